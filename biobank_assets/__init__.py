@@ -1,0 +1,1 @@
+"""Carry an expensive assay into a large cohort, and test whether it helps."""

@@ -1,0 +1,225 @@
+"""A cohort: samples, with the modalities, labels and outcomes measured on them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from biobank_assets.cohort.info import CohortInfo
+from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.tables import Column, common
+
+ONLY_RELEASE = "all"
+"""The release of a cohort that does not come in releases."""
+
+ROW = "__row__"
+"""The column that ties modalities, labels and outcomes to `Cohort.samples`."""
+
+SAMPLES = pl.Schema(
+    {
+        ROW: pl.UInt32(),  # unique, and less than the number of samples as the source gave them
+        "sample_id": pl.String(),  # unique within a release
+        "person_id": pl.String(),
+        "visit": pl.Int32(),  # a person's visits in time order, from 0
+        "visit_years": pl.Float64(),  # since the person's first visit; null if unknown
+        "release": pl.String(),
+        "is_studied": pl.Boolean(),  # in the population that studies draw from
+        "is_in_pooled": pl.Boolean(),  # in the set that holds each person's sample once
+    }
+)
+OUTCOMES = pl.Schema(
+    {
+        ROW: pl.UInt32(),
+        "disease": pl.String(),
+        "time_years": pl.Float64(),  # from the sample; null if not followed for this disease
+        "is_event": pl.Boolean(),
+        "is_prevalent": pl.Boolean(),
+    }
+)
+FOLLOW_UP = pl.Schema({ROW: pl.UInt32(), "follow_up_years": pl.Float64()})
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Every frame has a `ROW` column. A modality needs rows only for the samples it measured.
+
+    Modality columns are numbers, booleans or text (categories). Outcomes may be sparse: a sample
+    with no row for a disease is censored at its `follow_up_years`, or else was not followed.
+    """
+
+    name: str
+    samples: pl.DataFrame
+    modalities: Mapping[str, pl.LazyFrame]
+    labels: pl.LazyFrame = field(default_factory=lambda: pl.LazyFrame(schema={ROW: pl.UInt32}))
+    outcomes: pl.LazyFrame = field(default_factory=lambda: pl.LazyFrame(schema=OUTCOMES))
+    follow_up: pl.LazyFrame = field(default_factory=lambda: pl.LazyFrame(schema=FOLLOW_UP))
+    info: CohortInfo = field(default_factory=CohortInfo)
+
+    def __len__(self) -> int:
+        return self.samples.height
+
+    @cached_property
+    def columns(self) -> dict[str, list[str]]:
+        """Each modality's column names."""
+        return {name: _names(frame) for name, frame in self.modalities.items()}
+
+    @cached_property
+    def label_names(self) -> list[str]:
+        return _names(self.labels)
+
+    def filter(self, keep: pl.Expr | pl.Series) -> "Cohort":
+        """The samples for which a mask, or an expression on `samples`, holds."""
+        return replace(self, samples=self.samples.filter(keep))
+
+    def select(self, names: str | Iterable[str]) -> pl.DataFrame:
+        """The named modalities and columns, one row for each sample, in order.
+
+        A name is a modality, a column, `modality.column`, a role such as `age`, or a label.
+        """
+        wanted: dict[str | None, list[str]] = {}
+        located = self.locate(names)
+        for column, modality in located.items():
+            wanted.setdefault(modality, []).append(column)
+        frames = [
+            self._aligned(self.labels if modality is None else self.modalities[modality], columns)
+            for modality, columns in wanted.items()
+        ]
+        by_name = {series.name: series for frame in frames for series in frame}
+        return pl.DataFrame([by_name[column] for column in located])
+
+    def label(self, name: str) -> pl.Series:
+        """A label's value for each sample, in order."""
+        if name not in self.label_names:
+            advice = did_you_mean(name, self.label_names)
+            raise BiobankError(f"Cohort {self.name!r} has no label {name!r}. {advice}")
+        return self._aligned(self.labels, [name]).to_series()
+
+    def locate(self, names: str | Iterable[str]) -> dict[str, str | None]:
+        """The columns that `select` would give, each with its modality (None for a label)."""
+        located: dict[str, str | None] = {}
+        for name in [names] if isinstance(names, str) else names:
+            for column, modality in self._expand(name):
+                if not self._is_same(column, located.setdefault(column, modality), modality):
+                    raise BiobankError(
+                        f"In cohort {self.name!r}, {located[column]!r} and {modality!r} both have "
+                        f"a column {column!r}, with different values. Rename one of them."
+                    )
+        return located
+
+    def with_companions(self, names: str | Iterable[str]) -> list[str]:
+        """The names, followed by the columns that enter a model beside them."""
+        names = [names] if isinstance(names, str) else list(names)
+        companions = self.info.companions
+        return names + [extra for c in self.locate(names) for extra in companions.get(c, ())]
+
+    def events(self) -> pl.DataFrame:
+        """The outcomes of these samples, with `position` in `samples` in place of `ROW`."""
+        positions = self.samples.lazy().select(ROW).with_row_index("position")
+        joined = self.outcomes.join(positions, on=ROW, maintain_order="left")
+        return joined.drop(ROW).collect()
+
+    def follow_up_years(self) -> pl.Series:
+        """For each sample, the censoring time of the diseases that it has no outcome row for."""
+        return self._aligned(self.follow_up, ["follow_up_years"]).to_series()
+
+    def identity(self) -> pl.DataFrame:
+        """The columns that name each sample in a published table; see `identity_columns`."""
+        sample_id = pl.col("sample_id")
+        return self.samples.with_columns(
+            participant_id=sample_id.cast(pl.Int64) if self.info.has_cycles else sample_id,
+            cycle="release",
+        ).select(column.name for column in identity_columns(self.info.has_cycles))
+
+    def _aligned(self, frame: pl.LazyFrame, columns: Sequence[str]) -> pl.DataFrame:
+        values = frame.select(pl.selectors.by_name(ROW, *columns)).collect()
+        if not values[ROW].equals(self.samples[ROW]):
+            values = self.samples.select(ROW).join(values, ROW, "left", maintain_order="left")
+        return values.drop(ROW)
+
+    def _is_same(self, column: str, first: str | None, second: str | None) -> bool:
+        if first == second:
+            return True
+        frames = [self.labels if m is None else self.modalities[m] for m in (first, second)]
+        return self._aligned(frames[0], [column]).equals(self._aligned(frames[1], [column]))
+
+    def _expand(self, name: str) -> list[tuple[str, str | None]]:
+        if name in self.columns:
+            return [(column, name) for column in self.columns[name]]
+        if holders := [m for m, columns in self.columns.items() if name in columns]:
+            return [(name, modality) for modality in holders]
+        modality, _, column = name.partition(".")
+        if column in self.columns.get(modality, ()):
+            return [(column, modality)]
+        if name in self.label_names:
+            return [(name, None)]
+        if self.info.roles.get(name, name) != name:
+            return self._expand(self.info.roles[name])
+        known = [*self.columns, *(c for names in self.columns.values() for c in names)]
+        advice = did_you_mean(name, known + self.label_names)
+        raise BiobankError(f"Cohort {self.name!r} has no modality or column {name!r}. {advice}")
+
+
+def identity_columns(has_cycles: bool) -> tuple[Column, ...]:
+    """The first columns of a table that has a row for each sample."""
+    if has_cycles:
+        return common.PARTICIPANT_ID, common.CYCLE, common.IS_IN_POOLED
+    return common.PARTICIPANT_ID, common.PERSON_ID, common.VISIT, common.RELEASE
+
+
+def make_samples(sample_id: Iterable[Any], **columns: Any) -> pl.DataFrame:
+    """A `samples` frame. Unless `columns` say otherwise, each sample is one studied person."""
+    defaults = {
+        ROW: pl.int_range(pl.len()),
+        "person_id": pl.col("sample_id"),
+        "visit": 0,
+        "visit_years": None,
+        "release": pl.lit(ONLY_RELEASE),
+        "is_studied": True,
+        "is_in_pooled": True,
+    }
+    given = pl.DataFrame({"sample_id": sample_id, **columns})
+    filled = given.with_columns(**{k: v for k, v in defaults.items() if k not in columns})
+    return filled.select(pl.col(name).cast(dtype) for name, dtype in SAMPLES.items())
+
+
+def concat_releases(releases: Sequence[Cohort]) -> Cohort:
+    """Whole releases of a cohort as one. A column that a release lacks is null there."""
+    if len(releases) == 1:
+        return releases[0]
+    offsets = [sum(map(len, releases[:index])) for index in range(len(releases))]
+
+    def stack(frames: Iterable[pl.LazyFrame | None]) -> pl.LazyFrame:
+        pairs = zip(frames, offsets, strict=True)
+        moved = [f.with_columns(pl.col(ROW) + offset) for f, offset in pairs if f is not None]
+        return pl.concat(moved, how="diagonal_relaxed")
+
+    modalities = dict.fromkeys(name for release in releases for name in release.modalities)
+    return Cohort(
+        name=releases[0].name,
+        samples=stack(r.samples.lazy() for r in releases).collect(),
+        modalities={m: stack(r.modalities.get(m) for r in releases) for m in modalities},
+        labels=stack(r.labels for r in releases),
+        outcomes=stack(r.outcomes for r in releases),
+        follow_up=stack(r.follow_up for r in releases),
+        info=_merge_info([r.info for r in releases]),
+    )
+
+
+def _names(frame: pl.LazyFrame) -> list[str]:
+    return [name for name in frame.collect_schema() if name != ROW]
+
+
+def _merge_info(infos: Sequence[CohortInfo]) -> CohortInfo:
+    """Mappings are united; otherwise the last release speaks."""
+
+    def merge(old: Any, new: Any) -> Any:
+        if isinstance(old, dict) and isinstance(new, dict):
+            return old | {key: merge(old.get(key), value) for key, value in new.items()}
+        return new
+
+    merged: dict[str, Any] = {}
+    for info in infos:
+        merged = merge(merged, info.model_dump())
+    return CohortInfo.model_validate(merged)

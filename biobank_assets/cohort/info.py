@@ -1,0 +1,36 @@
+"""What a cohort's source knows about it, beyond the rows."""
+
+from biobank_assets.cohort.design import SurveyDesign
+from biobank_assets.fitted import Fitted
+
+
+class CohortInfo(Fitted):
+    """Facts that let code downstream treat every cohort alike."""
+
+    is_simulated: bool = False
+    is_enriched: bool = False
+    """Cases were oversampled, so absolute risks do not describe a population."""
+    has_cycles: bool = False
+    """Published rows are named by a whole-number id, `cycle` and `is_in_pooled`."""
+    covariates: tuple[str, ...] = ()
+    """The columns that a study adjusts for unless it names its own."""
+    roles: dict[str, str] = {}
+    """The column for each of `age`, `sex`, `bmi` and `ethnicity`. A role also names its column."""
+    companions: dict[str, tuple[str, ...]] = {}
+    """Columns that enter a model with another, such as the indicator of a capped age."""
+    units: dict[str, str] = {}
+    plausible: dict[str, tuple[float, float]] = {}
+    """The window outside which a column's value suggests a coding error."""
+    barred: dict[str, str] = {}
+    """Columns that are never inputs, each with the reason."""
+    defined_by: dict[str, tuple[str, ...]] = {}
+    """For a label or outcome, the columns that define it, and so cannot predict it."""
+    unvalidated: tuple[str, ...] = ()
+    """Labels that are heuristic proxies."""
+    counts: tuple[str, ...] = ()
+    """Modalities that hold counts or relative abundances."""
+    all_cause_death: str | None = None
+    """The outcome that competes with every other."""
+    time_step_years: float = 0.0
+    """The resolution of follow-up times: 1/12 for monthly data, 0 for exact times."""
+    design: SurveyDesign | None = None

@@ -1,0 +1,18 @@
+"""Errors that a user can act on. The command line prints them as one line, without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BiobankError(Exception):
+    """A problem with the user's data, configuration or machine. Says the cause and the remedy."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists the first few."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    if close := get_close_matches(name.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[close[0]]!r}?"
+    names = list(by_folded.values())
+    listed = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
+    return f"Choose from {listed}." if names else "There are none to choose from."

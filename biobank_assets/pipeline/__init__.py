@@ -1,0 +1,1 @@
+"""The graph of steps that takes a project from its sources to its warehouse."""

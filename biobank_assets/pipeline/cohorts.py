@@ -1,0 +1,77 @@
+"""How cohorts are stored, and how the steps of a study read them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import polars as pl
+
+from biobank_assets.cohort import Cohort, CohortInfo
+from biobank_assets.cohort.cohort import concat_releases, identity_columns
+from biobank_assets.errors import BiobankError
+from biobank_assets.fitted import Fitted
+from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.step import Need
+from biobank_assets.project import Project
+from biobank_assets.tables import Column
+
+WITHDRAWN = "withdrawn"
+"""An output of a cohort step: the `person_id` of everyone who has withdrawn their consent."""
+
+_MODALITY = "modality/"
+_OUTCOME_OUTPUTS = ("outcomes", "follow_up")
+
+
+def cohort_step(name: str) -> str:
+    """The step, partitioned by release, whose outputs are `cohort_outputs`."""
+    return f"cohorts/{name}/cohort"
+
+
+def cohort_outputs(cohort: Cohort) -> dict[Any, pl.DataFrame | Fitted]:
+    """One release of a cohort, as a step's outputs."""
+    return {
+        "samples": cohort.samples,
+        "info": cohort.info,
+        "labels": cohort.labels.collect(),
+        "outcomes": cohort.outcomes.collect(),
+        "follow_up": cohort.follow_up.collect(),
+        **{_MODALITY + name: frame.collect() for name, frame in cohort.modalities.items()},
+    }
+
+
+def cohort_need(name: str, *, outcomes: bool, releases: Iterable[str] | None = None) -> Need:
+    """A need of some releases of a cohort, or of all. Without outcomes, it ignores their changes."""
+    return Need(
+        cohort_step(name),
+        without=(WITHDRAWN,) if outcomes else (WITHDRAWN, *_OUTCOME_OUTPUTS),
+        partitions=None if releases is None else tuple(releases),
+    )
+
+
+def read_cohort(job: Job, name: str) -> Cohort:
+    """The releases of a cohort that the job needs, as one. Modalities are read on demand."""
+    step = cohort_step(name)
+    releases = [_read_release(job, name, release) for release in job.partitions_of(step)]
+    if not releases:
+        raise BiobankError(f"Cohort {name!r} has none of the releases that the study names.")
+    return concat_releases(releases)
+
+
+def sample_columns(project: Project, cohort: str) -> tuple[Column, ...]:
+    """The declaration of the columns that `Cohort.identity` gives."""
+    return identity_columns(project.config.cohorts[cohort].kind == "nhanes")
+
+
+def _read_release(job: Job, name: str, release: str) -> Cohort:
+    step = cohort_step(name)
+    outputs = job.outputs_of(step, release)
+    return Cohort(
+        name=name,
+        samples=job.frame(step, "samples", release),
+        modalities={
+            output.removeprefix(_MODALITY): job.scan(step, output, release)
+            for output in outputs
+            if output.startswith(_MODALITY)
+        },
+        info=job.model(step, CohortInfo, "info", release),
+        **{o: job.scan(step, o, release) for o in ("labels", *_OUTCOME_OUTPUTS) if o in outputs},
+    )

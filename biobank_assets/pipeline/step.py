@@ -1,0 +1,73 @@
+"""A step: one node of the graph, and one asset in Dagster."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from biobank_assets.fitted import Fitted
+from biobank_assets.tables import Table
+
+if TYPE_CHECKING:
+    from biobank_assets.pipeline.job import Job
+
+Outputs = Mapping[Any, pl.DataFrame | Fitted]
+"""Keyed by a `Table`, for rows that are checked and published, or by a name, for the rest."""
+
+Batch = Iterator[tuple[str, Outputs | Exception]]
+"""Partitions as they finish, each with its outputs or with the error that stopped it alone."""
+
+
+@dataclass(frozen=True)
+class Need:
+    """Stored outputs that a step reads. Their checksums go into its fingerprint.
+
+    A step that is partitioned `over` the needed step sees only its own partition of it, or its
+    own slice of a sliced output. Any other step sees every partition, or those in `partitions`.
+    """
+
+    step: str
+    outputs: tuple[str | Table, ...] | None = None
+    """None means all, less those in `without`."""
+    without: tuple[str, ...] = ()
+    partitions: tuple[str, ...] | None = None
+    """Of these, the ones that exist."""
+    is_partial: bool = False
+    """Go on without partitions whose update failed, unless none is left."""
+
+
+@dataclass(frozen=True)
+class Slices:
+    """An output whose rows are fingerprinted apart, by the value of a text column."""
+
+    output: str | Table
+    column: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """A function from stored outputs to stored outputs, rerun when its fingerprint changes.
+
+    The fingerprint covers what it `needs`, its `settings`, and the source code that the module of
+    `compute` imports. So `compute` must depend on nothing else, and give equal outputs each time.
+    """
+
+    name: str
+    """The asset key: `cohorts/NAME/...`, `studies/NAME/...`, `sources/...`, or `schema/table`."""
+    description: str
+    compute: Callable[["Job"], Outputs] | Callable[["Job"], Batch]
+    """A module-level function, or a `partial` of one. A generator gets all due partitions at once."""
+    needs: tuple[Need, ...] = ()
+    settings: Any = None
+    """The configuration that `compute` uses: settings objects, JSON values, or tuples of them."""
+    tables: tuple[Table, ...] = ()
+    """The warehouse tables that it gives rows to. One that it leaves out gets no rows from it."""
+    over: str | None = None
+    """A needed step. This one has a partition for each of its slices, or else its partitions."""
+    slices: Slices | None = None
+    is_watcher: bool = False
+    """It looks at files or a service, so it runs every time. It must be quick when nothing is new,
+    and must not download unless `job.may_fetch`."""
+    is_source: bool = False
+    """It parses outside data. If it fails or shrinks sharply, its last good outputs stay in use."""
