@@ -1,19 +1,76 @@
 """The settings of a `transfer` study."""
 
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
+from pydantic import BeforeValidator, Field, model_validator
+
+from biobank_assets.project.base import Names, Settings, _listed
+from biobank_assets.project.studies.alignment import Alignment
 from biobank_assets.project.studies.base import Endpoints, Study
+from biobank_assets.project.studies.explaining import Explaining
+
+MethodName = Literal[
+    "lightgbm", "lightgbm_by_sex", "ridge", "mlp", "transformer", "fedcoder", "clip", "cca", "auto"
+]
+LIGHTGBM_METHODS = ("lightgbm", "lightgbm_by_sex")
+
+Scale = Literal["auto", "log", "linear"]
+Objective = Literal["mse", "r2"]
+
+
+class Checks(Settings):
+    """Indirect checks that a model carries over to its target."""
+
+    leave_out: Names = ()
+    """Inputs to predict from the others: learnt in the source, and scored in the target."""
+    unseen: Names = ()
+    """Modalities or columns of the target to predict from the imputed panel."""
 
 
 class TransferStudy(Study):
+    """Learns a panel from inputs in one cohort, imputes it in another, and asks if that helps."""
+
     default_endpoints: ClassVar[Endpoints] = Endpoints(
         cap_years=10, exclude_days=180, min_events=80
     )
 
     kind: Literal["transfer"]
     source: str
+    """The cohort in which the panel was measured."""
     target: str
+    """The cohort to impute it in. It may be the source."""
+    inputs: Annotated[Names, Field(min_length=1)]
+    """Modalities or columns that both cohorts have."""
+    panel: Annotated[Names, Field(min_length=1)]
+    """Modalities or columns of the source to learn."""
+    methods: Annotated[
+        tuple[MethodName, ...],
+        BeforeValidator(_listed, json_schema_input_type=MethodName | list[MethodName]),
+        Field(min_length=1),
+    ] = ("lightgbm",)
+    """The methods to compare. The first gives the table `imputed.<study>`."""
+    train_releases: Names | None = None
+    """The source's releases to train on. Default: all that have the panel and are not tested on."""
+    test_releases: Names = ()
+    """The source's releases that are kept out of training, to be scored against."""
+    scale: Scale = "auto"
+    """The scale that analytes are modelled and scored on. `auto` logs those that are skewed."""
+    objective: Objective = "mse"
+    """The loss of `lightgbm_by_sex`."""
+    checks: Checks = Checks()
+    learning_curves: bool = False
+    """Refit the survival models on ever fewer people."""
+    alignment: Alignment = Alignment()
+    explaining: Explaining = Explaining()
 
     @property
     def cohort_names(self) -> tuple[str, ...]:
         return self.source, self.target
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if both := set(self.train_releases or ()) & set(self.test_releases):
+            raise ValueError(f"release {min(both)} is in both train_releases and test_releases")
+        if len(set(self.methods)) < len(self.methods):
+            raise ValueError("a method is listed twice")
+        return self

@@ -1,0 +1,1 @@
+"""Carries a panel from the cohort that measured it into one that did not."""
