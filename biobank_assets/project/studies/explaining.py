@@ -65,8 +65,8 @@ class Annotation(Settings):
     """The largest error in cross section."""
 
 
-class Explained(Settings):
-    """The settings of a study that no model depends on."""
+class Explaining(Settings):
+    """What is said about a study's analytes. No model depends on it."""
 
     genetics: Annotated[
         Genetics | None,
