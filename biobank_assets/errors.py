@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class BiobankError(Exception):
@@ -16,3 +17,17 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     names = list(by_folded.values())
     listed = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
     return f"Choose from {listed}." if names else "There are none to choose from."
+
+
+class StillCopying(BiobankError):
+    """A file is still being written, so it is left for a later run."""
+
+
+class DiskFull(BiobankError):
+    """Ends a run at once, since every later write would fail too."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            f"The disk that holds {folder} is full. Free some space and run again; "
+            "the warehouse and all finished work are intact."
+        )

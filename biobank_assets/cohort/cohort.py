@@ -185,7 +185,10 @@ def make_samples(sample_id: Iterable[Any], **columns: Any) -> pl.DataFrame:
 
 
 def concat_releases(releases: Sequence[Cohort]) -> Cohort:
-    """Whole releases of a cohort as one. A column that a release lacks is null there."""
+    """Whole releases of a cohort as one. A column that a release lacks is null there.
+
+    Where a later release repeats a sample, only that one is in the pooled set.
+    """
     if len(releases) == 1:
         return releases[0]
     offsets = [sum(map(len, releases[:index])) for index in range(len(releases))]
@@ -196,9 +199,10 @@ def concat_releases(releases: Sequence[Cohort]) -> Cohort:
         return pl.concat(moved, how="diagonal_relaxed")
 
     modalities = dict.fromkeys(name for release in releases for name in release.modalities)
+    is_in_pooled = pl.col("is_in_pooled") & pl.col("sample_id").is_last_distinct()
     return Cohort(
         name=releases[0].name,
-        samples=stack(r.samples.lazy() for r in releases).collect(),
+        samples=stack(r.samples.lazy() for r in releases).with_columns(is_in_pooled).collect(),
         modalities={m: stack(r.modalities.get(m) for r in releases) for m in modalities},
         labels=stack(r.labels for r in releases),
         outcomes=stack(r.outcomes for r in releases),

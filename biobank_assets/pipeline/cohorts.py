@@ -1,5 +1,6 @@
 """How cohorts are stored, and how the steps of a study read them."""
 
+import hashlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,7 +16,7 @@ from biobank_assets.project import Project
 from biobank_assets.tables import Column
 
 WITHDRAWN = "withdrawn"
-"""An output of a cohort step: the `person_id` of everyone who has withdrawn their consent."""
+"""An output of a cohort step, made by `withdrawals`."""
 
 _MODALITY = "modality/"
 _OUTCOME_OUTPUTS = ("outcomes", "follow_up")
@@ -38,8 +39,14 @@ def cohort_outputs(cohort: Cohort) -> dict[Any, pl.DataFrame | Fitted]:
     }
 
 
+def withdrawals(person_ids: Iterable[str]) -> pl.DataFrame:
+    """The people who withdrew their consent, as checksums, so that no stored table lists them."""
+    checksums = sorted({hashlib.sha256(person.encode()).hexdigest() for person in person_ids})
+    return pl.DataFrame({"sha256": checksums}, schema={"sha256": pl.String})
+
+
 def cohort_need(name: str, *, outcomes: bool, releases: Iterable[str] | None = None) -> Need:
-    """A need of some releases of a cohort, or of all. Without outcomes, it ignores their changes."""
+    """A need of some or all releases of a cohort. Without outcomes, it ignores their changes."""
     return Need(
         cohort_step(name),
         without=(WITHDRAWN,) if outcomes else (WITHDRAWN, *_OUTCOME_OUTPUTS),

@@ -23,8 +23,8 @@ Batch = Iterator[tuple[str, Outputs | Exception]]
 class Need:
     """Stored outputs that a step reads. Their checksums go into its fingerprint.
 
-    A step that is partitioned `over` the needed step sees only its own partition of it, or its
-    own slice of a sliced output. Any other step sees every partition, or those in `partitions`.
+    A partitioned step sees only its own partition, or its own slice, of the step that it is `over`
+    and of others that are partitioned alike. Otherwise it sees every partition.
     """
 
     step: str
@@ -32,9 +32,11 @@ class Need:
     """None means all, less those in `without`."""
     without: tuple[str, ...] = ()
     partitions: tuple[str, ...] | None = None
-    """Of these, the ones that exist."""
+    """Only these, as far as they exist. On the step that this one is `over`, they are its own."""
     is_partial: bool = False
     """Go on without partitions whose update failed, unless none is left."""
+    keeps_stale: bool = False
+    """Go on whatever has failed, with the last good outputs. `Job.is_stale` tells which."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Step:
     """The asset key: `cohorts/NAME/...`, `studies/NAME/...`, `sources/...`, or `schema/table`."""
     description: str
     compute: Callable[["Job"], Outputs] | Callable[["Job"], Batch]
-    """A module-level function, or a `partial` of one. A generator gets all due partitions at once."""
+    """A module-level function, or a `partial` of one. A generator gets all due partitions."""
     needs: tuple[Need, ...] = ()
     settings: Any = None
     """The configuration that `compute` uses: settings objects, JSON values, or tuples of them."""
@@ -71,3 +73,15 @@ class Step:
     and must not download unless `job.may_fetch`."""
     is_source: bool = False
     """It parses outside data. If it fails or shrinks sharply, its last good outputs stay in use."""
+    is_optional: Callable[[str], bool] | None = None
+    """For a source: the partitions that other steps go on without, if they never could be read."""
+
+
+def output_name(output: str | Table) -> str:
+    """The name that an output is stored under."""
+    return output.name if isinstance(output, Table) else output
+
+
+def table_step(table: Table | str) -> str:
+    """The step that holds the whole of a warehouse table."""
+    return output_name(table).replace(".", "/", 1)

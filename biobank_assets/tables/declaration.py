@@ -40,6 +40,8 @@ class Table:
     """Describes any further columns, whose names come from the data. None forbids them."""
     is_person_level: bool = False
     """Such rows stay out of reports, and out of previews unless the user asks."""
+    headline: str | None = None
+    """The result whose moves `meta.changes` lists, for each key."""
 
     def empty(self) -> pl.DataFrame:
         """The table with no rows."""

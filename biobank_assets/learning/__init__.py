@@ -1,0 +1,1 @@
+"""What every kind of study shares: splits, preprocessing, guards, resampling and training."""

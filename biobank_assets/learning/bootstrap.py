@@ -1,0 +1,45 @@
+"""The bootstrap, as counts: how many times each replicate draws each row."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_REPLICATES_AT_ONCE = 64
+
+
+def resampling_counts(
+    rows: int,
+    replicates: int = 1000,
+    seed: int = 0,
+    *,
+    strata: ArrayLike | None = None,
+    people: ArrayLike | None = None,
+) -> NDArray[np.uint8]:
+    """Counts of shape (rows, replicates).
+
+    With `strata`, each keeps its size. With `people`, a person's rows are drawn together, in the
+    stratum of their first row.
+    """
+    stratum = np.zeros(rows, np.intp) if strata is None else np.asarray(strata)
+    if people is not None:
+        _, first, person = np.unique(np.asarray(people), return_index=True, return_inverse=True)
+        return resampling_counts(len(first), replicates, seed, strata=stratum[first])[person]
+    random = np.random.default_rng(seed)
+    counts = np.empty((rows, replicates), np.uint8)
+    for value in np.unique(stratum):
+        members = np.flatnonzero(stratum == value)
+        for start in range(0, replicates, _REPLICATES_AT_ONCE):
+            width = min(_REPLICATES_AT_ONCE, replicates - start)
+            block = np.empty((width, len(members)), np.uint8)
+            for replicate in block:
+                drawn = random.integers(len(members), size=len(members))
+                replicate[:] = np.bincount(drawn, minlength=len(members))
+            counts[members, start : start + width] = block.T
+    return counts
+
+
+def percentile_interval(replicates: ArrayLike) -> tuple[float, float]:
+    """The 95% interval of the replicates that have a value; NaN if none has."""
+    values = np.asarray(replicates, np.float64)
+    values = values[np.isfinite(values)]
+    low, high = np.percentile(values, [2.5, 97.5]) if values.size else (np.nan, np.nan)
+    return float(low), float(high)

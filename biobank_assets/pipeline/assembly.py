@@ -1,0 +1,47 @@
+"""Assembles a project's graph from the steps of its cohorts, studies and SQL files."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib import import_module
+from importlib.util import find_spec
+
+from biobank_assets.pipeline.cohorts import cohort_step
+from biobank_assets.pipeline.gather import gather_steps
+from biobank_assets.pipeline.graph import Graph
+from biobank_assets.pipeline.marts import mart_steps
+from biobank_assets.pipeline.step import Need, Step
+from biobank_assets.project import Project
+
+_PROJECT_WIDE = ("reliability", "survey", "genetics", "evidence")
+
+
+def build_graph(project: Project) -> Graph:
+    """The same graph serves the command line, the daemon and the tests."""
+    steps = list(_configured_steps(project))
+    checked = Graph(steps)
+    steps = [_after_reliability(step, project, checked) for step in steps]
+    steps += gather_steps(project, steps)
+    return Graph(steps + mart_steps(project, steps))
+
+
+def _configured_steps(project: Project) -> Iterator[Step]:
+    for name, cohort in project.config.cohorts.items():
+        yield from import_module(f"{__package__}.sources.{cohort.kind}").steps(project, name)
+    for name, study in project.config.studies.items():
+        yield from import_module(f"{__package__}.studies.{study.kind}").steps(project, name)
+    for module in _PROJECT_WIDE:
+        if find_spec(f"{__package__}.{module}"):
+            yield from import_module(f"{__package__}.{module}").steps(project)
+
+
+def _after_reliability(step: Step, project: Project, graph: Graph) -> Step:
+    """The step, made to wait for the reliability check of each cohort that it reads."""
+    waits = [
+        Need(check, outputs=(), partitions=None if step.over == need.step else need.partitions)
+        for name in project.config.cohorts
+        if (check := f"cohorts/{name}/reliability") in graph
+        and step.name not in graph.with_ancestors([check])
+        for need in step.needs
+        if need.step == cohort_step(name) and need.outputs != ()
+    ]
+    return replace(step, needs=(*step.needs, *waits)) if waits else step

@@ -1,0 +1,94 @@
+"""A step for each SQL file: the product's own, and those in the project's `dbt_like_sql/`."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.step import Need, Outputs, Step, table_step
+from biobank_assets.project import Project
+from biobank_assets.project.sql_files import FOLDER, SqlFile, built_in_folder, read_sql_files
+from biobank_assets.tables import Column, Table
+
+
+def mart_steps(project: Project, steps: Sequence[Step]) -> list[Step]:
+    """A built-in file is left out of a project that lacks a table that it reads."""
+    tables = {t.name.lower(): t for s in steps for t in s.tables if table_step(t) == s.name}
+    built_in = {file.table: file for file in read_sql_files(built_in_folder())}
+    own_folder = project.folder / FOLDER
+    own = [] if own_folder == built_in_folder() else read_sql_files(own_folder)
+    pending = built_in | {file.table: file for file in own}
+    marts = []
+    while ready := [file for file in pending.values() if set(file.reads) <= set(tables)]:
+        for file in ready:
+            marts.append(_step(file, [tables[name] for name in file.reads]))
+            tables[pending.pop(file.table).table] = marts[-1].tables[0]
+    for file in own:
+        if file.table in pending:
+            marts.append(_step(_with_unknown_table(file, tables, pending), []))
+    return marts
+
+
+def declaration(file: SqlFile, reads: Sequence[Table]) -> Table:
+    """The file's comments describe it. A column without one keeps the description that it had."""
+    inherited = {c.name: c.description for table in reads for c in table.columns}
+    computed = f"Computed in {file.location}."
+    columns = tuple(
+        Column(name, None, comment or inherited.get(name, computed), nullable=True)
+        for name, comment in file.columns.items()
+    )
+    return Table(
+        file.table,
+        file.description or f"One row of {file.location}.",
+        columns,
+        key=file.key,
+        other_columns=computed,
+        is_person_level=any(table.is_person_level for table in reads),
+        headline=file.headline,
+    )
+
+
+def _step(file: SqlFile, reads: Sequence[Table]) -> Step:
+    table = declaration(file, reads)
+    return Step(
+        name=table_step(table),
+        description=f"{table.description}\n\n```sql\n{file.text}\n```",
+        compute=partial(_query, file, table, reads),
+        needs=tuple(Need(table_step(read), (read,)) for read in reads),
+        settings=(file.text, file.problem),
+        tables=(table,),
+    )
+
+
+def _with_unknown_table(
+    file: SqlFile, tables: dict[str, Table], pending: dict[str, SqlFile]
+) -> SqlFile:
+    name = next(name for name in file.reads if name not in tables)
+    problem = (
+        f"it reads {name}, which cannot be built or depends on it in turn."
+        if name in pending
+        else f"this project has no table {name}. {did_you_mean(name, tables)}"
+    )
+    return file.model_copy(update={"problem": problem})
+
+
+def _query(file: SqlFile, table: Table, reads: Sequence[Table], job: Job) -> Outputs:
+    import duckdb
+
+    from biobank_assets.store.warehouse import sql
+
+    if file.problem:
+        raise BiobankError(f"{file.location}: {file.problem}")
+    with sql.connect() as connection:
+        # One thread adds numbers, and gives rows, in the same order every time.
+        connection.execute("SET threads = 1")
+        for read in reads:
+            paths = job.paths(table_step(read), read)
+            if not paths:
+                paths = [job.scratch / f"{read.name}.parquet"]
+                read.empty().write_parquet(paths[0])
+            sql.create(connection, "VIEW", read.name, paths)
+        try:
+            return {table: connection.sql(file.text).pl()}
+        except duckdb.Error as error:
+            raise BiobankError(f"{file.location}: {str(error).splitlines()[0]}") from error

@@ -1,0 +1,162 @@
+"""Brings a project up to date. The command line, the sensor and the schedule all come here."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import polars as pl
+from filelock import FileLock, Timeout
+
+from biobank_assets.errors import BiobankError, DiskFull, did_you_mean
+from biobank_assets.pipeline.assembly import build_graph
+from biobank_assets.pipeline.cohorts import WITHDRAWN
+from biobank_assets.pipeline.executor import Executor
+from biobank_assets.pipeline.observer import Observer
+from biobank_assets.pipeline.planner import Planner
+from biobank_assets.pipeline.publication import Publication
+from biobank_assets.pipeline.step import Step, table_step
+from biobank_assets.pipeline.task import State, Task
+from biobank_assets.project import Project
+from biobank_assets.store.atomic import is_disk_full
+from biobank_assets.store.partitions import KEEP_REMOVED_DAYS, Store
+
+Launcher = Callable[[Sequence[Step]], None]
+"""Has `Run.materialise` called for each of some steps that do not need each other."""
+
+
+class Run:
+    """One pass over a project's graph: a preview, or an update."""
+
+    def __init__(
+        self, project: Project, observer: Observer | None = None, *, accept_shrink: bool = False
+    ) -> None:
+        self.project, self.observer = project, observer or Observer()
+        self.graph, self.store = build_graph(project), Store(project.data)
+        self.planner = Planner(self.graph, self.store)
+        self._executor = Executor(project, self.store, self.observer, accept_shrink)
+        self._withdrawn_at: dict[str, float] = {}
+        """For each step, when someone last withdrew from a cohort that it is made from."""
+
+    @property
+    def tasks(self) -> list[Task]:
+        return self.planner.all_tasks()
+
+    @property
+    def publication(self) -> Publication:
+        return Publication(self.project, self.planner)
+
+    def select(self, names: Sequence[str]) -> set[str]:
+        """The steps of the named cohorts and studies, all that they need, and the shared tables."""
+        config = self.project.config
+        owners = {name: f"cohorts/{name}/" for name in config.cohorts}
+        owners |= {name: f"studies/{name}/" for name in config.studies}
+        for name in names:
+            if name not in owners:
+                advice = did_you_mean(name, owners)
+                raise BiobankError(f"There is no cohort or study named {name!r}. {advice}")
+        if not names:
+            return {step.name for step in self.graph}
+        prefixes = tuple(f"{kind}/{name}/" for name in names for kind in ("cohorts", "studies"))
+        own = [step.name for step in self.graph if step.name.startswith(prefixes)]
+        tables = [s.name for s in self.graph if s.name in map(table_step, s.tables)]
+        per_study = [name for name in tables if name.partition("/")[2] in names]
+        shared = [name for name in tables if name.partition("/")[2] not in config.studies]
+        return self.graph.with_ancestors(own + per_study) | set(shared)
+
+    def preview(self, *, watch: Callable[[Step], bool] = lambda step: True) -> None:
+        """Plans every task, and changes nothing. Only the chosen watchers look for news."""
+        for step in self.graph:
+            tasks = self.planner.plan(step, accept_shrink=self._executor.accept_shrink)
+            if step.is_watcher and watch(step):
+                self._executor.watch(tasks[0], is_preview=True)
+
+    def update(self, selected: set[str], launch: Launcher | None = None) -> None:
+        """Computes what is due among the selected steps. The caller must be `writing`."""
+        for level in self.graph.levels:
+            for step in level:
+                self.planner.plan(step, accept_shrink=self._executor.accept_shrink)
+            chosen = [step for step in level if step.name in selected]
+            for step in chosen:
+                if step.is_watcher:
+                    self._executor.watch(self.planner.tasks[step.name][""])
+            if due := [step for step in chosen if self.pending(step)]:
+                (launch or self._materialise_all)(due)
+            for step in level:
+                self._clean(step)
+        self._forget_removed_steps()
+
+    def pending(self, step: Step) -> list[Task]:
+        """The partitions that are due, or that this run has computed."""
+        tasks = self.planner.tasks[step.name].values()
+        return [task for task in tasks if task.state is State.STALE or task.was_computed]
+
+    def materialise(self, step: Step) -> None:
+        if due := [task for task in self.pending(step) if task.state is State.STALE]:
+            self._executor.compute(due)
+
+    def publish(self) -> None:
+        if lost := [task for task in self.tasks if task.damage]:
+            raise BiobankError(
+                f"{lost[0].damage} is damaged and was not rebuilt, so the warehouse stays as it "
+                "was. Mend what has failed, and run `biobank run`."
+            )
+        checksums = [
+            checksum
+            for task in self.tasks
+            if task.record and WITHDRAWN in task.record.outputs
+            for path in [self.store.path(task.step.name, task.record, WITHDRAWN)]
+            for checksum in pl.read_parquet(path, glob=False).to_series()
+        ]
+        self.publication.publish(set(checksums), self.observer)
+
+    def _materialise_all(self, steps: Sequence[Step]) -> None:
+        for step in steps:
+            self.materialise(step)
+
+    def _clean(self, step: Step) -> None:
+        """Deletes partitions that are gone, and out-of-date ones that may hold withdrawn people."""
+        tasks = self.planner.tasks[step.name]
+        self.store.keep_partitions(step.name, tasks)
+        upstream = max((self._withdrawn_at[need.step] for need in step.needs), default=0)
+        lists = [t.record.outputs.get(WITHDRAWN) for t in tasks.values() if t.record]
+        self._withdrawn_at[step.name] = max(
+            [upstream, *(o.changed_at for o in lists if o and o.rows)]
+        )
+        for task in tasks.values():
+            stored_at = task.record.stored_at if task.record else 0
+            if task.state is not State.CURRENT and stored_at < upstream:
+                self.store.erase(step.name, task.partition)
+                task.record = None
+
+    def _forget_removed_steps(self) -> None:
+        expired = time.time() - KEEP_REMOVED_DAYS * 86400
+        unused_since = max([expired, *self._withdrawn_at.values()])
+        self.store.keep_steps([step.name for step in self.graph], unused_since)
+
+
+@contextmanager
+def writing(project: Project, observer: Observer, *, accept_shrink: bool = False) -> Iterator[Run]:
+    """A run that may write. Only one exists at a time; the others wait for it."""
+    try:
+        lock = project_lock(project)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            observer.notice("Another run is updating this project. Waiting for it to finish.")
+            lock.acquire()
+        try:
+            run = Run(project, observer, accept_shrink=accept_shrink)
+            run.store.prepare()
+            yield run
+            run.store.checksums.save()
+        finally:
+            lock.release()
+    except Exception as error:
+        if is_disk_full(error) and not isinstance(error, DiskFull):
+            raise DiskFull(project.data) from error
+        raise
+
+
+def project_lock(project: Project) -> FileLock:
+    """The operating system lets go of it when its holder dies."""
+    return FileLock(project.data / "run.lock", thread_local=False)

@@ -1,0 +1,119 @@
+"""Reads `dbt_like_sql/`: one SELECT a file, with its dependencies and descriptions in the SQL."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from biobank_assets.errors import BiobankError
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+FOLDER = "dbt_like_sql"
+DEFAULT_SCHEMA = "marts"
+
+_DIRECTIVE = re.compile(r"(key|headline):(.*)", re.IGNORECASE)
+
+
+class SqlFile(BaseModel):
+    location: str
+    table: str
+    text: str = ""
+    description: str = ""
+    columns: dict[str, str] = {}
+    """The columns that the SELECT names, each with its comment."""
+    key: tuple[str, ...] = ()
+    headline: str | None = None
+    reads: tuple[str, ...] = ()
+    problem: str | None = None
+    """Why it cannot run. That fails its own asset, and leaves the rest of the project alone."""
+
+
+def built_in_folder() -> Path:
+    """Inside the package in a wheel, and beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return package / FOLDER if (package / FOLDER).is_dir() else package.parent / FOLDER
+
+
+def read_sql_files(folder: Path) -> list[SqlFile]:
+    """`schema/table.sql` makes `schema.table`; a file in the folder itself goes into `marts`."""
+    files = []
+    for path in sorted(
+        folder.rglob(
+            "[!.]*.sql",
+        )
+    ):
+        parts = path.relative_to(folder).parts
+        schema = parts[0] if len(parts) > 1 else DEFAULT_SCHEMA
+        table = ".".join(re.sub(r"[^a-z0-9_]", "_", name.lower()) for name in (schema, path.stem))
+        file = SqlFile(location="/".join((FOLDER, *parts)), table=table)
+        try:
+            file.text = path.read_text(encoding="utf-8-sig").strip()
+            _parse(file)
+        except (BiobankError, UnicodeDecodeError) as error:
+            file.problem = str(error)
+        if twin := next((other for other in files if other.table == table), None):
+            raise BiobankError(f"{twin.location} and {file.location} would both make {table}.")
+        files.append(file)
+    return files
+
+
+def _parse(file: SqlFile) -> None:
+    import sqlglot
+    from sqlglot import exp
+
+    try:
+        parsed = sqlglot.parse(file.text, dialect="duckdb")
+    except sqlglot.errors.SqlglotError as error:
+        raise BiobankError(str(error).splitlines()[0]) from error
+    statements = [s for s in parsed if s and not isinstance(s, exp.Semicolon)]
+    if len(statements) != 1 or not isinstance(statements[0], exp.Query | exp.Pivot):
+        raise BiobankError("a SQL file must hold exactly one SELECT.")
+    query = statements[0]
+    file.reads = tuple(sorted(_tables_read(query)))
+    for selected in query.selects if isinstance(query, exp.Query) else ():
+        if selected.output_name not in ("", "*") and isinstance(selected, exp.Alias | exp.Column):
+            file.columns[selected.output_name] = " ".join(map(str.strip, selected.comments or ()))
+    _read_heading(file)
+
+
+def _read_heading(file: SqlFile) -> None:
+    """The first comment describes the table. `key:` and `headline:` lines may follow."""
+    heading = re.match(r"(?:\s*--.*\n)*", file.text)
+    sentences = []
+    for line in re.findall(r"--(.*)", heading[0] if heading else ""):
+        directive = _DIRECTIVE.fullmatch(line.strip())
+        if directive is None:
+            sentences.append(line.strip())
+        elif directive[1].lower() == "key":
+            file.key = tuple(re.findall(r"\w+", directive[2]))
+        else:
+            file.headline = directive[2].strip()
+    file.description = " ".join(filter(None, sentences))
+    if unknown := {*file.key, file.headline} - {*file.columns, None}:
+        file.key, file.headline = (), None
+        raise BiobankError(
+            f"its `key` or `headline` names {unknown.pop()}, which it does not select."
+        )
+
+
+def _tables_read(query: "exp.Expr") -> set[str]:
+    from sqlglot import exp
+
+    own = {cte.alias.lower() for cte in query.find_all(exp.CTE)}
+    names = set()
+    for table in query.find_all(exp.Table):
+        if isinstance(table.this, exp.GenerateSeries):
+            continue
+        if not isinstance(table.this, exp.Identifier) or not (
+            table.db or table.name.lower() in own
+        ):
+            raise BiobankError(
+                f"it reads {table.this.sql('duckdb')}. Read tables only, as schema.table, so that "
+                "the file is rebuilt when they change."
+            )
+        if table.db:
+            names.add(f"{table.db}.{table.name}".lower())
+    return names

@@ -1,0 +1,1 @@
+"""Readers of outside data. Each ends in a cohort or a reference table."""

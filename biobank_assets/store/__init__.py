@@ -1,0 +1,1 @@
+"""A project's `data/` folder: stored partitions, models and the published warehouse."""

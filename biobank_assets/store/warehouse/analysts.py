@@ -1,0 +1,126 @@
+"""What analysts created in a version of the warehouse, and how it gets into the next."""
+
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+
+from biobank_assets.store.warehouse.sql import identifier, literal
+from biobank_assets.tables import meta
+
+_OBJECTS = """
+    SELECT DISTINCT kind, schema_name, name FROM (
+        SELECT 'TABLE' AS kind, database_name, schema_name, table_name AS name FROM duckdb_tables()
+        UNION ALL SELECT 'VIEW', database_name, schema_name, view_name
+            FROM duckdb_views() WHERE NOT internal
+        UNION ALL SELECT 'SEQUENCE', database_name, schema_name, sequence_name
+            FROM duckdb_sequences()
+        UNION ALL SELECT 'TYPE', database_name, schema_name, type_name
+            FROM duckdb_types() WHERE NOT internal
+        UNION ALL SELECT if(function_type = 'macro', 'MACRO', 'MACRO TABLE'), database_name,
+            schema_name, function_name FROM duckdb_functions() WHERE NOT internal
+    ) WHERE database_name = ? ORDER BY ALL
+"""
+_DEFINITIONS = {
+    "TABLE": "SELECT sql FROM duckdb_tables() WHERE table_name",
+    "VIEW": "SELECT sql FROM duckdb_views() WHERE view_name",
+    "SEQUENCE": "SELECT sql FROM duckdb_sequences() WHERE sequence_name",
+    "TYPE": "SELECT logical_type, labels FROM duckdb_types() WHERE type_name",
+    "MACRO": "SELECT parameters, macro_definition FROM duckdb_functions() WHERE function_name",
+}
+
+
+class Object(NamedTuple):
+    kind: str
+    schema: str
+    name: str
+
+    def within(self, database: str) -> str:
+        return identifier(database, self.schema, self.name)
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+
+def analysts_objects(connection: duckdb.DuckDBPyConnection, database: str) -> list[Object]:
+    """All in an attached version that its `meta.tables` does not list."""
+    objects = _objects(connection, database)
+    ours = set()
+    if Object("TABLE", *meta.TABLES.name.split(".")) in objects:
+        listed = connection.execute(f"SELECT name FROM {database}.{meta.TABLES.name}").fetchall()
+        ours = {name for (name,) in listed}
+    return [o for o in objects if not (o.kind == "TABLE" and o.full_name in ours)]
+
+
+def carry(
+    connection: duckdb.DuckDBPyConnection, database: str, file: Path, copy: Path
+) -> list[str]:
+    """Copies the analysts' objects of an attached version into `warehouse`.
+
+    DuckDB copies only whole databases with their constraints, indexes, macros and comments, so
+    this goes by way of a copy of the file from which our tables are dropped. Returns a sentence
+    for each object that had to be renamed.
+    """
+    theirs = analysts_objects(connection, database)
+    if not theirs:
+        return []
+    for suffix in ("", ".wal"):
+        if Path(f"{file}{suffix}").exists():
+            shutil.copyfile(f"{file}{suffix}", f"{copy}{suffix}")
+    connection.execute(f"ATTACH {literal(copy)} AS carried")
+    try:
+        for ours in set(_objects(connection, "carried")) - set(theirs):
+            connection.execute(f"DROP TABLE {ours.within('carried')}")
+        renamed = _make_room(connection, theirs, file.parent.name.lstrip("0"))
+        connection.execute("COPY FROM DATABASE carried TO warehouse")
+    finally:
+        connection.execute("DETACH carried")
+        copy.unlink()
+    return renamed
+
+
+def holders(connection: duckdb.DuckDBPyConnection, checksums: Collection[str]) -> list[str]:
+    """The analysts' tables in `warehouse` that hold an id whose SHA-256 is one of these."""
+    found = []
+    for table in analysts_objects(connection, "warehouse"):
+        if table.kind == "TABLE":
+            text = "regexp_replace(COLUMNS(*)::VARCHAR, '\\.0$', '')"
+            values = f"UNPIVOT (SELECT {text} FROM {table.within('warehouse')}) ON COLUMNS(*)"
+            query = f"SELECT 1 FROM ({values}) WHERE sha256(value) IN (SELECT unnest(?)) LIMIT 1"
+            found += [table.full_name for _ in connection.execute(query, [checksums]).fetchall()]
+    return found
+
+
+def _objects(connection: duckdb.DuckDBPyConnection, database: str) -> list[Object]:
+    return [Object(*row) for row in connection.execute(_OBJECTS, [database]).fetchall()]
+
+
+def _make_room(connection: duckdb.DuckDBPyConnection, theirs: list[Object], tag: str) -> list[str]:
+    """Drops what `warehouse` has already, and renames what would take a name that is in use."""
+    taken = {o.full_name.lower(): o for o in _objects(connection, "warehouse")}
+    renamed = []
+    for old in theirs:
+        new = taken.get(old.full_name.lower())
+        if new == old and _content(connection, old, "carried") == _content(connection, old):
+            connection.execute(f"DROP {old.kind} {old.within('carried')}")
+        elif new is not None:
+            name = f"{old.name}_from_version_{tag}"
+            target = identifier(name)
+            connection.execute(f"ALTER {old.kind} {old.within('carried')} RENAME TO {target}")
+            renamed.append(f"The name {old.full_name} is taken, so an analyst's is now {name}.")
+    return renamed
+
+
+def _content(
+    connection: duckdb.DuckDBPyConnection, item: Object, database: str = "warehouse"
+) -> list[tuple[object, ...]]:
+    """An object's definition and, for a table, a checksum of its rows."""
+    query = f"{_DEFINITIONS[item.kind.split()[0]]} = ? AND schema_name = ? AND database_name = ?"
+    content = connection.execute(query, [item.name, item.schema, database]).fetchall()
+    if item.kind == "TABLE":
+        rows = f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM {item.within(database)}"
+        content += connection.execute(rows).fetchall()
+    return content
