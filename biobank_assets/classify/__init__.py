@@ -1,0 +1,1 @@
+"""Classification: class labels from any modality, with a reduced panel for counts."""

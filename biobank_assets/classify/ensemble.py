@@ -1,0 +1,111 @@
+"""The default classifier: three models, weighted and calibrated within the training rows."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from biobank_assets.classify.members import Kernel, Linear, Trees
+from biobank_assets.classify.samples import Samples
+from biobank_assets.fitted import Fitted
+from biobank_assets.learning.boosting import Fold
+from biobank_assets.learning.splits import folds
+
+_FOLDS = 5
+_ENOUGH_TO_VALIDATE = 900, 100
+"""Samples in all, and in the smallest class. With these, further folds are not fitted."""
+
+
+class Answers(NamedTuple):
+    """A classifier's answers for some samples."""
+
+    probabilities: np.ndarray
+    predicted: np.ndarray
+
+
+class Ensemble(Fitted):
+    """Probabilities are the softmax of a weighted sum of the members' scores."""
+
+    members: tuple[Trees, Kernel, Linear]
+    weights: np.ndarray
+    intercepts: np.ndarray
+    handicaps: np.ndarray
+    """Taken from the probabilities before choosing a class; see `kappa_handicaps`."""
+
+    @classmethod
+    def fit(cls, matrix: np.ndarray, training: Samples, seed: int) -> Self:
+        target, classes = training.target, len(training.layout.classes)
+
+        def beside(trees: Trees, rows: np.ndarray | slice) -> tuple[Trees, Kernel, Linear]:
+            inputs = matrix[rows], target[rows]
+            return trees, Kernel.fit(*inputs, classes, seed), Linear.fit(*inputs)
+
+        inner = _validation_folds(training, seed)
+        trees, trees_by_fold = Trees.fit(matrix, target, inner, seed)
+        scores = np.hstack(
+            [
+                [member.scores(matrix[validation]) for member in beside(fold_trees, rows)]
+                for fold_trees, (rows, validation) in zip(trees_by_fold, inner, strict=True)
+            ]
+        )
+        weights, intercepts = _blend(scores, np.concatenate([target[v] for _, v in inner]))
+        probabilities = softmax(np.tensordot(weights, scores, 1) + intercepts, axis=1)
+        return cls(
+            members=beside(trees, slice(None)),
+            weights=weights,
+            intercepts=intercepts,
+            handicaps=kappa_handicaps(probabilities),
+        )
+
+    def answer(self, matrix: np.ndarray) -> Answers:
+        scores = [member.scores(matrix) for member in self.members]
+        probabilities = softmax(np.tensordot(self.weights, scores, 1) + self.intercepts, axis=1)
+        return Answers(probabilities, (probabilities - self.handicaps).argmax(axis=1))
+
+    def contributions(self, matrix: np.ndarray) -> np.ndarray:
+        """Shape (rows, features, classes): additions to a class's log odds against the average."""
+        pairs = zip(self.weights, self.members, strict=True)
+        total = np.sum([weight * member.contributions(matrix) for weight, member in pairs], axis=0)
+        return total - total.mean(axis=2, keepdims=True)
+
+
+def kappa_handicaps(probabilities: np.ndarray) -> np.ndarray:
+    """The handicaps under which the likeliest class gives the greatest expected kappa.
+
+    The likeliest class alone is nearly always the commonest, where one is rare. Kappa is a ratio,
+    so Dinkelbach's iteration applies: the best handicap is (1 - kappa) times the class's share.
+    """
+    shares, kappa = probabilities.mean(axis=0), 0.0
+    for _ in range(10):
+        predicted = (probabilities - (1 - kappa) * shares).argmax(axis=1)
+        chance = shares[predicted].mean()
+        agreement = probabilities[np.arange(len(predicted)), predicted].mean()
+        kappa = (agreement - chance) / (1 - chance)
+    return (1 - kappa) * shares
+
+
+def _validation_folds(training: Samples, seed: int) -> list[Fold]:
+    """As few of the folds as give enough validation samples."""
+    fold = folds(training.people, _FOLDS, seed, training.rows["target"])
+    sizes = len(training), np.bincount(training.target).min()
+    needed = np.ceil(_FOLDS * np.max(np.divide(_ENOUGH_TO_VALIDATE, sizes)))
+    used = range(min(_FOLDS, int(needed)))
+    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in used]
+
+
+def _blend(scores: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The members' weights, never negative and with a unit normal prior, and the intercepts."""
+    members, _, classes = scores.shape
+    indicators = np.eye(classes)[target]
+
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        weights, intercepts = np.split(parameters, [members])
+        logs = log_softmax(np.tensordot(weights, scores, 1) + intercepts, axis=1)
+        errors = np.exp(logs) - indicators
+        gradient = np.r_[np.tensordot(scores, errors, 2) + weights, errors.sum(axis=0)]
+        return weights @ weights / 2 - (logs * indicators).sum(), gradient
+
+    bounds = [(0, None)] * members + [(None, None)] * classes
+    best = minimize(loss, np.zeros(members + classes), jac=True, bounds=bounds).x
+    return best[:members], best[members:]

@@ -1,0 +1,48 @@
+"""The matrix that the classifiers read."""
+
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.classify.counts import MIN_OCCURRENCES, CountTransform
+from biobank_assets.classify.samples import Samples
+from biobank_assets.errors import BiobankError
+from biobank_assets.fitted import Fitted
+from biobank_assets.learning.preprocess import Preprocessor
+
+
+class Features(Fitted):
+    """The shared preprocessing of ordinary inputs, followed by each modality of counts."""
+
+    ordinary: Preprocessor
+    counts: tuple[CountTransform, ...]
+
+    @classmethod
+    def fit(cls, training: Samples) -> Self:
+        inputs, taxa = training.inputs, set(training.taxa)
+        features = cls(
+            ordinary=Preprocessor.fit(pl.DataFrame([c for c in inputs if c.name not in taxa])),
+            counts=tuple(CountTransform.fit(inputs, t) for t in training.layout.counts.values()),
+        )
+        if not features.sources:
+            raise BiobankError(
+                "No input varies among the training samples, and no taxon occurs in "
+                f"{MIN_OCCURRENCES} of them. Choose other `inputs`."
+            )
+        return features
+
+    @property
+    def sources(self) -> list[str]:
+        """The input behind each of the matrix's columns."""
+        return self.ordinary.sources + [t for counts in self.counts for t in counts.common * 2]
+
+    @property
+    def is_log_ratio(self) -> np.ndarray:
+        widths = [len(self.ordinary.features), 0]
+        widths += [len(counts.common) for counts in self.counts for _ in range(2)]
+        return np.repeat(np.arange(len(widths)) % 2 == 1, widths)
+
+    def transform(self, inputs: pl.DataFrame) -> np.ndarray:
+        blocks = [part.transform(inputs) for part in (self.ordinary, *self.counts)]
+        return np.hstack(blocks, dtype=np.float32)
