@@ -1,0 +1,1 @@
+"""Finds the releases of NHANES and their files, at CDC or in a folder."""
