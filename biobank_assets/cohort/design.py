@@ -1,5 +1,10 @@
 """How a survey's weights relate to its columns and releases."""
 
+from collections.abc import Collection, Iterable, Mapping
+
+import polars as pl
+
+from biobank_assets.errors import BiobankError
 from biobank_assets.fitted import Fitted
 
 
@@ -25,3 +30,69 @@ class SurveyDesign(Fitted):
     joint_releases: tuple[str, ...] = ()
     never_pooled: tuple[tuple[str, str], ...] = ()
     """Pairs of releases that must not be analysed together."""
+    weighted_alone: dict[str, str] = {}
+    """Releases whose weights combine with no other's, each with the reason."""
+
+    def weight_for(self, columns: Iterable[str], release: str) -> str:
+        """The weight of the narrowest sample that the columns were measured in."""
+        listed = self.weight_of.get(release, {})
+        called = {listed.get(column, self.default_weight): column for column in columns}
+        if not called:
+            return self.default_weight
+        narrowest = max(called, key=lambda weight: len(self.samples_around(weight)))
+        for weight, column in called.items():
+            if weight not in self.samples_around(narrowest):
+                raise BiobankError(
+                    f"No valid weight exists for {called[narrowest]!r} ({narrowest}) together with "
+                    f"{column!r} ({weight}): in {release}, neither subsample lies within the "
+                    "other. Analyse them apart."
+                )
+        return narrowest
+
+    def pooled(
+        self, weights: Mapping[str, str], design: pl.DataFrame, releases: pl.Series
+    ) -> pl.Series:
+        """The weight named for each release, scaled by its share of the years. Others get zero."""
+        self._refuse_unpoolable(weights)
+        years = {name: self.release_years.get(name, 1.0) for name in weights}
+        joint = self.joint_releases if set(self.joint_releases) <= set(weights) else ()
+        pooled = pl.zeros(len(releases), eager=True)
+        for name, weight in weights.items():
+            column = self.weights[weight].joint if name in joint else weight
+            here = releases == name
+            if (
+                column is None
+                or column not in design
+                or not (design[column].filter(here) > 0).any()
+            ):
+                together = (
+                    f" for {' and '.join(joint)} together" if name in joint else " of its own"
+                )
+                raise BiobankError(
+                    f"No valid weight exists: {name} has no {weight}{together}. "
+                    "Choose other releases."
+                )
+            span = sum(years[other] for other in joint) if name in joint else years[name]
+            scaled = design[column].fill_null(0) * (span / sum(years.values()))
+            pooled = scaled.cast(pl.Float64).zip_with(here, pooled)
+        return pooled.alias("weight")
+
+    def samples_around(self, weight: str) -> list[str]:
+        """The weight, then those of the ever wider samples that hold its people."""
+        wider = self.weights[weight].within
+        return [weight, *(self.samples_around(wider) if wider else ())]
+
+    def _refuse_unpoolable(self, releases: Collection[str]) -> None:
+        for first, second in self.never_pooled:
+            if first in releases and second in releases:
+                raise BiobankError(
+                    f"No valid weight exists for {first} together with {second}: they hold the "
+                    "same people. Analyse only one of them."
+                )
+        for name, reason in self.weighted_alone.items():
+            if name in releases and len(releases) > 1:
+                other = next(release for release in releases if release != name)
+                raise BiobankError(
+                    f"No valid weight exists for {name} together with {other}: {reason}. "
+                    "Analyse it alone."
+                )

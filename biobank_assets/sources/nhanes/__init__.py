@@ -1,0 +1,1 @@
+"""NHANES, from the files that CDC publishes to harmonised tables and a cohort."""

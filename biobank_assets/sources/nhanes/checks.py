@@ -1,0 +1,64 @@
+"""The checks that decide whether a release is stored."""
+
+import polars as pl
+
+from biobank_assets.errors import BiobankError
+from biobank_assets.sources.nhanes.mapping import Variable
+
+SENTINELS = tuple(float(digit * width) for width in range(1, 7) for digit in "79")
+"""The codes by which CDC marks a refusal or "don't know", whichever fit above the true values."""
+
+_MOST_OUTSIDE = 0.05
+_UNMAPPED = "CDC may have changed it: update biobank-assets."
+
+
+def check_participants(file: str, ids: pl.Series, participants: pl.Series) -> None:
+    """Refuses a file that is not one row for each of some of the release's participants."""
+    if ids.n_unique() < ids.len():
+        raise BiobankError(
+            f"{file} has several rows for a person, which one column cannot hold. Summarise it "
+            "yourself, and leave it out of `variables`."
+        )
+    if not ids.is_in(participants.implode()).any():
+        raise BiobankError(f"{file} holds nobody of its release. Replace it with CDC's file.")
+
+
+def check_codes(given: pl.Series, variable: Variable, file: str) -> None:
+    """Refuses codes that the mapping gives no meaning, so that none is read as a measurement."""
+    if variable.values:
+        if unknown := sorted(set(given.drop_nulls().unique()) - set(variable.values)):
+            remedy = "List each under `values` or `missing`." if variable.is_added else _UNMAPPED
+            raise BiobankError(
+                f"{variable.name!r} has codes without a meaning in {file}: {_listed(unknown)}. {remedy}"
+            )
+    elif variable.is_added and (codes := _apart_at_top(given)) and not variable.states_no_codes:
+        raise BiobankError(
+            f"{variable.name!r} has {_listed(codes)} in {file}, which look like codes for a missing "
+            "answer. List them under `missing`, or write `missing: []` if they are values."
+        )
+
+
+def check_plausible(values: pl.Series, variable: Variable, file: str) -> None:
+    """Refuses what a new unit or a new code would cause. A few extreme values are left alone."""
+    if variable.plausible is None:
+        return
+    low, high = variable.plausible
+    outside = values.filter(~values.is_between(low, high))
+    if len(outside) > _MOST_OUTSIDE * values.count() or set(outside) & set(SENTINELS):
+        raise BiobankError(
+            f"{variable.name!r} in {file} has {len(outside):,} of {values.count():,} values outside "
+            f"{low:g} to {high:g}, such as {outside[0]:g}. {_UNMAPPED}"
+        )
+
+
+def _apart_at_top(values: pl.Series) -> list[float]:
+    """The sentinels that are the largest values, if a gap parts them from all the others."""
+    is_sentinel = values.is_in(SENTINELS)
+    highest: float = values.filter(~is_sentinel).max() or 0  # type: ignore[assignment]
+    above = sorted(values.filter(values > max(highest + 1, 1.2 * highest)).unique())
+    is_whole = (values == values.round()).all()
+    return [code for code in above if is_whole or code > 9]
+
+
+def _listed(codes: list[float]) -> str:
+    return ", ".join(f"{code:g}" for code in codes[:6]) + ", ..." * (len(codes) > 6)

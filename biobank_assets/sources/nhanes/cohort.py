@@ -1,0 +1,106 @@
+"""A harmonised release as a cohort, with the statistical defaults that are particular to NHANES."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from biobank_assets.cohort import Cohort, CohortInfo
+from biobank_assets.cohort.cohort import ROW, make_samples
+from biobank_assets.cohort.design import SurveyDesign
+from biobank_assets.sources.nhanes import mortality, recode
+from biobank_assets.sources.nhanes.mapping import DESIGN, Variable
+from biobank_assets.sources.nhanes.releases import Release
+
+IS_STUDIED = pl.col("is_examined") & (pl.col("age_years") >= 20)
+
+_AGE_CAP = 80
+_INPUTS = "clinical"
+_LABELS = {
+    "cancer": "has_cancer",
+    "diagnosed_diabetes": "has_diagnosed_diabetes",
+    "type_1_diabetes_proxy": "has_type_1_diabetes_proxy",
+    "type_2_diabetes_proxy": "has_type_2_diabetes_proxy",
+    "pancreatic_cancer": "has_pancreatic_cancer",
+}
+_TELLING = {
+    "cancer": ("has_cancer", "cancer_code_1", "cancer_code_2", "cancer_code_3", "cancer_code_4",
+               "pancreatic_cancer_age_years"),
+    "diabetes": ("has_diagnosed_diabetes", "diabetes_status", "diabetes_diagnosis_age_years",
+                 "is_taking_insulin"),
+}  # fmt: skip
+"""The answers that give away any label of a disease, as does whatever is derived from them."""
+
+
+def to_cohort(
+    name: str,
+    release: Release,
+    people: pl.DataFrame,
+    design: SurveyDesign,
+    linkage: pl.DataFrame | None,
+    mapping: Mapping[str, Variable],
+) -> Cohort:
+    """Everyone in a release. Each modality has the columns that the release collected."""
+    samples = make_samples(
+        people["participant_id"].cast(pl.String),
+        release=people["cycle"],
+        is_studied=people.select(IS_STUDIED).to_series(),
+        is_in_pooled=people["is_in_pooled"],
+    )
+    rows = people.with_columns(samples[ROW], pl.col("age_years").clip(upper_bound=_AGE_CAP))
+    weight_of = design.weight_of[release.name]
+    columns = defaultdict(list)
+    for variable in mapping.values():
+        if variable.name in weight_of or variable.modality == _INPUTS:
+            columns[variable.modality].append(variable.name)
+    weights = [c for name, weight in design.weights.items() for c in (name, weight.joint)]
+    columns[DESIGN] += [c for c in weights if c and c in rows and rows[c].count()]
+
+    of_labels = {label: weight_of[c] for label, c in _LABELS.items() if c in weight_of}
+    design = design.model_copy(update={"weight_of": {release.name: weight_of | of_labels}})
+    cohort = Cohort(
+        name=name,
+        samples=samples,
+        modalities={
+            modality: rows.select(ROW, *names).lazy() for modality, names in columns.items()
+        },
+        labels=rows.select(ROW, **_LABELS).lazy(),
+        info=_info(release, mapping, columns[DESIGN], design),
+    )
+    if linkage is None:
+        return cohort
+    linked = mortality.link(rows.select(ROW, "participant_id"), linkage, release.name)
+    return replace(cohort, outcomes=mortality.outcomes(linked, ROW).lazy())
+
+
+def _info(
+    release: Release,
+    mapping: Mapping[str, Variable],
+    design_columns: list[str],
+    design: SurveyDesign,
+) -> CohortInfo:
+    telling = {d: _with_derived(answers, release, mapping) for d, answers in _TELLING.items()}
+    return CohortInfo(
+        has_cycles=True,
+        covariates=("age_years", "sex", "bmi_kg_m2"),
+        roles={"age": "age_years", "sex": "sex", "bmi": "bmi_kg_m2", "ethnicity": "ethnicity"},
+        companions={"age_years": ("is_age_capped",)},
+        units={name: v.unit for name, v in mapping.items() if v.unit},
+        plausible={name: v.plausible for name, v in mapping.items() if v.plausible},
+        barred=dict.fromkeys(design_columns, "it describes the survey's sampling, not the person"),
+        defined_by={label: telling[d] for label in _LABELS for d in telling if d in label},
+        unvalidated=tuple(label for label in _LABELS if label.endswith("_proxy")),
+        all_cause_death=mortality.ALL_CAUSE,
+        time_step_years=1 / 12,
+        design=design,
+    )
+
+
+def _with_derived(
+    names: tuple[str, ...], release: Release, mapping: Mapping[str, Variable]
+) -> tuple[str, ...]:
+    for variable in mapping.values():
+        if not variable.files and set(recode.inputs(variable, release)) & set(names):
+            names += (variable.name,)
+    return names

@@ -1,0 +1,93 @@
+"""Turns a mapped variable into the expressions that give its value, or say why it has none."""
+
+from functools import cache
+
+import polars as pl
+
+from biobank_assets.sources.nhanes.mapping import FASTING, Variable
+from biobank_assets.sources.nhanes.releases import Release
+from biobank_assets.tables.nhanes import REASON
+
+IN_FILE = "is_in_file"
+"""A column beside CDC's variables: whether the person has a row in the file."""
+
+sql = cache(pl.sql_expr)
+
+
+def inputs(variable: Variable, release: Release) -> list[str]:
+    """The variables or columns that its value is computed from."""
+    readings = variable.readings(release)
+    return list(dict.fromkeys(name for text in readings for name in sql(text).meta.root_names()))
+
+
+def uncoded(variable: Variable, release: Release) -> list[pl.Expr]:
+    """Its variables with their codes for a missing answer made null, to be read by `as_given`."""
+    codes = {name: variable.codes_in(release, name) for name in inputs(variable, release)}
+    return [pl.when(~pl.col(n).is_in(c)).then(pl.col(n)) for n, c in codes.items() if c]
+
+
+def as_given(variable: Variable, release: Release) -> pl.Expr:
+    """The number that the source gives, before any meaning or bridge is applied."""
+    first, *others = map(sql, variable.readings(release))
+    value = pl.mean_horizontal(first, *others) if others else first
+    return value.cast(pl.Float64).alias(variable.name)
+
+
+def value(variable: Variable, release: Release) -> pl.Expr:
+    """The harmonised value, from CDC's variables and the column that `as_given` yields."""
+    result = pl.col(variable.name)
+    if variable.values:
+        result = result.replace_strict(variable.values, return_dtype=variable.dtype)
+    if variable.if_skipped is not None:
+        is_filled = _is_skipped(variable, release) & ~_has_code(variable, release, "79")
+        result = result.fill_null(pl.when(is_filled).then(variable.if_skipped))
+    if _needs_fasting(variable):
+        result = pl.when(pl.col(FASTING) > 0).then(result)
+    return result.cast(variable.dtype).alias(variable.name)
+
+
+def bridged(values: pl.Series, variable: Variable, release: Release) -> pl.Series:
+    """The values after each of the release's bridges. One that ends at or below zero is null."""
+    frame = values.to_frame("x")
+    for bridge in variable.bridges_in(release):
+        frame = frame.select(x=sql(bridge.apply))
+    x = pl.col("x")
+    return frame.select(pl.when(x.is_finite() & (x > 0)).then(x)).to_series().alias(values.name)
+
+
+def reason(variable: Variable, release: Release) -> pl.Expr:
+    """Why the value would be null, from the same columns as `value`."""
+    is_given = pl.col(variable.name).is_not_null()
+    causes = {"not_in_component": pl.col(IN_FILE).is_null()}
+    if any(variable.codes_in(release, name) for name in inputs(variable, release)):
+        causes["refused"] = _has_code(variable, release, "7")
+        causes["dont_know"] = _has_code(variable, release, "9")
+    if variable.skipped:
+        causes["skipped"] = _is_skipped(variable, release)
+    if _needs_fasting(variable):
+        causes["not_fasting"] = is_given & (pl.col(FASTING).fill_null(0) == 0)
+    if variable.bridges:
+        causes["outside_bridge"] = is_given
+    result = pl.lit("no_result", REASON)
+    for name, applies in reversed(causes.items()):
+        result = pl.when(applies).then(pl.lit(name, REASON)).otherwise(result)
+    return result.alias(variable.name)
+
+
+def _needs_fasting(variable: Variable) -> bool:
+    """CDC publishes results for people who had not fasted, and marks them only by a zero weight."""
+    return variable.weight == FASTING and variable.parent is None
+
+
+def _is_skipped(variable: Variable, release: Release) -> pl.Expr:
+    return sql(release.pick(variable.skipped) or "FALSE").fill_null(False)
+
+
+def _has_code(variable: Variable, release: Release, first_digits: str) -> pl.Expr:
+    found = [
+        pl.col(name) == code
+        for name in inputs(variable, release)
+        for code in variable.codes_in(release, name)
+        if str(code)[0] in first_digits
+    ]
+    return pl.any_horizontal(False, *found).fill_null(False)

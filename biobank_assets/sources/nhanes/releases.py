@@ -1,0 +1,78 @@
+"""The releases of NHANES, and the spans of years by which a mapping names them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_OWN_NAME = re.compile(r"P_\w+|\w+_[A-Z]")
+
+
+@dataclass(frozen=True)
+class Release:
+    """One publication of the survey."""
+
+    name: str
+    demographics: str
+    """The name of its DEMO file, which shows how its other files are named."""
+    is_in_pooled: bool = False
+    years: float = 2.0
+    """The years that its weights represent."""
+
+    @property
+    def first_year(self) -> int:
+        return int(self.name[:4])
+
+    def file_name(self, stem: str) -> str:
+        """CDC's name for a file here: `BMX` gives `BMX_J` or `P_BMX`. A full name stays as it is."""
+        return stem if _OWN_NAME.fullmatch(stem) else self.demographics.replace("DEMO", stem)
+
+    def owns(self, stem: str) -> bool:
+        """False for the full name of another release's file."""
+        if not _OWN_NAME.fullmatch(stem):
+            return True
+        marker = "P_DEMO" if stem.startswith("P_") else "DEMO" + stem[-2:]
+        return marker.removesuffix("_A") == self.demographics
+
+    def pick(self, by_span: Mapping[str, T]) -> T | None:
+        """The entry of the narrowest span, such as `2005-2010` or `2015-`, that holds the release."""
+        years = {span: _years(span) for span in by_span}
+        held = [span for span in by_span if set(_years(self.name)) <= set(years[span])]
+        return by_span[min(held, key=lambda span: len(years[span]))] if held else None
+
+
+def _years(span: str) -> range:
+    first, _, last = span.partition("-")
+    return range(int(first or 1999), int(last or 2100) + 1)
+
+
+RELEASES = {
+    release.name: release
+    for release in (
+        Release("1999-2000", "DEMO", is_in_pooled=True),
+        Release("2001-2002", "DEMO_B", is_in_pooled=True),
+        Release("2003-2004", "DEMO_C", is_in_pooled=True),
+        Release("2005-2006", "DEMO_D", is_in_pooled=True),
+        Release("2007-2008", "DEMO_E", is_in_pooled=True),
+        Release("2009-2010", "DEMO_F", is_in_pooled=True),
+        Release("2011-2012", "DEMO_G", is_in_pooled=True),
+        Release("2013-2014", "DEMO_H", is_in_pooled=True),
+        Release("2015-2016", "DEMO_I", is_in_pooled=True),
+        Release("2017-2018", "DEMO_J"),
+        Release("2017-2020", "P_DEMO", is_in_pooled=True, years=3.2),
+        Release("2021-2023", "DEMO_L"),
+    )
+}
+SAME_PEOPLE = ("2017-2018", "2017-2020")
+"""The second holds everyone in the first, under new ids."""
+FOUR_YEAR = ("1999-2000", "2001-2002")
+"""Their two-year weights rest on different censuses, so together they take four-year weights."""
+FIRST_YEAR_AFTER_GAP = 2021
+"""Fieldwork stopped in March 2020, and resumed in August 2021 with another design."""
+
+
+def release_of(name: str, demographics: str) -> Release:
+    """A mapped release, or else a newer one, to which the open-ended spans apply."""
+    return RELEASES.get(name) or Release(name, demographics)

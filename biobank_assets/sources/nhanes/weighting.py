@@ -1,0 +1,124 @@
+"""Finds the weights that a release's files carry, and the one that each column calls for."""
+
+import re
+from collections.abc import Mapping
+
+import polars as pl
+
+from biobank_assets.cohort.design import SurveyDesign, Weight
+from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.sources.nhanes.mapping import (
+    EXAM,
+    FOUR_YEAR_SUFFIX,
+    INTERVIEW,
+    SampleWeight,
+    Variable,
+    sample_weights,
+)
+from biobank_assets.sources.nhanes.releases import (
+    FIRST_YEAR_AFTER_GAP,
+    FOUR_YEAR,
+    SAME_PEOPLE,
+    Release,
+)
+
+_WEIGHT = re.compile(r"WT\w*(?<!\d\d)")  # replicate weights end in two digits
+_FOUR_YEAR = re.compile(r"\w*4(YR?)?")
+
+
+class Weighting:
+    """The weights of one release. Its files have a row for each participant, in one order."""
+
+    def __init__(self, release: Release, files: Mapping[str, pl.DataFrame]) -> None:
+        self._release, self._files = release, files
+        self._known = dict(sample_weights())
+        self._weight_of: dict[str, str] = {}
+        self.values: dict[str, pl.Series] = {}
+        """Each weight that has been called for, by the name of its column."""
+        for name in (INTERVIEW, EXAM):
+            self._read(name, release.demographics)
+
+    def assign(self, variable: Variable, file: str) -> str:
+        """Reads and names the weight of a variable in a file."""
+        if chosen := self._release.pick(variable.weight_variable):
+            carried = [self._chosen(chosen, variable, file)]
+        else:
+            named = dict.fromkeys(self._name(weight, file) for weight in self._carried(file))
+            carried = [name for name in named if name not in (INTERVIEW, EXAM)]
+        design = self.design()
+        weight = max(carried, key=lambda w: len(design.samples_around(w)), default=variable.weight)
+        if not set(carried) <= set(design.samples_around(weight)):
+            raise BiobankError(
+                f"{file} has several weights ({', '.join(self._carried(file))}). Give the one "
+                f"that suits {variable.name!r} as its `weight` in biobank.yaml."
+            )
+        self._read(weight, file)
+        self._weight_of[variable.name] = weight
+        return weight
+
+    def derive(self, name: str, inputs: list[str]) -> str:
+        """Names the weight of a column that is computed from others."""
+        measured = [column for column in inputs if column in self._weight_of]
+        self._weight_of[name] = self.design().weight_for(measured, self._release.name)
+        return self._weight_of[name]
+
+    def design(self) -> SurveyDesign:
+        release = self._release
+        is_after_gap = release.first_year >= FIRST_YEAR_AFTER_GAP
+        reason = "CDC advises against pooling across the break in fieldwork after March 2020"
+        return SurveyDesign.model_construct(
+            weights={
+                name: Weight.model_construct(within=weight.within, joint=name + FOUR_YEAR_SUFFIX)
+                for name, weight in self._known.items()
+            },
+            default_weight=EXAM,
+            weight_of={release.name: self._weight_of},
+            release_years={release.name: release.years},
+            joint_releases=FOUR_YEAR,
+            never_pooled=(SAME_PEOPLE,),
+            weighted_alone={release.name: reason} if is_after_gap else {},
+        )
+
+    def _carried(self, file: str) -> list[str]:
+        """A file's weights for one release or, if it has no other, its four-year weight."""
+        weights = [name for name in self._files[file].columns if _WEIGHT.fullmatch(name)]
+        return [name for name in weights if not _FOUR_YEAR.fullmatch(name)] or weights
+
+    def _chosen(self, chosen: str, variable: Variable, file: str) -> str:
+        general = [*self._known[INTERVIEW].variables, *self._known[EXAM].variables]
+        if chosen not in (*self._carried(file), *general):
+            raise BiobankError(
+                f"{file} has no weight {chosen}, which {variable.name!r} names. "
+                + did_you_mean(chosen, [*self._carried(file), *general])
+            )
+        return self._name(chosen, file)
+
+    def _name(self, variable: str, file: str) -> str:
+        """The weight that CDC's variable holds. An undeclared one is a subsample of its own."""
+        for name, weight in self._known.items():
+            if variable in (*weight.variables, weight.joint):
+                return name
+        weights = filter(_WEIGHT.fullmatch, self._files[file].columns)
+        joint = [name for name in weights if _FOUR_YEAR.fullmatch(name)]
+        if len(joint) > 1:
+            joint = [name for name in joint if name == variable.replace("2Y", "4Y")]
+        name = f"{variable.lower()}_weight"
+        own = () if variable in joint else (variable,)
+        self._known[name] = SampleWeight(about="", variables=own, joint=next(iter(joint), None))
+        return name
+
+    def _read(self, name: str, file: str) -> None:
+        """Files that share a weight agree on it, but may cover different ages."""
+        frame, weight = self._files[file], self._known[name]
+        for column, variables in {
+            name: weight.variables,
+            name + FOUR_YEAR_SUFFIX: (weight.joint,),
+        }.items():
+            for values in (frame[v] for v in variables if v in frame.columns):
+                known = self.values.get(column)
+                self.values[column] = values if known is None else known.fill_null(values)
+        if name not in self.values and name + FOUR_YEAR_SUFFIX not in self.values:
+            raise BiobankError(
+                f"{file} lacks its weight, {' or '.join(weight.variables)}. "
+                "Check that it is CDC's file, or update biobank-assets."
+            )
