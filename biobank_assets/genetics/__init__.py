@@ -1,0 +1,1 @@
+"""From analytes to variants, genes, and the other traits of those genes."""

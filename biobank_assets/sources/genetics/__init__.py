@@ -1,0 +1,1 @@
+"""The user's own genetic evidence: summary statistics, genotypes and tables of genes."""

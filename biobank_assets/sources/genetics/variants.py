@@ -1,0 +1,43 @@
+"""How every source of variants spells them."""
+
+import math
+import sys
+
+import polars as pl
+
+SIGNIFICANCE = 5e-8
+CATALOG_BUILD = "GRCh38"
+
+HITS = pl.Schema(
+    {
+        "variant": pl.String(),
+        "chromosome": pl.String(),
+        "position": pl.Int64(),
+        "neg_log10_p": pl.Float64(),
+        "effect_allele": pl.String(),
+        "beta": pl.Float64(),
+    }
+)
+"""The significant variants of one GWAS."""
+
+UNDERFLOW = -math.log10(sys.float_info.min)
+"""The least that a p-value written as 0 can stand for."""
+
+
+def is_significant(neg_log10_p: pl.Expr) -> pl.Expr:
+    """At genome-wide significance. A p-value that was rounded to the threshold passes."""
+    return neg_log10_p >= -math.log10(SIGNIFICANCE) - 1e-6
+
+
+def neg_log10(p_value: pl.Expr) -> pl.Expr:
+    """Of a p-value in text, which may be too small for a float: `3E-917`. Infinite for `0`."""
+    parts = p_value.str.to_lowercase().str.split_exact("e", 1)
+    mantissa = parts.struct[0].cast(pl.Float64, strict=False)
+    exponent = parts.struct[1].fill_null("0").cast(pl.Float64, strict=False)
+    return -(mantissa.log10() + exponent)
+
+
+def chromosome(name: pl.Expr) -> pl.Expr:
+    """Spelled 1 to 22, X, Y or MT."""
+    plain = name.cast(pl.String).str.to_uppercase().str.replace(r"^(CHR)?0?", "")
+    return plain.replace({"23": "X", "24": "Y", "25": "MT", "26": "MT", "M": "MT"})

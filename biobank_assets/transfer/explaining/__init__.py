@@ -1,0 +1,1 @@
+"""What a transfer study can say about single analytes."""
