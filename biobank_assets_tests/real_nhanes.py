@@ -6,7 +6,7 @@ from biobank_assets.cohort.cohort import concat_releases
 from biobank_assets.sources.nhanes.cohort import to_cohort
 from biobank_assets.sources.nhanes.harmonise import harmonise
 from biobank_assets.sources.nhanes.mapping import load_mapping
-from biobank_assets.sources.nhanes.mortality import read_mortality
+from biobank_assets.sources.nhanes.mortality import link, read_mortality
 from biobank_assets.sources.nhanes.releases import RELEASES
 
 STORED = tuple(name for name in RELEASES if name < "2021")
@@ -24,7 +24,8 @@ def harmonised(shared_data, release):
 
 def linkage(shared_data, release):
     path = nhanes_paths(shared_data).get(f"NHANES_{release.replace('-', '_')}_MORT_2019_PUBLIC")
-    return read_mortality(path) if path else None
+    people = harmonised(shared_data, release).people.select("participant_id")
+    return link(people, read_mortality(path), release) if path else None
 
 
 def nhanes_cohort(shared_data, *releases):
@@ -35,6 +36,4 @@ def nhanes_cohort(shared_data, *releases):
 @cache
 def _cohort(shared_data, release):
     read, linked = harmonised(shared_data, release), linkage(shared_data, release)
-    return to_cohort(
-        "nhanes", RELEASES[release], read.people, read.design, linked, load_mapping({})
-    )
+    return to_cohort("nhanes", read.people, read.design, linked, load_mapping({}))

@@ -29,9 +29,14 @@ class SurveyDesign(Fitted):
     """The years that each release's weights represent."""
     joint_releases: tuple[str, ...] = ()
     never_pooled: tuple[tuple[str, str], ...] = ()
-    """Pairs of releases that must not be analysed together."""
+    """Pairs of releases of which the second holds the people of the first, under other ids."""
     weighted_alone: dict[str, str] = {}
     """Releases whose weights combine with no other's, each with the reason."""
+
+    @property
+    def repeats(self) -> dict[str, str]:
+        """For a release that holds all the people of another again, that other."""
+        return {second: first for first, second in self.never_pooled}
 
     def weight_for(self, columns: Iterable[str], release: str) -> str:
         """The weight of the narrowest sample that the columns were measured in."""

@@ -29,12 +29,13 @@ def check_codes(given: pl.Series, variable: Variable, file: str) -> None:
         if unknown := sorted(set(given.drop_nulls().unique()) - set(variable.values)):
             remedy = "List each under `values` or `missing`." if variable.is_added else _UNMAPPED
             raise BiobankError(
-                f"{variable.name!r} has codes without a meaning in {file}: {_listed(unknown)}. {remedy}"
+                f"{variable.name!r} has codes without a meaning in {file}: "
+                f"{_listed(unknown)}. {remedy}"
             )
     elif variable.is_added and (codes := _apart_at_top(given)) and not variable.states_no_codes:
         raise BiobankError(
-            f"{variable.name!r} has {_listed(codes)} in {file}, which look like codes for a missing "
-            "answer. List them under `missing`, or write `missing: []` if they are values."
+            f"{variable.name!r} has {_listed(codes)} in {file}, which look like codes for a "
+            "missing answer. List them under `missing`, or write `missing: []` if they are values."
         )
 
 
@@ -46,8 +47,8 @@ def check_plausible(values: pl.Series, variable: Variable, file: str) -> None:
     outside = values.filter(~values.is_between(low, high))
     if len(outside) > _MOST_OUTSIDE * values.count() or set(outside) & set(SENTINELS):
         raise BiobankError(
-            f"{variable.name!r} in {file} has {len(outside):,} of {values.count():,} values outside "
-            f"{low:g} to {high:g}, such as {outside[0]:g}. {_UNMAPPED}"
+            f"{variable.name!r} in {file} has {len(outside):,} of {values.count():,} values "
+            f"outside {low:g} to {high:g}, such as {outside[0]:g}. {_UNMAPPED}"
         )
 
 

@@ -11,7 +11,7 @@ from biobank_assets.cohort.cohort import ROW, make_samples
 from biobank_assets.cohort.design import SurveyDesign
 from biobank_assets.sources.nhanes import mortality, recode
 from biobank_assets.sources.nhanes.mapping import DESIGN, Variable
-from biobank_assets.sources.nhanes.releases import Release
+from biobank_assets.sources.nhanes.releases import NEWEST
 
 IS_STUDIED = pl.col("is_examined") & (pl.col("age_years") >= 20)
 
@@ -35,13 +35,16 @@ _TELLING = {
 
 def to_cohort(
     name: str,
-    release: Release,
     people: pl.DataFrame,
     design: SurveyDesign,
     linkage: pl.DataFrame | None,
     mapping: Mapping[str, Variable],
 ) -> Cohort:
-    """Everyone in a release. Each modality has the columns that the release collected."""
+    """Everyone in a release. Each modality has the columns that the release collected.
+
+    `linkage` has the same people in the same order, if the release is linked to death records.
+    """
+    [release] = design.weight_of
     samples = make_samples(
         people["participant_id"].cast(pl.String),
         release=people["cycle"],
@@ -49,7 +52,7 @@ def to_cohort(
         is_in_pooled=people["is_in_pooled"],
     )
     rows = people.with_columns(samples[ROW], pl.col("age_years").clip(upper_bound=_AGE_CAP))
-    weight_of = design.weight_of[release.name]
+    weight_of = design.weight_of[release]
     columns = defaultdict(list)
     for variable in mapping.values():
         if variable.name in weight_of or variable.modality == _INPUTS:
@@ -58,7 +61,7 @@ def to_cohort(
     columns[DESIGN] += [c for c in weights if c and c in rows and rows[c].count()]
 
     of_labels = {label: weight_of[c] for label, c in _LABELS.items() if c in weight_of}
-    design = design.model_copy(update={"weight_of": {release.name: weight_of | of_labels}})
+    design = design.model_copy(update={"weight_of": {release: weight_of | of_labels}})
     cohort = Cohort(
         name=name,
         samples=samples,
@@ -66,21 +69,20 @@ def to_cohort(
             modality: rows.select(ROW, *names).lazy() for modality, names in columns.items()
         },
         labels=rows.select(ROW, **_LABELS).lazy(),
-        info=_info(release, mapping, columns[DESIGN], design),
+        info=_info(mapping, columns[DESIGN], design),
     )
     if linkage is None:
         return cohort
-    linked = mortality.link(rows.select(ROW, "participant_id"), linkage, release.name)
-    return replace(cohort, outcomes=mortality.outcomes(linked, ROW).lazy())
+    outcomes = mortality.outcomes(linkage.with_columns(samples[ROW]), ROW)
+    return replace(cohort, outcomes=outcomes.lazy())
 
 
 def _info(
-    release: Release,
     mapping: Mapping[str, Variable],
     design_columns: list[str],
     design: SurveyDesign,
 ) -> CohortInfo:
-    telling = {d: _with_derived(answers, release, mapping) for d, answers in _TELLING.items()}
+    telling = {d: _with_derived(answers, mapping) for d, answers in _TELLING.items()}
     return CohortInfo(
         has_cycles=True,
         covariates=("age_years", "sex", "bmi_kg_m2"),
@@ -97,10 +99,8 @@ def _info(
     )
 
 
-def _with_derived(
-    names: tuple[str, ...], release: Release, mapping: Mapping[str, Variable]
-) -> tuple[str, ...]:
+def _with_derived(names: tuple[str, ...], mapping: Mapping[str, Variable]) -> tuple[str, ...]:
     for variable in mapping.values():
-        if not variable.files and set(recode.inputs(variable, release)) & set(names):
+        if not variable.files and set(recode.inputs(variable, NEWEST)) & set(names):
             names += (variable.name,)
     return names

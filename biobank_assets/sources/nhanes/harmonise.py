@@ -28,6 +28,8 @@ class Harmonised:
     design: SurveyDesign
     status: dict[str, str]
     """For each mapped column, `ok` or why the release lacks it."""
+    in_file: dict[str, pl.DataFrame]
+    """For each file that was read, the ids of the participants that it holds."""
 
 
 def harmonise(
@@ -109,7 +111,7 @@ class _Builder:
         self.reasons |= {variable.name: reasons[variable.name] for variable in present}
 
     def derive(self, variable: Variable) -> None:
-        """Adds a column that is computed from those before it, unless a file of theirs is lacking."""
+        """Adds a column that is computed from earlier ones, unless a file of theirs is lacking."""
         inputs = recode.inputs(variable, self.release)
         lacking = [s for name in inputs if (s := self.status[name]) not in ("ok", "not_collected")]
         frame = pl.DataFrame([self._column(name) for name in inputs])
@@ -136,7 +138,8 @@ class _Builder:
             "participant_id", "cycle", *(self._reason(name) for name in names)
         )
         design = SurveyDesign.model_validate(self.weighting.design().model_dump())
-        return Harmonised(people, why_missing, design, self.status)
+        in_file = {name: f.filter(recode.IN_FILE).select(_ID) for name, f in self.files.items()}
+        return Harmonised(people, why_missing, design, self.status, in_file)
 
     def _is_present(self, variable: Variable, file: str | None) -> bool:
         """Records whether the release has a variable. It cannot do without a required one."""

@@ -78,7 +78,7 @@ class Variable(Settings):
     why: str = ""
     is_code: bool = False
     is_condition: bool = False
-    """The expression is true or false. A built-in column is so if its name starts `is_` or `has_`."""
+    """Its value is true or false, as a built-in name that starts with `is_` or `has_` says."""
     is_required: bool = False
     is_added: bool = False
     """It comes from biobank.yaml."""
@@ -135,7 +135,7 @@ def load_mapping(added: Mapping[str, NhanesVariable]) -> dict[str, Variable]:
     built_in = _built_in()
     modalities = {variable.modality for variable in built_in.values()}
     taken = {*built_in, *modalities, "cycle", "is_in_pooled", *(c.name for c in LINKAGE)}
-    taken |= {variable.modality for variable in added.values()}
+    taken |= {"interview", "exam", *(variable.modality for variable in added.values())}
     for name, variable in added.items():
         if name in taken or name.endswith(("_weight", "_weight" + FOUR_YEAR_SUFFIX)):
             raise BiobankError(
@@ -144,7 +144,8 @@ def load_mapping(added: Mapping[str, NhanesVariable]) -> dict[str, Variable]:
             )
         if variable.modality in (DESIGN, RAW) or variable.modality in built_in:
             raise BiobankError(
-                f"NHANES variable {name!r} cannot be in {variable.modality!r}. Name another modality."
+                f"NHANES variable {name!r} cannot be in {variable.modality!r}. "
+                "Name another `modality`."
             )
     return built_in | {name: _from_settings(name, variable) for name, variable in added.items()}
 

@@ -11,6 +11,9 @@ from biobank_assets.tables.nhanes import REASON
 IN_FILE = "is_in_file"
 """A column beside CDC's variables: whether the person has a row in the file."""
 
+_DECIMALS = 9
+"""Clears the last-bit noise of SAS numbers and of arithmetic, which would move a cut-off."""
+
 sql = cache(pl.sql_expr)
 
 
@@ -30,7 +33,7 @@ def as_given(variable: Variable, release: Release) -> pl.Expr:
     """The number that the source gives, before any meaning or bridge is applied."""
     first, *others = map(sql, variable.readings(release))
     value = pl.mean_horizontal(first, *others) if others else first
-    return value.cast(pl.Float64).alias(variable.name)
+    return value.cast(pl.Float64).round(_DECIMALS).alias(variable.name)
 
 
 def value(variable: Variable, release: Release) -> pl.Expr:
@@ -52,7 +55,11 @@ def bridged(values: pl.Series, variable: Variable, release: Release) -> pl.Serie
     for bridge in variable.bridges_in(release):
         frame = frame.select(x=sql(bridge.apply))
     x = pl.col("x")
-    return frame.select(pl.when(x.is_finite() & (x > 0)).then(x)).to_series().alias(values.name)
+    return (
+        frame.select(pl.when(x.is_finite() & (x > 0)).then(x.round(_DECIMALS)))
+        .to_series()
+        .alias(values.name)
+    )
 
 
 def reason(variable: Variable, release: Release) -> pl.Expr:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -26,7 +27,7 @@ class Release:
         return int(self.name[:4])
 
     def file_name(self, stem: str) -> str:
-        """CDC's name for a file here: `BMX` gives `BMX_J` or `P_BMX`. A full name stays as it is."""
+        """CDC's name for a file: `BMX` gives `BMX_J` or `P_BMX`. A full name stays as it is."""
         return stem if _OWN_NAME.fullmatch(stem) else self.demographics.replace("DEMO", stem)
 
     def owns(self, stem: str) -> bool:
@@ -37,10 +38,15 @@ class Release:
         return marker.removesuffix("_A") == self.demographics
 
     def pick(self, by_span: Mapping[str, T]) -> T | None:
-        """The entry of the narrowest span, such as `2005-2010` or `2015-`, that holds the release."""
-        years = {span: _years(span) for span in by_span}
-        held = [span for span in by_span if set(_years(self.name)) <= set(years[span])]
-        return by_span[min(held, key=lambda span: len(years[span]))] if held else None
+        """The entry of the narrowest span that holds the release, such as `2005-2010`."""
+        span = _narrowest(self.name, tuple(by_span))
+        return None if span is None else by_span[span]
+
+
+@cache
+def _narrowest(release: str, spans: tuple[str, ...]) -> str | None:
+    held = [span for span in spans if set(_years(release)) <= set(_years(span))]
+    return min(held, key=lambda span: len(_years(span)), default=None)
 
 
 def _years(span: str) -> range:
@@ -65,6 +71,7 @@ RELEASES = {
         Release("2021-2023", "DEMO_L"),
     )
 }
+NEWEST = RELEASES[max(RELEASES)]
 SAME_PEOPLE = ("2017-2018", "2017-2020")
 """The second holds everyone in the first, under new ids."""
 FOUR_YEAR = ("1999-2000", "2001-2002")

@@ -29,7 +29,7 @@ def count_rows(path: Path) -> int:
 
 
 def _whole(path: Path) -> tuple[bytes, int]:
-    """The format states no row count. A whole file has whole rows, padded with blanks to a record."""
+    """The format states no row count, but a whole file has whole rows, then blank padding."""
     with open_content(path) as stream:
         content = stream.read()
     if not content.startswith(_FIRST_HEADER):

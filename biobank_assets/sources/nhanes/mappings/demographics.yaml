@@ -53,11 +53,6 @@
         2017-: DMDMARTZ
       values: {1: married_or_partnered, 2: widowed_divorced_or_separated, 3: never_married}
       skipped: RIDAGEYR < 20
-    is_examined:
-      about: Whether the person came to the examination, as well as being interviewed
-      from: RIDSTATR
-      values: {1: false, 2: true}
-      is_required: true
     stratum:
       about: The masked variance stratum, unique across releases
       from: SDMVSTRA
@@ -74,6 +69,11 @@
 - files: DEMO
   modality: demographics
   columns:
+    is_examined:
+      about: Whether the person came to the examination, as well as being interviewed
+      from: RIDSTATR
+      values: {1: false, 2: true}
+      is_required: true
     is_pregnant:
       about: Whether pregnant at the examination. To exclude, filter on `is_pregnant IS NOT TRUE`
       why: From 2007 it is published only for women of 20 to 44. Code 3 is "cannot be ascertained".

@@ -1,0 +1,207 @@
+"""The steps from CDC's files to the NHANES tables and cohort."""
+
+from collections.abc import Mapping
+from functools import partial, reduce
+
+import polars as pl
+
+from biobank_assets.cohort.design import SurveyDesign
+from biobank_assets.errors import BiobankError
+from biobank_assets.nested import merge
+from biobank_assets.pipeline.cohorts import cohort_outputs, cohort_step
+from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.sources.watch_services import (
+    nhanes_files_name,
+    nhanes_files_step,
+    nhanes_paths,
+)
+from biobank_assets.pipeline.step import Need, Outputs, Step, table_step
+from biobank_assets.project import Project
+from biobank_assets.project.nhanes import NhanesCohort
+from biobank_assets.sources.nhanes import dictionary, mortality, pooling
+from biobank_assets.sources.nhanes.cohort import to_cohort
+from biobank_assets.sources.nhanes.harmonise import explained, harmonise
+from biobank_assets.sources.nhanes.ingest.names import DEMOGRAPHICS
+from biobank_assets.sources.nhanes.mapping import (
+    Variable,
+    harmonised_columns,
+    load_mapping,
+    wanted_files,
+)
+from biobank_assets.sources.nhanes.releases import (
+    FIRST_YEAR_AFTER_GAP,
+    RELEASES,
+    SAME_PEOPLE,
+    release_of,
+)
+from biobank_assets.tables import Table, nhanes
+from biobank_assets.tables.meta import FILES
+
+_Mapping = Mapping[str, Variable]
+
+_HARMONISED = "nhanes/harmonised"
+_PEOPLE = "nhanes.harmonised"
+_IS_MORTALITY = pl.col("name").str.contains("_MORT_")
+_EXPLAINED_JUMPS = "jumps_are_explained"
+
+
+def steps(project: Project, name: str) -> list[Step]:
+    cohorts = {n: c for n, c in project.config.cohorts.items() if isinstance(c, NhanesCohort)}
+    if len(cohorts) > 1:
+        raise BiobankError(f"Cohorts {' and '.join(cohorts)} are all NHANES. Keep one of them.")
+    variables = cohorts[name].variables
+    mapping = load_mapping(variables)
+    files = nhanes_files_name(name)
+    survey_files, linkage = f"cohorts/{name}/survey_files", f"cohorts/{name}/mortality"
+
+    columns = harmonised_columns(mapping)
+    weighted = columns + pooling.pooled_weight_columns(mapping)
+    harmonised, why_missing = nhanes.harmonised(columns), nhanes.why_missing(explained(mapping))
+    pooled, followed = nhanes.pooled(weighted), nhanes.mortality_cohort(weighted)
+    people = Need(_HARMONISED, (harmonised, "design"))
+    in_pooled = tuple(release.name for release in RELEASES.values() if release.is_in_pooled)
+    return [
+        nhanes_files_step(project, name, partial(wanted_files, variables=variables)),
+        Step(
+            survey_files,
+            "A release's files without its mortality file, so that a new vintage harmonises "
+            "nothing again. One row is a file.",
+            partial(_survey_files, files),
+            needs=(Need(files),),
+            over=files,
+        ),
+        Step(
+            _HARMONISED,
+            harmonised.description,
+            partial(_harmonise, survey_files, mapping, harmonised, why_missing),
+            needs=(Need(survey_files),),
+            settings=variables,
+            tables=(harmonised, why_missing),
+            over=survey_files,
+            is_source=True,
+            is_optional=_is_recent,
+        ),
+        Step(
+            linkage,
+            "The linked mortality file of each release that has one. One row is a person.",
+            partial(_read_linkage, files),
+            needs=(Need(files), Need(_HARMONISED, (harmonised,))),
+            over=files,
+            is_source=True,
+            is_optional=_is_recent,
+        ),
+        Step(
+            cohort_step(name),
+            "NHANES as a cohort: modalities, labels and causes of death. One row is a person.",
+            partial(_cohort, name, linkage, mapping),
+            needs=(people, Need(linkage)),
+            settings=variables,
+            over=_HARMONISED,
+        ),
+        Step(
+            table_step(pooled),
+            pooled.description,
+            partial(_pool, mapping, pooled),
+            needs=(Need(_HARMONISED, people.outputs, partitions=in_pooled),),
+            settings=variables,
+            tables=(pooled,),
+        ),
+        Step(
+            table_step(followed),
+            followed.description,
+            partial(_follow, linkage, mapping, followed),
+            needs=(people, Need(linkage)),
+            settings=variables,
+            tables=(followed,),
+        ),
+        Step(
+            table_step(nhanes.DICTIONARY),
+            nhanes.DICTIONARY.description,
+            partial(_describe, mapping),
+            needs=(Need(_HARMONISED, ("dictionary",), is_partial=True),),
+            settings=variables,
+            tables=(nhanes.DICTIONARY,),
+            checks=(_EXPLAINED_JUMPS,),
+        ),
+    ]
+
+
+def _is_recent(release: str) -> bool:
+    """Nothing pooled rests on such a release, so the rest goes on if it cannot be read."""
+    return int(release[:4]) >= FIRST_YEAR_AFTER_GAP
+
+
+def _survey_files(files: str, job: Job) -> Outputs:
+    return {"files": job.frame(files, FILES).filter(~_IS_MORTALITY)}
+
+
+def _harmonise(files: str, mapping: _Mapping, people: Table, why: Table, job: Job) -> Outputs:
+    paths = nhanes_paths(job.project, job.frame(files, "files"))
+    release = release_of(job.partition, next(filter(DEMOGRAPHICS.fullmatch, paths), "DEMO"))
+    read = harmonise(release, paths, mapping)
+    if release.name not in RELEASES:
+        job.notice(f"NHANES {release.name} is new, and was read with the newest mapping.")
+    if lacking := [name for name in explained(mapping) if read.status[name] == "not_in_file"]:
+        job.notice(
+            f"The files of NHANES {release.name} lack the variables of {', '.join(lacking)}, which "
+            "are null there. See nhanes.dictionary."
+        )
+    return {
+        people: read.people,
+        why: read.why_missing,
+        "design": read.design,
+        "dictionary": dictionary.describe(release, read, mapping),
+        **read.in_file,  # so that one file that vanishes or shrinks holds the release back
+    }
+
+
+def _read_linkage(files: str, job: Job) -> Outputs:
+    paths = nhanes_paths(job.project, job.frame(files, FILES).filter(_IS_MORTALITY))
+    if not paths:
+        return {}
+    people = job.scan(_HARMONISED, _PEOPLE).select("participant_id").collect()
+    linkage = mortality.read_mortality(paths["mortality"])
+    return {"linkage": mortality.link(people, linkage, job.partition)}
+
+
+def _cohort(name: str, linkage: str, mapping: _Mapping, job: Job) -> Outputs:
+    linked = job.frame(linkage, "linkage") if job.outputs_of(linkage) else None
+    design = job.model(_HARMONISED, SurveyDesign, "design")
+    return cohort_outputs(to_cohort(name, job.frame(_HARMONISED, _PEOPLE), design, linked, mapping))
+
+
+def _pool(mapping: _Mapping, table: Table, job: Job) -> Outputs:
+    return {table: _stacked(job, job.partitions_of(_HARMONISED), mapping, table)}
+
+
+def _follow(linkage: str, mapping: _Mapping, table: Table, job: Job) -> Outputs:
+    releases = [
+        release for release in job.partitions_of(linkage) if job.outputs_of(linkage, release)
+    ]
+    if set(SAME_PEOPLE) <= set(releases):
+        releases.remove(SAME_PEOPLE[0])
+    people = _stacked(job, releases, mapping, table)
+    if not releases:
+        return {table: people}
+    linked = pl.concat(job.frame(linkage, "linkage", release) for release in releases)
+    return {table: people.hstack(linked.drop("participant_id"))}
+
+
+def _stacked(job: Job, releases: list[str], mapping: _Mapping, table: Table) -> pl.DataFrame:
+    if not releases:
+        return table.empty()
+    people = pl.concat([job.frame(_HARMONISED, _PEOPLE, r) for r in releases], how="diagonal")
+    designs = (job.model(_HARMONISED, SurveyDesign, "design", r).model_dump() for r in releases)
+    design = SurveyDesign.model_validate(reduce(merge, designs))
+    return pooling.with_pooled_weights(people, design, mapping)
+
+
+def _describe(mapping: _Mapping, job: Job) -> Outputs:
+    rows = dictionary.with_jumps(job.frame(_HARMONISED, "dictionary"), mapping)
+    dictionary.refuse_unread(rows, mapping)
+    unexplained = rows.filter(pl.col("jump").is_not_null(), pl.col("jump_explanation").is_null())
+    detail = "; ".join(f"{n} in {r}" for n, r in unexplained.select("column_name", "cycle").rows())
+    job.check(_EXPLAINED_JUMPS, not detail, detail)
+    if detail:
+        job.notice(f"NHANES columns jump between releases: {detail[:300]}. See nhanes.dictionary.")
+    return {nhanes.DICTIONARY: rows}
