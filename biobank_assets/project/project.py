@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from biobank_assets.project.base import Identifier, Settings
-from biobank_assets.project.cohorts import FilesCohort
+from biobank_assets.project.cohorts import FilesCohort, TcgaCdrCohort, UkbCohort
 from biobank_assets.project.nhanes import NhanesCohort
 from biobank_assets.project.studies.classify import ClassifyStudy
 from biobank_assets.project.studies.profile import ProfileStudy
@@ -22,7 +22,9 @@ def _files_by_default(value: Any) -> Any:
 
 
 AnyCohort = Annotated[
-    FilesCohort | NhanesCohort, Field(discriminator="kind"), BeforeValidator(_files_by_default)
+    FilesCohort | UkbCohort | TcgaCdrCohort | NhanesCohort,
+    Field(discriminator="kind"),
+    BeforeValidator(_files_by_default),
 ]
 AnyStudy = Annotated[
     TransferStudy | SurvivalStudy | ClassifyStudy | ProfileStudy | RiskStudy,

@@ -1,0 +1,1 @@
+"""Cohorts from users' own files."""

@@ -1,0 +1,194 @@
+"""A column of a file, read as text, numbers, or yes and no. What is unclear stops the reading."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from biobank_assets.errors import BiobankError
+from biobank_assets.project.files import File
+from biobank_assets.sources.files.layout import Decimal
+
+MISSING = frozenset(
+    ["", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "\\n", ".", "-", "--", "–", "—"]
+    + ["?", "missing", "[not available]", "[not applicable]", "[not evaluated]", "[unknown]"]
+    + ["[discrepancy]", "#div/0!", "#value!", "#num!", "#ref!"]
+)
+MISSING_NUMBER = MISSING | {"none", "nd", "n.d.", "unknown", "nat", "not available", "tag"}
+"""Among words these may be answers; among numbers and dates they are not."""
+
+YES_NO = {
+    **dict.fromkeys(["1", "yes", "y", "true", "t"], True),
+    **dict.fromkeys(["0", "no", "n", "false", "f"], False),
+}
+
+_BELOW_LIMIT = r"(?i)^(?:(?:<|below)\s*)?(?:l?lo[dq]|[bm]?dl|bl[dq]|bql)$"
+_BOUND = r"^(?:[<>]=?|[≤≥])\s*"
+_AMBIGUOUS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+_MARKS = {"point": (".", ","), "comma": (",", r"\.")}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The file that cells come from."""
+
+    name: str
+    settings: File
+    decimal: Decimal | None
+    tally: Callable[[str, str, int], None]
+    """Counts, for a column, the cells that something was done to."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column's values as the file has them, each with its row."""
+
+    values: pl.Series
+    lines: pl.Series
+    origin: Origin
+
+    def refuse(self, is_wrong: pl.Series, problem: str) -> None:
+        """Stops at the first cell for which the mask holds."""
+        if (count := is_wrong.sum()) == 0:
+            return
+        at = is_wrong.arg_true()[0]
+        across, down = "column", "row"
+        if self.origin.settings.samples == "columns":
+            across, down = down, across
+        value = as_text(self.values[at : at + 1])[0] or ""
+        others = f" (and {count - 1:,} more)" if count > 1 else ""
+        raise BiobankError(
+            f"{self.origin.name}, {across} {self.values.name!r}, {down} {self.lines[at]}: "
+            f"{value[:60]!r}{others} {problem}"
+        )
+
+    def text(self, missing: frozenset[str] = MISSING) -> pl.Series:
+        """The values without stray spaces, and null for any spelling of missing."""
+        text = as_text(self.values)
+        spellings = missing | {spelling.lower() for spelling in self.origin.settings.missing}
+        distinct = text.unique()
+        gaps = distinct.filter(comparable(distinct).is_in(list(spellings)))
+        return text.set(text.is_in(gaps.implode()).fill_null(False), None) if len(gaps) else text
+
+    def extracted(self, pattern: str | None) -> "Cells":
+        """Of each value, the first group of a regular expression, or else all that it matches."""
+        if pattern is None:
+            return self
+        expression, text = re.compile(pattern), self.text()
+        matches = {value: expression.search(value) for value in text.drop_nulls().unique()}
+        parts = {v: match[min(1, expression.groups)] for v, match in matches.items() if match}
+        found = text.replace_strict(parts, default=None, return_dtype=pl.String)
+        self.refuse(text.is_not_null() & found.is_null(), f"does not match `pattern` {pattern!r}.")
+        return replace(self, values=found)
+
+    def recoded(self, replacements: Mapping[str, str | None]) -> "Cells":
+        """With some values replaced, whatever their letter case."""
+        if not replacements:
+            return self
+        text, old = as_text(self.values), comparable(pl.Series(list(replacements)))
+        new = dict(zip(old, replacements.values(), strict=True))
+        replaced = comparable(text).replace_strict(new, default=text, return_dtype=pl.String)
+        return replace(self, values=replaced)
+
+    def flags(self, remedy: str, words: Mapping[str, bool] = YES_NO) -> pl.Series:
+        """Yes and no, as booleans."""
+        text = comparable(self.text(MISSING_NUMBER))
+        flags = text.replace_strict(words, default=None, return_dtype=pl.Boolean)
+        self.refuse(text.is_not_null() & flags.is_null(), f"is neither yes nor no. {remedy}")
+        return flags
+
+    def numbers(self) -> pl.Series:
+        """Numbers, with a bound such as `>90` read as its limit."""
+        numbers, is_text = self._parse()
+        self.refuse(is_text, "is not a number. List it under `missing`, or correct it.")
+        return numbers
+
+    def inferred(self) -> pl.Series:
+        """Numbers if most values are, 1 and 0 for yes and no, and otherwise text."""
+        if self.values.dtype.is_numeric():
+            return self.numbers()
+        text = self.text(MISSING_NUMBER)
+        words = set(comparable(text.drop_nulls().unique().head(50)))
+        if words and words <= set(YES_NO) and words != {"f"}:
+            return self.flags("").cast(pl.Float64)
+        if text.count() and not text.str.contains(r"^[-+−<>≤≥=.,\s]*\d|(?i)^<|^b?lo[dq]$").any():
+            return self.text()
+        numbers, is_text = self._parse()
+        kinds = text.filter(is_text).n_unique(), numbers.drop_nulls().n_unique()
+        if is_text.sum() > numbers.count() and kinds[0] > kinds[1]:
+            return self.text()
+        self.refuse(
+            is_text,
+            "is text in a column of numbers. List it under `missing`, replace it by `recode`, "
+            "or list the column under `categories`.",
+        )
+        return numbers
+
+    def _parse(self) -> tuple[pl.Series, pl.Series]:
+        """The numbers, and which cells hold something else."""
+        if self.values.dtype.is_numeric():
+            numbers = self.values if self.values.dtype == pl.Float32 else self.values.cast(float)
+            is_text = pl.repeat(False, len(numbers), eager=True)
+        else:
+            numbers, is_text = self._parse_text(self.text(MISSING_NUMBER))
+        self.refuse(numbers.is_infinite(), "is not finite. List it under `missing`, or correct it.")
+        codes = pl.Series(self.origin.settings.missing, dtype=pl.String).cast(float, strict=False)
+        is_gap = numbers.is_nan() | numbers.is_in(codes.cast(numbers.dtype).implode())
+        return numbers.set(is_gap.fill_null(False), None), is_text
+
+    def _parse_text(self, text: pl.Series) -> tuple[pl.Series, pl.Series]:
+        if self.origin.decimal == "point":
+            numbers = text.cast(pl.Float64, strict=False)
+            if numbers.count() == text.count():
+                return numbers, pl.repeat(False, len(numbers), eager=True)
+        numbers = self._spelled_numbers(text.str.replace(_BOUND, "").str.replace("−", "-"))
+        is_undetected = text.str.contains(_BELOW_LIMIT).fill_null(False)
+        is_text = text.is_not_null() & numbers.is_null() & ~is_undetected
+        is_below = (text.str.contains("^[<≤]") & numbers.is_not_null()).fill_null(False)
+        is_above = text.str.contains("^[>≥]") & numbers.is_not_null()
+        if not is_text.any():
+            self.origin.tally(
+                "such as >90 were read as their limit", text.name, int(is_above.sum())
+            )
+            numbers = self._fill_below_limit(numbers, is_below, is_undetected)
+        return numbers, is_text
+
+    def _spelled_numbers(self, text: pl.Series) -> pl.Series:
+        """Reads either decimal mark, and groups of thousands."""
+        remedy = "Set `decimal` to point or comma."
+        if self.origin.decimal is None:
+            self.refuse(text.str.contains(_AMBIGUOUS), f"may be in thousands or not. {remedy}")
+        mark, other = _MARKS[self.origin.decimal or "point"]
+        group = rf"[{other}'’ \u00a0\u202f]"
+        is_grouped = text.str.contains(rf"^[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:[{mark}]\d*)?$")
+        text = text.str.replace_all(group, "").zip_with(is_grouped.fill_null(False), text)
+        is_other = text.str.contains(rf"^[-+]?\d*{other}\d+(?:[eE][-+]?\d+)?$")
+        self.refuse(is_other, f"has another decimal mark than the rest of the file. {remedy}")
+        return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+    def _fill_below_limit(
+        self, numbers: pl.Series, is_below: pl.Series, is_undetected: pl.Series
+    ) -> pl.Series:
+        rule = self.origin.settings.below_limit
+        count = int(is_below.sum() + is_undetected.sum())
+        self.origin.tally(f"below a limit follow `below_limit: {rule}`", numbers.name, count)
+        if rule != "limit":
+            limits = numbers.zip_with(~is_undetected, pl.Series([numbers.min()], dtype=pl.Float64))
+            factor = pl.Series([{"half": 0.5, "zero": 0.0}.get(rule)], dtype=pl.Float64)
+            numbers = numbers.zip_with(~(is_below | is_undetected), limits * factor)
+        return numbers
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Values as a person would type them: no stray spaces, and 7 for 7.0."""
+    if values.dtype.is_float():
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if values.dtype.is_nested():
+        return values.cast(pl.List(pl.String)).list.join("|")
+    return values.cast(pl.String).str.strip_chars()
+
+
+def comparable(text: pl.Series) -> pl.Series:
+    """Text for comparing with a setting, so that `Dead` is `dead` and `2.0` is `2`."""
+    return text.str.to_lowercase().str.replace(r"^(-?\d+)[.,]0+$", "${1}")

@@ -1,0 +1,219 @@
+"""One release of a user's cohort, from its settings and its files."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import compress
+from pathlib import Path
+
+import polars as pl
+
+from biobank_assets.cohort import ONLY_RELEASE, Cohort, CohortInfo
+from biobank_assets.cohort.cohort import ROW, make_samples
+from biobank_assets.errors import BiobankError
+from biobank_assets.project.cohorts import FilesCohort, UserCohort
+from biobank_assets.project.files import File, Label
+from biobank_assets.sources.files import vendors
+from biobank_assets.sources.files.follow_up import Followed
+from biobank_assets.sources.files.layout import fold
+from biobank_assets.sources.files.modalities import expect_modality, read_modality
+from biobank_assets.sources.files.outcomes import (
+    Clock,
+    expect_timed,
+    read_outcomes,
+    since_first_visit,
+)
+from biobank_assets.sources.files.parts import Part, open_part
+from biobank_assets.sources.files.roles import (
+    COVARIATE_ROLES,
+    find_roles,
+    role_of,
+    with_usual_sexes,
+)
+from biobank_assets.sources.files.roster import Roster, read_withdrawn, sample_ids
+from biobank_assets.sources.files.table import Folder
+from biobank_assets.sources.files.visits import describe_samples, describing_columns
+
+_STEPS_IN_YEARS = {"months": 1 / 12, "years": 1.0}
+
+
+@dataclass(frozen=True)
+class Release:
+    """A cohort, with what its reading left out."""
+
+    cohort: Cohort
+    roster: Roster
+    notices: list[str]
+
+
+def read_release(
+    name: str, settings: FilesCohort, root: Path, release: str = ONLY_RELEASE
+) -> Release:
+    """Reads each file once, and joins them on the id."""
+    folder = Folder(root, release)
+    plan = _Plan(folder, settings)
+    person = [settings.person_column.column] if settings.person_column else []
+    withdrawn = read_withdrawn(folder, settings.withdrawn, [*person, *settings.id])
+    roster = Roster(folder, plan.samples(), withdrawn)
+    if plan.listing:
+        roster.join(plan.listing)
+    modalities = {
+        modality: read_modality(
+            roster.join(part), plan.settings_of[modality], plan.chosen[modality]
+        )
+        for modality, part in plan.modalities.items()
+    }
+    holders = {c: m for m, frame in reversed(modalities.items()) for c in frame.columns}
+    roles = find_roles((c for m in modalities.values() for c in m.columns), settings.roles)
+    for modality, frame in modalities.items():
+        if (sex := roles.get("sex")) in frame.columns:
+            modalities[modality] = frame.with_columns(with_usual_sexes(frame[sex]))
+    ages = None
+    if age := roles.get("age"):
+        holder = modalities[holders[age]]
+        ages = roster.spread(holder[ROW], holder[age])
+        if plan.modalities[holders[age]].is_per_person and ages.dtype.is_numeric():
+            ages += since_first_visit(roster.samples)
+    followed = read_outcomes(settings, plan.outcomes, plan.ends, Clock(roster, ages))
+    labels = [_label(n, settings.labels[n], part, roster) for n, part in plan.labels.items()]
+    info = _info(settings, plan, roles, followed)
+    return assemble(name, settings, folder, roster, modalities, labels, followed, info)
+
+
+def assemble(
+    name: str,
+    settings: UserCohort,
+    folder: Folder,
+    roster: Roster,
+    modalities: Mapping[str, pl.DataFrame],
+    labels: Iterable[pl.Series],
+    followed: Followed,
+    info: CohortInfo,
+) -> Release:
+    """The cohort, with the settings that every kind shares applied to it."""
+    described = roster.samples.select("sample_id", "person_id", "visit", "visit_years")
+    barred = dict.fromkeys(settings.barred, "the cohort's `barred` lists it")
+    shared = {
+        "is_simulated": settings.simulated,
+        "is_enriched": settings.enriched,
+        "barred": info.barred | barred,
+        "all_cause_death": followed.death,
+    }
+    cohort = Cohort(
+        name=name,
+        samples=make_samples(**described.to_dict()).with_columns(release=pl.lit(folder.release)),
+        modalities={modality: frame.lazy() for modality, frame in modalities.items()},
+        labels=pl.DataFrame([roster.samples[ROW], *labels]).lazy(),
+        outcomes=followed.outcomes.lazy(),
+        follow_up=followed.follow_up.lazy(),
+        info=info.model_copy(update=shared),
+    )
+    cohort.locate(info.covariates)
+    return Release(cohort, roster, folder.notices)
+
+
+class _Plan:
+    """Opens every file, and notes the columns that each use of it needs."""
+
+    def __init__(self, folder: Folder, settings: FilesCohort) -> None:
+        self._folder, self._settings = folder, settings
+        self.listing = self._open("samples", settings.samples) if settings.samples else None
+        self.labels = {
+            name: self._open(f"labels.{name}", label).expect(label.named_columns)
+            for name, label in settings.labels.items()
+        }
+        self.outcomes = {
+            name: expect_timed(self._open(f"outcomes.{name}", outcome), outcome)
+            for name, outcome in settings.outcomes.items()
+        }
+        ends = settings.follow_up
+        self.ends = expect_timed(self._open("follow_up", ends), ends) if ends else None
+        self.modalities, self.settings_of, self.chosen = {}, {}, {}
+        for name, given in settings.modalities.items():
+            modality = self.settings_of[name] = vendors.adapted(folder, given)
+            part = self.modalities[name] = self._open(f"modalities.{name}", modality)
+            self.chosen[name] = expect_modality(part, modality, self._reserved(part))
+        self._describing = self._describing_parts()
+
+    def samples(self) -> pl.DataFrame:
+        per_sample = [part for part in self.modalities.values() if not part.is_per_person]
+        if not (listed := [self.listing] if self.listing else per_sample):
+            key = ", ".join(map(repr, self._settings.key))
+            raise BiobankError(f"No modality's file has the columns that name a sample: {key}.")
+        return describe_samples(sample_ids(listed), self._describing, self._settings)
+
+    def outcome_columns(self, modality: Part) -> set[str]:
+        """The folded names that, in a modality's file, say what happened to people later."""
+        return {
+            fold(column)
+            for part in [*self.outcomes.values(), *filter(None, [self.ends])]
+            for column in part.settings.named_columns
+            if part.file is modality.file or not self._has_role(column)
+        }
+
+    def _reserved(self, part: Part) -> set[str]:
+        settings = self._settings
+        labels = [label.column for label in settings.labels.values()]
+        named = [*settings.key, *describing_columns(settings), *settings.barred, *labels]
+        keys = {fold(column) for column in named if not self._has_role(column)}
+        return keys | self.outcome_columns(part)
+
+    def _has_role(self, column: str) -> bool:
+        named = [*filter(None, self._settings.roles.values()), *(self._settings.covariates or ())]
+        return role_of(column) is not None or fold(column) in map(fold, named)
+
+    def _describing_parts(self) -> list[Part]:
+        """The files in which a sample's person, visit and date are looked for, in order."""
+        parts = [*filter(None, [self.listing]), *self.modalities.values(), *self.labels.values()]
+        parts += [part for part in self.outcomes.values() if part.repeats_by == ()]
+        wanted = describing_columns(self._settings)
+        for part in parts:
+            later = self.outcome_columns(part) if part.name.startswith("outcomes.") else ()
+            is_described = [c in part.file and fold(c) not in later for c in wanted]
+            part.expect(() if part.is_per_person else compress(wanted, is_described))
+        return [part for part in parts if not part.is_per_person]
+
+    def _open(self, name: str, file: File) -> Part:
+        person = self._settings.person_column
+        column = person.column if person and not person.pattern else None
+        return open_part(self._folder, name, file, self._settings.key, column)
+
+
+def _label(name: str, settings: Label, part: Part, roster: Roster) -> pl.Series:
+    """Two classes coded 0 and 1, or yes and no, become false and true."""
+    joined = roster.join(part)
+    cells = joined.rows[settings.column].extracted(settings.pattern).recoded(settings.recode)
+    values = cells.text() if settings.categories else cells.inferred()
+    if values.dtype.is_numeric() and (values == values.round()).all():
+        values = values.cast(pl.Boolean if values.is_in([0.0, 1.0]).all() else pl.Int64)
+    return roster.spread(joined.row, values.alias(name))
+
+
+def _info(
+    settings: FilesCohort, plan: _Plan, roles: dict[str, str], followed: Followed
+) -> CohortInfo:
+    sources = [
+        (m, new, fold(old)) for m, names in plan.chosen.items() for new, old in names.items()
+    ]
+    later = {name: plan.outcome_columns(part) for name, part in plan.modalities.items()}
+    defined_by = {
+        name: tuple(dict.fromkeys(new for _, new, old in sources if old == fold(label.column)))
+        for name, label in settings.labels.items()
+    }
+    usual = tuple(roles[role] for role in COVARIATE_ROLES if role in roles)
+    return CohortInfo(
+        covariates=usual if settings.covariates is None else settings.covariates,
+        roles=roles,
+        units={c: unit for m in settings.modalities.values() for c, unit in m.units.items()},
+        barred={new: "an outcome is made from it" for m, new, old in sources if old in later[m]},
+        defined_by={name: columns for name, columns in defined_by.items() if columns},
+        counts=tuple(name for name, m in settings.modalities.items() if m.values == "counts"),
+        time_step_years=_time_step(settings, followed.outcomes["time_years"]),
+    )
+
+
+def _time_step(settings: FilesCohort, years: pl.Series) -> float:
+    """A month or a year, if every time was given in whole ones."""
+    for unit, step in _STEPS_IN_YEARS.items():
+        if {outcome.unit for outcome in settings.outcomes.values()} == {unit}:
+            return step if ((years / step - (years / step).round()).abs() < 1e-6).all() else 0.0
+    return 0.0

@@ -1,0 +1,74 @@
+"""What the first rows of a file say about the rest: its header, and its decimal mark."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from typing import Literal, Protocol
+
+import polars as pl
+
+from biobank_assets.errors import BiobankError
+
+LINE = "line"
+TITLE_ROWS = 100
+"""How far down a header is looked for."""
+
+Decimal = Literal["point", "comma"]
+
+_GROUPED = r"[1-9]\d{0,2}(?:%s\d{3})+"
+_EITHER = re.compile(r"[-+<>]?[1-9]\d{0,2}[.,]\d{3}")
+_WITH_MARK: dict[Decimal, re.Pattern[str]] = {
+    "point": re.compile(rf"[-+<>]?(?:\d*\.\d+(?:[eE][-+]?\d+)?|{_GROUPED % ','}(?:\.\d+)?)"),
+    "comma": re.compile(rf"[-+<>]?(?:\d*,\d+(?:[eE][-+]?\d+)?|{_GROUPED % '[.]'}(?:,\d+)?)"),
+}
+
+
+class Format(Protocol):
+    """An open file, whose columns have not been read yet."""
+
+    header: list[str]
+    decimal: Decimal | None
+    """None if the file does not show whether 1,234 is near one or above a thousand."""
+
+    def read(self, text: Collection[int], numbers: Collection[int]) -> pl.DataFrame:
+        """`LINE`, and these columns named by position. Any of them may come back as text."""
+
+
+def fold(name: str) -> str:
+    """A name without its letter case and stray spaces."""
+    return " ".join(name.split()).casefold()
+
+
+def find_header(file: str, rows: Sequence[Sequence[str]], ids: Iterable[str]) -> int:
+    """The first row that names an id, or else the first that is as full as those below it."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows[:TITLE_ROWS]]
+    if not any(filled):
+        raise BiobankError(f"{file} is empty.")
+    wanted = set(map(fold, ids))
+    full = [index for index, count in enumerate(filled) if count > max(filled) / 2]
+    wide = (index for index, count in enumerate(filled) if count >= min(2, max(filled)))
+    named = [index for index in wide if wanted & set(map(fold, rows[index]))]
+    if max(filled) == 2 and filled[0] == 1 and not rows[0][0].strip():
+        return 0  # row names, and one column
+    return next((index for index in named if index in full), (named or full)[0])
+
+
+def find_decimal(cells: Iterable[str], default: Decimal | None) -> Decimal | None:
+    """The mark of most numbers that can be read in only one way."""
+    telling = [cell for cell in map(str.strip, cells) if not _EITHER.fullmatch(cell)]
+    votes = Counter(
+        mark for cell in telling for mark, form in _WITH_MARK.items() if form.fullmatch(cell)
+    )
+    return votes.most_common(1)[0][0] if votes else default
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """Distinct names: a blank one becomes `column 3`, and repeats become `x (1)`, `x (2)`."""
+    names = [" ".join(cell.split()) or f"column {at}" for at, cell in enumerate(header, 1)]
+    counts, taken = Counter(names), set(names)
+    for at, name in enumerate(names):
+        if counts[name] > 1:
+            numbered = (f"{name} ({number})" for number in range(1, 2 * len(names)))
+            names[at] = next(candidate for candidate in numbered if candidate not in taken)
+            taken.add(names[at])
+    return names

@@ -1,0 +1,166 @@
+"""A modality's columns: which they are, and their values after renames, recodes and conversions."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+import polars as pl
+import polars.selectors as cs
+
+from biobank_assets.cohort.cohort import ROW
+from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.project.files import Modality
+from biobank_assets.sources.files.cells import Cells, as_text
+from biobank_assets.sources.files.layout import fold
+from biobank_assets.sources.files.limits import check_size
+from biobank_assets.sources.files.parts import Part
+from biobank_assets.sources.files.roster import Joined
+from biobank_assets.sources.files.table import Header, Rows, some
+
+
+def expect_modality(part: Part, settings: Modality, reserved: Collection[str]) -> dict[str, str]:
+    """Plans the reading. Gives a wide file's columns by their final names.
+
+    Unless `columns` lists them, those whose folded names are `reserved` are left out.
+    """
+    file = part.file
+    if settings.long:
+        part.repeats_by = (settings.long.name,)
+        part.expect([settings.long.name], [settings.long.value])
+        return {}
+    not_measured = {file.column(column) for column in [*part.key, *settings.keep]}
+    columns = [c for c in file.columns if c not in not_measured and fold(c) not in reserved]
+    if not settings.columns and file.has_row_names:
+        columns = [column for column in columns if column != file.columns[0]]  # row numbers
+    chosen = _choose(file, settings, columns)
+    as_spelled = {*settings.categories, *settings.recode}
+    part.expect([old for new, old in chosen.items() if new in as_spelled], chosen.values())
+    if numbered := [column for column in chosen if column in file.repeated]:
+        part.folder.notice(f"{file.name} repeats column names. They are now {some(numbered)}.")
+    return chosen
+
+
+def read_modality(joined: Joined, settings: Modality, chosen: dict[str, str]) -> pl.DataFrame:
+    """`ROW` and the modality's columns, for the samples that the file has."""
+    if settings.long:
+        row, rows, chosen = _widened(joined, settings)
+    else:
+        row, rows = joined.row, joined.rows
+    values = measurements(rows, settings, chosen)
+    blank = [s.name for s in values if re.fullmatch(r"column \d+", s.name) and not s.count()]
+    values = values.drop(cs.by_name(blank))
+    if not values.width:
+        raise BiobankError(f"{joined.part.name} has no columns left. Check its `columns`.")
+    if settings.values == "counts":
+        _check_counts(rows, values, chosen)
+    if ROW in values.columns:
+        raise BiobankError(f"{rows.origin.name} has a column {ROW!r}. Give it a `rename`.")
+    return values.insert_column(0, row)
+
+
+def measurements(rows: Rows, settings: Modality, chosen: dict[str, str]) -> pl.DataFrame:
+    """Columns as numbers or categories, under their new names, in their new units."""
+    frame = pl.DataFrame({new: rows.frame[old] for new, old in chosen.items()})
+    values = {} if settings.missing else _plain_numbers(frame, rows.origin.decimal == "point")
+    for name in chosen:
+        if name not in values or name in settings.categories or name in settings.recode:
+            cells = rows[chosen[name]].recoded(settings.recode.get(name, {}))
+            values[name] = _typed(cells, name, settings)
+        if change := settings.convert.get(name):
+            values[name] = values[name].cast(pl.Float64) * change.times + change.plus
+    return pl.DataFrame({name: values[name] for name in chosen})
+
+
+def _typed(cells: Cells, name: str, settings: Modality) -> pl.Series:
+    if name in settings.categories:
+        return cells.text()
+    return cells.numbers() if name in settings.convert else cells.inferred()
+
+
+def _plain_numbers(frame: pl.DataFrame, has_points: bool) -> dict[str, pl.Series]:
+    """The columns that need no second look, found in one pass however many there are."""
+    convertible = cs.integer() | cs.boolean() | (cs.string() if has_points else cs.empty())
+    numbers = frame.select(convertible.cast(pl.Float64, strict=False), cs.float())
+    if not numbers.width:
+        return {}
+    is_finite = numbers.select(pl.all().is_finite().all()).row(0)
+    return {
+        series.name: series
+        for series, finite in zip(numbers, is_finite, strict=True)
+        if finite and series.null_count() == frame[series.name].null_count()
+    }
+
+
+def _choose(file: Header, settings: Modality, available: Sequence[str]) -> dict[str, str]:
+    renamed = {file.column(old): new for old, new in settings.rename.items()}
+    former = {new: old for old, new in renamed.items()}
+    listed = {name: file.column(former.get(name, name)) for name in settings.columns or ()}
+    names = [(renamed.get(column, name), column) for name, column in listed.items()]
+    if settings.matching or settings.columns is None:
+        spelled = _as_configured(file, [*settings.categories, *settings.recode, *settings.convert])
+        left_out = set(listed.values()) | {
+            file.column(name)
+            for name in settings.exclude
+            if name in file or settings.samples == "rows"
+        }
+        found = (c for c in available if re.search(settings.matching or "", c))
+        names += [((spelled | renamed).get(c, c), c) for c in found if c not in left_out]
+    chosen = dict(names)
+    if len(chosen) < len(names):
+        twice = next(new for new, old in names if chosen[new] != old)
+        raise BiobankError(f"{file.name} would have two columns {twice!r}. Check `rename`.")
+    for name in [*settings.categories, *settings.recode, *settings.convert, *settings.units]:
+        if name not in chosen:
+            advice = did_you_mean(name, chosen)
+            raise BiobankError(f"The modality in {file.name} has no column {name!r}. {advice}")
+    return chosen
+
+
+def _as_configured(file: Header, names: Iterable[str]) -> dict[str, str]:
+    return {file.column(name): name for name in names if name in file}
+
+
+def _widened(joined: Joined, settings: Modality) -> tuple[pl.Series, Rows, dict[str, str]]:
+    """A long table with a column for each analyte. Its numbers are read first, row by row."""
+    assert settings.long
+    rows = joined.rows
+    names = as_text(rows.frame[settings.long.name]).replace(settings.long.names)
+    rows[settings.long.name].refuse(names.fill_null("") == "", "names no analyte. Correct the row.")
+    analytes = names.unique().sort().to_list()
+    header = Header(analytes, rows.origin.name)
+    chosen = _choose(header, settings, header.columns)
+    check_size(rows.origin.name, "cells when made wide", len(chosen) * joined.row.n_unique())
+    places = header.positions
+    at = names.replace_strict(analytes, range(len(analytes)), return_dtype=pl.UInt32)
+    as_words = {places[chosen[name]] for name in [*settings.categories, *settings.recode]}
+    is_number = at.is_in([places[old] for old in chosen.values() if places[old] not in as_words])
+    long = pl.DataFrame({ROW: joined.row, "at": at})
+    tables = [
+        long.filter(is_number).with_columns(
+            value=rows.filter(is_number)[settings.long.value].numbers()
+        ),
+        long.with_columns(value=rows.frame[settings.long.value]).filter(at.is_in(list(as_words))),
+    ]
+    is_first = joined.row.is_first_distinct()
+    row = joined.row.filter(is_first)
+    by_place = {}
+    for table in tables:
+        table = table.with_columns(
+            pl.col(ROW).replace_strict(row, range(len(row)), return_dtype=pl.UInt32)
+        )
+        for (place,), group in table.partition_by("at", as_dict=True).items():
+            by_place[place] = group["value"].clear(len(row)).scatter(group[ROW], group["value"])
+    frame = pl.DataFrame({old: by_place[places[old]] for old in chosen.values()})
+    origin = replace(rows.origin, settings=settings.model_copy(update={"missing": ()}))
+    return row, Rows(frame, rows.lines.filter(is_first), origin), chosen
+
+
+def _check_counts(rows: Rows, values: pl.DataFrame, chosen: dict[str, str]) -> None:
+    lowest = values.select(cs.numeric().min()).to_dict(as_series=False)
+    for name in values.columns:
+        if name not in lowest:
+            rows[chosen[name]].refuse(
+                values[name].is_not_null(), "is not a count. List its column under `exclude`."
+            )
+        elif (lowest[name][0] or 0) < 0:
+            rows[chosen[name]].refuse(values[name] < 0, "is negative, and `values` is counts.")

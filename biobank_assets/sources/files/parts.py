@@ -1,0 +1,131 @@
+"""A use of a file by a cohort, with its rows identified by sample or by person."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import polars as pl
+
+from biobank_assets.project.files import File
+from biobank_assets.sources.files.cells import MISSING, Cells, as_text
+from biobank_assets.sources.files.layout import fold
+from biobank_assets.sources.files.table import DataFile, Folder, Rows
+
+
+@dataclass(frozen=True)
+class Identified:
+    """The rows that have an id, without repeats, and what was left out."""
+
+    rows: Rows
+    ids: pl.Series
+    repeated: pl.Series
+    """The id of each row that was left out as a duplicate."""
+    without_id: int
+
+
+@dataclass
+class Part:
+    """Say what it needs with `expect` before any part is read, and each file is read once."""
+
+    name: str
+    settings: File
+    folder: Folder
+    file: DataFile
+    key: tuple[str, ...]
+    is_per_person: bool = False
+    repeats_by: tuple[str, ...] | None = ()
+    """The columns that tell an id's rows apart. None for records, which may repeat freely."""
+    text: list[str] = field(default_factory=list)
+    numbers: list[str] = field(default_factory=list)
+
+    def expect(self, text: Iterable[str] = (), numbers: Iterable[str] = ()) -> "Part":
+        self.text += text
+        self.numbers += numbers
+        self.file.expect([*self.key, *self.text, *self.settings.keep], self.numbers)
+        return self
+
+    @cached_property
+    def identified(self) -> Identified:
+        rows = self.folder.rows(self.file, self.settings, [*self.key, *self.text], self.numbers)
+        ids = joined_ids([rows.frame[column] for column in self.key])
+        has_id = ids.is_not_null()
+        nameless = rows.frame.filter(~has_id)
+        is_filled = pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != "")
+        without_id = nameless.filter(is_filled).height if nameless.height else 0
+        rows, ids = rows.filter(has_id), ids.filter(has_id)
+        is_kept = self._without_repeats(rows, ids)
+        return Identified(
+            rows.filter(is_kept), ids.filter(is_kept), ids.filter(~is_kept), without_id
+        )
+
+    def _without_repeats(self, rows: Rows, ids: pl.Series) -> pl.Series:
+        is_kept = ids.is_not_null()
+        if self.repeats_by is None:
+            return is_kept
+        apart = [
+            as_text(rows.frame[column]).alias(str(at)) for at, column in enumerate(self.repeats_by)
+        ]
+        keys = pl.DataFrame([ids, *apart]).to_struct() if apart else ids
+        if not (is_repeated := keys.is_duplicated()).any():
+            return is_kept
+        rule = self.settings.duplicates
+        if rule == "last":
+            return keys.is_last_distinct()
+        repeats = rows.frame.filter(is_repeated).to_struct().is_first_distinct()
+        is_kept = is_kept.scatter(is_repeated.arg_true(), repeats)
+        is_disputed = keys.is_in(keys.filter(is_kept & ~keys.is_first_distinct()).implode())
+        if rule == "stop":
+            Cells(ids.alias("/".join(self.key)), rows.lines, rows.origin).refuse(
+                is_kept & ~keys.is_first_distinct(),
+                "repeats an id, with other values. Set `visit` if people were measured again, "
+                "or `duplicates` to first, last or drop.",
+            )
+        return keys.is_first_distinct() & ~(is_disputed & (rule == "drop"))
+
+
+def open_part(
+    folder: Folder, name: str, settings: File, key: Sequence[str], person: str | None = None
+) -> Part:
+    """Finds which of a file's columns are its id: the sample's, the person's, or its row names."""
+    people = [person] if person else []
+    file = folder.open(settings, [*key, *people])
+    if settings.id:
+        key, is_persons = settings.id, list(map(fold, settings.id)) == list(map(fold, people))
+        is_per_person = is_persons and (settings.per is None)
+    elif settings.per != "person" and all(column in file for column in key):
+        is_per_person = False
+    elif person and person in file:
+        key, is_per_person = people, True
+    else:
+        has_row_names = settings.samples == "columns" or file.has_row_names
+        key, is_per_person = file.columns[:1] if has_row_names else key, False
+    part = Part(name, settings, folder, file, tuple(key), is_per_person or settings.per == "person")
+    return part.expect()
+
+
+def joined_ids(columns: Sequence[pl.Series]) -> pl.Series:
+    """Ids as text. Those made of several columns are joined by a slash."""
+    texts = [as_text(column).alias(str(at)) for at, column in enumerate(columns)]
+    known = pl.when(~pl.all().str.to_lowercase().is_in(list(MISSING))).then(pl.all())
+    return pl.DataFrame(texts).select(known).select(id=pl.concat_str(pl.all(), separator="/"))["id"]
+
+
+def respelled(ids: pl.Series, known: pl.Series) -> pl.Series:
+    """Ids as `known` spells them, where leading zeros or letter case are all that differ.
+
+    An id is left alone if either side has two that differ only so.
+    """
+    own = ids.unique().to_frame("own")
+    if own["own"].is_in(known.implode()).all():
+        return ids
+    sides = [
+        side.with_columns(plain=_plain(pl.first())).filter(pl.col("plain").is_unique())
+        for side in (own, known.unique().to_frame("known"))
+    ]
+    pairs = sides[0].join(sides[1], on="plain").filter(pl.col("own") != pl.col("known"))
+    return ids.replace(pairs["own"], pairs["known"])
+
+
+def _plain(ids: pl.Expr) -> pl.Expr:
+    whole = ids.str.to_lowercase().str.replace_all(r"(^|/)(\d+)[.,]0+($|/)", "${1}${2}${3}")
+    return whole.str.replace_all(r"(^|/)0+(\d)", "${1}${2}")

@@ -1,0 +1,37 @@
+"""Where a cohort's files are, and which releases a pattern such as `{release}/nmr.csv` finds."""
+
+import glob
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from biobank_assets.cohort import ONLY_RELEASE
+
+PLACEHOLDER = "{release}"
+
+
+def locate(root: Path, configured: str) -> Path:
+    return root / Path(configured).expanduser()
+
+
+def in_release(pattern: str, release: str) -> str:
+    return pattern.replace(PLACEHOLDER, release)
+
+
+def find_releases(root: Path, paths: Iterable[str]) -> list[str]:
+    """The names that make any of the patterns a file, with 9 before 10."""
+    patterns = {locate(root, path) for path in paths if PLACEHOLDER in path}
+    if not patterns:
+        return [ONLY_RELEASE]
+    return sorted({name for pattern in patterns for name in _matches(pattern)}, key=natural_order)
+
+
+def natural_order(name: str) -> list[str | int]:
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def _matches(pattern: Path) -> set[str]:
+    first, *rest = str(pattern).split(PLACEHOLDER)
+    form = re.escape(first) + r"(?P<name>[^/\\]+)" + "(?P=name)".join(map(re.escape, rest))
+    found = glob.glob("*".join(map(glob.escape, [first, *rest])))  # noqa: PTH207
+    return {match["name"] for path in found if (match := re.fullmatch(form, path))}

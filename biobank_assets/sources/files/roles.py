@@ -1,0 +1,48 @@
+"""Which columns are age, sex, BMI and ethnicity."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+import polars as pl
+
+from biobank_assets.errors import BiobankError, did_you_mean
+
+COVARIATE_ROLES = ("age", "sex", "bmi")
+
+_NAMES = {
+    "age": r"(baseline)?age(at)?(baseline|recruitment|enroll?ment|visit|sample)?(in)?(years|yrs|y)?",
+    "sex": r"sex|gender|(is)?(fe)?male",
+    "bmi": r"(baseline)?(bmi|bodymassindex)(kgm2)?",
+    "ethnicity": r"(race)?ethnicity|race|ethnic(group|background)",
+}
+_SEXES = {
+    **dict.fromkeys(["m", "male", "man", "men"], "male"),
+    **dict.fromkeys(["f", "female", "woman", "women"], "female"),
+}
+
+
+def role_of(column: str) -> str | None:
+    """The role that a column's name alone suggests."""
+    letters = re.sub(r"[\W_]", "", column.casefold())
+    return next((role for role, form in _NAMES.items() if re.fullmatch(form, letters)), None)
+
+
+def find_roles(columns: Iterable[str], given: Mapping[str, str | None]) -> dict[str, str]:
+    """The given roles, and for each of the others the column with the plainest fitting name."""
+    columns = list(columns)
+    roles: dict[str, str | None] = {}
+    for column in sorted(columns, key=len):
+        if role := role_of(column):
+            roles.setdefault(role, column)
+    for role, named in given.items():
+        if named is not None and named not in columns:
+            advice = did_you_mean(named, columns)
+            raise BiobankError(f"No modality has {named!r}, the column for {role}. {advice}")
+    return {role: column for role in _NAMES if (column := (roles | dict(given)).get(role))}
+
+
+def with_usual_sexes(values: pl.Series) -> pl.Series:
+    """`male` and `female` for M and F and the like, so that cohorts agree."""
+    if values.dtype != pl.String:
+        return values
+    return values.str.to_lowercase().replace_strict(_SEXES, default=values)
