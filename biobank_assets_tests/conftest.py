@@ -7,10 +7,10 @@ import yaml
 
 from biobank_assets.pipeline.observer import Observer
 from biobank_assets.pipeline.run import Run, writing
-from biobank_assets.pipeline.task import State
 from biobank_assets.project import load_project
 from biobank_assets.store import checksums
 from biobank_assets.store.warehouse import Warehouse
+from biobank_assets_tests import toy
 
 SHARED_DATA = Path(os.environ.get("BIOBANK_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
 
@@ -34,8 +34,12 @@ def _isolated():
         yield
 
 
-class Notices(Observer, list):
-    notice = list.append
+class Notices(Observer):
+    def __init__(self):
+        self.texts = []
+
+    def notice(self, text):
+        self.texts.append(text)
 
 
 @dataclass
@@ -56,7 +60,7 @@ class Built:
 
     @property
     def failures(self):
-        return {task.name: task.reason for task in self.run.tasks if task.state is State.FAILED}
+        return {task.name: task.reason for task in self.run.failures}
 
 
 def write_config(folder, config):
@@ -76,12 +80,19 @@ def build():
             write_config(folder, config)
         notices = Notices()
         with writing(load_project(folder), notices, accept_shrink=force) as run:
-            run.update(run.select(names))
-            if run.publication.is_due():
-                run.publish()
-        built = Built(run, notices)
+            run.refresh(names)
+        built = Built(run, notices.texts)
         traces = [task.failure.traceback for task in run.tasks if task.failure]
         assert may_fail or not built.failures, "\n".join([str(built.failures), *traces])
         return built
 
     return build
+
+
+@pytest.fixture
+def toy_project(tmp_path, monkeypatch):
+    """A folder with the graph of `toy.py`, not yet run."""
+    folder = tmp_path / "toy [1] it's"
+    write_config(folder, {"cohorts": {"toy": {"kind": "nhanes"}}})
+    toy.install(monkeypatch, folder)
+    return folder

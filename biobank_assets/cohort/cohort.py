@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import polars as pl
 
 from biobank_assets.cohort.info import CohortInfo
 from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.nested import merge
 from biobank_assets.tables import Column, common
 
 ONLY_RELEASE = "all"
@@ -207,23 +208,9 @@ def concat_releases(releases: Sequence[Cohort]) -> Cohort:
         labels=stack(r.labels for r in releases),
         outcomes=stack(r.outcomes for r in releases),
         follow_up=stack(r.follow_up for r in releases),
-        info=_merge_info([r.info for r in releases]),
+        info=CohortInfo.model_validate(reduce(merge, (r.info.model_dump() for r in releases))),
     )
 
 
 def _names(frame: pl.LazyFrame) -> list[str]:
     return [name for name in frame.collect_schema() if name != ROW]
-
-
-def _merge_info(infos: Sequence[CohortInfo]) -> CohortInfo:
-    """Mappings are united; otherwise the last release speaks."""
-
-    def merge(old: Any, new: Any) -> Any:
-        if isinstance(old, dict) and isinstance(new, dict):
-            return old | {key: merge(old.get(key), value) for key, value in new.items()}
-        return new
-
-    merged: dict[str, Any] = {}
-    for info in infos:
-        merged = merge(merged, info.model_dump())
-    return CohortInfo.model_validate(merged)

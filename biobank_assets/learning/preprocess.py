@@ -94,7 +94,7 @@ def is_gap(column: pl.Series) -> pl.Series:
 
 
 def has_enough_inputs(inputs: pl.DataFrame) -> pl.Series:
-    """False for the people who lack over half the inputs, and so are neither modelled nor scored."""
+    """False for people who lack over half the inputs. They are neither modelled nor scored."""
     gaps = np.zeros(inputs.height, np.int32)
     for column in inputs:
         gaps += is_gap(column).to_numpy()

@@ -17,14 +17,14 @@ _PROJECT_WIDE = ("reliability", "survey", "genetics", "evidence")
 
 def build_graph(project: Project) -> Graph:
     """The same graph serves the command line, the daemon and the tests."""
-    steps = list(_configured_steps(project))
+    steps = list(configured_steps(project))
     checked = Graph(steps)
     steps = [_after_reliability(step, project, checked) for step in steps]
     steps += gather_steps(project, steps)
     return Graph(steps + mart_steps(project, steps))
 
 
-def _configured_steps(project: Project) -> Iterator[Step]:
+def configured_steps(project: Project) -> Iterator[Step]:
     for name, cohort in project.config.cohorts.items():
         yield from import_module(f"{__package__}.sources.{cohort.kind}").steps(project, name)
     for name, study in project.config.studies.items():

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Protocol
 
 import polars as pl
 from filelock import FileLock, Timeout
@@ -20,8 +21,13 @@ from biobank_assets.project import Project
 from biobank_assets.store.atomic import is_disk_full
 from biobank_assets.store.partitions import KEEP_REMOVED_DAYS, Store
 
-Launcher = Callable[[Sequence[Step]], None]
-"""Has `Run.materialise` called for each of some steps that do not need each other."""
+
+class Launcher(Protocol):
+    """Calls back the run's methods of the same names, as Dagster does from its assets."""
+
+    def materialise(self, steps: Sequence[Step]) -> None: ...
+
+    def publish(self) -> None: ...
 
 
 class Run:
@@ -42,35 +48,58 @@ class Run:
         return self.planner.all_tasks()
 
     @property
+    def failures(self) -> list[Task]:
+        return [task for task in self.tasks if task.state is State.FAILED]
+
+    @property
     def publication(self) -> Publication:
         return Publication(self.project, self.planner)
 
-    def select(self, names: Sequence[str]) -> set[str]:
-        """The steps of the named cohorts and studies, all that they need, and the shared tables."""
-        config = self.project.config
-        owners = {name: f"cohorts/{name}/" for name in config.cohorts}
-        owners |= {name: f"studies/{name}/" for name in config.studies}
+    def own_steps(self, names: Sequence[str]) -> set[str]:
+        """The steps of the named cohorts and studies, their own tables included."""
+        known = [*self.project.config.cohorts, *self.project.config.studies]
         for name in names:
-            if name not in owners:
-                advice = did_you_mean(name, owners)
+            if name not in known:
+                advice = did_you_mean(name, known)
                 raise BiobankError(f"There is no cohort or study named {name!r}. {advice}")
+        paths = {step.name: step.name.split("/") for step in self.graph}
+        return {step for step, path in paths.items() if set(path[:2]) & set(names)}
+
+    def select(self, names: Sequence[str]) -> set[str]:
+        """Every step, or else the named ones' steps, all that they need, and the shared tables."""
         if not names:
             return {step.name for step in self.graph}
-        prefixes = tuple(f"{kind}/{name}/" for name in names for kind in ("cohorts", "studies"))
-        own = [step.name for step in self.graph if step.name.startswith(prefixes)]
-        tables = [s.name for s in self.graph if s.name in map(table_step, s.tables)]
-        per_study = [name for name in tables if name.partition("/")[2] in names]
-        shared = [name for name in tables if name.partition("/")[2] not in config.studies]
-        return self.graph.with_ancestors(own + per_study) | set(shared)
+        others = self.own_steps([*self.project.config.cohorts, *self.project.config.studies])
+        tables = {step.name for step in self.graph if step.name in map(table_step, step.tables)}
+        return self.graph.with_ancestors(self.own_steps(names)) | (tables - others)
 
     def preview(self, *, watch: Callable[[Step], bool] = lambda step: True) -> None:
-        """Plans every task, and changes nothing. Only the chosen watchers look for news."""
+        """Plans every task, and changes nothing. Only the chosen watchers look for news.
+
+        A task that failed on the inputs that it has now shows as failed, not as due.
+        """
         for step in self.graph:
             tasks = self.planner.plan(step, accept_shrink=self._executor.accept_shrink)
             if step.is_watcher and watch(step):
                 self._executor.watch(tasks[0], is_preview=True)
+                continue
+            for task in tasks:
+                failure = self.store.failure(step.name, "") if step.is_watcher else task.failure
+                if failure:
+                    task.fail(failure)
 
-    def update(self, selected: set[str], launch: Launcher | None = None) -> None:
+    def refresh(self, names: Sequence[str], launcher: Callable[[], Launcher] | None = None) -> bool:
+        """Updates the named cohorts and studies, or all, then publishes if anything has changed.
+
+        The launcher is asked for only once there is work. Returns whether it published.
+        """
+        self.update(self.select(names), launcher)
+        is_due = self.publication.is_due()
+        if is_due:
+            (launcher() if launcher else self).publish()
+        return is_due
+
+    def update(self, selected: set[str], launcher: Callable[[], Launcher] | None = None) -> None:
         """Computes what is due among the selected steps. The caller must be `writing`."""
         for level in self.graph.levels:
             for step in level:
@@ -80,7 +109,7 @@ class Run:
                 if step.is_watcher:
                     self._executor.watch(self.planner.tasks[step.name][""])
             if due := [step for step in chosen if self.pending(step)]:
-                (launch or self._materialise_all)(due)
+                (launcher() if launcher else self).materialise(due)
             for step in level:
                 self._clean(step)
         self._forget_removed_steps()
@@ -90,9 +119,10 @@ class Run:
         tasks = self.planner.tasks[step.name].values()
         return [task for task in tasks if task.state is State.STALE or task.was_computed]
 
-    def materialise(self, step: Step) -> None:
-        if due := [task for task in self.pending(step) if task.state is State.STALE]:
-            self._executor.compute(due)
+    def materialise(self, steps: Sequence[Step]) -> None:
+        for step in steps:
+            if due := [task for task in self.pending(step) if task.state is State.STALE]:
+                self._executor.compute(due)
 
     def publish(self) -> None:
         if lost := [task for task in self.tasks if task.damage]:
@@ -108,10 +138,6 @@ class Run:
             for checksum in pl.read_parquet(path, glob=False).to_series()
         ]
         self.publication.publish(set(checksums), self.observer)
-
-    def _materialise_all(self, steps: Sequence[Step]) -> None:
-        for step in steps:
-            self.materialise(step)
 
     def _clean(self, step: Step) -> None:
         """Deletes partitions that are gone, and out-of-date ones that may hold withdrawn people."""

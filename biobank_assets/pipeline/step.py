@@ -65,12 +65,16 @@ class Step:
     """The configuration that `compute` uses: settings objects, JSON values, or tuples of them."""
     tables: tuple[Table, ...] = ()
     """The warehouse tables that it gives rows to. One that it leaves out gets no rows from it."""
+    checks: tuple[str, ...] = ()
+    """The names that it passes to `Job.check`."""
     over: str | None = None
     """A needed step. This one has a partition for each of its slices, or else its partitions."""
     slices: Slices | None = None
     is_watcher: bool = False
     """It looks at files or a service, so it runs every time. It must be quick when nothing is new,
     and must not download unless `job.may_fetch`."""
+    asks_service: bool = False
+    """For a watcher: it uses the network, so the daemon runs it only on a schedule."""
     is_source: bool = False
     """It parses outside data. If it fails or shrinks sharply, its last good outputs stay in use."""
     is_optional: Callable[[str], bool] | None = None

@@ -1,0 +1,3 @@
+from biobank_assets.cli import main
+
+main()

@@ -1,0 +1,30 @@
+"""The `biobank` command. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import sys
+
+import typer
+
+from biobank_assets.cli.demo import demo
+from biobank_assets.cli.run import run
+from biobank_assets.cli.sql import sql
+from biobank_assets.cli.status import status
+from biobank_assets.cli.ui import ui
+from biobank_assets.errors import BiobankError
+
+app = typer.Typer(
+    help="Carry an expensive assay into a large cohort, test whether it helps, and query the "
+    "answer in SQL. Start with `biobank demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo, run, status, sql, ui):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="biobank")
+    except (BiobankError, OSError) as error:
+        sys.exit(f"Error: {error}")

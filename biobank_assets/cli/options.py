@@ -1,0 +1,19 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ProjectFolder = Annotated[
+    Path,
+    typer.Option(
+        "--project",
+        "-p",
+        metavar="DIR",
+        show_default=False,
+        help="The project folder (default: this one). Without a biobank.yaml, it is the built-in "
+        "NHANES project.",
+    ),
+]
+HERE = Path()

@@ -1,0 +1,54 @@
+"""`biobank run`."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from biobank_assets.cli.options import HERE, ProjectFolder
+
+if TYPE_CHECKING:
+    from biobank_assets.pipeline.run import Launcher, Run
+
+
+def run(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME]...", help="Cohorts and studies. Default: everything."),
+    ] = None,
+    folder: ProjectFolder = HERE,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would run, and why. Change nothing.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Accept a source that has shrunk sharply.")
+    ] = False,
+) -> None:
+    """Bring the project up to date, and publish its warehouse."""
+    from biobank_assets.cli import summary
+    from biobank_assets.cli.terminal import TerminalObserver
+    from biobank_assets.pipeline.run import Run, writing
+    from biobank_assets.project import load_project
+
+    project, observer = load_project(folder), TerminalObserver()
+    if dry_run:
+        preview = Run(project, observer, accept_shrink=force)
+        selected = preview.select(names or [])
+        preview.preview(watch=lambda step: step.name in selected)
+        summary.print_plan(preview, selected)
+        return
+    with observer, writing(project, observer, accept_shrink=force) as update:
+        try:
+            was_published = update.refresh(names or [], cache(lambda: _launcher(update)))
+        finally:
+            summary.print_failures(update)
+    summary.print_outcome(update, folder, was_published)
+    if update.failures:
+        raise typer.Exit(1)
+
+
+def _launcher(update: "Run") -> "Launcher":
+    from biobank_assets.defs.instance import open_instance
+    from biobank_assets.defs.launch import DagsterLauncher
+
+    return DagsterLauncher(update, open_instance(update.project))

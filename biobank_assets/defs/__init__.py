@@ -1,0 +1,1 @@
+"""The graph in Dagster. This is the only package that imports it."""

@@ -1,0 +1,12 @@
+telemetry:
+  enabled: false
+# One file for all events. The default, a file for each run, doubles the cost of a run.
+event_log_storage:
+  module: dagster._core.storage.event_log
+  class: ConsolidatedSqliteEventLogStorage
+  config:
+    base_dir: {env: DAGSTER_HOME}
+# Runs take turns at the project's lock, and one that was killed must not hold a place for ever.
+concurrency:
+  runs:
+    max_concurrent_runs: -1

@@ -1,0 +1,54 @@
+"""The Dagster instance of a project, which keeps the history of its runs in `data/dagster`."""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import dagster as dg
+import yaml
+
+from biobank_assets.project import Project
+
+_SETTINGS = Path(__file__).with_name("dagster.yaml")
+
+
+def dagster_home(project: Project) -> Path:
+    """DAGSTER_HOME if it is set. Otherwise the project's own, made whole on first use."""
+    if chosen := os.environ.get("DAGSTER_HOME"):
+        return Path(chosen)
+    home = project.data / "dagster"
+    if not (home / _SETTINGS.name).exists():
+        new = project.data / "dagster.new"
+        shutil.rmtree(new, ignore_errors=True)
+        shutil.copytree(home, new) if home.exists() else new.mkdir(parents=True)
+        _own_instance(new).dispose()
+        shutil.copyfile(_SETTINGS, new / _SETTINGS.name)
+        shutil.rmtree(home, ignore_errors=True)
+        new.rename(home)
+    return home
+
+
+def open_instance(project: Project) -> dg.DagsterInstance:
+    if os.environ.get("DAGSTER_HOME"):
+        return dg.DagsterInstance.get()
+    return _own_instance(dagster_home(project))
+
+
+@contextmanager
+def kept_open(instance: dg.DagsterInstance) -> Iterator[None]:
+    """Dagster connects anew for each event, and SQLite syncs when its last connection closes."""
+    home = Path(instance.root_directory)
+    with ExitStack() as connections:
+        for path in [*home.glob("*.db"), *home.glob("history/*.db")]:
+            connection = connections.enter_context(closing(sqlite3.connect(path)))
+            connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+        yield
+
+
+def _own_instance(home: Path) -> dg.DagsterInstance:
+    settings = yaml.safe_load(_SETTINGS.read_bytes())
+    settings["event_log_storage"]["config"]["base_dir"] = str(home)
+    return dg.DagsterInstance.local_temp(str(home), overrides=settings)

@@ -1,0 +1,91 @@
+"""Executes what is due as Dagster runs in this process, so that it all shows in the UI."""
+
+from collections.abc import Sequence
+
+import dagster as dg
+
+from biobank_assets.defs import naming
+from biobank_assets.defs.assets import partitions_of, step_asset, warehouse_asset
+from biobank_assets.defs.instance import kept_open
+from biobank_assets.defs.resources import Pipeline
+from biobank_assets.errors import BiobankError
+from biobank_assets.pipeline.run import Run
+from biobank_assets.pipeline.step import Step
+
+_JOB = "biobank_run"
+_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+class DagsterLauncher:
+    """Dagster cannot mix partition definitions in a run, so each range gets a run of its own."""
+
+    def __init__(self, run: Run, instance: dg.DagsterInstance) -> None:
+        self._run, self._instance = run, instance
+        # The project's lock is ours, so any such run that is still open was killed.
+        unfinished = dg.RunsFilter(job_name=_JOB, statuses=[dg.DagsterRunStatus.STARTED])
+        for killed in instance.get_runs(unfinished):
+            instance.report_run_failed(killed, "The process ended before the run did.")
+
+    def materialise(self, steps: Sequence[Step]) -> None:
+        ranges: dict[tuple[str, ...], list[Step]] = {}
+        for step in steps:
+            ranges.setdefault(self._range(step), []).append(step)
+        for (_, first, last), alike in ranges.items():
+            tags = {
+                "dagster/asset_partition_range_start": first,
+                "dagster/asset_partition_range_end": last,
+            }
+            self._execute([step_asset(s, self._run.graph) for s in alike], tags if first else {})
+
+    def publish(self) -> None:
+        self._execute([warehouse_asset(self._run.graph)], {})
+        self._forget_removed_partitions()
+
+    def _range(self, step: Step) -> tuple[str, str, str]:
+        """The partitions' name, and the first and last that are due, in the instance's order."""
+        partitions = partitions_of(step, self._run.graph)
+        if partitions is None or partitions.name is None:
+            return "", "", ""
+        root = self._run.graph.partition_root(step)
+        planned = (t for t in self._run.tasks if self._run.graph.partition_root(t.step) == root)
+        keys = dict.fromkeys(naming.partition_key(t.partition) for t in planned if t.partition)
+        self._instance.add_dynamic_partitions(partitions.name, list(keys))
+        due = {naming.partition_key(task.partition) for task in self._run.pending(step)}
+        ordered = [k for k in self._instance.get_dynamic_partitions(partitions.name) if k in due]
+        return partitions.name, ordered[0], ordered[-1]
+
+    def _execute(self, assets: list[dg.AssetsDefinition], tags: dict[str, str]) -> None:
+        pipeline = Pipeline(self._run.project.folder, self._run)
+        job = dg.Definitions(
+            assets=assets,
+            jobs=[dg.define_asset_job(_JOB, assets)],
+            resources={"pipeline": pipeline},
+        ).resolve_job_def(_JOB)
+        with kept_open(self._instance):
+            result = job.execute_in_process(_QUIET, self._instance, tags=tags, raise_on_error=False)
+        if pipeline.error is not None:
+            raise pipeline.error
+        if not result.success:
+            _raise_unless_an_asset_failed(result)
+
+    def _forget_removed_partitions(self) -> None:
+        graph = self._run.graph
+        kept: dict[str, set[str]] = {}
+        for step in graph:
+            if (partitions := partitions_of(step, graph)) and partitions.name:
+                keys = map(naming.partition_key, self._run.planner.tasks[step.name])
+                kept.setdefault(partitions.name, set()).update(keys)
+        for name, keys_in_use in kept.items():
+            for key in set(self._instance.get_dynamic_partitions(name)) - keys_in_use:
+                self._instance.delete_dynamic_partition(name, key)
+
+
+def _raise_unless_an_asset_failed(result: dg.ExecuteInProcessResult) -> None:
+    """An asset's own failure is in the store, and the run goes on. Dagster's own must end it."""
+    failures = [event.step_failure_data for event in result.get_step_failure_events()]
+    errors = [failure.error for failure in failures if failure.user_failure_data is None]
+    if not failures:
+        errors = [result.get_run_failure_event().job_failure_data.error]
+    for error in errors:
+        cause = (error.cause or error).message.strip() if error else "see the run in the UI"
+        raise BiobankError(f"Dagster could not finish run {result.run_id}: {cause}")

@@ -1,0 +1,61 @@
+"""Runs Dagster's web server and daemon for a project."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import requests
+
+from biobank_assets.defs.instance import dagster_home
+from biobank_assets.defs.resources import PROJECT_VARIABLE
+from biobank_assets.pipeline.run import project_lock
+from biobank_assets.project import Project
+from biobank_assets.project.sql_files import FOLDER
+
+_HOST = "127.0.0.1"
+_POLL_SECONDS = 2
+
+
+def serve_ui(project: Project, port: int) -> int:
+    """Serves until it is interrupted, and returns the exit status."""
+    if not (project.data / "dagster").exists():
+        with project_lock(project):
+            dagster_home(project)
+    environment = {
+        "DAGSTER_HOME": str(dagster_home(project)),
+        "DAGSTER_DISABLE_TELEMETRY": "1",
+        PROJECT_VARIABLE: str(project.folder),
+    }
+    command = [sys.executable, "-W", "ignore", "-m", "dagster", "dev", "--log-level", "warning"]
+    command += ["--module-name", "biobank_assets.defs.definitions"]
+    command += ["--host", _HOST, "--port", str(port)]
+    print(f"Starting the UI at http://{_HOST}:{port}. Press Ctrl-C to stop it.", flush=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with subprocess.Popen(command, env=os.environ | environment) as server:
+        try:
+            return _reload_on_edits(server, project, port)
+        except KeyboardInterrupt:
+            server.send_signal(signal.SIGINT)
+            server.wait()
+            return 0
+
+
+def _reload_on_edits(server: "subprocess.Popen[bytes]", project: Project, port: int) -> int:
+    """Has the UI show new studies and SQL files. Runs read them afresh in any case."""
+    shown = _edit_times(project)
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            return server.wait(_POLL_SECONDS)
+        with suppress(OSError), requests.Session() as session:
+            if (edited := _edit_times(project)) != shown:
+                session.trust_env = False
+                reload = {"query": "mutation { reloadWorkspace { __typename } }"}
+                session.post(f"http://{_HOST}:{port}/graphql", json=reload, timeout=120)
+                shown = edited
+
+
+def _edit_times(project: Project) -> dict[str, int]:
+    paths = [*project.folder.glob("biobank.yaml"), *(project.folder / FOLDER).rglob("*.sql")]
+    return {str(path): path.stat().st_mtime_ns for path in paths}

@@ -1,0 +1,148 @@
+"""Publishing, with analysts connected."""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+from itertools import count
+
+import duckdb
+import pytest
+
+from biobank_assets_tests.toy import write_release
+
+OWN_WORK = """
+    CREATE SCHEMA mine;
+    CREATE TYPE mood AS ENUM ('good', 'bad');
+    CREATE SEQUENCE serial;
+    CREATE TABLE mine.notes (n INTEGER PRIMARY KEY DEFAULT nextval('serial'), mood mood);
+    INSERT INTO mine.notes (mood) VALUES ('good'), ('bad');
+    COMMENT ON TABLE mine.notes IS 'Mine.';
+    CREATE TABLE toy.copy AS FROM toy.rows;
+    CREATE INDEX by_id ON toy.copy (id);
+    CREATE MACRO twice(x) AS 2 * x;
+    CREATE VIEW people AS SELECT twice(count(*)) AS n FROM toy.rows;
+"""
+ANALYST = """
+import duckdb, sys
+connection = duckdb.connect(sys.argv[1], read_only=sys.argv[2] == "read")
+connection.execute(sys.argv[3]).fetchall()
+print("connected", flush=True)
+sys.stdin.read()
+print(connection.sql("SELECT count(*) FROM toy.rows").fetchall()[0][0])
+"""
+_people = count(10)
+
+
+@contextmanager
+def analyst(project, mode, statements="SELECT 1"):
+    command = [sys.executable, "-c", ANALYST, project / "data/warehouse.duckdb", mode, statements]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as it:
+        assert it.stdout.readline() == "connected\n"
+        yield it
+
+
+def connect(project):
+    return duckdb.connect(project / "data/warehouse.duckdb")
+
+
+def add_a_person(project):
+    number = next(_people)
+    write_release(project, f"r{number}", [(f"p{number}", "gout", 1)])
+
+
+def versions(project):
+    return len(list((project / "data/warehouses").iterdir()))
+
+
+def assert_own_work_is_whole(project, people):
+    with connect(project) as connection:
+        connection.execute("INSERT INTO mine.notes (mood) VALUES ('good')")
+        assert connection.sql("SELECT count(DISTINCT n) FROM mine.notes").fetchall() == [(3,)]
+        assert connection.sql("SELECT count(*) FROM toy.copy").fetchall() == [(5,)]
+        assert connection.sql("FROM people").fetchall() == [(2 * people,)]
+        comments = connection.sql("SELECT comment FROM duckdb_tables() WHERE table_name = 'notes'")
+        assert comments.fetchall() == [("Mine.",)]
+        with pytest.raises(duckdb.ConstraintException):
+            connection.execute("INSERT INTO mine.notes VALUES (1, 'bad')")
+
+
+def test_every_table_and_column_has_a_comment(toy_project, build):
+    comments = build(toy_project).sql(
+        "SELECT comment FROM duckdb_tables() UNION ALL "
+        "SELECT comment FROM duckdb_columns() WHERE NOT internal"
+    )["comment"]
+    assert len(comments) > 20
+    assert all(comments)
+
+
+def test_what_an_analyst_made_is_carried_from_version_to_version(toy_project, build):
+    build(toy_project)
+    with connect(toy_project) as connection:
+        connection.execute(OWN_WORK)
+    for _ in range(2):
+        add_a_person(toy_project)
+        assert build(toy_project).notices == []
+    assert_own_work_is_whole(toy_project, people=7)
+    assert versions(toy_project) == 1
+
+
+def test_a_reader_keeps_the_old_data_while_new_connections_see_the_new(toy_project, build):
+    build(toy_project)
+    with analyst(toy_project, "read") as reader:
+        add_a_person(toy_project)
+        assert build(toy_project).sql("FROM toy.rows").height == 6
+        assert reader.communicate()[0] == "5\n"
+    assert versions(toy_project) == 1
+
+
+@pytest.mark.parametrize("crashes", [False, True])
+def test_a_writer_blocks_nothing_and_loses_nothing(toy_project, build, crashes):
+    built = build(toy_project)
+    with analyst(toy_project, "write", OWN_WORK) as writer:
+        assert built.sql("FROM toy.rows").height == 5
+        add_a_person(toy_project)
+        assert "open for writing" in build(toy_project).notices[0]
+        with connect(toy_project) as connection:
+            assert connection.sql("SELECT count(*) FROM toy.rows").fetchall() == [(6,)]
+        if crashes:
+            writer.kill()
+    build(toy_project)
+    assert_own_work_is_whole(toy_project, people=6)
+    assert versions(toy_project) == 1
+
+
+def test_two_tables_of_one_name_are_both_kept(toy_project, build):
+    build(toy_project)
+    with analyst(toy_project, "write", "CREATE TABLE notes AS SELECT 'older' AS text"):
+        add_a_person(toy_project)
+        build(toy_project)
+        with connect(toy_project) as connection:
+            connection.execute("CREATE TABLE notes AS SELECT 'newer' AS text")
+    built = build(toy_project)
+    assert "notes_from_version_1" in built.notices[0]
+    both = built.sql("FROM notes UNION ALL FROM notes_from_version_1")
+    assert both["text"].to_list() == ["newer", "older"]
+
+
+def test_a_database_made_before_the_first_run_is_kept(toy_project, build):
+    (toy_project / "data").mkdir()
+    with connect(toy_project) as connection:
+        connection.execute("CREATE TABLE early AS SELECT 1 AS n")
+    assert build(toy_project).sql("FROM early").item() == 1
+
+
+@pytest.mark.parametrize("harm", ["deleted", "overwritten"])
+def test_a_lost_warehouse_is_rebuilt(toy_project, build, harm):
+    build(toy_project)
+    link = toy_project / "data/warehouse.duckdb"
+    link.unlink() if harm == "deleted" else link.write_bytes(b"not a database" * 1000)
+    assert build(toy_project).sql("FROM toy.rows").height == 5
+
+
+def test_analysts_tables_that_hold_withdrawn_people_are_named(toy_project, build):
+    build(toy_project)
+    with connect(toy_project) as connection:
+        connection.execute(OWN_WORK)
+    (toy_project / "withdrawn.txt").write_text("p2")
+    [notice] = build(toy_project).notices
+    assert notice.endswith("Delete their rows: toy.copy.")
