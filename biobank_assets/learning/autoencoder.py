@@ -80,8 +80,9 @@ class Autoencoder(Fitted):
 
 
 def _shown(values: np.ndarray, is_hidden: np.ndarray) -> np.ndarray:
-    """What the encoder sees: the values, and which are hidden, so that a gap is not read as 0."""
-    return np.hstack([np.where(is_hidden, 0, values), is_hidden], dtype=np.float32)
+    """What the encoder sees: which values are hidden, and the rest, scaled up to match."""
+    visible_share = (1 - is_hidden.mean(axis=1, keepdims=True, dtype=np.float32)).clip(min=0.5)
+    return np.hstack([np.where(is_hidden, 0, values) / visible_share, is_hidden], dtype=np.float32)
 
 
 def _masked(batch: Batch, rng: np.random.Generator, score_visible: bool) -> Batch:

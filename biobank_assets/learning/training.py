@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -42,12 +42,9 @@ class Schedule:
 class Monitor:
     """Where training reports to, and where it keeps what it needs to resume."""
 
-    report: Callable[[str], None] = lambda _: None
+    report: Callable[[int, int, str], None] = lambda done, total, unit: None
     checkpoints: Path | None = None
-    label: str = "training"
-
-    def named(self, label: str) -> "Monitor":
-        return replace(self, label=label)
+    label: str = "the network"
 
 
 UNMONITORED = Monitor()
@@ -116,7 +113,7 @@ def train(
         if checkpoint and time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
             _save(checkpoint, state)
             saved_at = time.monotonic()
-        monitor.report(f"{monitor.label}: epoch {state.epoch} of at most {schedule.epochs}")
+        monitor.report(int(state.epoch), schedule.epochs, f"epochs of {monitor.label}")
     return Trained(state.best, int(state.best_epoch))
 
 

@@ -1,0 +1,1 @@
+"""Transfer methods that align two assays in one space, and the analyses that compare them."""

@@ -1,0 +1,88 @@
+"""A fitted alignment: frozen encoders that need only the inputs, and run in NumPy."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.fitted import Fitted
+from biobank_assets.learning.networks import CHUNK_ROWS, Layer, affine
+from biobank_assets.learning.preprocess import Preprocessor
+from biobank_assets.transfer.alignment.preparation import Preparation
+from biobank_assets.transfer.alignment.space import Residuals, Space
+from biobank_assets.transfer.method import Carried, Model, Pairs
+
+
+class Assays(Fitted):
+    """The way from a cohort's columns to the residuals that are aligned."""
+
+    covariates: Preprocessor
+    columns: Preprocessor
+    inputs: Preparation
+    panel: Preparation
+
+    def input_residuals(self, inputs: pl.DataFrame) -> np.ndarray:
+        values = self.columns.transform(inputs, np.float32, keep_gaps=True)
+        return self.inputs.residuals(values, self.covariates.transform(inputs))
+
+    def residuals(self, pairs: Pairs) -> Residuals:
+        panel = self.panel.residuals(pairs.panel, self.covariates.transform(pairs.inputs))
+        return Residuals(self.input_residuals(pairs.inputs), panel)
+
+
+class Member(Fitted):
+    """A method, fitted to one set of training pairs."""
+
+    method: str
+    assays: Assays
+    space: Space
+    readout: Layer | None
+    """From the shared space to the panel's residuals. None if they are one and the same."""
+    reduction: Layer
+    """From the shared space to the few columns that survival models use."""
+
+    def points(self, inputs: pl.DataFrame) -> np.ndarray:
+        """Where the inputs lie in the shared space."""
+        return self.space.inputs(self.assays.input_residuals(inputs))
+
+    def panel_residuals(self, points: np.ndarray) -> np.ndarray:
+        return points if self.readout is None else affine(self.readout, points)
+
+    def carry(self, inputs: pl.DataFrame) -> Carried:
+        points = self.points(inputs)
+        covariates = self.assays.covariates.transform(inputs)
+        panel = self.assays.panel.restored(self.panel_residuals(points), covariates)
+        return Carried(panel, affine(self.reduction, points))
+
+
+class Aligned(Model):
+    """The member for new people and, if it was cross-fitted, one for the people of each fold."""
+
+    kind: Literal["aligned"] = "aligned"
+    main: Member
+    by_fold: tuple[Member, ...] = ()
+    validation_ranks: dict[str, float]
+    """For each candidate of `auto`, the typical rank of a validation sample's match."""
+
+    @property
+    def method(self) -> str:
+        """The method that was asked for, or that `auto` chose."""
+        return self.main.method
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.validation_ranks:
+            return []
+        ranks = ", ".join(f"{name} {rank:.2f}" for name, rank in self.validation_ranks.items())
+        return [f"auto chose {self.method}. Typical rank of a validation sample's match: {ranks}."]
+
+    def member(self, fold: int | None) -> Member:
+        return self.by_fold[fold] if self.by_fold and fold is not None else self.main
+
+    def apply(self, inputs: pl.DataFrame, fold: int | None = None) -> Carried:
+        starts = range(0, max(inputs.height, 1), CHUNK_ROWS)
+        chunks = [self.member(fold).carry(inputs.slice(start, CHUNK_ROWS)) for start in starts]
+        return Carried(
+            np.concatenate([chunk.panel for chunk in chunks]),
+            np.concatenate([np.asarray(chunk.representation) for chunk in chunks]),
+        )
