@@ -12,9 +12,11 @@ from biobank_assets.fitted import Fitted
 MIN_OCCURRENCES = 5
 """A taxon found in fewer training samples counts towards library sizes, and no further."""
 
+_TYPICAL_LOG_COUNT = 3.0
+
 
 class CountTransform(Fitted):
-    """Gives each taxon two standardised features: its log CPM and its centred log-ratio."""
+    """Gives each taxon two features: its log CPM, then its centred log-ratio."""
 
     taxa: tuple[str, ...]
     is_common: np.ndarray
@@ -36,7 +38,8 @@ class CountTransform(Fitted):
             is_whole=is_whole,
             depth=float(np.median(totals[totals > 0]) / one_read) if totals.any() else 1,
         )
-        logs = unscaled._logs(values)
+        log_cpm, _, log_ratio = unscaled._logs(values)
+        logs = np.hstack([log_cpm, log_ratio])
         sd = np.nanstd(logs, axis=0)
         scale = {"mean": np.nanmean(logs, axis=0), "sd": np.where(sd > 1e-9, sd, np.inf)}
         return unscaled.model_copy(update=scale)
@@ -45,9 +48,12 @@ class CountTransform(Fitted):
     def common(self) -> list[str]:
         return [taxon for taxon, kept in zip(self.taxa, self.is_common, strict=True) if kept]
 
-    def transform(self, frame: pl.DataFrame) -> np.ndarray:
-        """The log CPM of each common taxon, then the log-ratio of each. A gap gets the mean."""
-        return np.nan_to_num((self._logs(count_matrix(frame, self.taxa)) - self.mean) / self.sd)
+    def transform(self, frame: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The two views of `features.Matrix`. A gap is the mean in one, and zero in the other."""
+        log_cpm, log_reads, log_ratio = self._logs(count_matrix(frame, self.taxa))
+        standardised = (np.hstack([log_cpm, log_ratio]) - self.mean) / self.sd
+        levels = np.hstack([log_cpm, log_reads]) / _TYPICAL_LOG_COUNT
+        return np.nan_to_num(standardised), np.nan_to_num(levels)
 
     def reads(self, values: np.ndarray) -> np.ndarray:
         """Reads as they are, and relative abundances as the reads of a median library."""
@@ -60,13 +66,13 @@ class CountTransform(Fitted):
             )
         return values
 
-    def _logs(self, values: np.ndarray) -> np.ndarray:
+    def _logs(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         # Both add a prior count of one read: CPM in a median library, the ratio in its own.
         log_cpm = np.log1p(_shares(values)[:, self.is_common] * self.depth)
         log_reads = np.log1p(self.reads(values)[:, self.is_common])
         measured = np.maximum(np.isfinite(log_reads).sum(axis=1, keepdims=True), 1)
         centre = np.nansum(log_reads, axis=1, keepdims=True) / measured
-        return np.hstack([log_cpm, log_reads - centre])
+        return log_cpm, log_reads, log_reads - centre
 
 
 def count_matrix(frame: pl.DataFrame, taxa: Sequence[str]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The default classifier: three models, weighted and calibrated within the training rows."""
+"""The default classifier: several models, weighted and calibrated within the training rows."""
 
 from typing import NamedTuple, Self
 
@@ -6,12 +6,19 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
+from biobank_assets.classify.features import Matrix
 from biobank_assets.classify.members import Kernel, Linear, Trees
+from biobank_assets.classify.network import Network
 from biobank_assets.classify.samples import Samples
 from biobank_assets.fitted import Fitted
 from biobank_assets.learning.boosting import Fold
 from biobank_assets.learning.splits import folds
 
+Members = tuple[Trees, Kernel, Linear] | tuple[Trees, Kernel, Linear, Network]
+
+_NETWORK_SAMPLES = 1500
+"""With fewer, a network costs more than it adds."""
+_WORTHWHILE_KAPPA = 0.02
 _FOLDS = 5
 _ENOUGH_TO_VALIDATE = 900, 100
 """Samples in all, and in the smallest class. With these, further folds are not fitted."""
@@ -27,19 +34,22 @@ class Answers(NamedTuple):
 class Ensemble(Fitted):
     """Probabilities are the softmax of a weighted sum of the members' scores."""
 
-    members: tuple[Trees, Kernel, Linear]
+    members: Members
     weights: np.ndarray
     intercepts: np.ndarray
     handicaps: np.ndarray
     """Taken from the probabilities before choosing a class; see `kappa_handicaps`."""
 
     @classmethod
-    def fit(cls, matrix: np.ndarray, training: Samples, seed: int) -> Self:
+    def fit(cls, matrix: Matrix, training: Samples, seed: int) -> Self:
         target, classes = training.target, len(training.layout.classes)
 
-        def beside(trees: Trees, rows: np.ndarray | slice) -> tuple[Trees, Kernel, Linear]:
+        def beside(trees: Trees, rows: np.ndarray) -> Members:
             inputs = matrix[rows], target[rows]
-            return trees, Kernel.fit(*inputs, classes, seed), Linear.fit(*inputs)
+            members = trees, Kernel.fit(*inputs, classes, seed), Linear.fit(*inputs)
+            if len(target) < _NETWORK_SAMPLES:
+                return members
+            return *members, Network.fit(*inputs, classes, seed)
 
         inner = _validation_folds(training, seed)
         trees, trees_by_fold = Trees.fit(matrix, target, inner, seed)
@@ -52,18 +62,18 @@ class Ensemble(Fitted):
         weights, intercepts = _blend(scores, np.concatenate([target[v] for _, v in inner]))
         probabilities = softmax(np.tensordot(weights, scores, 1) + intercepts, axis=1)
         return cls(
-            members=beside(trees, slice(None)),
+            members=beside(trees, np.arange(len(target))),
             weights=weights,
             intercepts=intercepts,
             handicaps=kappa_handicaps(probabilities),
         )
 
-    def answer(self, matrix: np.ndarray) -> Answers:
+    def answer(self, matrix: Matrix) -> Answers:
         scores = [member.scores(matrix) for member in self.members]
         probabilities = softmax(np.tensordot(self.weights, scores, 1) + self.intercepts, axis=1)
         return Answers(probabilities, (probabilities - self.handicaps).argmax(axis=1))
 
-    def contributions(self, matrix: np.ndarray) -> np.ndarray:
+    def contributions(self, matrix: Matrix) -> np.ndarray:
         """Shape (rows, features, classes): additions to a class's log odds against the average."""
         pairs = zip(self.weights, self.members, strict=True)
         total = np.sum([weight * member.contributions(matrix) for weight, member in pairs], axis=0)
@@ -71,18 +81,23 @@ class Ensemble(Fitted):
 
 
 def kappa_handicaps(probabilities: np.ndarray) -> np.ndarray:
-    """The handicaps under which the likeliest class gives the greatest expected kappa.
+    """The handicaps that give the greatest expected kappa, or zeros if they would gain little.
 
-    The likeliest class alone is nearly always the commonest, where one is rare. Kappa is a ratio,
-    so Dinkelbach's iteration applies: the best handicap is (1 - kappa) times the class's share.
+    A rare class is hardly ever the likeliest. Kappa is a ratio, so Dinkelbach's iteration applies:
+    the best handicap is (1 - kappa) times the class's share.
     """
-    shares, kappa = probabilities.mean(axis=0), 0.0
-    for _ in range(10):
-        predicted = (probabilities - (1 - kappa) * shares).argmax(axis=1)
+    shares = probabilities.mean(axis=0)
+
+    def expected_kappa(handicaps: np.ndarray) -> float:
+        predicted = (probabilities - handicaps).argmax(axis=1)
         chance = shares[predicted].mean()
         agreement = probabilities[np.arange(len(predicted)), predicted].mean()
-        kappa = (agreement - chance) / (1 - chance)
-    return (1 - kappa) * shares
+        return (agreement - chance) / (1 - chance)
+
+    best = none = np.zeros_like(shares)
+    for _ in range(10):
+        best = (1 - expected_kappa(best)) * shares
+    return best if expected_kappa(best) - expected_kappa(none) > _WORTHWHILE_KAPPA else none
 
 
 def _validation_folds(training: Samples, seed: int) -> list[Fold]:

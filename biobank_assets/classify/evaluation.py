@@ -88,6 +88,8 @@ def run_trial(samples: Samples, seed: int, trial: Trial) -> Answers:
     if trial.model == ENSEMBLE:
         return Ensemble.fit(known, training, seed).answer(new)
     published = ~features.is_log_ratio
-    comparator = fit_comparator(trial.model, known[:, published], training.target, seed)
-    probabilities = comparator.predict_proba(new[:, published]).astype(np.float64)
+    comparator = fit_comparator(
+        trial.model, known.standardised[:, published], training.target, seed
+    )
+    probabilities = comparator.predict_proba(new.standardised[:, published]).astype(np.float64)
     return Answers(probabilities, probabilities.argmax(axis=1))

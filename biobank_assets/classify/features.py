@@ -1,5 +1,6 @@
 """The matrix that the classifiers read."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,20 @@ from biobank_assets.classify.samples import Samples
 from biobank_assets.errors import BiobankError
 from biobank_assets.fitted import Fitted
 from biobank_assets.learning.preprocess import Preprocessor
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Two views of the same samples and features. They differ only for counts."""
+
+    standardised: np.ndarray
+    levels: np.ndarray
+    """Log CPM and log reads, uncentred, so that zero means that the taxon was not found."""
+    input_of: np.ndarray
+    """For each feature, a number that stands for its input."""
+
+    def __getitem__(self, rows: np.ndarray) -> "Matrix":
+        return Matrix(self.standardised[rows], self.levels[rows], self.input_of)
 
 
 class Features(Fitted):
@@ -43,6 +58,10 @@ class Features(Fitted):
         widths += [len(counts.common) for counts in self.counts for _ in range(2)]
         return np.repeat(np.arange(len(widths)) % 2 == 1, widths)
 
-    def transform(self, inputs: pl.DataFrame) -> np.ndarray:
-        blocks = [part.transform(inputs) for part in (self.ordinary, *self.counts)]
-        return np.hstack(blocks, dtype=np.float32)
+    def transform(self, inputs: pl.DataFrame) -> Matrix:
+        ordinary = self.ordinary.transform(inputs)
+        blocks = [(ordinary, ordinary), *(counts.transform(inputs) for counts in self.counts)]
+        standardised, levels = (
+            np.hstack(view, dtype=np.float32) for view in zip(*blocks, strict=True)
+        )
+        return Matrix(standardised, levels, np.unique(self.sources, return_inverse=True)[1])

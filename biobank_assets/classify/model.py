@@ -36,10 +36,12 @@ class Classifier(StudyModel):
     ) -> Self:
         """`metrics` has the study's rows of `classify.metrics`; `provenance` goes on the card."""
         features = Features.fit(samples)
+        ensemble = Ensemble.fit(features.transform(samples.inputs), samples, study.seed)
         held_out = metrics.filter(model=ENSEMBLE, panel=ALL, split=MEAN).row(0, named=True)
         card = ModelCard(
             kind=study.kind,
-            method="A calibrated blend of boosted trees, a kernel model and logistic regression",
+            method="A calibrated blend of boosted trees, kernel and logistic regression and, in a "
+            "large cohort, a network",
             summary=f"The probability of each class of {study.label!r} at the time of the sample.",
             claim="association",
             cohort=study.cohort,
@@ -47,10 +49,9 @@ class Classifier(StudyModel):
             training_rows=len(samples),
             seed=study.seed,
             metrics={t: held_out[k] for k, t in _CARD_METRICS.items() if held_out[k] is not None},
-            limits=_limits(samples, study),
+            limits=_limits(samples, study, ensemble),
             **provenance,
         )
-        ensemble = Ensemble.fit(features.transform(samples.inputs), samples, study.seed)
         return cls(card=card, layout=samples.layout, features=features, ensemble=ensemble)
 
     def score(self, people: pl.DataFrame) -> pl.DataFrame:
@@ -66,19 +67,21 @@ class Classifier(StudyModel):
         """What each input adds to the predicted class's log odds, against the average class."""
         matrix = self.features.transform(people)
         predicted = self.ensemble.answer(matrix).predicted
-        by_feature = self.ensemble.contributions(matrix)[np.arange(len(matrix)), :, predicted]
+        by_feature = self.ensemble.contributions(matrix)[np.arange(people.height), :, predicted]
         by_input = self._by_input(by_feature, self.features.sources)
         return self._for_those_measured(pl.DataFrame(by_input, self._names, orient="row"), people)
 
     def importances(self, samples: Samples, comparators: Sequence[str]) -> pl.DataFrame:
         """The columns of `classify.importances`, but for the study."""
         matrix, sources = self.features.transform(samples.inputs), self.features.sources
-        some = np.random.default_rng(self.card.seed).permutation(len(matrix))[:_IMPORTANCE_SAMPLES]
+        some = np.random.default_rng(self.card.seed).permutation(len(samples))[:_IMPORTANCE_SAMPLES]
         contributions = self._by_input(self.ensemble.contributions(matrix[some]), sources)
         sizes = {ENSEMBLE: np.abs(contributions).mean(axis=(0, 2))}
         if "xgboost" in comparators:
             published = np.flatnonzero(~self.features.is_log_ratio)
-            fitted = fit_comparator("xgboost", matrix[:, published], samples.target, self.card.seed)
+            fitted = fit_comparator(
+                "xgboost", matrix.standardised[:, published], samples.target, self.card.seed
+            )
             gains = fitted.feature_importances_[None]
             sizes["xgboost"] = self._by_input(gains, [sources[i] for i in published])[0]
         return pl.concat(
@@ -107,7 +110,7 @@ class Classifier(StudyModel):
         return results.select(pl.when(is_measured).then(pl.all()).name.keep())
 
 
-def _limits(samples: Samples, study: ClassifyStudy) -> tuple[str, ...]:
+def _limits(samples: Samples, study: ClassifyStudy, ensemble: Ensemble) -> tuple[str, ...]:
     layout = samples.layout
     sizes = zip(layout.classes, np.bincount(samples.target), strict=True)
     mix = ", ".join(f"{name} {size / len(samples):.0%}" for name, size in sizes)
@@ -117,7 +120,7 @@ def _limits(samples: Samples, study: ClassifyStudy) -> tuple[str, ...]:
         f"Its probabilities hold for the training mix of classes ({mix}), without survey weights, "
         "and it gives every sample one of those classes.": True,
         "The predicted class is chosen to maximise kappa, so a rare class can be given although "
-        "another is more probable.": True,
+        "another is more probable.": ensemble.handicaps.any(),
         "The held-out figures come from random splits of one cohort. Another site or batch will "
         "usually do worse.": True,
         "The stored model holds the transformed inputs of training samples, without their ids. "

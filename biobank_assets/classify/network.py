@@ -1,0 +1,92 @@
+"""The ensemble's network. It learns with inputs dropped at random, as sequencing misses taxa."""
+
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from biobank_assets.classify.features import Matrix
+from biobank_assets.fitted import Fitted
+from biobank_assets.learning.networks import (
+    Array,
+    Layers,
+    activate,
+    affine,
+    forward,
+    in_chunks,
+    new_layers,
+)
+from biobank_assets.learning.training import Batch, Schedule, train
+
+_WIDTH = 256
+_INPUT_DROPOUT = 0.25
+_HIDDEN_DROPOUT = 0.375
+_MAX_EPOCHS = 50
+_ENOUGH_ROWS_SEEN = 300_000
+
+
+class Network(Fitted):
+    """A perceptron with two hidden layers, and the interface of the other members."""
+
+    layers: Layers
+    average: np.ndarray
+    """The average training sample, which contributions start from."""
+
+    @classmethod
+    def fit(cls, matrix: Matrix, target: np.ndarray, classes: int, seed: int) -> Self:
+        schedule = Schedule(
+            epochs=int(np.clip(_ENOUGH_ROWS_SEEN / len(target), 3, _MAX_EPOCHS)),
+            patience=None,
+            batch_size=128,
+            learning_rate=5e-3,
+            weight_decay=0.05,
+            averaging=0.99,
+        )
+        widths = matrix.levels.shape[1], _WIDTH, _WIDTH, classes
+        trained = train(
+            _loss,
+            new_layers(widths, np.random.default_rng(seed)),
+            (matrix.levels, np.eye(classes, dtype=np.float32)[target]),
+            lambda _: 0.0,
+            schedule,
+            seed=seed,
+            corrupt=partial(_with_dropout, matrix.input_of),
+        )
+        return cls(layers=trained.weights, average=matrix.levels.mean(axis=0, keepdims=True))
+
+    def scores(self, matrix: Matrix) -> np.ndarray:
+        return in_chunks(partial(forward, self.layers), matrix.levels)
+
+    def contributions(self, matrix: Matrix) -> np.ndarray:
+        """DeepLIFT's rescale rule: backpropagation, with each unit's secant for its slope."""
+        values, secants = np.vstack([self.average, matrix.levels]).astype(np.float64), []
+        for layer in self.layers[:-1]:
+            before = affine(layer, values)
+            values = activate(before)
+            rise, run = values[1:] - values[0], before[1:] - before[0]
+            secants.append(np.divide(rise, run, out=np.zeros_like(rise), where=run != 0))
+        slopes = self.layers[-1]["weight"]
+        for layer, secant in zip(self.layers[-2::-1], reversed(secants), strict=True):
+            slopes = layer["weight"] @ (secant[:, :, None] * slopes)
+        return (matrix.levels - self.average)[:, :, None] * slopes
+
+
+def _with_dropout(input_of: np.ndarray, batch: Batch, rng: np.random.Generator) -> Batch:
+    """The batch, followed by a mask for each hidden layer. An input's features drop together."""
+
+    def mask(width: int, rate: float) -> np.ndarray:
+        draws = rng.integers(256, size=(len(levels), width), dtype=np.uint8)
+        return (draws >= 256 * rate) * np.float32(1 / (1 - rate))
+
+    levels, indicators = batch
+    kept = levels * mask(input_of.max() + 1, _INPUT_DROPOUT)[:, input_of]
+    return kept, indicators, mask(_WIDTH, _HIDDEN_DROPOUT), mask(_WIDTH, _HIDDEN_DROPOUT)
+
+
+def _loss(layers: Layers, batch: Batch) -> Array:
+    import optax
+
+    values, indicators, *masks = batch
+    for layer, mask in zip(layers[:-1], masks, strict=True):
+        values = activate(affine(layer, values)) * mask
+    return optax.softmax_cross_entropy(affine(layers[-1], values), indicators).mean()
