@@ -1,8 +1,9 @@
 """What a transfer method is: a `fit` from paired samples to a model that can be applied."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from biobank_assets.fitted import Fitted
 
 FOLDS = 5
+NO_FOLD = -1
+"""The fold of someone who is not among the training pairs."""
 
 Matrix = NDArray[np.floating]
 
@@ -55,10 +58,14 @@ class Run:
     """What a fit may use besides its data and settings."""
 
     seed: int = 0
+    cross_fit: bool = True
+    """False if the model will only be applied to new people."""
     progress: Callable[[float], None] = lambda share: None
     """Takes the share of the fit that is done, from 0 to 1."""
     checkpoints: Path | None = None
     """A folder of this fit's own, which outlives an interruption."""
+    map: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map
+    """Applies a function to each item, perhaps side by side, and gives the results in order."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,11 @@ class Model(Fitted):
 
     held_out: tuple[int, ...] = tuple(range(FOLDS))
     """The folds whose people it can score with weights that were fitted without them."""
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should be told about the fit."""
+        return []
 
     def apply(self, inputs: pl.DataFrame, fold: int | None = None) -> Carried:
         """Scores a block of samples: new people, or else people of one fold of `held_out`."""

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from biobank_assets.project.base import Names, Settings, _listed
-from biobank_assets.project.studies.alignment import Alignment
+from biobank_assets.project.studies.alignment import Alignment, Analyses
 from biobank_assets.project.studies.base import Endpoints, Study
 from biobank_assets.project.studies.explaining import Explaining
 
@@ -25,6 +25,14 @@ class Checks(Settings):
     """Inputs to predict from the others: learnt in the source, and scored in the target."""
     unseen: Names = ()
     """Modalities or columns of the target to predict from the imputed panel."""
+
+
+class Recipe(Settings):
+    """A method, with those of a study's settings that change what it learns."""
+
+    method: str = "lightgbm"
+    objective: Objective = "mse"
+    alignment: Alignment = Alignment()
 
 
 class TransferStudy(Study):
@@ -53,6 +61,10 @@ class TransferStudy(Study):
     """The source's releases to train on. Default: all that have the panel and are not tested on."""
     test_releases: Names = ()
     """The source's releases that are kept out of training, to be scored against."""
+    train_where: str | None = None
+    """A SQL condition on who trains. Default: `where`, if the source is the target."""
+    accept_shift: Names = ()
+    """Inputs or modalities whose difference between the cohorts is real, and not one of units."""
     scale: Scale = "auto"
     """The scale that analytes are modelled and scored on. `auto` logs those that are skewed."""
     objective: Objective = "mse"
@@ -61,11 +73,23 @@ class TransferStudy(Study):
     learning_curves: bool = False
     """Refit the survival models on ever fewer people."""
     alignment: Alignment = Alignment()
+    analyses: Analyses = Analyses()
     explaining: Explaining = Explaining()
 
     @property
     def cohort_names(self) -> tuple[str, ...]:
         return self.source, self.target
+
+    @property
+    def source_where(self) -> str | None:
+        return self.train_where or (self.where if self.source == self.target else None)
+
+    def recipe(self, method: str) -> Recipe:
+        if method == "lightgbm":
+            return Recipe()
+        if method == "lightgbm_by_sex":
+            return Recipe(method=method, objective=self.objective)
+        return Recipe(method=method, alignment=self.alignment)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

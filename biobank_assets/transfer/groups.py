@@ -1,0 +1,31 @@
+"""The groups of people within which accuracy is reported."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from biobank_assets.cohort import Cohort
+
+SUBGROUPS = ("age", "ethnicity")
+
+
+def groups(column: pl.Series) -> dict[str, NDArray[np.bool_]]:
+    """A mask of the rows that hold each value, in order of value. Gaps are in none."""
+    if column.dtype.is_numeric():
+        column = column.cast(pl.Float64).fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    text = column.cast(pl.String)
+    return {value: text.eq_missing(value).to_numpy() for value in text.drop_nulls().unique().sort()}
+
+
+def demographics(cohort: Cohort) -> pl.DataFrame:
+    """Each sample's `sex`, `age` band and `ethnicity`; null where the cohort does not say."""
+    known = {name for names in cohort.columns.values() for name in names}
+    people = pl.DataFrame(
+        cohort.select(role).to_series().alias(role)
+        if cohort.info.roles.get(role) in known
+        else pl.Series(role, [None] * len(cohort), pl.Float64)
+        for role in ("sex", *SUBGROUPS)
+    )
+    age = pl.col("age").cast(pl.Float64, strict=False).fill_nan(None)
+    band = pl.when(age < 40).then(pl.lit("under 40")).when(age < 60).then(pl.lit("40 to 59"))
+    return people.with_columns(age=band.when(age >= 60).then(pl.lit("60 and over")))
