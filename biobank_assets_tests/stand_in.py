@@ -104,7 +104,7 @@ class StandIn:
         self.catalog_date = date or self.catalog_date
 
     def answer(self, method, url):
-        """The status, headers and body of a reply."""
+        """The status, headers and body of a reply. A test may turn the body into chunks."""
         path, query = urlsplit(url).path, parse_qs(urlsplit(url).query)
         name = query["Component"][0] if path == LISTING else PurePosixPath(path).name
         entry = self._served().get(name)
@@ -161,20 +161,22 @@ def _with_fault(fault, headers, body):
         return 200, {"Content-Type": "text/html"}, NOT_FOUND
     if fault == "disguised":
         return 200, headers, NOT_FOUND
-    if fault == "cut":
-        headers = headers | {"Content-Length": len(body)}
-    return 200, headers, body[: len(body) // 160 * 80] if fault else body
+    if fault == "cut":  # at the end of a record, where only the stated length can tell
+        return 200, headers | {"Content-Length": len(body)}, body[: len(body) // 160 * 80]
+    return 200, headers, body[: len(body) // 160 * 80 + 7] if fault else body
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         status, headers, body = self.server.stand_in.answer(self.command, self.path)
         self.send_response(status)
-        for key, value in ({"Content-Length": len(body)} | headers).items():
+        if "Content-Length" not in headers:
+            self.send_header("Content-Length", str(len(body)))
+        for key, value in headers.items():
             self.send_header(key, str(value))
         self.end_headers()
         if self.command == "GET":
-            self.wfile.write(body)
+            self.wfile.writelines([body] if isinstance(body, bytes) else body)
 
     do_HEAD = do_GET
 

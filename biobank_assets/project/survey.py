@@ -1,8 +1,6 @@
 """The settings of survey estimates and of hazard-ratio tables."""
 
-from typing import Literal
-
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from biobank_assets.project.base import Names, Settings
 
@@ -12,8 +10,8 @@ class Measure(Settings):
 
     where: str | None = None
     """A SQL condition that narrows the population."""
-    min_age: Literal[18, 20] = 20
-    """The youngest age included. It also picks the standard population."""
+    min_age: int = Field(default=20, ge=0)
+    """The youngest age included. From 18 or 20, estimates are also age-standardised."""
 
 
 class Condition(Measure):
@@ -38,7 +36,7 @@ class Estimates(Settings):
     means: dict[str, Mean] = {}
     """The rows of nhanes.means."""
     subgroups: dict[str, str] = {}
-    """Names with SQL conditions. Every estimate is repeated within each, in nhanes.subgroups."""
+    """Names with SQL conditions or categorical columns. Every estimate is repeated within each."""
     periods: dict[str, Names] = {}
     """Each a name and the releases to pool. The name appears as a `cycle`."""
 
@@ -52,5 +50,7 @@ class HazardRatioSettings(BaseModel):
     """Columns or modalities to report hazard ratios for, one at a time."""
     adjustments: dict[str, Names] | None = None
     """Named sets of columns to adjust for. Default: none, then the covariates."""
+    terms: dict[str, str] = {}
+    """Names with SQL expressions, such as `ln(cotinine_ng_ml)`, to use as columns in the above."""
     reference_levels: dict[str, str] = {}
     """For a categorical exposure, the level to compare with. Default: the commonest."""

@@ -27,7 +27,7 @@ def nhanes_files_name(cohort: str) -> str:
     return f"cohorts/{cohort}/files"
 
 
-def nhanes_files_step(cohort: str, wanted: _Wanted) -> Step:
+def nhanes_files_step(project: Project, cohort: str, wanted: _Wanted) -> Step:
     """`wanted` names a release's files, given the name of its DEMO file and the release."""
     return Step(
         nhanes_files_name(cohort),
@@ -36,16 +36,18 @@ def nhanes_files_step(cohort: str, wanted: _Wanted) -> Step:
         tables=(FILES,),
         slices=Slices(FILES, "release"),
         is_watcher=True,
+        asks_service=not isinstance(project.source("nhanes"), Path),
     )
 
 
-def catalog_file_step() -> Step:
+def catalog_file_step(project: Project) -> Step:
     return Step(
         CATALOG_FILE,
         "The GWAS Catalog's latest bulk file of associations.",
         _watch_catalog,
         tables=(FILES,),
         is_watcher=True,
+        asks_service=not isinstance(project.source("gwas"), Path),
     )
 
 
@@ -98,12 +100,14 @@ def _watch_catalog(job: Job) -> Outputs:
 
 
 def _reported(job: Job, source: str, files: Mapping[str, Sequence[SourceFile]]) -> Outputs:
-    """A file that failed with no earlier copy is reported by the step that reads it."""
+    """A single file that failed with no earlier copy is reported by the step that reads it."""
     rows = FILES.from_rows(
         {"source": source, "release": release, **asdict(file)}
         for release in files
         for file in files[release]
     )
+    if rows["sha256"].count() == 0 and "failed" in rows["status"]:
+        job.report_failure(f"No file of {source} can be used. {rows['detail'].drop_nulls()[0]}")
     kept = rows.filter(pl.col("status") == "failed", pl.col("sha256").is_not_null())["detail"]
     if count := kept.n_unique():
         more = f" So it is with {count - 1} more files; see meta.files." if count > 1 else ""

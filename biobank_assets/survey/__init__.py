@@ -1,0 +1,1 @@
+"""Estimates from a complex survey: weights, design-based variance, and a paper's tables."""
