@@ -21,45 +21,53 @@ _FEWEST_VALUES = 10
 class Pairing(Fitted):
     """The inputs that two cohorts share."""
 
-    columns: list[str]
-    """Under the source's names."""
-    in_source: list[str]
-    in_target: list[str]
-    """For each, what `Cohort.select` takes."""
+    in_source: dict[str, str]
+    in_target: dict[str, str]
+    """For each of the source's columns, the name that selects it, or its partner."""
     unpaired: tuple[str, ...] = ()
     """Columns of the source's modalities that the target lacks."""
 
+    @property
+    def columns(self) -> list[str]:
+        return list(self.in_source)
+
     def from_source(self, cohort: Cohort) -> pl.DataFrame:
-        return cohort.select(self.in_source)
+        return _selected(cohort, self.in_source)
 
     def from_target(self, cohort: Cohort) -> pl.DataFrame:
         """The target's columns, under the source's names."""
-        return pl.DataFrame(dict(zip(self.columns, cohort.select(self.in_target), strict=True)))
+        return _selected(cohort, self.in_target)
 
 
-def pair_inputs(source: Cohort, target: Cohort, names: str | Iterable[str]) -> Pairing:
-    """Pairs by name, then by role, then by name without its letter case and punctuation."""
+def pair_inputs(
+    source: Cohort, target: Cohort, names: str | Iterable[str], optional: Iterable[str] = ()
+) -> Pairing:
+    """Pairs by name, then by role, then by name without its letter case and punctuation.
+
+    Of `optional`, the columns that both cohorts have are paired too.
+    """
     names = [names] if isinstance(names, str) else list(names)
-    located = source.locate(names)
-    outright = source.locate(name for name in names if name not in source.columns)
+    needed = source.locate(names)
+    extra = (name for name in optional if _has(source, name) and name not in needed)
+    located = needed | {c: m for c, m in source.locate(extra).items() if c not in needed}
     offered = {column for columns in target.columns.values() for column in columns}
     partners = _partners(source, target, list(located), offered)
+    outright = source.locate(name for name in names if name not in source.columns)
     if lacking := [column for column in outright if column not in partners]:
         raise BiobankError(
             f"Cohort {target.name!r} has no column to pair with {lacking[0]!r} of {source.name!r}. "
             f"{did_you_mean(lacking[0], sorted(offered))} Give one of them a `rename`."
         )
-    if located and not partners:
+    if needed and not needed.keys() & partners.keys():
         raise BiobankError(
             f"Cohorts {source.name!r} and {target.name!r} share no column of "
             f"{', '.join(map(repr, names))}. Make their names agree with `rename`."
         )
-    columns = [column for column in located if column in partners]
+    paired = {column: modality for column, modality in located.items() if column in partners}
     return Pairing(
-        columns=columns,
-        in_source=[_selector(source, column, located[column]) for column in columns],
-        in_target=[_selector(target, partners[column], located[column]) for column in columns],
-        unpaired=tuple(column for column in located if column not in partners),
+        in_source={c: _selector(source, c, modality) for c, modality in paired.items()},
+        in_target={c: _selector(target, partners[c], modality) for c, modality in paired.items()},
+        unpaired=tuple(column for column in needed if column not in partners),
     )
 
 
@@ -124,7 +132,8 @@ def _other_unit(ours: pl.Series, theirs: pl.Series) -> str | None:
         return f"looks like another unit (median {middle:.3g} against {other_middle:.3g})"
     narrow, wide = sorted([high - low, other_high - other_low])
     if min(low, other_low) < 0 < narrow < wide / _SPREAD_FOLD:
-        return f"looks like another scale (quartiles {low:.3g} to {high:.3g} against {other_low:.3g} to {other_high:.3g})"
+        spreads = f"{high - low:.3g} against {other_high - other_low:.3g}"
+        return f"looks like another scale (interquartile range {spreads})"
     return None
 
 
@@ -170,8 +179,23 @@ def _by_plain_name(columns: Iterable[str]) -> dict[str, str]:
 
 
 def _selector(cohort: Cohort, column: str, modality: str | None) -> str:
-    """A column of the modality with the source's name for it, where there is one."""
+    """The column's name, with a modality where that is needed: the source's, if it is there."""
     holders = [name for name, columns in cohort.columns.items() if column in columns]
-    if len(holders) == 1 and column in cohort.columns:
-        return f"{holders[0]}.{column}"
-    return f"{modality}.{column}" if modality in holders else column
+    if len(holders) > 1 and modality in holders:
+        return f"{modality}.{column}"
+    return f"{holders[0]}.{column}" if holders and column in cohort.columns else column
+
+
+def _has(cohort: Cohort, name: str) -> bool:
+    modality, _, column = name.partition(".")
+    is_column = any(name in columns for columns in cohort.columns.values())
+    is_named = name in cohort.columns or name in cohort.info.roles or name in cohort.label_names
+    return is_column or is_named or column in cohort.columns.get(modality, ())
+
+
+def _selected(cohort: Cohort, selectors: dict[str, str]) -> pl.DataFrame:
+    """A column that these releases lack is null."""
+    present = {name: selector for name, selector in selectors.items() if _has(cohort, selector)}
+    found = dict(zip(present, cohort.select(present.values()), strict=True))
+    absent = pl.Series(dtype=pl.Float64).clear(len(cohort))
+    return pl.DataFrame({name: found.get(name, absent) for name in selectors})

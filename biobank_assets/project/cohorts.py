@@ -9,6 +9,7 @@ from biobank_assets.project.base import Identifier, Names, Settings
 from biobank_assets.project.files import (
     AnyFile,
     CodeLists,
+    ColumnName,
     Extract,
     File,
     Label,
@@ -33,6 +34,8 @@ class UserCohort(Settings):
     """A list of the people who have withdrawn. They leave every table and model."""
     barred: Names = ()
     """Further columns that no model may take as an input."""
+    plausible: dict[str, tuple[float, float]] = {}
+    """For a column, the lowest and highest value that do not suggest a coding error."""
 
     @property
     def files(self) -> list[File]:
@@ -62,7 +65,7 @@ class FilesCohort(UserCohort):
         min_length=1
     )
     """The sets of measurements, by name."""
-    labels: dict[str, Label] = {}
+    labels: dict[ColumnName, Label] = {}
     """The classes and traits, by name."""
     outcomes: dict[str, Outcome] = {}
     """The diseases, by name. The name of a table of many is not used."""
@@ -105,12 +108,13 @@ class FilesCohort(UserCohort):
         return self.id
 
 
-def _listed(value: Any) -> Any:
+def _one_or_many(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
 Files = Annotated[
-    tuple[AnyFile, ...], BeforeValidator(_listed, json_schema_input_type=AnyFile | list[AnyFile])
+    tuple[AnyFile, ...],
+    BeforeValidator(_one_or_many, json_schema_input_type=AnyFile | list[AnyFile]),
 ]
 
 
@@ -122,7 +126,7 @@ class UkbCohort(UserCohort):
     """The table with a row for each participant, or several that share its fields out."""
     instances: tuple[Annotated[int, Field(ge=0, le=3)], ...] = Field(default=(0,), min_length=1)
     """The assessment visits to take samples from. 0 is baseline."""
-    fields: dict[Identifier, dict[str, int]] = {}
+    fields: dict[Identifier, dict[ColumnName, int]] = {}
     """Further columns: for a modality, each column's name and field id."""
     categories: Names = ()
     """Those of `fields` that are coded answers. Negative codes become missing."""

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from biobank_assets.cohort.cohort import ROW
 from biobank_assets.project.base import Names, Settings
 
 Unit = Literal["hours", "days", "weeks", "months", "years"]
@@ -18,6 +19,17 @@ def short_for(key: str, schema: Any = str) -> BeforeValidator:
         return {key: value} if isinstance(value, str | int | float) else value
 
     return BeforeValidator(expand, json_schema_input_type=schema)
+
+
+def is_reserved(name: str) -> bool:
+    """Whether Polars would take a column's name for a pattern, or the cohort for its own."""
+    return name in ("", "*", ROW) or (name.startswith("^") and name.endswith("$"))
+
+
+def _check_name(name: str) -> str:
+    if is_reserved(name):
+        raise ValueError(f"no column may be named {name!r}")
+    return name
 
 
 def _check_pattern(pattern: str) -> str:
@@ -36,7 +48,8 @@ def _check_encoding(name: str) -> str:
 
 
 Pattern = Annotated[str, AfterValidator(_check_pattern)]
-Recode = dict[str, str | None]
+ColumnName = Annotated[str, AfterValidator(_check_name)]
+Recode = dict[str, bool | str | None]
 CodeLists = dict[str, Names]
 
 
@@ -137,6 +150,8 @@ class Modality(File):
 class Label(File, Extract):
     """A class or a trait that studies predict or probe."""
 
+    agrees_with: str | None = None
+    """A SQL expression on the cohort's columns that the label must equal."""
     categories: bool = False
     """Its values are classes, even where they look like numbers."""
     recode: Recode = {}

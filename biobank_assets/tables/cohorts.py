@@ -16,6 +16,7 @@ IDS = Table(
         RELEASE,
         _PART,
         Column("file", pl.String, "The file's path."),
+        Column("rows", pl.Int64, "Rows of the file that were read.", low=0),
         Column("matched", pl.Int64, "Ids of the file that are in the cohort.", low=0),
         Column("unmatched", pl.Int64, "Ids of the file that are not.", low=0),
         Column("absent", pl.Int64, "Samples of the cohort that the file has no row for.", low=0),

@@ -11,9 +11,7 @@ from biobank_assets.project.files import File
 from biobank_assets.sources.files.layout import Decimal
 
 MISSING = frozenset(
-    ["", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "\\n", ".", "-", "--", "–", "—"]
-    + ["?", "missing", "[not available]", "[not applicable]", "[not evaluated]", "[unknown]"]
-    + ["[discrepancy]", "#div/0!", "#value!", "#num!", "#ref!"]
+    ["", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "\\n", ".", "-", "--", "–", "—", "?", "missing", "#div/0!", "#value!", "#num!", "#ref!", "[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "[discrepancy]"]
 )
 MISSING_NUMBER = MISSING | {"none", "nd", "n.d.", "unknown", "nat", "not available", "tag"}
 """Among words these may be answers; among numbers and dates they are not."""
@@ -44,6 +42,7 @@ class Origin:
 class Cells:
     """A column's values as the file has them, each with its row."""
 
+    name: str
     values: pl.Series
     lines: pl.Series
     origin: Origin
@@ -59,7 +58,7 @@ class Cells:
         value = as_text(self.values[at : at + 1])[0] or ""
         others = f" (and {count - 1:,} more)" if count > 1 else ""
         raise BiobankError(
-            f"{self.origin.name}, {across} {self.values.name!r}, {down} {self.lines[at]}: "
+            f"{self.origin.name}, {across} {self.name!r}, {down} {self.lines[at]}: "
             f"{value[:60]!r}{others} {problem}"
         )
 
@@ -82,12 +81,13 @@ class Cells:
         self.refuse(text.is_not_null() & found.is_null(), f"does not match `pattern` {pattern!r}.")
         return replace(self, values=found)
 
-    def recoded(self, replacements: Mapping[str, str | None]) -> "Cells":
+    def recoded(self, replacements: Mapping[str, bool | str | None]) -> "Cells":
         """With some values replaced, whatever their letter case."""
         if not replacements:
             return self
         text, old = as_text(self.values), comparable(pl.Series(list(replacements)))
-        new = dict(zip(old, replacements.values(), strict=True))
+        spelled = (str(int(v)) if isinstance(v, bool) else v for v in replacements.values())
+        new = dict(zip(old, spelled, strict=True))
         replaced = comparable(text).replace_strict(new, default=text, return_dtype=pl.String)
         return replace(self, values=replaced)
 
@@ -149,7 +149,7 @@ class Cells:
         is_above = text.str.contains("^[>≥]") & numbers.is_not_null()
         if not is_text.any():
             self.origin.tally(
-                "such as >90 were read as their limit", text.name, int(is_above.sum())
+                "such as >90 were read as their limit", self.name, int(is_above.sum())
             )
             numbers = self._fill_below_limit(numbers, is_below, is_undetected)
         return numbers, is_text
@@ -172,7 +172,7 @@ class Cells:
     ) -> pl.Series:
         rule = self.origin.settings.below_limit
         count = int(is_below.sum() + is_undetected.sum())
-        self.origin.tally(f"below a limit follow `below_limit: {rule}`", numbers.name, count)
+        self.origin.tally(f"below a limit follow `below_limit: {rule}`", self.name, count)
         if rule != "limit":
             limits = numbers.zip_with(~is_undetected, pl.Series([numbers.min()], dtype=pl.Float64))
             factor = pl.Series([{"half": 0.5, "zero": 0.0}.get(rule)], dtype=pl.Float64)

@@ -96,6 +96,7 @@ def assemble(
         "is_simulated": settings.simulated,
         "is_enriched": settings.enriched,
         "barred": info.barred | barred,
+        "plausible": settings.plausible,
         "all_cause_death": followed.death,
     }
     cohort = Cohort(
@@ -107,7 +108,8 @@ def assemble(
         follow_up=followed.follow_up.lazy(),
         info=info.model_copy(update=shared),
     )
-    cohort.locate(info.covariates)
+    for name in [*info.covariates, *settings.plausible]:
+        cohort.locate(name)
     return Release(cohort, roster, folder.notices)
 
 
@@ -206,6 +208,7 @@ def _info(
         units={c: unit for m in settings.modalities.values() for c, unit in m.units.items()},
         barred={new: "an outcome is made from it" for m, new, old in sources if old in later[m]},
         defined_by={name: columns for name, columns in defined_by.items() if columns},
+        label_rules={n: x.agrees_with for n, x in settings.labels.items() if x.agrees_with},
         counts=tuple(name for name, m in settings.modalities.items() if m.values == "counts"),
         time_step_years=_time_step(settings, followed.outcomes["time_years"]),
     )

@@ -13,7 +13,7 @@ def read_codes(cells: Cells) -> pl.Series:
     """For each cell, its list of codes, in capitals and without dots or the titles after them."""
     text = cells.text()
     distinct = text.drop_nulls().unique()
-    # A title may hold commas, so only a bare code or a closing quote can stand before one that parts.
+    # A title may hold commas, so one parts codes only after a bare code or a closing quote.
     is_bare = distinct.str.contains(r"^\[?\s*[^\s,;]+\s*[,;]")
     parted = distinct.str.replace_all("[,;]", "|").zip_with(is_bare, distinct)
     parted = parted.str.replace_all(r"""["']\s*,\s*["']""", "|")

@@ -9,7 +9,7 @@ import polars.selectors as cs
 
 from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError, did_you_mean
-from biobank_assets.project.files import Modality
+from biobank_assets.project.files import Modality, is_reserved
 from biobank_assets.sources.files.cells import Cells, as_text
 from biobank_assets.sources.files.layout import fold
 from biobank_assets.sources.files.limits import check_size
@@ -53,8 +53,6 @@ def read_modality(joined: Joined, settings: Modality, chosen: dict[str, str]) ->
         raise BiobankError(f"{joined.part.name} has no columns left. Check its `columns`.")
     if settings.values == "counts":
         _check_counts(rows, values, chosen)
-    if ROW in values.columns:
-        raise BiobankError(f"{rows.origin.name} has a column {ROW!r}. Give it a `rename`.")
     return values.insert_column(0, row)
 
 
@@ -109,6 +107,10 @@ def _choose(file: Header, settings: Modality, available: Sequence[str]) -> dict[
     if len(chosen) < len(names):
         twice = next(new for new, old in names if chosen[new] != old)
         raise BiobankError(f"{file.name} would have two columns {twice!r}. Check `rename`.")
+    if reserved := [name for name in chosen if is_reserved(name)]:
+        raise BiobankError(
+            f"{file.name}: no column may be named {reserved[0]!r}. Give it a `rename`."
+        )
     for name in [*settings.categories, *settings.recode, *settings.convert, *settings.units]:
         if name not in chosen:
             advice = did_you_mean(name, chosen)
@@ -124,7 +126,7 @@ def _widened(joined: Joined, settings: Modality) -> tuple[pl.Series, Rows, dict[
     """A long table with a column for each analyte. Its numbers are read first, row by row."""
     assert settings.long
     rows = joined.rows
-    names = as_text(rows.frame[settings.long.name]).replace(settings.long.names)
+    names = as_text(rows[settings.long.name].values).replace(settings.long.names)
     rows[settings.long.name].refuse(names.fill_null("") == "", "names no analyte. Correct the row.")
     analytes = names.unique().sort().to_list()
     header = Header(analytes, rows.origin.name)

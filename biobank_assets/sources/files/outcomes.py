@@ -134,7 +134,7 @@ def _records(
             records.with_columns(code=codes).explode("code").drop_nulls("code"), settings.codes
         )
     if settings.disease:
-        diseases = as_text(rows.frame[settings.disease]).replace("", None)
+        diseases = as_text(rows[settings.disease].values).replace("", None)
         rows[settings.disease].refuse(diseases.is_null() & years.is_not_null(), "names no disease.")
         return records.with_columns(disease=diseases).drop_nulls("disease")
     if settings.lists_only_events:

@@ -47,7 +47,7 @@ class Part:
     @cached_property
     def identified(self) -> Identified:
         rows = self.folder.rows(self.file, self.settings, [*self.key, *self.text], self.numbers)
-        ids = joined_ids([rows.frame[column] for column in self.key])
+        ids = joined_ids([rows[column].values for column in self.key])
         has_id = ids.is_not_null()
         nameless = rows.frame.filter(~has_id)
         is_filled = pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != "")
@@ -63,7 +63,7 @@ class Part:
         if self.repeats_by is None:
             return is_kept
         apart = [
-            as_text(rows.frame[column]).alias(str(at)) for at, column in enumerate(self.repeats_by)
+            as_text(rows[column].values).alias(str(at)) for at, column in enumerate(self.repeats_by)
         ]
         keys = pl.DataFrame([ids, *apart]).to_struct() if apart else ids
         if not (is_repeated := keys.is_duplicated()).any():
@@ -75,7 +75,7 @@ class Part:
         is_kept = is_kept.scatter(is_repeated.arg_true(), repeats)
         is_disputed = keys.is_in(keys.filter(is_kept & ~keys.is_first_distinct()).implode())
         if rule == "stop":
-            Cells(ids.alias("/".join(self.key)), rows.lines, rows.origin).refuse(
+            Cells("/".join(self.key), ids, rows.lines, rows.origin).refuse(
                 is_kept & ~keys.is_first_distinct(),
                 "repeats an id, with other values. Set `visit` if people were measured again, "
                 "or `duplicates` to first, last or drop.",

@@ -10,7 +10,7 @@ from biobank_assets.errors import BiobankError, did_you_mean
 COVARIATE_ROLES = ("age", "sex", "bmi")
 
 _NAMES = {
-    "age": r"(baseline)?age(at)?(baseline|recruitment|enroll?ment|visit|sample)?(in)?(years|yrs|y)?",
+    "age": r"(baseline)?age(at)?(baseline|recruitment|enroll?ment|visit)?(in)?(years|yrs|y)?",
     "sex": r"sex|gender|(is)?(fe)?male",
     "bmi": r"(baseline)?(bmi|bodymassindex)(kgm2)?",
     "ethnicity": r"(race)?ethnicity|race|ethnic(group|background)",

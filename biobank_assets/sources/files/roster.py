@@ -80,6 +80,7 @@ class Roster:
         found, file = part.identified, part.file.name
         unmatched, repeated = self._remaining(unmatched), self._remaining(found.repeated)
         counts = {
+            "rows": len(found.ids) + len(found.repeated) + found.without_id,
             "matched": pairs["id"].n_unique(),
             "unmatched": unmatched.n_unique(),
             "absent": len(self) - pairs[ROW].n_unique(),

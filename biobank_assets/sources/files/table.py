@@ -43,7 +43,7 @@ class Rows:
         return len(self.lines)
 
     def __getitem__(self, column: str) -> Cells:
-        return Cells(self.frame[column], self.lines, self.origin)
+        return Cells(column, self.frame[column].alias(""), self.lines, self.origin)
 
     def filter(self, keep: pl.Series) -> "Rows":
         if keep.all(ignore_nulls=False):
@@ -158,7 +158,7 @@ class Folder:
         tally = partial(self._tally, file.name)
         rows = Rows(frame, lines, Origin(file.name, settings, file.source.decimal, tally))
         for column, wanted in settings.keep.items():
-            values = comparable(as_text(rows.frame[column]))
+            values = comparable(as_text(rows[column].values))
             is_kept = values.is_in(comparable(pl.Series(wanted, dtype=pl.String)).implode())
             if not is_kept.any():
                 advice = did_you_mean(wanted[0], rows[column].text().drop_nulls().unique().sort())

@@ -20,6 +20,7 @@ class Biomarker:
 
     name: str
     ukb_field: str
+    title: str
     unit: str
     former_names: str
 
@@ -33,7 +34,7 @@ def biomarkers() -> list[Biomarker]:
 def biomarker_names(columns: list[str]) -> dict[str, str]:
     """Today's name for each column that is a biomarker under any of its spellings."""
     former = {_plain(old): b.name for b in biomarkers() for old in b.former_names.split("|") if old}
-    known = former | {_plain(b.name): b.name for b in biomarkers()}
+    known = former | {_plain(n): b.name for b in biomarkers() for n in (b.title, b.name) if n}
     return {column: known[_plain(column)] for column in columns if _plain(column) in known}
 
 

@@ -1,0 +1,77 @@
+# UK Biobank's field ids, from its public Showcase schema. Nightingale's are in ../files/nightingale.csv.
+
+# For each modality: a column's name, its field id, the field's title in an export, and its unit.
+modalities:
+  clinical:
+    age_years: [21003, Age when attended assessment centre, years]
+    sex: [31, Sex]
+    bmi_kg_m2: [21001, Body mass index (BMI), kg/m2]
+    waist_cm: [48, Waist circumference, cm]
+    systolic_bp_mmhg: [4080, "Systolic blood pressure, automated reading", mmHg]
+    diastolic_bp_mmhg: [4079, "Diastolic blood pressure, automated reading", mmHg]
+    smoking: [20116, Smoking status]
+    ethnicity: [21000, Ethnic background]
+  biochemistry:
+    albumin_g_l: [30600, Albumin, g/L]
+    alkaline_phosphatase_u_l: [30610, Alkaline phosphatase, U/L]
+    alanine_aminotransferase_u_l: [30620, Alanine aminotransferase, U/L]
+    apolipoprotein_a_g_l: [30630, Apolipoprotein A, g/L]
+    apolipoprotein_b_g_l: [30640, Apolipoprotein B, g/L]
+    aspartate_aminotransferase_u_l: [30650, Aspartate aminotransferase, U/L]
+    direct_bilirubin_umol_l: [30660, Direct bilirubin, umol/L]
+    urea_mmol_l: [30670, Urea, mmol/L]
+    calcium_mmol_l: [30680, Calcium, mmol/L]
+    total_cholesterol_mmol_l: [30690, Cholesterol, mmol/L]
+    creatinine_umol_l: [30700, Creatinine, umol/L]
+    crp_mg_l: [30710, C-reactive protein, mg/L]
+    cystatin_c_mg_l: [30720, Cystatin C, mg/L]
+    gamma_glutamyltransferase_u_l: [30730, Gamma glutamyltransferase, U/L]
+    glucose_mmol_l: [30740, Glucose, mmol/L]
+    hba1c_mmol_mol: [30750, Glycated haemoglobin (HbA1c), mmol/mol]
+    hdl_cholesterol_mmol_l: [30760, HDL cholesterol, mmol/L]
+    igf_1_nmol_l: [30770, IGF-1, nmol/L]
+    ldl_cholesterol_mmol_l: [30780, LDL direct, mmol/L]
+    lipoprotein_a_nmol_l: [30790, Lipoprotein A, nmol/L]
+    oestradiol_pmol_l: [30800, Oestradiol, pmol/L]
+    phosphate_mmol_l: [30810, Phosphate, mmol/L]
+    rheumatoid_factor_iu_ml: [30820, Rheumatoid factor, IU/ml]
+    shbg_nmol_l: [30830, SHBG, nmol/L]
+    total_bilirubin_umol_l: [30840, Total bilirubin, umol/L]
+    testosterone_nmol_l: [30850, Testosterone, nmol/L]
+    total_protein_g_l: [30860, Total protein, g/L]
+    triglycerides_mmol_l: [30870, Triglycerides, mmol/L]
+    urate_umol_l: [30880, Urate, umol/L]
+    vitamin_d_nmol_l: [30890, Vitamin D, nmol/L]
+
+# The titles of the other fields that are read.
+titles:
+  34: Year of birth
+  52: Month of birth
+  53: Date of attending assessment centre
+  54: UK Biobank assessment centre
+  191: Date lost to follow-up
+  21022: Age at recruitment
+  40000: Date of death
+  40001: "Underlying (primary) cause of death: ICD10"
+  40002: "Contributory (secondary) causes of death: ICD10"
+  41270: Diagnoses - ICD10
+  41280: Date of first in-patient diagnosis - ICD10
+
+# First occurrences: from this field id on, every second one is the date of the next of these codes.
+first_occurrences:
+  130000: >-
+    A00-A09 A15-A28 A30-A44 A46 A48-A60 A63-A71 A74-A75 A77-A99 B00-B09 B15-B27 B30 B33-B60
+    B64-B83 B85-B92 B94-B99
+  130622: >-
+    D50-D53 D55-D77 D80-D84 D86 D89 E00-E07 E10-E16 E20-E32 E34-E35 E40-E46 E50-E56 E58-E61
+    E63-E68 E70-E80 E83-E90 F00-F07 F09-F25 F28-F34 F38-F45 F48 F50-F55 F59-F66 F68-F73 F78-F84
+    F88-F95 F98-F99 G00-G14 G20-G26 G30-G32 G35-G37 G40-G41 G43-G47 G50-G64 G70-G73 G80-G83
+    G90-G99 H00-H06 H10-H11 H13 H15-H22 H25-H28 H30-H36 H40 H42-H55 H57-H62 H65-H75 H80-H83
+    H90-H95 I00-I02 I05-I13 I15 I20-I28 I30-I52 I60-I74 I77-I89 I95 I97-I99 J00-J06 J09-J18
+    J20-J22 J30-J47 J60-J70 J80-J82 J84-J86 J90-J96 J98-J99 K00-K14 K20-K23 K25-K31 K35-K38
+    K40-K46 K50-K52 K55-K67 K70-K77 K80-K83 K85-K87 K90-K93 L00-L05 L08 L10-L14 L20-L30 L40-L45
+    L50-L60 L62-L68 L70-L75 L80-L95 L97-L99 M00-M03 M05-M25 M30-M36 M40-M43 M45-M51 M53-M54
+    M60-M63 M65-M68 M70-M73 M75-M77 M79-M96 M99 N00-N08 N10-N23 N25-N37 N39-N51 N60-N64 N70-N77
+    N80-N99 O00-O08 O10-O16 O20-O26 O28-O36 O40-O48 O60-O75 O80-O92 O94-O99 P00-P05 P07-P08
+    P10-P15 P20-P29 P35-P39 P50-P61 P70-P72 P74-P78 P80-P81 P83 P90-P96 Q00-Q07 Q10-Q18 Q20-Q28
+    Q30-Q45 Q50-Q56 Q60-Q87 Q89-Q93 Q95-Q99
