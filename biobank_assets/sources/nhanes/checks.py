@@ -32,7 +32,7 @@ def check_codes(given: pl.Series, variable: Variable, file: str) -> None:
                 f"{variable.name!r} has codes without a meaning in {file}: "
                 f"{_listed(unknown)}. {remedy}"
             )
-    elif variable.is_added and (codes := _apart_at_top(given)) and not variable.states_no_codes:
+    elif variable.is_added and (codes := _undeclared(given, variable)):
         raise BiobankError(
             f"{variable.name!r} has {_listed(codes)} in {file}, which look like codes for a "
             "missing answer. List them under `missing`, or write `missing: []` if they are values."
@@ -52,13 +52,17 @@ def check_plausible(values: pl.Series, variable: Variable, file: str) -> None:
         )
 
 
-def _apart_at_top(values: pl.Series) -> list[float]:
-    """The sentinels that are the largest values, if a gap parts them from all the others."""
-    is_sentinel = values.is_in(SENTINELS)
-    highest: float = values.filter(~is_sentinel).max() or 0  # type: ignore[assignment]
-    above = sorted(values.filter(values > max(highest + 1, 1.2 * highest)).unique())
-    is_whole = (values == values.round()).all()
-    return [code for code in above if is_whole or code > 9]
+def _undeclared(values: pl.Series, variable: Variable) -> list[float]:
+    """Sentinels that a gap parts from all other values, and that are as wide as those declared."""
+    declared = [codes for by_span in variable.codes.values() for codes in by_span.values()]
+    if () in declared:
+        return []
+    width = min((len(f"{code:.0f}") for codes in declared for code in codes), default=1)
+    if not (values == values.round()).all():
+        width = max(width, 2)
+    highest: float = values.filter(~values.is_in(SENTINELS)).max() or 0  # type: ignore[assignment]
+    apart = values.filter(values > max(highest + 1, 1.2 * highest)).unique().sort()
+    return [code for code in apart if len(f"{code:.0f}") >= width]
 
 
 def _listed(codes: list[float]) -> str:

@@ -10,20 +10,13 @@ from biobank_assets.cohort import Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW, make_samples
 from biobank_assets.cohort.design import SurveyDesign
 from biobank_assets.sources.nhanes import mortality, recode
-from biobank_assets.sources.nhanes.mapping import DESIGN, Variable
+from biobank_assets.sources.nhanes.mapping import DESIGN, LABELS, Variable
 from biobank_assets.sources.nhanes.releases import NEWEST
 
 IS_STUDIED = pl.col("is_examined") & (pl.col("age_years") >= 20)
 
 _AGE_CAP = 80
 _INPUTS = "clinical"
-_LABELS = {
-    "cancer": "has_cancer",
-    "diagnosed_diabetes": "has_diagnosed_diabetes",
-    "type_1_diabetes_proxy": "has_type_1_diabetes_proxy",
-    "type_2_diabetes_proxy": "has_type_2_diabetes_proxy",
-    "pancreatic_cancer": "has_pancreatic_cancer",
-}
 _TELLING = {
     "cancer": ("has_cancer", "cancer_code_1", "cancer_code_2", "cancer_code_3", "cancer_code_4",
                "pancreatic_cancer_age_years"),
@@ -31,6 +24,17 @@ _TELLING = {
                  "is_taking_insulin"),
 }  # fmt: skip
 """The answers that give away any label of a disease, as does whatever is derived from them."""
+
+
+_IF_DIAGNOSED = "CASE WHEN diabetes_status <> 'diagnosed' THEN FALSE END"
+_LABEL_RULES = {
+    "cancer": "CASE WHEN cancer_code_1 IS NOT NULL THEN TRUE END",
+    "diagnosed_diabetes": "diabetes_status = 'diagnosed'",
+    "type_1_diabetes_proxy": _IF_DIAGNOSED,
+    "type_2_diabetes_proxy": _IF_DIAGNOSED,
+    "pancreatic_cancer": " OR ".join(f"COALESCE(cancer_code_{i} = 29, FALSE)" for i in range(1, 5)),
+}
+"""The labels stated a second time, apart from the mapping, for the reliability checks."""
 
 
 def to_cohort(
@@ -60,7 +64,7 @@ def to_cohort(
     weights = [c for name, weight in design.weights.items() for c in (name, weight.joint)]
     columns[DESIGN] += [c for c in weights if c and c in rows and rows[c].count()]
 
-    of_labels = {label: weight_of[c] for label, c in _LABELS.items() if c in weight_of}
+    of_labels = {label: weight_of[c] for label, c in LABELS.items() if c in weight_of}
     design = design.model_copy(update={"weight_of": {release: weight_of | of_labels}})
     cohort = Cohort(
         name=name,
@@ -68,7 +72,7 @@ def to_cohort(
         modalities={
             modality: rows.select(ROW, *names).lazy() for modality, names in columns.items()
         },
-        labels=rows.select(ROW, **_LABELS).lazy(),
+        labels=rows.select(ROW, **LABELS).lazy(),
         info=_info(mapping, columns[DESIGN], design),
     )
     if linkage is None:
@@ -83,6 +87,7 @@ def _info(
     design: SurveyDesign,
 ) -> CohortInfo:
     telling = {d: _with_derived(answers, mapping) for d, answers in _TELLING.items()}
+    [measured] = design.weight_of.values()
     return CohortInfo(
         has_cycles=True,
         covariates=("age_years", "sex", "bmi_kg_m2"),
@@ -91,8 +96,13 @@ def _info(
         units={name: v.unit for name, v in mapping.items() if v.unit},
         plausible={name: v.plausible for name, v in mapping.items() if v.plausible},
         barred=dict.fromkeys(design_columns, "it describes the survey's sampling, not the person"),
-        defined_by={label: telling[d] for label in _LABELS for d in telling if d in label},
-        unvalidated=tuple(label for label in _LABELS if label.endswith("_proxy")),
+        defined_by={label: telling[d] for label in LABELS for d in telling if d in label},
+        label_rules={
+            label: rule
+            for label, rule in _LABEL_RULES.items()
+            if measured.keys() >= set(recode.sql(rule).meta.root_names())
+        },
+        unvalidated=tuple(label for label in LABELS if label.endswith("_proxy")),
         all_cause_death=mortality.ALL_CAUSE,
         time_step_years=1 / 12,
         design=design,

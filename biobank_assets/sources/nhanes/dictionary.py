@@ -16,7 +16,10 @@ from biobank_assets.tables.nhanes import DICTIONARY
 _SHARP_RATIO = 1.5
 """The smallest usual change of unit, pounds to kilograms, is 2.2."""
 _SHARP_SHIFT = 0.5
-"""In interquartile ranges."""
+"""In interquartile ranges, like `_NOISE`, below which the ratio of two medians means nothing."""
+_NOISE = 0.1
+_SHARP_SHARE = 0.03
+_ENOUGH = 100
 
 
 def describe(release: Release, read: Harmonised, mapping: Mapping[str, Variable]) -> pl.DataFrame:
@@ -108,20 +111,24 @@ def _figures(values: pl.Series) -> dict[str, Any]:
 
 def _jump(before: Mapping[str, Any], now: Mapping[str, Any]) -> str | None:
     """A new unit would move the median, and a new name or skip pattern the coverage."""
-    old, new = before["median"], now["median"]
-    if old is None or new is None:
-        has_moved = False
-    elif now["interquartile_range"] is None:
-        has_moved = _is_sharp(old, new) and abs(new - old) > 0.03
-    else:
-        shift = abs(new - old) / (
-            max(now["interquartile_range"], before["interquartile_range"]) or 1e-9
-        )
-        has_moved = shift > _SHARP_SHIFT or (_is_sharp(old, new) and shift > _SHARP_SHIFT / 5)
-    changes = [f"median {old:.3g} to {new:.3g}"] if has_moved else []
-    if _is_sharp(before["coverage"], now["coverage"]) and abs(now["n"] - before["n"]) > 30:
+    changes = []
+    if min(before["n"], now["n"]) >= _ENOUGH and _has_moved(before, now):
+        changes.append(f"median {before['median']:.3g} to {now['median']:.3g}")
+    if max(before["n"], now["n"]) >= _ENOUGH and _is_sharp(before["coverage"], now["coverage"]):
         changes.append(f"coverage {before['coverage']:.0%} to {now['coverage']:.0%}")
     return f"Since {before['cycle']}: {', '.join(changes)}" if changes else None
+
+
+def _has_moved(before: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
+    old, new = before["median"], now["median"]
+    if new is None:
+        return False
+    if now["interquartile_range"] is None:
+        return _is_sharp(old, new) and abs(new - old) > _SHARP_SHARE
+    spread = max(before["interquartile_range"], now["interquartile_range"])
+    if _is_sharp(old, new):
+        return abs(new - old) > _NOISE * spread
+    return abs(new - old) > _SHARP_SHIFT * spread > 0
 
 
 def _is_sharp(old: float | None, new: float | None) -> bool:

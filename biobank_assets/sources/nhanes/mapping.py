@@ -22,6 +22,14 @@ from biobank_assets.tables.nhanes import LINKAGE
 INTERVIEW, EXAM, FASTING = "interview_weight", "exam_weight", "fasting_weight"
 DESIGN, RAW = "design", "raw"
 FOUR_YEAR_SUFFIX = "_4yr"
+LABELS = {
+    "cancer": "has_cancer",
+    "diagnosed_diabetes": "has_diagnosed_diabetes",
+    "type_1_diabetes_proxy": "has_type_1_diabetes_proxy",
+    "type_2_diabetes_proxy": "has_type_2_diabetes_proxy",
+    "pancreatic_cancer": "has_pancreatic_cancer",
+}
+"""The column behind each of the cohort's labels."""
 
 _TOPICS = ("demographics", "examination", "questionnaires", "laboratory", "panels", "derived")
 
@@ -34,7 +42,7 @@ class SampleWeight(Settings):
     about: str
     variables: tuple[str, ...]
     joint: str | None = None
-    within: str | None = EXAM
+    within: str | None = "phlebotomy_weight"
 
 
 class Bridge(Settings):
@@ -82,8 +90,6 @@ class Variable(Settings):
     is_required: bool = False
     is_added: bool = False
     """It comes from biobank.yaml."""
-    states_no_codes: bool = False
-    """Its user has written `missing: []`, so a 77 or a 99 is a value."""
     parent: "Variable | None" = None
     """The column that this one is the raw value or the detection flag of."""
 
@@ -135,7 +141,7 @@ def load_mapping(added: Mapping[str, NhanesVariable]) -> dict[str, Variable]:
     built_in = _built_in()
     modalities = {variable.modality for variable in built_in.values()}
     taken = {*built_in, *modalities, "cycle", "is_in_pooled", *(c.name for c in LINKAGE)}
-    taken |= {"interview", "exam", *(variable.modality for variable in added.values())}
+    taken |= {"interview", "exam", *LABELS, *(variable.modality for variable in added.values())}
     for name, variable in added.items():
         if name in taken or name.endswith(("_weight", "_weight" + FOUR_YEAR_SUFFIX)):
             raise BiobankError(
@@ -229,6 +235,5 @@ def _from_settings(name: str, settings: NhanesVariable) -> Variable:
             "unit": settings.unit,
             "why": "Added in biobank.yaml.",
             "is_added": True,
-            "states_no_codes": () in (settings.missing or {}).values(),
         }
     )

@@ -444,7 +444,7 @@
       below_detection: {2017-2018: SSTANDLC = 1, 2017-: LBDANDLC = 1}
       plausible: [0, 2000]
     anti_mullerian_hormone_ng_ml:
-      about: Anti-Müllerian hormone, in women
+      about: Anti-Müllerian hormone; in women alone from 2017-2020
       from: {2017-2018: SSTAMH, 2017-: LBXAMH}
       below_detection: {2017-2018: SSTAMHLC = 1, 2017-: LBDAMHLC = 1}
       plausible: [0, 100]

@@ -1,5 +1,6 @@
 # CDC's sampling weights. A file that carries one of these variables calls for that weight.
-# `within` names the wider sample: of several weights, an analysis takes the innermost.
+# `within` names the wider sample: of several weights, an analysis takes the innermost. By
+# default it is those who gave blood, who are no random subsample but all the examined who agreed.
 # `joint` is the four-year weight, which 1999-2000 and 2001-2002 take when analysed together.
 
 interview_weight:
@@ -15,10 +16,10 @@ exam_weight:
 phlebotomy_weight:
   about: everyone who gave blood, from 2021
   variables: [WTPH2YR]
+  within: exam_weight
 fatty_acid_weight:
   about: the fatty-acid samples, which are the fasting sample and children of 3 to 11
   variables: [WTFAS2YR, WTTFA2YR]
-  within: phlebotomy_weight
 fasting_weight:
   about: those examined in the morning who had fasted
   variables: [WTSAF2YR, WTSAFPRP]

@@ -1,0 +1,56 @@
+"""Writes small releases in CDC's formats."""
+
+import polars as pl
+import pyreadstat
+
+from biobank_assets.project.nhanes import NhanesVariable
+from biobank_assets.sources.nhanes.harmonise import harmonise
+from biobank_assets.sources.nhanes.mapping import load_mapping
+from biobank_assets.sources.nhanes.releases import release_of
+
+
+def write_xpt(path, **columns):
+    frame = pl.DataFrame(columns, strict=False)
+    frame = frame.cast({name: pl.Float64 for name, t in frame.schema.items() if t != pl.String})
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pyreadstat.write_xport(frame, str(path), file_format_version=5, table_name="DATA")
+    return path
+
+
+def write_release(folder, name, files, *, demographics="DEMO_N", size=None):
+    """`files` holds each file's variables by its stem. People default to examined women of 50."""
+    release = release_of(name, demographics)
+    size = size or max(len(values) for file in files.values() for values in file.values())
+    first = release.first_year * 100 + (50 if name == "2017-2020" else 0)
+    ids = list(range(first, first + size))
+    defaults = {"RIDAGEYR": 50, "RIAGENDR": 2, "RIDSTATR": 2, "SDMVSTRA": 1, "SDMVPSU": 1}
+    suffix = "PRP" if name == "2017-2020" else "2YR"
+    defaults |= {f"WTINT{suffix}": 90, f"WTMEC{suffix}": 100}
+    if name < "2003":
+        defaults |= {"WTINT4YR": 36, "WTMEC4YR": 40}
+    people = {variable: [value] * size for variable, value in defaults.items()}
+    paths = {}
+    for stem, columns in (files | {"DEMO": people | files.get("DEMO", {})}).items():
+        rows = len(next(iter(columns.values())))
+        file = release.file_name(stem)
+        paths[file] = write_xpt(folder / name / f"{file}.xpt", **{"SEQN": ids[:rows], **columns})
+    return release, paths
+
+
+def read_release(folder, name, files, variables=None):
+    """A small release, harmonised."""
+    added = {key: NhanesVariable(**value) for key, value in (variables or {}).items()}
+    return harmonise(*write_release(folder, name, files), load_mapping(added))
+
+
+def mortality_line(participant, eligible=1, dead=0, cause=None, months=120):
+    if eligible != 1:
+        return f"{participant:<14}{eligible}.   ..{'':21}.  ."
+    mentions = f"{cause:03}00" if cause else "   .."
+    return f"{participant:<14}1{dead}{mentions}{'':21}{months + 1:<3}{months}"
+
+
+def write_mortality(folder, name, lines, vintage=2019):
+    path = folder / f"NHANES_{name.replace('-', '_')}_MORT_{vintage}_PUBLIC.dat"
+    path.write_text("".join(f"{line}\r\n" for line in lines), newline="")
+    return path
