@@ -97,7 +97,7 @@ def train(
     rates = (schedule.learning_rate, schedule.weight_decay, schedule.averaging)
 
     while not _is_finished(state, schedule):
-        rng, live = np.random.default_rng([seed, state.epoch]), state.live
+        rng, live = np.random.default_rng([seed, int(state.epoch)]), state.live
         for batch in _batches(len(rows[0]), schedule.batch_size, rng):
             live, value = step(live, corrupt(tuple(array[batch] for array in rows), rng), rates)
             if not np.isfinite(value):

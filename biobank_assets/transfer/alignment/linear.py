@@ -49,12 +49,12 @@ def best_penalty(training: Residuals, validation: Residuals) -> float:
 def tune_cca(training: Residuals, validation: Residuals) -> Tuned:
     """Validation chooses how far each assay's covariance is shrunk, by retrieval."""
     checked = Residuals(validation.inputs[:POOL_ROWS], validation.panel[:POOL_ROWS])
-    fit = _cca(training)
+    fit = cca(training)
     best = min(
         product(_INPUT_SHRINKAGES, _PANEL_SHRINKAGES),
         key=lambda shrinkages: fit(*shrinkages).typical_rank(checked),
     )
-    return Tuned(fit(*best), lambda pairs: _cca(pairs)(*best))
+    return Tuned(fit(*best), lambda pairs: cca(pairs)(*best))
 
 
 def _shrunk_inverse(pairs: Residuals, penalty: float) -> np.ndarray:
@@ -62,7 +62,7 @@ def _shrunk_inverse(pairs: Residuals, penalty: float) -> np.ndarray:
     return 1 / (variances + np.float32(penalty) * variances.mean())
 
 
-def _cca(pairs: Residuals) -> Callable[[float, float], Space]:
+def cca(pairs: Residuals) -> Callable[[float, float], Space]:
     """The fit for any two shrinkages. Each canonical pair is weighted by its correlation."""
     inputs, panel = pairs.input_axes, pairs.panel_axes
     cross = pairs.cross_covariance @ panel.directions
