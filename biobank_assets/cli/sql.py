@@ -2,6 +2,7 @@
 
 import sys
 from enum import StrEnum
+from shutil import get_terminal_size
 from typing import Annotated
 
 import typer
@@ -10,6 +11,7 @@ from biobank_assets.cli.options import HERE, ProjectFolder
 from biobank_assets.errors import BiobankError
 
 _MOST_TABLE_ROWS = 200
+_PIPED_WIDTH = 10_000
 
 
 class Format(StrEnum):
@@ -37,10 +39,8 @@ def sql(
             if rows is None:
                 return
             if output is Format.TABLE:
-                width = (
-                    {} if sys.stdout.isatty() else {"max_width": 10_000, "max_col_width": 10_000}
-                )
-                rows.show(max_rows=_MOST_TABLE_ROWS, **width)
+                width = get_terminal_size().columns if sys.stdout.isatty() else _PIPED_WIDTH
+                rows.show(max_rows=_MOST_TABLE_ROWS, max_width=width)
             elif output is Format.CSV:
                 as_text_cells(rows.pl()).write_csv(sys.stdout)
             else:

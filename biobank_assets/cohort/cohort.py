@@ -171,7 +171,7 @@ def identity_columns(has_cycles: bool) -> tuple[Column, ...]:
 
 def make_samples(sample_id: Iterable[Any], **columns: Any) -> pl.DataFrame:
     """A `samples` frame. Unless `columns` say otherwise, each sample is one studied person."""
-    defaults = {
+    defaults: dict[str, Any] = {
         ROW: pl.int_range(pl.len()),
         "person_id": pl.col("sample_id"),
         "visit": 0,

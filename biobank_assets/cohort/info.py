@@ -25,6 +25,8 @@ class CohortInfo(Fitted):
     """Columns that are never inputs, each with the reason."""
     defined_by: dict[str, tuple[str, ...]] = {}
     """For a label or outcome, the columns that define it, and so cannot predict it."""
+    label_rules: dict[str, str] = {}
+    """For a label, SQL on its source columns that it must equal wherever both are known."""
     unvalidated: tuple[str, ...] = ()
     """Labels that are heuristic proxies."""
     counts: tuple[str, ...] = ()

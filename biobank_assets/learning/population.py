@@ -7,6 +7,7 @@ import polars as pl
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.learning.expressions import truth
 from biobank_assets.project.studies.base import Study
 
 
@@ -43,19 +44,7 @@ def population(
 
 def satisfies(cohort: Cohort, condition: str) -> pl.Series:
     """Whether each sample meets a SQL condition on the cohort's columns. Unknown counts as no."""
-    try:
-        expression = pl.sql_expr(condition)
-        columns = [
-            _condition_column(cohort, name).alias(name)
-            for name in dict.fromkeys(expression.meta.root_names())
-        ]
-        met = cohort.samples.select(ROW, *columns).with_columns(expression.alias(ROW))[ROW]
-    except pl.exceptions.PolarsError as error:
-        cause = str(error).splitlines()[0]
-        raise BiobankError(f"The condition {condition!r} cannot be evaluated: {cause}") from error
-    if met.dtype != pl.Boolean:
-        raise BiobankError(f"The condition {condition!r} must be true or false for each person.")
-    return met.fill_null(False)
+    return truth(cohort, condition).fill_null(False)
 
 
 def covariate_names(cohort: Cohort, study: Study) -> list[str]:
@@ -71,12 +60,6 @@ def outcome_names(cohort: Cohort, study: Study) -> list[str]:
             advice = did_you_mean(name, known)
             raise BiobankError(f"Cohort {cohort.name!r} has no outcome {name!r}. {advice}")
     return known if study.outcomes is None else sorted(set(study.outcomes))
-
-
-def _condition_column(cohort: Cohort, name: str) -> pl.Series:
-    if name in cohort.samples.columns:
-        return cohort.samples[name]
-    return cohort.samples["release"] if name == "cycle" else cohort.select(name).to_series()
 
 
 def _refuse_overlap(people: Cohort) -> None:

@@ -54,13 +54,13 @@ def cohort_need(name: str, *, outcomes: bool, releases: Iterable[str] | None = N
     )
 
 
-def read_cohort(job: Job, name: str) -> Cohort:
-    """The releases of a cohort that the job needs, as one. Modalities are read on demand."""
-    step = cohort_step(name)
-    releases = [_read_release(job, name, release) for release in job.partitions_of(step)]
-    if not releases:
+def read_cohort(job: Job, name: str, releases: Iterable[str] | None = None) -> Cohort:
+    """The releases that the job needs, or some of them, as one. Modalities are read on demand."""
+    needed = job.partitions_of(cohort_step(name))
+    chosen = needed if releases is None else sorted(set(needed).intersection(releases))
+    if not chosen:
         raise BiobankError(f"Cohort {name!r} has none of the releases that the study names.")
-    return concat_releases(releases)
+    return concat_releases([_read_release(job, name, release) for release in chosen])
 
 
 def sample_columns(project: Project, cohort: str) -> tuple[Column, ...]:

@@ -39,7 +39,7 @@ def built_in_folder() -> Path:
 
 def read_sql_files(folder: Path) -> list[SqlFile]:
     """`schema/table.sql` makes `schema.table`; a file in the folder itself goes into `marts`."""
-    files = []
+    files: list[SqlFile] = []
     for path in sorted(
         folder.rglob(
             "[!.]*.sql",

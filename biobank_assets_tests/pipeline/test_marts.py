@@ -19,7 +19,8 @@ def project(toy_project):
         "large.sql",
         "\ufeff-- One row is a large sum.\r\n-- key: disease\r\n-- headline: size\r\n"
         "WITH sums AS (FROM Toy.Sums)\r\n"
-        "SELECT disease,\r\n  if(total > 7, 'large', 'small') AS size -- In a word.\r\nFROM sums;\r\n",
+        "SELECT disease,\r\n"
+        "  if(total > 7, 'large', 'small') AS size -- In a word.\r\nFROM sums;\r\n",
     )
     write_sql(toy_project, "lab/Count me.sql", "SELECT count(*) AS n FROM marts.large")
     write_sql(toy_project, "people.sql", "FROM toy.rows")

@@ -1,6 +1,5 @@
 """What a run recomputes, and what it keeps when things go wrong."""
 
-import os
 import shutil
 import threading
 import time
@@ -201,7 +200,7 @@ def test_users_text_stays_inside_the_data_folder(toy_project, build, tmp_path):
     names = ["../../../../../up", "Gout", "gout", 'it\'s "x"; --', "痛风", ".", "a" * 400]
     write_release(toy_project, "c", [(f"q{n}", name, 1) for n, name in enumerate(names)])
     assert {disease for disease, *_ in sums(build(toy_project))} == {*names, "asthma"}
-    assert os.listdir(tmp_path) == [toy_project.name]
+    assert list(tmp_path.iterdir()) == [toy_project]
     assert len(list(toy_project.glob("data/store/steps/studies.toy.sums/*/record.json"))) == 8
 
 
