@@ -99,5 +99,6 @@ def _hint(error: yaml.MarkedYAMLError, data: bytes, line: int) -> str:
     if "escape" in (error.problem or "") or "hexdecimal" in (error.problem or ""):
         return " Put text with a backslash in single quotes."
     if error.context_mark and error.context_mark.line != line:
-        return f" Check the indentation, brackets and quotes from line {error.context_mark.line + 1} on."
+        start = error.context_mark.line + 1
+        return f" Check the indentation, brackets and quotes from line {start} on."
     return ""

@@ -11,7 +11,25 @@ from biobank_assets.project.files import File
 from biobank_assets.sources.files.layout import Decimal
 
 MISSING = frozenset(
-    ["", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "\\n", ".", "-", "--", "–", "—", "?", "missing", "#div/0!", "#value!", "#num!", "#ref!", "[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "[discrepancy]"]
+    {
+        "",
+        "na",
+        "n/a",
+        "n.a.",
+        "<na>",
+        "nan",
+        "null",
+        "\\n",
+        ".",
+        "-",
+        "--",
+        "–",
+        "—",
+        "?",
+        "missing",
+    }
+    | {"#n/a", "#na", "#div/0!", "#value!", "#num!", "#ref!"}
+    | {"[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "[discrepancy]"}
 )
 MISSING_NUMBER = MISSING | {"none", "nd", "n.d.", "unknown", "nat", "not available", "tag"}
 """Among words these may be answers; among numbers and dates they are not."""

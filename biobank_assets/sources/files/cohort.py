@@ -33,6 +33,7 @@ from biobank_assets.sources.files.roster import Roster, read_withdrawn, sample_i
 from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.files.visits import describe_samples, describing_columns
 
+_LISTED = "it is among the cohort's `barred` columns"
 _STEPS_IN_YEARS = {"months": 1 / 12, "years": 1.0}
 
 
@@ -91,7 +92,7 @@ def assemble(
 ) -> Release:
     """The cohort, with the settings that every kind shares applied to it."""
     described = roster.samples.select("sample_id", "person_id", "visit", "visit_years")
-    barred = dict.fromkeys(settings.barred, "the cohort's `barred` lists it")
+    barred = dict.fromkeys(settings.barred, _LISTED)
     shared = {
         "is_simulated": settings.simulated,
         "is_enriched": settings.enriched,
@@ -206,7 +207,8 @@ def _info(
         covariates=usual if settings.covariates is None else settings.covariates,
         roles=roles,
         units={c: unit for m in settings.modalities.values() for c, unit in m.units.items()},
-        barred={new: "an outcome is made from it" for m, new, old in sources if old in later[m]},
+        barred={new: "an outcome is made from it" for m, new, old in sources if old in later[m]}
+        | {new: _LISTED for _, new, old in sources if old in map(fold, settings.barred)},
         defined_by={name: columns for name, columns in defined_by.items() if columns},
         label_rules={n: x.agrees_with for n, x in settings.labels.items() if x.agrees_with},
         counts=tuple(name for name, m in settings.modalities.items() if m.values == "counts"),

@@ -63,8 +63,10 @@ def censor(
     ends = ended_by_death(ends, events, death)
     end = pl.lit(ends).gather(pl.col(ROW))
     is_late = (pl.col("is_event") & (end + _ROUNDING_YEARS < _TIME)).fill_null(False)
+    died_before = pl.col("is_prevalent") & (pl.col("disease") == pl.lit(death, pl.String))
     is_unfollowed = pl.col("is_event") & end.is_null()
     for mask, text in [
+        (died_before, "samples are dated after the person's death, and are not followed."),
         (is_late, "events came after death or the end of follow-up, and are censored there."),
         (is_unfollowed, "events are in people with no end of follow-up, who are left out."),
         (_TIME.is_null() & ~pl.col("is_prevalent"), "events have no time, and are left out."),

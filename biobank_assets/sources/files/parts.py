@@ -97,7 +97,7 @@ def open_part(
     elif person and person in file:
         key, is_per_person = people, True
     else:
-        has_row_names = settings.samples == "columns" or file.has_row_names
+        has_row_names = file.is_transposed or file.has_row_names
         key, is_per_person = file.columns[:1] if has_row_names else key, False
     part = Part(name, settings, folder, file, tuple(key), is_per_person or settings.per == "person")
     return part.expect()

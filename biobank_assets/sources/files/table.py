@@ -95,6 +95,7 @@ class DataFile(Header):
         super().__init__(source.header, name)
         self.source = source
         self.has_row_names = not source.header[0].strip()
+        self.is_transposed = isinstance(source, Transposed)
         self._may_be_numbers: dict[int, bool] = {}
         self._loaded: dict[str, pl.Series] = {}
 

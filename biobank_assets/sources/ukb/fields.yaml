@@ -9,8 +9,10 @@ modalities:
     waist_cm: [48, Waist circumference, cm]
     systolic_bp_mmhg: [4080, "Systolic blood pressure, automated reading", mmHg]
     diastolic_bp_mmhg: [4079, "Diastolic blood pressure, automated reading", mmHg]
-    smoking: [20116, Smoking status]
+    smoking_status: [20116, Smoking status]
+  background:
     ethnicity: [21000, Ethnic background]
+    centre: [54, UK Biobank assessment centre]
   biochemistry:
     albumin_g_l: [30600, Albumin, g/L]
     alkaline_phosphatase_u_l: [30610, Alkaline phosphatase, U/L]
@@ -43,12 +45,28 @@ modalities:
     urate_umol_l: [30880, Urate, umol/L]
     vitamin_d_nmol_l: [30890, Vitamin D, nmol/L]
 
+# For a coded field, each category with the codes, or their meanings, that an export may hold.
+# A field with none listed keeps its codes.
+categories:
+  31: {female: [0, Female], male: [1, Male]}
+  54: {}
+  20116: {never: [0, Never], former: [1, Previous], current: [2, Current]}
+  21000:
+    white: [1, 1001, 1002, 1003, White, British, Irish, Any other white background]
+    mixed: [2, 2001, 2002, 2003, 2004, Mixed, White and Black Caribbean, White and Black African,
+      White and Asian, Any other mixed background]
+    asian: [3, 3001, 3002, 3003, 3004, Asian or Asian British, Indian, Pakistani, Bangladeshi,
+      Any other Asian background]
+    black: [4, 4001, 4002, 4003, Black or Black British, Caribbean, African,
+      Any other Black background]
+    chinese: [5, Chinese]
+    other: [6, Other ethnic group]
+
 # The titles of the other fields that are read.
 titles:
   34: Year of birth
   52: Month of birth
   53: Date of attending assessment centre
-  54: UK Biobank assessment centre
   191: Date lost to follow-up
   21022: Age at recruitment
   40000: Date of death

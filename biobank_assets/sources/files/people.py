@@ -1,0 +1,148 @@
+"""One file of new people, read as the cohort's own files are."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from biobank_assets.cohort.cohort import ROW
+from biobank_assets.project.cohorts import FilesCohort
+from biobank_assets.project.files import Modality
+from biobank_assets.sources.files import vendors
+from biobank_assets.sources.files.modalities import expect_modality, measurements, read_modality
+from biobank_assets.sources.files.parts import joined_ids, open_part
+from biobank_assets.sources.files.roles import role_of, with_usual_sexes
+from biobank_assets.sources.files.roster import Joined
+from biobank_assets.sources.files.table import DataFile, Folder
+
+USUAL_IDS = ("sample_id", "participant_id", "id", "eid", "SEQN", "SampleID", "sample", "person_id")
+
+_CARRIED_OVER = {"missing", "below_limit", "rename", "recode", "categories", "convert", "vendor"}
+
+
+@dataclass(frozen=True)
+class People:
+    """A row for each row of the file, in its order."""
+
+    ids: pl.Series
+    """The file's ids, or else the numbers of its rows."""
+    values: pl.DataFrame
+    missing: list[str]
+    """The columns that were asked for, and that the file lacks."""
+    notices: list[str]
+
+
+def read_people(
+    path: Path,
+    columns: Sequence[str],
+    settings: object = None,
+    categories: Collection[str] | None = None,
+) -> People:
+    """Reads these columns, with the renames, recodes and conversions of a cohort's `settings`.
+
+    The file may be wide, have its samples in columns, or be long as a modality of the cohort is.
+    If `categories` is given, every other column must hold numbers.
+    """
+    cohort = settings if isinstance(settings, FilesCohort) else None
+    folder, ids = Folder(path.parent), [*(cohort.key if cohort else ()), *USUAL_IDS]
+    modalities = list(cohort.modalities.values()) if cohort else []
+    owners = {column: _owner(column, modalities, path.name) for column in columns}
+    file = folder.open(Modality(path=path.name), [*ids, *columns])
+    if long := next((m for m in modalities if _is_long(m, file)), None):
+        names, values = _read_long(folder, long.model_copy(update={"path": path.name}), cohort)
+    else:
+        if not _find(file, owners):
+            turned = {c: m.model_copy(update={"samples": "columns"}) for c, m in owners.items()}
+            other = folder.open(Modality(path=path.name, samples="columns"))
+            file, owners = (other, turned) if _find(other, owners) else (file, owners)
+        names, values = _read_wide(folder, file, owners, _key(file, cohort), categories)
+    sex = cohort.roles.get("sex") if cohort else None
+    found = [values[column] for column in columns if column in values.columns]
+    found = [with_usual_sexes(s) if s.name == sex or role_of(s.name) == "sex" else s for s in found]
+    missing = [column for column in columns if column not in values.columns]
+    return People(names, pl.DataFrame(found), missing, folder.notices)
+
+
+def _owner(column: str, modalities: Sequence[Modality], name: str) -> Modality:
+    """The value settings of the modality that names a column, or else of one that takes it."""
+    naming = (
+        m
+        for m in modalities
+        if column in {*(m.columns or ()), *m.rename.values(), *m.recode, *m.convert, *m.categories}
+    )
+    taking = (m for m in modalities if m.columns is None and re.search(m.matching or "", column))
+    owner = next(naming, None) or next(taking, None)
+    return Modality(path=name, **(owner.model_dump(include=_CARRIED_OVER) if owner else {}))
+
+
+def _find(file: DataFile, owners: dict[str, Modality]) -> dict[str, str]:
+    """The file's column for each: by its former name, its name, its vendor's name or its role."""
+    is_delivery = any(owner.vendor == "nightingale" for owner in owners.values())
+    spelled = vendors.biomarker_names(file.columns) if is_delivery else {}
+    biomarkers = {new: old for old, new in spelled.items()}
+    by_role = {role_of(c): c for c in sorted(file.columns, key=len, reverse=True) if role_of(c)}
+    found = {}
+    for column, owner in owners.items():
+        former = [old for old, new in owner.rename.items() if new == column]
+        others = [biomarkers.get(column), by_role.get(role_of(column))]
+        if spellings := [name for name in [*former, column, *others] if name and name in file]:
+            found[column] = file.column(spellings[0])
+    return found
+
+
+def _key(file: DataFile, cohort: FilesCohort | None) -> Sequence[str]:
+    own = [cohort.key, cohort.id, *(m.id for m in cohort.modalities.values())] if cohort else []
+    keys = [*filter(None, own), *([name] for name in USUAL_IDS)]
+    first = file.columns[:1] if file.has_row_names or file.is_transposed else []
+    return next((key for key in keys if all(column in file for column in key)), first)
+
+
+def _read_wide(
+    folder: Folder,
+    file: DataFile,
+    owners: dict[str, Modality],
+    key: Sequence[str],
+    categories: Collection[str] | None,
+) -> tuple[pl.Series, pl.DataFrame]:
+    found = _find(file, owners)
+    words = {c for c, m in owners.items() if c in {*m.categories, *m.recode, *(categories or ())}}
+    text = [*key, *(old for new, old in found.items() if new in words)] or file.columns[:1]
+    rows = folder.rows(file, Modality(path=file.name), text, found.values())
+    rows = rows.filter(rows.frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
+    values = {}
+    for column, old in found.items():
+        owner = owners[column]
+        if categories is not None and column in categories:
+            owner = owner.model_copy(update={"categories": (column,)})
+        own = replace(rows, origin=replace(rows.origin, settings=owner))
+        values[column] = measurements(own, owner, {column: old}).to_series()
+        if (
+            categories is not None
+            and column not in categories
+            and values[column].dtype == pl.String
+        ):
+            own[old].numbers()
+    numbers = pl.int_range(1, len(rows) + 1, eager=True).cast(pl.String)
+    ids = joined_ids([rows[column].values for column in key]) if key else numbers
+    return ids.alias("id"), pl.DataFrame(values)
+
+
+def _is_long(modality: Modality, file: DataFile) -> bool:
+    if modality.vendor == "olink":
+        return "NPX" in file
+    return modality.long is not None and modality.long.name in file and modality.long.value in file
+
+
+def _read_long(
+    folder: Folder, modality: Modality, cohort: FilesCohort | None
+) -> tuple[pl.Series, pl.DataFrame]:
+    assert cohort
+    modality = vendors.adapted(folder, modality.model_copy(update={"keep": {}, "sheet": None}))
+    part = open_part(folder, "people", modality, cohort.key)
+    chosen = expect_modality(part, modality, reserved=())
+    found = part.identified
+    ids = found.ids.unique(maintain_order=True)
+    row = found.ids.replace_strict(ids, range(len(ids)), return_dtype=pl.UInt32).alias(ROW)
+    return ids, read_modality(Joined(found.rows, row, part), modality, chosen)

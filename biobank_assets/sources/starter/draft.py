@@ -1,0 +1,225 @@
+"""The cohorts and studies that a folder's files suggest."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from biobank_assets.sources.files.cells import YES_NO, comparable
+from biobank_assets.sources.files.roles import role_of
+from biobank_assets.sources.files.table import some
+from biobank_assets.sources.files.vendors import biomarker_names
+from biobank_assets.sources.starter.survey import Look, group_by_ids, words
+from biobank_assets.sources.ukb.fields import ID_COLUMNS, slot_of
+
+_TIME = r"follow ?up|\bfu\b|surv|\btime\b|futime"
+_EVENT = r"\b(event|died|dead|death|deceased|status|incident|mortality)\b"
+_LATER = (
+    rf"{_TIME}|died|dead|death|deceased|incident|mortality|\bevent|outcome|age at (?!base|recr)"
+)
+_LABEL = r"\b(group|diagnosis|disease|class|label|case|status|state|phenotype|severity)\b"
+_PERSON = r"^(person|subject|patient|participant|donor)( id)?$"
+_VISIT = r"^(visit|time ?point|wave)( n\w*)?$"
+_UKB_TABLES = {
+    "hesin": "epistart",
+    "hesin_diag": "diag_icd10",
+    "death": "date_of_death",
+    "death_cause": "cause_icd10",
+    "olink": "protein_id",
+    "olink_coding": "meaning",
+}
+_FEW_CLASSES, _FEW_COLUMNS, _MANY_BIOMARKERS = 20, 30, 20
+
+
+@dataclass
+class Draft:
+    """A cohort's settings, and the guesses among them that the user should check."""
+
+    settings: dict[str, Any]
+    checks: list[str] = field(default_factory=list)
+
+
+def draft_cohorts(looks: list[Look]) -> tuple[dict[str, Draft], list[str]]:
+    """The cohorts by name, and the files that fit none of them."""
+    cohorts, unused = {}, []
+    if exports := [look for look in looks if _is_ukb(look)]:
+        cohorts["ukb"], looks = _ukb(exports, looks)
+    for look in [
+        look for look in looks if "bcr_patient_barcode" in look.file and "OS.time" in look.file
+    ]:
+        cohorts["tcga"] = Draft({"kind": "tcga_cdr", "path": look.path})
+        looks = [other for other in looks if other is not look]
+    groups = group_by_ids(looks)
+    most = max((len(group[0].ids) for group in groups), default=0)
+    has_joins = bool(cohorts) or any(len(group) > 1 for group in groups)
+    for group in groups:
+        is_minor = has_joins or 2 * len(group[0].ids) < most
+        is_aside = len(group) == 1 and is_minor and not any(map(role_of, group[0].file.columns))
+        if is_aside or not (draft := _files(group)).settings["modalities"]:
+            unused += [look.path for look in group]
+        else:
+            cohorts[_unique("cohort", cohorts)] = draft
+    return cohorts, unused
+
+
+def draft_studies(cohorts: dict[str, Draft]) -> dict[str, dict[str, Any]]:
+    """For each cohort, the one study that its files best allow."""
+    studies: dict[str, dict[str, Any]] = {}
+    for name, draft in cohorts.items():
+        modalities = list(draft.settings.get("modalities", ()))
+        assays = [modality for modality in modalities if modality != "clinical"]
+        study: dict[str, Any]
+        if draft.settings.get("kind") == "tcga_cdr":
+            study = {"kind": "survival", "arms": {"base": [], "stage": ["stage"]}}
+        elif "outcomes" in draft.settings:
+            base = ["clinical"] if assays and "clinical" in modalities else []
+            study = {"kind": "survival", "arms": {"base": base, "full": modalities}}
+        elif labels := list(draft.settings.get("labels", ())):
+            study = {"kind": "classify", "inputs": (assays or modalities)[0], "label": labels[0]}
+        elif modalities:
+            study = {"kind": "profile", "inputs": (assays or modalities)[0]}
+        else:
+            continue
+        studies[_unique(study["kind"], studies)] = {"kind": study["kind"], "cohort": name, **study}
+    return studies
+
+
+def _is_ukb(look: Look) -> bool:
+    return any(c in look.file for c in ID_COLUMNS) and any(map(slot_of, look.file.columns))
+
+
+def _ukb(exports: list[Look], looks: list[Look]) -> tuple[Draft, list[Look]]:
+    settings: dict[str, Any] = {"kind": "ukb", "participants": [look.path for look in exports]}
+    left = []
+    for look in (look for look in looks if not _is_ukb(look)):
+        kinds = [name for name, column in _UKB_TABLES.items() if column in look.file]
+        kinds += ["olink"] * ("olink" in look.path.lower() and "eid" in look.file)
+        kinds += ["withdrawn"] * bool(re.search(r"(?i)withdraw|(^|/)w\d+_\d", look.path))
+        if kinds[:1] == ["olink"]:
+            settings.setdefault("olink", []).append(look.path)
+        elif kinds:
+            settings[kinds[0]] = look.path
+        else:
+            left.append(look)
+    if settings.keys() & {"hesin", "death"}:
+        settings["follow_up_until"] = "2022-10-31"
+    return Draft(settings, ["Set `follow_up_until` to the censoring date of your records."]), left
+
+
+def _files(group: list[Look]) -> Draft:
+    ids = Counter(look.id for look in group if not look.is_transposed)
+    draft = Draft({"id": next(iter(ids), group[0].id)})
+    sections: dict[str, dict[str, Any]] = {"modalities": {}, "outcomes": {}, "labels": {}}
+    roles: set[str] = set()
+    for look in group:
+        file: dict[str, Any] = {"path": look.path}
+        counts = {"values": "counts"} if _holds_counts(look) else {}
+        if look.is_transposed:
+            sections["modalities"][_unique(_stem(look), sections["modalities"])] = (
+                file | counts | {"samples": "columns"}
+            )
+            continue
+        if look.id != draft.settings["id"]:
+            file["id"] = look.id
+        taken = [look.id, *_repeats(look, draft)]
+        taken += _outcome(look, file, sections["outcomes"], draft)
+        taken += _labels(look, file, sections["labels"])
+        taken += [column for column in look.file.columns if role_of(column) in roles]
+        roles |= set(filter(None, map(role_of, look.file.columns)))
+        for name, modality in _modalities(look, taken, draft).items():
+            values = counts if name != "clinical" else {}
+            sections["modalities"][_unique(name, sections["modalities"])] = file | modality | values
+    draft.settings |= {
+        name: found for name, found in sections.items() if found or name == "modalities"
+    }
+    return draft
+
+
+def _repeats(look: Look, draft: Draft) -> list[str]:
+    """The columns that tell a person's samples apart."""
+    repeating = [c for c in look.named(_PERSON) if look.values(c).is_duplicated().any()]
+    visits = [c for c in look.named(_VISIT) if look.values(c).n_unique() > 1]
+    if repeating:
+        draft.settings.setdefault("person", repeating[0])
+    if visits and (repeating or look.values(look.id).is_duplicated().any()):
+        draft.settings.setdefault("visit", visits[0])
+    return look.named(_PERSON) + look.named(_VISIT)
+
+
+def _outcome(look: Look, file: dict[str, Any], outcomes: dict[str, Any], draft: Draft) -> list[str]:
+    events = [c for c in look.named(_EVENT) if look.values(c).n_unique() == 2]
+    events.sort(key=lambda column: not set(comparable(look.values(column))) <= set(YES_NO))
+    timings = look.named(_TIME) + look.named(r"age at (?!base|recr)")
+    times = [c for c in timings if look.is_number(c) and look.values(c).n_unique() > 2]
+    if not (events and times) or outcomes:
+        return []
+    time, event = times[0], events[0]
+    name = "death" if re.search("died|dead|death|deceased|mortality", words(event)) else event
+    outcomes[name] = file | {"age": time, "event": event}
+    if not words(time).startswith("age at"):
+        stated = re.search(r"(day|week|month|year)s?", time.lower())
+        is_long = (look.values(time).str.extract(r"^(\d+)").cast(float).max() or 0) > 150  # type: ignore[operator]
+        unit = f"{stated[1]}s" if stated else "days" if is_long else "years"
+        outcomes[name] = file | {"time": time, "event": event, "unit": unit}
+    draft.checks.append(
+        f"Is {event!r} the event, and {time!r} its time in {outcomes[name].get('unit', 'years of age')}?"
+    )
+    return [time, event]
+
+
+def _labels(look: Look, file: dict[str, Any], labels: dict[str, Any]) -> list[str]:
+    found = [
+        column
+        for column in look.named(_LABEL)
+        if 1 < look.values(column).n_unique() <= _FEW_CLASSES
+        and not re.search(rf"smok|\bage\b|{_LATER}", words(column))
+    ]
+    for column in found:
+        labels.setdefault(words(column).replace(" ", "_"), file | {"column": column})
+    return found
+
+
+def _modalities(look: Look, taken: list[str], draft: Draft) -> dict[str, dict[str, Any]]:
+    """A file's measurements, with age, sex and BMI apart if there are many."""
+    if "OlinkID" in look.file and "NPX" in look.file:
+        return {"proteins": {"vendor": "olink"}}
+    later = [column for column in look.named(_LATER) if column not in taken]
+    if later:
+        draft.checks.append(f"{look.path}: left out, as they may tell the outcome: {some(later)}.")
+    texts = [column for column in look.cells if not look.is_number(column) and not role_of(column)]
+    is_narrow = len(look.file.columns) <= _FEW_COLUMNS
+    unfit = [c for c in texts if not (is_narrow and 1 < look.values(c).n_unique() <= _FEW_CLASSES)]
+    left_out = dict.fromkeys([*later, *unfit, *taken])
+    columns = [column for column in look.file.columns if column not in left_out]
+    roles = [column for column in columns if role_of(column)]
+    if is_narrow:
+        return {"clinical" if roles else _stem(look): {"columns": columns}} if columns else {}
+    modalities: dict[str, dict[str, Any]] = {"clinical": {"columns": roles}} if roles else {}
+    if len(biomarker_names(columns)) >= max(_MANY_BIOMARKERS, len(columns) / 2):
+        return modalities | {"nmr": {"vendor": "nightingale"}}
+    exclude = [column for column in [*left_out, *roles] if column != look.id]
+    return modalities | {_stem(look): {"exclude": exclude} if exclude else {}}
+
+
+def _holds_counts(look: Look) -> bool:
+    first = look.file.columns[0]
+    names = look.values(first).head(5) if look.is_transposed else look.file.columns[-5:]
+    is_named = re.search(
+        r"\b(counts?|abundances?|species|genera|otus?|asvs?|taxa)\b", words(look.path)
+    )
+    is_wide = look.is_transposed or len(look.file.columns) > _FEW_COLUMNS
+    return is_wide and bool(
+        is_named or any(re.search(r"[kdgs]__|^Bacteria", name) for name in names)
+    )
+
+
+def _stem(look: Look) -> str:
+    stem = look.path.rpartition("/")[2].partition(".")[0]
+    return (
+        re.sub(r"[^a-z0-9]+", "_", stem.lower()).lstrip("_0123456789")[:50].rstrip("_") or "assay"
+    )
+
+
+def _unique(name: str, taken: dict[str, Any]) -> str:
+    numbered = (f"{name}_{number}" for number in range(2, len(taken) + 3))
+    return name if name not in taken else next(n for n in numbered if n not in taken)

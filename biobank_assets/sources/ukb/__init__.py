@@ -1,0 +1,1 @@
+"""Cohorts from UK Biobank exports."""

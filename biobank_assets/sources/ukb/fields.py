@@ -1,0 +1,97 @@
+"""UK Biobank's fields, and the columns that hold them in each layout of an export."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import yaml
+
+from biobank_assets.sources.files.layout import fold
+from biobank_assets.sources.files.vendors import biomarkers
+
+ID_COLUMNS = ("eid", "f.eid", "participant.eid", "Participant ID")
+
+SEX, BIRTH_YEAR, BIRTH_MONTH, VISIT_DATE, LOST_DATE = 31, 34, 52, 53, 191
+ETHNICITY, AGE_AT_VISIT, AGE_AT_RECRUITMENT = 21000, 21003, 21022
+DEATH_DATE, DEATH_CAUSES = 40000, (40001, 40002)
+DIAGNOSES, DIAGNOSIS_DATES = 41270, 41280
+
+_RAP = re.compile(r"(?:participant\.)?p(\d+)(?:_i(\d+))?(?:_a(\d+))?")
+_LEGACY = re.compile(r"(?:f\.|x)?(\d+)[-.](\d+)\.(\d+)")
+_TITLED = re.compile(r"(.+?)(?: \| instance (\d+))?(?: \| array (\d+))?")
+_FIRST_REPORTED = re.compile(r"date ([a-z]\d\d) first reported.*")
+
+
+class Slot(NamedTuple):
+    """Which of a field's values a column holds. A field that is not instanced has no instance."""
+
+    field: int
+    instance: int | None
+    array: int
+
+
+@dataclass(frozen=True)
+class Field:
+    id: int
+    title: str = ""
+    unit: str = ""
+
+
+@cache
+def modalities() -> dict[str, dict[str, Field]]:
+    """The columns that are read wherever an export has them."""
+    listed = {
+        modality: {name: Field(*entry) for name, entry in columns.items()}
+        for modality, columns in _facts()["modalities"].items()
+    }
+    nmr = {b.name: Field(int(b.ukb_field), b.title, b.unit) for b in biomarkers() if b.ukb_field}
+    return listed | {"nmr": nmr}
+
+
+def categories(field: int) -> dict[str, str] | None:
+    """The category of each code of a coded field."""
+    known = _facts()["categories"].get(field)
+    return known and {str(code): name for name, codes in known.items() for code in codes}
+
+
+@cache
+def first_occurrences() -> dict[int, str]:
+    """The ICD-10 code whose first date each field holds."""
+    found = {}
+    for first, text in _facts()["first_occurrences"].items():
+        codes = [
+            f"{run[0]}{number:02}"
+            for run in text.split()
+            for number in range(int(run[1:3]), int(run[-2:]) + 1)
+        ]
+        found |= {first + 2 * at: code for at, code in enumerate(codes)}
+    return found
+
+
+def slot_of(column: str) -> Slot | None:
+    """Reads `p53_i0`, `53-0.0`, `f.53.0.0`, or a title with `| Instance 0`."""
+    name = fold(column)
+    if match := _RAP.fullmatch(name) or _LEGACY.fullmatch(name):
+        field: int | None = int(match[1])
+    elif match := _TITLED.fullmatch(name):
+        reported = _FIRST_REPORTED.fullmatch(match[1])
+        field = _by_title().get(reported[1] if reported else match[1])
+    if match is None or field is None:
+        return None
+    return Slot(field, None if match[2] is None else int(match[2]), int(match[3] or 0))
+
+
+@cache
+def _by_title() -> dict[str, int]:
+    """A title that two fields share, such as Glucose, says too little."""
+    titles = {f.id: f.title for columns in modalities().values() for f in columns.values()}
+    titles = {id: fold(t) for id, t in (titles | _facts()["titles"] | first_occurrences()).items()}
+    listed = list(titles.values())
+    return {title: id for id, title in titles.items() if listed.count(title) == 1}
+
+
+@cache
+def _facts() -> dict[str, Any]:
+    return yaml.safe_load(files(__package__).joinpath("fields.yaml").read_bytes())

@@ -1,0 +1,65 @@
+"""UK Biobank's Olink data, from the long table or from a wide table for each instance."""
+
+import re
+
+import polars as pl
+
+from biobank_assets.cohort.cohort import ROW
+from biobank_assets.errors import BiobankError
+from biobank_assets.project.cohorts import UkbCohort
+from biobank_assets.project.files import File, Long, Modality
+from biobank_assets.sources.files.cells import comparable
+from biobank_assets.sources.files.modalities import expect_modality, read_modality
+from biobank_assets.sources.files.roster import Roster
+from biobank_assets.sources.files.table import Folder
+from biobank_assets.sources.ukb.fields import ID_COLUMNS
+from biobank_assets.sources.ukb.participants import open_table
+
+
+def read_olink(folder: Folder, settings: UkbCohort, roster: Roster) -> pl.DataFrame | None:
+    """NPX by gene symbol in lower case, as the wide tables name it."""
+    frames = []
+    for at, table in enumerate(settings.olink):
+        for instance, modality in _by_instance(folder, settings, table, at).items():
+            part = open_table(folder, f"olink.{at}.{instance}", modality)
+            chosen = expect_modality(part, modality, reserved=())
+            values = read_modality(roster.join(part), modality, chosen)
+            frames.append(values.filter(roster.samples["instance"].gather(values[ROW]) == instance))
+    if not frames:
+        return None
+    proteins = pl.concat(frames, how="diagonal").sort(ROW)
+    if proteins[ROW].is_duplicated().any():
+        raise BiobankError("Two `olink` tables hold the same instance. Give one for each.")
+    return proteins
+
+
+def _by_instance(folder: Folder, settings: UkbCohort, table: File, at: int) -> dict[int, Modality]:
+    file = folder.open(table, ID_COLUMNS)
+    modality = Modality(**table.model_dump(exclude_unset=True))
+    if "protein_id" not in file:
+        named = re.search(r"instance_?(\d)", file.name.rpartition("/")[2].lower())
+        if not named and len(settings.olink) != len(settings.instances):
+            raise BiobankError(f"Name {file.name} after its instance, as in olink_instance_0.csv.")
+        instance = int(named[1]) if named else settings.instances[at]
+        return {instance: modality} if instance in settings.instances else {}
+    if settings.olink_coding is None:
+        raise BiobankError(f"{file.name} numbers its proteins. Set `olink_coding` to coding 143.")
+    long = Long(name="protein_id", value="result", names=_symbols(folder, settings.olink_coding))
+    file.expect([c for c in ID_COLUMNS if c in file] + [long.name], [long.value])
+    present = set(comparable(folder.rows(file, table, ["ins_index"])["ins_index"].text().unique()))
+    return {
+        instance: modality.model_copy(
+            update={"long": long, "keep": {"ins_index": (str(instance),)}}
+        )
+        for instance in settings.instances
+        if str(instance) in present
+    }
+
+
+def _symbols(folder: Folder, coding: File) -> dict[str, str]:
+    rows = folder.rows(folder.open(coding, ["coding"]), coding, ["coding", "meaning"])
+    symbols = rows["meaning"].text().str.extract("^([^;]+)").str.to_lowercase()
+    named = pl.DataFrame(
+        {"id": rows["coding"].text(), "symbol": symbols.str.replace_all(r"\W", "_")}
+    )
+    return dict(named.drop_nulls().rows())
