@@ -36,7 +36,7 @@ def with_pandas(releases: list[Release], paths: Paths) -> int:
                 wanted.setdefault(file, {"SEQN"}).update(recode.inputs(variable, release))
         people = None
         for file, variables in wanted.items():
-            frame = pd.read_sas(paths[file], format="xport")[sorted(variables)]
+            frame = pd.read_sas(paths[file], format="xport", encoding=None)[sorted(variables)]
             frame = frame.mask(frame.abs() < 1e-70, 0)
             people = frame if people is None else people.merge(frame, "left", "SEQN")
         merged.append(people)

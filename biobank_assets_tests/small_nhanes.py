@@ -23,12 +23,13 @@ def write_release(folder, name, files, *, demographics="DEMO_N", size=None):
     size = size or max(len(values) for file in files.values() for values in file.values())
     first = release.first_year * 100 + (50 if name == "2017-2020" else 0)
     ids = list(range(first, first + size))
-    defaults = {"RIDAGEYR": 50, "RIAGENDR": 2, "RIDSTATR": 2, "SDMVSTRA": 1, "SDMVPSU": 1}
+    defaults = {"RIDAGEYR": 50, "RIAGENDR": 2, "RIDSTATR": 2, "RIDRETH1": 3, "INDFMPIR": 2}
     suffix = "PRP" if name == "2017-2020" else "2YR"
     defaults |= {f"WTINT{suffix}": 90, f"WTMEC{suffix}": 100}
     if name < "2003":
         defaults |= {"WTINT4YR": 36, "WTMEC4YR": 40}
     people = {variable: [value] * size for variable, value in defaults.items()}
+    people |= {"SDMVSTRA": [first] * size, "SDMVPSU": [1 + row % 2 for row in range(size)]}
     paths = {}
     for stem, columns in (files | {"DEMO": people | files.get("DEMO", {})}).items():
         rows = len(next(iter(columns.values())))

@@ -1,13 +1,11 @@
 """The settings of the NHANES cohort."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic import BeforeValidator, StringConstraints, field_validator
 
 from biobank_assets.project.base import Settings
 from biobank_assets.project.survey import Estimates
-
-T = TypeVar("T")
 
 EVERY_RELEASE = "-"
 
@@ -50,10 +48,17 @@ class NhanesVariable(Settings):
     """What it holds, for the dictionary."""
     values: dict[float, bool | str] = {}
     """For a categorical variable, what each code means: all text, or all true and false."""
-    weight: CdcNames = Field(default_factory=dict)
+    weight: CdcNames = {}
     """CDC's weight variable. Default: the one in the file, or else the examination weight."""
     modality: SqlName = "extra"
     """The modality by which a study may name it, together with others."""
+
+    @field_validator("values")
+    @classmethod
+    def _of_one_kind(cls, values: dict[float, bool | str]) -> dict[float, bool | str]:
+        if len({type(meaning) for meaning in values.values()}) > 1:
+            raise ValueError("mixes text with true and false. Put yes and no in quotes")
+        return values
 
 
 class NhanesCohort(Settings):

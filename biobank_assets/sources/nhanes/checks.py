@@ -3,7 +3,7 @@
 import polars as pl
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.sources.nhanes.mapping import Variable
+from biobank_assets.sources.nhanes.mapping import ROUTINE, Variable
 
 SENTINELS = tuple(float(digit * width) for width in range(1, 7) for digit in "79")
 """The codes by which CDC marks a refusal or "don't know", whichever fit above the true values."""
@@ -12,15 +12,23 @@ _MOST_OUTSIDE = 0.05
 _UNMAPPED = "CDC may have changed it: update biobank-assets."
 
 
-def check_participants(file: str, ids: pl.Series, participants: pl.Series) -> None:
+def check_participants(file: str, ids: pl.Series, in_release: int) -> None:
     """Refuses a file that is not one row for each of some of the release's participants."""
     if ids.n_unique() < ids.len():
         raise BiobankError(
             f"{file} has several rows for a person, which one column cannot hold. Summarise it "
             "yourself, and leave it out of `variables`."
         )
-    if not ids.is_in(participants.implode()).any():
+    if in_release == 0:
         raise BiobankError(f"{file} holds nobody of its release. Replace it with CDC's file.")
+
+
+def check_dispensable(variable: Variable, absent: tuple[str, ...], file: str | None) -> None:
+    """Refuses a new release that has renamed a routine input, on which every model rests."""
+    if variable.modality == ROUTINE and not variable.is_added:
+        raise BiobankError(
+            f"{file} lacks {absent[0]}, the source of {variable.name!r}. {_UNMAPPED}"
+        )
 
 
 def check_codes(given: pl.Series, variable: Variable, file: str) -> None:
@@ -44,7 +52,7 @@ def check_plausible(values: pl.Series, variable: Variable, file: str) -> None:
     if variable.plausible is None:
         return
     low, high = variable.plausible
-    outside = values.filter(~values.is_between(low, high))
+    outside = values.filter((values < low) | (values > high))
     if len(outside) > _MOST_OUTSIDE * values.count() or set(outside) & set(SENTINELS):
         raise BiobankError(
             f"{variable.name!r} in {file} has {len(outside):,} of {values.count():,} values "

@@ -10,13 +10,12 @@ from biobank_assets.cohort import Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW, make_samples
 from biobank_assets.cohort.design import SurveyDesign
 from biobank_assets.sources.nhanes import mortality, recode
-from biobank_assets.sources.nhanes.mapping import DESIGN, LABELS, Variable
+from biobank_assets.sources.nhanes.mapping import DESIGN, LABELS, ROUTINE, Variable
 from biobank_assets.sources.nhanes.releases import NEWEST
 
 IS_STUDIED = pl.col("is_examined") & (pl.col("age_years") >= 20)
 
 _AGE_CAP = 80
-_INPUTS = "clinical"
 _TELLING = {
     "cancer": ("has_cancer", "cancer_code_1", "cancer_code_2", "cancer_code_3", "cancer_code_4",
                "pancreatic_cancer_age_years"),
@@ -59,7 +58,7 @@ def to_cohort(
     weight_of = design.weight_of[release]
     columns = defaultdict(list)
     for variable in mapping.values():
-        if variable.name in weight_of or variable.modality == _INPUTS:
+        if variable.name in weight_of or variable.modality == ROUTINE:
             columns[variable.modality].append(variable.name)
     weights = [c for name, weight in design.weights.items() for c in (name, weight.joint)]
     columns[DESIGN] += [c for c in weights if c and c in rows and rows[c].count()]
@@ -100,7 +99,7 @@ def _info(
         label_rules={
             label: rule
             for label, rule in _LABEL_RULES.items()
-            if measured.keys() >= set(recode.sql(rule).meta.root_names())
+            if measured.keys() >= set(recode.names_in(rule))
         },
         unvalidated=tuple(label for label in LABELS if label.endswith("_proxy")),
         all_cause_death=mortality.ALL_CAUSE,

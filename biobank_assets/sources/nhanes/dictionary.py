@@ -55,10 +55,10 @@ def with_jumps(rows: pl.DataFrame, mapping: Mapping[str, Variable]) -> pl.DataFr
     for row in rows.sort("cycle", maintain_order=True).iter_rows(named=True):
         name = row["column_name"]
         is_measure = mapping[name].parent is None and not mapping[name].is_code
-        if row["status"] == "ok" and is_measure:
+        if row["status"] in ("ok", "not_in_file") and is_measure:
             row["jump"] = _jump(last[name], row) if name in last else None
             row["jump_explanation"] = row["jump"] and explanations.get((name, row["cycle"]))
-            last[name] = row
+            last |= {name: row} if row["n"] else {}
         compared.append(row)
     return DICTIONARY.from_rows(compared).sort("column_name", "cycle")
 

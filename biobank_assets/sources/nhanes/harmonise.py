@@ -1,6 +1,7 @@
 """From the files of one release to its harmonised table."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -11,9 +12,10 @@ from biobank_assets.cohort.design import SurveyDesign
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.nhanes import checks, recode
 from biobank_assets.sources.nhanes.mapping import FASTING, Variable, harmonised_columns
-from biobank_assets.sources.nhanes.releases import Release
-from biobank_assets.sources.nhanes.weighting import Weighting
+from biobank_assets.sources.nhanes.releases import RELEASES, Release
+from biobank_assets.sources.nhanes.weighting import Weighting, is_weight
 from biobank_assets.sources.nhanes.xpt import read_xpt
+from biobank_assets.tables.nhanes import REASON
 
 _ID, _AGE = "SEQN", "RIDAGEYR"
 
@@ -56,21 +58,28 @@ def _read_files(
     release: Release, paths: Mapping[str, Path], mapping: Mapping[str, Variable]
 ) -> dict[str, pl.DataFrame]:
     """The published files, each with a row for every participant, in order of id."""
-    wanted = dict.fromkeys(variable.file(release) for variable in mapping.values())
-    files = {name: read_xpt(paths[name]) for name in wanted if name and name in paths}
-    if release.demographics not in files:
+    wanted: dict[str, set[str]] = {}
+    for variable in mapping.values():
+        if (file := variable.file(release)) and file in paths:
+            wanted.setdefault(file, {_ID}).update(recode.needed(variable, release))
+    if release.demographics not in wanted:
         raise BiobankError(f"Release {release.name} lacks {release.demographics}. Add that file.")
-    for name, frame in files.items():
+
+    def read(file: str) -> pl.DataFrame:
+        frame = read_xpt(paths[file], lambda name: name in wanted[file] or is_weight(name))
         if _ID not in frame.columns:
-            raise BiobankError(f"{name} has no {_ID}, so it is not a file of participants.")
-        checks.check_participants(name, frame[_ID], files[release.demographics][_ID])
+            raise BiobankError(f"{file} has no {_ID}, so it is not a file of participants.")
+        return frame.with_columns(pl.col(_ID).cast(pl.Int64), **{recode.IN_FILE: True})
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        files = dict(zip(wanted, pool.map(read, wanted), strict=True))
     ids = files[release.demographics].select(_ID).sort(_ID)
-    return {
-        name: ids.join(
-            frame.with_columns(**{recode.IN_FILE: True}), _ID, "left", maintain_order="left"
-        )
-        for name, frame in files.items()
+    aligned = {
+        file: ids.join(rows, _ID, "left", maintain_order="left") for file, rows in files.items()
     }
+    for file, rows in files.items():
+        checks.check_participants(file, rows[_ID], aligned[file][recode.IN_FILE].count())
+    return aligned
 
 
 class _Builder:
@@ -81,6 +90,7 @@ class _Builder:
     ) -> None:
         self.release, self.files, self.mapping = release, files, mapping
         self.demographics = files[release.demographics]
+        self.schemas = {file: {_AGE: pl.Float64, **rows.schema} for file, rows in files.items()}
         self.weighting = Weighting(release, files)
         self.values: dict[str, pl.Series] = {}
         self.reasons: dict[str, pl.Series] = {}
@@ -107,8 +117,8 @@ class _Builder:
                 series = recode.bridged(series, variable, release)
             checks.check_plausible(series, variable, file)
             self.values[variable.name] = series
-        reasons = frame.with_columns(recode.reason(v, release) for v in present if not v.parent)
-        self.reasons |= {variable.name: reasons[variable.name] for variable in present}
+        reasons = frame.select(recode.reason(v, release) for v in present if not v.parent)
+        self.reasons |= reasons.to_dict()
 
     def derive(self, variable: Variable) -> None:
         """Adds a column that is computed from earlier ones, unless a file of theirs is lacking."""
@@ -125,7 +135,7 @@ class _Builder:
 
     def finish(self) -> Harmonised:
         identity = self.demographics.select(
-            participant_id=pl.col(_ID).cast(pl.Int64),
+            participant_id=_ID,
             cycle=pl.lit(self.release.name),
             is_in_pooled=self.release.is_in_pooled,
         )
@@ -133,28 +143,26 @@ class _Builder:
         self.values |= {name: weights[name].fill_null(0).alias(name) for name in weights}
         declared = [column.name for column in harmonised_columns(self.mapping)]
         people = identity.hstack([self._column(n) for n in dict.fromkeys(declared + list(weights))])
-        names = explained(self.mapping)
-        why_missing = identity.hstack([self.reasons[n] for n in names if n in self.reasons]).select(
-            "participant_id", "cycle", *(self._reason(name) for name in names)
-        )
-        design = SurveyDesign.model_validate(self.weighting.design().model_dump())
-        in_file = {name: f.filter(recode.IN_FILE).select(_ID) for name, f in self.files.items()}
-        return Harmonised(people, why_missing, design, self.status, in_file)
+        why_missing = identity.drop("is_in_pooled").hstack(self._why_missing())
+        in_file = {
+            name: f[_ID].filter(f[recode.IN_FILE]).to_frame() for name, f in self.files.items()
+        }
+        return Harmonised(people, why_missing, self.weighting.design, self.status, in_file)
 
     def _is_present(self, variable: Variable, file: str | None) -> bool:
         """Records whether the release has a variable. It cannot do without a required one."""
-        needed = recode.inputs(variable, self.release)
-        if skipped := self.release.pick(variable.skipped):
-            needed += [name for name in recode.sql(skipped).meta.root_names() if name != _AGE]
+        needed = recode.needed(variable, self.release)
         if file is None or file not in self.files:
             status = "not_published" if file else "not_collected"
         else:
-            schema = self.files[file].schema
+            schema = self.schemas[file]
             status = "ok" if all(name in schema for name in needed) else "not_in_file"
             if text := [name for name in needed if schema.get(name) == pl.String]:
                 raise BiobankError(f"{text[0]} in {file} holds text. Only numbers can be added.")
-        if variable.is_required and status != "ok":
+        if variable.is_required and needed[0] not in self.demographics:
             raise BiobankError(f"{file} lacks {needed[0]}. Check that it is CDC's file.")
+        if status == "not_in_file" and self.release.name not in RELEASES:
+            checks.check_dispensable(variable, needed, file)
         self.status[variable.name] = status
         return status == "ok"
 
@@ -164,7 +172,14 @@ class _Builder:
         dtype = self.mapping[name].dtype if name in self.mapping else pl.Float64
         return pl.Series(name, dtype=dtype).clear(self.demographics.height)
 
-    def _reason(self, name: str) -> pl.Expr:
-        if name not in self.reasons:
-            return pl.lit("not_collected", recode.REASON).alias(name)
-        return pl.when(self.values[name].is_null()).then(pl.col(name)).alias(name)
+    def _why_missing(self) -> list[pl.Series]:
+        not_collected = pl.repeat(
+            "not_collected", self.demographics.height, dtype=REASON, eager=True
+        )
+        has_value = not_collected.clear(len(not_collected))
+        return [
+            self.reasons[name].zip_with(self.values[name].is_null(), has_value)
+            if name in self.reasons
+            else not_collected.alias(name)
+            for name in explained(self.mapping)
+        ]

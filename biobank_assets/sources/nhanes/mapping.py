@@ -20,7 +20,7 @@ from biobank_assets.tables import Column
 from biobank_assets.tables.nhanes import LINKAGE
 
 INTERVIEW, EXAM, FASTING = "interview_weight", "exam_weight", "fasting_weight"
-DESIGN, RAW = "design", "raw"
+ROUTINE, DESIGN, RAW = "clinical", "design", "raw"
 FOUR_YEAR_SUFFIX = "_4yr"
 LABELS = {
     "cancer": "has_cancer",

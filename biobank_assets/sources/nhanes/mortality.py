@@ -11,14 +11,14 @@ from biobank_assets.tables.nhanes import CAUSES, COARSE_CAUSE, LINKAGE
 ALL_CAUSE = "all_cause"
 
 _ALWAYS_CODED = (CAUSES[1], CAUSES[2])
-_LINE = r"^[ \d]{6}.{8}[123][01. ][\d. ]{3}[01. ]{2}.{21}[\d. ]{4,6}\s*$"
+_LINE = r"^[ \d]{6}.{8}[123][01. ][\d. ]{3}[01. ]{2}.{21}[\d. ]{3}[\d. ]{0,2}[\d.]\s*$"
 
 
 def read_mortality(path: Path) -> pl.DataFrame:
     """One row for each participant of a release, with the columns of `LINKAGE`."""
     with open_content(path) as stream:
         text = stream.read().decode("latin-1")
-    lines = pl.Series("line", text.rstrip().splitlines() or [""]).str.pad_end(48)
+    lines = pl.Series("line", text.rstrip().splitlines() or [""])
     fields = lines.to_frame().select(
         participant_id=_field(1, 6),
         is_eligible=_field(15, 15) == 1,

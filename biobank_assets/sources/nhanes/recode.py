@@ -8,8 +8,9 @@ from biobank_assets.sources.nhanes.mapping import FASTING, Variable
 from biobank_assets.sources.nhanes.releases import Release
 from biobank_assets.tables.nhanes import REASON
 
-IN_FILE = "is_in_file"
+IN_FILE = "IS IN FILE"
 """A column beside CDC's variables: whether the person has a row in the file."""
+REASONS = {name: pl.lit(name, REASON) for name in REASON.categories}
 
 _DECIMALS = 9
 """Clears the last-bit noise of SAS numbers and of arithmetic, which would move a cut-off."""
@@ -17,10 +18,20 @@ _DECIMALS = 9
 sql = cache(pl.sql_expr)
 
 
-def inputs(variable: Variable, release: Release) -> list[str]:
+@cache
+def names_in(*expressions: str) -> tuple[str, ...]:
+    """The columns that SQL expressions read."""
+    return tuple(dict.fromkeys(n for text in expressions for n in sql(text).meta.root_names()))
+
+
+def inputs(variable: Variable, release: Release) -> tuple[str, ...]:
     """The variables or columns that its value is computed from."""
-    readings = variable.readings(release)
-    return list(dict.fromkeys(name for text in readings for name in sql(text).meta.root_names()))
+    return names_in(*variable.readings(release))
+
+
+def needed(variable: Variable, release: Release) -> tuple[str, ...]:
+    """Its inputs, and the variables that say whether it was skipped."""
+    return names_in(*variable.readings(release), release.pick(variable.skipped) or "FALSE")
 
 
 def uncoded(variable: Variable, release: Release) -> list[pl.Expr]:
@@ -75,9 +86,9 @@ def reason(variable: Variable, release: Release) -> pl.Expr:
         causes["not_fasting"] = is_given & (pl.col(FASTING).fill_null(0) == 0)
     if variable.bridges:
         causes["outside_bridge"] = is_given
-    result = pl.lit("no_result", REASON)
+    result = REASONS["no_result"]
     for name, applies in reversed(causes.items()):
-        result = pl.when(applies).then(pl.lit(name, REASON)).otherwise(result)
+        result = pl.when(applies).then(REASONS[name]).otherwise(result)
     return result.alias(variable.name)
 
 

@@ -1,7 +1,7 @@
 """Finds the weights that a release's files carry, and the one that each column calls for."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import polars as pl
 
@@ -24,6 +24,11 @@ from biobank_assets.sources.nhanes.releases import (
 
 _WEIGHT = re.compile(r"WT\w*(?<!\d\d)")  # replicate weights end in two digits
 _FOUR_YEAR = re.compile(r"\w*4(YR?)?")
+_AFTER_GAP = "CDC advises against pooling across the break in fieldwork after March 2020"
+
+
+def is_weight(variable: str) -> bool:
+    return _WEIGHT.fullmatch(variable) is not None
 
 
 class Weighting:
@@ -32,56 +37,50 @@ class Weighting:
     def __init__(self, release: Release, files: Mapping[str, pl.DataFrame]) -> None:
         self._release, self._files = release, files
         self._known = dict(sample_weights())
-        self._weight_of: dict[str, str] = {}
+        is_after_gap = release.first_year >= FIRST_YEAR_AFTER_GAP
+        self.design = SurveyDesign(
+            weights={name: _in_design(name, weight) for name, weight in self._known.items()},
+            default_weight=EXAM,
+            weight_of={release.name: {}},
+            release_years={release.name: release.years},
+            joint_releases=FOUR_YEAR,
+            never_pooled=(SAME_PEOPLE,),
+            weighted_alone={release.name: _AFTER_GAP} if is_after_gap else {},
+        )
+        """Its mappings grow as columns are given their weights."""
+        self._weight_of = self.design.weight_of[release.name]
+        self._done: set[tuple[str, str]] = set()
         self.values: dict[str, pl.Series] = {}
         """Each weight that has been called for, by the name of its column."""
         for name in (INTERVIEW, EXAM):
             self._read(name, release.demographics)
 
-    def assign(self, variable: Variable, file: str) -> str:
+    def assign(self, variable: Variable, file: str) -> None:
         """Reads and names the weight of a variable in a file."""
         if chosen := self._release.pick(variable.weight_variable):
             carried = [self._chosen(chosen, variable, file)]
         else:
             named = dict.fromkeys(self._name(weight, file) for weight in self._carried(file))
             carried = [name for name in named if name not in (INTERVIEW, EXAM)]
-        design = self.design()
+        design = self.design
         weight = max(carried, key=lambda w: len(design.samples_around(w)), default=variable.weight)
         if not set(carried) <= set(design.samples_around(weight)):
             raise BiobankError(
                 f"{file} has several weights ({', '.join(self._carried(file))}). Give the one "
                 f"that suits {variable.name!r} as its `weight` in biobank.yaml."
             )
-        self._read(weight, file)
+        if (weight, file) not in self._done:
+            self._read(weight, file)
         self._weight_of[variable.name] = weight
-        return weight
 
-    def derive(self, name: str, inputs: list[str]) -> str:
+    def derive(self, name: str, inputs: Iterable[str]) -> None:
         """Names the weight of a column that is computed from others."""
         measured = [column for column in inputs if column in self._weight_of]
-        self._weight_of[name] = self.design().weight_for(measured, self._release.name)
-        return self._weight_of[name]
-
-    def design(self) -> SurveyDesign:
-        release = self._release
-        is_after_gap = release.first_year >= FIRST_YEAR_AFTER_GAP
-        reason = "CDC advises against pooling across the break in fieldwork after March 2020"
-        return SurveyDesign.model_construct(
-            weights={
-                name: Weight.model_construct(within=weight.within, joint=name + FOUR_YEAR_SUFFIX)
-                for name, weight in self._known.items()
-            },
-            default_weight=EXAM,
-            weight_of={release.name: self._weight_of},
-            release_years={release.name: release.years},
-            joint_releases=FOUR_YEAR,
-            never_pooled=(SAME_PEOPLE,),
-            weighted_alone={release.name: reason} if is_after_gap else {},
-        )
+        self._weight_of[name] = self.design.weight_for(measured, self._release.name)
 
     def _carried(self, file: str) -> list[str]:
         """A file's weights for one release or, if it has no other, its four-year weight."""
-        weights = [name for name in self._files[file].columns if _WEIGHT.fullmatch(name)]
+        weights = list(filter(is_weight, self._files[file].columns))
         return [name for name in weights if not _FOUR_YEAR.fullmatch(name)] or weights
 
     def _chosen(self, chosen: str, variable: Variable, file: str) -> str:
@@ -98,17 +97,19 @@ class Weighting:
         for name, weight in self._known.items():
             if variable in (*weight.variables, weight.joint):
                 return name
-        weights = filter(_WEIGHT.fullmatch, self._files[file].columns)
+        weights = filter(is_weight, self._files[file].columns)
         joint = [name for name in weights if _FOUR_YEAR.fullmatch(name)]
         if len(joint) > 1:
             joint = [name for name in joint if name == variable.replace("2Y", "4Y")]
         name = f"{variable.lower()}_weight"
         own = () if variable in joint else (variable,)
         self._known[name] = SampleWeight(about="", variables=own, joint=next(iter(joint), None))
+        self.design.weights[name] = _in_design(name, self._known[name])
         return name
 
     def _read(self, name: str, file: str) -> None:
         """Files that share a weight agree on it, but may cover different ages."""
+        self._done.add((name, file))
         frame, weight = self._files[file], self._known[name]
         for column, variables in {
             name: weight.variables,
@@ -122,3 +123,7 @@ class Weighting:
                 f"{file} lacks its weight, {' or '.join(weight.variables)}. "
                 "Check that it is CDC's file, or update biobank-assets."
             )
+
+
+def _in_design(name: str, weight: SampleWeight) -> Weight:
+    return Weight(within=weight.within, joint=name + FOUR_YEAR_SUFFIX)

@@ -1,11 +1,11 @@
 """Reads SAS transport files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
-from polars_readstat import ScanReadstat, read_readstat
+from polars_readstat import ScanReadstat, scan_readstat
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.content import open_content
@@ -16,11 +16,14 @@ _LAST_HEADER = b"HEADER RECORD*******OBS     HEADER RECORD"
 _FORMAT = "content.xpt"  # the library tells the format from a name
 
 
-def read_xpt(path: Path) -> pl.DataFrame:
-    """The rows of a whole file, with upper-case variable names."""
-    content, _ = _whole(path)
+def read_xpt(path: Path, is_wanted: Callable[[str], bool] = bool) -> pl.DataFrame:
+    """The wanted variables of a whole file. Their names are made upper-case first."""
+    reader, _ = _whole(path)
+    names = [column["name"] for column in reader.metadata["columns"]]
+    wanted = {name: name.upper() for name in names if is_wanted(name.upper())}
     with _refusing(path):
-        return read_readstat(_FORMAT, data=content, preserve_order=True).rename(str.upper)
+        rows = scan_readstat(_FORMAT, reader=reader).select(list(wanted)).collect()
+    return rows.rename(wanted)
 
 
 def count_rows(path: Path) -> int:
@@ -28,7 +31,7 @@ def count_rows(path: Path) -> int:
     return _whole(path)[1]
 
 
-def _whole(path: Path) -> tuple[bytes, int]:
+def _whole(path: Path) -> tuple[ScanReadstat, int]:
     """The format states no row count, but a whole file has whole rows, then blank padding."""
     with open_content(path) as stream:
         content = stream.read()
@@ -37,12 +40,13 @@ def _whole(path: Path) -> tuple[bytes, int]:
     header = content.find(_LAST_HEADER)
     if header >= 0 and len(content) % _RECORD == 0:
         with _refusing(path):
-            width = ScanReadstat(_FORMAT, data=content).metadata["row_length"]
+            reader = ScanReadstat(_FORMAT, data=content, threads=1, preserve_order=True)
+            width = reader.metadata["row_length"]
         body = memoryview(content)[header + _RECORD :]
         padding = _RECORD - len(bytes(body[-_RECORD:]).rstrip(b" "))
         rows = -((padding - len(body)) // width)
         if rows > 0 and rows * width <= len(body):
-            return content, rows
+            return reader, rows
     raise BiobankError(f"{path.name} is cut off. Replace it with a whole copy.")
 
 

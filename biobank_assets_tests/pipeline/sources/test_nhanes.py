@@ -82,12 +82,14 @@ def test_an_unmapped_release_is_stored_only_if_it_passes_its_checks(run, source)
     assert cycles(built, "harmonised") == ["2015-2016", "2017-2018", "2017-2020"]
     assert cycles(built, "mortality_cohort") == ["2015-2016", "2017-2018"]
 
-    write_release(source, "2025-2026", {"TCHOL": {"LBXTC": [185, 216]}, "GHB": {"LBXNEW": [5, 6]}})
+    write_release(
+        source, "2025-2026", {"TCHOL": {"LBXTC": [185, 216]}, "HSCRP": {"LBXNEW": [5, 6]}}
+    )
     built = run()
     assert cycles(built, "harmonised")[-1] == "2025-2026"
     assert cycles(built, "pooled") == ["2015-2016", "2017-2020"]
     assert any("was read with the newest mapping" in notice for notice in built.notices)
-    assert any("2025-2026 lack" in notice and "hba1c_pct" in notice for notice in built.notices)
+    assert any("2025-2026 lack" in notice and "crp_mg_l" in notice for notice in built.notices)
 
 
 def test_a_mistyped_variable_is_named(run):

@@ -127,7 +127,7 @@ NEWEST_FILES = {
     "TRIGLY": {"WTSAF2YR": [250, 0], "LBXTLG": [90, None]},
     "HSCRP": {"WTPH2YR": [120, 0], "LBXHSCRP": [2, None]},
     "BPQ": {"BPQ020": [1, 2], "BPQ150": [1, None]},
-    "BPXO": {f"BPXOSY{i}": [120 + i, None] for i in (1, 2, 3)},
+    "BPXO": {f"BPXO{kind}{i}": [120 + i, None] for kind in ("SY", "DI", "PLS") for i in (1, 2, 3)},
 }
 
 
@@ -151,7 +151,8 @@ def test_recent_releases_take_the_newest_mapping_and_stay_unpooled(tmp_path, rel
             {"TCHOL": {"LBXTC": [4.8, 5.6]}},
             "'total_cholesterol_mg_dl' in TCHOL_N has 2 of 2 values",
         ),
-        ({"BMX": {"BMXHT": [170] * 99 + [9999]}}, "outside 70 to 215, such as 9999"),
+        ({"GHB": {"LBXGH": [5.5] * 99 + [99]}}, "outside 2 to 20, such as 99"),
+        ({"GHB": {"LBXNEW": [5.5]}}, "GHB_N lacks LBXGH, the source of 'hba1c_pct'"),
         ({"DEMO": {"RIAGENDR": [1, 3]}}, "'sex' has codes without a meaning in DEMO_N: 3"),
         ({"GHB": {"SEQN": [1, 2], "LBXGH": [5, 5]}}, "GHB_N holds nobody of its release"),
         ({"GLU": {"LBXGLU": [90, 95]}}, "GLU_N lacks its weight"),

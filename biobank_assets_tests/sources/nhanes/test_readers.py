@@ -75,7 +75,13 @@ def test_a_file_that_lumps_causes_has_no_other_deaths(tmp_path):
 
 @pytest.mark.parametrize(
     "second",
-    [mortality_line(2)[:30], "<html>", mortality_line(1), mortality_line(2, dead=1, cause=11)],
+    [
+        mortality_line(2)[:30],
+        mortality_line(2, eligible=2)[:44],
+        "<html>",
+        mortality_line(1),
+        mortality_line(2, dead=1, cause=11),
+    ],
 )
 def test_a_bad_line_is_named(tmp_path, second):
     with pytest.raises(BiobankError, match="Line 2 of NHANES_2005_2006"):
