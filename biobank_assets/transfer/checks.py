@@ -46,7 +46,7 @@ def left_out(
 def unseen(
     people: Cohort, predictors: Mapping[str, pl.DataFrame], measured: pl.DataFrame, seed: int
 ) -> pl.DataFrame:
-    """Predicts other measurements from each set of predictors, in a held-out fifth of the people."""
+    """Predicts other measurements from each set of predictors, in a held-out fifth of people."""
     parts = []
     for name, frame in predictors.items():
         try:

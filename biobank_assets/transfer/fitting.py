@@ -59,9 +59,14 @@ def fit_imputer(recipe: Recipe, training: Training, run: Run) -> tuple[Imputer, 
 
 def fit_control(recipe: Recipe, real: Imputer, training: Training, run: Run) -> Imputer:
     """The same method and analytes, from mismatched pairs. Nobody need be held out of it."""
-    if isinstance(real.model, Aligned):  # `auto` repeats the method that it chose
-        recipe = recipe.model_copy(update={"method": real.model.method})
-    model = fit_model(recipe, training.pairs.mismatched(run.seed), replace(run, cross_fit=False))
+    model: CrossFitted | Aligned
+    if isinstance(real.model, Aligned):
+        from biobank_assets.transfer.alignment import methods
+
+        model = methods.fit_control(real.model, training.pairs, recipe.alignment, run)
+    else:
+        mismatched = training.pairs.mismatched(run.seed)
+        model = fit_model(recipe, mismatched, replace(run, cross_fit=False))
     return real.model_copy(update={"model": model})
 
 

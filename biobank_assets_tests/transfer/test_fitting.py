@@ -188,7 +188,7 @@ def test_accuracy_equals_scikit_learns_on_the_measured_rows():
 
 def test_too_few_pairs_and_text_analytes_are_refused():
     inputs, panel = simulate(100, 10)
-    with pytest.raises(BiobankError, match="too few people with both.*: 20, and 30"):
+    with pytest.raises(BiobankError, match=r"too few people with both.*: 20, and 30"):
         training_of(inputs.head(20), panel.head(20))
     with pytest.raises(BiobankError, match="'batch' is text"):
         training_of(inputs, panel.with_columns(batch=pl.lit("x")))

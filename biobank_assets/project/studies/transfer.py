@@ -8,6 +8,7 @@ from biobank_assets.project.base import Names, Settings, _listed
 from biobank_assets.project.studies.alignment import Alignment, Analyses
 from biobank_assets.project.studies.base import Endpoints, Study
 from biobank_assets.project.studies.explaining import Explaining
+from biobank_assets.project.studies.survival import ScanSettings
 
 MethodName = Literal[
     "lightgbm", "lightgbm_by_sex", "ridge", "mlp", "transformer", "fedcoder", "clip", "cca", "auto"
@@ -35,7 +36,7 @@ class Recipe(Settings):
     alignment: Alignment = Alignment()
 
 
-class TransferStudy(Study):
+class TransferStudy(Study, ScanSettings):
     """Learns a panel from inputs in one cohort, imputes it in another, and asks if that helps."""
 
     default_endpoints: ClassVar[Endpoints] = Endpoints(

@@ -53,7 +53,7 @@ class _People:
 
 
 def write(folder: Path, seed: int = 0) -> dict[str, Any]:
-    """Writes both cohorts and a toy catalogue. Returns the part of biobank.yaml that studies them."""
+    """Writes both cohorts and a toy catalogue. Returns their part of biobank.yaml."""
     rng = np.random.default_rng(seed)
     mixing = rng.normal(0, 0.4, (len(_TRAITS) - 1, 19))  # the kidney stays out of mixtures
     deep = _measure(_People.draw(DEEP_PEOPLE, rng).with_second_visit(rng), mixing, rng)
@@ -79,7 +79,12 @@ def write(folder: Path, seed: int = 0) -> dict[str, Any]:
         "cohorts": cohorts,
         "sources": genetics["sources"],
         "studies": {
-            "shared_to_metabolome": {**study, "inputs": "clinical", "checks": checks},
+            "shared_to_metabolome": {
+                **study,
+                "inputs": "clinical",
+                "checks": checks,
+                "learning_curves": True,
+            },
             "nmr_to_metabolome": {**study, "inputs": "nmr"},
         },
     }
@@ -137,7 +142,7 @@ def _u_shape(trait: np.ndarray) -> np.ndarray:
 def _diseases(people: _People, planted: np.ndarray, rng: np.random.Generator) -> pl.DataFrame:
     background = 0.03 * (people.age - 55) + 0.2 * people.is_male
     effects_and_shares = {
-        "planted_gain": (1.6 * planted, 0.12),
+        "planted_gain": (2.4 * planted, 0.12),
         "planted_curvature": (_u_shape(people["kidney"]), 0.12),
         "null_1": (0.0, 0.1),
         "null_2": (0.5 * people["sugar"], 0.1),

@@ -1,0 +1,67 @@
+"""Applies the first method to each release of the target."""
+
+from functools import partial
+
+import polars as pl
+
+from biobank_assets.pipeline.cohorts import cohort_need, cohort_step, read_cohort, sample_columns
+from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.step import Need, Outputs, Step, table_step
+from biobank_assets.pipeline.studies.transfer import stored
+from biobank_assets.project import Project
+from biobank_assets.project.studies.transfer import TransferStudy
+from biobank_assets.tables import Table, imputation
+
+
+def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
+    declared = name, sample_columns(project, study.target), project.is_simulated(name)
+    imputed, intervals = imputation.imputed(*declared), imputation.intervals(*declared)
+    method = study.methods[0]
+    return [
+        Step(
+            name=table_step(imputed),
+            description=imputed.description,
+            compute=partial(_impute, name, method, study.target, study.where, imputed),
+            needs=(
+                cohort_need(study.target, outcomes=False, releases=study.releases),
+                stored.target_need(name),
+                stored.imputer_need(name, method),
+            ),
+            settings=study.where,
+            tables=(imputed,),
+            over=cohort_step(study.target),
+        ),
+        Step(
+            name=table_step(intervals),
+            description=intervals.description,
+            compute=partial(_bound, name, method, imputed, intervals),
+            needs=(Need(table_step(imputed)), stored.imputer_need(name, method)),
+            tables=(intervals,),
+            over=table_step(imputed),
+        ),
+    ]
+
+
+def _impute(
+    name: str, method: str, cohort: str, where: str | None, table: Table, job: Job
+) -> Outputs:
+    from biobank_assets.learning.population import eligible
+    from biobank_assets.transfer.method import NO_FOLD
+
+    target = stored.read_target(job, name, eligible(read_cohort(job, cohort), where))
+    imputer = stored.read_imputer(job, name, method)
+    inputs, fold, is_twin = target.inputs, target.fold, target.is_twin
+    if is_twin.any():
+        job.notice(
+            f"{name}: release {job.partition} repeats people who trained the model, under other "
+            "ids. It is imputed, but is never scored or scanned."
+        )
+    is_out_of_fold = pl.Series(imputation.IS_OUT_OF_FOLD.name, fold != NO_FOLD).set(is_twin, None)
+    flags = is_out_of_fold, imputer.is_unlike(inputs)
+    return {table: pl.DataFrame([*target.cohort.identity(), *flags, *imputer.impute(inputs, fold)])}
+
+
+def _bound(name: str, method: str, imputed: Table, table: Table, job: Job) -> Outputs:
+    values = job.frame(table_step(imputed), imputed)
+    limits = stored.read_imputer(job, name, method).intervals(values)
+    return {table: pl.DataFrame([*(values[column.name] for column in table.columns), *limits])}

@@ -1,0 +1,103 @@
+"""Extracts the training rows. It is cheap, and while its outputs are equal nothing is retrained."""
+
+from functools import partial
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.cohort import identity_columns
+from biobank_assets.errors import BiobankError
+from biobank_assets.pipeline.cohorts import cohort_need, cohort_step, read_cohort
+from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.step import Outputs, Step
+from biobank_assets.pipeline.studies.transfer.stored import has_scan, pairs_step
+from biobank_assets.project import Project
+from biobank_assets.project.studies.transfer import TransferStudy
+from biobank_assets.tables import imputation
+
+_SETTINGS = {
+    *("source", "target", "inputs", "covariates", "panel", "scale", "seed", "accept_shift"),
+    *("where", "train_where", "train_releases", "test_releases"),
+}
+_RESERVED = {
+    column.name
+    for has_cycles in (False, True)
+    for column in imputation.imputed("", identity_columns(has_cycles), False).columns
+}
+
+
+def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
+    source = cohort_need(study.source, outcomes=False, releases=study.train_releases)
+    target = cohort_need(study.target, outcomes=False)
+    scans = study.source == study.target and has_scan(project, study)
+    return [
+        Step(
+            name=pairs_step(name),
+            description=f"The samples of {study.source} that have both the inputs and the panel.",
+            compute=partial(_pairs, study, scans),
+            needs=(source,) if study.source == study.target else (source, target),
+            settings=(study.model_dump(include=_SETTINGS), scans),
+        )
+    ]
+
+
+def _pairs(study: TransferStudy, scans: bool, job: Job) -> Outputs:
+    from biobank_assets.learning.guard import model_inputs
+    from biobank_assets.learning.matching import check_shift, pair_inputs
+    from biobank_assets.learning.population import covariate_names, eligible
+    from biobank_assets.transfer.training import FEWEST_PEOPLE, Training
+
+    source = _training_population(study, scans, job)
+    target = source if study.source == study.target else read_cohort(job, study.target)
+    covariates = pair_inputs(source, target, (), covariate_names(source, study)).columns
+    pairing = pair_inputs(
+        source, target, study.inputs, source.with_companions([*study.inputs, *covariates])
+    )
+    if pairing.unpaired:
+        job.notice(f"{study.target} lacks these inputs, left out: {', '.join(pairing.unpaired)}.")
+    panel = source.select(study.panel)
+    if taken := [name for name in panel.columns if name.casefold() in _RESERVED]:
+        raise BiobankError(f"An analyte cannot be named {taken[0]!r}. Give it a `rename`.")
+    model_inputs(source, pairing.in_source.values(), predicts=panel.columns)
+    training = Training.select(
+        source,
+        pairing.from_source(source),
+        panel,
+        required=[name for name in source.locate(study.inputs) if name in pairing.columns],
+        covariates=source.with_companions(covariates),
+        scale=study.scale,
+        seed=study.seed,
+    )
+    if target is not source:
+        check_shift(pairing, source, eligible(target, study.where), accept=study.accept_shift)
+    if unlearnt := [c.name for c in panel if c.name not in training.panel and c.count()]:
+        job.notice(
+            f"{len(unlearnt)} analytes are left out, such as {unlearnt[0]!r}: each is constant, or "
+            f"was measured in under {FEWEST_PEOPLE} people."
+        )
+    return {
+        "samples": training.samples,
+        "inputs": training.inputs,
+        "panel": training.panel,
+        "schema": training.schema,
+        "scales": training.scales,
+        "pairing": pairing,
+        "panel_pairing": pair_inputs(source, target, (), optional=training.panel.columns),
+    }
+
+
+def _training_population(study: TransferStudy, scans: bool, job: Job) -> Cohort:
+    from biobank_assets.learning.population import population
+    from biobank_assets.transfer.people import default_training_releases, twins
+
+    source = read_cohort(job, study.source)
+    present = job.partitions_of(cohort_step(study.source))
+    releases = study.train_releases
+    if releases is None:
+        releases = tuple(default_training_releases(source, study.test_releases, scans=scans))
+    elif absent := [release for release in releases if release not in present]:
+        job.notice(f"{study.source} has no release {absent[0]}, so it is not trained on.")
+    if repeated := twins(source, releases) & set(study.test_releases):
+        raise BiobankError(
+            f"Release {min(repeated)} holds the same people as one of the `train_releases`, so it "
+            "cannot test the model. Choose another."
+        )
+    return population(source, study.source_where, releases, followed=False)

@@ -1,0 +1,140 @@
+"""Trains each method and its shuffled control, and stores the first for scoring new people."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.step import Need, Outputs, Step
+from biobank_assets.pipeline.studies.transfer import stored
+from biobank_assets.project import Project
+from biobank_assets.project.studies.transfer import Recipe, TransferStudy
+from biobank_assets.tables import imputation
+
+if TYPE_CHECKING:
+    from biobank_assets.transfer.accuracy import Scores
+    from biobank_assets.transfer.method import Run
+
+
+def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
+    found = []
+    for method in study.methods:
+        settings = study.recipe(method), study.seed
+        found.append(
+            Step(
+                name=stored.method_step(name, method),
+                description=f"The method {method}, trained and validated on {study.source}.",
+                compute=partial(_fit, name, study.source, *settings),
+                needs=(stored.pairs_need(name),),
+                settings=(study.source, *settings),
+                tables=(imputation.SCORES, imputation.SUBGROUPS),
+            )
+        )
+        if stored.has_scan(project, study):
+            found.append(
+                Step(
+                    name=stored.control_step(name, method),
+                    description=f"A control: the method {method}, trained on mismatched pairs.",
+                    compute=partial(_fit_control, name, *settings),
+                    needs=(stored.pairs_need(name), stored.imputer_need(name, method)),
+                    settings=settings,
+                )
+            )
+    facts = study.methods[0], study.source, study.seed, project.is_simulated(name)
+    model = Step(
+        name=f"studies/{name}/model",
+        description="The first method and its card, for scoring new people.",
+        compute=partial(_package, name, *facts),
+        needs=(stored.pairs_need(name), Need(stored.method_step(name, study.methods[0]))),
+        settings=facts,
+    )
+    return [*found, model]
+
+
+def run_for(job: Job, seed: int) -> "Run":
+    """Ties a fit to the job's progress bar and checkpoints, and to the project's cores."""
+    from biobank_assets.transfer.method import Run
+
+    return Run(
+        seed=seed,
+        progress=lambda share: job.progress(round(100 * share), 100, "%"),
+        checkpoints=job.scratch,
+        map=partial(_map_in_order, job.project.config.compute.dask),
+    )
+
+
+def score_rows(name: str, scores: Sequence["Scores"]) -> Outputs:
+    """Rows of imputation.scores and imputation.subgroups."""
+    scores = [part.labelled(study=name) for part in scores]
+    parts = {
+        imputation.SCORES: [part.by_sex for part in scores],
+        imputation.SUBGROUPS: [frame for part in scores for frame in part.subgroups],
+    }
+    return {
+        table: pl.concat([table.empty(), *frames], how="diagonal")
+        for table, frames in parts.items()
+    }
+
+
+def _fit(name: str, source: str, recipe: Recipe, seed: int, job: Job) -> Outputs:
+    from biobank_assets.transfer.fitting import fit_imputer
+
+    imputer, scores = fit_imputer(recipe, stored.read_pairs(job, name), run_for(job, seed))
+    for note in imputer.model.notes:
+        job.notice(f"{name}: {note}")
+    if not imputer.kept:
+        job.notice(f"{name}: {recipe.method} predicts no analyte. See imputation.scores.")
+    rows = score_rows(name, [scores.labelled(cohort=source, split=imputation.VALIDATION)])
+    return {"imputer": imputer, **rows}
+
+
+def _fit_control(name: str, recipe: Recipe, seed: int, job: Job) -> Outputs:
+    from biobank_assets.transfer.fitting import fit_control
+
+    real = stored.read_imputer(job, name, recipe.method)
+    return {"imputer": fit_control(recipe, real, stored.read_pairs(job, name), run_for(job, seed))}
+
+
+def _package(name: str, method: str, source: str, seed: int, simulated: bool, job: Job) -> Outputs:
+    from biobank_assets.learning.model import ModelCard
+    from biobank_assets.transfer.model import TransferModel
+
+    imputer, training = stored.read_imputer(job, name, method), stored.read_pairs(job, name)
+    scores = job.frame(stored.method_step(name, method), imputation.SCORES)
+    kept = scores.filter("is_kept", sex="all")
+    card = ModelCard(
+        kind="transfer",
+        method=method,
+        summary=f"Imputes {kept.height} analytes in their own units, with 90% intervals.",
+        claim="association",
+        cohort=source,
+        inputs=imputer.columns.inputs,
+        training_rows=training.inputs.height,
+        seed=seed,
+        data_fingerprint=job.data_fingerprint,
+        metrics=kept.select(pl.col("r2").median().alias("median R²")).row(0, named=True)
+        if kept.height
+        else {},
+        limits=(
+            "An imputed value is a function of the inputs. It is not a measurement.",
+            "The intervals hold for people like those who trained the model, and the same assay.",
+        ),
+        is_simulated=simulated,
+    )
+    return {"model": TransferModel.of(card, imputer, training.inputs)}
+
+
+def _map_in_order(
+    address: str | None, work: Callable[[Any], Any], items: Iterable[Any]
+) -> Iterator[Any]:
+    from biobank_assets.pipeline.compute import map_batches
+
+    waiting, finished = list(items), {}
+    for item, result in map_batches(work, tuple(waiting), address):
+        if isinstance(result, Exception):
+            raise result
+        finished[item] = result
+        while waiting and waiting[0] in finished:
+            yield finished.pop(waiting.pop(0))
