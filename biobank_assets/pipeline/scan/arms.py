@@ -1,0 +1,61 @@
+"""The step that fits and judges every arm, a partition a disease."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from biobank_assets.pipeline.compute import cores, map_threads
+from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.scan.batches import for_each_disease, in_batches
+from biobank_assets.pipeline.scan.inputs import BLOCKS, PEOPLE, PLAN, PREPROCESSING, parted
+from biobank_assets.pipeline.step import Batch, Outputs
+from biobank_assets.survival.plan import Plan
+from biobank_assets.tables.survival import COMPARISONS, LEARNING_CURVES, METRICS
+
+if TYPE_CHECKING:
+    from biobank_assets.survival.outcomes import Outcomes
+    from biobank_assets.survival.scan import Scan
+
+DIFFERENCES, CURVES, MODELS = "differences", "curves", "models"
+
+
+def scan_step(study: str) -> str:
+    return f"studies/{study}/scan"
+
+
+def scan_arms(study: str, features: str, job: Job) -> Batch:
+    from biobank_assets.survival.scan import Scan
+    from biobank_assets.survival.solver import BATCH
+    from biobank_assets.survival.splits import Preprocessing
+
+    plan, batches = job.model(features, Plan, PLAN), in_batches(job.partitions, BATCH)
+    blocks = parted(job.frame(features, BLOCKS), len(plan.blocks))
+    scan = Scan(
+        plan,
+        job.frame(features, PEOPLE),
+        dict(zip(plan.blocks, blocks, strict=True)),
+        job.model(features, Preprocessing, PREPROCESSING),
+        has_many_batches=len(batches) > 1,
+    )
+    threads = 1 if job.project.config.compute.dask else cores() // len(batches)
+    yield from for_each_disease(job, features, batches, partial(_scan, study, scan, threads))
+
+
+def _scan(
+    study: str, scan: "Scan", threads: int, diseases: Sequence[str], outcomes: "Outcomes"
+) -> list[Outputs]:
+    from biobank_assets.survival.model import DiseaseModels
+
+    outputs: list[Outputs] = []
+    results = scan.run(outcomes, partial(map_threads, threads))
+    for disease, result in zip(diseases, results, strict=True):
+        names = {"study": study, "disease": disease}
+        outputs.append(
+            {
+                METRICS: METRICS.from_rows(names | row for row in result.metrics),
+                DIFFERENCES: COMPARISONS.from_rows(names | row for row in result.comparisons),
+                CURVES: LEARNING_CURVES.from_rows(names | row for row in result.learning_curves),
+                MODELS: DiseaseModels(by_arm=tuple(map(result.models.get, scan.plan.arms))),
+            }
+        )
+    return outputs

@@ -1,0 +1,204 @@
+"""An adjusted hazard ratio for each of many analytes."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from biobank_assets.learning.gate import OK, gate
+from biobank_assets.survival.cox import fit_cox
+from biobank_assets.survival.design import blocks
+from biobank_assets.survival.inference import trend_p_values, weight_of_an_event
+from biobank_assets.survival.information import EfronTerms
+from biobank_assets.survival.moments import Derivatives, Sweep
+from biobank_assets.survival.outcomes import Outcomes
+from biobank_assets.survival.risk_sets import RiskSets
+
+_NUISANCE_RIDGE = 1e-7
+"""Keeps a covariate finite that alone rules the disease out, as sex may. It moves nothing else."""
+
+_ANALYTES_AT_ONCE = 192
+_PASSES = 10
+_TOLERANCE = 1e-6
+"""The last step, in standard errors."""
+
+
+class Survey(Protocol):
+    """The clusters and strata that the rows lie in."""
+
+    def take(self, rows: np.ndarray) -> Self: ...
+
+    def variance(self, influence: np.ndarray) -> np.ndarray: ...
+
+    @property
+    def degrees_of_freedom(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Association:
+    """One analyte and one disease. The numbers are NaN unless the status is OK."""
+
+    status: str
+    n: int
+    events: int
+    log_hazard_ratio: float = np.nan
+    """Per SD of the analyte."""
+    se: float = np.nan
+    degrees_of_freedom: float = np.inf
+    ph_p_value: float = np.nan
+
+    @property
+    def hazard_ratio(self) -> float:
+        return np.exp(self.log_hazard_ratio)
+
+    @property
+    def ci(self) -> tuple[float, float]:
+        """Of the hazard ratio."""
+        margin = stdtrit(self.degrees_of_freedom, 0.975) * self.se
+        with np.errstate(over="ignore"):
+            return np.exp(self.log_hazard_ratio - margin), np.exp(self.log_hazard_ratio + margin)
+
+    @property
+    def p_value(self) -> float:
+        return 2 * stdtr(self.degrees_of_freedom, -abs(self.log_hazard_ratio) / self.se)
+
+
+class Panel:
+    """Analytes, with NaN for a gap, and standardised covariates. A person counts for the analytes
+    that they have. With a survey, errors are design-based."""
+
+    def __init__(
+        self,
+        analytes: np.ndarray,
+        covariates: np.ndarray,
+        weights: np.ndarray | None = None,
+        survey: Survey | None = None,
+    ) -> None:
+        weights = np.ones(len(analytes)) if weights is None else weights
+        self._rows = np.flatnonzero((weights > 0) & ~np.isnan(analytes).all(axis=1))
+        self._weights = weights[self._rows] / (weights[self._rows].mean() if self._rows.size else 1)
+        self._covariates = covariates[self._rows].astype(np.float64)
+        self._survey = survey and survey.take(self._rows)
+        self._analytes = np.empty((len(self._rows), analytes.shape[1]))
+        for columns in blocks(analytes.shape[1], 16):
+            self._analytes[:, columns] = _per_sd(analytes[:, columns][self._rows], self._weights)
+        self._is_present = ~np.isnan(self._analytes)
+        self._present = self._is_present.sum(axis=0)
+
+    def associate(self, outcomes: Outcomes, disease: int, min_events: int = 1) -> list[Association]:
+        """Each analyte's unpenalised Cox model, with the covariates."""
+        outcome = outcomes.of_diseases(slice(disease, disease + 1)).of_people(self._rows)
+        people = self._present - self._is_present[~outcome.at_risk[:, 0]].sum(axis=0)
+        events = self._is_present[outcome.event[:, 0]].sum(axis=0)
+        found = [
+            Association(gate({"events": k}, min_events), n, k)
+            for n, k in zip(people.tolist(), events.tolist(), strict=True)
+        ]
+        chosen = np.flatnonzero(events >= min_events)
+        if not chosen.size:
+            return found
+        risk_sets = RiskSets.of(outcome, 0)
+        sweep = Sweep(self._covariates, risk_sets, self._weights)
+        start = np.append(np.nan_to_num(self._fit(self._covariates, outcome)[1]), 0.0)
+        spread = weight_of_an_event(self._weights[risk_sets.event_rows])
+        for batch in blocks(len(chosen), _ANALYTES_AT_ONCE):
+            fitted = _newton(sweep, self._analytes, chosen[batch], start)
+            for column in chosen[batch]:
+                status, fit = OK, fitted.get(column)
+                if fit is None:
+                    status, fit = self._fit_alone(sweep, column, outcome)
+                numbers = self._summary(column, outcome, *fit, spread) if fit else ()
+                found[column] = Association(status, found[column].n, found[column].events, *numbers)
+        return found
+
+    def _fit(self, X: np.ndarray, outcome: Outcomes) -> tuple[str, np.ndarray]:
+        """A column after the covariates is the analyte."""
+        covariates = self._covariates.shape[1]
+        ridge = np.where(np.arange(X.shape[1]) < covariates, _NUISANCE_RIDGE, 0.0)
+        names = [*(f"covariate {j + 1}" for j in range(covariates)), "the analyte"][: X.shape[1]]
+        arrays = outcome.time[:, 0], outcome.event[:, 0], outcome.at_risk[:, 0]
+        fit = fit_cox(X, *arrays, ridge, weights=self._weights, names=names)
+        return fit.aliased.get("the analyte", fit.status), fit.coef
+
+    def _fit_alone(
+        self, sweep: Sweep, column: int, outcome: Outcomes
+    ) -> tuple[str, tuple[np.ndarray, Derivatives] | None]:
+        """The general solver copes with more, and names what it cannot."""
+        X = np.column_stack([self._covariates, np.nan_to_num(self._analytes[:, column])])
+        status, coef = self._fit(X, outcome.restricted(self._is_present[:, column]))
+        if status != OK:
+            return status, None
+        coef = np.nan_to_num(coef)
+        derivatives = sweep(self._analytes, np.array([column]), coef[None])
+        if not _is_identified(derivatives.information[:, 0])[0]:
+            return "collinear", None
+        return OK, (coef, Derivatives(*(array[0] for array in derivatives)))
+
+    def _summary(
+        self, column: int, outcome: Outcomes, coef: np.ndarray, at: Derivatives, spread: float
+    ) -> tuple[float, float, float, float]:
+        covariance = np.linalg.inv(_penalised(at.information[0]))
+        shared = at.information[1, -1]
+        trend_variance = spread * (at.information[2, -1, -1] - shared @ covariance @ shared)
+        ph_p_value = float(trend_p_values(at.score[1, -1], trend_variance))
+        if self._survey is None:
+            return coef[-1], np.sqrt(covariance[-1, -1]), np.inf, ph_p_value
+
+        outcome = outcome.restricted(self._is_present[:, column])
+        X = np.column_stack([self._covariates, np.nan_to_num(self._analytes[:, column])])
+        # Residuals are linear in the columns, so one column that mixes them is enough.
+        terms = EfronTerms(X @ covariance[:, -1:], RiskSets.of(outcome, 0), self._weights, X @ coef)
+        analysed = outcome.at_risk[:, 0]
+        influence, survey = (
+            self._weights * terms.score_residuals()[:, 0],
+            self._survey.take(analysed),
+        )
+        se = float(np.sqrt(survey.variance(influence[analysed])))
+        return coef[-1], se, survey.degrees_of_freedom, ph_p_value
+
+
+def _newton(
+    sweep: Sweep, analytes: np.ndarray, columns: np.ndarray, start: np.ndarray
+) -> dict[int, tuple[np.ndarray, Derivatives]]:
+    """The fits that converge plainly, by column."""
+    fitted, coef = {}, np.tile(start, (len(columns), 1))
+    for _ in range(_PASSES):
+        found = sweep(analytes, columns, coef)
+        is_sound = np.isfinite(found.value) & _is_identified(found.information[:, 0])
+        columns, coef = columns[is_sound], coef[is_sound]
+        found = Derivatives(*(array[is_sound] for array in found))
+        gradient = found.score[:, 0] - coef @ _penalised(np.zeros((len(start),) * 2))
+        step = np.linalg.solve(_penalised(found.information[:, 0]), gradient[..., None])[..., 0]
+        coef = coef + step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True))
+        is_done = np.einsum("ij,ij->i", gradient, step) < _TOLERANCE**2
+        for index in np.flatnonzero(is_done):
+            fitted[columns[index]] = coef[index], Derivatives(*(array[index] for array in found))
+        columns, coef = columns[~is_done], coef[~is_done]
+        if not columns.size:
+            break
+    return fitted
+
+
+def _penalised(information: np.ndarray) -> np.ndarray:
+    covariates = information.shape[-1] - 1
+    return information + np.diag([_NUISANCE_RIDGE] * covariates + [0.0])
+
+
+def _is_identified(information: np.ndarray) -> np.ndarray:
+    """For each model, whether the covariates leave any information about the analyte."""
+    matrices = _penalised(np.nan_to_num(information, posinf=0, neginf=0))
+    across = matrices[:, :-1, -1:]
+    explained = across.mT @ np.linalg.pinv(matrices[:, :-1, :-1], hermitian=True) @ across
+    return matrices[:, -1, -1] - explained[:, 0, 0] > 1e-8 * (1 + matrices[:, -1, -1])
+
+
+def _per_sd(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Standardised among the people who have each analyte. A constant becomes zero."""
+    is_present = ~np.isnan(values)
+    people, total = is_present.sum(axis=0), np.maximum(weights @ is_present, np.finfo(float).tiny)
+    least = np.fmin.reduce(values, axis=0, initial=np.inf)
+    shifted = np.where(is_present, values.astype(np.float64) - least, 0)
+    centred = (shifted - weights @ shifted / total) * is_present
+    sd = np.sqrt(weights @ centred**2 / total * people / np.maximum(people - 1, 1))
+    return np.where(is_present, centred / np.where(sd > 0, sd, 1), np.nan)

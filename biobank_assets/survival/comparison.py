@@ -1,0 +1,153 @@
+"""Whether one risk score is better than another, on the same people."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtr
+
+from biobank_assets.errors import BiobankError
+from biobank_assets.learning.bootstrap import percentile_interval
+from biobank_assets.survival.evaluation import METRICS, Assessment, Judge, Replicates
+from biobank_assets.survival.outcomes import Outcomes, has_diseases
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A metric of two scores. For several diseases, each number is an array."""
+
+    values: tuple[Any, Any]
+    delta: Any
+    """The second score's value less the first's."""
+    ci: tuple[Any, Any]
+    """The paired bootstrap's 95% interval of `delta`."""
+    p_value: Any
+
+    @classmethod
+    def between(cls, a: Assessment, b: Assessment, metric: str, inflation: float = 1.0) -> Self:
+        """`inflation` multiplies the variance, for noise that resampling the scores cannot see."""
+        deltas = b.metrics[metric] - a.metrics[metric]
+        if metric == "c_index":
+            variance = np.square(b.influence - a.influence).sum()
+        else:
+            defined = deltas[1:][np.isfinite(deltas[1:])]
+            variance = defined.var() if defined.size > 1 else np.nan
+        return cls(
+            (float(a.metrics[metric][0]), float(b.metrics[metric][0])),
+            float(deltas[0]),
+            interval(deltas, inflation),
+            _p_value(deltas[0], variance * inflation, a.events),
+        )
+
+    @classmethod
+    def stacked(cls, differences: list[Self]) -> Self:
+        values, delta, ci, p_value = (
+            np.array([getattr(difference, name) for difference in differences]).T
+            for name in ("values", "delta", "ci", "p_value")
+        )
+        return cls((values[0], values[1]), delta, (ci[0], ci[1]), p_value)
+
+
+@dataclass(frozen=True)
+class RiskComparison(Difference):
+    """The difference in Harrell's C, with those in the other metrics."""
+
+    detection_rate: Difference
+    """The share of cases above the threshold that at most 10% of controls reach."""
+    likelihood_ratio: Difference
+    """The detection rate over the share of controls that do reach it."""
+
+    @property
+    def c_index(self) -> tuple[Any, Any]:
+        return self.values
+
+
+def compare_risk(
+    risk_a: ArrayLike,
+    risk_b: ArrayLike,
+    time: ArrayLike,
+    event: ArrayLike,
+    replicates: int = 1000,
+    seed: int = 0,
+    *,
+    at_risk: ArrayLike | None = None,
+    folds: ArrayLike | None = None,
+) -> RiskComparison:
+    """Compares two fixed scores, where higher means an earlier event. `delta` is b less a.
+
+    Arrays have shape (n,) or (n, diseases). People are compared only within their fold.
+    """
+    if replicates < 0:
+        raise BiobankError("`replicates` must be 0 or more.")
+    assessed = _assess([risk_a, risk_b], time, event, at_risk, folds, replicates, seed)
+    differences = [[Difference.between(a, b, name) for name in METRICS] for a, b in assessed]
+    if has_diseases(risk_a, risk_b, time, event, at_risk):
+        differences = [[Difference.stacked(list(each)) for each in zip(*differences, strict=True)]]
+    c_index, *others = differences[0]
+    return RiskComparison(c_index.values, c_index.delta, c_index.ci, c_index.p_value, *others)
+
+
+def concordance(
+    risk: ArrayLike,
+    time: ArrayLike,
+    event: ArrayLike,
+    *,
+    at_risk: ArrayLike | None = None,
+    folds: ArrayLike | None = None,
+) -> Any:
+    """Harrell's C: a number, or one for each disease. NaN if no pair is comparable."""
+    assessed = _assess([risk], time, event, at_risk, folds, replicates=0, seed=0)
+    values = [float(assessment.metrics["c_index"][0]) for [assessment] in assessed]
+    return np.array(values) if has_diseases(risk, time, event, at_risk) else values[0]
+
+
+def interval(values: np.ndarray, inflation: float = 1.0) -> tuple[float, float]:
+    """The percentile interval of a sample's value and its replicates, with inflated variance."""
+    low, high = values[0] + (percentile_interval(values[1:]) - values[0]) * np.sqrt(inflation)
+    return float(low), float(high)
+
+
+def _p_value(delta: float, variance: float, events: int) -> float:
+    """Student's t on the events, since they, not the people, limit what is known."""
+    if events < 2 or np.isnan(delta):
+        return np.nan
+    if variance == 0:
+        return 1.0 if delta == 0 else np.nan
+    return float(2 * stdtr(events - 1, -abs(delta) / np.sqrt(variance * events / (events - 1))))
+
+
+def _assess(
+    risks: list[ArrayLike],
+    time: ArrayLike,
+    event: ArrayLike,
+    at_risk: ArrayLike | None,
+    folds: ArrayLike | None,
+    replicates: int,
+    seed: int,
+) -> Iterator[list[Assessment]]:
+    """For each disease, the assessment of each risk."""
+    people = len(np.atleast_1d(np.asarray(time)))
+    outcomes = Outcomes.checked(people, time, event, at_risk)
+    scores = [np.asarray(risk, np.float64) for risk in risks]
+    if any(s.shape not in ((people,), (people, outcomes.diseases)) for s in scores):
+        raise BiobankError("Each risk needs a value for each person, or each person and disease.")
+    labels = np.zeros(people, int) if folds is None else np.asarray(folds)
+    if labels.shape != (people,):
+        raise BiobankError("`folds` needs a value for each person.")
+    numbered = np.unique(labels, return_inverse=True)[1].astype(np.int32)
+    resampled = _replicates(numbered.tobytes(), replicates, seed)
+    for disease in range(outcomes.diseases):
+        columns = [score if score.ndim == 1 else score[:, disease].copy() for score in scores]
+        if any((~np.isfinite(column) & outcomes.at_risk[:, disease]).any() for column in columns):
+            raise BiobankError("A risk is missing or infinite. Leave that person out of `at_risk`.")
+        judge = Judge(resampled, outcomes, disease)
+        yield [judge.assess(column) for column in columns]
+
+
+@lru_cache(maxsize=2)
+def _replicates(folds: bytes, replicates: int, seed: int) -> Replicates:
+    """Drawing costs more than comparing, so calls on the same people share their draws."""
+    return Replicates(np.frombuffer(folds, np.int32), replicates, seed)

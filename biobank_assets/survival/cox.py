@@ -1,0 +1,182 @@
+"""Cox proportional-hazards models with Efron's ties."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from biobank_assets.errors import BiobankError
+from biobank_assets.survival.design import Design, blocks
+from biobank_assets.survival.inference import Inference, ProportionalHazards
+from biobank_assets.survival.model import CoxModel
+from biobank_assets.survival.outcomes import Outcomes, has_diseases
+from biobank_assets.survival.penalty import Penalty
+from biobank_assets.survival.risk_sets import RiskSets
+from biobank_assets.survival.solver import BATCH, Solution, own_design, solve
+
+
+def fit_cox(
+    X: ArrayLike,
+    time: ArrayLike,
+    event: ArrayLike,
+    at_risk: ArrayLike | None = None,
+    ridge: ArrayLike | Literal["tuned"] = 0.0,
+    *,
+    weights: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+    groups: ArrayLike | None = None,
+) -> "CoxFit":
+    """Fits the columns of X, of shape (n, p), to each disease.
+
+    `time`, `event` and `at_risk` have shape (n,) or (n, diseases). The penalty is `ridge` times
+    half each squared coefficient: one number, or one a column. With "tuned", each disease gets a
+    penalty for each label in `groups`, chosen by marginal likelihood; standardise the columns.
+    `weights` are case weights, and `names` are what messages call the columns.
+    """
+    names = getattr(X, "columns", None) if names is None else names
+    matrix = _checked_matrix(X)
+    rows, columns = matrix.shape
+    names = [f"x{column}" for column in range(columns)] if names is None else list(map(str, names))
+    if len(set(names)) != columns or len(names) != columns:
+        raise BiobankError(f"X has {columns} columns, so `names` needs {columns} different names.")
+    outcomes = Outcomes.checked(rows, time, event, at_risk)
+    case_weights = _checked_amounts(1.0 if weights is None else weights, rows, "weights", "row")
+    if not case_weights.all():
+        outcomes = outcomes.restricted(case_weights > 0)
+    penalty = _checked_penalty(ridge, groups, columns)
+
+    design = Design(matrix, names, penalty.ridge > 0)
+    solutions = []
+    for batch in blocks(outcomes.diseases, BATCH):
+        diseases = [RiskSets.of(outcomes, index) for index in range(batch.start, batch.stop)]
+        solutions += solve(design, diseases, case_weights, penalty)
+    is_batch = has_diseases(time, event, at_risk)
+    return CoxFit(tuple(solutions), is_batch, design, outcomes, case_weights, penalty)
+
+
+@dataclass(frozen=True, repr=False)
+class CoxFit:
+    """With several diseases, results gain a last axis, and `fit[d]` is one disease."""
+
+    _solutions: tuple[Solution, ...]
+    _is_batch: bool
+    _design: Design
+    _outcomes: Outcomes
+    _weights: np.ndarray
+    _penalty: Penalty
+
+    def __getitem__(self, disease: int) -> "CoxFit":
+        solution, outcomes = self._solutions[disease], self._outcomes.of_diseases([disease])
+        return replace(self, _solutions=(solution,), _is_batch=False, _outcomes=outcomes)
+
+    def __repr__(self) -> str:
+        return f"CoxFit(status={self.status!r}, aliased={self.aliased!r}, coef={self.coef!r})"
+
+    @property
+    def status(self) -> Any:
+        """`ok`, `no events`, `separation in` some columns, or `did not converge`."""
+        return self._each([solution.status for solution in self._solutions])
+
+    @property
+    def aliased(self) -> Any:
+        """The columns that were left out, each with the reason: `constant` or `collinear`."""
+        return self._each([solution.aliased for solution in self._solutions])
+
+    @property
+    def coef(self) -> np.ndarray:
+        """Log hazard ratios. NaN for an aliased column, and all NaN unless the status is `ok`."""
+        return self._stacked([solution.coef for solution in self._solutions])
+
+    @property
+    def ridge(self) -> np.ndarray:
+        """Each column's penalty."""
+        return self._stacked([solution.ridge for solution in self._solutions])
+
+    @property
+    def log_likelihood(self) -> Any:
+        """The log partial likelihood, without the penalty."""
+        return self._stacked([solution.log_likelihood for solution in self._solutions])
+
+    @property
+    def standard_errors(self) -> np.ndarray:
+        """Model-based, and NaN where the coefficient is."""
+        if self._is_batch:
+            return self._stacked([self[d].standard_errors for d in range(len(self._solutions))])
+        return self.coef if self._solutions[0].model is None else self.covariance.diagonal() ** 0.5
+
+    @property
+    def model(self) -> CoxModel:
+        """What predicts for new people: the coefficients and the baseline hazard."""
+        if self._is_batch:
+            raise BiobankError("This is defined for one disease. Choose it first, as in fit[0].")
+        if self._solutions[0].model is None:
+            raise BiobankError(f"The Cox model has no estimate: {self.status}.")
+        return self._solutions[0].model
+
+    @property
+    def covariance(self) -> np.ndarray:
+        """The inverse of the penalised information."""
+        return self._inference[0].covariance()
+
+    def score_residuals(self) -> np.ndarray:
+        """Each row's share of the score, before its weight."""
+        return self._for_every_row(self._inference[0].score_residuals())
+
+    def influence(self) -> np.ndarray:
+        """How far each row, with its weight, moves each coefficient: the sandwich's filling."""
+        return self._for_every_row(self._inference[0].influence())
+
+    def proportional_hazards(self) -> ProportionalHazards:
+        """Grambsch and Therneau's score tests, against a trend on the Kaplan-Meier time scale."""
+        return self._inference[0].proportional_hazards()
+
+    @cached_property
+    def _inference(self) -> tuple[Inference, np.ndarray]:
+        """With the mask of the rows that it covers."""
+        coef, design, disease = self.model.coef, self._design, RiskSets.of(self._outcomes, 0)
+        rows = np.ones(design.rows, bool)
+        if self.aliased != design.aliased:
+            rows = disease.slots > 0
+            design, disease = own_design(design, disease, self._penalty)
+        return Inference(design, disease, self._weights[rows], coef, self.ridge), rows
+
+    def _for_every_row(self, values: np.ndarray) -> np.ndarray:
+        full = np.zeros((self._design.rows, values.shape[1]))
+        full[self._inference[1]] = values
+        return full
+
+    def _each(self, values: list[Any]) -> Any:
+        return tuple(values) if self._is_batch else values[0]
+
+    def _stacked(self, values: list[Any]) -> Any:
+        return np.stack(values, axis=-1) if self._is_batch else values[0]
+
+
+def _checked_matrix(X: ArrayLike) -> np.ndarray:
+    matrix = np.asarray(X)
+    if matrix.ndim not in (1, 2) or not len(matrix):
+        raise BiobankError(f"X needs a row for each person, but has shape {matrix.shape}.")
+    try:
+        matrix = matrix if matrix.dtype == np.float32 else matrix.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise BiobankError(f"X must hold numbers only: {error}.") from error
+    return matrix if matrix.ndim == 2 else matrix[:, None]
+
+
+def _checked_amounts(given: ArrayLike, count: int, name: str, unit: str) -> np.ndarray:
+    values = np.asarray(given, np.float64)
+    if values.shape not in ((), (count,)) or not (np.isfinite(values) & (values >= 0)).all():
+        raise BiobankError(f"`{name}` needs a number of 0 or more for each of the {count} {unit}s.")
+    return np.full(count, values)
+
+
+def _checked_penalty(ridge: ArrayLike, groups: ArrayLike | None, columns: int) -> Penalty:
+    if not isinstance(ridge, str):
+        return Penalty(_checked_amounts(ridge, columns, "ridge", "column"))
+    labels = np.zeros(columns) if groups is None else np.asarray(groups)
+    if ridge != "tuned" or labels.shape != (columns,):
+        raise BiobankError("`ridge` is numbers or 'tuned', and `groups` has a label a column.")
+    return Penalty.to_tune(labels)

@@ -1,0 +1,124 @@
+"""A feature matrix, centred and whitened once for all the diseases that are fitted on it."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from biobank_assets.errors import BiobankError
+
+BLOCK_ROWS = 1024
+"""Rows are taken in blocks that stay in the processor's cache."""
+
+COLLINEAR_BELOW = 1e-11
+"""The share of a column's variance that the columns before it leave unexplained."""
+
+_JITTER = 1e-6
+"""Added to the variance of a penalised column, whose coefficient exists even if it is collinear."""
+
+
+class Design:
+    """Z = (X - centre) @ to_coef has unit covariance, so every fit starts well conditioned.
+
+    A solver's point is in terms of Z, and `to_coef @ point` gives the kept columns' coefficients.
+    """
+
+    def __init__(self, X: np.ndarray, names: Sequence[str], is_penalised: np.ndarray) -> None:
+        self.X, self.names, self.rows = X, list(names), len(X)
+        low, high = X.min(axis=0), X.max(axis=0)
+        for column in np.flatnonzero(~np.isfinite(low) | ~np.isfinite(high)):
+            raise BiobankError(
+                f"Column {self.names[column]!r} has a missing or infinite value. "
+                "Fill it in, or leave out its row."
+            )
+        self.centre = X.mean(axis=0, dtype=np.float64)
+        covariance = np.zeros((X.shape[1],) * 2)
+        for _, block in self._centred_blocks():
+            covariance += block.T @ block / self.rows
+
+        varying = np.flatnonzero(low < high)
+        sd = np.sqrt(covariance.diagonal()[varying])
+        jitter = _JITTER * is_penalised[varying]
+        correlation = covariance[np.ix_(varying, varying)] / np.outer(sd, sd) + np.diag(jitter)
+        independent, factor = _factor_independent(correlation)
+
+        self.kept, self.sd = varying[independent], sd[independent]
+        self.aliased = {
+            self.names[column]: "collinear" if column in varying else "constant"
+            for column in np.setdiff1d(np.arange(X.shape[1]), self.kept)
+        }
+        whitening = invert_triangle(factor)
+        self.to_coef, self.from_coef = whitening / self.sd[:, None], factor * self.sd
+        self.covariance = np.eye(self.width) - (whitening.T * jitter[independent]) @ whitening
+
+    @property
+    def width(self) -> int:
+        return len(self.kept)
+
+    @cached_property
+    def double(self) -> np.ndarray:
+        """Z."""
+        return self._whitened(np.float64)
+
+    @cached_property
+    def single(self) -> np.ndarray:
+        """Z in single precision, whose products take half the time."""
+        is_at_hand = "double" in self.__dict__
+        return self.double.astype(np.float32) if is_at_hand else self._whitened(np.float32)
+
+    @cached_property
+    def leverage(self) -> np.ndarray:
+        """Each row's squared length in Z."""
+        return np.einsum("ij,ij->i", self.single, self.single)
+
+    @cached_property
+    def lottery(self) -> np.ndarray:
+        """A fixed uniform number for each row, by which rows are sampled."""
+        return np.random.default_rng(0).random(self.rows, np.float32)
+
+    def widened(self, values: np.ndarray, fill: float = np.nan) -> np.ndarray:
+        """Values whose last axis is the kept columns, with `fill` for the others."""
+        full = np.full((*values.shape[:-1], len(self.names)), fill)
+        full[..., self.kept] = values
+        return full
+
+    def _whitened(self, dtype: type[np.floating]) -> np.ndarray:
+        transform = self.widened(self.to_coef.T, 0.0).T
+        whitened = np.empty((self.rows, self.width), dtype)
+        for rows, block in self._centred_blocks():
+            whitened[rows] = block @ transform
+        return whitened
+
+    def _centred_blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
+        return ((rows, self.X[rows] - self.centre) for rows in blocks(self.rows))
+
+
+def blocks(rows: int, size: int = BLOCK_ROWS) -> list[slice]:
+    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+def cholesky(matrix: np.ndarray) -> np.ndarray:
+    """The upper factor, with less overhead than SciPy's. Raises LinAlgError if there is none."""
+    factor, has_failed = lapack.dpotrf(matrix)
+    if has_failed or not np.isfinite(factor.diagonal()).all():
+        raise np.linalg.LinAlgError
+    return factor
+
+
+def invert_triangle(upper: np.ndarray) -> np.ndarray:
+    return lapack.dtrtri(upper)[0] if upper.size else upper
+
+
+def _factor_independent(correlation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that those before them do not explain, and their Cholesky factor."""
+    kept = np.arange(len(correlation))
+    while True:
+        factor, failed_at = lapack.dpotrf(correlation[np.ix_(kept, kept)])
+        unexplained = factor.diagonal() ** 2
+        if failed_at:
+            unexplained[failed_at - 1 :] = 0
+        collinear = np.flatnonzero(unexplained < COLLINEAR_BELOW)
+        if not collinear.size:
+            return kept, factor
+        kept = np.delete(kept, collinear[0])

@@ -1,0 +1,66 @@
+"""From a cohort's outcome records to the follow-up that a study counts."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.fitted import Fitted
+from biobank_assets.project.studies.base import Endpoints
+from biobank_assets.survival.outcomes import Outcomes
+
+_DAYS_PER_YEAR = 365.25
+_ROUNDING_YEARS = 1e-6
+
+
+class Window(Fitted):
+    """The years after baseline in which events count."""
+
+    start: float | None
+    """People whose follow-up ends by then are excluded, and time zero moves here."""
+    end: float | None
+
+    @classmethod
+    def of(cls, rules: Endpoints, time_step_years: float) -> Self:
+        """The start is rounded to the resolution of the times: 180 days are 6 recorded months."""
+        start = rules.exclude_days / _DAYS_PER_YEAR
+        if time_step_years:
+            start = round(start / time_step_years) * time_step_years
+        return cls(start=start if rules.exclude_days else None, end=rules.cap_years)
+
+    def outcomes(
+        self, records: pl.DataFrame, censored_at: np.ndarray, diseases: Sequence[str]
+    ) -> Outcomes:
+        """`records` are as `Cohort.events` gives them. Without one, a person is censored."""
+        shape = len(censored_at), len(diseases)
+        time, event, at_risk = (np.zeros(shape, kind, order="F") for kind in (float, bool, bool))
+        time.T[:], at_risk.T[:] = self._counted(censored_at)
+
+        records = records.filter(pl.col("disease").is_in(list(diseases))).drop_nulls("position")
+        index = {disease: column for column, disease in enumerate(diseases)}
+        columns = records["disease"].replace_strict(index, return_dtype=pl.Int64).cast(pl.Int64)
+        cells = records["position"].to_numpy(), columns.to_numpy()
+        years = records["time_years"].to_numpy()
+        is_event, is_prevalent = (
+            records[flag].fill_null(False).to_numpy() for flag in ("is_event", "is_prevalent")
+        )
+        time[cells], is_followed = self._counted(years)
+        at_risk[cells] = is_followed & ~is_prevalent
+        is_in_time = years <= (self.end or np.inf) + _ROUNDING_YEARS
+        event[cells] = is_event & is_in_time & at_risk[cells]
+        return Outcomes(time, event, at_risk)
+
+    def _counted(self, years: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The time within the window, and whether the person enters it."""
+        if self.end is not None:
+            years = np.where(years > self.end - _ROUNDING_YEARS, self.end, years)
+        enters = years >= 0 if self.start is None else years > self.start + _ROUNDING_YEARS
+        return np.where(enters, years - (self.start or 0), 0.0), enters
+
+
+def follow_up(cohort: Cohort, diseases: Sequence[str], rules: Endpoints) -> Outcomes:
+    """Years at risk for each sample and disease. Prevalent cases are not at risk."""
+    window = Window.of(rules, cohort.info.time_step_years)
+    return window.outcomes(cohort.events(), cohort.follow_up_years().to_numpy(), diseases)

@@ -1,0 +1,68 @@
+"""An arm's features for one split of the people, ready for any number of diseases."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.learning.preprocess import Preprocessor
+from biobank_assets.survival.design import Design
+from biobank_assets.survival.model import CoxModel
+from biobank_assets.survival.penalty import Penalty
+from biobank_assets.survival.risk_sets import RiskSets
+from biobank_assets.survival.solver import Solution, solve
+
+
+@dataclass(frozen=True)
+class Block:
+    """A block of features, preprocessed as its training rows say."""
+
+    training: np.ndarray
+    scored: np.ndarray
+    basis: np.ndarray | None
+    """With more columns than rows, `training` is in this basis. Ridge gives the same answer."""
+
+    @classmethod
+    def of(
+        cls, frame: pl.DataFrame, fitted: Preprocessor, training: np.ndarray, scored: np.ndarray
+    ) -> Self:
+        if not fitted.features:
+            return cls(np.empty((len(training), 0), "f"), np.empty((len(scored), 0), "f"), None)
+        matrix, others = (fitted.transform(frame[rows], np.float32) for rows in (training, scored))
+        if matrix.shape[1] <= len(matrix):
+            return cls(matrix, others, None)
+        basis = np.linalg.qr(matrix.T.astype(np.float64))[0]
+        return cls(matrix @ basis, others, basis)
+
+
+class Features:
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        widths = [block.training.shape[1] for block in blocks]
+        X = np.hstack([block.training for block in blocks])
+        self._penalty = Penalty.to_tune(np.repeat(np.arange(len(blocks)), widths))
+        self._design = Design(X, [f"x{i}" for i in range(sum(widths))], self._penalty.ridge > 0)
+        self._scored = np.hstack([block.scored for block in blocks])
+        self._bases = [block.basis for block in blocks]
+        self._edges = np.cumsum(widths)[:-1]
+
+    def fit(self, diseases: Sequence[RiskSets]) -> tuple[list[Solution], np.ndarray]:
+        """Each disease's tuned model, and its risks for the scored rows, a row a disease."""
+        weights = np.ones(self._design.rows)
+        solutions = solve(self._design, diseases, weights, self._penalty, is_rough=True)
+        solutions = [replace(s, model=s.model and self._in_columns(s.model)) for s in solutions]
+        unfitted = np.zeros(self._scored.shape[1])
+        coef = np.stack([s.model.coef if s.model else unfitted for s in solutions])
+        return solutions, coef.astype(np.float32) @ self._scored.T
+
+    def _in_columns(self, model: CoxModel) -> CoxModel:
+        def rotated(values: np.ndarray) -> np.ndarray:
+            parts = zip(self._bases, np.split(values, self._edges), strict=True)
+            return np.concatenate(
+                [part if basis is None else basis @ part for basis, part in parts]
+            )
+
+        return model.model_copy(
+            update={"coef": rotated(model.coef), "centre": rotated(model.centre)}
+        )

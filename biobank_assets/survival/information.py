@@ -1,0 +1,126 @@
+"""The information matrix of a Cox model, exact or from a sample of rows, and its residuals."""
+
+import numpy as np
+from numba import njit
+
+from biobank_assets.survival.design import Design, blocks
+from biobank_assets.survival.risk_sets import RiskSets
+
+_PRODUCT_ROWS = 4096
+
+
+class EfronTerms:
+    """One disease at a point. Each event is a term, with a denominator and a risk set's mean."""
+
+    def __init__(
+        self, Z: np.ndarray, disease: RiskSets, weights: np.ndarray, log_ratios: np.ndarray
+    ) -> None:
+        self._Z, self._disease, self._weights = Z, disease, weights
+        cases, steps = disease.event_rows, disease.event_steps
+        self._ratio = np.exp(log_ratios, where=disease.slots > 0, out=np.zeros(len(Z)))
+        risk = weights * self._ratio
+
+        sums = np.zeros((disease.slot_count, Z.shape[1] + 1))
+        _add_rows(Z, risk, disease.slots, sums)
+        tied = self._by_time(np.column_stack([Z[cases], np.ones(len(cases))]) * risk[cases, None])
+        self._gone = (np.arange(len(cases)) - disease.first_event[steps]) / disease.ties[steps]
+        remaining = disease.at_risk(sums)[steps] - self._gone[:, None] * tied[steps]
+        self._means = remaining[:, :-1] / remaining[:, -1:]
+        self._term_weights = (self._by_time(weights[cases]) / disease.ties)[steps]
+        self._hazards = self._term_weights / remaining[:, -1]
+
+    def information(self, scale: np.ndarray | None = None) -> np.ndarray:
+        """Minus the Hessian. With a `scale` of 0 or more, each time's share is multiplied by it."""
+        by_term = 1.0 if scale is None else scale[self._disease.event_steps]
+        expected = self._weights * self._ratio * self._met(self._hazards * by_term)
+        between = _weighted_square(self._means, self._term_weights * by_term)
+        return _weighted_square(self._Z, expected) - between
+
+    def score(self, scale: np.ndarray) -> np.ndarray:
+        """The gradient, with each time's share multiplied by its `scale`."""
+        cases, by_term = self._disease.event_rows, scale[self._disease.event_steps]
+        observed = (self._weights[cases] * by_term) @ self._Z[cases]
+        return observed - (self._term_weights * by_term) @ self._means
+
+    def score_residuals(self) -> np.ndarray:
+        """Each person's share of the gradient, before their weight."""
+        disease, hazards = self._disease, self._hazards[:, None]
+        met_means = self._met(hazards * self._means)
+        residuals = self._ratio[:, None] * (met_means - self._Z * self._met(hazards))
+        mean_of_time = self._by_time(self._means) / disease.ties[:, None]
+        cases = disease.event_rows
+        residuals[cases] += self._Z[cases] - mean_of_time[disease.event_steps]
+        return residuals
+
+    def _by_time(self, by_term: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(by_term, self._disease.first_event[:-1], axis=0)
+
+    def _met(self, by_term: np.ndarray) -> np.ndarray:
+        """For each person, the sum over the terms whose risk set they are in, wholly or partly."""
+        disease = self._disease
+        total = disease.accumulated(self._by_time(by_term)).take(disease.slots, axis=0)
+        total[disease.event_rows] -= self._by_time((by_term.T * self._gone).T)[disease.event_steps]
+        return total
+
+
+def sample_size(design: Design) -> int:
+    """Rows enough for a step that removes about five sixths of the error."""
+    return max(4000, 48 * design.width)
+
+
+def sampled_information(design: Design, expected: np.ndarray) -> np.ndarray:
+    """The covariance of Z under the expected events, which is close to the information.
+
+    Rows are sampled in proportion to what they add to it, so heavy tails are not missed.
+    """
+    expected = expected.astype(np.float32, copy=False)
+    threshold = np.float32(expected @ design.leverage / sample_size(design))
+    sample = np.empty((2 * sample_size(design), design.width + 1), np.float32)
+    drawn = _draw_rows(design.single, expected, design.leverage, design.lottery, threshold, sample)
+    moments = (sample[:drawn].T @ sample[:drawn]).astype(np.float64)
+    return moments[:-1, :-1] - np.outer(moments[-1, :-1], moments[-1, :-1]) / moments[-1, -1]
+
+
+def _weighted_square(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    roots = np.sqrt(np.maximum(weights, 0))[:, None]
+    total = np.zeros((matrix.shape[1],) * 2)
+    for rows in blocks(len(matrix), _PRODUCT_ROWS):
+        scaled = matrix[rows] * roots[rows]
+        total += scaled.T @ scaled
+    return total
+
+
+@njit(cache=True, nogil=True)
+def _add_rows(Z: np.ndarray, risk: np.ndarray, slots: np.ndarray, sums: np.ndarray) -> None:
+    """Adds each row of Z, and then a one, times its risk to its slot's row of `sums`."""
+    for row in range(len(Z)):
+        total, values, factor = sums[slots[row]], Z[row], risk[row]
+        for column in range(len(values)):
+            total[column] += factor * values[column]
+        total[len(values)] += factor
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _draw_rows(
+    Z: np.ndarray,
+    expected: np.ndarray,
+    leverage: np.ndarray,
+    lottery: np.ndarray,
+    threshold: float,
+    sample: np.ndarray,
+) -> int:
+    """Fills `sample` with rows of Z, and then a one, times the root of their sampling weight."""
+    rows = np.empty(len(Z), np.uint32)
+    drawn = 0
+    for row in range(len(Z)):
+        rows[drawn] = row
+        drawn += expected[row] * leverage[row] > lottery[row] * threshold
+    drawn = min(drawn, len(sample))
+    for index in range(drawn):
+        row = rows[index]
+        target, values = sample[index], Z[row]
+        root = np.sqrt(max(expected[row], threshold / leverage[row]))
+        for column in range(len(values)):
+            target[column] = root * values[column]
+        target[len(values)] = root
+    return drawn

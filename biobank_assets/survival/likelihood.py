@@ -1,0 +1,136 @@
+"""Efron's partial likelihood and its gradient, for a batch of diseases in two matrix products."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from biobank_assets.survival.design import blocks
+from biobank_assets.survival.risk_sets import RiskSets
+
+
+class Evaluation(NamedTuple):
+    """One disease's likelihood at a point. It is not finite if a risk overflowed."""
+
+    value: float
+    gradient: np.ndarray
+    cumulative_hazard: np.ndarray
+    """At each event time, for a person at the centre."""
+    expected: np.ndarray
+    """Each person's expected number of events, times their weight. Valid until the next call."""
+
+
+class Likelihood:
+    """Works in the precision of Z, but adds up in double precision."""
+
+    def __init__(self, Z: np.ndarray, diseases: Sequence[RiskSets], weights: np.ndarray) -> None:
+        self._Z, self._diseases, self._weights = Z, diseases, weights
+        self._row_weights = weights.astype(Z.dtype)
+        self._slots = np.stack([disease.slots for disease in diseases])
+        self._first_slot = np.cumsum([0] + [disease.slot_count for disease in diseases])
+        self._event_sums = np.stack([weights[d.event_rows] @ Z[d.event_rows] for d in diseases])
+        self._risks = np.empty(self._slots.shape, Z.dtype)
+
+    def __call__(self, chosen: Sequence[int], points: np.ndarray) -> list[Evaluation]:
+        """The chosen diseases, each at its row of `points`."""
+        Z, risks = self._Z, self._risks[: len(chosen)]
+        points = points.astype(Z.dtype)
+        layout = self._slots, np.array(chosen), self._first_slot
+        by_slot = np.zeros(self._first_slot[-1])
+        gradients = self._event_sums[list(chosen)]
+        values = np.einsum("dp,dp->d", gradients, points)
+
+        with np.errstate(over="ignore", invalid="ignore"):
+            for rows in blocks(len(Z)):
+                np.exp(points @ Z[rows].T, out=risks[:, rows])
+                _total_risks(
+                    self._risks, rows.start, rows.stop, self._row_weights, *layout, by_slot
+                )
+            hazards = []
+            for position, index in enumerate(chosen):
+                disease = self._diseases[index]
+                table = by_slot[self._first_slot[index] : self._first_slot[index + 1]]
+                values[position] -= _totals_to_hazards(
+                    table, risks[position], self._weights, disease.event_rows, disease.first_event
+                )
+                hazards.append(table[1 : len(disease.times) + 1].copy())
+            for rows in blocks(len(Z)):
+                _expect_events(self._risks, rows.start, rows.stop, *layout, by_slot)
+                gradients -= risks[:, rows] @ Z[rows]
+        return list(map(Evaluation, values, gradients, hazards, risks))
+
+
+@njit(cache=True, nogil=True)
+def _total_risks(
+    risks: np.ndarray,
+    start: int,
+    stop: int,
+    weights: np.ndarray,
+    slots: np.ndarray,
+    chosen: np.ndarray,
+    first_slot: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Weights a block of risks, and adds each to its slot's total."""
+    weight = weights[start:stop]
+    for position in range(len(chosen)):
+        risk, slot = risks[position][start:stop], slots[chosen[position]][start:stop]
+        total = totals[first_slot[chosen[position]] :]
+        for row in range(len(risk)):
+            risk[row] *= weight[row]
+        for row in range(len(risk)):
+            total[slot[row]] += risk[row]
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _totals_to_hazards(
+    table: np.ndarray,
+    risk: np.ndarray,
+    weights: np.ndarray,
+    event_rows: np.ndarray,
+    first_event: np.ndarray,
+) -> float:
+    """Turns each slot's total risk into its cumulative hazard; returns the log denominators' sum.
+
+    Tied cases leave the risk set gradually, so they meet less hazard than their slot does. Their
+    `risk` is scaled down to make up for it.
+    """
+    for slot in range(len(table) - 2, 0, -1):
+        table[slot] += table[slot + 1]
+    table[0] = log_denominators = cumulative = 0.0
+    for step in range(len(first_event) - 1):
+        cases = event_rows[first_event[step] : first_event[step + 1]]
+        tied_risk = weight = spared = 0.0
+        for row in cases:
+            tied_risk += risk[row]
+            weight += weights[row] / len(cases)
+        for gone in range(len(cases)):
+            denominator = table[step + 1] - gone / len(cases) * tied_risk
+            log_denominators += weight * np.log(denominator)
+            cumulative += weight / denominator
+            spared += weight / denominator * gone / len(cases)
+        table[step + 1] = cumulative
+        for row in cases:
+            risk[row] *= 1 - spared / cumulative
+    for slot in range(len(first_event), len(table)):
+        table[slot] = cumulative
+    return log_denominators
+
+
+@njit(cache=True, nogil=True)
+def _expect_events(
+    risks: np.ndarray,
+    start: int,
+    stop: int,
+    slots: np.ndarray,
+    chosen: np.ndarray,
+    first_slot: np.ndarray,
+    hazards: np.ndarray,
+) -> None:
+    """Multiplies a block of risks by their slots' cumulative hazards."""
+    for position in range(len(chosen)):
+        risk, slot = risks[position][start:stop], slots[chosen[position]][start:stop]
+        hazard = hazards[first_slot[chosen[position]] :]
+        for row in range(len(risk)):
+            risk[row] = risk[row] * hazard[slot[row]] if slot[row] else 0.0

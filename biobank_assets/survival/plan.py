@@ -1,0 +1,60 @@
+"""What a scan fits and compares."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from biobank_assets.fitted import Fitted
+
+EVERYONE = "all"
+
+
+class Arm(Fitted):
+    """A Cox model of each disease on some blocks of features, each with its own penalty."""
+
+    arm: str
+    blocks: tuple[str, ...]
+    method: str | None = None
+    population: str = EVERYONE
+    training_share: float = 1.0
+    """Below 1, the arm is a point on a learning curve."""
+
+
+class Comparison(Fitted):
+    """An arm against a baseline with the same population and training share."""
+
+    arm: Arm
+    baseline: Arm
+    family: str | None = None
+    """The false discovery rate is controlled within a family and metric, across diseases."""
+
+    @property
+    def family_name(self) -> str:
+        return self.family or f"{self.arm.arm} vs {self.baseline.arm}, {self.arm.population}"
+
+
+class Plan(Fitted):
+    """The arms of a scan, and the rules by which they are judged."""
+
+    arms: tuple[Arm, ...]
+    comparisons: tuple[Comparison, ...]
+    evaluation: Literal["auto", "cross_fit", "holdout"] = "auto"
+    min_events: int = 20
+    replicates: int = 1000
+    seed: int = 0
+
+    @property
+    def blocks(self) -> list[str]:
+        return list(dict.fromkeys(block for arm in self.arms for block in arm.blocks))
+
+
+@dataclass(frozen=True)
+class Analytes:
+    """Columns that each get an adjusted hazard ratio for every disease."""
+
+    origin: Literal["measured", "imputed", "shuffled"]
+    values: pl.DataFrame
+    method: str | None = None
+    weight_columns: tuple[str, ...] | None = None
+    """The cohort's columns that decide the survey weight. Default: the analyte's own."""

@@ -1,0 +1,185 @@
+"""The search for one disease's coefficients: it proposes points, and is told their likelihoods."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from biobank_assets.learning.gate import OK
+from biobank_assets.survival.design import Design, cholesky, invert_triangle
+from biobank_assets.survival.information import EfronTerms, sampled_information
+from biobank_assets.survival.likelihood import Evaluation
+from biobank_assets.survival.penalty import Penalty, tuned_ridge
+from biobank_assets.survival.risk_sets import RiskSets
+
+NO_EVENTS = "no events"
+NOT_CONVERGED = "did not converge"
+
+ROUGH = 1e-3
+"""What single precision can reach: a last step of this many standard errors."""
+EXACT = 1e-5
+"""The same in double precision, where the last step must also be under `_COEF_TOLERANCE`."""
+
+_COEF_TOLERANCE = 1e-6
+_NEARBY = 0.3
+"""The information changes little while the log hazards change with a smaller SD than this."""
+
+
+class Search:
+    """Quasi-Newton: BFGS, from an information matrix that is resampled when progress slows.
+
+    It gives up on anything awkward, for `ExactSearch` to take over.
+    """
+
+    max_passes = 40
+
+    def __init__(
+        self, design: Design, disease: RiskSets, weights: np.ndarray, penalty: Penalty
+    ) -> None:
+        self.design, self.disease, self.weights = design, disease, weights
+        self.status: str | None = None if disease.events else NO_EVENTS
+        """None while the search goes on."""
+        self.trial = self.point = np.zeros(design.width)
+        self.decrement = np.inf
+        """The length of the proposed step, in standard errors."""
+        self.effective_parameters = float(design.width)
+        self.last: Evaluation
+
+        self._events = weights[disease.event_rows].sum()
+        self._information = self._events * design.covariance
+        self._measured_at: np.ndarray | None = None
+        self._step, self._radius, self._passes = self.point, 1.0, 0
+        penalty = penalty.of_columns(design.kept)
+        self._groups_to_tune = penalty.groups
+        self._set_ridge(penalty.ridge)
+
+    def update(self, evaluation: Evaluation, *, is_double: bool) -> None:
+        """Takes the likelihood at `trial`, then sets the next trial or the status."""
+        self._passes += 1
+        if self._passes == 1 or self._is_progress(evaluation):
+            try:
+                self._advance(evaluation, is_double)
+            except np.linalg.LinAlgError:
+                self.status = self._failure()
+        else:
+            self._radius = float(np.linalg.norm(self.trial - self.point)) / 3
+        length = np.linalg.norm(self._step)
+        self.trial = self.point + self._step * (self._radius / max(length, self._radius))
+        if self.status is None and self._passes == self.max_passes:
+            self.status = self._failure()
+
+    @property
+    def is_roughly_done(self) -> bool:
+        return self.decrement < ROUGH and self._is_settled
+
+    @property
+    def _is_settled(self) -> bool:
+        return self._measured_at is not None and self._groups_to_tune is None
+
+    def _is_progress(self, evaluation: Evaluation) -> bool:
+        if not np.isfinite(evaluation.value + evaluation.gradient.sum()):
+            return False
+        penalties = [point @ self._penalty @ point / 2 for point in (self.trial, self.point)]
+        rounding = 1e-5 * self._events
+        return evaluation.value - penalties[0] > self.last.value - penalties[1] - rounding
+
+    def _advance(self, evaluation: Evaluation, is_double: bool) -> None:
+        moved = self.trial - self.point
+        if self._passes > 1:
+            self._learn_curvature(moved, self.last.gradient - evaluation.gradient)
+        self._radius = max(self._radius, 1.5 * float(np.linalg.norm(moved)))
+        self.point, self.last, before = self.trial, evaluation, self.decrement
+        if not self.design.width:
+            self.status = OK
+            return
+        if self._should_measure(before):
+            self._information, self._measured_at = self._measure(), self.point
+            self._tune_and_propose()
+        if is_double and self._is_settled and self.decrement < EXACT:
+            self.status = self._conclusion(moved)
+
+    def _learn_curvature(self, moved: np.ndarray, change: np.ndarray) -> None:
+        predicted = self._information @ moved
+        if moved @ change > 0 and moved @ predicted > 0:
+            pair = np.stack([change, predicted])
+            self._information += (pair.T / [moved @ change, -moved @ predicted]) @ pair
+
+    def _should_measure(self, decrement_before: float) -> bool:
+        """Proposes a step from the curvature at hand, and says whether that will not do."""
+        self._propose()
+        if self._measured_at is None:
+            return self._passes >= 4 or (self._passes > 1 and np.linalg.norm(self._step) < _NEARBY)
+        is_far = np.linalg.norm(self.point - self._measured_at) > _NEARBY
+        return bool(not self._is_settled or is_far or self.decrement > decrement_before / 2)
+
+    def _measure(self) -> np.ndarray:
+        information = sampled_information(self.design, self.last.expected)
+        self._require_full_rank(information, rounding=1e-5)
+        return information
+
+    def _require_full_rank(self, information: np.ndarray, rounding: float) -> None:
+        """A column may be constant among this disease's people, although not in the design."""
+        root = invert_triangle(cholesky(information + self._penalty))
+        if np.square(root).sum() * self._events * rounding > 1:
+            raise np.linalg.LinAlgError
+
+    def _tune_and_propose(self) -> None:
+        if self._groups_to_tune is not None:
+            from_coef = self.design.from_coef
+            pull = (self._information @ self.point + self.last.gradient) @ from_coef
+            ridge, self.effective_parameters = tuned_ridge(
+                from_coef.T @ self._information @ from_coef, pull, self._groups_to_tune, self.ridge
+            )
+            self._set_ridge(ridge)
+        self._propose()
+        if np.linalg.norm(self._step) < _NEARBY or self._passes > self.max_passes // 3:
+            self._groups_to_tune = None
+
+    def _propose(self) -> None:
+        gradient = self.last.gradient - self._penalty @ self.point
+        self._step = lapack.dpotrs(cholesky(self._information + self._penalty), gradient)[0]
+        mean_weight = self._events / self.disease.events
+        self.decrement = np.sqrt(abs(gradient @ self._step) / mean_weight)
+
+    def _set_ridge(self, ridge: np.ndarray) -> None:
+        self.ridge = ridge
+        scaled = self.design.to_coef[ridge > 0] * np.sqrt(ridge[ridge > 0, None])
+        self._penalty = scaled.T @ scaled
+
+    def _conclusion(self, moved: np.ndarray) -> str | None:
+        """The status once the likelihood has stopped rising, or None to go on."""
+        change = np.abs(self.design.to_coef @ self._step) * np.maximum(self.design.sd, 1)
+        is_still = change.max() < _COEF_TOLERANCE or np.linalg.norm(self._step) < 1e-10
+        return OK if is_still else None
+
+    def _failure(self) -> str:
+        return NOT_CONVERGED
+
+
+class ExactSearch(Search):
+    """Newton's method, for awkward diseases and where there are too few rows to sample from."""
+
+    max_passes = 100
+
+    def _should_measure(self, decrement_before: float) -> bool:
+        return True
+
+    def _measure(self) -> np.ndarray:
+        Z = self.design.double
+        information = EfronTerms(Z, self.disease, self.weights, Z @ self.point).information()
+        if self._passes == 1:
+            self._require_full_rank(information, rounding=1e-9)
+        return information
+
+    def _conclusion(self, moved: np.ndarray) -> str | None:
+        # Near a maximum, Newton's steps collapse. Toward one at infinity, they keep their length.
+        if np.linalg.norm(self._step) > max(1e-5, np.linalg.norm(moved) / 2):
+            return self._separation(self._step)
+        return super()._conclusion(moved)
+
+    def _failure(self) -> str:
+        has_run_away = np.ptp(self.design.double @ self.point) > 30
+        return self._separation(self.point) if has_run_away else NOT_CONVERGED
+
+    def _separation(self, direction: np.ndarray) -> str:
+        size = np.abs(self.design.to_coef @ direction) * self.design.sd
+        columns = self.design.kept[np.argsort(-size)[: min(5, (size > size.max() / 10).sum())]]
+        return "separation in " + ", ".join(self.design.names[column] for column in columns)

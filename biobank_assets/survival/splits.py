@@ -1,0 +1,105 @@
+"""Who trains and who is scored, and the matrices that a scan builds for them."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from threading import Lock
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.fitted import Fitted
+from biobank_assets.learning.preprocess import Preprocessor
+from biobank_assets.learning.splits import folds, positions
+from biobank_assets.survival.plan import EVERYONE, Plan
+
+FOLDS = 5
+CROSS_FIT_BELOW = 100_000
+
+T = TypeVar("T")
+
+
+def placed(person_ids: pl.Series, populations: Mapping[str, pl.Series], seed: int) -> pl.DataFrame:
+    """Each person's fold, place in the order in which learning curves add people, and groups."""
+    masks = {EVERYONE: np.ones(len(person_ids), bool), **populations}
+    return pl.DataFrame(
+        {
+            "fold": folds(person_ids, FOLDS, seed),
+            "place": positions(person_ids, seed + 1),
+            **{f"in {name}": pl.Series(mask).fill_null(False) for name, mask in masks.items()},
+        }
+    )
+
+
+@dataclass(frozen=True)
+class Population:
+    """The people of some arms. Rows are positions among all of the scan's people."""
+
+    name: str
+    rows: np.ndarray
+    fold: np.ndarray
+    place: np.ndarray
+    is_cross_fitted: bool
+
+    @classmethod
+    def of(cls, name: str, people: pl.DataFrame, plan: Plan) -> Self:
+        """`people` is as `placed` gives it."""
+        rows = np.flatnonzero(people[f"in {name}"].to_numpy())
+        is_small = len(rows) < CROSS_FIT_BELOW
+        is_cross_fitted = is_small if plan.evaluation == "auto" else plan.evaluation == "cross_fit"
+        fold, place = (people[column].to_numpy()[rows] for column in ("fold", "place"))
+        return cls(name, rows, fold, place, is_cross_fitted)
+
+    @property
+    def held_out(self) -> list[int]:
+        """The folds that are scored, each by models that were fitted without it."""
+        return list(range(FOLDS)) if self.is_cross_fitted else [FOLDS - 1]
+
+    @property
+    def final_fold(self) -> int | None:
+        """The fold that the stored models were fitted without."""
+        return None if self.is_cross_fitted else FOLDS - 1
+
+    @property
+    def evaluation(self) -> str:
+        return "cross_fit" if self.is_cross_fitted else "holdout"
+
+    def held_out_rows(self, fold: int | None) -> np.ndarray:
+        return self.rows[:0] if fold is None else self.rows[self.fold == fold]
+
+    def training(self, without: int | None, share: float = 1.0) -> np.ndarray:
+        return self.rows[(self.fold != (-1 if without is None else without)) & (self.place < share)]
+
+
+class Preprocessing(Fitted):
+    """What the stored models' training rows taught, by population and block."""
+
+    by_population: dict[str, dict[str, Preprocessor]]
+
+    @classmethod
+    def fit(cls, plan: Plan, people: pl.DataFrame, blocks: Mapping[str, pl.DataFrame]) -> Self:
+        fitted = {}
+        for name in dict.fromkeys(arm.population for arm in plan.arms):
+            population = Population.of(name, people, plan)
+            rows = population.training(population.final_fold)
+            used = [block for arm in plan.arms if arm.population == name for block in arm.blocks]
+            fitted[name] = {b: fit_preprocessor(blocks[b], rows) for b in dict.fromkeys(used)}
+        return cls(by_population=fitted)
+
+
+def fit_preprocessor(block: pl.DataFrame, rows: np.ndarray) -> Preprocessor:
+    return Preprocessor.fit(block[rows] if block.width else block)
+
+
+class Once:
+    """Values that threads share, each computed by the first to ask for it."""
+
+    def __init__(self) -> None:
+        self._locks: dict[Hashable, Lock] = {}
+        self._values: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        with self._locks.setdefault(key, Lock()):
+            if key not in self._values:
+                self._values[key] = compute()
+            return self._values[key]
