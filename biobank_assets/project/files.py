@@ -73,7 +73,7 @@ class File(Settings):
     below_limit: Literal["limit", "half", "zero", "missing"] = "limit"
     """What `<0.5` becomes. `<LOD` has no limit: it is missing, or half the smallest value."""
     date_format: str | None = None
-    """The spelling of dates, such as `%d/%m/%Y`."""
+    """The spelling of dates, such as `%d/%m/%Y`, or `excel` for serial numbers."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark. The other one then groups thousands."""
     separator: str | None = Field(default=None, pattern=r"^[\t -~]$")

@@ -39,6 +39,11 @@ YES_NO = {
     **dict.fromkeys(["0", "no", "n", "false", "f"], False),
 }
 
+SEXES = {
+    **dict.fromkeys(["m", "male", "man", "men"], "male"),
+    **dict.fromkeys(["f", "female", "woman", "women"], "female"),
+}
+
 _BELOW_LIMIT = r"(?i)^(?:(?:<|below)\s*)?(?:l?lo[dq]|[bm]?dl|bl[dq]|bql)$"
 _BOUND = r"^(?:[<>]=?|[≤≥])\s*"
 _AMBIGUOUS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
@@ -131,17 +136,29 @@ class Cells:
         if words and words <= set(YES_NO) and words != {"f"}:
             return self.flags("").cast(pl.Float64)
         if text.count() and not text.str.contains(r"^[-+−<>≤≥=.,\s]*\d|(?i)^<|^b?lo[dq]$").any():
-            return self.text()
+            return self._categories()
         numbers, is_text = self._parse()
         kinds = text.filter(is_text).n_unique(), numbers.drop_nulls().n_unique()
         if is_text.sum() > numbers.count() and kinds[0] > kinds[1]:
-            return self.text()
+            return self._categories()
         self.refuse(
             is_text,
             "is text in a column of numbers. List it under `missing`, replace it by `recode`, "
             "or list the column under `categories`.",
         )
         return numbers
+
+    def _categories(self) -> pl.Series:
+        text = self.text()
+        spellings = text.drop_nulls().unique(maintain_order=True)
+        plain = spellings.str.to_lowercase().str.strip_chars_end(".")
+        is_respelled = ~plain.is_first_distinct() & ~plain.is_in(list(SEXES))
+        self.refuse(
+            text.is_in(spellings.filter(is_respelled).implode()),
+            "is another spelling of an earlier value. Merge them by `recode`, or keep them apart "
+            "by `categories`.",
+        )
+        return text
 
     def _parse(self) -> tuple[pl.Series, pl.Series]:
         """The numbers, and which cells hold something else."""
@@ -204,7 +221,7 @@ def as_text(values: pl.Series) -> pl.Series:
         return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if values.dtype.is_nested():
         return values.cast(pl.List(pl.String)).list.join("|")
-    return values.cast(pl.String).str.strip_chars()
+    return values.cast(pl.String).str.strip_chars().str.normalize("NFC")
 
 
 def comparable(text: pl.Series) -> pl.Series:

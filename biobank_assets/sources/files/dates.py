@@ -6,6 +6,7 @@ from biobank_assets.sources.files.cells import MISSING_NUMBER, Cells
 
 _TIME_OF_DAY = r"(?i)[T ,:]+\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?\s*(?:[ap]m)?\s*(?:Z|UTC|[-+][\d:]+)?$"
 _CLEAR = ("%Y %m %d", "%Y%m%d", "%d %B %Y", "%d%B%Y", "%B %d %Y", "%Y %B %d")
+_EXCEL_1970 = 25569
 _DAY_FIRST, _MONTH_FIRST = "%d %m %Y", "%m %d %Y"
 
 
@@ -22,7 +23,11 @@ def read_dates(cells: Cells) -> pl.Series:
 
     words = bare.str.replace(r"(\d)(?:st|nd|rd|th)\b", "${1}").str.replace_all(r"[-/.,\s]+", " ")
     dates = _parse(words, *_CLEAR)
-    if given := cells.origin.settings.date_format:
+    given = cells.origin.settings.date_format
+    if given == "excel":
+        days = distinct.cast(pl.Float64, strict=False).floor().cast(pl.Int32, strict=False)
+        dates = dates.fill_null((days - _EXCEL_1970).cast(pl.Date))
+    elif given:
         dates = _parse(distinct, given).fill_null(_parse(bare, given)).fill_null(dates)
     else:
         day_first, month_first = _parse(words, _DAY_FIRST), _parse(words, _MONTH_FIRST)
@@ -38,8 +43,8 @@ def read_dates(cells: Cells) -> pl.Series:
         dates = dates.fill_null(month_first if is_month_first else day_first)
     cells.refuse(
         spread(dates.is_null()),
-        'is not a date with its year in full. Set `date_format`, such as "%d/%m/%y", or list it '
-        "under `missing`.",
+        'is not a date with its year in full. Set `date_format`, such as "%d/%m/%y" or '
+        "excel, or list it under `missing`.",
     )
     return spread(dates)
 

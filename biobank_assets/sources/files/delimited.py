@@ -182,6 +182,8 @@ class Delimited:
 
 def _fit(lines: Sequence[str], separator: str) -> int:
     """How many rows a separator cuts into the same number of cells."""
+    if not any(separator in line for line in lines):
+        return 0
     try:
         widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator))
     except csv.Error:

@@ -1,8 +1,10 @@
 """What the first rows of a file say about the rest: its header, and its decimal mark."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
 from typing import Literal, Protocol
 
 import polars as pl
@@ -12,6 +14,8 @@ from biobank_assets.errors import BiobankError
 LINE = "line"
 TITLE_ROWS = 100
 """How far down a header is looked for."""
+
+_VOTES = 2000
 
 Decimal = Literal["point", "comma"]
 
@@ -36,7 +40,11 @@ class Format(Protocol):
 
 def fold(name: str) -> str:
     """A name without its letter case and stray spaces."""
-    return " ".join(name.split()).casefold()
+    return _tidy(name).casefold()
+
+
+def _tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
 def find_header(file: str, rows: Sequence[Sequence[str]], ids: Iterable[str]) -> int:
@@ -45,17 +53,18 @@ def find_header(file: str, rows: Sequence[Sequence[str]], ids: Iterable[str]) ->
     if not any(filled):
         raise BiobankError(f"{file} is empty.")
     wanted = set(map(fold, ids))
-    full = [index for index, count in enumerate(filled) if count > max(filled) / 2]
-    wide = (index for index, count in enumerate(filled) if count >= min(2, max(filled)))
-    named = [index for index in wide if wanted & set(map(fold, rows[index]))]
-    if max(filled) == 2 and filled[0] == 1 and not rows[0][0].strip():
+    if max(filled) == 2 and len(rows[0]) == 2 and not rows[0][0].strip():
         return 0  # row names, and one column
-    return next((index for index in named if index in full), (named or full)[0])
+    full = [index for index, count in enumerate(filled) if count > max(filled) / 2]
+    wide = [index for index, count in enumerate(filled) if count > 1]
+    named = (index for index in full + wide if wanted and wanted & set(map(fold, rows[index])))
+    return next(named, full[0])
 
 
 def find_decimal(cells: Iterable[str], default: Decimal | None) -> Decimal | None:
     """The mark of most numbers that can be read in only one way."""
-    telling = [cell for cell in map(str.strip, cells) if not _EITHER.fullmatch(cell)]
+    marked = (cell.strip() for cell in cells if "." in cell or "," in cell)
+    telling = islice((cell for cell in marked if not _EITHER.fullmatch(cell)), _VOTES)
     votes = Counter(
         mark for cell in telling for mark, form in _WITH_MARK.items() if form.fullmatch(cell)
     )
@@ -64,7 +73,7 @@ def find_decimal(cells: Iterable[str], default: Decimal | None) -> Decimal | Non
 
 def column_names(header: Sequence[str]) -> list[str]:
     """Distinct names: a blank one becomes `column 3`, and repeats become `x (1)`, `x (2)`."""
-    names = [" ".join(cell.split()) or f"column {at}" for at, cell in enumerate(header, 1)]
+    names = [_tidy(cell) or f"column {at}" for at, cell in enumerate(header, 1)]
     counts, taken = Counter(names), set(names)
     for at, name in enumerate(names):
         if counts[name] > 1:

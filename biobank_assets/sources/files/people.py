@@ -49,7 +49,7 @@ def read_people(
     folder, ids = Folder(path.parent), [*(cohort.key if cohort else ()), *USUAL_IDS]
     modalities = list(cohort.modalities.values()) if cohort else []
     owners = {column: _owner(column, modalities, path.name) for column in columns}
-    file = folder.open(Modality(path=path.name), [*ids, *columns])
+    file = folder.open(Modality(path=path.name), ids)
     if long := next((m for m in modalities if _is_long(m, file)), None):
         names, values = _read_long(folder, long.model_copy(update={"path": path.name}), cohort)
     else:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 
 from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.sources.files.cells import SEXES
 
 COVARIATE_ROLES = ("age", "sex", "bmi")
 
@@ -14,10 +15,6 @@ _NAMES = {
     "sex": r"sex|gender|(is)?(fe)?male",
     "bmi": r"(baseline)?(bmi|bodymassindex)(kgm2)?",
     "ethnicity": r"(race)?ethnicity|race|ethnic(group|background)",
-}
-_SEXES = {
-    **dict.fromkeys(["m", "male", "man", "men"], "male"),
-    **dict.fromkeys(["f", "female", "woman", "women"], "female"),
 }
 
 
@@ -45,4 +42,4 @@ def with_usual_sexes(values: pl.Series) -> pl.Series:
     """`male` and `female` for M and F and the like, so that cohorts agree."""
     if values.dtype != pl.String:
         return values
-    return values.str.to_lowercase().replace_strict(_SEXES, default=values)
+    return values.str.to_lowercase().str.strip_chars_end(".").replace_strict(SEXES, default=values)

@@ -53,7 +53,9 @@ class Rows:
     def gather(self, positions: pl.Series) -> "Rows":
         if positions.equals(pl.int_range(len(self), dtype=positions.dtype, eager=True)):
             return self
-        return replace(self, frame=self.frame[positions], lines=self.lines.gather(positions))
+        # A column at a time and in one piece, it stays in the processor's cache.
+        frame = pl.DataFrame([column.rechunk()[positions] for column in self.frame])
+        return replace(self, frame=frame, lines=self.lines.gather(positions))
 
 
 class Header:

@@ -161,9 +161,8 @@ def _outcome(look: Look, file: dict[str, Any], outcomes: dict[str, Any], draft: 
         is_long = (look.values(time).str.extract(r"^(\d+)").cast(float).max() or 0) > 150  # type: ignore[operator]
         unit = f"{stated[1]}s" if stated else "days" if is_long else "years"
         outcomes[name] = file | {"time": time, "event": event, "unit": unit}
-    draft.checks.append(
-        f"Is {event!r} the event, and {time!r} its time in {outcomes[name].get('unit', 'years of age')}?"
-    )
+    unit = outcomes[name].get("unit", "years of age")
+    draft.checks.append(f"Is {event!r} the event, and {time!r} its time in {unit}?")
     return [time, event]
 
 

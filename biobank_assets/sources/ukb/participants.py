@@ -119,7 +119,7 @@ class Participants:
         return self._roster.spread(row, read(cells))
 
     def at_visit(self, field: int, read: Callable[[Cells], pl.Series]) -> pl.Series | None:
-        """Each sample's value at its own visit: the mean of repeated readings, or the first word."""
+        """Each sample's value at its own visit: the mean of its readings, or the first word."""
         choices = []
         for instance in self.instances:
             if readings := [self.column(slot, read) for slot in self.slots(field, instance)]:

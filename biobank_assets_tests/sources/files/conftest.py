@@ -1,0 +1,17 @@
+import pytest
+
+from biobank_assets.project.cohorts import FilesCohort
+from biobank_assets.sources.files.cohort import read_release
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Writes files, given as text by name, and reads the cohort that the settings describe."""
+
+    def read(files, **settings):
+        for name, content in files.items():
+            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        usual = {"id": "id", "modalities": {"m": next(iter(files), None)}}
+        return read_release("c", FilesCohort.model_validate(usual | settings), tmp_path)
+
+    return read

@@ -1,0 +1,47 @@
+import pytest
+
+from biobank_assets.errors import BiobankError
+from biobank_assets.project.cohorts import FilesCohort
+from biobank_assets.sources.files.people import read_people
+
+CLINICAL = {
+    "path": "a.csv",
+    "rename": {"Glc": "glucose"},
+    "convert": {"glucose": 0.5},
+    "missing": -9,
+}
+LONG = {"path": "b.csv", "long": {"name": "assay", "value": "npx"}}
+SETTINGS = FilesCohort(id="pid", modalities={"clinical": CLINICAL, "proteins": LONG})
+
+
+def people(tmp_path, text, columns, *args):
+    (tmp_path / "new.csv").write_text(text)
+    return read_people(tmp_path / "new.csv", columns, *args)
+
+
+def test_new_people_get_the_values_that_the_cohort_would(tmp_path, read):
+    text = "New samples\nPID;Sex;Glc;age\n007;F;10,5;>90\n008;M;-9;40\n"
+    cohort = read({"a.csv": text}, id="pid", modalities={"m": CLINICAL}).cohort
+    found = people(tmp_path, text, ["Sex", "glucose", "age", "bmi"], SETTINGS)
+    assert found.values.equals(cohort.select("m"))
+    assert found.values.row(0) == ("female", 5.25, 90)
+    assert (found.ids.to_list(), found.missing) == (["007", "008"], ["bmi"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["pid,x,y\nb,1,2\na,3,4", ",b,a\nx,1,3\ny,2,4", "pid,assay,npx\nb,x,1\nb,y,2\na,y,4\na,x,3"],
+)
+def test_wide_turned_and_long_files_agree(tmp_path, text):
+    found = people(tmp_path, text, ["y", "x"], SETTINGS)
+    assert (found.ids.to_list(), found.values.rows()) == (["b", "a"], [(2, 1), (4, 3)])
+
+
+def test_rows_with_no_id_are_numbered_and_roles_pair(tmp_path):
+    found = people(tmp_path, "Age,gender\n50,F\n\n50,F", ["age_years", "sex"])
+    assert (found.ids.to_list(), found.values.rows()) == (["1", "2"], [(50, "female")] * 2)
+
+
+def test_text_where_a_model_needs_a_number_is_refused(tmp_path):
+    with pytest.raises(BiobankError, match="column 'x', row 2: 'high' is not a number"):
+        people(tmp_path, "id,x,site\n1,high,7", ["x", "site"], None, ["site"])
