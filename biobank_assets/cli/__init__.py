@@ -5,6 +5,7 @@ import sys
 import typer
 
 from biobank_assets.cli.demo import demo
+from biobank_assets.cli.init import init
 from biobank_assets.cli.run import run
 from biobank_assets.cli.sql import sql
 from biobank_assets.cli.status import status
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, run, status, sql, ui):
+for command in (demo, init, run, status, sql, ui):
     app.command()(command)
 
 

@@ -24,7 +24,7 @@ class CohortInfo(Fitted):
     barred: dict[str, str] = {}
     """Columns that are never inputs, each with the reason."""
     defined_by: dict[str, tuple[str, ...]] = {}
-    """For a label or outcome, the columns that define it, and so cannot predict it."""
+    """For a label, the columns that define it and so cannot predict it. An outcome's are barred."""
     label_rules: dict[str, str] = {}
     """For a label, SQL on its source columns that it must equal wherever both are known."""
     unvalidated: tuple[str, ...] = ()

@@ -35,11 +35,22 @@ def population(
         censored = cohort.follow_up.drop_nulls().select(ROW)
         rows = pl.concat([timed, censored]).unique().collect()[ROW]
         people = people.filter(pl.col(ROW).is_in(rows.implode()))
+    if releases is None and (design := cohort.info.design):
+        present = people.samples["release"].unique()
+        repeated = [first for first, second in design.never_pooled if second in present]
+        people = people.filter(~pl.col("release").is_in(repeated))
     if len(people) == 0:
         lacking = "outcomes, `where` and `releases`" if followed else "`where` and `releases`"
         raise BiobankError(f"Nobody in cohort {cohort.name!r} is left to study. Check {lacking}.")
     _refuse_overlap(people)
     return people.filter(pl.col("sample_id").is_last_distinct())
+
+
+def is_earliest(samples: pl.DataFrame, among: pl.Series) -> pl.Series:
+    """Marks one sample of each person: of those marked already, the one of the earliest visit."""
+    visits = samples.select("person_id", visit=pl.when(among).then("visit"))
+    is_first = pl.col("visit").rank("ordinal").over("person_id").eq_missing(1)
+    return visits.select(is_first).to_series()
 
 
 def satisfies(cohort: Cohort, condition: str) -> pl.Series:
