@@ -8,6 +8,7 @@ import polars as pl
 
 from biobank_assets.genetics.names import name_key
 from biobank_assets.genetics.vocabulary import broad_keys, search_keys
+from biobank_assets.sources.gwas_catalog.parse import Parsed
 
 MIN_REPORTED_KEY = 4
 """Shorter names in a study's own words are too often something else: (AA) is also an ancestry."""
@@ -28,16 +29,17 @@ class Catalog:
     """gene and term, with the `variant` and `neg_log10_p` of the strongest of their `papers`."""
 
     @classmethod
-    def index(cls, associations: pl.DataFrame, terms: pl.DataFrame) -> Self:
-        """From a parsed release."""
+    def index(cls, parsed: Parsed) -> Self:
+        terms = parsed.terms.select("term", pl.col("label").fill_null(pl.col("term"))).unique()
         keyed = pl.concat(terms.with_columns(key=name_key(pl.col(c))) for c in ("term", "label"))
         broad = keyed.filter(pl.col("key").is_in(broad_keys()))["term"]
-        filed = _filed_under_one_term(associations, broad)
+        ordered = parsed.associations.sort("neg_log10_p", descending=True, maintain_order=True)
+        filed = ordered.join(_one_term_each(parsed.terms, broad), "terms", maintain_order="left")
         return cls(
             terms=keyed.unique().sort("term", "key").lazy(),
-            associations=_with_reported_analytes(filed, broad),
-            variants=_variants(associations.lazy()),
-            gene_traits=_gene_traits(filed.lazy()),
+            associations=_with_reported_analytes(filed).lazy(),
+            variants=_variants(ordered, parsed.genes).lazy(),
+            gene_traits=_gene_traits(filed, parsed.genes).lazy(),
         )
 
     def find_terms(self, names: Sequence[str], chosen: Mapping[str, Sequence[str]]) -> pl.DataFrame:
@@ -57,52 +59,46 @@ class Catalog:
         return pl.concat([by_term, by_text], how="diagonal").rename({"name": "analyte"}).collect()
 
 
-def _filed_under_one_term(associations: pl.DataFrame, broad: pl.Series) -> pl.DataFrame:
-    specific = pl.col("terms").list.filter(~pl.element().is_in(broad.implode())).list.unique()
-    return (
-        associations.with_columns(specific=specific)
-        .filter(pl.col("specific").list.len() <= 1, pl.col("terms").list.len() > 0)
-        .with_columns(term=pl.col("specific").list.first().fill_null(pl.col("terms").list.first()))
-        .drop("terms", "specific")
-    )
+def _one_term_each(terms: pl.DataFrame, broad: pl.Series) -> pl.DataFrame:
+    """The `term` that a cell of `terms` counts for: its only specific one, or else a broad one."""
+    marked = terms.with_columns(is_broad=pl.col("term").is_in(broad.implode()))
+    single = marked.filter((~pl.col("is_broad")).sum().over("terms") <= 1)
+    best = single.sort("is_broad", "term").unique("terms", keep="first")
+    return best.select("terms", "is_broad", pl.col("term").cast(pl.Categorical))
 
 
-def _with_reported_analytes(filed: pl.DataFrame, broad: pl.Series) -> pl.LazyFrame:
+def _with_reported_analytes(filed: pl.DataFrame) -> pl.DataFrame:
     """Under a broad term, the analyte is in the p-value's note, or in the trait or its brackets."""
-    texts = ["qualifier", "reported_trait"]
-    trait = pl.col("reported_trait")
-    candidates = (pl.col("qualifier"), trait.str.extract(r"^[^(]*\((.*)\)$"), trait)
-    is_broad = pl.col("term").is_in(broad.implode())
+    texts = ["is_broad", "qualifier", "reported_trait"]
+    note, trait = (pl.col(name).cast(pl.String) for name in texts[1:])
+    candidates = (note, trait.str.extract(r"^[^(]*\((.*)\)$"), trait)
     reported = (
-        filed.lazy()
-        .filter(is_broad)
-        .select("term", *texts)
+        filed.select(texts)
+        .filter("is_broad")
         .unique()
         .with_columns(reported=pl.concat_list(map(name_key, candidates)))
         .explode("reported")
         .filter(pl.col("reported").str.len_chars() >= MIN_REPORTED_KEY)
     )
-    joined = filed.lazy().join(reported, ["term", *texts], "left", nulls_equal=True)
-    rows = joined.group_by("term", "reported", "variant").agg(pl.max("neg_log10_p"))
-    return rows.sort("term", "reported", "variant")
+    rows = filed.select(*texts, "term", "variant", "neg_log10_p")
+    joined = rows.join(reported, texts, "left", nulls_equal=True, maintain_order="left_right")
+    return joined.drop(texts).cast({"term": pl.String})
 
 
-def _variants(associations: pl.LazyFrame) -> pl.LazyFrame:
-    """Rows of one variant agree on its place, and almost always on its genes."""
-    genes = pl.col("genes").explode().drop_nulls().unique().sort()
-    places = associations.group_by("variant").agg(pl.min("chromosome", "position"), genes)
-    return places.sort("variant")
+def _variants(ordered: pl.DataFrame, genes: pl.DataFrame) -> pl.DataFrame:
+    """As the strongest of a variant's associations gives it."""
+    rows = ordered.select("variant", "chromosome", "position", cell="genes")
+    lists = genes.group_by(cell="genes").agg(genes="gene")
+    firsts = rows.filter(pl.col("variant").is_first_distinct())
+    return firsts.join(lists, "cell", "left", maintain_order="left").drop("cell")
 
 
-def _gene_traits(filed: pl.LazyFrame) -> pl.LazyFrame:
-    pairs = filed.select("term", "variant", "neg_log10_p", "pubmed_id", gene="genes").explode(
-        "gene"
+def _gene_traits(filed: pl.DataFrame, genes: pl.DataFrame) -> pl.DataFrame:
+    rows = filed.select("genes", "term", "pubmed_id").with_row_index("row")
+    pairs = (
+        rows.join(genes.cast({"gene": pl.Categorical}), "genes", maintain_order="left_right")
+        .group_by("gene", "term", maintain_order=True)
+        .agg(pl.first("row"), papers=pl.col("pubmed_id").to_physical().n_unique())
     )
-    strongest_first = pairs.drop_nulls("gene").sort(
-        "neg_log10_p", "variant", descending=[True, False]
-    )
-    return (
-        strongest_first.group_by("gene", "term")
-        .agg(pl.first("variant", "neg_log10_p"), papers=pl.col("pubmed_id").n_unique())
-        .sort("gene", "term")
-    )
+    strongest = filed.select("variant", "neg_log10_p")[pairs["row"]]
+    return pairs.drop("row").cast({pl.Categorical: pl.String}).hstack(strongest)

@@ -7,7 +7,7 @@ import polars as pl
 
 from biobank_assets.genetics.catalog import Catalog
 from biobank_assets.genetics.loci import with_lead_variants
-from biobank_assets.genetics.phewas import rank_traits, trace
+from biobank_assets.genetics.phewas import phewas
 from biobank_assets.sources.genetics.variants import CATALOG_BUILD
 
 
@@ -36,20 +36,14 @@ def look_up(
         _place(reported, catalog) if variants is None else variants.with_columns(is_group=False)
     )
 
-    chains = trace(placed, own_terms, catalog)
-    labels = catalog.terms.select("term", trait="label").unique().collect()
-    traits = (
-        rank_traits(chains, own_terms, catalog)
-        .join(labels, "term", "left", maintain_order="left")
-        .with_columns(pl.col("trait").fill_null(pl.col("term")))
-    )
+    chains, traits = phewas(placed, own_terms, catalog)
     return Findings(
         analytes=_progress(analytes, terms, placed, needs_term=variants is None),
         variants=placed.with_columns(
             is_lead=pl.col("variant").eq_missing(pl.col("lead_variant")),
             genes=pl.col("genes").list.join(", ").replace("", None),
         ),
-        phewas=_ranked(chains, traits),
+        phewas=chains,
         traits=traits,
     )
 
@@ -64,17 +58,6 @@ def _place(reported: pl.DataFrame, catalog: Catalog) -> pl.DataFrame:
     placed = with_lead_variants(by_variant.lazy().join(catalog.variants, "variant").collect())
     return placed.with_columns(
         build=pl.lit(CATALOG_BUILD), is_used=pl.col("lead_variant").is_not_null()
-    )
-
-
-def _ranked(chains: pl.DataFrame, traits: pl.DataFrame) -> pl.DataFrame:
-    ranks = traits.select("analyte", "term", "trait", "trait_rank", "enrichment")
-    return (
-        chains.join(ranks, ["analyte", "term"])
-        .sort(
-            "analyte", "trait_rank", -pl.col("variant_neg_log10_p"), -pl.col("neg_log10_p"), "gene"
-        )
-        .with_columns(rank=pl.int_range(1, pl.len() + 1).over("analyte"))
     )
 
 

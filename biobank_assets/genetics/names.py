@@ -1,6 +1,7 @@
 """Reduces the names of analytes and traits to keys, so that two spellings of one name meet."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
@@ -22,10 +23,10 @@ REWRITES = (
     (rf" {_UNIT}$", ""),
     (rf"^((is|has|circulating|{_FLUID}|(amount|level|concentration) of) )+", ""),
     (rf"( (measurement|levels?|amount|concentrations?|in( {_FLUID})+))+$", ""),
-    (r"ic acid\b", "ate"),
+    (r"ic( n ?\d)? acid\b", "ate$1"),
     # A fatty acid's shorthand, "(EPA; 20:5n3)", only repeats its name, unless isomers share that.
     (r"^(docosapentaenoate|eicosatrienoate) .*n ?(\d).*$", "$1 n$2"),
-    (r"ate( [a-z]{2,4})? c?\d+ \d+( ?n ?\d+)?$", "ate"),
+    (r"ate( [a-z]{2,4})? c?(\d\d \d|\d 0)( ?n ?\d+)?$", "ate"),
     # Twice, because matches do not overlap: 1,3,7 must not become 13,7.
     (r"(\d) (\d)", "$1,$2"),
     (r"(\d) (\d)", "$1,$2"),
@@ -46,3 +47,13 @@ def name_keys(names: Iterable[str]) -> list[str]:
     return (
         pl.select(name_key(pl.lit(pl.Series(list(names), dtype=pl.String)))).to_series().to_list()
     )
+
+
+def pair_names(names: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
+    """For each name that has one, the column of that name, or else the only one with its key."""
+    keys = name_keys(columns)
+    counts = Counter(keys)
+    by_key = {key: column for key, column in zip(keys, columns, strict=True) if counts[key] == 1}
+    alike = zip(names, map(by_key.get, name_keys(names)), strict=True)
+    same = {name: name for name in set(names) & set(columns)}
+    return {name: column for name, column in alike if column is not None} | same

@@ -1,6 +1,6 @@
 """Tests whether an analyte differs by a trait that its genes pointed to, where it was measured."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import stats
 
+from biobank_assets.genetics.catalog import Catalog
 from biobank_assets.learning.preprocess import Preprocessor, is_gap
 
 Floats = NDArray[np.floating]
@@ -16,22 +17,38 @@ MIN_GROUP = 10
 MAX_LEVELS = 10
 
 
+def recorded_traits(
+    traits: pl.DataFrame, catalog: Catalog, columns: Sequence[str], chosen: Mapping[str, str]
+) -> pl.DataFrame:
+    """Pairs each analyte with the `trait_column`s that record its traits, under the best of them.
+
+    Columns find their terms by name, but for the traits that the user has `chosen` one for.
+    """
+    asked = catalog.find_terms(list(chosen), {trait: [trait] for trait in chosen})
+    asked = asked.with_columns(pl.col("name").replace(chosen))
+    named = catalog.find_terms(columns, {}).join(asked, "term", "anti")
+    terms = pl.concat([asked, named]).select("term", trait_column="name")
+    pairs = traits.join(terms, "term").sort("analyte", "trait_rank", "trait_column")
+    best = pairs.unique(["analyte", "trait_column"], keep="first", maintain_order=True)
+    return best.select("analyte", "trait_column", "trait", "trait_rank")
+
+
 def validate_traits(
     pairs: Iterable[tuple[str, str]],
     analytes: pl.DataFrame,
-    traits: pl.DataFrame,
+    traits: Mapping[str, pl.Series],
     covariates: pl.DataFrame,
 ) -> Iterator[dict[str, Any]]:
     """A row for each pair of an analyte and a trait's column, and each contrast in that column.
 
-    The frames have one row a person. Effects are in SDs of the analyte, logged if it is skewed.
+    All have one row a person. Effects are in SDs of the analyte, logged if it is skewed.
     """
     designs: dict[str, Floats] = {}
     for analyte, column in pairs:
         if column not in designs:
-            others = covariates.drop(pl.selectors.by_name(column, require_all=False))
+            others = covariates.drop(pl.selectors.by_name(traits[column].name, require_all=False))
             design = Preprocessor.fit(others, log=False).transform(others)
-            designs[column] = design if others.width else np.empty((traits.height, 0))
+            designs[column] = design if others.width else np.empty((analytes.height, 0))
         values, is_logged = _standardised(analytes[analyte])
         for contrast, exposure in _contrasts(traits[column]):
             has_both = ~np.isnan(values + exposure)

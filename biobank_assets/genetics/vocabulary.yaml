@@ -96,7 +96,7 @@ entries:
   - {names: ["1,3-dimethylurate", dimethylurate 1 3], terms: [EFO_0800948, EFO_0021544], group: *caffeine}
   - {names: ["1,7-dimethylurate", dimethylurate 1 7], terms: [EFO_0021512], group: *caffeine}
   - {names: ["3,7-dimethylurate", dimethylurate 3 7], terms: [EFO_0800949], group: *caffeine}
-  - {names: ["1,3,7-trimethylurate", trimethylurate 1 3 7, trimethylurate], terms: [EFO_0021172, EFO_0021545], group: *caffeine}
+  - {names: ["1,3,7-trimethylurate", trimethylurate 1 3 7], terms: [EFO_0021172, EFO_0021545], group: *caffeine}
   - {names: [5-acetylamino-6-amino-3-methyluracil, AAMU], terms: [EFO_0800951], group: *caffeine}
 
   # Other assays

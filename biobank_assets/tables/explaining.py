@@ -21,7 +21,11 @@ INFLUENCE = Table(
             "coefficient", pl.Float64, "Penalised log hazard ratio per SD of the imputed value."
         ),
         Column("rank", pl.Int64, "Its place by absolute size, from 1.", low=1),
-        Column("is_influential", pl.Boolean, f"Whether it is among the first {INFLUENTIAL}."),
+        Column(
+            "is_influential",
+            pl.Boolean,
+            f"Whether it is among the first {INFLUENTIAL}, with a size of 0.01 or more.",
+        ),
     ),
     key=("study", "disease", "method", "analyte"),
 )
@@ -92,11 +96,12 @@ def risk_curves(study: str, identity: tuple[Column, ...]) -> Table:
         f"risk_curves.{study}",
         "One row is a source sample's risk curve for a disease, by the target's `inputs` model.",
         (
+            STUDY,
             *identity,
             DISEASE,
             Column("log_hazard_ratio", pl.Float64, "Against the target's average person."),
         ),
-        other_columns="The chance of the disease within this many years of the study's time zero, "
-        "had nothing else ended follow-up. Null beyond the target's follow-up.",
+        other_columns="The chance of the disease within this many years of the sample, had "
+        "death from other causes not intervened. Null beyond the target's follow-up.",
         is_person_level=True,
     )

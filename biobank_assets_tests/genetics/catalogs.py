@@ -34,15 +34,9 @@ def write_catalog(path, lines):
 
 
 def catalog_of(folder, lines):
-    return indexed(write_catalog(folder / "catalog.tsv", lines))
-
-
-def indexed(path):
-    parsed = read_catalog(path)
-    index = vars(Catalog.index(parsed.associations, parsed.terms))
-    return Catalog(**{name: frame.collect().lazy() for name, frame in index.items()})
+    return Catalog.index(read_catalog(write_catalog(folder / "catalog.tsv", lines)))
 
 
 @cache
 def real_catalog(shared_data):
-    return indexed(shared_data / REBUILT)
+    return Catalog.index(read_catalog(shared_data / REBUILT))

@@ -1,10 +1,13 @@
 """The settings with which a `transfer` study explains its analytes."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from biobank_assets.project.base import Names, Settings
+from biobank_assets.project.files import AnyFile, File
+
+ANY_ANALYTE = "{analyte}"
 
 Build = Literal["GRCh37", "GRCh38"]
 
@@ -19,6 +22,12 @@ class SummaryStatistics(Settings):
     build: Build | None = None
     """The build of its positions. Default: what a GWAS-SSF `-meta.yaml` says, or else unknown."""
 
+    @model_validator(mode="after")
+    def _names_its_analytes(self) -> Self:
+        if (ANY_ANALYTE in self.path) == (self.analyte is not None):
+            raise ValueError(f"give either an `analyte`, or {ANY_ANALYTE} in the `path`")
+        return self
+
 
 class Genotypes(Settings):
     """Genotypes of the source cohort, in which plink2 looks for each analyte's variants."""
@@ -31,10 +40,9 @@ class Genotypes(Settings):
     """How many components of ancestry join the study's covariates."""
 
 
-class Genes(Settings):
+class Genes(File):
     """A table of genes, with the columns `symbol`, `chromosome`, `start` and `end`."""
 
-    path: str
     build: Build
     """It is used only for variants of the same build."""
 
@@ -55,9 +63,9 @@ class Genetics(Settings):
 class Annotation(Settings):
     """Candidate identities of unknown analytes, by m/z and collision cross section."""
 
-    features: str
+    features: AnyFile
     """A table with the columns `analyte` and `mz`, and optionally `ccs` and `polarity`."""
-    reference: str
+    reference: AnyFile
     """A table of known ions with the columns `name` and `mz`, and optionally `ccs` and `adduct`."""
     ppm: float = Field(default=10, gt=0, le=1000)
     """The largest error in m/z, in parts per million."""

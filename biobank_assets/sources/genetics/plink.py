@@ -1,5 +1,6 @@
 """A GWAS of many analytes with plink2, on this machine."""
 
+import math
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -9,10 +10,10 @@ import polars as pl
 from scipy.stats import chi2
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.sources.genetics.files import FILESETS, fileset
 from biobank_assets.sources.genetics.summary_statistics import read_hits, scan_tests
 from biobank_assets.sources.genetics.variants import SIGNIFICANCE
 
-FILESETS = {".bed": ("--bfile", ".bim", ".fam"), ".pgen": ("--pfile", ".pvar", ".psam")}
 ALWAYS = ("--set-missing-var-ids", "@:#", "--nonfounders", "--allow-extra-chr", "--seed", "0")
 QUALITY = ("--maf", "0.01", "--mac", "20", "--geno", "0.05")
 SECOND_DEGREE_KINSHIP = "0.0884"
@@ -27,15 +28,8 @@ class Gwas:
 
     hits: pl.DataFrame
     n: int
-    inflation: float | None
+    inflation: float
     """The genomic inflation factor, on variants pruned for linkage."""
-
-
-def fileset(path: Path) -> list[Path]:
-    """The files of genotypes, variants and people."""
-    if path.suffix not in FILESETS:
-        raise BiobankError(f"Genotypes {path.name!r} must be a PLINK `.bed` or `.pgen` file.")
-    return [path, *(path.with_suffix(suffix) for suffix in FILESETS[path.suffix][1:])]
 
 
 def run_gwas(
@@ -163,6 +157,6 @@ def _varies(column: pl.Series) -> bool:
     return column.count() >= MIN_PEOPLE and column.drop_nulls().n_unique() > 2
 
 
-def _inflation(path: Path) -> float | None:
+def _inflation(path: Path) -> float:
     median = scan_tests(path).select(pl.col("neg_log10_p").median()).collect().item()
-    return None if median is None else float(chi2.isf(10**-median, 1) / chi2.median(1))
+    return math.nan if median is None else float(chi2.isf(10**-median, 1) / chi2.median(1))

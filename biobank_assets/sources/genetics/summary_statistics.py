@@ -10,6 +10,7 @@ from scipy.special import log_ndtr
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.content import open_content
+from biobank_assets.sources.genetics.files import metadata_path
 from biobank_assets.sources.genetics.variants import (
     HITS,
     UNDERFLOW,
@@ -97,11 +98,6 @@ def stated_build(path: Path, configured: str | None) -> str | None:
             f"{sidecar.name} says {assembly}, but `build` says {configured}. Correct one of them."
         )
     return build
-
-
-def metadata_path(path: Path) -> Path:
-    """Where GWAS-SSF keeps a file's metadata."""
-    return path.with_name(f"{path.name}-meta.yaml")
 
 
 def _scan(path: Path) -> pl.LazyFrame:

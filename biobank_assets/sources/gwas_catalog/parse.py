@@ -1,10 +1,9 @@
 """Reads the Catalog's bulk file a block at a time, keeping the significant associations."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
+import numpy as np
 import polars as pl
 
 from biobank_assets.errors import BiobankError
@@ -29,6 +28,9 @@ COLUMNS = {
     "MAPPED_TRAIT": "labels",
     "MAPPED_TRAIT_URI": "terms",
 }
+REPETITIVE = ("pubmed_id", "reported_trait", "chromosome", "genes", "qualifier", "labels", "terms")
+"""Kept as categories, so that each distinct cell is stored and split once."""
+
 BLOCK_BYTES = 8 << 20
 MAX_BAD_SHARE = 0.01
 
@@ -38,31 +40,35 @@ class Parsed:
     """What the look-up needs of a release."""
 
     associations: pl.DataFrame
-    """variant, chromosome, position, neg_log10_p, genes, terms, reported_trait, qualifier and
-    pubmed_id. Genes and terms are lists."""
+    """variant, chromosome, position, neg_log10_p, reported_trait, qualifier and pubmed_id, and the
+    cells `genes` and `terms` as they stand."""
+    genes: pl.DataFrame
+    """Each `gene` of each cell of `genes`."""
     terms: pl.DataFrame
-    """The `term` and `label` of every trait, significant or not."""
+    """Each `term` of each cell of `terms`, significant or not, with its `label` if known."""
     bad_lines: int
 
 
 def read_catalog(path: Path) -> Parsed:
     """The associations of a plain, gzipped or zipped file. Lines that are broken are counted."""
-    kept, traits, lines, bad_lines = [], [], 0, 0
+    kept, traits, whole_lines, bad_lines = [], [], 0, 0
     with open_content(path) as stream:
         header = stream.readline()
         _check_header(path, header)
-        for block in _blocks(stream):
-            rows = _read_rows(header, block)
-            lines, bad_lines = lines + len(block), bad_lines + len(block) - rows.height
+        while block := stream.read(BLOCK_BYTES):
+            text, broken = _whole_lines(b"".join([header, block, stream.readline()]), header)
+            rows = _read_rows(text)
+            whole_lines, bad_lines = whole_lines + rows.height, bad_lines + broken
             traits.append(rows.select("terms", "labels").unique())
             kept.append(_associations(rows))
     significant = sum(rows.height for rows in kept)
-    if significant == 0 or bad_lines > max(2, MAX_BAD_SHARE * lines):
+    if significant == 0 or bad_lines > max(2, MAX_BAD_SHARE * whole_lines):
         raise BiobankError(
             f"{path.name} has {significant:,} significant associations and {bad_lines:,} broken "
             "lines. Replace it with the GWAS Catalog's file as it was downloaded."
         )
-    return Parsed(_without_repeat_families(pl.concat(kept)), _terms(pl.concat(traits)), bad_lines)
+    associations = pl.concat(kept, rechunk=True)
+    return Parsed(associations, _genes(associations), _terms(pl.concat(traits)), bad_lines)
 
 
 def _check_header(path: Path, header: bytes) -> None:
@@ -74,73 +80,80 @@ def _check_header(path: Path, header: bytes) -> None:
         )
 
 
-def _blocks(stream: IO[bytes]) -> Iterator[list[bytes]]:
-    while block := stream.read(BLOCK_BYTES):
-        yield [line for line in (block + stream.readline()).split(b"\n") if line.strip()]
+def _whole_lines(text: bytes, header: bytes) -> tuple[bytes, int]:
+    """The lines that have every field, and how many others there are."""
+    tabs, codes = header.count(b"\t"), np.frombuffer(text, np.uint8)
+    if np.count_nonzero(codes == ord("\t")) == tabs * np.count_nonzero(codes == ord("\n")):
+        return text, 0
+    lines = [line for line in text.split(b"\n") if line.strip()]
+    whole = [line for line in lines if line.count(b"\t") == tabs]
+    return b"\n".join([*whole, b""]), len(lines) - len(whole)
 
 
-def _read_rows(header: bytes, lines: list[bytes]) -> pl.DataFrame:
-    """The lines that have every field. Quotation marks are ordinary text."""
-    tabs = header.count(b"\t")
-    whole = [header.rstrip(b"\n"), *(line for line in lines if line.count(b"\t") == tabs), b""]
+def _read_rows(text: bytes) -> pl.DataFrame:
+    """Quotation marks are ordinary text. A trait without a URI is known by its label."""
     rows = pl.read_csv(
-        b"\n".join(whole),
+        text,
         separator="\t",
         quote_char=None,
         columns=list(COLUMNS),
         infer_schema=False,
         encoding="utf8-lossy",
     ).rename(COLUMNS)
-    stated = pl.col("neg_log10_p").cast(pl.Float64, strict=False).replace(float("inf"), None)
-    strength = stated.fill_null(neg_log10(pl.col("p_value"))).replace(float("inf"), UNDERFLOW)
-    return rows.with_columns(neg_log10_p=strength.fill_nan(None))
+    named = rows.with_columns(pl.col("terms").fill_null(pl.col("labels")))
+    return named.cast(dict.fromkeys(REPETITIVE, pl.Categorical))
 
 
 def _associations(rows: pl.DataFrame) -> pl.DataFrame:
     """A haplotype takes its first position and all its genes. Pairs of interacting SNPs go."""
+    stated = pl.col("neg_log10_p").cast(pl.Float64, strict=False).replace(float("inf"), None)
+    strength = stated.fill_null(neg_log10(pl.col("p_value"))).replace(float("inf"), UNDERFLOW)
     is_interaction = pl.col("variant").str.contains(" x ", literal=True).fill_null(True)
-    names = pl.col("genes").replace("No mapped genes", None).fill_null("")
-    return rows.filter(is_significant(pl.col("neg_log10_p")), ~is_interaction).select(
-        pl.col("variant").str.strip_chars(),
-        chromosome(pl.col("chromosome").str.extract(r"^(\w+)")),
-        pl.col("position").str.extract(r"^(\d+)").cast(pl.Int64, strict=False),
-        "neg_log10_p",
-        names.str.replace_all(" - ", ",", literal=True).str.extract_all(r"[^,;\s]+"),
-        _term_ids(),
-        "reported_trait",
-        "qualifier",
-        "pubmed_id",
+    names = rows["chromosome"].unique().drop_nulls().cast(pl.String)
+    first = pl.select(chromosome(pl.lit(names).str.extract(r"^(\w+)"))).to_series()
+    return (
+        rows.with_columns(neg_log10_p=strength.fill_nan(None))
+        .filter(is_significant(pl.col("neg_log10_p")), ~is_interaction)
+        .with_columns(
+            pl.col("variant").str.strip_chars(),
+            pl.col("chromosome").replace_strict(names, first, return_dtype=pl.String),
+            position=pl.col("position").str.split_exact(";", 0).struct[0].cast(int, strict=False),
+        )
+        .drop("p_value", "labels")
     )
 
 
-def _term_ids() -> pl.Expr:
-    """The last segment of each URI. A trait without a URI is known by its label."""
-    ids = pl.col("terms").str.replace_all(r"[^,\s]*/", "").str.extract_all(r"[^,\s]+")
-    return ids.fill_null(pl.concat_list("labels")).list.drop_nulls().alias("terms")
+def _genes(associations: pl.DataFrame) -> pl.DataFrame:
+    """Names such as Y_RNA are left out: they would tie together the many places they stand for."""
+    names = pl.col("genes").cast(pl.String).replace("No mapped genes", None)
+    placed = (
+        associations.select("genes", "chromosome")
+        .unique()
+        .with_columns(gene=names.str.replace_all(" - ", ",").str.extract_all(r"[^,;\s]+"))
+        .explode("gene")
+        .drop_nulls("gene")
+    )
+    is_one_place = pl.col("chromosome").drop_nulls().n_unique().over("gene") <= 2
+    return placed.filter(is_one_place).select("genes", "gene").unique().sort("gene")
 
 
 def _terms(traits: pl.DataFrame) -> pl.DataFrame:
     """Labels can hold commas, so a term's label comes from a row that has no other, if any does."""
-    listed = traits.unique().drop_nulls("labels").select("labels", _term_ids())
-    is_alone = pl.col("terms").list.len() == 1
-    labels = pl.when(is_alone).then(pl.concat_list("labels")).otherwise(
-        pl.col("labels").str.split(", ")
-    )  # fmt: skip
-    paired = (
-        listed.select(is_alone=is_alone, term="terms", label=labels)
-        .filter(pl.col("term").list.len() == pl.col("label").list.len())
+    cell, labels = pl.col("terms").cast(pl.String), pl.col("labels").cast(pl.String)
+    uris = cell.str.replace_all(r"[^,\s]*/", "").str.extract_all(r"[^,\s]+")
+    ids = pl.when(cell.str.contains("^https?:")).then(uris).otherwise(pl.concat_list(cell))
+    is_alone = ids.list.len() == 1
+    split = pl.when(is_alone).then(pl.concat_list(labels)).otherwise(labels.str.split(", "))
+    listed = (
+        traits.unique()
+        .drop_nulls("terms")
+        .select("terms", is_alone=is_alone, term=ids, label=split)
+    )
+    best = (
+        listed.filter(pl.col("term").list.len() == pl.col("label").list.len())
         .explode("term", "label")
+        .sort("term", ~pl.col("is_alone"), "label", nulls_last=True)
+        .unique("term", keep="first")
     )
-    best = paired.sort("term", ~pl.col("is_alone"), "label").unique("term", keep="first")
-    return best.select("term", "label").sort("term")
-
-
-def _without_repeat_families(associations: pl.DataFrame) -> pl.DataFrame:
-    """Names such as Y_RNA stand for many places, and would tie unrelated loci together."""
-    is_single = ~pl.col("variant").str.contains("[;,]")
-    places = associations.lazy().filter(is_single).select("genes", "chromosome").explode("genes")
-    families = places.drop_nulls().unique().group_by("genes").len().filter(pl.col("len") > 2)
-    is_family = pl.element().is_in(families.collect()["genes"].implode())
-    return associations.with_columns(
-        pl.col("genes").list.filter(~is_family).list.unique().list.sort()
-    )
+    members = listed.select("terms", "term").explode("term").unique()
+    return members.join(best.select("term", "label"), "term", "left").sort("term")

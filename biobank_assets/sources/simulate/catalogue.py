@@ -28,7 +28,7 @@ def write(folder: Path, analytes: Sequence[str], planted: str, seed: int = 0) ->
     _as_catalog(list(associations)).write_csv(
         folder / "reference/simulated_gwas_catalog.tsv", separator="\t", quote_style="never"
     )
-    features = {"analyte": ["unknown_303"], "mz": [303.2324], "ccs": [183.0], "polarity": ["-"]}
+    features = {"analyte": ["unknown_303"], "mz": [303.2324], "ccs": [183.0], "polarity": ["neg"]}
     pl.DataFrame(features).write_csv(folder / "reference/simulated_features.csv")
     ions = [
         (PLANTED_ION, "[M-H]-", 303.2330, 182.6),

@@ -8,12 +8,12 @@ def annotate(
 ) -> pl.DataFrame:
     """Each feature's candidates, best first. A feature with none keeps one row, without a `rank`.
 
-    Both frames have mz, ccs and polarity; `features` has analyte, and `reference` name and adduct.
+    Both frames have mz, ccs and is_positive. `features` has analyte; `reference`, name and adduct.
     A missing CCS or polarity rules nothing out, but a candidate whose CCS agrees comes before one
     that has none. Entries of one ion make one candidate, which the nearest of them stands for.
     """
     known = reference.rename(
-        {"mz": "reference_mz", "ccs": "reference_ccs", "polarity": "reference_polarity"}
+        {"mz": "reference_mz", "ccs": "reference_ccs", "is_positive": "is_cation"}
     )
     near = features.join_where(
         known,
@@ -28,7 +28,7 @@ def annotate(
     candidates = (
         near.filter(
             (ccs_share.abs() <= 1).fill_null(True),
-            (pl.col("polarity") == pl.col("reference_polarity")).fill_null(True),
+            (pl.col("is_positive") == pl.col("is_cation")).fill_null(True),
         )
         .with_columns(distance=(mz_share**2 + ccs_share.fill_null(0) ** 2).sqrt())
         .sort(
@@ -43,6 +43,6 @@ def annotate(
         .group_by(ion, maintain_order=True)
         .agg(pl.exclude("analyte", "adduct").first(), entries=pl.len())
         .with_columns(rank=pl.int_range(1, pl.len() + 1).over("analyte"))
-        .drop("mz", "ccs", "polarity")
+        .drop("mz", "ccs", "is_positive")
     )
     return features.join(candidates, "analyte", "left").sort("analyte", "rank")

@@ -24,7 +24,7 @@ def read(tmp_path):
     ],
 )
 def test_genes_are_split_but_not_at_a_bare_hyphen(read, cell, genes):
-    assert read(row("gout", cell)).associations["genes"].to_list() == [genes]
+    assert read(row("gout", cell)).genes["gene"].to_list() == genes
 
 
 def test_p_values_below_the_range_of_a_float_keep_their_order(read):
@@ -37,8 +37,9 @@ def test_a_haplotype_takes_its_first_position_and_an_interaction_is_left_out(rea
     found = read(
         row("gout", "A; B", "rs1; rs2", "100;200", chromosome="9;9"),
         row("gout", "C x D", "rs3 x rs4", "1 x 2", chromosome="3 x 2"),
-    ).associations
-    assert found.select("chromosome", "position", "genes").rows() == [("9", 100, ["A", "B"])]
+    )
+    assert found.associations.select("chromosome", "position").rows() == [("9", 100)]
+    assert found.genes["gene"].to_list() == ["A", "B"]
 
 
 def test_labels_with_commas_and_quotes_stay_with_their_terms(read):
@@ -47,8 +48,9 @@ def test_labels_with_commas_and_quotes_stay_with_their_terms(read):
         row("osteoarthritis, hip", "A"),
         row(["asthma", '"bad" mood'], "A", p_value="1E-6"),
     ).terms
-    assert dict(terms.rows()) == {
+    assert dict(terms.select("term", "label").rows()) == {
         "T_osteoarthritis_hip": "osteoarthritis, hip",
+        "T_gout": None,
         "T_asthma": "asthma",
         'T_"bad"_mood': '"bad" mood',
     }
@@ -56,7 +58,7 @@ def test_labels_with_commas_and_quotes_stay_with_their_terms(read):
 
 def test_a_name_that_covers_many_loci_is_no_gene(read):
     lines = [row("gout", f"Y_RNA - G{n}", f"rs{n}", chromosome=n) for n in (1, 2, 3)]
-    assert read(*lines).associations["genes"].to_list() == [["G1"], ["G2"], ["G3"]]
+    assert read(*lines).genes["gene"].to_list() == ["G1", "G2", "G3"]
 
 
 def test_a_zip_is_read_in_blocks_and_its_broken_lines_are_counted(tmp_path, monkeypatch):
@@ -82,9 +84,14 @@ def test_a_file_of_few_whole_lines_is_refused(read, lines):
 def test_real_releases(shared_data):
     folder = shared_data / "genetics/catalog"
     old = read_catalog(folder / "associations_2015-07-08_verbatim.tsv.gz")
-    assert old.associations.filter(variant="rs1801133")["genes"][0].to_list() == ["MTHFR"]
-    first = read_catalog(folder / "associations_19_rows_verbatim.tsv.gz").associations.row(0)
-    assert first[:3] == ("rs28383314", "6", 32619436)
-    assert first[4:6] == (["HLA-DQA1", "HLA-DRB1"], ["EFO_0007991"])
+    assert old.associations.filter(variant="rs1801133")["genes"][0] == "MTHFR"
+    few = read_catalog(folder / "associations_19_rows_verbatim.tsv.gz")
+    first = few.associations.row(0, named=True)
+    assert (first["variant"], first["chromosome"], first["position"]) == (
+        "rs28383314",
+        "6",
+        32619436,
+    )
+    assert few.terms.filter(terms=first["terms"])["term"].item() == "EFO_0007991"
     with pytest.raises(BiobankError, match="has no column 'CHR_ID'"):
         read_catalog(folder / "associations_2023-11-08_five_columns.tsv.gz")

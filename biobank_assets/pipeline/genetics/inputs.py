@@ -1,0 +1,100 @@
+"""What the explaining steps read: the people who have the panel, and the user's own files."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from biobank_assets.cohort import ONLY_RELEASE, Cohort
+from biobank_assets.errors import BiobankError
+from biobank_assets.pipeline.cohorts import cohort_need, read_cohort
+from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.step import Need, Outputs, Step
+from biobank_assets.project.studies.transfer import TransferStudy
+from biobank_assets.tables import Table
+from biobank_assets.tables.meta import FILES
+
+_Expand = Callable[[Path], Iterable[str]]
+
+
+@dataclass(frozen=True)
+class Assayed:
+    """Every sample of the people in a study's source cohort who have the panel at some visit."""
+
+    cohort: Cohort
+    panel: pl.DataFrame
+    has_panel: pl.Series
+    covariates: pl.DataFrame
+    """The study's, and the release, because assays drift."""
+
+    def filter(self, keep: pl.Series) -> "Assayed":
+        return Assayed(**{name: rows.filter(keep) for name, rows in vars(self).items()})
+
+    def once_each(self) -> "Assayed":
+        """Each person's earliest sample that has the panel."""
+        from biobank_assets.transfer.people import is_earliest
+
+        return self.filter(is_earliest(self.cohort.samples, self.has_panel))
+
+
+def assayed_need(study: TransferStudy) -> Need:
+    """For `read_assayed`."""
+    return replace(cohort_need(study.source, outcomes=False), is_partial=True)
+
+
+def assayed_settings(study: TransferStudy) -> tuple[Any, ...]:
+    """What `read_assayed` depends on."""
+    return study.panel, study.covariates, study.source_where
+
+
+def read_assayed(job: Job, study: TransferStudy) -> Assayed:
+    """From every release, but for one that only repeats another's people."""
+    from biobank_assets.learning.population import covariate_names, eligible
+    from biobank_assets.learning.preprocess import is_gap
+
+    cohort = eligible(read_cohort(job, study.source), study.source_where)
+    panel = cohort.select(study.panel).select(~pl.selectors.string())
+    has_panel = ~pl.DataFrame(map(is_gap, panel)).select(pl.all_horizontal(pl.all())).to_series()
+    person, release = cohort.samples["person_id"], cohort.samples["release"]
+    present = set(release.filter(has_panel))
+    repeats = cohort.info.design.repeats if cohort.info.design else {}
+    is_repeat = release.is_in([later for later, first in repeats.items() if first in present])
+    keep = person.is_in(person.filter(has_panel).implode()) & ~is_repeat
+    if not keep.any():
+        raise BiobankError(f"Nobody in cohort {study.source!r} has the panel. Check `panel`.")
+    covariates = cohort.select(cohort.with_companions(covariate_names(cohort, study)))
+    adjusted = pl.DataFrame([*covariates, release.alias("(release)")])
+    return Assayed(cohort, panel, has_panel, adjusted).filter(keep)
+
+
+def as_rows(table: Table, frame: pl.DataFrame, **constants: str) -> pl.DataFrame:
+    """The table's columns, in its types. One that is neither in the frame nor constant is null."""
+    schema = table.empty().schema
+    fixed = {name: constants.get(name) for name in schema if name in constants or name not in frame}
+    filled = frame.with_columns(pl.lit(value).alias(name) for name, value in fixed.items())
+    return filled.select(schema.names()).cast(schema)
+
+
+def watcher(name: str, paths: Sequence[str], expand: _Expand | None = None) -> Step:
+    """A step `<name>/files`. `expand` finds, in the project folder, all that `paths` stand for."""
+    return Step(
+        name=f"{name}/files",
+        description="The user's files, with their checksums.",
+        compute=partial(_watch, name, paths, expand),
+        settings=list(paths),
+        tables=(FILES,),
+        is_watcher=True,
+    )
+
+
+def _watch(source: str, paths: Sequence[str], expand: _Expand | None, job: Job) -> Outputs:
+    rows = []
+    for file in dict.fromkeys(expand(job.project.folder) if expand else paths):
+        if not (path := job.project.path(file)).is_file():
+            raise BiobankError(f"There is no file {file}. Paths start at the project folder.")
+        place = {"source": source, "release": ONLY_RELEASE, "name": file, "location": file}
+        rows.append({**place, "status": "ok", "sha256": job.checksum(path)})
+    return {FILES: FILES.from_rows(rows)}

@@ -1,0 +1,94 @@
+"""Reads a study's survival models: what they lean on, and what they say of the source cohort."""
+
+from functools import partial
+
+import polars as pl
+
+from biobank_assets.pipeline.cohorts import sample_columns
+from biobank_assets.pipeline.genetics import inputs
+from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.scan import model_needs, read_models
+from biobank_assets.pipeline.scan.inputs import WINDOW
+from biobank_assets.pipeline.step import Need, Outputs, Step
+from biobank_assets.pipeline.studies.transfer.stored import features_step, pairs_step
+from biobank_assets.project import Project
+from biobank_assets.project.studies.transfer import TransferStudy
+from biobank_assets.sources.files.table import some
+from biobank_assets.tables import Table
+from biobank_assets.tables import explaining as tables
+
+
+def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
+    models = model_needs(name, features_step(name))
+    curves = tables.risk_curves(name, sample_columns(project, study.source))
+    influence = Step(
+        name=f"studies/{name}/influence",
+        description="The imputed analytes that each disease's model leans on most.",
+        compute=partial(_influence, name, study),
+        needs=(*models, Need(pairs_step(name), ("panel",))),
+        settings=study.methods,
+        tables=(tables.INFLUENCE,),
+    )
+    back_transfer = Step(
+        name=f"studies/{name}/back_transfer",
+        description=f"Risk curves for {study.source}, and their correlations with its analytes.",
+        compute=partial(_back_transfer, name, study, curves),
+        needs=(
+            *models,
+            Need(features_step(name), (WINDOW,)),
+            Need(pairs_step(name), ("pairing",)),
+            inputs.assayed_need(study),
+        ),
+        settings=inputs.assayed_settings(study),
+        # The annotations get no rows here, but a mart joins them to the correlations.
+        tables=(curves, tables.CORRELATIONS, tables.ANNOTATIONS),
+    )
+    return [influence, back_transfer]
+
+
+def _influence(name: str, study: TransferStudy, job: Job) -> Outputs:
+    from biobank_assets.transfer.arms import imputed_block
+    from biobank_assets.transfer.explaining.influence import influence
+
+    analytes, parts = job.scan(pairs_step(name), "panel").collect_schema(), []
+    for method in study.methods:
+        models = read_models(job, name, features_step(name), "inputs_imputed", method)
+        ranked = influence(models, imputed_block(method), analytes)
+        parts.append(inputs.as_rows(tables.INFLUENCE, ranked, study=name, method=method))
+    return {tables.INFLUENCE: pl.concat(parts)}
+
+
+def _back_transfer(name: str, study: TransferStudy, table: Table, job: Job) -> Outputs:
+    """By the `inputs` models: with the panel in the risk, its correlations would be circular."""
+    from biobank_assets.learning.matching import Pairing
+    from biobank_assets.learning.preprocess import has_enough_inputs
+    from biobank_assets.survival.endpoints import Window
+    from biobank_assets.transfer.explaining.back_transfer import correlate_by_visit, risk_curves
+
+    models = read_models(job, name, features_step(name), "inputs")
+    people = inputs.read_assayed(job, study)
+    pairing = job.model(pairs_step(name), Pairing, "pairing")
+    wanted = [column for fitted in models.preprocessors.values() for column in fitted.inputs]
+    partners = (p if p in wanted else p.partition(".")[2] for p in pairing.in_target.values())
+    renamed = dict(zip(partners, pairing.from_source(people.cohort), strict=True))
+    if absent := [column for column in wanted if column not in renamed]:
+        job.notice(f"{name}: {study.source} gets no risk curves, because it lacks {some(absent)}.")
+        return {}
+    values = pl.DataFrame({column: renamed[column] for column in wanted})
+    is_scored = has_enough_inputs(values)
+    people = people.filter(is_scored)
+    if not (models.diseases and people.has_panel.any()):
+        return {}
+
+    start = job.model(features_step(name), Window, WINDOW).start or 0
+    curves = risk_curves(models, values.filter(is_scored), start)
+    risks = pl.DataFrame({disease: rows["log_hazard_ratio"] for disease, rows in curves.items()})
+    correlations = correlate_by_visit(
+        people.cohort.samples, people.panel, people.has_panel, risks, people.covariates
+    )
+    identity = people.cohort.identity().with_columns(study=pl.lit(name))
+    named = (identity.with_columns(*rows, disease=pl.lit(d)) for d, rows in curves.items())
+    return {
+        table: pl.concat(named),
+        tables.CORRELATIONS: inputs.as_rows(tables.CORRELATIONS, correlations, study=name),
+    }
