@@ -240,7 +240,7 @@ COVARIATE_ABLATION = Table(
 
 SHAP = Table(
     "alignment.shap",
-    "One row is a feature's SHAP values in a disease's model of covariates and representation.",
+    "One row is a feature's part in what a representation adds to a disease's log hazard.",
     (
         STUDY,
         DISEASE,
@@ -248,11 +248,11 @@ SHAP = Table(
         Column(
             "kind",
             pl.String,
-            "A `dimension` of the representation, or an `input` to the encoder and the model.",
+            "A `dimension` of the representation, or an `input` to its encoder.",
             allowed=("dimension", "input"),
         ),
         Column("feature", pl.String, "Its name."),
-        _figure("mean_abs_shap", "Its mean absolute share of the log hazard ratio."),
+        _figure("mean_abs_shap", "Its mean absolute SHAP value, against a typical person."),
         _figure("direction", "The correlation of its value with its SHAP value; null for text."),
         _count("rank", "From 1, within the disease, method and kind."),
     ),

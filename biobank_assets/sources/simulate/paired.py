@@ -103,7 +103,16 @@ def write(folder: Path, seed: int = 0, size: Size = SMALL) -> dict[str, Any]:
         "nmr": {"path": paths["nmr"]},
         "proteome": {"path": paths["proteome"]},
     }
-    study = {"source": "paired", "target": "paired", "inputs": "nmr", "panel": "proteome"}
+    study = {
+        "kind": "transfer",
+        "source": "paired",
+        "target": "paired",
+        "inputs": "nmr",
+        "panel": "proteome",
+        "methods": ["cca", "clip"],
+        "alignment": {"cross_fit": False},
+        "explaining": {"genetics": False},
+    }
     return {
         "cohorts": {
             "paired": {
@@ -113,7 +122,7 @@ def write(folder: Path, seed: int = 0, size: Size = SMALL) -> dict[str, Any]:
                 "outcomes": outcomes,
             }
         },
-        "studies": {"proteome": {"kind": "transfer", **study, "methods": ["cca", "clip"]}},
+        "studies": {"proteome": study},
     }
 
 

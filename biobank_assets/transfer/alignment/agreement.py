@@ -40,7 +40,7 @@ def agreement(model: Aligned, pairs: Pairs, analytes: Sequence[str]) -> Agreemen
         "folds": len(folds),
         "median_r": recovery["r"].median(),
         "recovered": recovery["is_recovered"].sum(),
-        "dimensions": len(model.main.reduction["bias"]),
+        "dimensions": model.dimensions,
     }
     return Agreement(summary, recovery)
 

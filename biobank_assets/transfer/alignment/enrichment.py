@@ -13,7 +13,7 @@ FEWEST_MEASURED = 3
 
 
 def enrichment(recovery: pl.DataFrame, gene_sets: pl.DataFrame) -> pl.DataFrame:
-    """From one method's `analyte` and `is_recovered`, and rows of `gene_set`, `description`, `gene`.
+    """From one method's rows of alignment.recovery, and the rows that `parse_gmt` gives.
 
     An analyte's gene is its name, up to any `;`, in any letter case.
     """

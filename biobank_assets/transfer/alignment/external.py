@@ -1,17 +1,47 @@
 """Validation in a cohort without follow-up: ROC-AUC for a label, over repeated splits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy.stats import t as student
 
 from biobank_assets.learning.discrimination import auroc
+from biobank_assets.learning.gate import OK, gate
 from biobank_assets.learning.splits import split
 from biobank_assets.survival import fit_cox
 
 FEWEST_CASES = 10
 TEST_SHARE = 0.2
+ARMS = {"imputed": ("covariates",), "inputs_imputed": ("covariates", "inputs")}
+"""The blocks that a representation joins."""
+
+
+def validate(
+    blocks: Mapping[str, np.ndarray],
+    methods: Sequence[str],
+    people: pl.Series,
+    label: pl.Series,
+    repeats: int,
+    seed: int,
+) -> Iterator[dict[str, Any]]:
+    """A row for each method and arm. The blocks are `covariates`, `inputs` and each method's."""
+    is_known = label.is_not_null()
+    is_case = label.filter(is_known).to_numpy()
+    counts = {"n": len(is_case), "cases": int(is_case.sum())}
+    status = gate({"cases": is_case.sum(), "controls": (~is_case).sum()}, FEWEST_CASES)
+    rows = [{"method": m, "arm": arm, "status": status, **counts} for m in methods for arm in ARMS]
+    if status != OK:
+        yield from rows
+        return
+    known = {name: block[is_known.to_numpy()] for name, block in blocks.items()}
+    tested = tested_people(people.filter(is_known), is_case, repeats, seed)
+    baseline = repeated_aurocs(known, ARMS["inputs_imputed"], is_case, tested)
+    for row in rows:
+        aurocs = repeated_aurocs(known, (*ARMS[row["arm"]], row["method"]), is_case, tested)
+        is_fitted = np.isfinite(aurocs - baseline).all()
+        yield row | (gain(aurocs, baseline) if is_fitted else {"status": "did not converge"})
 
 
 def tested_people(people: pl.Series, is_case: np.ndarray, repeats: int, seed: int) -> np.ndarray:
@@ -36,7 +66,7 @@ def repeated_aurocs(
     risks = matrix @ np.nan_to_num(fit.coef)
     return np.array(
         [
-            auroc(is_case[rows], risk[rows]) if status == "ok" else np.nan
+            auroc(is_case[rows], risk[rows]) if status == OK else np.nan
             for rows, risk, status in zip(tested.T, risks.T, fit.status, strict=True)
         ]
     )

@@ -4,11 +4,12 @@ Of the five folds, one is held out, the next validates and three train. A small 
 cross-fitted: each fold is held out in turn, and the tuned method is refitted on the other four.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.learning.gate import OK, gate
-from biobank_assets.learning.networks import affine
 from biobank_assets.project.studies.alignment import Alignment
 from biobank_assets.transfer.alignment.linear import regression
 from biobank_assets.transfer.alignment.model import Aligned, Member
@@ -43,12 +44,18 @@ def fit(method: str, pairs: Pairs, settings: Alignment, run: Run) -> Aligned:
     )
 
 
+def fit_control(real: Aligned, pairs: Pairs, settings: Alignment, run: Run) -> Aligned:
+    """The method that `real` chose, with no more columns than it, on mismatched pairs."""
+    settings = settings.model_copy(update={"features": real.dimensions})
+    return fit(real.method, pairs.mismatched(run.seed), settings, replace(run, cross_fit=False))
+
+
 def _on_basis_of(main: Member, member: Member, seen: Pairs) -> Member:
     """Axes have an arbitrary order and sign, so a fold's are matched to the main member's, on the
     fold's own training rows. A column then means the same for everyone."""
     inputs = seen.inputs.head(SUMMARY_ROWS)
-    wanted = affine(main.reduction, main.points(inputs))
-    return member.model_copy(update={"reduction": regression(member.points(inputs), wanted, 0.01)})
+    reduction = regression(member.points(inputs), main.columns(inputs), penalty=0.01)
+    return member.model_copy(update={"reduction": reduction})
 
 
 def _refuse_too_few(method: str, pairs: Pairs) -> None:

@@ -10,7 +10,7 @@ from biobank_assets.learning.networks import CHUNK_ROWS, Layer, affine
 from biobank_assets.learning.preprocess import Preprocessor
 from biobank_assets.transfer.alignment.preparation import Preparation
 from biobank_assets.transfer.alignment.space import Residuals, Space
-from biobank_assets.transfer.method import Carried, Model, Pairs
+from biobank_assets.transfer.method import NO_FOLD, Carried, Model, Pairs
 
 
 class Assays(Fitted):
@@ -24,6 +24,13 @@ class Assays(Fitted):
     def input_residuals(self, inputs: pl.DataFrame) -> np.ndarray:
         values = self.columns.transform(inputs, np.float32, keep_gaps=True)
         return self.inputs.residuals(values, self.covariates.transform(inputs))
+
+    def blocks(self, inputs: pl.DataFrame) -> dict[str, np.ndarray]:
+        """The covariates, and the inputs with those regressed out."""
+        return {
+            "covariates": self.covariates.transform(inputs),
+            "inputs": self.input_residuals(inputs),
+        }
 
     def residuals(self, pairs: Pairs) -> Residuals:
         panel = self.panel.residuals(pairs.panel, self.covariates.transform(pairs.inputs))
@@ -44,6 +51,9 @@ class Member(Fitted):
     def points(self, inputs: pl.DataFrame) -> np.ndarray:
         """Where the inputs lie in the shared space."""
         return self.space.inputs(self.assays.input_residuals(inputs))
+
+    def columns(self, inputs: pl.DataFrame) -> np.ndarray:
+        return affine(self.reduction, self.points(inputs))
 
     def panel_residuals(self, points: np.ndarray) -> np.ndarray:
         return points if self.readout is None else affine(self.readout, points)
@@ -70,6 +80,11 @@ class Aligned(Model):
         return self.main.method
 
     @property
+    def dimensions(self) -> int:
+        """The columns of the representation."""
+        return len(self.main.reduction["bias"])
+
+    @property
     def notes(self) -> list[str]:
         if not self.validation_ranks:
             return []
@@ -78,6 +93,16 @@ class Aligned(Model):
 
     def member(self, fold: int | None) -> Member:
         return self.by_fold[fold] if self.by_fold and fold is not None else self.main
+
+    def representation(self, inputs: pl.DataFrame, folds: np.ndarray | None = None) -> np.ndarray:
+        """Each sample's columns, from the member that held out its fold if there is one."""
+        folds = np.full(inputs.height, NO_FOLD) if folds is None else folds
+        columns = np.empty((inputs.height, self.dimensions), np.float32)
+        for fold in np.unique(folds):
+            member = self.member(None if fold == NO_FOLD else fold)
+            chunks = inputs.filter(folds == fold).iter_slices(CHUNK_ROWS)
+            columns[folds == fold] = np.vstack([member.columns(chunk) for chunk in chunks])
+        return columns
 
     def apply(self, inputs: pl.DataFrame, fold: int | None = None) -> Carried:
         starts = range(0, max(inputs.height, 1), CHUNK_ROWS)

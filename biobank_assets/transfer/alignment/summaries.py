@@ -3,8 +3,11 @@
 from typing import Any
 
 import polars as pl
+from scipy.stats import wilcoxon
 
 from biobank_assets.learning.fdr import q_values
+from biobank_assets.survival.evaluation import METRICS
+from biobank_assets.survival.plan import EVERYONE
 from biobank_assets.tables.alignment import ADVANTAGED, FAMILY, REMAINING
 
 PANEL_ADVANTAGE = 0.01
@@ -16,8 +19,29 @@ _DELTA, _BASELINE = pl.col("delta"), pl.col("baseline")
 
 
 def disease_set(advantage: pl.Expr) -> pl.Expr:
-    chosen = pl.when(advantage > PANEL_ADVANTAGE).then(pl.lit(ADVANTAGED))
+    chosen = pl.when(advantage.fill_nan(None) > PANEL_ADVANTAGE).then(pl.lit(ADVANTAGED))
     return chosen.otherwise(pl.lit(REMAINING)).alias("disease_set")
+
+
+def gains(metrics: pl.DataFrame, comparisons: pl.DataFrame) -> pl.DataFrame:
+    """From a scan's rows: each method's gain over the inputs, beside their own figure."""
+    baselines = metrics.filter(arm="inputs", population=EVERYONE).unpivot(
+        list(METRICS), index="disease", variable_name="metric", value_name="baseline"
+    )
+    is_method = pl.col("arm").is_in(["imputed", "inputs_imputed"])
+    chosen = comparisons.filter(is_method, baseline="inputs", population=EVERYONE)
+    return chosen.drop("baseline").join(baselines, ["disease", "metric"], maintain_order="left")
+
+
+def advantages(metrics: pl.DataFrame, comparisons: pl.DataFrame) -> pl.DataFrame:
+    """From a scan's rows: the arm `measured` against the inputs, and each disease's set."""
+    measured = metrics.filter(arm="measured").select(
+        "disease", "status", "n", "events", measured_c_index="c_index"
+    )
+    inputs = metrics.filter(arm="inputs").select("disease", inputs_c_index="c_index")
+    differences = comparisons.filter(arm="measured", metric="c_index")
+    joined = measured.join(inputs, "disease").join(differences, "disease", "left")
+    return joined.with_columns(disease_set(_DELTA)).sort("disease")
 
 
 def with_disease_sets(rows: pl.DataFrame, advantages: pl.DataFrame) -> pl.DataFrame:
@@ -59,8 +83,8 @@ def threshold_sweep(gains: pl.DataFrame) -> pl.DataFrame:
     swept = _in_c(gains).join(pl.DataFrame({"threshold": THRESHOLDS}), how="cross")
     counted = swept.group_by(*FAMILY, "threshold").agg(
         diseases=pl.len(),
-        above=(_BASELINE + _DELTA > pl.col("threshold")).sum(),
-        baseline_above=(_BASELINE > pl.col("threshold")).sum(),
+        above=(_BASELINE + _DELTA).gt(pl.col("threshold")).sum(),
+        baseline_above=_BASELINE.gt(pl.col("threshold")).sum(),
     )
     return counted.sort(*FAMILY, "threshold")
 
@@ -74,9 +98,7 @@ def gain_by_baseline(gains: pl.DataFrame) -> pl.DataFrame:
 
 
 def across_diseases(deltas: pl.Series) -> dict[str, Any]:
-    """Wilcoxon's test and the rank-biserial correlation of paired differences. Zeros are dropped."""
-    from scipy.stats import wilcoxon
-
+    """Wilcoxon's test and the rank-biserial correlation. Both leave out differences of zero."""
     moved = deltas.filter(deltas != 0)
     summary = {
         "diseases": len(deltas),

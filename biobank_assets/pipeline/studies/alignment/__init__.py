@@ -1,0 +1,26 @@
+"""The analyses that a `transfer` study gains when it has an alignment method."""
+
+from biobank_assets.errors import BiobankError
+from biobank_assets.pipeline.step import Step
+from biobank_assets.pipeline.studies.alignment import ablations, agreement, diseases, external, shap
+from biobank_assets.pipeline.studies.alignment.fitted import aligners
+from biobank_assets.pipeline.studies.transfer.stored import has_scan
+from biobank_assets.project import Project
+from biobank_assets.project.studies.transfer import TransferStudy
+
+
+def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
+    if not aligners(study):
+        return []
+    found = agreement.steps(name, study)
+    if has_scan(project, study):
+        found += [*diseases.steps(name, study), shap.step(name, study)]
+        found += ablations.steps(name, study)
+    elif study.analyses.ablations:
+        raise BiobankError(
+            f"Study {name!r} has `ablations`, which compare survival models, but no outcomes. "
+            f"Give cohort {study.target!r} `outcomes`, or remove `ablations`."
+        )
+    if study.analyses.external:
+        found.append(external.step(name, study, study.analyses.external))
+    return found

@@ -1,0 +1,92 @@
+"""Applies the frozen encoders to a cross-sectional cohort, and tests them on its labels."""
+
+from functools import partial
+
+import polars as pl
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.errors import BiobankError
+from biobank_assets.pipeline.cohorts import cohort_need, read_cohort
+from biobank_assets.pipeline.genetics.inputs import as_rows
+from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.step import Outputs, Step
+from biobank_assets.pipeline.studies.alignment.fitted import aligned_needs, aligners, read_aligned
+from biobank_assets.pipeline.studies.transfer import stored
+from biobank_assets.project.studies.alignment import External
+from biobank_assets.project.studies.transfer import TransferStudy
+from biobank_assets.tables.alignment import EXTERNAL
+
+
+def step(name: str, study: TransferStudy, external: External) -> Step:
+    cohorts = dict.fromkeys((study.source, external.cohort))
+    return Step(
+        name=f"studies/{name}/alignment/external",
+        description=f"Whether the frozen encoders help to tell the labels of {external.cohort}.",
+        compute=partial(_validate, name, study, external),
+        needs=(
+            *(cohort_need(cohort, outcomes=False) for cohort in cohorts),
+            stored.target_need(name),
+            *aligned_needs(name, study),
+        ),
+        settings=(external, aligners(study), study.accept_shift, study.source_where, study.seed),
+        tables=(EXTERNAL,),
+    )
+
+
+def _validate(name: str, study: TransferStudy, external: External, job: Job) -> Outputs:
+    from biobank_assets.learning.fdr import q_values
+    from biobank_assets.transfer.alignment.external import validate
+
+    cohort, inputs = _people(name, study, external, job)
+    models = read_aligned(job, name, study)
+    assays = next(iter(models.values())).main.assays
+    blocks = assays.blocks(inputs)
+    blocks |= {method: model.representation(inputs) for method, model in models.items()}
+    rows = []
+    for index, label in enumerate(labels := list(dict.fromkeys(external.labels))):
+        is_case = _yes_or_no(cohort.label(label))
+        rows += [
+            {"label": label, **row}
+            for row in validate(
+                blocks,
+                list(models),
+                cohort.samples["person_id"],
+                is_case,
+                external.repeats,
+                study.seed,
+            )
+        ]
+        job.progress(index + 1, len(labels), "labels")
+    tested = EXTERNAL.from_rows(rows).with_columns(q_values("p_value", "method", "arm"))
+    return {EXTERNAL: as_rows(EXTERNAL, tested, study=name, cohort=external.cohort)}
+
+
+def _people(
+    name: str, study: TransferStudy, external: External, job: Job
+) -> tuple[Cohort, pl.DataFrame]:
+    """A sample of each person who has enough inputs, and those inputs under the source's names."""
+    from biobank_assets.learning.guard import model_inputs
+    from biobank_assets.learning.matching import check_shift, pair_inputs
+    from biobank_assets.learning.population import eligible, population
+    from biobank_assets.transfer.people import is_earliest
+
+    source = eligible(read_cohort(job, study.source), study.source_where)
+    cohort = population(read_cohort(job, external.cohort), None, None, followed=False)
+    schema = stored.read_imputer(job, name, aligners(study)[0]).columns
+    selectors = stored.read_target(job, name, source).pairing.in_source
+    pairing = pair_inputs(source, cohort, [selectors[column] for column in schema.names])
+    check_shift(pairing, source, cohort, accept=study.accept_shift)
+    model_inputs(cohort, pairing.in_target.values(), predicts=external.labels)
+    inputs = pairing.from_target(cohort)
+    keep = is_earliest(cohort.samples, schema.has_enough(inputs))
+    return cohort.filter(keep), inputs.filter(keep)
+
+
+def _yes_or_no(label: pl.Series) -> pl.Series:
+    is_coded = label.dtype.is_numeric() and set(label.drop_nulls().unique()) <= {0, 1}
+    if not (label.dtype == pl.Boolean or is_coded):
+        raise BiobankError(
+            f"External validation needs label {label.name!r} as 1 and 0, or true and false. Give "
+            "it a `recode`."
+        )
+    return label.cast(pl.Boolean)

@@ -1,0 +1,29 @@
+"""Reads a study's fitted alignment methods."""
+
+from typing import TYPE_CHECKING
+
+from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.step import Need
+from biobank_assets.pipeline.studies.transfer import stored
+from biobank_assets.project.studies.alignment import ALIGNMENT_METHODS
+from biobank_assets.project.studies.transfer import TransferStudy
+
+if TYPE_CHECKING:
+    from biobank_assets.transfer.alignment.model import Aligned
+
+
+def aligners(study: TransferStudy) -> list[str]:
+    return [method for method in study.methods if method in ALIGNMENT_METHODS]
+
+
+def aligned_needs(name: str, study: TransferStudy) -> tuple[Need, ...]:
+    """For `read_aligned`."""
+    return tuple(stored.imputer_need(name, method) for method in aligners(study))
+
+
+def read_aligned(job: Job, name: str, study: TransferStudy) -> dict[str, "Aligned"]:
+    """By method. They share their folds and their preparation of the assays."""
+    from biobank_assets.transfer.alignment.model import Aligned
+
+    models = {method: stored.read_imputer(job, name, method).model for method in aligners(study)}
+    return {method: model for method, model in models.items() if isinstance(model, Aligned)}
