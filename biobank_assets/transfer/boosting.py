@@ -15,6 +15,7 @@ from biobank_assets.transfer.forest import Forest
 from biobank_assets.transfer.groups import groups
 from biobank_assets.transfer.linear import LinearStart, principal_axes
 from biobank_assets.transfer.method import FOLDS, NO_FOLD, Carried, Matrix, Model, Pairs, Run
+from biobank_assets.transfer.spread import Spread
 
 if TYPE_CHECKING:
     from lightgbm import Dataset
@@ -42,7 +43,7 @@ class BoostedRidge(Fitted):
     """A linear start, then trees on its residuals: first on what they share, then on each."""
 
     kind: Literal["lightgbm"] = "lightgbm"
-    preprocessor: Preprocessor
+    spread: Spread
     start: LinearStart
     shared: Forest
     loadings: np.ndarray
@@ -50,8 +51,8 @@ class BoostedRidge(Fitted):
 
     @classmethod
     def fit(cls, pairs: Pairs, seed: int) -> Self:
-        preprocessor = Preprocessor.fit(pairs.inputs)
-        features = preprocessor.transform(pairs.inputs)
+        spread = Spread.fit(pairs.inputs, indicators=True)
+        features = spread.filled(pairs.inputs)
         start, residuals = LinearStart.fit(features, pairs.panel)
         draws = np.random.default_rng(seed).random(pairs.person.max() + 1)
         boost = _StoppedEarly(features, draws[pairs.person] < _STOPPING_SHARE, seed)
@@ -61,11 +62,11 @@ class BoostedRidge(Fitted):
         shared = boost(filled @ loadings.T)
         own = boost(residuals - shared.predict(features) @ loadings)
         return cls(
-            preprocessor=preprocessor, start=start, shared=shared, loadings=loadings, own=own
+            spread=spread, start=start, shared=shared, loadings=loadings, own=own
         )
 
     def predict(self, inputs: pl.DataFrame) -> Matrix:
-        features = self.preprocessor.transform(inputs)
+        features = self.spread.filled(inputs)
         trees = self.shared.predict(features) @ self.loadings + self.own.predict(features)
         return self.start.predict(features) + trees
 

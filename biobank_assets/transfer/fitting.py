@@ -15,8 +15,8 @@ from biobank_assets.transfer.groups import groups
 from biobank_assets.transfer.imputer import Imputer, carry
 from biobank_assets.transfer.method import Matrix, Pairs, Run
 from biobank_assets.transfer.significance import agreement, p_values, shuffled_labels
+from biobank_assets.transfer.spread import Typicality
 from biobank_assets.transfer.training import Training
-from biobank_assets.transfer.typicality import Typicality
 
 FALSE_DISCOVERY_RATE = 0.05
 

@@ -13,8 +13,8 @@ from biobank_assets.transfer.alignment.model import Aligned
 from biobank_assets.transfer.boosting import CrossFitted
 from biobank_assets.transfer.method import NO_FOLD, Carried, Matrix, Model
 from biobank_assets.transfer.scale import AnalyteScale, PanelScale
+from biobank_assets.transfer.spread import Typicality
 from biobank_assets.transfer.training import Schema
-from biobank_assets.transfer.typicality import Typicality
 
 Folds = NDArray[np.int64] | None
 """The fold of each sample's person, or `NO_FOLD`. None if they are all new."""
