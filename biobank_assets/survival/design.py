@@ -1,10 +1,10 @@
 """A feature matrix, centred and whitened once for all the diseases that are fitted on it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from biobank_assets.errors import BiobankError
 
@@ -26,18 +26,21 @@ class Design:
 
     def __init__(self, X: np.ndarray, names: Sequence[str], is_penalised: np.ndarray) -> None:
         self.X, self.names, self.rows = X, list(names), len(X)
-        low, high = X.min(axis=0), X.max(axis=0)
-        for column in np.flatnonzero(~np.isfinite(low) | ~np.isfinite(high)):
+        with np.errstate(invalid="ignore"):
+            self.centre = X.mean(axis=0, dtype=np.float64)
+        for column in np.flatnonzero(~np.isfinite(self.centre)):
             raise BiobankError(
                 f"Column {self.names[column]!r} has a missing or infinite value. "
                 "Fill it in, or leave out its row."
             )
-        self.centre = X.mean(axis=0, dtype=np.float64)
         covariance = np.zeros((X.shape[1],) * 2)
-        for _, block in self._centred_blocks():
-            covariance += block.T @ block / self.rows
+        for block in map(self.centred, blocks(self.rows)):
+            covariance += block.T @ block
+        covariance /= self.rows
 
-        varying = np.flatnonzero(low < high)
+        is_varying = covariance.diagonal() > (1e-8 * self.centre) ** 2
+        is_varying[~is_varying] = np.ptp(X[:, ~is_varying], axis=0) > 0
+        varying = np.flatnonzero(is_varying)
         sd = np.sqrt(covariance.diagonal()[varying])
         jitter = _JITTER * is_penalised[varying]
         correlation = covariance[np.ix_(varying, varying)] / np.outer(sd, sd) + np.diag(jitter)
@@ -64,8 +67,7 @@ class Design:
     @cached_property
     def single(self) -> np.ndarray:
         """Z in single precision, whose products take half the time."""
-        is_at_hand = "double" in self.__dict__
-        return self.double.astype(np.float32) if is_at_hand else self._whitened(np.float32)
+        return self._whitened(np.float32)
 
     @cached_property
     def leverage(self) -> np.ndarray:
@@ -77,6 +79,9 @@ class Design:
         """A fixed uniform number for each row, by which rows are sampled."""
         return np.random.default_rng(0).random(self.rows, np.float32)
 
+    def centred(self, rows: slice | np.ndarray) -> np.ndarray:
+        return self.X[rows] - self.centre
+
     def widened(self, values: np.ndarray, fill: float = np.nan) -> np.ndarray:
         """Values whose last axis is the kept columns, with `fill` for the others."""
         full = np.full((*values.shape[:-1], len(self.names)), fill)
@@ -84,14 +89,11 @@ class Design:
         return full
 
     def _whitened(self, dtype: type[np.floating]) -> np.ndarray:
-        transform = self.widened(self.to_coef.T, 0.0).T
         whitened = np.empty((self.rows, self.width), dtype)
-        for rows, block in self._centred_blocks():
-            whitened[rows] = block @ transform
+        for rows in blocks(self.rows) if self.width else ():
+            kept = self.centred(rows)[:, self.kept] if self.aliased else self.centred(rows)
+            whitened[rows] = blas.dtrmm(1, self.to_coef, kept.T, trans_a=True, overwrite_b=True).T
         return whitened
-
-    def _centred_blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
-        return ((rows, self.X[rows] - self.centre) for rows in blocks(self.rows))
 
 
 def blocks(rows: int, size: int = BLOCK_ROWS) -> list[slice]:

@@ -12,8 +12,6 @@ from biobank_assets.survival.risk_sets import RiskSets
 
 METRICS = ("c_index", "detection_rate", "likelihood_ratio")
 
-_VECTOR_WIDTH = 64
-
 
 class Replicates:
     """People in folds, resampled within their fold once for all diseases and scores.
@@ -24,7 +22,7 @@ class Replicates:
     def __init__(self, folds: np.ndarray, replicates: int, seed: int) -> None:
         self.count = replicates
         self.folds = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-        padding = -(replicates + 1) % _VECTOR_WIDTH if replicates else 0
+        padding = -(replicates + 1) % pairs.CACHE_LINE if replicates else 0
         drawn = resampling_counts(len(folds), replicates, seed, strata=folds)
         self.counts = np.pad(drawn, ((0, 0), (1, padding)))
         self.counts[:, 0] = 1
@@ -71,25 +69,25 @@ class Judge:
 
     def assess(self, risk: np.ndarray) -> Assessment:
         """A higher risk should mean an earlier event."""
-        counts, disease = self._replicates.counts, (self._lead, self._is_case, self._event_times)
-        totals = np.zeros((3, counts.shape[1]))
-        from_above, from_below = np.zeros((2, len(risk)), np.int64)
+        counts, times = self._replicates.counts, self._event_times
+        totals, margin = np.zeros((3, counts.shape[1])), np.zeros(len(risk))
         for rows, allowed in self._folds:
-            scores = risk[rows]
-            order = np.argsort(-scores)
+            scores = -risk[rows].astype(np.float64)
+            order = np.argsort(scores)
             starts = np.flatnonzero(np.diff(scores[order])) + 1
             ranked, ends = rows[order], np.append(starts, len(rows))
-            totals += pairs.sweep_replicates(counts, ranked, ends, *disease, allowed)
-            pairs.count_by_person(ranked, ends, *disease, from_above)
-            reversed_ends = len(rows) - np.append(starts[::-1], 0)
-            pairs.count_by_person(ranked[::-1].copy(), reversed_ends, *disease, from_below)
+            lead, is_case = self._lead[ranked], self._is_case[ranked]
+            totals += pairs.sweep_replicates(counts, ranked, ends, lead, is_case, times, allowed)
+            upward = len(rows) - np.append(starts[::-1], 0), lead[::-1].copy(), is_case[::-1].copy()
+            with_lower = pairs.count_by_person(*upward, times)[::-1]
+            margin[ranked] = pairs.count_by_person(ends, lead, is_case, times) - with_lower
 
         discordant, detected, false_positives = totals
         with np.errstate(divide="ignore", invalid="ignore"):
             c_index = 1 - discordant / (2 * self._pairs)
             detection_rate = np.where(self._controls > 0, detected / self._cases, np.nan)
             false_rate = np.where(false_positives > 0, false_positives / self._controls, np.nan)
-            excess = (from_above - from_below) / 2 - (c_index[0] - 0.5) * self._comparable
+            excess = margin / 2 - (c_index[0] - 0.5) * self._comparable
             influence = excess / self._pairs[0]
         values = c_index, detection_rate, detection_rate / false_rate
         used = self._replicates.count + 1

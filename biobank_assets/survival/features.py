@@ -9,6 +9,7 @@ import polars as pl
 
 from biobank_assets.learning.preprocess import Preprocessor
 from biobank_assets.survival.design import Design
+from biobank_assets.survival.design import blocks as row_blocks
 from biobank_assets.survival.model import CoxModel
 from biobank_assets.survival.penalty import Penalty
 from biobank_assets.survival.risk_sets import RiskSets
@@ -40,7 +41,9 @@ class Block:
 class Features:
     def __init__(self, blocks: Sequence[Block]) -> None:
         widths = [block.training.shape[1] for block in blocks]
-        X = np.hstack([block.training for block in blocks])
+        X = np.empty((len(blocks[0].training), sum(widths)), np.float32)
+        for rows in row_blocks(len(X)):
+            X[rows] = np.hstack([block.training[rows] for block in blocks])
         self._penalty = Penalty.to_tune(np.repeat(np.arange(len(blocks)), widths))
         self._design = Design(X, [f"x{i}" for i in range(sum(widths))], self._penalty.ridge > 0)
         self._scored = np.hstack([block.scored for block in blocks])
@@ -50,7 +53,7 @@ class Features:
     def fit(self, diseases: Sequence[RiskSets]) -> tuple[list[Solution], np.ndarray]:
         """Each disease's tuned model, and its risks for the scored rows, a row a disease."""
         weights = np.ones(self._design.rows)
-        solutions = solve(self._design, diseases, weights, self._penalty, is_rough=True)
+        solutions = solve(self._design, diseases, weights, self._penalty)
         solutions = [replace(s, model=s.model and self._in_columns(s.model)) for s in solutions]
         unfitted = np.zeros(self._scored.shape[1])
         coef = np.stack([s.model.coef if s.model else unfitted for s in solutions])

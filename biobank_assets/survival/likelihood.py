@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from biobank_assets.survival.design import blocks
+from biobank_assets.survival.design import Design, blocks
 from biobank_assets.survival.risk_sets import RiskSets
 
 
@@ -22,32 +22,34 @@ class Evaluation(NamedTuple):
 
 
 class Likelihood:
-    """Works in the precision of Z, but adds up in double precision."""
+    """Multiplies in single or double precision, and always adds up in double.
 
-    def __init__(self, Z: np.ndarray, diseases: Sequence[RiskSets], weights: np.ndarray) -> None:
-        self._Z, self._diseases, self._weights = Z, diseases, weights
-        self._row_weights = weights.astype(Z.dtype)
+    Single precision needs the whitened Z. Double precision does as well with X, and saves a copy.
+    """
+
+    def __init__(self, design: Design, diseases: Sequence[RiskSets], weights: np.ndarray) -> None:
+        self._design, self._diseases, self._weights = design, diseases, weights
+        self._to_coef = design.widened(design.to_coef.T, 0.0)
         self._slots = np.stack([disease.slots for disease in diseases])
         self._first_slot = np.cumsum([0] + [disease.slot_count for disease in diseases])
-        self._event_sums = np.stack([weights[d.event_rows] @ Z[d.event_rows] for d in diseases])
-        self._risks = np.empty(self._slots.shape, Z.dtype)
+        self._buffer = np.empty(self._slots.size)
+        self.event_sums = np.stack([self._sum(d.event_rows) for d in diseases]) @ self._to_coef.T
+        """Each disease's weighted sum of Z over its cases: nearly its gradient at zero."""
 
-    def __call__(self, chosen: Sequence[int], points: np.ndarray) -> list[Evaluation]:
+    def __call__(self, chosen: list[int], points: np.ndarray, is_double: bool) -> list[Evaluation]:
         """The chosen diseases, each at its row of `points`."""
-        Z, risks = self._Z, self._risks[: len(chosen)]
-        points = points.astype(Z.dtype)
-        layout = self._slots, np.array(chosen), self._first_slot
-        by_slot = np.zeros(self._first_slot[-1])
-        gradients = self._event_sums[list(chosen)]
-        values = np.einsum("dp,dp->d", gradients, points)
+        design, layout = self._design, (self._slots, np.array(chosen), self._first_slot)
+        block = design.centred if is_double else design.single.__getitem__
+        coef = points @ self._to_coef if is_double else points.astype(np.float32)
+        risks = self._buffer.view(coef.dtype)[: len(chosen) * design.rows].reshape(len(chosen), -1)
+        weights, by_slot = self._weights.astype(coef.dtype), np.zeros(self._first_slot[-1])
+        values = np.einsum("dp,dp->d", self.event_sums[chosen], points)
+        hazards, expected_sums = [], np.zeros(coef.shape)
 
         with np.errstate(over="ignore", invalid="ignore"):
-            for rows in blocks(len(Z)):
-                np.exp(points @ Z[rows].T, out=risks[:, rows])
-                _total_risks(
-                    self._risks, rows.start, rows.stop, self._row_weights, *layout, by_slot
-                )
-            hazards = []
+            for rows in blocks(design.rows):
+                np.exp(coef @ block(rows).T, out=risks[:, rows])
+                _total_risks(risks, rows.start, rows.stop, weights, *layout, by_slot)
             for position, index in enumerate(chosen):
                 disease = self._diseases[index]
                 table = by_slot[self._first_slot[index] : self._first_slot[index + 1]]
@@ -55,10 +57,16 @@ class Likelihood:
                     table, risks[position], self._weights, disease.event_rows, disease.first_event
                 )
                 hazards.append(table[1 : len(disease.times) + 1].copy())
-            for rows in blocks(len(Z)):
-                _expect_events(self._risks, rows.start, rows.stop, *layout, by_slot)
-                gradients -= risks[:, rows] @ Z[rows]
+            for rows in blocks(design.rows):
+                _expect_events(risks, rows.start, rows.stop, *layout, by_slot)
+                expected_sums += risks[:, rows] @ block(rows)
+            expected_sums = expected_sums @ self._to_coef.T if is_double else expected_sums
+        gradients = self.event_sums[chosen] - expected_sums
         return list(map(Evaluation, values, gradients, hazards, risks))
+
+    def _sum(self, rows: np.ndarray) -> np.ndarray:
+        parts = (rows[part] for part in blocks(len(rows)))
+        return np.sum([self._weights[part] @ self._design.centred(part) for part in parts], axis=0)
 
 
 @njit(cache=True, nogil=True)

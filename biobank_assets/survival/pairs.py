@@ -5,12 +5,20 @@ outlasts that time's events. A case is compared with everyone whose lead is smal
 have lead 0 and need only a running total; the rest enter a Fenwick tree over leads.
 """
 
+from typing import Any
+
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, void
+from numba.extending import intrinsic
 
 CONTROLS_PER_FALSE_POSITIVE = 10
+CACHE_LINE = 64
 
-_AT_ONCE = 8
+_ROWS_AHEAD = 4
+
+# They allocate nothing, so they need not count references, which would cost more than they do.
+_helper = njit(cache=True, _nrt=False)
 
 
 @njit(cache=True, nogil=True)
@@ -58,76 +66,62 @@ def sweep_replicates(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each replicate's discordant pairs (doubled, with ties as 1), detections and false positives.
 
-    `rows` come in descending order of score, in groups of equal scores. The threshold is the
-    lowest that flags no more controls than `allowed`.
+    `rows`, with their `lead` and `is_case`, come in descending order of score, in groups of equal
+    scores. The threshold is the lowest that flags no more controls than `allowed`.
     """
     width = counts.shape[1]
     tree = np.zeros((event_times + 1, width), np.int32)  # row 0 is the total of lead 0
-    discordant, scratch = np.zeros(width, np.int64), np.zeros(width, np.int32)
     flagged, accepted = np.zeros((2, width), np.int32), np.zeros((2, width), np.int32)
-    waiting, waiting_count = np.zeros(_AT_ONCE, np.int64), 0
+    discordant, scratch = np.zeros(width, np.int64), np.zeros((1, width), np.int32)
     is_flagging, start = True, 0
     for end in group_ends:
         # A case meets those above it both before and after its group enters, and ties only after.
-        for is_entering in (False, True):
-            for index in range(start, end if is_entering else start):
-                row = rows[index]
-                if lead[row] == 0:
-                    waiting[waiting_count] = row
-                    waiting_count += 1
-                    if waiting_count == _AT_ONCE:
-                        waiting_count = _add_rows(tree[0], counts, waiting, waiting_count)
-                else:
-                    _insert(tree, lead[row], counts[row])
-            is_alone = end - start == 1
-            for index in range(start, start if is_alone and is_entering else end):
-                row = rows[index]
-                if is_case[row]:
-                    waiting_count = _add_rows(tree[0], counts, waiting, waiting_count)
-                    _add_pairs(discordant, tree, lead[row], counts[row], 1 + is_alone, scratch)
-        if is_flagging:
-            for index in range(start, end):
-                _add(flagged[np.int64(is_case[rows[index]])], counts[rows[index]])
-            is_flagging = _accept(flagged, accepted, allowed)
+        is_alone = end - start == 1
+        for index in range(start, start if is_alone else end):
+            if is_case[index]:
+                _add_pairs(discordant, tree, lead[index], counts, rows[index], 1, scratch)
+        for index in range(start, end):
+            _prefetch(counts, rows[min(index + _ROWS_AHEAD, len(rows) - 1)])
+            _insert(tree, lead[index], counts, rows[index])
+            if is_flagging:
+                _add(flagged, np.int64(is_case[index]), counts, rows[index])
+        for index in range(start, end):
+            if is_case[index]:
+                _add_pairs(
+                    discordant, tree, lead[index], counts, rows[index], 1 + is_alone, scratch
+                )
+        is_flagging = is_flagging and _accept(flagged, accepted, allowed)
         start = end
     return discordant, accepted[1], accepted[0]
 
 
 @njit(cache=True, nogil=True)
 def count_by_person(
-    rows: np.ndarray,
-    group_ends: np.ndarray,
-    lead: np.ndarray,
-    is_case: np.ndarray,
-    event_times: int,
-    margin: np.ndarray,
-) -> None:
-    """Adds to each person's `margin` the rightly ordered pairs that they are in, less the wrong.
-
-    Only pairs with someone earlier in `rows` are counted, as if those scored higher.
-    """
+    group_ends: np.ndarray, lead: np.ndarray, is_case: np.ndarray, event_times: int
+) -> np.ndarray:
+    """Each person's pairs with people in earlier groups: those that are concordant if the earlier
+    score higher, less the others."""
     people, cases = np.zeros(event_times + 1, np.int64), np.zeros(event_times + 1, np.int64)
+    margin = np.zeros(len(lead), np.int64)
     all_cases = start = 0
     for end in group_ends:
         for index in range(start, end):
-            row = rows[index]
-            net = all_cases - _total_to(cases, lead[row])
-            if is_case[row]:
-                net -= people[0] + _total_to(people, lead[row] - 1)
-            margin[row] += net
+            margin[index] = all_cases - _total_to(cases, lead[index])
+            if is_case[index]:
+                margin[index] -= people[0] + _total_to(people, lead[index] - 1)
         for index in range(start, end):
-            row = rows[index]
-            people[0] += lead[row] == 0
-            all_cases += is_case[row]
-            node = lead[row]
+            node = lead[index]
+            people[0] += node == 0
+            all_cases += is_case[index]
             while 0 < node <= event_times:
                 people[node] += 1
-                cases[node] += is_case[row]
+                cases[node] += is_case[index]
                 node += node & -node
         start = end
+    return margin
 
 
-@njit(cache=True, inline="always")
+@_helper
 def _total_to(tree: np.ndarray, node: int) -> int:
     total = 0
     while node > 0:
@@ -136,61 +130,67 @@ def _total_to(tree: np.ndarray, node: int) -> int:
     return total
 
 
-@njit(cache=True)
-def _add(total: np.ndarray, drawn: np.ndarray) -> None:
-    for replicate in range(len(total)):
-        total[replicate] += drawn[replicate]
+@_helper
+def _add(totals: np.ndarray, total: int, counts: np.ndarray, row: int) -> None:
+    for replicate in range(counts.shape[1]):
+        totals[total, replicate] += counts[row, replicate]
 
 
-@njit(cache=True)
-def _add_rows(total: np.ndarray, counts: np.ndarray, rows: np.ndarray, count: int) -> int:
-    """Adds the first `count` of the rows. Reading eight together hides the wait for memory."""
-    if count < _AT_ONCE:
-        for index in range(count):
-            _add(total, counts[rows[index]])
-        return 0
-    a, b, c, d = counts[rows[0]], counts[rows[1]], counts[rows[2]], counts[rows[3]]
-    e, f, g, h = counts[rows[4]], counts[rows[5]], counts[rows[6]], counts[rows[7]]
-    for r in range(len(total)):
-        total[r] += np.uint16(a[r] + b[r] + c[r] + d[r] + e[r] + f[r] + g[r] + h[r])
-    return 0
-
-
-@njit(cache=True)
-def _insert(tree: np.ndarray, node: int, drawn: np.ndarray) -> None:
+@_helper
+def _insert(tree: np.ndarray, node: int, counts: np.ndarray, row: int) -> None:
     while node < len(tree):
-        _add(tree[node], drawn)
-        node += node & -node
+        _add(tree, node, counts, row)
+        node += node & -node if node else len(tree)
 
 
-@njit(cache=True)
+@_helper
 def _add_pairs(
     total: np.ndarray,
     tree: np.ndarray,
     lead: int,
-    drawn: np.ndarray,
+    counts: np.ndarray,
+    row: int,
     factor: int,
     others: np.ndarray,
 ) -> None:
     """Adds a case's pairs with the people in the tree whose lead is smaller."""
     node = lead - 1
     while node > 0:
-        _add(others, tree[node])
+        _add(others, 0, tree, node)
         node -= node & -node
-    outlasting = tree[0]
     for r in range(len(total)):
-        total[r] += factor * np.int64(drawn[r]) * (others[r] + outlasting[r])
-        others[r] = 0
+        total[r] += factor * np.int64(counts[row, r]) * (others[0, r] + tree[0, r])
+        others[0, r] = 0
 
 
-@njit(cache=True)
+@_helper
 def _accept(flagged: np.ndarray, accepted: np.ndarray, allowed: np.ndarray) -> bool:
     """Lowers the threshold in the replicates that can afford it, and says whether any could."""
-    controls, cases, kept_controls, kept_cases = flagged[0], flagged[1], accepted[0], accepted[1]
     is_any = False
     for r in range(len(allowed)):
-        is_affordable = controls[r] <= allowed[r]
-        kept_controls[r] = controls[r] if is_affordable else kept_controls[r]
-        kept_cases[r] = cases[r] if is_affordable else kept_cases[r]
+        is_affordable = flagged[0, r] <= allowed[r]
+        accepted[0, r] = max(accepted[0, r], flagged[0, r] * is_affordable)
+        accepted[1, r] = max(accepted[1, r], flagged[1, r] * is_affordable)
         is_any |= is_affordable
     return is_any
+
+
+@_helper
+def _prefetch(counts: np.ndarray, row: int) -> None:
+    """Rows are read in no order, so the processor cannot guess the next."""
+    for replicate in range(0, counts.shape[1], CACHE_LINE):
+        _prefetch_address(counts.ctypes.data + row * counts.shape[1] + replicate)
+
+
+@intrinsic
+def _prefetch_address(_: Any, address: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> None:
+        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer], signature)
+        to_read, keep_close, of_data = word(0), word(3), word(1)
+        builder.call(
+            prefetch, [builder.inttoptr(arguments[0], pointer), to_read, keep_close, of_data]
+        )
+
+    return void(address), emit

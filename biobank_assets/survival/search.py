@@ -13,12 +13,14 @@ from biobank_assets.survival.risk_sets import RiskSets
 NO_EVENTS = "no events"
 NOT_CONVERGED = "did not converge"
 
-ROUGH = 1e-3
-"""What single precision can reach: a last step of this many standard errors."""
-EXACT = 1e-5
-"""The same in double precision, where the last step must also be under `_COEF_TOLERANCE`."""
+_SINGLE_LIMIT = 1e-5
+"""The shortest step, in standard errors, that single precision can be trusted to propose."""
 
-_COEF_TOLERANCE = 1e-6
+_CONVERGED = 1e-5
+"""The last step is shorter than this many standard errors, and moves no coefficient by more than
+`_COEF_TOLERANCE`. It is taken, and leaves a fifth of that error or less."""
+_COEF_TOLERANCE = 2e-6
+
 _NEARBY = 0.3
 """The information changes little while the log hazards change with a smaller SD than this."""
 
@@ -51,6 +53,11 @@ class Search:
         self._groups_to_tune = penalty.groups
         self._set_ridge(penalty.ridge)
 
+    def guess(self, gradient: np.ndarray) -> None:
+        """Saves the first pass, given roughly the gradient at zero."""
+        at_least = -self._events * np.log(self.weights.sum())
+        self.update(Evaluation(at_least, gradient, np.empty(0), np.empty(0)), is_double=False)
+
     def update(self, evaluation: Evaluation, *, is_double: bool) -> None:
         """Takes the likelihood at `trial`, then sets the next trial or the status."""
         self._passes += 1
@@ -67,8 +74,10 @@ class Search:
             self.status = self._failure()
 
     @property
-    def is_roughly_done(self) -> bool:
-        return self.decrement < ROUGH and self._is_settled
+    def needs_double(self) -> bool:
+        """Whether the next step may be the last, or too short for single precision."""
+        is_near = self.decrement < _SINGLE_LIMIT or self._is_still(self._step / 10)
+        return self._is_settled and self.decrement < 10 * _CONVERGED and is_near
 
     @property
     def _is_settled(self) -> bool:
@@ -93,7 +102,7 @@ class Search:
         if self._should_measure(before):
             self._information, self._measured_at = self._measure(), self.point
             self._tune_and_propose()
-        if is_double and self._is_settled and self.decrement < EXACT:
+        if is_double and self._is_settled and self.decrement < _CONVERGED:
             self.status = self._conclusion(moved)
 
     def _learn_curvature(self, moved: np.ndarray, change: np.ndarray) -> None:
@@ -146,9 +155,11 @@ class Search:
 
     def _conclusion(self, moved: np.ndarray) -> str | None:
         """The status once the likelihood has stopped rising, or None to go on."""
-        change = np.abs(self.design.to_coef @ self._step) * np.maximum(self.design.sd, 1)
-        is_still = change.max() < _COEF_TOLERANCE or np.linalg.norm(self._step) < 1e-10
-        return OK if is_still else None
+        return OK if self._is_still(self._step) else None
+
+    def _is_still(self, step: np.ndarray) -> bool:
+        change = np.abs(self.design.to_coef @ step) * np.maximum(self.design.sd, 1)
+        return bool(change.max() < _COEF_TOLERANCE or np.linalg.norm(step) < 1e-10)
 
     def _failure(self) -> str:
         return NOT_CONVERGED

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from biobank_assets.learning.gate import OK
-from biobank_assets.survival.design import Design, blocks
+from biobank_assets.survival.design import Design
 from biobank_assets.survival.information import sample_size
 from biobank_assets.survival.likelihood import Likelihood
 from biobank_assets.survival.model import CoxModel
@@ -50,29 +50,14 @@ class Solution:
 
 
 def solve(
-    design: Design,
-    diseases: Sequence[RiskSets],
-    weights: np.ndarray,
-    penalty: Penalty,
-    *,
-    is_rough: bool = False,
+    design: Design, diseases: Sequence[RiskSets], weights: np.ndarray, penalty: Penalty
 ) -> list[Solution]:
-    """Fits each disease. A rough fit may stop a thousandth of a standard error from the maximum."""
-    is_small = design.rows <= 2 * sample_size(design) or not design.width
-    solutions = []
-    for batch in blocks(len(diseases), BATCH):
-        kind = ExactSearch if is_small else Search
-        searches = [kind(design, disease, weights, penalty) for disease in diseases[batch]]
-        if is_small:
-            _run(searches, design.double)
-        elif is_rough:
-            for search in _run(searches, design.single):
-                search.status = OK
-        else:
-            double = design.double
-            _run(_run(searches, design.single), double)
-        solutions += [Solution.of(_retried(search, penalty)) for search in searches]
-    return solutions
+    """Fits a batch of diseases."""
+    is_large = design.rows > 2 * sample_size(design) and design.width > 0
+    kind = Search if is_large else ExactSearch
+    searches = [kind(design, disease, weights, penalty) for disease in diseases]
+    _run([search for search in searches if search.status is None], is_large)
+    return [Solution.of(_retried(search, penalty)) for search in searches]
 
 
 def own_design(design: Design, disease: RiskSets, penalty: Penalty) -> tuple[Design, RiskSets]:
@@ -81,22 +66,24 @@ def own_design(design: Design, disease: RiskSets, penalty: Penalty) -> tuple[Des
     return Design(design.X[rows], design.names, penalty.ridge > 0), disease.of_people(rows)
 
 
-def _run(searches: Sequence[Search], Z: np.ndarray) -> list[Search]:
-    """Searches as far as Z's precision allows, and returns those that could go further."""
-    searches = [search for search in searches if search.status is None]
+def _run(searches: Sequence[Search], starts_single: bool) -> None:
     if not searches:
-        return []
-    is_double = Z.dtype == np.float64
-    likelihood = Likelihood(Z, [search.disease for search in searches], searches[0].weights)
-    while active := {
-        index: search
-        for index, search in enumerate(searches)
-        if search.status is None and (is_double or not search.is_roughly_done)
-    }:
-        evaluations = likelihood(list(active), np.stack([s.trial for s in active.values()]))
-        for search, evaluation in zip(active.values(), evaluations, strict=True):
-            search.update(evaluation, is_double=is_double)
-    return [search for search in searches if search.status is None]
+        return
+    first = searches[0]
+    likelihood = Likelihood(first.design, [search.disease for search in searches], first.weights)
+    if starts_single:
+        for search, event_sum in zip(searches, likelihood.event_sums, strict=True):
+            search.guess(event_sum)
+    for is_double in (False, True) if starts_single else (True,):
+        while active := {
+            index: search
+            for index, search in enumerate(searches)
+            if search.status is None and (is_double or not search.needs_double)
+        }:
+            points = np.stack([search.trial for search in active.values()])
+            evaluations = likelihood(list(active), points, is_double)
+            for search, evaluation in zip(active.values(), evaluations, strict=True):
+                search.update(evaluation, is_double=is_double)
 
 
 def _retried(search: Search, penalty: Penalty) -> Search:
@@ -105,5 +92,5 @@ def _retried(search: Search, penalty: Penalty) -> Search:
         return search
     design, disease = own_design(search.design, search.disease, penalty)
     alone = ExactSearch(design, disease, search.weights[search.disease.slots > 0], penalty)
-    _run([alone], design.double)
+    _run([alone], starts_single=False)
     return alone

@@ -43,17 +43,16 @@ def steps(project: Project, name: str) -> list[Step]:
 
 def _features(name: str, study: SurvivalStudy, job: Job) -> Outputs:
     from biobank_assets.learning.guard import model_inputs
-    from biobank_assets.learning.population import covariate_names, outcome_names, population
+    from biobank_assets.learning.population import covariate_names, population
 
     cohort = population(read_cohort(job, study.cohort), study.where, study.releases, followed=True)
-    read = partial(model_inputs, predicts=outcome_names(cohort, study))
-    covariates = read(cohort, covariate_names(cohort, study))
+    covariates = model_inputs(cohort, covariate_names(cohort, study))
     blocks, arms = {_COVARIATES: covariates}, []
     for arm, names in study.arms.items():
         parts = _by_modality(cohort, names, taken=covariates.columns)
-        blocks |= {block: read(cohort, columns) for block, columns in parts.items()}
+        blocks |= {block: model_inputs(cohort, columns) for block, columns in parts.items()}
         arms.append(Arm(arm=arm, blocks=(_COVARIATES, *parts)))
-    analytes = _numbers(read(cohort, _analyte_names(study)), besides=covariates)
+    analytes = _numbers(model_inputs(cohort, _analyte_names(study)), besides=covariates)
 
     keep = _comparable(name, cohort, arms, blocks, job)
     return scan_outputs(
@@ -91,7 +90,7 @@ def _comparable(
     name: str, cohort: Cohort, arms: list[Arm], blocks: Mapping[str, pl.DataFrame], job: Job
 ) -> pl.Series:
     """Each person's first sample that has at least half of every modality that an arm uses."""
-    from biobank_assets.transfer.people import is_earliest
+    from biobank_assets.learning.population import is_earliest
     from biobank_assets.learning.preprocess import has_enough_inputs
 
     is_usable = pl.repeat(True, len(cohort), eager=True)
