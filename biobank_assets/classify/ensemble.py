@@ -1,6 +1,7 @@
 """The default classifier: several models, weighted and calibrated within the training rows."""
 
-from typing import NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -14,7 +15,7 @@ from biobank_assets.fitted import Fitted
 from biobank_assets.learning.boosting import Fold
 from biobank_assets.learning.splits import folds
 
-Members = tuple[Trees, Kernel, Linear] | tuple[Trees, Kernel, Linear, Network]
+Member = Trees | Kernel | Linear | Network
 
 _NETWORK_SAMPLES = 1500
 """With fewer, a network costs more than it adds."""
@@ -34,7 +35,7 @@ class Answers(NamedTuple):
 class Ensemble(Fitted):
     """Probabilities are the softmax of a weighted sum of the members' scores."""
 
-    members: Members
+    members: tuple[Member, ...]
     weights: np.ndarray
     intercepts: np.ndarray
     handicaps: np.ndarray
@@ -44,28 +45,33 @@ class Ensemble(Fitted):
     def fit(cls, matrix: Matrix, training: Samples, seed: int) -> Self:
         target, classes = training.target, len(training.layout.classes)
 
-        def beside(trees: Trees, rows: np.ndarray) -> Members:
-            inputs = matrix[rows], target[rows]
-            members = trees, Kernel.fit(*inputs, classes, seed), Linear.fit(*inputs)
-            if len(target) < _NETWORK_SAMPLES:
-                return members
-            return *members, Network.fit(*inputs, classes, seed)
-
         inner = _validation_folds(training, seed)
         trees, trees_by_fold = Trees.fit(matrix, target, inner, seed)
-        scores = np.hstack(
+
+        def by_fold(fit: Callable[[Matrix, np.ndarray, int, int], Any]) -> list[Any]:
+            return [fit(matrix[rows], target[rows], classes, seed) for rows, _ in inner]
+
+        members: list[Member] = [
+            trees,
+            *(k.fit(matrix, target, classes, seed) for k in (Kernel, Linear)),
+        ]
+        validating = [trees_by_fold, by_fold(Kernel.fit), by_fold(Linear.fit)]
+        if len(target) >= _NETWORK_SAMPLES:
+            validating.append(by_fold(Network.fit))
+            members.append(Network.fit(matrix, target, classes, seed).averaged_with(validating[-1]))
+
+        scores = np.array(
             [
-                [member.scores(matrix[validation]) for member in beside(fold_trees, rows)]
-                for fold_trees, (rows, validation) in zip(trees_by_fold, inner, strict=True)
+                np.vstack(
+                    [fit.scores(matrix[rows]) for fit, (_, rows) in zip(fits, inner, strict=True)]
+                )
+                for fits in validating
             ]
         )
-        weights, intercepts = _blend(scores, np.concatenate([target[v] for _, v in inner]))
-        probabilities = softmax(np.tensordot(weights, scores, 1) + intercepts, axis=1)
+        weights, intercepts = _blend(scores, np.concatenate([target[rows] for _, rows in inner]))
+        handicaps = kappa_handicaps(softmax(np.tensordot(weights, scores, 1) + intercepts, axis=1))
         return cls(
-            members=beside(trees, np.arange(len(target))),
-            weights=weights,
-            intercepts=intercepts,
-            handicaps=kappa_handicaps(probabilities),
+            members=tuple(members), weights=weights, intercepts=intercepts, handicaps=handicaps
         )
 
     def answer(self, matrix: Matrix) -> Answers:

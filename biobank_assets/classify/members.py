@@ -19,8 +19,8 @@ from biobank_assets.learning.networks import in_chunks
 KERNEL_ROWS = 5000
 """The kernel model learns from at most this many samples, since its cost is cubic in them."""
 
-_SHARPNESS = 6.0
-_KERNEL_RIDGE = 0.3
+_SHARPNESS = 8.0
+_KERNEL_RIDGE = 0.1
 _LOG_ODDS_PER_PROBABILITY = 4.0
 _PRIOR_VARIANCE_OF_LOG_ODDS = 10.0
 _TREES = {
@@ -98,14 +98,14 @@ class Linear(Fitted):
     coefficients: np.ndarray
 
     @classmethod
-    def fit(cls, matrix: Matrix, target: np.ndarray) -> Self:
+    def fit(cls, matrix: Matrix, target: np.ndarray, classes: int, seed: int) -> Self:
         from sklearn.linear_model import LogisticRegression
 
         variance = _PRIOR_VARIANCE_OF_LOG_ODDS / matrix.standardised.shape[1]
-        fitted = LogisticRegression(C=variance, tol=1e-3, max_iter=1000).fit(
+        fitted = LogisticRegression(C=variance, tol=1e-3, max_iter=1000, random_state=seed).fit(
             matrix.standardised, target
         )
-        return cls(coefficients=_for_each_class(fitted.coef_.T))
+        return cls(coefficients=_for_each_class(fitted.coef_.T).reshape(-1, classes))
 
     def scores(self, matrix: Matrix) -> np.ndarray:
         return matrix.standardised @ self.coefficients

@@ -102,7 +102,8 @@ class Classifier(StudyModel):
         """Totals along the second axis, from features to the inputs behind them."""
         position = {name: index for index, name in enumerate(self._names)}
         totals = np.zeros((len(by_feature), len(position), *by_feature.shape[2:]))
-        np.add.at(totals, (slice(None), [position[source] for source in sources]), by_feature)
+        for feature, source in enumerate(sources):
+            totals[:, position[source]] += by_feature[:, feature]
         return totals
 
     def _for_those_measured(self, results: pl.DataFrame, people: pl.DataFrame) -> pl.DataFrame:

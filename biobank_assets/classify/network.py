@@ -1,5 +1,6 @@
 """The ensemble's network. It learns with inputs dropped at random, as sequencing misses taxa."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Self
 
@@ -26,9 +27,9 @@ _ENOUGH_ROWS_SEEN = 300_000
 
 
 class Network(Fitted):
-    """A perceptron with two hidden layers, and the interface of the other members."""
+    """The mean of some perceptrons with two hidden layers."""
 
-    layers: Layers
+    perceptrons: tuple[Layers, ...]
     average: np.ndarray
     """The average training sample, which contributions start from."""
 
@@ -52,23 +53,34 @@ class Network(Fitted):
             seed=seed,
             corrupt=partial(_with_dropout, matrix.input_of),
         )
-        return cls(layers=trained.weights, average=matrix.levels.mean(axis=0, keepdims=True))
+        return cls(perceptrons=(trained.weights,), average=matrix.levels.mean(0, keepdims=True))
+
+    def averaged_with(self, others: Iterable["Network"]) -> Self:
+        more = tuple(layers for other in others for layers in other.perceptrons)
+        return self.model_copy(update={"perceptrons": self.perceptrons + more})
 
     def scores(self, matrix: Matrix) -> np.ndarray:
-        return in_chunks(partial(forward, self.layers), matrix.levels)
+        each = [in_chunks(partial(forward, layers), matrix.levels) for layers in self.perceptrons]
+        return np.mean(each, axis=0)
 
     def contributions(self, matrix: Matrix) -> np.ndarray:
-        """DeepLIFT's rescale rule: backpropagation, with each unit's secant for its slope."""
-        values, secants = np.vstack([self.average, matrix.levels]).astype(np.float64), []
-        for layer in self.layers[:-1]:
-            before = affine(layer, values)
-            values = activate(before)
-            rise, run = values[1:] - values[0], before[1:] - before[0]
-            secants.append(np.divide(rise, run, out=np.zeros_like(rise), where=run != 0))
-        slopes = self.layers[-1]["weight"]
-        for layer, secant in zip(self.layers[-2::-1], reversed(secants), strict=True):
-            slopes = layer["weight"] @ (secant[:, :, None] * slopes)
-        return (matrix.levels - self.average)[:, :, None] * slopes
+        levels = np.vstack([self.average, matrix.levels]).astype(np.float64)
+        slopes = sum(_secants(layers, levels) for layers in self.perceptrons)
+        return (levels[1:] - levels[0])[:, :, None] * slopes / len(self.perceptrons)
+
+
+def _secants(layers: Layers, values: np.ndarray) -> np.ndarray:
+    """DeepLIFT's rescale rule: backpropagation, with each unit's secant from the first row."""
+    secants = []
+    for layer in layers[:-1]:
+        before = affine(layer, values)
+        values = activate(before)
+        rise, run = values[1:] - values[0], before[1:] - before[0]
+        secants.append(np.divide(rise, run, out=np.zeros_like(rise), where=run != 0))
+    slopes = layers[-1]["weight"]
+    for layer, secant in zip(layers[-2::-1], reversed(secants), strict=True):
+        slopes = layer["weight"] @ (secant[:, :, None] * slopes)
+    return slopes
 
 
 def _with_dropout(input_of: np.ndarray, batch: Batch, rng: np.random.Generator) -> Batch:

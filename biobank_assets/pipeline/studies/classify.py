@@ -58,17 +58,11 @@ def _extract(name: str, study: ClassifyStudy, job: Job) -> Outputs:
 def _evaluate(name: str, study: ClassifyStudy, samples_step: str, job: Job) -> Outputs:
     from biobank_assets.classify.evaluation import Plan, run_trial
     from biobank_assets.classify.results import Results
-    from biobank_assets.pipeline.compute import map_batches
+    from biobank_assets.pipeline.fits import fit_all
 
     samples = _read_samples(job, samples_step)
     plan = Plan.of(samples, study)
-    trials, answers = plan.trials, {}
-    work = partial(run_trial, samples, study.seed)
-    for trial, result in map_batches(work, trials, job.project.config.compute.dask):
-        if isinstance(result, Exception):
-            raise result
-        answers[trial] = result
-        job.progress(len(answers), len(trials), "fits")
+    answers = fit_all(job, partial(run_trial, samples, study.seed), plan.trials)
     return Results(samples, plan, answers, study.seed).tables(name)
 
 

@@ -1,0 +1,1 @@
+"""Absolute risk at fixed horizons, with censoring and competing events."""

@@ -1,0 +1,140 @@
+"""The samples of a study, each a moment from which to predict, and the course after each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.errors import BiobankError
+from biobank_assets.fitted import Fitted
+from biobank_assets.learning.guard import model_inputs
+from biobank_assets.learning.model import Input, describe_inputs
+from biobank_assets.learning.population import covariate_names, outcome_names, population
+from biobank_assets.learning.preprocess import has_enough_inputs
+from biobank_assets.project.studies.risk import MIN_EVENTS, RiskStudy
+from biobank_assets.risk.course import CENSORED, COMPETING, EVENT, Course
+from biobank_assets.risk.history import PERSON, History, history_of
+
+_SAME_DAY_YEARS = 1.5 / 365.25
+
+
+class Layout(Fitted):
+    """What a model must know about the cohort that its samples came from."""
+
+    inputs: tuple[Input, ...]
+    required: tuple[str, ...]
+    """The inputs other than covariates. A sample must have half of them."""
+    history: History | None
+    competing: tuple[str, ...]
+    is_enriched: bool
+
+
+@dataclass(frozen=True)
+class Extract:
+    """All that a study takes from its cohort."""
+
+    rows: pl.DataFrame
+    """`sample_id`, `person_id`, `release`, `visit` and `visit_years`, each person's in order."""
+    inputs: pl.DataFrame
+    courses: pl.DataFrame
+    """`disease`, `position`, `years` and `cause`, with no position for a sample not at risk."""
+    layout: Layout
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The samples at risk of one outcome."""
+
+    rows: pl.DataFrame
+    course: Course
+    inputs: pl.DataFrame
+    histories: tuple[pl.DataFrame, ...]
+    """With repeated visits: the inputs with their history, and with it reversed."""
+
+    @classmethod
+    def of(cls, extract: Extract, disease: str) -> "Samples":
+        own = extract.courses.filter(disease=disease).drop_nulls("position")
+        rows, inputs, history = extract.rows, extract.inputs, extract.layout.history
+        histories = []
+        if history:
+            timed = inputs.with_columns(rows[PERSON], rows[history.clock])
+            names = [*inputs.columns, *history.sources]
+            both = (history.extend(timed, reverse=reverse) for reverse in (False, True))
+            histories = [frame[names] for frame in both]
+        at = own["position"]
+        person = rows[PERSON].gather(at).rank("dense").to_numpy().astype(np.int64) - 1
+        course = Course(own["years"].to_numpy(), own["cause"].to_numpy(), person)
+        return cls(rows[at], course, inputs[at], tuple(frame[at] for frame in histories))
+
+    def __getitem__(self, at: np.ndarray) -> "Samples":
+        histories = tuple(frame[at] for frame in self.histories)
+        return Samples(self.rows[at], self.course[at], self.inputs[at], histories)
+
+
+def extract(cohort: Cohort, study: RiskStudy) -> tuple[Extract, int]:
+    """With the number of samples left out for lacking over half the inputs."""
+    diseases = outcome_names(cohort, study)
+    if not diseases:
+        raise BiobankError(f"Cohort {cohort.name!r} has no outcomes to predict. Add `outcomes`.")
+    death = (cohort.info.all_cause_death,) if cohort.info.all_cause_death else ()
+    named = death if study.competing is None else study.competing
+    competing = outcome_names(cohort, study.model_copy(update={"outcomes": named}))
+
+    followed = population(cohort, study.where, study.releases, followed=True)
+    people = followed.filter(has_enough_inputs(followed.select(study.inputs)))
+    lacking = len(followed) - len(people)
+    if len(people) == 0:
+        raise BiobankError(
+            f"Nobody followed in cohort {cohort.name!r} has half of the inputs. Choose others."
+        )
+    visits = people.samples.unique([PERSON, "visit"], keep="first", maintain_order=True)
+    people = replace(people, samples=visits.sort(PERSON, "visit"))
+
+    covariates = covariate_names(people, study)
+    inputs = model_inputs(people, [*covariates, *study.inputs])
+    fixed = people.locate(people.with_companions(covariates))
+    tracked = [c.name for c in inputs if c.dtype.is_numeric() and c.name not in fixed]
+    layout = Layout(
+        inputs=describe_inputs(inputs, cohort.info.units),
+        required=tuple(people.locate(study.inputs)),
+        history=history_of(people.samples, tracked, MIN_EVENTS),
+        competing=tuple(competing),
+        is_enriched=cohort.info.is_enriched,
+    )
+    rows = people.samples.select("sample_id", PERSON, "release", "visit", "visit_years")
+    return Extract(rows, inputs, _courses(people, diseases, competing, study), layout), lacking
+
+
+def _courses(
+    people: Cohort, diseases: Sequence[str], competing: Sequence[str], study: RiskStudy
+) -> pl.DataFrame:
+    from biobank_assets.survival.endpoints import follow_up
+
+    names = sorted({*diseases, *competing})
+    followed = follow_up(people, names, study.endpoint_rules)
+    courses = []
+    for disease in diseases:
+        own = names.index(disease)
+        others = [names.index(name) for name in competing if name != disease]
+        years, is_event = followed.time[:, own], followed.event[:, own]
+        ends = np.where(followed.event[:, others], followed.time[:, others], np.inf)
+        end = ends.min(axis=1, initial=np.inf)
+        # A cause of death is also a death, so an event always stands.
+        is_competing = ~is_event & (end <= years + _SAME_DAY_YEARS)
+        course = pl.DataFrame(
+            {
+                # Rounded, so that 60 months or 1,826.25 days reach five years.
+                "years": np.where(is_competing, np.minimum(end, years), years).round(9),
+                "cause": np.select([is_event, is_competing], [EVENT, COMPETING], CENSORED).astype(
+                    np.int8
+                ),
+            }
+        ).with_row_index("position")
+        at_risk = course.filter(followed.at_risk[:, own])
+        # A row of nulls keeps the name of an outcome that nobody is at risk of.
+        courses.append(
+            (at_risk if at_risk.height else course.clear(1)).with_columns(disease=pl.lit(disease))
+        )
+    return pl.concat(courses)

@@ -1,0 +1,86 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import expit
+from sklearn.metrics import cohen_kappa_score
+
+from biobank_assets.classify import members
+from biobank_assets.classify.ensemble import Ensemble, kappa_handicaps
+from biobank_assets.classify.features import Features
+from biobank_assets.classify.network import Network
+from biobank_assets.sources.simulate.microbiome import simulate
+from biobank_assets.store.models import load_model, save_model
+from biobank_assets.tables.classify import METRICS
+from biobank_assets_tests.classify.stools import cohort_of, evaluate, samples_of, study_of
+
+
+def rare_disease(rows, seed):
+    """Inputs, the true chance of a disease that one in eight has, and who has it."""
+    random = np.random.default_rng(seed)
+    inputs = random.normal(size=(rows, 4))
+    chance = expit(-2.8 + 0.8 * inputs[:, 0] + 0.8 * np.abs(inputs[:, 1]))
+    return pl.DataFrame(inputs), chance, random.random(rows) < chance
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    inputs, _, is_case = rare_disease(2000, 0)
+    samples = samples_of(cohort_of(pl.DataFrame({"diagnosis": is_case}), inputs, is_counts=False))
+    features = Features.fit(samples)
+    return features, Ensemble.fit(features.transform(inputs), samples, 0)
+
+
+def test_probabilities_are_close_to_the_true_ones(fitted):
+    features, ensemble = fitted
+    inputs, chance, _ = rare_disease(5000, 1)
+    predicted = ensemble.answer(features.transform(inputs)).probabilities[:, 1]
+    assert np.abs(predicted - chance).mean() < 0.03
+    for tenth in np.array_split(np.argsort(predicted), 10):
+        assert predicted[tenth].mean() == pytest.approx(chance[tenth].mean(), abs=0.05)
+
+
+def test_a_rare_class_is_given_although_it_is_seldom_the_likeliest(fitted):
+    features, ensemble = fitted
+    inputs, _, is_case = rare_disease(5000, 1)
+    probabilities, predicted = ensemble.answer(features.transform(inputs))
+    likeliest = cohen_kappa_score(is_case, probabilities.argmax(axis=1))
+    assert cohen_kappa_score(is_case, predicted) > likeliest + 0.08
+
+
+def test_balanced_classes_get_no_handicap():
+    assert not kappa_handicaps(np.random.default_rng(0).dirichlet([1, 1, 1], 500)).any()
+
+
+def test_each_members_contributions_add_up_to_its_scores(fitted):
+    features, ensemble = fitted
+    matrix = features.transform(rare_disease(20, 2)[0])
+    assert isinstance(ensemble.members[-1], Network)
+    for member in ensemble.members:
+        remainder = member.scores(matrix) - member.contributions(matrix).sum(axis=1)
+        assert np.ptp(remainder, axis=0).max() < 0.01 * np.ptp(member.scores(matrix))
+
+
+def test_it_is_stored_whole(fitted, tmp_path):
+    features, ensemble = fitted
+    matrix = features.transform(rare_disease(20, 2)[0])
+    save_model(ensemble, tmp_path / "model")
+    restored = load_model(tmp_path / "model", Ensemble)
+    assert (restored.answer(matrix).probabilities == ensemble.answer(matrix).probabilities).all()
+
+
+def test_the_kernel_model_stops_growing(monkeypatch):
+    monkeypatch.setattr(members, "KERNEL_ROWS", 50)
+    samples = samples_of(cohort_of(*simulate()))
+    matrix = Features.fit(samples).transform(samples.inputs)
+    assert len(members.Kernel.fit(matrix, samples.target, 3, 0).directions) == 50
+
+
+def test_recognising_people_earns_nothing():
+    """Each person gives five nearly equal samples, and has a label that means nothing."""
+    random, people = np.random.default_rng(0), np.repeat(np.arange(150), 5)
+    inputs = pl.DataFrame(random.normal(size=(150, 10))[people] + random.normal(0, 0.01, (750, 10)))
+    labels = pl.DataFrame({"diagnosis": people % 2 == 0})
+    samples = samples_of(cohort_of(labels, inputs, people, is_counts=False))
+    mean = evaluate(samples, study_of(splits=3))[METRICS].row(0, named=True)
+    assert mean["kappa_ci_low"] <= 0 <= mean["kappa_ci_high"]
+    assert mean["log_loss"] == pytest.approx(np.log(2), abs=0.05)
