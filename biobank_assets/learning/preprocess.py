@@ -77,7 +77,8 @@ class Preprocessor(Fitted):
         self, frame: pl.DataFrame, dtype: DTypeLike = np.float64, *, keep_gaps: bool = False
     ) -> NDArray[np.floating]:
         """A column-major matrix with a row for each of the frame's. `keep_gaps` leaves NaN."""
-        if absent := [name for name in self.inputs if name not in frame.schema]:
+        present = set(frame.columns)
+        if absent := [name for name in self.inputs if name not in present]:
             raise BiobankError(f"These inputs are missing: {', '.join(absent)}.")
         matrix = np.empty((frame.height, len(self.features)), dtype, order="F")
         for index, feature in enumerate(self.features):
