@@ -163,7 +163,7 @@ def _with_fault(fault, headers, body):
         return 200, headers, NOT_FOUND
     if fault == "cut":  # at the end of a record, where only the stated length can tell
         return 200, headers | {"Content-Length": len(body)}, body[: len(body) // 160 * 80]
-    return 200, headers, body[: len(body) // 160 * 80 + 7] if fault else body
+    return 200, headers, body[: len(body) // 160 * 80 + 27] if fault else body
 
 
 class _Handler(BaseHTTPRequestHandler):

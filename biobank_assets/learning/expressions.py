@@ -34,6 +34,11 @@ def measurements_in(*expressions: str | None) -> list[str]:
     return [name for name in dict.fromkeys(names) if name not in _OF_SAMPLES]
 
 
+def with_null_gaps(column: pl.Series) -> pl.Series:
+    """NaN becomes null. In a comparison it would be greater than any number."""
+    return column.fill_nan(None) if column.dtype.is_float() else column
+
+
 def _names(sql: str) -> list[str]:
     with _explaining(sql):
         return list(dict.fromkeys(pl.sql_expr(sql).meta.root_names()))
@@ -45,7 +50,7 @@ def _column(cohort: Cohort, name: str) -> pl.Series:
     columns = cohort.select(name)
     if columns.width != 1:
         raise BiobankError(f"{name!r} is a modality. In an expression, name one of its columns.")
-    return columns.to_series()
+    return with_null_gaps(columns.to_series())
 
 
 @contextmanager

@@ -47,8 +47,11 @@ class Client:
         )
         self._failures_in_a_row = 0
 
-    def get(self, url: str, read: Callable[[requests.Response], T]) -> T:
-        """What `read` makes of the answer. It raises `BiobankError` to have the request retried."""
+    def get(self, url: str, read: Callable[[requests.Response], T], *, is_promised: bool) -> T:
+        """What `read` makes of the answer. It raises `BiobankError` to have the request retried.
+
+        An answer that there is no such file is believed at once, unless the file is promised.
+        """
         if self._failures_in_a_row >= _OUTAGE:
             raise Unavailable(f"{urlsplit(url).netloc} is not answering")
         waits = list(WAITS_SECONDS)
@@ -56,7 +59,7 @@ class Client:
             try:
                 result = self._ask("GET", url, read, TIMEOUT_SECONDS)
             except BiobankError as error:
-                if not waits:
+                if not waits or (isinstance(error, NoSuchFile) and not is_promised):
                     self._failures_in_a_row += isinstance(error, Unavailable)
                     raise
                 time.sleep(max(waits.pop(0), getattr(error, "wait_seconds", 0)))

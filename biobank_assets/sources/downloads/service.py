@@ -65,7 +65,7 @@ class Service:
             return parse(response.content)
 
         try:
-            news = self._client.get(url, read) if last is None else self._insist(url, read)
+            news = self._page(url, read, is_cached=last is not None)
         except BiobankError as error:
             if last is None:
                 raise
@@ -115,14 +115,15 @@ class Service:
             self._unreachable[host] = error
             raise
 
-    def _insist(self, url: str, read: Callable[[requests.Response], Any]) -> Any:
-        """Retries a server that answers badly, but does not wait for a network that is down."""
-        try:
-            return self._glance(url, read, "GET")
-        except Unreachable:
-            raise
-        except BiobankError:
-            return self._client.get(url, read)
+    def _page(self, url: str, read: Callable[[requests.Response], Any], *, is_cached: bool) -> Any:
+        """With a cache, retries a server that answers badly, but not a network that is down."""
+        if is_cached:
+            try:
+                return self._glance(url, read, "GET")
+            except BiobankError as error:
+                if isinstance(error, Unreachable):
+                    raise
+        return self._client.get(url, read, is_promised=False)
 
     def _is_revised(self, remote: Remote, file: CachedFile, record: Record) -> bool:
         try:
@@ -139,30 +140,23 @@ class Service:
         return False
 
     def _fetch(self, remote: Remote, file: CachedFile, record: Record | None) -> SourceFile:
-        outage = self._unreachable.get(urlsplit(remote.url).netloc)
-        if not remote.is_promised and (outage or self._is_absent(remote)):
-            return SourceFile(remote.name, "not_published")
-        if not self._watcher.may_fetch and not outage:
-            return SourceFile(remote.name, "ok", detail="It would be fetched.")
+        is_promised = remote.is_promised
         try:
-            if outage:
-                raise outage
-            download = partial(self._download, remote, file, record)
-            return _as_cached(remote, self._client.get(remote.url, download))
+            if outage := self._unreachable.get(urlsplit(remote.url).netloc):
+                raise outage if is_promised else NoSuchFile
+            if self._watcher.may_fetch:
+                download = partial(self._download, remote, file, record)
+                fetched = self._client.get(remote.url, download, is_promised=is_promised)
+                return _as_cached(remote, fetched)
+            if not is_promised:
+                self._client.get(remote.url, _version, is_promised=False)
+            return SourceFile(remote.name, "ok", detail="It would be fetched.")
         except BiobankError as error:
-            if isinstance(error, NoSuchFile) and not remote.is_promised:
+            if isinstance(error, NoSuchFile) and not is_promised:
                 return SourceFile(remote.name, "not_published")
             cause = f"{remote.name} could not be fetched: {str(error).split('. ')[0].rstrip('.')}."
             kept = _as_cached(remote, record) if record else SourceFile(remote.name, "failed")
             return replace(kept, status="failed", detail=cause)
-
-    def _is_absent(self, remote: Remote) -> bool:
-        """Whether the server says so at once, which spares the retries of a download."""
-        try:
-            self._client.glance(remote.url, _version)
-        except BiobankError as error:
-            return isinstance(error, NoSuchFile)
-        return False
 
     def _download(
         self, remote: Remote, file: CachedFile, before: Record | None, response: requests.Response

@@ -1,0 +1,1 @@
+"""Whether a cohort can be trusted: violations, findings, and a grade for each input."""
