@@ -1,6 +1,7 @@
 """The genes of the user's variants. A position is only ever compared with one of its own build."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import polars as pl
 
@@ -10,6 +11,8 @@ from biobank_assets.genetics.loci import with_lead_variants
 from biobank_assets.sources.genetics.variants import CATALOG_BUILD
 
 PLACE = ["chromosome", "position"]
+BIN = 250_000
+"""Bases. A place is compared only with the genes that reach into its bin."""
 MIN_VARIANTS_TO_JUDGE_BUILD = 3
 PROXY_SHARE = 0.8
 """Of the lead's -log10 p. A variant in linkage of r² with the lead keeps about r² of it."""
@@ -46,14 +49,16 @@ def place_variants(hits: pl.DataFrame, catalog: Catalog, table: GeneTable | None
 
 def nearest_genes(places: pl.DataFrame, genes: pl.DataFrame) -> pl.DataFrame:
     """By the Catalog's rule: the `genes` that cover each place, or else the one on either side."""
-    position = pl.col("position")
-    covering = places.join_where(
-        genes.rename({"chromosome": "on"}),
-        pl.col("chromosome") == pl.col("on"),
-        position >= pl.col("start"),
-        position <= pl.col("end"),
-    ).select(*PLACE, "gene")
+    position, start, end = map(pl.col, ("position", "start", "end"))
+    binned = genes.with_columns(bin=pl.int_ranges(start // BIN, end // BIN + 1)).explode("bin")
+    covering = (
+        places.with_columns(bin=position // BIN)
+        .join(binned, ["chromosome", "bin"])
+        .filter(position.is_between(start, end))
+        .select(*PLACE, "gene")
+    )
     between = places.join(covering, PLACE, "anti").sort("position")
+    sides: dict[Literal["backward", "forward"], str] = {"backward": "end", "forward": "start"}
     flanking = [
         between.join_asof(
             genes.sort(edge, "gene"),
@@ -63,7 +68,7 @@ def nearest_genes(places: pl.DataFrame, genes: pl.DataFrame) -> pl.DataFrame:
             strategy=direction,
             check_sortedness=False,
         ).select(*PLACE, "gene")
-        for edge, direction in (("end", "backward"), ("start", "forward"))
+        for direction, edge in sides.items()
     ]
     found = pl.concat([covering, *flanking]).drop_nulls()
     return found.group_by(PLACE).agg(genes=pl.col("gene").unique().sort())

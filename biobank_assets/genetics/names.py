@@ -25,7 +25,7 @@ REWRITES = (
     (rf"( (measurement|levels?|amount|concentrations?|in( {_FLUID})+))+$", ""),
     (r"ic( n ?\d)? acid\b", "ate$1"),
     # A fatty acid's shorthand, "(EPA; 20:5n3)", only repeats its name, unless isomers share that.
-    (r"^(docosapentaenoate|eicosatrienoate) .*n ?(\d).*$", "$1 n$2"),
+    (r"^(docosapentaenoate|eicosatrienoate) (n\d dpa )?(c?2\d \d ?)?n ?(\d)$", "$1 n$4"),
     (r"ate( [a-z]{2,4})? c?(\d\d \d|\d 0)( ?n ?\d+)?$", "ate"),
     # Twice, because matches do not overlap: 1,3,7 must not become 13,7.
     (r"(\d) (\d)", "$1,$2"),

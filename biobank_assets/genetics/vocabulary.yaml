@@ -41,6 +41,7 @@ entries:
   - {names: [lignoceric acid, tetracosanoic acid], group: *very_long}
   - {names: [vaccenic acid, cis-vaccenic acid], terms: [EFO_0007974]}
   - {names: [gondoic acid, eicosenoic acid], terms: [EFO_0007975]}
+  - {names: [erucic acid, docosenoic acid]}
   - {names: [linoleic acid], terms: [EFO_0006807, EFO_0021510, EFO_0800614]}
   - {names: [alpha-linolenic acid], terms: [EFO_0007759], group: &linolenic [EFO_0006811, EFO_0021050]}
   - {names: [gamma-linolenic acid], terms: [EFO_0007762], group: *linolenic}

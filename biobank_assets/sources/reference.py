@@ -74,7 +74,11 @@ def _read(root: Path, settings: File, headers: Headers) -> dict[str, Cells]:
         elif field not in OPTIONAL:
             raise BiobankError(f"{file.name} has no column {names[0]!r}. Add or rename one.")
     rows = folder.rows(file, settings, text=found.values())
-    rows = rows.filter(rows.frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
+    is_filled = pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != "").fill_null(False)
+    rows = rows.filter(rows.frame.select(is_filled).to_series())
+    for field, name in found.items():
+        if field not in OPTIONAL and rows[name].text().count() == 0:
+            raise BiobankError(f"{file.name} has no values in column {name!r}. Fill it in.")
     return {field: rows[name] for field, name in found.items()}
 
 

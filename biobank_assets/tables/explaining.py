@@ -1,8 +1,10 @@
 """What a transfer study says about single analytes, besides their genetics."""
 
+from dataclasses import replace
+
 import polars as pl
 
-from biobank_assets.tables.common import ANALYTE, DISEASE, METHOD, P_VALUE, STUDY, VISIT, N
+from biobank_assets.tables.common import ANALYTE, DISEASE, METHOD, P_VALUE, Q_VALUE, STUDY, VISIT, N
 from biobank_assets.tables.declaration import Column, Table
 
 INFLUENTIAL = 3
@@ -50,13 +52,9 @@ CORRELATIONS = Table(
             high=1,
         ),
         P_VALUE,
-        Column(
-            "q_value",
-            pl.Float64,
-            "Benjamini-Hochberg adjusted, over the study's analytes, diseases and visits.",
-            nullable=True,
-            low=0,
-            high=1,
+        replace(
+            Q_VALUE,
+            description="Adjusted (Benjamini-Hochberg) over analytes, diseases and visits.",
         ),
     ),
     key=("study", "disease", "visit", "analyte"),

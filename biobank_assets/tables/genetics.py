@@ -1,8 +1,19 @@
 """From analytes to variants, genes and traits."""
 
+from dataclasses import replace
+
 import polars as pl
 
-from biobank_assets.tables.common import ANALYTE, CI_HIGH, CI_LOW, P_VALUE, STATUS, STUDY, N
+from biobank_assets.tables.common import (
+    ANALYTE,
+    CI_HIGH,
+    CI_LOW,
+    P_VALUE,
+    Q_VALUE,
+    STATUS,
+    STUDY,
+    N,
+)
 from biobank_assets.tables.declaration import Column, Table
 
 EVIDENCE = Column(
@@ -142,12 +153,9 @@ TRAITS = Table(
         Column("expected_loci", pl.Float64, "Those expected from `catalog_genes`.", low=0),
         ENRICHMENT,
         Column("p_value", pl.Float64, "One-sided Fisher test of the enrichment.", low=0, high=1),
-        Column(
-            "q_value",
-            pl.Float64,
-            "Benjamini-Hochberg adjusted, for this analyte, over all the Catalog's traits.",
-            low=0,
-            high=1,
+        replace(
+            Q_VALUE,
+            description="Adjusted (Benjamini-Hochberg) over all traits in the Catalog.",
         ),
         _count("catalog_genes", "Genes that the whole Catalog reports for the trait."),
         _strength("neg_log10_p", "the trait's smallest p-value at the analyte's genes."),
@@ -172,13 +180,10 @@ VALIDATION = Table(
         N,
         Column("is_logged", pl.Boolean, "Whether the analyte was logged, for being skewed."),
         Column("unadjusted_effect", pl.Float64, "In SDs of the analyte.", nullable=True),
-        Column(
-            "unadjusted_p_value",
-            pl.Float64,
-            "Welch's t-test between two levels, or else the t-test of the correlation.",
-            nullable=True,
-            low=0,
-            high=1,
+        replace(
+            P_VALUE,
+            name="unadjusted_p_value",
+            description="Welch's t-test between two levels, or else the t-test of the correlation.",
         ),
         Column(
             "effect",
@@ -189,13 +194,9 @@ VALIDATION = Table(
         CI_LOW,
         CI_HIGH,
         P_VALUE,
-        Column(
-            "q_value",
-            pl.Float64,
-            "Benjamini-Hochberg adjusted, within the study and the source of variants.",
-            nullable=True,
-            low=0,
-            high=1,
+        replace(
+            Q_VALUE,
+            description="Benjamini-Hochberg adjusted, within the study and the source of variants.",
         ),
     ),
     key=("study", "analyte", "evidence", "trait_column", "contrast"),

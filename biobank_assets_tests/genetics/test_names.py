@@ -25,6 +25,8 @@ def test_near_misses_stay_apart():
         *("phosphatidylcholine 34:1", "phosphatidylcholine 34:2", "phosphatidylcholine"),
         *("1,3-dimethylurate", "13-dimethylurate", "homocysteine", "S-adenosylhomocysteine"),
         *("dimethyluric_acid_1_3_umol_l", "dimethyluric_acid_1_7_umol_l"),
+        "docosapentaenoate (n3 DPA; 22:5n3)/eicosapentaenoate (EPA; 20:5n3)",
+        "docosapentaenoic_n3_acid_umol_l_is_below_detection",
         *("DHA", "DHA_pct", "arachidonate (20:4n6)/dihomo-linolenate (20:3n3)", "arachidonate"),
     ]
     assert len(set(name_keys(names))) == len(names)

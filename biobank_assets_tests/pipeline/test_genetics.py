@@ -114,7 +114,8 @@ def test_the_catalogue_and_the_models_change_and_fail_apart(build, tmp_path):
     assert broken.sql("from explaining.influence")["analyte"][0] == "marker"
 
     path.write_text(whole)
-    mended = build(tmp_path)
+    config["studies"]["s"]["explaining"]["genetics"]["terms"] = {"lipid": "simulated trait 1"}
+    mended = build(tmp_path, config)
     assert {n for n in mended.computed if n.startswith("studies/")} == {"studies/s/genetics"}
 
     (tmp_path / "wide.csv").unlink()

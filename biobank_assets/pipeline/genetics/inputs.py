@@ -35,7 +35,7 @@ class Assayed:
 
     def once_each(self) -> "Assayed":
         """Each person's earliest sample that has the panel."""
-        from biobank_assets.transfer.people import is_earliest
+        from biobank_assets.learning.population import is_earliest
 
         return self.filter(is_earliest(self.cohort.samples, self.has_panel))
 

@@ -45,8 +45,10 @@ def read_hits(path: Path) -> pl.DataFrame:
     strength = pl.col("neg_log10_p")
     is_unreadable = pl.col("stated").is_not_null() & ~(strength >= 0).fill_null(False)
     try:
-        rows = scan_tests(path).filter(is_significant(strength) | is_unreadable)
-        found = rows.collect(engine="streaming")
+        tests = scan_tests(path)
+        if tests.head(1).collect().is_empty() and _scan(path).head(1).collect().height:
+            raise BiobankError(f"{path.name} has no additive test (`ADD`) that succeeded.")
+        found = tests.filter(is_significant(strength) | is_unreadable).collect(engine="streaming")
     except (pl.exceptions.PolarsError, OSError) as error:
         cause = str(error).splitlines()[0]
         raise BiobankError(f"{path.name} cannot be read ({cause}). Replace it.") from error
@@ -103,6 +105,8 @@ def stated_build(path: Path, configured: str | None) -> str | None:
 def _scan(path: Path) -> pl.LazyFrame:
     with open_content(path) as stream:
         header = next((line for line in stream if not line.startswith(b"##")), b"")
+    if b"\r" in header.rstrip():
+        raise BiobankError(f"{path.name} has old Macintosh line ends. Save it with Unix ones.")
     return pl.scan_csv(
         path,
         separator=next((mark for mark in "\t," if mark.encode() in header), " "),

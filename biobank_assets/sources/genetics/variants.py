@@ -39,5 +39,5 @@ def neg_log10(p_value: pl.Expr) -> pl.Expr:
 
 def chromosome(name: pl.Expr) -> pl.Expr:
     """Spelled 1 to 22, X, Y or MT."""
-    plain = name.cast(pl.String).str.to_uppercase().str.replace(r"^(CHR)?0?", "")
+    plain = name.cast(pl.String).str.to_uppercase().str.replace_all(r"^(CHR)?0?|\.0$", "")
     return plain.replace({"23": "X", "24": "Y", "25": "MT", "26": "MT", "M": "MT"})

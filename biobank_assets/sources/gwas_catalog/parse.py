@@ -109,6 +109,7 @@ def _associations(rows: pl.DataFrame) -> pl.DataFrame:
     stated = pl.col("neg_log10_p").cast(pl.Float64, strict=False).replace(float("inf"), None)
     strength = stated.fill_null(neg_log10(pl.col("p_value"))).replace(float("inf"), UNDERFLOW)
     is_interaction = pl.col("variant").str.contains(" x ", literal=True).fill_null(True)
+    position = pl.col("position").str.split_exact(";", 0).struct[0].cast(pl.Float64, strict=False)
     names = rows["chromosome"].unique().drop_nulls().cast(pl.String)
     first = pl.select(chromosome(pl.lit(names).str.extract(r"^(\w+)"))).to_series()
     return (
@@ -117,7 +118,7 @@ def _associations(rows: pl.DataFrame) -> pl.DataFrame:
         .with_columns(
             pl.col("variant").str.strip_chars(),
             pl.col("chromosome").replace_strict(names, first, return_dtype=pl.String),
-            position=pl.col("position").str.split_exact(";", 0).struct[0].cast(int, strict=False),
+            position=position.cast(pl.Int64, strict=False),
         )
         .drop("p_value", "labels")
     )

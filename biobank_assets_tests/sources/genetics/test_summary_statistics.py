@@ -58,6 +58,8 @@ def test_a_p_value_of_zero_is_worked_out_from_the_effect(read):
         (SSF.replace("p_value", "score"), "no column of p-values"),
         ("p\tn\n1e-9\t5\n", "no column of variants"),
         ("snp\tp\ttrait\nrs1\t1e-9\ta\nrs2\t1e-9\tb\n", "several phenotypes"),
+        (PLINK.replace("ADD", "DOM"), "no additive test"),
+        (SSF.replace("\n", "\r"), "line ends"),
         ("", "cannot be read"),
     ],
 )

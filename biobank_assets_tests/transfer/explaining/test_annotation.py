@@ -53,6 +53,7 @@ def test_without_ccs_or_polarity_only_mz_decides(candidates):
         ("analyte,mass\nf1,200\n", "has no column 'mz'"),
         ("analyte,mz\nf1,200\nf1,201\n", "row 3: 'f1' needs its own name"),
         ("analyte,mz\nf1,200\nf2,\n", "row 3: '' is missing"),
+        ("analyte,mz\n", "has no values in column 'analyte'"),
         ("analyte,mz,ccs\nf1,200,0\n", "must be above 0"),
         ("analyte,mz,polarity\nf1,200,both\n", "'both' is no polarity"),
     ],
