@@ -78,13 +78,14 @@ def check_shift(
     if source.name == target.name:
         return
     accepted = source.locate(accept)
-    found = [
-        f"{ours.name!r} {problem}"
-        for ours, theirs in zip(
-            pairing.from_source(source), pairing.from_target(target), strict=True
-        )
-        if ours.name not in accepted and (problem := describe_shift(ours, theirs))
-    ]
+    ours, theirs = pairing.from_source(source), pairing.from_target(target)
+    judged = {name: (ours[name], theirs[name]) for name in pairing.columns if name not in accepted}
+    for modality in source.info.counts:  # taxa share one unit, and each may be rare in one place
+        taxa = [judged.pop(name) for name in source.columns.get(modality, ()) if name in judged]
+        if taxa:
+            totals = (pl.DataFrame(list(side)).sum_horizontal() for side in zip(*taxa, strict=True))
+            judged[modality] = next(totals), next(totals)
+    found = [f"{name!r} {why}" for name, pair in judged.items() if (why := describe_shift(*pair))]
     if found:
         more = f"; and {len(found) - 3:,} more" if len(found) > 3 else ""
         raise BiobankError(
@@ -133,12 +134,14 @@ def _other_unit(ours: pl.Series, theirs: pl.Series) -> str | None:
     narrow, wide = sorted([high - low, other_high - other_low])
     if min(low, other_low) < 0 < narrow < wide / _SPREAD_FOLD:
         spreads = f"{high - low:.3g} against {other_high - other_low:.3g}"
-        return f"looks like another scale (interquartile range {spreads})"
+        return f"looks like another scale (spread {spreads})"
     return None
 
 
 def _quartiles(values: pl.Series) -> list[float]:
-    return [values.quantile(share) or 0.0 for share in (0.25, 0.5, 0.75)]
+    """With the outer two moved out by two standard errors, so that chance stops no study."""
+    outer = max(0.0, 0.25 - 2 * (0.25 * 0.75 / len(values)) ** 0.5)
+    return [values.quantile(share) or 0.0 for share in (outer, 0.5, 1 - outer)]
 
 
 def _comparable(values: pl.Series) -> pl.Series:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,6 +9,7 @@ from biobank_assets.cohort.cohort import ROW, make_samples
 from biobank_assets.errors import BiobankError
 from biobank_assets.learning.matching import check_shift, describe_shift, pair_inputs
 
+COUNTS = CohortInfo(counts=("m",))
 RNG = np.random.default_rng(0)
 
 
@@ -17,7 +20,7 @@ def cohort(name, columns, **roles):
 
 
 def lognormal(median, spread):
-    return pl.Series(RNG.lognormal(np.log(median), spread, 200))
+    return pl.Series(RNG.lognormal(np.log(median), spread, 1000))
 
 
 def drawn(values, shares=None):
@@ -60,12 +63,24 @@ def test_other_units_and_codings_are_told_from_other_populations(ours, theirs, p
         assert found is None if problem is None else f"another {problem}" in found
 
 
+def test_taxa_are_judged_by_their_total():
+    def gut(name, shares, total):
+        counts = total * RNG.dirichlet(shares, 100)
+        return replace(cohort(name, {"a": counts[:, 0], "b": counts[:, 1]}), info=COUNTS)
+
+    source, other_place = gut("s", [1, 50], 100), gut("t", [50, 50], 100)
+    pairing = pair_inputs(source, other_place, "m")
+    check_shift(pairing, source, other_place)
+    with pytest.raises(BiobankError, match=r"'m' looks like another unit \(median 100 against 1\)"):
+        check_shift(pairing, source, gut("t", [1, 50], 1))
+
+
 def test_a_shift_stops_the_study_unless_it_is_accepted():
     source = cohort("s", {"age": lognormal(50, 0.2), "glucose": lognormal(95, 0.2)})
     target = cohort("t", {"age": lognormal(55, 0.2), "glucose": lognormal(5.3, 0.2)})
     pairing = pair_inputs(source, target, "m")
     with pytest.raises(
-        BiobankError, match="to 't': 'glucose' looks like another unit .* `convert`"
+        BiobankError, match=r"to 't': 'glucose' looks like another unit .* `convert`"
     ):
         check_shift(pairing, source, target)
     check_shift(pairing, source, target, accept=["glucose"])

@@ -105,12 +105,13 @@ class Cells:
         return replace(self, values=found)
 
     def recoded(self, replacements: Mapping[str, bool | str | None]) -> "Cells":
-        """With some values replaced, whatever their letter case."""
+        """With some values replaced, whatever their letter case. `NA` covers empty cells too."""
         if not replacements:
             return self
         text, old = as_text(self.values), comparable(pl.Series(list(replacements)))
         spelled = (str(int(v)) if isinstance(v, bool) else v for v in replacements.values())
         new = dict(zip(old, spelled, strict=True))
+        text = text.fill_null("NA" if "na" in new else "")
         replaced = comparable(text).replace_strict(new, default=text, return_dtype=pl.String)
         return replace(self, values=replaced)
 
@@ -206,7 +207,7 @@ class Cells:
         self, numbers: pl.Series, is_below: pl.Series, is_undetected: pl.Series
     ) -> pl.Series:
         rule = self.origin.settings.below_limit
-        count = int(is_below.sum() + is_undetected.sum())
+        count = int((is_below | is_undetected).sum())
         self.origin.tally(f"below a limit follow `below_limit: {rule}`", self.name, count)
         if rule != "limit":
             limits = numbers.zip_with(~is_undetected, pl.Series([numbers.min()], dtype=pl.Float64))
@@ -221,6 +222,8 @@ def as_text(values: pl.Series) -> pl.Series:
         return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if values.dtype.is_nested():
         return values.cast(pl.List(pl.String)).list.join("|")
+    if values.dtype.is_integer():
+        return values.cast(pl.String)
     return values.cast(pl.String).str.strip_chars().str.normalize("NFC")
 
 

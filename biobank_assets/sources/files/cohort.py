@@ -2,36 +2,31 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import compress
 from pathlib import Path
 
 import polars as pl
 
 from biobank_assets.cohort import ONLY_RELEASE, Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW, make_samples
-from biobank_assets.errors import BiobankError
 from biobank_assets.project.cohorts import FilesCohort, UserCohort
-from biobank_assets.project.files import File, Label
-from biobank_assets.sources.files import vendors
+from biobank_assets.project.files import Label
 from biobank_assets.sources.files.follow_up import Followed
 from biobank_assets.sources.files.layout import fold
-from biobank_assets.sources.files.modalities import expect_modality, read_modality
+from biobank_assets.sources.files.modalities import read_modality
 from biobank_assets.sources.files.outcomes import (
     Clock,
-    expect_timed,
     read_outcomes,
     since_first_visit,
 )
-from biobank_assets.sources.files.parts import Part, open_part
+from biobank_assets.sources.files.parts import Part
+from biobank_assets.sources.files.plan import Plan
 from biobank_assets.sources.files.roles import (
     COVARIATE_ROLES,
     find_roles,
-    role_of,
     with_usual_sexes,
 )
-from biobank_assets.sources.files.roster import Roster, read_withdrawn, sample_ids
+from biobank_assets.sources.files.roster import Roster, read_withdrawn
 from biobank_assets.sources.files.table import Folder
-from biobank_assets.sources.files.visits import describe_samples, describing_columns
 
 _LISTED = "it is among the cohort's `barred` columns"
 _STEPS_IN_YEARS = {"months": 1 / 12, "years": 1.0}
@@ -51,7 +46,7 @@ def read_release(
 ) -> Release:
     """Reads each file once, and joins them on the id."""
     folder = Folder(root, release)
-    plan = _Plan(folder, settings)
+    plan = Plan(folder, settings)
     person = [settings.person_column.column] if settings.person_column else []
     withdrawn = read_withdrawn(folder, settings.withdrawn, [*person, *settings.id])
     roster = Roster(folder, plan.samples(), withdrawn)
@@ -114,73 +109,6 @@ def assemble(
     return Release(cohort, roster, folder.notices)
 
 
-class _Plan:
-    """Opens every file, and notes the columns that each use of it needs."""
-
-    def __init__(self, folder: Folder, settings: FilesCohort) -> None:
-        self._folder, self._settings = folder, settings
-        self.listing = self._open("samples", settings.samples) if settings.samples else None
-        self.labels = {
-            name: self._open(f"labels.{name}", label).expect(label.named_columns)
-            for name, label in settings.labels.items()
-        }
-        self.outcomes = {
-            name: expect_timed(self._open(f"outcomes.{name}", outcome), outcome)
-            for name, outcome in settings.outcomes.items()
-        }
-        ends = settings.follow_up
-        self.ends = expect_timed(self._open("follow_up", ends), ends) if ends else None
-        self.modalities, self.settings_of, self.chosen = {}, {}, {}
-        for name, given in settings.modalities.items():
-            modality = self.settings_of[name] = vendors.adapted(folder, given)
-            part = self.modalities[name] = self._open(f"modalities.{name}", modality)
-            self.chosen[name] = expect_modality(part, modality, self._reserved(part))
-        self._describing = self._describing_parts()
-
-    def samples(self) -> pl.DataFrame:
-        per_sample = [part for part in self.modalities.values() if not part.is_per_person]
-        if not (listed := [self.listing] if self.listing else per_sample):
-            key = ", ".join(map(repr, self._settings.key))
-            raise BiobankError(f"No modality's file has the columns that name a sample: {key}.")
-        return describe_samples(sample_ids(listed), self._describing, self._settings)
-
-    def outcome_columns(self, modality: Part) -> set[str]:
-        """The folded names that, in a modality's file, say what happened to people later."""
-        return {
-            fold(column)
-            for part in [*self.outcomes.values(), *filter(None, [self.ends])]
-            for column in part.settings.named_columns
-            if part.file is modality.file or not self._has_role(column)
-        }
-
-    def _reserved(self, part: Part) -> set[str]:
-        settings = self._settings
-        labels = [label.column for label in settings.labels.values()]
-        named = [*settings.key, *describing_columns(settings), *settings.barred, *labels]
-        keys = {fold(column) for column in named if not self._has_role(column)}
-        return keys | self.outcome_columns(part)
-
-    def _has_role(self, column: str) -> bool:
-        named = [*filter(None, self._settings.roles.values()), *(self._settings.covariates or ())]
-        return role_of(column) is not None or fold(column) in map(fold, named)
-
-    def _describing_parts(self) -> list[Part]:
-        """The files in which a sample's person, visit and date are looked for, in order."""
-        parts = [*filter(None, [self.listing]), *self.modalities.values(), *self.labels.values()]
-        parts += [part for part in self.outcomes.values() if part.repeats_by == ()]
-        wanted = describing_columns(self._settings)
-        for part in parts:
-            later = self.outcome_columns(part) if part.name.startswith("outcomes.") else ()
-            is_described = [c in part.file and fold(c) not in later for c in wanted]
-            part.expect(() if part.is_per_person else compress(wanted, is_described))
-        return [part for part in parts if not part.is_per_person]
-
-    def _open(self, name: str, file: File) -> Part:
-        person = self._settings.person_column
-        column = person.column if person and not person.pattern else None
-        return open_part(self._folder, name, file, self._settings.key, column)
-
-
 def _label(name: str, settings: Label, part: Part, roster: Roster) -> pl.Series:
     """Two classes coded 0 and 1, or yes and no, become false and true."""
     joined = roster.join(part)
@@ -192,7 +120,7 @@ def _label(name: str, settings: Label, part: Part, roster: Roster) -> pl.Series:
 
 
 def _info(
-    settings: FilesCohort, plan: _Plan, roles: dict[str, str], followed: Followed
+    settings: FilesCohort, plan: Plan, roles: dict[str, str], followed: Followed
 ) -> CohortInfo:
     sources = [
         (m, new, fold(old)) for m, names in plan.chosen.items() for new, old in names.items()

@@ -6,6 +6,7 @@ from biobank_assets.sources.files.cells import MISSING_NUMBER, Cells
 
 _TIME_OF_DAY = r"(?i)[T ,:]+\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?\s*(?:[ap]m)?\s*(?:Z|UTC|[-+][\d:]+)?$"
 _CLEAR = ("%Y %m %d", "%Y%m%d", "%d %B %Y", "%d%B%Y", "%B %d %Y", "%Y %B %d")
+_EARLIEST_YEAR = 1800
 _EXCEL_1970 = 25569
 _DAY_FIRST, _MONTH_FIRST = "%d %m %Y", "%m %d %Y"
 
@@ -14,6 +15,14 @@ def read_dates(cells: Cells) -> pl.Series:
     """A column as dates. One day above 12 shows the order of the whole column."""
     if cells.values.dtype in (pl.Date, pl.Datetime):
         return cells.values.cast(pl.Date)
+    if cells.values.dtype == pl.String and not cells.origin.settings.missing:
+        standard = cells.values.str.to_date("%Y-%m-%d", strict=False)
+        if (standard.dt.year() >= _EARLIEST_YEAR).sum() == cells.values.count():
+            return standard
+    return _from_any_spelling(cells)
+
+
+def _from_any_spelling(cells: Cells) -> pl.Series:
     text = cells.text(MISSING_NUMBER)
     distinct = text.drop_nulls().unique()
     bare = distinct.str.replace(_TIME_OF_DAY, "")
@@ -52,4 +61,6 @@ def read_dates(cells: Cells) -> pl.Series:
 def _parse(text: pl.Series, *formats: str) -> pl.Series:
     """Year 10 is no reading of 03/04/10."""
     parsed = (pl.lit(text).str.to_date(spelling, strict=False) for spelling in formats)
-    return pl.select(pl.coalesce(pl.when(d.dt.year() >= 1800).then(d) for d in parsed)).to_series()
+    return pl.select(
+        pl.coalesce(pl.when(d.dt.year() >= _EARLIEST_YEAR).then(d) for d in parsed)
+    ).to_series()

@@ -5,7 +5,7 @@ import gzip
 import io
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -14,9 +14,10 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.project.files import File
-from biobank_assets.sources.files.cells import MISSING_NUMBER
+from biobank_assets.sources.files.cells import MISSING
 from biobank_assets.sources.files.layout import LINE, Decimal, find_decimal, find_header
 from biobank_assets.sources.files.limits import LIMITS, check_size
+from biobank_assets.tables.declaration import DataType
 
 _SEPARATORS = "\t;|,"
 _HEAD_LINES = 300
@@ -53,22 +54,22 @@ class Delimited:
         self._has_points = (self.decimal or usual) == "point"
         if self.decimal is None and not any("," in cell and _is_digits(cell) for cell in cells):
             self.decimal = usual
-        self._missing = sorted(
-            {"NA"} | {c for c in set(cells) if c.lower() in MISSING_NUMBER} - {""}
-        )
+        gaps = Counter(cell for cell in cells if cell and cell.lower() in MISSING)
+        self._gap = gaps.most_common(1)[0][0] if gaps else "NA"
 
     def read(self, text: Collection[int], numbers: Collection[int]) -> pl.DataFrame:
-        plain = {at for at in numbers if self._has_points and self._is_plain(at)}
+        words = {at: pl.Categorical if self._is_sparse(at) else pl.String for at in text}
+        plain = {at: pl.Float64 for at in numbers if self._has_points and self._is_plain(at)}
         try:
             try:
-                return self._read([*text, *numbers], plain)
+                return self._read([*text, *numbers], words | plain)
             except pl.exceptions.ComputeError:  # a number column has text below the first lines
-                return self._read([*text, *numbers], set())
+                return self._read([*text, *numbers], words)
         except (pl.exceptions.PolarsError, OSError, EOFError, zlib.error, UnicodeError):
             raise self._diagnose() from None
 
-    def _read(self, wanted: Collection[int], plain: Collection[int]) -> pl.DataFrame:
-        width = len(self.header)
+    def _read(self, wanted: Collection[int], types: Mapping[int, DataType]) -> pl.DataFrame:
+        width, gap = len(self.header), {pl.Float64: self._gap, pl.Categorical: "NA"}
         source: Path | bytes = self._path
         if self._encoding != "utf-8" or self._line_end != "\n":
             with self._text(newline=None) as stream:
@@ -78,8 +79,8 @@ class Delimited:
             has_header=False,
             separator=self._separator,
             skip_lines=self._lines_above,
-            schema={str(at): pl.Float64 if at in plain else pl.String for at in range(width + 1)},
-            null_values=[spelling for spelling in self._missing if spelling == "NA" or plain],
+            schema={str(at): types.get(at, pl.String) for at in range(width + 1)},
+            null_values={str(at): gap[kind] for at, kind in types.items() if kind in gap} or None,
             row_index_name=LINE,
             row_index_offset=self._lines_above + 1,
             truncate_ragged_lines=True,
@@ -106,11 +107,16 @@ class Delimited:
         lines = pl.scan_lines(source, glob=False).slice(self._lines_above)
         return bool(lines.select((is_short & is_whole & ~is_blank).any()).collect().item())
 
+    def _is_sparse(self, at: int) -> bool:
+        """Mostly gaps, as each of a thousand columns of diagnoses is. Codes take less memory."""
+        filled = sum(at < len(row) and row[at] not in ("", "NA") for row in self._sample)
+        return 2 * filled < len(self._sample)
+
     def _is_plain(self, at: int) -> bool:
         """Whether the first lines of a column hold only numbers and gaps."""
         try:
             for row in self._sample:
-                if at < len(row) and row[at] and row[at] not in self._missing:
+                if at < len(row) and row[at] not in ("", self._gap):
                     float(row[at])
         except ValueError:
             return False

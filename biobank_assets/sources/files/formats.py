@@ -3,7 +3,7 @@
 import logging
 import re
 import zipfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -131,7 +131,9 @@ class Transposed:
         self.decimal = upright.decimal
         ids = pl.Series("0", [upright.header[at] for at in kept[1:]], pl.String)
         names = [str(at) for at in range(1, len(self.header))]
-        turned = body.drop("0").transpose(column_names=names) if names and kept[1:] else []
+        turned: Iterable[pl.Series] = (
+            body.drop("0").transpose(column_names=names) if names and kept[1:] else []
+        )
         places = pl.Series(LINE, [at + 1 for at in kept[1:]], pl.UInt32)
         self._frame = pl.DataFrame([places, ids, *turned])
 

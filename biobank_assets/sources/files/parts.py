@@ -41,9 +41,10 @@ class Part:
     numbers: list[str] = field(default_factory=list)
 
     def expect(self, text: Iterable[str] = (), numbers: Iterable[str] = ()) -> "Part":
+        text, numbers = list(text), list(numbers)
+        self.file.expect([*self.key, *text, *self.settings.keep], numbers)
         self.text += text
         self.numbers += numbers
-        self.file.expect([*self.key, *self.text, *self.settings.keep], self.numbers)
         return self
 
     @cached_property

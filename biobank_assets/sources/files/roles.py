@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import polars as pl
 
@@ -24,7 +25,7 @@ def role_of(column: str) -> str | None:
     return next((role for role, form in _NAMES.items() if re.fullmatch(form, letters)), None)
 
 
-def find_roles(columns: Iterable[str], given: Mapping[str, str | None]) -> dict[str, str]:
+def find_roles(columns: Iterable[str], given: Mapping[Any, str | None]) -> dict[str, str]:
     """The given roles, and for each of the others the column with the plainest fitting name."""
     columns = list(columns)
     roles: dict[str, str | None] = {}
@@ -35,7 +36,7 @@ def find_roles(columns: Iterable[str], given: Mapping[str, str | None]) -> dict[
         if named is not None and named not in columns:
             advice = did_you_mean(named, columns)
             raise BiobankError(f"No modality has {named!r}, the column for {role}. {advice}")
-    return {role: column for role in _NAMES if (column := (roles | dict(given)).get(role))}
+    return {role: found for role in _NAMES if (found := (roles | dict(given)).get(role))}
 
 
 def with_usual_sexes(values: pl.Series) -> pl.Series:

@@ -10,7 +10,6 @@ from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError
 from biobank_assets.project.files import File
 from biobank_assets.sources.files.parts import Part, joined_ids, respelled
-from biobank_assets.sources.files.releases import PLACEHOLDER
 from biobank_assets.sources.files.table import Folder, Rows
 
 _SEE = "See cohorts.id_problems."
@@ -124,16 +123,15 @@ class Roster:
 
 
 def sample_ids(parts: Sequence[Part]) -> pl.Series:
-    """Every id of these files. In a release, those of the files that belong to it alone."""
-    own = [part for part in parts if PLACEHOLDER in part.settings.path] or parts
+    """Every id of these files."""
     known = pl.Series("id", [], pl.String)
-    for part in own:
+    for part in parts:
         ids = respelled(part.identified.ids.unique(), known)
         if ids.is_empty():
             raise BiobankError(f"{part.file.name} has no rows with an id.")
         if len(known) and not ids.is_in(known.implode()).any():
             raise BiobankError(
-                f"No id of {part.file.name} is in {own[0].file.name}: one has {ids.min()!r}, and "
+                f"No id of {part.file.name} is in {parts[0].file.name}: one has {ids.min()!r}, and "
                 f"the other {known.min()!r}. Set the file's `id`, or list everyone in `samples`."
             )
         known = pl.concat([known, ids]).unique()

@@ -43,7 +43,10 @@ class Rows:
         return len(self.lines)
 
     def __getitem__(self, column: str) -> Cells:
-        return Cells(column, self.frame[column].alias(""), self.lines, self.origin)
+        values = self.frame[column].alias("")
+        if values.dtype in (pl.Categorical, pl.Enum):
+            values = values.cast(pl.String)
+        return Cells(column, values, self.lines, self.origin)
 
     def filter(self, keep: pl.Series) -> "Rows":
         if keep.all(ignore_nulls=False):
@@ -51,7 +54,7 @@ class Rows:
         return replace(self, frame=self.frame.filter(keep), lines=self.lines.filter(keep))
 
     def gather(self, positions: pl.Series) -> "Rows":
-        if positions.equals(pl.int_range(len(self), dtype=positions.dtype, eager=True)):
+        if positions.equals(pl.int_range(len(self), eager=True)):
             return self
         # A column at a time and in one piece, it stays in the processor's cache.
         frame = pl.DataFrame([column.rechunk()[positions] for column in self.frame])

@@ -12,6 +12,7 @@ from biobank_assets.sources.files.cohort import Release, read_release
 SHEET = "TCGA-CDR"
 MODALITIES = ("clinical", "tumour")
 
+_STAGE = r"^(?:Stage )?(IV|III|II|I)(?:[A-C]\d?|/II NOS)?$"
 _ENDPOINTS = ("OS", "DSS", "DFI", "PFI")
 _KNOWN_LATER = (
     "vital_status",
@@ -42,12 +43,15 @@ _TUMOUR = {
 def read_tcga_cdr(
     name: str, settings: TcgaCdrCohort, root: Path, release: str = ONLY_RELEASE
 ) -> Release:
-    """The four endpoints, and what was known at diagnosis. The stage is pathologic if given."""
+    """The four endpoints, and what was known at diagnosis.
+
+    As in the paper, the stage is pathologic, except in cancers that are only staged clinically.
+    """
     read = read_release(name, _as_files(settings), root, release)
-    stages = pl.col("stage", "clinical_stage").str.extract(
-        r"^(?:Stage )?(IV|III|II|I)(?:[A-C]\d?|/II NOS)?$"
-    )
-    tumour = read.cohort.modalities["tumour"].with_columns(stage=pl.coalesce(stages))
+    pathologic, clinical = (pl.col(c).str.extract(_STAGE) for c in ("stage", "clinical_stage"))
+    has_pathologic = pathologic.is_not_null().any().over("cancer_type")
+    stage = pl.when(has_pathologic).then(pathologic).otherwise(clinical)
+    tumour = read.cohort.modalities["tumour"].with_columns(stage=stage)
     is_late = pl.col("stage").is_in(["III", "IV"]).cast(pl.Float64)
     tumour = tumour.drop("clinical_stage").with_columns(is_late_stage=is_late)
     modalities = {**read.cohort.modalities, "tumour": tumour}

@@ -74,7 +74,7 @@ def _gather(
     ids: pl.Series, parts: Sequence[Part], wanted: Extract, read: Callable[[Cells], pl.Series]
 ) -> pl.Series:
     """A column's value for each sample. The first file that has one speaks."""
-    found = []
+    found: list[pl.DataFrame] = []
     for part in parts:
         if wanted.column in part.text:
             cells = part.identified.rows[wanted.column].extracted(wanted.pattern)

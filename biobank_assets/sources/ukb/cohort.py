@@ -76,8 +76,8 @@ def read_ukb(name: str, settings: UkbCohort, root: Path, release: str = ONLY_REL
 def _expect(
     participants: Participants, settings: UkbCohort, wanted: dict[str, dict[str, Field]]
 ) -> None:
-    for columns in settings.fields.values():
-        for column, field in columns.items():
+    for ids in settings.fields.values():
+        for column, field in ids.items():
             if not any(participants.slots(field, at) for at in participants.instances):
                 raise BiobankError(
                     f"The export has no field {field} ({column}) at these `instances`."
@@ -132,7 +132,7 @@ def _age(participants: Participants, roster: Roster) -> pl.Series | None:
     baseline = [
         participants.column(s, read_dates) for s in participants.slots(fields.VISIT_DATE, 0)
     ]
-    ages = []
+    ages: list[pl.Expr] = []
     if recruited is not None:
         ages.append(pl.when(instance=0).then(recruited))
     if year is not None and baseline:

@@ -59,7 +59,7 @@ def categories(field: int) -> dict[str, str] | None:
 @cache
 def first_occurrences() -> dict[int, str]:
     """The ICD-10 code whose first date each field holds."""
-    found = {}
+    found: dict[int, str] = {}
     for first, text in _facts()["first_occurrences"].items():
         codes = [
             f"{run[0]}{number:02}"

@@ -45,7 +45,7 @@ def test_ids_that_differ_only_in_leading_zeros_stay_apart(read):
 
 
 def test_files_with_no_id_in_common_are_refused(read):
-    with pytest.raises(BiobankError, match="No id of b.csv is in a.csv: one has 'S1'"):
+    with pytest.raises(BiobankError, match=r"No id of b.csv is in a.csv: one has 'S1'"):
         read({"a.csv": "id,x\n1,1", "b.csv": "id,y\nS1,1"}, modalities=TWO)
 
 
@@ -78,7 +78,7 @@ def test_visits_are_put_in_time_order_and_a_persons_row_reaches_each(read, visit
 
 
 def test_visits_in_words_need_their_order(read):
-    with pytest.raises(BiobankError, match="row 3: 'Week 6' .* `visit_order`"):
+    with pytest.raises(BiobankError, match=r"row 3: 'Week 6' .* `visit_order`"):
         read({"a.csv": "id,when,x\np,Baseline,1\np,Week 6,2"}, visit="when")
 
 
@@ -123,6 +123,14 @@ def test_recodes_conversions_and_roles(read):
     assert (cohort.info.covariates, cohort.info.roles["sex"]) == (("Age", "Gender"), "Gender")
 
 
+def test_a_spelling_of_missing_can_be_recoded(read):
+    modality = {"path": "a.csv", "recode": {"x": {"-": 0}, "y": {"NA": 0}}}
+    cohort = read(
+        {"a.csv": "id,x,y,z\n1,-,NA,-\n2,5,NA,5\n3,,5,NA"}, modalities={"m": modality}
+    ).cohort
+    assert cohort.select("m").rows() == [(0, 0, None), (5, 0, 5), (None, 5, None)]
+
+
 def test_what_makes_an_outcome_or_a_label_is_never_an_input(read):
     whole = {"path": "a.csv"}
     named = {"path": "a.csv", "columns": ["t", "Group"], "rename": {"FollowUp": "t"}}
@@ -133,7 +141,7 @@ def test_what_makes_an_outcome_or_a_label_is_never_an_input(read):
         labels={"arm": whole | {"column": "group"}, "gender": whole | {"column": "sex"}},
     ).cohort
     assert model_inputs(cohort, "whole", ["death", "arm"]).columns == ["age", "sex", "x"]
-    with pytest.raises(BiobankError, match="'t' .* an outcome is made from it"):
+    with pytest.raises(BiobankError, match=r"'t' .* an outcome is made from it"):
         model_inputs(cohort, "named")
     for column, label in {"Group": "arm", "sex": "gender"}.items():
         with pytest.raises(BiobankError, match=f"it defines '{label}'"):
@@ -158,7 +166,7 @@ def test_names_stay_text(read):
     assert cohort.select("m").row(1, named=True) == dict(zip(names, range(1, 9), strict=True))
     with pytest.raises(BiobankError, match=r"named '\*'. Give it a `rename`"):
         read({"a.csv": text})
-    with pytest.raises(BiobankError, match="several columns 'Alt'. Name one of 'ALT', 'alt'"):
+    with pytest.raises(BiobankError, match=r"several columns 'Alt'. Name one of 'ALT', 'alt'"):
         read({"a.csv": text}, modalities={"m": {"path": "a.csv", "columns": "Alt"}})
 
 

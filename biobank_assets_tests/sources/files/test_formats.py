@@ -78,14 +78,26 @@ MESSY = {
     "totals": CLEAN + "Total,,193,,1,5.625,350250,,1,",
     "decomposed accents": CLEAN.replace("ü", "u\u0308"),
     "bounds": with_column(2, ">90", "48", "55").replace("0.5", "< 0.5"),
-    **{f"missing as {x}": with_column(5, "0.5", "5.125", x) for x in ["NA", "n/a", ".", "-", "NaN", "<LOD"]},
+    **{
+        f"missing as {x}": with_column(5, "0.5", "5.125", x)
+        for x in ["NA", "n/a", ".", "-", "NaN", "<LOD"]
+    },
     "yes and no": with_column(4, "Yes", "no", "N"),
     "true and false": with_column(8, "TRUE", "False", "false"),
     "dead and alive": with_column(8, "Dead", "Alive", "alive"),
     "sex as letters": with_column(3, "F", "m", "Female"),
     **{
         f"dates as {spelling}": with_dates(spelling)
-        for spelling in ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%Y%m%d", "%d %b %Y", "%d%b%Y", "%B %d, %Y"]
+        for spelling in [
+            "%d/%m/%Y",
+            "%m/%d/%Y",
+            "%d.%m.%Y",
+            "%Y/%m/%d",
+            "%Y%m%d",
+            "%d %b %Y",
+            "%d%b%Y",
+            "%B %d, %Y",
+        ]
     },
     "timestamps": with_dates("%Y-%m-%dT23:59:00Z"),
 }
@@ -178,7 +190,7 @@ def test_a_workbook_with_notes_a_title_and_text_among_numbers(load, tmp_path):
         sheet.write_column("G5", [1.23456789e-10, "NA"])
     tiny = (*EXPECTED[1][:4], 1.23456789e-10, *EXPECTED[1][5:])
     assert load(None, "t.xlsx") == [EXPECTED[0], tiny, EXPECTED[2]]
-    with pytest.raises(BiobankError, match="no sheet 'data1'. Did you mean 'Data'"):
+    with pytest.raises(BiobankError, match=r"no sheet 'data1'. Did you mean 'Data'"):
         load(None, "t.xlsx", sheet="data1")
 
 

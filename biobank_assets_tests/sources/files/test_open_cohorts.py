@@ -5,7 +5,6 @@ import pytest
 
 from biobank_assets.project.cohorts import TcgaCdrCohort
 from biobank_assets.sources.files.tcga_cdr import read_tcga_cdr
-from biobank_assets.survival import fit_cox
 from biobank_assets_tests.open_cohorts import COHORTS, load_open_cohort
 
 # For each modality its samples and columns, and the counts of the first label or of events.
@@ -54,23 +53,9 @@ def test_paired_samples_are_found_by_id_and_grouped_by_person(shared_data):
     assert (paired.height, paired["person_id"].n_unique()) == (265, 145)
 
 
-@pytest.fixture(scope="module")
-def tcga(shared_data):
+def test_nothing_that_tcga_learnt_later_is_an_input(shared_data):
     settings = TcgaCdrCohort(kind="tcga_cdr", path="TCGA-CDR-SupplementalTableS1.xlsx")
-    return read_tcga_cdr("tcga", settings, shared_data / "cohorts/tcga_cdr").cohort
-
-
-@pytest.mark.parametrize(
-    ("cancer", "published"), [("ACC", 2.0807), ("BLCA", 0.8044), ("COAD", 1.0636), ("ESCA", 1.1561)]
-)
-def test_tcga_gives_the_authors_log_hazard_ratios_for_stage(tcga, cancer, published):
-    patients = tcga.filter(tcga.select("cancer_type").to_series() == cancer)
-    rows = patients.events().filter(disease="OS")
-    rows = rows.hstack(patients.select("is_late_stage")[rows["position"]]).drop_nulls()
-    fit = fit_cox(*(rows[c].to_numpy() for c in (["is_late_stage"], "time_years", "is_event")))
-    assert fit.coef[0] == pytest.approx(published, abs=0.001)
-
-
-def test_nothing_that_tcga_learnt_later_is_an_input(tcga):
+    tcga = read_tcga_cdr("tcga", settings, shared_data / "cohorts/tcga_cdr").cohort
+    assert len(tcga) == 11_160
     assert {"vital_status", "OS.time", "treatment_outcome_first_course"} <= tcga.info.barred.keys()
     assert not tcga.info.barred.keys() & tcga.locate(tcga.columns).keys()

@@ -103,10 +103,28 @@ def test_a_persons_outcome_is_timed_from_each_visit(read):
         "modalities": {"m": {"path": "v.csv", "columns": "year"}},
     }
     outcome = {"path": "v.csv", "time": "t", "event": "e", "unit": "years"}
-    with pytest.raises(BiobankError, match="same at each of a person's visits. Set `per: person`"):
+    with pytest.raises(BiobankError, match=r"same at each of a person's visits. Set `per: person`"):
         read({"v.csv": visits}, outcomes={"x": outcome}, **settings)
     release = read({"v.csv": visits}, outcomes={"x": outcome | {"per": "person"}}, **settings)
     assert at_risk(release, "x") == [(5, True), (3, True), None] * 3
+
+
+def test_a_visit_in_a_later_release_is_timed_from_the_first_visit_of_all(read):
+    files = {
+        "wave2.csv": "id,year,x\na,3,1",
+        "all.csv": "id,year\na,1\na,3",
+        "o.csv": "id,t,e\na,5,1",
+    }
+    settings = {
+        "release": "2",
+        "visit": "year",
+        "visit_unit": "years",
+        "modalities": {"m": "wave{release}.csv"},
+        "outcomes": {"x": {"path": "o.csv", "time": "t", "event": "e", "unit": "years"}},
+    }
+    assert at_risk(read(files, samples="all.csv", **settings), "x") == [(3, True)]
+    with pytest.raises(BiobankError, match="may be in another release"):
+        read(files, **settings)
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,8 @@ def test_a_repeat_visit_is_a_sample_with_its_own_age_and_follow_up(tmp_path, lay
 
 def test_record_tables(tmp_path):
     files = {
-        "hesin.csv": "eid,ins_index,epistart,admidate\n4,0,01/01/2012,\n4,1,,01/02/2008\n1,0,01/01/2016,",
+        "hesin.csv": "eid,ins_index,epistart,admidate\n"
+        "4,0,01/01/2012,\n4,1,,01/02/2008\n1,0,01/01/2016,",
         "diag.csv": "eid,ins_index,diag_icd9,diag_icd10\n4,1,,J459\n4,0,,C509\n1,0,4019,",
         "death.csv": "eid,ins_index,date_of_death\n4,0,2016-01-01",
         "cause.csv": "eid,ins_index,cause_icd10\n4,0,G309",
@@ -162,8 +163,9 @@ def test_record_tables(tmp_path):
 
 def test_olink_long_equals_wide(tmp_path):
     files = {
-        "long.txt": "eid\tins_index\tprotein_id\tresult\n2\t0\t1\t0.5\n2\t0\t2\t-1.5\n1\t0\t1\t2\n1\t2\t1\t9",
-        "coding.tsv": "coding\tmeaning\n1\tA1BG;Alpha-1B-glycoprotein\n2\tHLA-E;HLA class I antigen",
+        "long.txt": "eid\tins_index\tprotein_id\tresult\n"
+        "2\t0\t1\t0.5\n2\t0\t2\t-1.5\n1\t0\t1\t2\n1\t2\t1\t9",
+        "coding.tsv": "coding\tmeaning\n1\tA1BG;Alpha-1B-glycoprotein\n2\tHLA-E;HLA class I",
         "olink_instance_0.csv": "eid,a1bg,hla_e\n1,2,\n2,0.5,-1.5",
     }
     for settings in [
