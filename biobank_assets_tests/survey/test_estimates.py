@@ -15,6 +15,7 @@ from biobank_assets.survey.estimates import Period, check_names
 from biobank_assets.survey.means import Proportion, weighted_mean
 from biobank_assets.survey.variance import Clusters
 from biobank_assets_tests.real_nhanes import nhanes_cohort
+from biobank_assets_tests.small_nhanes import write_release
 
 R = json.loads(Path(__file__).with_name("reference.json").read_bytes())
 A, H, I, J, P = "1999-2000", "2013-2014", "2015-2016", "2017-2018", "2017-2020"  # noqa: E741
@@ -168,3 +169,24 @@ def test_a_lonely_psu_is_refused():
     assert clusters.take([0]).variance(np.array([3.0])) == pytest.approx(9)
     with pytest.raises(BiobankError, match="only one PSU"):
         clusters.variance(np.ones(3))
+
+
+def test_2021_2023_has_estimates_from_what_it_has_published(build, tmp_path):
+    mmhg = {"SY": [110, 110, 140, 110], "DI": [70] * 4}
+    files = {
+        "BMX": {"BMXBMI": [31, 22, 24, 29]},
+        "TCHOL": {"LBXTC": [250, 180, 190, 260], "WTPH2YR": [300, 100, 100, 0]},
+        "BPXO": {f"BPXO{kind}{reading}": mmhg[kind] for kind in mmhg for reading in "123"},
+        "BPQ": {"BPQ020": [1, 2, 2, 1], "BPQ150": [1, None, None, 1]},
+        "DEMO": {"RIDEXPRG": [2] * 4},
+    }
+    write_release(tmp_path / "cdc", "2021-2023", files)
+    config = {"cohorts": {"nhanes": {"kind": "nhanes"}}, "sources": {"nhanes": "cdc"}}
+    rows = build(tmp_path, config).sql("FROM nhanes.prevalence WHERE sex = 'all'")
+    assert {name: rest for name, *rest in rows["condition", "percent", "weight"].rows()} == {
+        "obesity": [25, "exam_weight"],
+        "severe_obesity": [0, "exam_weight"],
+        "hypertension": [75, "exam_weight"],
+        "high_cholesterol": [60, "phlebotomy_weight"],
+    }
+    assert set(rows["reliability"]) == {"suppress"}
