@@ -1,0 +1,1 @@
+"""The NHGRI-EBI GWAS Catalog."""
