@@ -61,9 +61,7 @@ class BoostedRidge(Fitted):
         loadings = principal_axes(filled)[1][:, : min(_SHARED_FACTORS, filled.shape[1] // 3)].T
         shared = boost(filled @ loadings.T)
         own = boost(residuals - shared.predict(features) @ loadings)
-        return cls(
-            spread=spread, start=start, shared=shared, loadings=loadings, own=own
-        )
+        return cls(spread=spread, start=start, shared=shared, loadings=loadings, own=own)
 
     def predict(self, inputs: pl.DataFrame) -> Matrix:
         features = self.spread.filled(inputs)

@@ -2,7 +2,7 @@
 
 A first fit finds the few directions of the inputs that predict the panel as a whole. Their
 products, and the squares of the inputs, then join the inputs for a second. Analytes too noisy to
-reveal any curvature alone can so use the curvature that the panel reveals together.
+reveal alone which inputs matter, or how they curve, can so use what the panel reveals together.
 """
 
 from typing import Self
@@ -16,6 +16,7 @@ _DIRECTIONS = 16
 _LIMIT_SD = 5.0  # an outlying input must not be extrapolated, least of all by its square
 _PRODUCT_WEIGHT, _SQUARE_WEIGHT = 0.45, 0.05  # prior SDs, beside 1 for an input itself
 _PENALTIES = np.logspace(-5, 3, 33)  # for each row
+_ROWS_FOR_EACH_TERM, _LEAST_RELEVANCE = 3, 0.05
 _NEARLY_COMPLETE = 0.8
 
 
@@ -33,7 +34,7 @@ class LinearStart(Fitted):
         is_measured = ~np.isnan(panel)
         means = np.nansum(panel, axis=0) / is_measured.sum(axis=0).clip(min=1)
         filled = np.where(is_measured, panel, means)
-        weights, _, residuals = _Ridge(features).solve(filled)
+        weights, _, residuals = _regress(features, filled)
         predicted = filled - residuals
         directions, scores = _leading_directions(features, weights, predicted)
         terms = _terms(features, scores)
@@ -42,7 +43,7 @@ class LinearStart(Fitted):
         filled = np.where(is_measured, panel, predicted)
         for rows, analytes in _blocks(is_measured):
             cells = np.ix_(rows, analytes)
-            solution = _Ridge(terms[rows]).solve(filled[cells])
+            solution = _regress(terms[rows], filled[cells])
             weights[:, analytes], intercept[analytes], residuals[cells] = solution
         model = cls(directions=directions, weights=weights, intercept=intercept)
         return model, np.where(is_measured, residuals, np.nan)
@@ -59,6 +60,17 @@ def principal_axes(centred: Matrix) -> tuple[Matrix, Matrix]:
     keep = np.flatnonzero(squares > 1e-10 * squares.max(initial=1e-10))[::-1]
     squares, vectors = squares[keep], vectors[:, keep]
     return squares, vectors if is_tall else centred.T @ vectors / np.sqrt(squares)
+
+
+def _regress(design: Matrix, targets: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    """Ridge and, given enough rows, ridge again: gentler on the terms that the targets leant on."""
+    weights, intercept, residuals = _Ridge(design).solve(targets)
+    use = (weights**2).sum(axis=1)
+    if len(design) < _ROWS_FOR_EACH_TERM * len(use) or not use.any():
+        return weights, intercept, residuals
+    relevance = np.sqrt(use / use.mean() + _LEAST_RELEVANCE)
+    weights, intercept, residuals = _Ridge(design * relevance).solve(targets)
+    return weights * relevance[:, None], intercept, residuals
 
 
 class _Ridge:

@@ -35,7 +35,7 @@ class TransferModel(StudyModel):
         inputs = people[self.imputer.inputs]
 
         def panel(frame: pl.DataFrame) -> np.ndarray:
-            return self.imputer.standardised(frame)[list(self.imputer.kept)].to_numpy()
+            return self.imputer.standardised(frame).select(self.imputer.kept).to_numpy()
 
         actual = panel(inputs)
         moves = {

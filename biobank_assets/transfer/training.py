@@ -36,7 +36,7 @@ class Schema(Fitted):
         return [column.name for column in self.inputs]
 
     def has_enough(self, inputs: pl.DataFrame) -> pl.Series:
-        return has_enough_inputs(inputs[list(self.required)])
+        return has_enough_inputs(inputs.select(self.required))
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Training:
         has_panel = count_measured(panel, len(people)) > 0
         known = [column.name for column in inputs if not is_gap(column.filter(has_panel)).all()]
         required = [name for name in required if name in known]
-        is_pair = has_panel & (has_enough_inputs(inputs[required]) if required else False)
+        is_pair = has_panel & (has_enough_inputs(inputs.select(required)) if required else False)
         people, inputs, panel = (
             people.filter(is_pair),
             inputs.filter(is_pair),
@@ -82,18 +82,18 @@ class Training:
         )
         sex = people.info.roles.get("sex")
         schema = Schema(
-            inputs=describe_inputs(inputs[known], people.info.units),
+            inputs=describe_inputs(inputs.select(known), people.info.units),
             required=tuple(required),
             covariates=tuple(name for name in covariates if name in known),
             sex=sex if sex in known else None,
         )
-        panel = panel[learnable]
+        panel = panel.select(learnable)
         samples = samples.hstack(demographics(people))
-        return cls(samples, inputs[known], panel, schema, PanelScale.fit(panel, scale))
+        return cls(samples, inputs.select(known), panel, schema, PanelScale.fit(panel, scale))
 
     def predicting(self, names: Sequence[str]) -> "Training":
         """The same samples, with some of the inputs as the panel."""
-        panel, inputs = self.inputs[list(names)], self.inputs.drop(pl.selectors.by_name(*names))
+        panel, inputs = self.inputs.select(names), self.inputs.drop(pl.selectors.by_name(*names))
         _refuse_text(panel)
         schema = Schema(
             inputs=tuple(column for column in self.schema.inputs if column.name not in names),

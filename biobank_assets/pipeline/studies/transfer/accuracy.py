@@ -79,9 +79,9 @@ def _held_out_scores(people: stored.Target, imputers: Sequence["Imputer"]) -> It
     from biobank_assets.transfer.accuracy import Scores
     from biobank_assets.transfer.groups import demographics
 
-    people = people.filter(~people.is_twin)
+    people = people.filter(~people.is_twin & ~people.is_training_sample)
     releases = people.cohort.samples["release"]
-    for release in sorted(set(releases) - set(people.trained["release"])):
+    for release in releases.unique().sort():
         part = people.filter(releases == release)
         inputs, measured, groups = part.inputs, part.measured, demographics(part.cohort)
         renamed = {ONLY_RELEASE: imputation.TARGET, imputation.VALIDATION: "validation release"}
@@ -93,13 +93,11 @@ def _held_out_scores(people: stored.Target, imputers: Sequence["Imputer"]) -> It
 
 def _checks(name: str, study: TransferStudy, job: Job) -> Outputs:
     from biobank_assets.learning.population import population
-    from biobank_assets.transfer.method import NO_FOLD
 
     cohort = population(read_cohort(job, study.target), study.where, study.releases, followed=False)
     target = stored.read_target(job, name, cohort)
     imputer = stored.read_imputer(job, name, study.methods[0])
-    is_new = ~target.is_twin & pl.Series(target.fold == NO_FOLD)
-    target = target.filter(is_new & imputer.columns.has_enough(target.inputs))
+    target = target.filter(~target.is_twin & imputer.columns.has_enough(target.inputs))
     rows = {}
     if study.checks.leave_out:
         rows[imputation.LEFT_OUT] = _left_out(name, study, target, job)
@@ -112,7 +110,9 @@ def _checks(name: str, study: TransferStudy, job: Job) -> Outputs:
 def _left_out(name: str, study: TransferStudy, target: stored.Target, job: Job) -> pl.DataFrame:
     from biobank_assets.transfer.checks import left_out
     from biobank_assets.transfer.groups import demographics
+    from biobank_assets.transfer.method import NO_FOLD
 
+    target = target.filter(pl.Series(target.fold == NO_FOLD))
     training, inputs = stored.read_pairs(job, name), target.inputs
     for column in study.checks.leave_out:
         if column not in training.inputs:
@@ -124,18 +124,20 @@ def _left_out(name: str, study: TransferStudy, target: stored.Target, job: Job) 
 
 def _unseen(study: TransferStudy, target: stored.Target, imputer: "Imputer") -> pl.DataFrame:
     from biobank_assets.transfer.checks import unseen
+    from biobank_assets.transfer.method import NO_FOLD
     from biobank_assets.transfer.training import count_measured
 
     names = study.checks.unseen
     if seen := set(target.cohort.locate(names)) & set(target.pairing.in_target.values()):
         raise BiobankError(f"`checks.unseen` names {min(seen)!r}, which is an input. Leave it out.")
     is_measured = count_measured(target.cohort.select(names), len(target.cohort)) > 0
-    target = target.filter(is_measured & (is_measured.cum_sum() <= _MOST_PEOPLE_CHECKED))
+    is_used = is_measured & pl.Series(target.fold).is_in([NO_FOLD, *imputer.model.held_out])
+    target = target.filter(is_used & (is_used.cum_sum() <= _MOST_PEOPLE_CHECKED))
     inputs = target.inputs
     predictors = {
-        "covariates": inputs[list(imputer.columns.covariates)],
+        "covariates": inputs.select(imputer.columns.covariates),
         "inputs": inputs,
-        "imputed": imputer.features(inputs),
+        "imputed": imputer.features(inputs, target.fold),
     }
     given = {name: frame for name, frame in predictors.items() if frame.width}
     return unseen(target.cohort, given, target.cohort.select(names), study.seed)

@@ -53,7 +53,7 @@ def scan_data_needs(name: str, study: TransferStudy) -> tuple[Need, ...]:
 
 def scan_data(job: Job, name: str, study: TransferStudy) -> ScanData:
     from biobank_assets.learning.population import population
-    from biobank_assets.transfer.people import is_earliest
+    from biobank_assets.learning.population import is_earliest
 
     cohort = population(read_cohort(job, study.target), study.where, study.releases, followed=True)
     target = stored.read_target(job, name, cohort)
@@ -87,12 +87,12 @@ def scan_data(job: Job, name: str, study: TransferStudy) -> ScanData:
 def _own_blocks(target: stored.Target, study: TransferStudy) -> dict[str, pl.DataFrame]:
     """The blocks that owe nothing to the panel."""
     from biobank_assets.learning.guard import model_inputs
-    from biobank_assets.learning.population import covariate_names, outcome_names
+    from biobank_assets.learning.population import covariate_names
     from biobank_assets.transfer.splines import splines
 
-    cohort, diseases = target.cohort, outcome_names(target.cohort, study)
-    covariates = model_inputs(cohort, covariate_names(cohort, study), predicts=diseases)
-    inputs = model_inputs(cohort, target.pairing.in_target.values(), predicts=diseases)
+    cohort = target.cohort
+    covariates = model_inputs(cohort, covariate_names(cohort, study))
+    inputs = model_inputs(cohort, target.pairing.in_target.values())
     inputs = pl.DataFrame([column for column in inputs if column.name not in covariates])
     curved = splines(pl.DataFrame([*covariates, *inputs]))
     return {"covariates": covariates, "inputs": inputs, "splines": curved}
@@ -109,11 +109,13 @@ def _features(name: str, study: TransferStudy, job: Job) -> Outputs:
     compared = arms.comparisons(
         study.methods, has_assay=has_assay.any(), curves=study.learning_curves
     )
-    inputs, kept = target.inputs, list(real.kept)
+    inputs, kept = target.inputs, real.kept
     weighed_by = tuple(target.pairing.in_target.values())
     analytes = [
-        Analytes("imputed", real.standardised(inputs, target.fold)[kept], method, weighed_by),
-        Analytes("shuffled", control.standardised(inputs)[kept], method, weighed_by),
+        Analytes(
+            "imputed", real.standardised(inputs, target.fold).select(kept), method, weighed_by
+        ),
+        Analytes("shuffled", control.standardised(inputs).select(kept), method, weighed_by),
         Analytes("measured", measured),
     ]
     return scan_outputs(

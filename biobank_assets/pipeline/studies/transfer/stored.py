@@ -106,6 +106,14 @@ class Target:
         repeating = twins(self.cohort, set(self.trained["release"]))
         return self.cohort.samples["release"].is_in(sorted(repeating))
 
+    @property
+    def is_training_sample(self) -> pl.Series:
+        ours, trained = (
+            samples.select(pl.struct("release", "sample_id")).to_series()
+            for samples in (self.cohort.samples, self.trained)
+        )
+        return ours.is_in(trained.implode())
+
     def filter(self, keep: pl.Series) -> "Target":
         return replace(self, cohort=self.cohort.filter(keep))
 
