@@ -13,6 +13,7 @@ MASKED_SHARE = 0.2
 
 _VALIDATION_ROWS = 2048
 _MOST_STEPS = 4000
+_DECIMALS = 3  # a smaller gain is not worth more epochs
 
 
 class Autoencoder(Fitted):
@@ -57,7 +58,7 @@ class Autoencoder(Fitted):
             _masked_loss,
             weights,
             (np.ascontiguousarray(training, np.float32),),
-            lambda candidate: float(_masked_loss(candidate, held_out)),
+            lambda candidate: round(float(_masked_loss(candidate, held_out)), _DECIMALS),
             schedule,
             seed=seed,
             corrupt=corrupt,

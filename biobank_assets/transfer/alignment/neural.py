@@ -98,13 +98,13 @@ def tune_network(
 
 def _adaptive(pairs: Residuals) -> Recipe:
     rows, inputs = pairs.inputs.shape
-    batch_size = int(np.clip(rows // 4, 32, 512))
+    batch_size = min(rows // 4, int(np.clip(rows // 8, 128, 512)))
     schedule = Schedule(
         epochs=200,
         patience=10,
         batch_size=batch_size,
         learning_rate=max(3e-3, 0.01 * batch_size / 512),
-        weight_decay=0.3,
+        weight_decay=float(np.clip(2500 / rows, 0.3, 1)),
         averaging=0.95,
     )
     noise_sd = min(1.0, (1.5 * inputs / rows) ** 0.5)
