@@ -25,6 +25,8 @@ cohorts:
 studies:
   lipids: {kind: transfer, source: clinic, target: nhanes, inputs: clinical, panel: metabolome}
   bugs: {kind: classify, cohort: clinic, inputs: gut, label: diagnosis}
+  scan: {kind: survival, cohort: clinic, arms: {base: [clinical], full: [clinical, metabolome]}}
+  future: {kind: risk, cohort: nhanes, inputs: clinical, horizons: [1, 3, 5]}
 """
 
 

@@ -69,7 +69,8 @@ class Delimited:
             raise self._diagnose() from None
 
     def _read(self, wanted: Collection[int], types: Mapping[int, DataType]) -> pl.DataFrame:
-        width, gap = len(self.header), {pl.Float64: self._gap, pl.Categorical: "NA"}
+        width = len(self.header)
+        gap: dict[DataType, str] = {pl.Float64: self._gap, pl.Categorical: "NA"}
         source: Path | bytes = self._path
         if self._encoding != "utf-8" or self._line_end != "\n":
             with self._text(newline=None) as stream:
