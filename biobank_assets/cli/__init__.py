@@ -4,9 +4,12 @@ import sys
 
 import typer
 
+from biobank_assets.cli.apply import apply
 from biobank_assets.cli.demo import demo
 from biobank_assets.cli.init import init
+from biobank_assets.cli.promote import promote
 from biobank_assets.cli.run import run
+from biobank_assets.cli.serve import serve
 from biobank_assets.cli.sql import sql
 from biobank_assets.cli.status import status
 from biobank_assets.cli.ui import ui
@@ -20,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, init, run, status, sql, ui):
+for command in (demo, init, run, status, sql, ui, apply, promote, serve):
     app.command()(command)
 
 

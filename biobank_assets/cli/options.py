@@ -17,3 +17,5 @@ ProjectFolder = Annotated[
     ),
 ]
 HERE = Path()
+Port = Annotated[int, typer.Option(min=1, max=65535, help="The port, on this machine only.")]
+StudyName = Annotated[str, typer.Argument(help="The study's name in biobank.yaml.")]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from biobank_assets.cli.options import HERE
 from biobank_assets.cli.terminal import err, out, print_table
+from biobank_assets.pipeline.promotion import why_stale
 from biobank_assets.pipeline.run import Run
 from biobank_assets.pipeline.task import State, Task
 from biobank_assets.store.warehouse import Warehouse
@@ -91,6 +92,9 @@ def print_status(run: Run) -> None:
     out.print()
     for name, state, reason in news:
         out.print(f"{name} {'failed' if state is State.FAILED else 'is stale'}: {reason}")
+    for study in run.pins.studies():
+        why = why_stale(run.planner, run.pins, study)
+        out.print(f"The promoted model of {study} is " + (f"stale: {why}." if why else "current."))
     if any(state is State.STALE for _, state, _ in news) or not run.publication.is_published():
         out.print("The warehouse is behind. `biobank run` brings it up to date.")
     elif not news:

@@ -1,16 +1,11 @@
 """`biobank ui`."""
 
-from typing import Annotated
-
 import typer
 
-from biobank_assets.cli.options import HERE, ProjectFolder
+from biobank_assets.cli.options import HERE, Port, ProjectFolder
 
 
-def ui(
-    folder: ProjectFolder = HERE,
-    port: Annotated[int, typer.Option(help="The port to serve on, on this machine only.")] = 3000,
-) -> None:
+def ui(folder: ProjectFolder = HERE, port: Port = 3000) -> None:
     """Browse the lineage in the Dagster UI. While it runs, the project is kept up to date."""
     from biobank_assets.defs.server import serve_ui
     from biobank_assets.project import load_project

@@ -16,6 +16,8 @@ class CohortInfo(Fitted):
     """The columns that a study adjusts for unless it names its own."""
     roles: dict[str, str] = {}
     """The column for each of `age`, `sex`, `bmi` and `ethnicity`. A role also names its column."""
+    top_codes: dict[str, float] = {}
+    """The value at which a column is capped. Its companion marks the capped rows."""
     companions: dict[str, tuple[str, ...]] = {}
     """Columns that enter a model with another, such as the indicator of a capped age."""
     units: dict[str, str] = {}

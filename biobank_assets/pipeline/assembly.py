@@ -12,7 +12,7 @@ from biobank_assets.pipeline.marts import mart_steps
 from biobank_assets.pipeline.step import Need, Step
 from biobank_assets.project import Project
 
-_PROJECT_WIDE = ("reliability", "survey", "genetics", "evidence")
+_PROJECT_WIDE = ("reliability", "survey", "genetics", "models", "evidence")
 
 
 def build_graph(project: Project) -> Graph:

@@ -70,6 +70,10 @@ class Job:
     def is_stale(self, step: str, partition: str) -> bool:
         return self._inputs[step][partition].is_stale
 
+    def digest_of(self, step: str, output: str) -> str:
+        """The checksum of an output of a step that has no partitions."""
+        return self._inputs[step][""].record.outputs[output].digest
+
     def paths(self, step: str, output: str | Table, partition: str | None = None) -> list[Path]:
         """The Parquet or model files of an output, for workers to read."""
         name = output_name(output)

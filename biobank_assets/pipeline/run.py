@@ -14,12 +14,14 @@ from biobank_assets.pipeline.cohorts import WITHDRAWN
 from biobank_assets.pipeline.executor import Executor
 from biobank_assets.pipeline.observer import Observer
 from biobank_assets.pipeline.planner import Planner
+from biobank_assets.pipeline.promotion import why_stale
 from biobank_assets.pipeline.publication import Publication
 from biobank_assets.pipeline.step import Step, table_step
 from biobank_assets.pipeline.task import State, Task
 from biobank_assets.project import Project
 from biobank_assets.store.atomic import is_disk_full
 from biobank_assets.store.partitions import KEEP_REMOVED_DAYS, Store
+from biobank_assets.store.stored_models import Pins, model_step
 
 
 class Launcher(Protocol):
@@ -38,6 +40,7 @@ class Run:
     ) -> None:
         self.project, self.observer = project, observer or Observer()
         self.graph, self.store = build_graph(project), Store(project.data)
+        self.pins = Pins(project.data)
         self.planner = Planner(self.graph, self.store)
         self._executor = Executor(project, self.store, self.observer, accept_shrink)
         self._withdrawn_at: dict[str, float] = {}
@@ -113,6 +116,7 @@ class Run:
             for step in level:
                 self._clean(step)
         self._forget_removed_steps()
+        self._unpin_models_of_withdrawn_people()
 
     def pending(self, step: Step) -> list[Task]:
         """The partitions that are due, or that this run has computed."""
@@ -158,6 +162,18 @@ class Run:
         expired = time.time() - KEEP_REMOVED_DAYS * 86400
         unused_since = max([expired, *self._withdrawn_at.values()])
         self.store.keep_steps([step.name for step in self.graph], unused_since)
+
+    def _unpin_models_of_withdrawn_people(self) -> None:
+        latest = max(self._withdrawn_at.values(), default=0)
+        for study in self.pins.studies():
+            withdrawn_at = self._withdrawn_at.get(model_step(study), latest)
+            is_older = self.pins.manifest(study).stat().st_mtime < withdrawn_at
+            if is_older and why_stale(self.planner, self.pins, study):
+                self.pins.unpin(study)
+                self.observer.notice(
+                    f"The promoted model of {study!r} was trained before people withdrew, and has "
+                    f"been deleted. `biobank promote {study}` pins the new one."
+                )
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from biobank_assets.project.base import Identifier, Settings
 from biobank_assets.project.cohorts import FilesCohort, TcgaCdrCohort, UkbCohort
+from biobank_assets.project.files import File
 from biobank_assets.project.nhanes import NhanesCohort
 from biobank_assets.project.studies.classify import ClassifyStudy
 from biobank_assets.project.studies.profile import ProfileStudy
@@ -19,6 +20,10 @@ from biobank_assets.project.studies.transfer import TransferStudy
 
 def _files_by_default(value: Any) -> Any:
     return {"kind": "files", **value} if isinstance(value, dict) else value
+
+
+def _path_alone(value: Any) -> Any:
+    return {"path": value} if isinstance(value, str) else value
 
 
 AnyCohort = Annotated[
@@ -67,7 +72,7 @@ class Configuration(Settings):
     sources: Sources = Sources()
     compute: Compute = Compute()
     ui: Ui = Ui()
-    evidence: str | None = None
+    evidence: Annotated[File, BeforeValidator(_path_alone, str | File)] | None = None
     """A table of published evidence on markers and diseases, to join to the results."""
 
 

@@ -1,4 +1,4 @@
-"""Reads the user's reference tables: genes, known ions, and features to annotate."""
+"""Reads the user's reference tables: genes, known ions, features to annotate, and evidence."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -27,8 +27,16 @@ KNOWN_IONS: Headers = {
     **ION,
     "adduct": ("adduct", "ion.species.agilent", "ion.species"),
 }
+EVIDENCE: Headers = {
+    "marker": ("marker", "analyte"),
+    "disease": ("disease", "outcome"),
+    "study_design": ("study_design", "study design", "design"),
+    "lead_time_years": ("lead_time_years", "lead time (years)", "lead time", "lead_time"),
+    "finding": ("finding", "claim", "statement", "summary"),
+    "citation": ("citation", "reference"),
+}
 NUMBERS = {"start", "end", "mz", "ccs"}
-OPTIONAL = {"ccs", "polarity", "adduct"}
+OPTIONAL = {"ccs", "polarity", "adduct", "lead_time_years", "finding"}
 IS_POSITIVE = {
     **dict.fromkeys(["+", "pos", "positive"], True),
     **dict.fromkeys(["-", "neg", "negative"], False),
@@ -62,6 +70,14 @@ def read_known_ions(root: Path, settings: File) -> pl.DataFrame:
     """`name`, `mz`, `ccs`, `adduct`, and `is_positive` where a charge follows the adduct."""
     ions = _frame(_read(root, settings, KNOWN_IONS), KNOWN_IONS).drop_nulls(["name", "mz"])
     return ions.with_columns(is_positive=pl.col("adduct").str.extract(r"([-+])[\d.*•]*$") == "+")
+
+
+def read_evidence(root: Path, settings: File) -> dict[str, Cells]:
+    """The cells of each field that the file has. Every row names its marker, design and source."""
+    cells = _read(root, settings, EVIDENCE)
+    for field in sorted(cells.keys() - OPTIONAL):
+        cells[field].refuse(cells[field].text().is_null(), "is missing. Fill it in.")
+    return cells
 
 
 def _read(root: Path, settings: File, headers: Headers) -> dict[str, Cells]:

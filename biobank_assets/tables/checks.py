@@ -25,9 +25,9 @@ def validated(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
     from pandera.errors import SchemaError
 
     declared = [column.name for column in table.columns]
-    if absent := [name for name in declared if name not in frame.schema]:
+    if absent := sorted(set(declared) - set(frame.columns)):
         raise SchemaViolation(table, f"it lacks the columns {', '.join(absent)}")
-    others = [name for name in frame.columns if name not in set(declared)]
+    others = [name for name in frame.columns if name not in declared]
     if others and table.other_columns is None:
         raise SchemaViolation(table, f"it has the undeclared columns {', '.join(others)}")
     columns = (frame[name] for name in declared + others)

@@ -4,6 +4,7 @@ from functools import partial
 
 from biobank_assets.pipeline.genetics import inputs
 from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.sources.watch_files import watcher
 from biobank_assets.pipeline.step import Need, Outputs, Step
 from biobank_assets.project.studies.explaining import Annotation
 from biobank_assets.tables.explaining import ANNOTATIONS
@@ -11,7 +12,7 @@ from biobank_assets.tables.explaining import ANNOTATIONS
 
 def steps(name: str, settings: Annotation) -> list[Step]:
     paths = settings.features.path, settings.reference.path
-    files = inputs.watcher(f"studies/{name}/annotation", paths)
+    files = watcher(f"studies/{name}/annotation", paths)
     candidates = Step(
         name=f"studies/{name}/annotation/candidates",
         description="The known ions that match each feature's m/z and cross section.",

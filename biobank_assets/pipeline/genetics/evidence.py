@@ -11,6 +11,7 @@ import polars as pl
 from biobank_assets.errors import BiobankError
 from biobank_assets.pipeline.genetics import inputs
 from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.sources.watch_files import watcher
 from biobank_assets.pipeline.step import Need, Outputs, Step
 from biobank_assets.project.studies.explaining import (
     ANY_ANALYTE,
@@ -45,7 +46,7 @@ def steps(name: str, study: TransferStudy, genetics: Genetics) -> list[Step]:
     found = []
     if results := genetics.summary_statistics:
         paths, expand = [result.path for result in results], partial(_with_metadata, results)
-        files = inputs.watcher(f"studies/{name}/summary_statistics", paths, expand)
+        files = watcher(f"studies/{name}/summary_statistics", paths, expand)
         read = Step(
             name=hits_step(name, "summary_statistics"),
             description="The significant variants in the user's summary statistics.",
@@ -56,7 +57,7 @@ def steps(name: str, study: TransferStudy, genetics: Genetics) -> list[Step]:
         found += [files, read]
     if genotypes := genetics.genotypes:
         paths = [str(path) for path in fileset(Path(genotypes.path))]
-        files = inputs.watcher(f"studies/{name}/genotypes", paths)
+        files = watcher(f"studies/{name}/genotypes", paths)
         gwas = Step(
             name=hits_step(name, "genotypes"),
             description="The significant variants of each measured analyte, by plink2.",

@@ -1,23 +1,17 @@
 """What the explaining steps read: the people who have the panel, and the user's own files."""
 
-from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from biobank_assets.cohort import ONLY_RELEASE, Cohort
+from biobank_assets.cohort import Cohort
 from biobank_assets.errors import BiobankError
 from biobank_assets.pipeline.cohorts import cohort_need, read_cohort
 from biobank_assets.pipeline.job import Job
-from biobank_assets.pipeline.step import Need, Outputs, Step
+from biobank_assets.pipeline.step import Need
 from biobank_assets.project.studies.transfer import TransferStudy
 from biobank_assets.tables import Table
-from biobank_assets.tables.meta import FILES
-
-_Expand = Callable[[Path], Iterable[str]]
 
 
 @dataclass(frozen=True)
@@ -76,25 +70,3 @@ def as_rows(table: Table, frame: pl.DataFrame, **constants: str) -> pl.DataFrame
     fixed = {name: constants.get(name) for name in schema if name in constants or name not in frame}
     filled = frame.with_columns(pl.lit(value).alias(name) for name, value in fixed.items())
     return filled.select(schema.names()).cast(schema)
-
-
-def watcher(name: str, paths: Sequence[str], expand: _Expand | None = None) -> Step:
-    """A step `<name>/files`. `expand` finds, in the project folder, all that `paths` stand for."""
-    return Step(
-        name=f"{name}/files",
-        description="The user's files, with their checksums.",
-        compute=partial(_watch, name, paths, expand),
-        settings=list(paths),
-        tables=(FILES,),
-        is_watcher=True,
-    )
-
-
-def _watch(source: str, paths: Sequence[str], expand: _Expand | None, job: Job) -> Outputs:
-    rows = []
-    for file in dict.fromkeys(expand(job.project.folder) if expand else paths):
-        if not (path := job.project.path(file)).is_file():
-            raise BiobankError(f"There is no file {file}. Paths start at the project folder.")
-        place = {"source": source, "release": ONLY_RELEASE, "name": file, "location": file}
-        rows.append({**place, "status": "ok", "sha256": job.checksum(path)})
-    return {FILES: FILES.from_rows(rows)}

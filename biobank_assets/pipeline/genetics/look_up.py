@@ -11,6 +11,7 @@ from biobank_assets.pipeline.genetics import inputs
 from biobank_assets.pipeline.genetics.catalog import CATALOG, stored_catalog
 from biobank_assets.pipeline.genetics.evidence import hits_step
 from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.sources.watch_files import watcher
 from biobank_assets.pipeline.step import Need, Outputs, Step
 from biobank_assets.project.studies.explaining import Genetics
 from biobank_assets.project.studies.transfer import TransferStudy
@@ -34,7 +35,7 @@ def steps(name: str, study: TransferStudy, genetics: Genetics) -> list[Step]:
         )
 
     genes = genetics.genes
-    files = [inputs.watcher(f"studies/{name}/genes", [genes.path])] if genes else []
+    files = [watcher(f"studies/{name}/genes", [genes.path])] if genes else []
     own = [
         step(f"{kind}/genetics", kind, Need(hits_step(name, kind)), *(Need(f.name) for f in files))
         for kind in ("summary_statistics", "genotypes")

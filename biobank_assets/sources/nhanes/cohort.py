@@ -91,6 +91,7 @@ def _info(
         has_cycles=True,
         covariates=("age_years", "sex", "bmi_kg_m2"),
         roles={"age": "age_years", "sex": "sex", "bmi": "bmi_kg_m2", "ethnicity": "ethnicity"},
+        top_codes={"age_years": _AGE_CAP},
         companions={"age_years": ("is_age_capped",)},
         units={name: v.unit for name, v in mapping.items() if v.unit},
         plausible={name: v.plausible for name, v in mapping.items() if v.plausible},

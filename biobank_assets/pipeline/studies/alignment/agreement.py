@@ -5,8 +5,9 @@ from io import TextIOWrapper
 
 import polars as pl
 
-from biobank_assets.pipeline.genetics.inputs import as_rows, watcher
+from biobank_assets.pipeline.genetics.inputs import as_rows
 from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.sources.watch_files import watcher
 from biobank_assets.pipeline.step import Need, Outputs, Step
 from biobank_assets.pipeline.studies.alignment.fitted import aligned_needs, aligners, read_aligned
 from biobank_assets.pipeline.studies.transfer import stored

@@ -1,0 +1,39 @@
+"""Writes scores in the format that a file's name asks for."""
+
+from pathlib import Path
+
+import polars as pl
+
+from biobank_assets.app.scoring import Scorer, Scores
+from biobank_assets.errors import BiobankError
+from biobank_assets.spreadsheets import as_text_cells
+from biobank_assets.store.atomic import replacing
+
+_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
+
+
+def check_output(path: Path, source: Path) -> None:
+    if path.suffix.lower() not in _SUFFIXES:
+        raise BiobankError(f"The name of {path} must end in one of {', '.join(_SUFFIXES)}.")
+    if path.resolve() == source.resolve():
+        raise BiobankError(f"{path} is the file to score. Name another for the results.")
+
+
+def labelled(scorer: Scorer, scores: Scores) -> pl.DataFrame:
+    """The results, with what they mean on every row."""
+    return scores.results.with_columns(interpretation=pl.lit(scorer.manifest.statement))
+
+
+def write_scores(rows: pl.DataFrame, path: Path) -> None:
+    suffix = path.suffix.lower()
+    with replacing(path) as temporary:
+        if suffix == ".parquet":
+            rows.write_parquet(temporary)
+        elif suffix == ".xlsx":
+            from xlsxwriter import Workbook
+
+            text_stays_text = {"strings_to_formulas": False, "strings_to_urls": False}
+            with Workbook(temporary, text_stays_text) as workbook:
+                rows.write_excel(workbook, dtype_formats={pl.Float64: "General"})
+        else:
+            as_text_cells(rows).write_csv(temporary, separator="\t" if suffix == ".tsv" else ",")

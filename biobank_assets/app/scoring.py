@@ -1,0 +1,154 @@
+"""The one function that scores new people, for `biobank apply`, the page and the endpoint."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import polars as pl
+
+from biobank_assets.app.inputs import model_ready, refuse_other_units, unusual_inputs
+from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.learning.manifest import Manifest
+from biobank_assets.learning.model import StudyModel
+from biobank_assets.project import Project
+from biobank_assets.sources.files.people import People, read_people
+from biobank_assets.store.models import load_model
+from biobank_assets.store.partitions import Store
+from biobank_assets.store.stored_models import ModelFiles, Pins, latest
+
+_MODEL_OF_KIND = {
+    "transfer": "biobank_assets.transfer.model:TransferModel",
+    "classify": "biobank_assets.classify.model:Classifier",
+    "profile": "biobank_assets.profile.model:ProfileModel",
+    "risk": "biobank_assets.risk.model:RiskModel",
+}
+_PEOPLE_AT_ONCE = 50_000
+_MOST_ABSTENTIONS = 12
+
+
+@dataclass(frozen=True)
+class Scores:
+    results: pl.DataFrame
+    """`participant_id`, the model's results and `unusual_inputs`, for each row of the file."""
+    inputs: pl.DataFrame
+    notices: list[str]
+
+
+@dataclass(frozen=True)
+class Scorer:
+    project: Project
+    manifest: Manifest
+    model: StudyModel
+
+    @classmethod
+    def load(cls, project: Project, study: str, *, promoted: bool) -> Self:
+        """The study's promoted model, or else its latest."""
+        pins = Pins(project.data)
+        known = pins.studies() if promoted else project.config.studies
+        if study not in known:
+            what = "promoted model" if promoted else "study"
+            raise BiobankError(f"There is no {what} {study!r}. {did_you_mean(study, known)}")
+        if promoted:
+            digest = load_model(pins.manifest(study), Manifest).model_digest
+            files = ModelFiles(pins.model(study, digest), pins.manifest(study))
+        elif project.config.studies[study].kind not in _MODEL_OF_KIND:
+            raise BiobankError(f"{study!r} compares models and keeps none. A `risk` study does.")
+        else:
+            files = latest(Store(project.data), study)
+        manifest = load_model(files.manifest, Manifest)
+        kind = resolve_name(_MODEL_OF_KIND[manifest.card.kind])
+        return cls(project, manifest, load_model(files.model, kind))
+
+    def score_file(
+        self, path: Path, *, allow_missing: bool = False, accept_shift: bool = False
+    ) -> Scores:
+        """Reads the file as the study's cohorts are read, and scores each of its rows."""
+        people = self._read(path)
+        asked = [item.name for item in self.manifest.asked]
+        lacking = [name for name in asked if name in people.missing]
+        notices = [*people.notices]
+        if lacking:
+            listed = f"{path.name} lacks {len(lacking)} of the inputs: {', '.join(lacking)}."
+            if not allow_missing or len(lacking) == len(asked):
+                raise BiobankError(
+                    f"{listed} Add them, or allow them to be missing (--allow-missing)."
+                )
+            notices.append(f"{listed} They count as missing values.")
+        values = people.values.with_columns(pl.lit(None).alias(name) for name in lacking)
+        inputs = model_ready(values, self.manifest)
+        if not accept_shift:
+            refuse_other_units(inputs, self.manifest)
+        inputs = inputs.hstack(
+            [values[name] for name in self.model.visit_columns() if name in values]
+        )
+
+        # A person's visits may lie anywhere in the file, so those are scored all at once.
+        size = inputs.height if self.model.visit_columns() else _PEOPLE_AT_ONCE
+        results = pl.concat(map(self.model.score, inputs.iter_slices(size)), how="vertical_relaxed")
+        columns = [
+            people.ids.alias("participant_id"),
+            *results,
+            unusual_inputs(inputs, self.manifest),
+        ]
+        return Scores(pl.DataFrame(columns), inputs, notices + self._remarks(results, inputs))
+
+    def score_records(self, people: list[dict[str, Any]], **options: bool) -> Scores:
+        """Scores people who were typed in or sent as JSON, by way of the same reader."""
+        names = dict.fromkeys(name for person in people for name in person)
+        numbered = (
+            {"id": [str(n + 1) for n in range(len(people))]}
+            if "participant_id" not in names
+            else {}
+        )
+        columns = {name: _column([person.get(name) for person in people]) for name in names}
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "people.parquet")
+            pl.DataFrame(numbered | columns).write_parquet(path)
+            return self.score_file(path, **options)
+
+    def _read(self, path: Path) -> People:
+        """With the renames and conversions of whichever of the study's cohorts fits it best."""
+        if not path.is_file():
+            raise BiobankError(f"There is no file {path}.")
+        config, asked = self.project.config, self.manifest.asked
+        study = config.studies.get(self.manifest.study)
+        visits = self.model.visit_columns()
+        columns = [*(item.name for item in asked), *visits]
+        text = {item.name for item in asked if item.categories is not None} | {*visits[:1]}
+        readings = []
+        for cohort in dict.fromkeys(study.cohort_names if study else [self.manifest.card.cohort]):
+            readings.append(read_people(path, columns, config.cohorts.get(cohort), text))
+            if not readings[-1].missing:
+                break
+        people = min(readings, key=lambda reading: len(reading.missing))
+        if people.ids.is_empty():
+            raise BiobankError(f"{path.name} has no rows to score.")
+        return people
+
+    def _remarks(self, results: pl.DataFrame, inputs: pl.DataFrame) -> list[str]:
+        numbers = results.select(pl.selectors.float())
+        unscored = (
+            numbers.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+            if numbers.width
+            else 0
+        )
+        remarks = [
+            f"No result for {unscored:,} of {inputs.height:,} people: they lack too many inputs."
+        ]
+        abstained = [
+            f"No result for {what}: {why}." for what, why in self.model.abstentions().items()
+        ]
+        return remarks * bool(unscored) + abstained[:_MOST_ABSTENTIONS]
+
+
+def _column(values: list[Any]) -> pl.Series:
+    """Numbers stay exact. Anything mixed goes as text, for the reader to judge."""
+    if all(type(value) in (int, float, type(None)) for value in values):
+        return (
+            pl.Series(values, strict=False)
+            if any(v is not None for v in values)
+            else pl.Series(values, dtype=pl.Float64)
+        )
+    return pl.Series([None if value is None else str(value) for value in values])

@@ -1,0 +1,39 @@
+"""`biobank apply`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from biobank_assets.cli.options import HERE, ProjectFolder, StudyName
+
+
+def apply(
+    study: StudyName,
+    file: Annotated[Path, typer.Argument(help="The new people, in any format that cohorts take.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A .csv, .tsv, .parquet or .xlsx file to write.")
+    ],
+    folder: ProjectFolder = HERE,
+    promoted: Annotated[
+        bool, typer.Option("--promoted", help="Use the promoted model, not the latest.")
+    ] = False,
+    allow_missing: Annotated[
+        bool, typer.Option("--allow-missing", help="Treat inputs that the file lacks as gaps.")
+    ] = False,
+    accept_shift: Annotated[
+        bool, typer.Option("--accept-shift", help="Go on if an input looks like another unit.")
+    ] = False,
+) -> None:
+    """Score new people with a study's stored model."""
+    from biobank_assets.app.output import check_output, labelled, write_scores
+    from biobank_assets.app.scoring import Scorer
+    from biobank_assets.project import load_project
+
+    check_output(output, file)
+    scorer = Scorer.load(load_project(folder), study, promoted=promoted)
+    scores = scorer.score_file(file, allow_missing=allow_missing, accept_shift=accept_shift)
+    write_scores(labelled(scorer, scores), output)
+    for notice in scores.notices:
+        typer.echo(f"Note: {notice}", err=True)
+    typer.echo(f"Wrote {scores.results.height:,} rows to {output}. {scorer.manifest.statement}")

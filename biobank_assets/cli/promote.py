@@ -1,0 +1,20 @@
+"""`biobank promote`."""
+
+import typer
+
+from biobank_assets.cli.options import HERE, ProjectFolder, StudyName
+
+
+def promote(study: StudyName, folder: ProjectFolder = HERE) -> None:
+    """Pin a study's current model for `biobank serve`, and print its model card."""
+    from biobank_assets.cli.terminal import TerminalObserver
+    from biobank_assets.pipeline import promotion
+    from biobank_assets.pipeline.run import writing
+    from biobank_assets.project import load_project
+
+    with writing(load_project(folder), TerminalObserver()) as run:
+        needed = run.graph.with_ancestors(run.own_steps([study]))
+        run.preview(watch=lambda step: step.name in needed and not step.asks_service)
+        manifest = promotion.promote(run.planner, run.pins, study)
+    typer.echo(manifest.as_markdown())
+    typer.echo(f"Promoted {study}. `biobank serve` offers it when it next starts.")

@@ -1,0 +1,39 @@
+"""Pins a study's model for serving, and tells when a pinned one has gone stale."""
+
+from biobank_assets.errors import BiobankError
+from biobank_assets.learning.manifest import Manifest
+from biobank_assets.pipeline.planner import Planner
+from biobank_assets.pipeline.task import State
+from biobank_assets.store.models import load_model
+from biobank_assets.store.stored_models import MODEL, Pins, latest, manifest_step, model_step
+
+
+def promote(planner: Planner, pins: Pins, study: str) -> Manifest:
+    """The planner must have planned the whole graph."""
+    if model_step(study) not in planner.graph:
+        raise BiobankError(f"{study!r} has no model that could score new people.")
+    files = latest(planner.store, study)
+    for step in (model_step(study), manifest_step(study)):
+        if (task := planner.tasks[step][""]).state is not State.CURRENT:
+            raise BiobankError(
+                f"The data or settings of {study!r} have changed since its model was trained "
+                f"({task.reason}). Run `biobank run {study}`, then promote it."
+            )
+    manifest = load_model(files.manifest, Manifest)
+    if manifest.card.is_smoke:
+        raise BiobankError(
+            f"The model of {study!r} comes from a smoke run, whose training was cut short. "
+            "Remove `epochs` from the study, run it again, then promote it."
+        )
+    pins.pin(study, files, manifest.model_digest)
+    return manifest
+
+
+def why_stale(planner: Planner, pins: Pins, study: str) -> str | None:
+    """Why the pinned model is not the one that the project would train now, if it is not."""
+    if model_step(study) not in planner.graph:
+        return "its study is no longer in the project"
+    task = planner.tasks[model_step(study)][""]
+    if task.record is None or not pins.holds(study, task.record.outputs[MODEL].digest):
+        return "the study has been retrained since"
+    return None if task.state is State.CURRENT else "its data or settings have changed"

@@ -1,0 +1,35 @@
+"""The step that watches a few of the user's files that do not come in releases."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+from biobank_assets.cohort import ONLY_RELEASE
+from biobank_assets.errors import BiobankError
+from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.step import Outputs, Step
+from biobank_assets.tables.meta import FILES
+
+_Expand = Callable[[Path], Iterable[str]]
+
+
+def watcher(name: str, paths: Sequence[str], expand: _Expand | None = None) -> Step:
+    """A step `<name>/files`. `expand` finds, in the project folder, all that `paths` stand for."""
+    return Step(
+        name=f"{name}/files",
+        description="The user's files, with their checksums.",
+        compute=partial(_watch, name, paths, expand),
+        settings=list(paths),
+        tables=(FILES,),
+        is_watcher=True,
+    )
+
+
+def _watch(source: str, paths: Sequence[str], expand: _Expand | None, job: Job) -> Outputs:
+    rows = []
+    for file in dict.fromkeys(expand(job.project.folder) if expand else paths):
+        if not (path := job.project.path(file)).is_file():
+            raise BiobankError(f"There is no file {file}. Paths start at the project folder.")
+        place = {"source": source, "release": ONLY_RELEASE, "name": file, "location": file}
+        rows.append({**place, "status": "ok", "sha256": job.checksum(path)})
+    return {FILES: FILES.from_rows(rows)}

@@ -1,0 +1,71 @@
+"""Where a study's model is: the latest in the store, and the one that is pinned for serving."""
+
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from biobank_assets.errors import BiobankError
+from biobank_assets.store.atomic import replacing
+from biobank_assets.store.partitions import Store
+
+MODEL, MANIFEST = "model", "manifest"
+
+
+class ModelFiles(NamedTuple):
+    model: Path
+    manifest: Path
+
+
+def model_step(study: str) -> str:
+    return f"studies/{study}/model"
+
+
+def manifest_step(study: str) -> str:
+    return f"studies/{study}/card"
+
+
+def latest(store: Store, study: str) -> ModelFiles:
+    paths = []
+    for step, output in (model_step(study), MODEL), (manifest_step(study), MANIFEST):
+        record = store.records(step).get("")
+        if record is None or store.damage(step, "", record):
+            raise BiobankError(f"{study!r} has no stored model. `biobank run {study}` builds it.")
+        paths.append(store.path(step, record, output))
+    return ModelFiles(*paths)
+
+
+class Pins:
+    """Copies of promoted models, in `data/promoted/`. Later runs leave them as they are.
+
+    A study's `.manifest` file is replaced last, and names its model's file by their common digest.
+    """
+
+    def __init__(self, data: Path) -> None:
+        self._folder = data / "promoted"
+
+    def studies(self) -> list[str]:
+        return sorted(path.stem for path in self._folder.glob("*.manifest"))
+
+    def manifest(self, study: str) -> Path:
+        return self._folder / f"{study}.manifest"
+
+    def model(self, study: str, digest: str) -> Path:
+        return self._folder / f"{study}.{digest[:16]}.model"
+
+    def pin(self, study: str, files: ModelFiles, digest: str) -> None:
+        for source, target in zip(
+            files, (self.model(study, digest), self.manifest(study)), strict=True
+        ):
+            with replacing(target) as temporary:
+                shutil.copyfile(source, temporary)
+        for earlier in set(self._folder.glob(f"{study}.*.model")) - {self.model(study, digest)}:
+            earlier.unlink()
+
+    def unpin(self, study: str) -> None:
+        self.manifest(study).unlink()
+        for model in self._folder.glob(f"{study}.*.model"):
+            model.unlink()
+
+    def holds(self, study: str, digest: str) -> bool:
+        """Whether the pinned model is the one with this digest."""
+        return self.model(study, digest).exists()

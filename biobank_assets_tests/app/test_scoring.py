@@ -1,0 +1,191 @@
+"""`biobank apply`, `promote` and `serve`."""
+
+import shutil
+
+import polars as pl
+import pytest
+import requests
+import yaml
+from polars.testing import assert_frame_equal
+
+from biobank_assets.app.inputs import model_ready
+from biobank_assets.app.server import MOST_UPLOAD_BYTES
+from biobank_assets.learning.manifest import Manifest, TopCode
+from biobank_assets.learning.model import Input, ModelCard
+from biobank_assets_tests.app.conftest import INPUTS, MARKUP, command
+from biobank_assets_tests.commands import browser_page, serving
+
+PERSON = {"age": 60, "sex": "female", "glucose": 5.5, MARKUP: 1.5}
+
+
+@pytest.fixture
+def folder(clinic):
+    return clinic.run.project.folder
+
+
+@pytest.fixture
+def new_people(folder):
+    return pl.read_csv(folder / "others.csv").select("id", *INPUTS).head(30)
+
+
+def apply(folder, study, people, tmp_path, *options, output="scores.parquet"):
+    people.write_csv(tmp_path / "new.csv")
+    arguments = [study, tmp_path / "new.csv", "-o", tmp_path / output, "-p", folder, *options]
+    result = command("apply", *arguments)
+    if result.exception:
+        return str(result.exception)
+    return pl.read_parquet(tmp_path / output) if output.endswith("parquet") else tmp_path / output
+
+
+def test_apply_gives_the_pipelines_values(clinic, folder, new_people, tmp_path):
+    shuffled = new_people.reverse().rename({"glucose": " Glucose"})
+    scores = apply(folder, "lactate", shuffled.with_columns(pl.col("sex").str.head(1)), tmp_path)
+    stored = clinic.sql("SELECT participant_id, lactate FROM imputed.lactate ORDER BY 1 LIMIT 30")
+    assert_frame_equal(scores.select(stored.columns).reverse(), stored, check_dtypes=False)
+    assert scores["interpretation"][0].endswith("not a future risk. For research only.")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda rows: rows.drop("glucose"), "lacks 1 of the inputs: glucose"),
+        (
+            lambda rows: rows.with_columns(pl.col("glucose") * 18),
+            "'glucose' looks to be in another",
+        ),
+        (lambda rows: rows.with_columns(sex=1), "It takes female, male"),
+        (lambda rows: rows.with_columns(age=pl.lit("sixty")), "'sixty'"),
+        (lambda rows: rows.clear(), "no rows"),
+    ],
+)
+def test_apply_refuses_what_it_would_misread(folder, new_people, tmp_path, change, cause):
+    assert cause in apply(folder, "future", change(new_people), tmp_path)
+    assert not (tmp_path / "scores.parquet").exists()
+
+
+def test_gaps_and_odd_values_are_marked(folder, new_people, tmp_path):
+    people = new_people.head(3).drop("age").with_columns(glucose=pl.Series([5.5, 99.0, None]))
+    people[2, MARKUP] = None
+    scores = apply(folder, "future", people, tmp_path, "--allow-missing")
+    assert scores["death_risk_5y"].is_null().to_list() == [False, False, True]
+    assert scores["unusual_inputs"].to_list() == [None, "glucose", None]
+
+
+def test_text_stays_text_in_spreadsheets(folder, new_people, tmp_path):
+    people = new_people.with_columns(id="=" + pl.col("id"))
+    as_csv = pl.read_csv(apply(folder, "groups", people, tmp_path, output="scores.csv"))
+    assert as_csv["participant_id"][0] == "'=qp000"
+    assert set(as_csv["predicted_class"]) == {"'=ill", "well"}
+    as_workbook = pl.read_excel(apply(folder, "groups", people, tmp_path, output="scores.xlsx"))
+    assert as_workbook["participant_id"][0] == "=qp000"
+
+
+def test_a_capped_age_is_capped_in_new_people():
+    inputs = (Input(name="age"), Input(name="is_capped", is_boolean=True))
+    manifest = Manifest.model_construct(
+        card=ModelCard.model_construct(inputs=inputs),
+        top_codes={"age": TopCode(limit=80, indicator="is_capped")},
+    )
+    ready = model_ready(pl.DataFrame({"age": [50, 80, 91, None]}), manifest)
+    assert ready.rows() == [(50, False), (80, True), (80, True), (None, None)]
+
+
+def test_a_promoted_model_goes_stale_and_leaves_with_a_withdrawal(folder, build, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy", symlinks=True)
+    assert "The promoted model of future is current." in command("status", "-p", copy).output
+
+    people = pl.read_csv(copy / "people.csv")
+    people.with_columns(pl.col("age") + 1).write_csv(copy / "people.csv")
+    assert "have changed since its model" in str(command("promote", "future", "-p", copy).exception)
+    assert "promoted model of future is stale" in command("status", "-p", copy).output
+
+    (copy / "withdrawn.csv").write_text("p001\n")
+    notices = build(copy, None, "future").notices
+    assert sum("trained before people withdrew" in notice for notice in notices) == 2
+    assert not list((copy / "data/promoted").iterdir())
+
+
+def test_a_smoke_run_is_not_promoted(folder, build, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy", symlinks=True)
+    config = yaml.safe_load((copy / "biobank.yaml").read_text())
+    config["studies"]["lactate"] |= {"methods": ["mlp"], "alignment": {"epochs": 1}}
+    build(copy, config, "lactate")
+    assert "smoke run" in str(command("promote", "lactate", "-p", copy).exception)
+
+
+@pytest.fixture(scope="module")
+def server(clinic, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        uploads = tmp_path_factory.mktemp("uploads")
+        patch.setenv("TMPDIR", str(uploads))
+        with serving("serve", "-p", clinic.run.project.folder) as url:
+            patch.undo()
+            yield url, uploads
+
+
+def test_apply_the_endpoint_and_the_page_agree(server, folder, new_people, tmp_path):
+    url, uploads = server
+    people = new_people.with_columns(id=pl.lit(MARKUP) + pl.col("id"))
+    applied = apply(folder, "future", people, tmp_path)
+
+    endpoint = f"{url}/api/models/future"
+    from_file = requests.post(f"{endpoint}/score-file", (tmp_path / "new.csv").read_bytes()).json()
+    records = people.rename({"id": "participant_id"}).to_dicts()
+    from_json = requests.post(f"{endpoint}/score", json={"people": records}).json()
+    for answer in (from_file, from_json):
+        assert answer["results"] == applied.drop("interpretation").to_dicts()
+        assert (answer["claim"], answer["is_for_research_only"]) == ("future risk", True)
+
+    with browser_page() as page:
+        page.goto(url)
+        page.get_by_text("An estimate of future risk. For research only.").wait_for()
+        page.set_input_files("#file", tmp_path / "new.csv")
+        page.get_by_text("What drives it").wait_for()
+        page.wait_for_selector("#download[href*=download]")
+        with page.expect_download() as download:
+            page.click("#download")
+        assert_frame_equal(pl.read_csv(download.value.path(), schema=applied.schema), applied)
+        assert page.locator("img").count() == 0
+        assert not [path for path in uploads.rglob("*") if path.is_file()]
+        page.screenshot(path=tmp_path / "file.png")
+
+        page.get_by_text("Type one person in", exact=True).click()
+        for name in ("age", "glucose", MARKUP):
+            page.get_by_label(name, exact=True).fill(str(PERSON[name]))
+        page.get_by_label("sex").select_option(PERSON["sex"])
+        page.click("#score")
+        [typed] = requests.post(f"{endpoint}/score", json={"people": [PERSON]}).json()["results"]
+        page.get_by_text("One person scored").wait_for()
+        page.get_by_text(f"{typed['death_risk_5y']:.4g}", exact=True).wait_for()
+        page.screenshot(path=tmp_path / "typed.png")
+
+
+@pytest.mark.parametrize(
+    ("study", "request_body", "status", "cause"),
+    [
+        ("future", {"horizon_years": 0.1}, 409, "too few events"),
+        ("future", {"horizon_years": 20}, 409, "20"),
+        ("groups", {"horizon_years": 5}, 409, "gives associations"),
+        ("lactate", {}, 404, "no promoted model"),
+        ("future", {"people": [{"age": 60}]}, 422, "lacks 3 of the inputs"),
+        ("future", {"people": [PERSON | {"age": "old"}]}, 422, "'old'"),
+        ("future", {"horizon_years": 5, "drivers": True}, 200, "onerror"),
+    ],
+)
+def test_the_endpoint_answers_only_what_the_data_supports(
+    server, study, request_body, status, cause
+):
+    reply = requests.post(
+        f"{server[0]}/api/models/{study}/score", json={"people": [PERSON]} | request_body
+    )
+    assert (reply.status_code, cause in reply.text) == (status, True), reply.text
+
+
+def test_the_server_describes_itself_and_limits_uploads(server):
+    url, _ = server
+    operation = requests.get(f"{url}/openapi.json").json()["paths"]["/api/models/{study}/score"]
+    assert "409" in operation["post"]["responses"]
+    assert [m["study"] for m in requests.get(f"{url}/api/models").json()] == ["future", "groups"]
+    too_large = bytes(MOST_UPLOAD_BYTES + 1)
+    assert requests.post(f"{url}/api/models/future/score-file", too_large).status_code == 413
+    assert requests.get(url, headers={"Host": "elsewhere.example"}).status_code == 400
