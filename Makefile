@@ -3,12 +3,12 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 RUN := $(UV) run --locked
 
-.PHONY: demo install test lint docs wheel
+.PHONY: demo install test lint wheel docs
 
-demo: $(UV)  ## Write a simulated project in data/demo, and run it
+demo: $(UV)
 	$(RUN) --no-default-groups biobank demo
 
-install: $(UV)  ## Put the `biobank` command in .venv/bin
+install: $(UV)
 	$(UV) sync --locked
 
 test: $(UV)
@@ -20,7 +20,12 @@ lint: $(UV)
 	$(RUN) mypy
 	$(RUN) lint-imports
 
-docs: $(UV)  ## Regenerate the data dictionary and the JSON Schema
+wheel: $(UV)
+	$(UV) build --wheel --clear
+	$(RUN) python .ci/check_install.py $(UV) dist/*.whl
+
+docs: $(UV)
+	$(RUN) python -m biobank_assets.project.schema
 	$(RUN) python -m biobank_assets.pipeline.dictionary > docs/tables.md
 
 $(UV):

@@ -41,9 +41,10 @@ def about(manifest: Manifest) -> ui.TagList:
         ui.p(card.method, class_="mt-2"),
         ui.tags.ul(figures),
         ui.tags.ul([ui.tags.li(limit) for limit in card.limits]),
+        class_="mb-4",
     )
     statement = ui.div(manifest.statement, class_="alert alert-warning py-2", role="note")
-    return ui.TagList(ui.h4(manifest.study), ui.p(card.summary), statement, details)
+    return ui.TagList(ui.h4(manifest.study), ui.p(card.summary, class_="mb-2"), statement, details)
 
 
 def field(manifest: Manifest, position: int) -> str:
