@@ -39,7 +39,7 @@ class Size:
     events: tuple[int, ...]
 
 
-SMALL = Size(people=8_000, paired=2_000, inputs=40, proteins=60, events=(150, 600))
+SMALL = Size(people=8_000, paired=2_000, inputs=40, proteins=60, events=(800,))
 PAPER = Size(people=60_000, paired=43_527, inputs=170, proteins=2_923, events=(80, 200, 400, 2_000))
 
 

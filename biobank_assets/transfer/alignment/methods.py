@@ -54,7 +54,8 @@ def _on_basis_of(main: Member, member: Member, seen: Pairs) -> Member:
     """Axes have an arbitrary order and sign, so a fold's are matched to the main member's, on the
     fold's own training rows. A column then means the same for everyone."""
     inputs = seen.inputs.head(SUMMARY_ROWS)
-    reduction = regression(member.points(inputs), main.columns(inputs), penalty=0.01)
+    wanted = main.columns(main.assays.input_residuals(inputs))
+    reduction = regression(member.points(inputs), wanted, penalty=0.01)
     return member.model_copy(update={"reduction": reduction})
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.fitted import Fitted
-from biobank_assets.learning.networks import CHUNK_ROWS, Layer, affine
+from biobank_assets.learning.networks import CHUNK_ROWS, Layer, affine, in_chunks
 from biobank_assets.learning.preprocess import Preprocessor
 from biobank_assets.transfer.alignment.preparation import Preparation
 from biobank_assets.transfer.alignment.space import Residuals, Space
@@ -52,8 +52,9 @@ class Member(Fitted):
         """Where the inputs lie in the shared space."""
         return self.space.inputs(self.assays.input_residuals(inputs))
 
-    def columns(self, inputs: pl.DataFrame) -> np.ndarray:
-        return affine(self.reduction, self.points(inputs))
+    def columns(self, residuals: np.ndarray) -> np.ndarray:
+        """The representation of the inputs' residuals."""
+        return in_chunks(lambda rows: affine(self.reduction, self.space.inputs(rows)), residuals)
 
     def panel_residuals(self, points: np.ndarray) -> np.ndarray:
         return points if self.readout is None else affine(self.readout, points)
@@ -100,8 +101,8 @@ class Aligned(Model):
         columns = np.empty((inputs.height, self.dimensions), np.float32)
         for fold in np.unique(folds):
             member = self.member(None if fold == NO_FOLD else fold)
-            chunks = inputs.filter(folds == fold).iter_slices(CHUNK_ROWS)
-            columns[folds == fold] = np.vstack([member.columns(chunk) for chunk in chunks])
+            residuals = member.assays.input_residuals(inputs.filter(folds == fold))
+            columns[folds == fold] = member.columns(residuals)
         return columns
 
     def apply(self, inputs: pl.DataFrame, fold: int | None = None) -> Carried:

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from biobank_assets.errors import BiobankError
 from biobank_assets.sources.simulate import paired
 from biobank_assets_tests.open_cohorts import open_cohort
 
@@ -41,7 +42,7 @@ def built(folder, build):
     config["studies"]["proteome"] |= {
         "methods": ["auto", "cca"],
         "replicates": 100,
-        "alignment": {"cross_fit": False, "candidates": ["ridge", "mlp"], "epochs": 25},
+        "alignment": {"cross_fit": False, "candidates": ["ridge", "mlp"], "epochs": 40},
         "analyses": {
             "ablations": ["temperature", "covariates"],
             "gene_sets": "sets.gmt.gz",
@@ -78,7 +79,7 @@ def test_only_signal_that_the_inputs_hold_is_carried(built, setting):
         )
     )
     assert gains["curved_900"] > 0.03
-    assert max(abs(gains[f"{d}_900"]) for d in ("panel_only", "null", "inputs")) < 0.015
+    assert max(gains[f"{d}_900"] for d in ("panel_only", "null", "inputs")) < 0.005
 
 
 def test_the_benchmark_counts_every_disease_once(built):
@@ -97,7 +98,7 @@ def test_the_benchmark_counts_every_disease_once(built):
 def test_shap_leads_back_to_the_inputs_that_hold_the_diseases_factors(built, folder):
     shap = built.sql(
         "SELECT mean_abs_shap * direction AS signed FROM alignment.shap WHERE method = 'cca' "
-        "AND disease = 'faint_900' AND kind = 'input' AND feature LIKE 'nmr%' ORDER BY feature"
+        "AND disease = 'faint_900' AND kind = 'input' ORDER BY feature"
     )
     cohort = paired.simulate(SIZE)
     design = np.column_stack([cohort.inputs / cohort.inputs.std(0), cohort.covariates])
@@ -139,6 +140,20 @@ def test_new_gene_sets_redo_the_enrichment_alone(built, folder, build):
     assert not any("methods" in step or "ablation" in step for step in again.computed)
 
 
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"analyses": {"external": {"cohort": "paird", "labels": "ill"}}}, "Did you mean 'paired'"),
+        ({"analyses": {"ablations": ["covariates"]}, "outcomes": []}, "but no outcomes"),
+    ],
+)
+def test_analyses_that_cannot_run_are_refused(tmp_path, build, changes, message):
+    config = paired.write(tmp_path)
+    config["studies"]["proteome"] |= changes
+    with pytest.raises(BiobankError, match=message):
+        build(tmp_path, config)
+
+
 def study_of(cohort, shared_data, methods):
     study = {"source": cohort, "target": cohort, "inputs": "metabolome", "panel": "proteins"}
     study["explaining"] = {"genetics": False}
@@ -158,5 +173,7 @@ def test_ccle_retrieval_reaches_its_targets(tmp_path, build, shared_data):
 def test_su_covid_runs_with_each_person_in_one_fold(tmp_path, build, shared_data):
     built = build(tmp_path, study_of("su_covid", shared_data, ["cca"]))
     row = built.sql("FROM imputation.alignment").row(0, named=True)
+    [stored] = tmp_path.glob("data/store/**/*pairs*/**/*samples*.parquet")
     assert row["n"] == 265
+    assert pl.read_parquet(stored).n_unique(["person_id", "fold"]) == 145
     assert row["top_5"] > 2 * 5 / row["candidates"]

@@ -15,7 +15,7 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.transfer.alignment import architectures, external, linear, summaries
 from biobank_assets.transfer.alignment.enrichment import enrichment, parse_gmt
 from biobank_assets.transfer.alignment.retrieval import match_ranks, neighbour_overlap
-from biobank_assets.transfer.alignment.shapley import importance, shapley_values, typical_person
+from biobank_assets.transfer.alignment.shapley import importance, shapley_values
 from biobank_assets.transfer.alignment.space import Residuals
 
 
@@ -70,27 +70,19 @@ def test_neighbours_overlap_wholly_under_rotation_and_by_chance_otherwise(rng):
 
 
 def test_shapley_values_equal_the_mean_over_every_order(rng):
-    people = pl.DataFrame(rng.normal(size=(40, 2)), ["a", "b"]).with_columns(
-        kind=pl.Series(rng.choice(["x", "y"], 40))
-    )
-    reference = typical_person(people)
+    people = rng.normal(size=(40, 3))
 
-    def function(frame):
-        a, b = pl.col("a"), pl.col("b")
-        return frame.select(a * b - 3 * a + b**2 * (pl.col("kind") == "x")).to_numpy()
-
-    def knowing(known):
-        hidden = [pl.lit(reference[c][0]).alias(c) for c in people.columns if c not in known]
-        return function(people.with_columns(hidden))[:, 0]
+    def function(values):
+        a, b, c = values.T
+        return (a * b - 3 * a + b**2 * np.tanh(c))[:, None]
 
     expected = np.zeros(people.shape)
-    for order in permutations(people.columns):
-        for turn, name in enumerate(order):
-            change = knowing(order[: turn + 1]) - knowing(order[:turn])
-            expected[:, people.columns.index(name)] += change / 6
-    values = shapley_values(function, people, reference, seed=0)[..., 0]
+    for order in permutations(range(3)):
+        known = [function(people * np.isin(range(3), order[:count])) for count in range(4)]
+        expected[:, order] += np.diff(np.hstack(known)) / 6
+    values = shapley_values(function, people, seed=0)[..., 0]
     assert values == pytest.approx(expected)
-    first = importance(values, people).row(0, named=True)
+    first = importance(values, people, list("abc")).row(0, named=True)
     assert (first["feature"], first["rank"]) == ("a", 1)
     assert first["direction"] < -0.9
 

@@ -22,5 +22,5 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
             f"Give cohort {study.target!r} `outcomes`, or remove `ablations`."
         )
     if study.analyses.external:
-        found.append(external.step(name, study, study.analyses.external))
+        found.append(external.step(project, name, study, study.analyses.external))
     return found

@@ -96,7 +96,7 @@ def _paired(name: str, study: TransferStudy, job: Job) -> Outputs:
 
 def _earliest_pairs(source: Cohort, paired: pl.DataFrame) -> tuple[Cohort, pl.Series]:
     """Each person's first paired sample: as a cohort, and as a mask of the pairs, in one order."""
-    from biobank_assets.transfer.people import is_earliest
+    from biobank_assets.learning.population import is_earliest
 
     is_first = is_earliest(paired, pl.repeat(True, paired.height, eager=True))
     key = ["release", "sample_id"]

@@ -5,19 +5,25 @@ from functools import partial
 import polars as pl
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.errors import BiobankError
+from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.pipeline.cohorts import cohort_need, read_cohort
 from biobank_assets.pipeline.genetics.inputs import as_rows
 from biobank_assets.pipeline.job import Job
 from biobank_assets.pipeline.step import Outputs, Step
 from biobank_assets.pipeline.studies.alignment.fitted import aligned_needs, aligners, read_aligned
 from biobank_assets.pipeline.studies.transfer import stored
+from biobank_assets.project import Project
 from biobank_assets.project.studies.alignment import External
 from biobank_assets.project.studies.transfer import TransferStudy
 from biobank_assets.tables.alignment import EXTERNAL
 
 
-def step(name: str, study: TransferStudy, external: External) -> Step:
+def step(project: Project, name: str, study: TransferStudy, external: External) -> Step:
+    if external.cohort not in project.config.cohorts:
+        advice = did_you_mean(external.cohort, project.config.cohorts)
+        raise BiobankError(
+            f"Study {name!r} has no cohort {external.cohort!r} to validate in. {advice}"
+        )
     cohorts = dict.fromkeys((study.source, external.cohort))
     return Step(
         name=f"studies/{name}/alignment/external",
@@ -64,11 +70,11 @@ def _validate(name: str, study: TransferStudy, external: External, job: Job) -> 
 def _people(
     name: str, study: TransferStudy, external: External, job: Job
 ) -> tuple[Cohort, pl.DataFrame]:
-    """A sample of each person who has enough inputs, and those inputs under the source's names."""
+    """A sample of each person who did not train, with its inputs under the source's names."""
     from biobank_assets.learning.guard import model_inputs
     from biobank_assets.learning.matching import check_shift, pair_inputs
-    from biobank_assets.learning.population import eligible, population
-    from biobank_assets.transfer.people import is_earliest
+    from biobank_assets.learning.population import eligible, is_earliest, population
+    from biobank_assets.transfer.method import NO_FOLD
 
     source = eligible(read_cohort(job, study.source), study.source_where)
     cohort = population(read_cohort(job, external.cohort), None, None, followed=False)
@@ -78,7 +84,9 @@ def _people(
     check_shift(pairing, source, cohort, accept=study.accept_shift)
     model_inputs(cohort, pairing.in_target.values(), predicts=external.labels)
     inputs = pairing.from_target(cohort)
-    keep = is_earliest(cohort.samples, schema.has_enough(inputs))
+    target = stored.read_target(job, name, cohort)
+    is_new = ~target.is_twin & pl.Series(target.fold == NO_FOLD)
+    keep = is_earliest(cohort.samples, schema.has_enough(inputs) & is_new)
     return cohort.filter(keep), inputs.filter(keep)
 
 

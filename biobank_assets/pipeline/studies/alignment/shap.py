@@ -11,7 +11,7 @@ from biobank_assets.pipeline.genetics.inputs import as_rows
 from biobank_assets.pipeline.job import Job
 from biobank_assets.pipeline.scan import model_needs, read_models
 from biobank_assets.pipeline.step import Outputs, Step
-from biobank_assets.pipeline.studies.alignment.fitted import aligned_needs, aligners
+from biobank_assets.pipeline.studies.alignment.fitted import aligned_needs, aligners, read_aligned
 from biobank_assets.pipeline.studies.transfer import stored
 from biobank_assets.project.studies.transfer import TransferStudy
 from biobank_assets.tables.alignment import SHAP
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from biobank_assets.survival.model import ArmModels
-    from biobank_assets.transfer.imputer import Imputer
+    from biobank_assets.transfer.alignment.model import Member
 
 
 def step(name: str, study: TransferStudy) -> Step:
@@ -46,38 +46,37 @@ def _shap(name: str, study: TransferStudy, job: Job) -> Outputs:
 
     cohort = population(read_cohort(job, study.target), study.where, study.releases, followed=True)
     inputs, rows = stored.read_target(job, name, cohort).inputs, [SHAP.empty()]
-    for method in aligners(study):
-        imputer = stored.read_imputer(job, name, method)
+    schema = stored.read_imputer(job, name, aligners(study)[0]).columns
+    scorable = inputs.filter(schema.has_enough(inputs))
+    people = scorable.sample(min(sample_size(inputs.width), scorable.height), seed=study.seed)
+    for method, aligned in read_aligned(job, name, study).items():
         models = read_models(job, name, stored.features_step(name), "imputed", method)
-        scorable = inputs.filter(imputer.columns.has_enough(inputs))
-        people = scorable.sample(min(sample_size(inputs.width), scorable.height), seed=study.seed)
+        explained = _explained(aligned.main, models, imputed_block(method), people, study.seed)
         rows += [
             as_rows(SHAP, ranked, study=name, disease=disease, method=method, kind=kind)
-            for disease, kind, ranked in _explained(imputer, models, people, study.seed)
+            for disease, kind, ranked in explained
         ]
     return {SHAP: pl.concat(rows)}
 
 
 def _explained(
-    imputer: "Imputer", models: "ArmModels", people: pl.DataFrame, seed: int
+    member: "Member", models: "ArmModels", block: str, people: pl.DataFrame, seed: int
 ) -> Iterator[tuple[str, str, pl.DataFrame]]:
     """A Cox model is linear, so the SHAP values of its columns serve every disease."""
-    from biobank_assets.transfer.alignment.shapley import importance, shapley_values, typical_person
+    from biobank_assets.transfer.alignment.shapley import importance, shapley_values
 
-    if not models.diseases:
-        return
-    block = imputed_block(imputer.method)
-    own = models.model_copy(update={"preprocessors": {block: models.preprocessors[block]}})
+    scaling = models.preprocessors[block]
     is_dimension = [owner == block for owner, _ in models.columns]
 
-    def dimensions(inputs: pl.DataFrame) -> "np.ndarray":
-        return own.matrix({block: imputer.features(inputs)})
+    def dimensions(residuals: "np.ndarray") -> "np.ndarray":
+        return scaling.transform(
+            pl.DataFrame(member.columns(residuals), scaling.inputs, orient="row")
+        )
 
-    typical, values = typical_person(people), dimensions(people)
-    by_input = shapley_values(dimensions, people, typical, seed)
-    moved = values - dimensions(typical)
-    named = pl.DataFrame(values, [column for _, column in own.columns], orient="row")
+    residuals = member.assays.input_residuals(people)
+    values, by_input = dimensions(residuals), shapley_values(dimensions, residuals, seed)
     for disease, model in models.diseases.items():
         coefficients = model.coef[is_dimension]
-        yield disease, "dimension", importance(moved * coefficients, named)
-        yield disease, "input", importance(by_input @ coefficients, people)
+        yield disease, "dimension", importance(values * coefficients, values, scaling.names)
+        names = member.assays.columns.names
+        yield disease, "input", importance(by_input @ coefficients, residuals, names)
