@@ -1,0 +1,97 @@
+"""From the cohort to the encoder, its figures on the hold-out, and the stored model."""
+
+from functools import partial
+
+import polars as pl
+
+from biobank_assets.pipeline.cohorts import cohort_need, read_cohort
+from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.step import Need, Outputs, Step
+from biobank_assets.pipeline.studies.profile import stored
+from biobank_assets.project import Project
+from biobank_assets.project.studies.profile import ProfileStudy
+from biobank_assets.tables import profile as tables
+
+
+def steps(project: Project, name: str, study: ProfileStudy) -> list[Step]:
+    scans, is_simulated = stored.has_scan(project, study), project.is_simulated(name)
+    samples = Step(
+        stored.samples_step(name),
+        "The samples in their splits, with their inputs, labels and controls.",
+        partial(_extract, name, study, scans),
+        needs=(cohort_need(study.cohort, outcomes=False, releases=study.releases),),
+        settings=(study, scans),
+    )
+    encoder = Step(
+        stored.encoder_step(name),
+        "The autoencoder, trained without labels, and the reference for its deviation score.",
+        partial(_train, name, study.latent, study.seed),
+        needs=(Need(samples.name, (tables.TRAINING, tables.VALIDATION, "layout")),),
+        settings=(study.latent, study.seed),
+    )
+    evaluation = Step(
+        f"studies/{name}/evaluation",
+        "Probes of the frozen embedding, and the comparison with PCA and an isolation forest.",
+        partial(_evaluate, name, study.replicates, study.seed),
+        needs=(Need(samples.name), Need(encoder.name)),
+        settings=(study.replicates, study.seed),
+        tables=tables.EVALUATION,
+    )
+    model = Step(
+        f"studies/{name}/model",
+        "The encoder with its card, to score new people.",
+        partial(_assemble, name, study, is_simulated, evaluation.name),
+        needs=(*evaluation.needs, Need(evaluation.name, (tables.PROBES, tables.DETECTORS))),
+        settings=(study, is_simulated),
+    )
+    return [samples, encoder, evaluation, model]
+
+
+def _extract(name: str, study: ProfileStudy, scans: bool, job: Job) -> Outputs:
+    from biobank_assets.profile.samples import extract
+    from biobank_assets.transfer.people import default_training_releases
+
+    cohort = read_cohort(job, study.cohort)
+    releases = study.releases or default_training_releases(cohort, (), scans=scans)
+    samples, lacking = extract(cohort, study, releases)
+    if lacking:
+        job.notice(f"{name}: {lacking:,} samples lack over half the inputs, and are left out.")
+    return vars(samples) | {p: samples.inputs_of(p) for p in (tables.TRAINING, tables.VALIDATION)}
+
+
+def _train(name: str, latent: int, seed: int, job: Job) -> Outputs:
+    from biobank_assets.learning.training import Monitor
+    from biobank_assets.profile.profiler import Profiler
+    from biobank_assets.profile.samples import Layout
+
+    step = stored.samples_step(name)
+    training, validation = job.frame(step, tables.TRAINING), job.frame(step, tables.VALIDATION)
+    layout = job.model(step, Layout, "layout")
+    monitor = Monitor(job.progress, job.scratch, "the autoencoder")
+    return {"profiler": Profiler.fit(training, validation, layout, latent, seed, monitor)}
+
+
+def _evaluate(name: str, replicates: int, seed: int, job: Job) -> Outputs:
+    from biobank_assets.profile.evaluation import evaluate
+
+    found = evaluate(
+        stored.read_profiler(job, name), stored.read_samples(job, name), replicates, seed
+    )
+    return {table: rows.with_columns(study=pl.lit(name)) for table, rows in found.items()}
+
+
+def _assemble(
+    name: str, study: ProfileStudy, is_simulated: bool, evaluation_step: str, job: Job
+) -> Outputs:
+    from biobank_assets.profile.model import ProfileModel
+
+    model = ProfileModel.of(
+        stored.read_profiler(job, name),
+        stored.read_samples(job, name),
+        study,
+        job.frame(evaluation_step, tables.PROBES),
+        job.frame(evaluation_step, tables.DETECTORS),
+        data_fingerprint=job.data_fingerprint,
+        is_simulated=is_simulated,
+    )
+    return {"model": model}

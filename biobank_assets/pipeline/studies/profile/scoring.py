@@ -1,0 +1,109 @@
+"""Scores every sample, and asks the survival scan whether the scores predict anything."""
+
+from functools import partial
+
+import polars as pl
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.pipeline.cohorts import cohort_need, read_cohort, sample_columns
+from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.scan import SCAN_SLICES, scan_outputs, scan_steps
+from biobank_assets.pipeline.step import Need, Outputs, Step, table_step
+from biobank_assets.pipeline.studies.profile import stored
+from biobank_assets.project import Project
+from biobank_assets.project.studies.profile import ProfileStudy
+from biobank_assets.survival.plan import Analytes, Arm, Comparison
+from biobank_assets.tables import Table
+from biobank_assets.tables import profile as tables
+
+_BLOCKS_OF_ARMS = {
+    "covariates": (),
+    "deviation": ("deviation",),
+    "embedding": ("embedding",),
+    "inputs": ("inputs",),
+    "inputs_deviation": ("inputs", "deviation"),
+}
+_ARMS_AND_BASELINES = (
+    ("deviation", "covariates"),
+    ("embedding", "covariates"),
+    ("embedding", "inputs"),
+    ("inputs_deviation", "inputs"),
+)
+
+
+def steps(project: Project, name: str, study: ProfileStudy) -> list[Step]:
+    table = tables.profiles(name, sample_columns(project, study.cohort), project.is_simulated(name))
+    fitted = Need(stored.samples_step(name), ("rows",)), Need(stored.encoder_step(name))
+    profiles = Step(
+        table_step(table),
+        table.description,
+        partial(_profiles, name, study, table),
+        needs=(cohort_need(study.cohort, outcomes=False, releases=study.releases), *fitted),
+        settings=(study.where, study.inputs),
+        tables=(table,),
+    )
+    if not stored.has_scan(project, study):
+        return [profiles]
+    features = Step(
+        f"studies/{name}/features",
+        "The people to scan, with their deviation, embedding and outcomes.",
+        partial(_features, name, study),
+        needs=(cohort_need(study.cohort, outcomes=True, releases=study.releases), *fitted),
+        settings=study,
+        slices=SCAN_SLICES,
+    )
+    return [profiles, features, *scan_steps(project, name, features.name)]
+
+
+def _profiles(name: str, study: ProfileStudy, table: Table, job: Job) -> Outputs:
+    from biobank_assets.learning.guard import model_inputs
+    from biobank_assets.learning.population import eligible
+
+    people = eligible(read_cohort(job, study.cohort), study.where)
+    scores = _scores(job, name, people, model_inputs(people, study.inputs))
+    return {table: people.identity().hstack(scores)}
+
+
+def _features(name: str, study: ProfileStudy, job: Job) -> Outputs:
+    from biobank_assets.learning.guard import model_inputs
+    from biobank_assets.learning.population import (
+        covariate_names,
+        is_earliest,
+        outcome_names,
+        population,
+    )
+
+    followed = population(
+        read_cohort(job, study.cohort), study.where, study.releases, followed=True
+    )
+    read = partial(model_inputs, predicts=outcome_names(followed, study))
+    inputs = read(followed, study.inputs)
+    scores = _scores(job, name, followed, inputs)
+    keep = is_earliest(followed.samples, scores["deviation"].is_not_null())
+    people, inputs, scores = followed.filter(keep), inputs.filter(keep), scores.filter(keep)
+    covariates = read(people, covariate_names(people, study))
+    shares = stored.read_profiler(job, name).scaling.layout.as_shares(inputs)
+    blocks = {
+        "covariates": covariates,
+        "deviation": scores.select(pl.col("deviation").log()),
+        "embedding": scores.select(pl.selectors.starts_with("dimension_")),
+        "inputs": pl.DataFrame([c for c in shares if c.name not in covariates.schema]),
+    }
+    arms = {arm: Arm(arm=arm, blocks=("covariates", *own)) for arm, own in _BLOCKS_OF_ARMS.items()}
+    analytes = blocks["deviation"].hstack(blocks["embedding"])
+    return scan_outputs(
+        people,
+        study,
+        blocks=blocks,
+        arms=list(arms.values()),
+        comparisons=[Comparison(arm=arms[a], baseline=arms[b]) for a, b in _ARMS_AND_BASELINES],
+        analytes=[Analytes("measured", analytes, tables.AUTOENCODER, tuple(inputs.columns))],
+    )
+
+
+def _scores(job: Job, name: str, people: Cohort, inputs: pl.DataFrame) -> pl.DataFrame:
+    """Each sample's split, and the profiler's results."""
+    splits = job.frame(stored.samples_step(name), "rows").unique("person_id")
+    split = people.samples.join(splits, "person_id", "left", maintain_order="left")["split"]
+    is_trained = split.eq_missing(tables.TRAINING).to_numpy()
+    return stored.read_profiler(job, name).score(inputs, is_trained).insert_column(0, split)

@@ -1,0 +1,1 @@
+"""Label-free profiles: an embedding, a deviation score, probes and clusters."""

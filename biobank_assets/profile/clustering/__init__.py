@@ -1,0 +1,1 @@
+"""A search for clusters in the embedding, which abstains unless every check passes."""

@@ -1,0 +1,156 @@
+"""An autoencoder, with all that turns its reconstructions into an embedding and a score."""
+
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.fitted import Fitted
+from biobank_assets.learning.autoencoder import Autoencoder
+from biobank_assets.learning.networks import in_chunks
+from biobank_assets.learning.preprocess import has_enough_inputs
+from biobank_assets.learning.training import UNMONITORED, Monitor
+from biobank_assets.profile.deviation import Deviation
+from biobank_assets.profile.reference import UNUSUAL_PERCENTILE, Reference
+from biobank_assets.profile.samples import Layout
+from biobank_assets.profile.scaling import Scaling
+from biobank_assets.tables.profile import DRIVER_COLUMNS
+
+_CALIBRATION_ROWS = 10_000
+
+
+class Axes(Fitted):
+    """The leading principal axes of a matrix."""
+
+    centre: np.ndarray
+    directions: np.ndarray
+
+    @classmethod
+    def fit(cls, values: np.ndarray, count: int) -> Self:
+        from sklearn.utils.extmath import randomized_svd
+
+        centre = values.mean(axis=0)
+        _, _, axes = randomized_svd(values - centre, count, n_oversamples=40, random_state=0)
+        return cls(centre=centre, directions=axes.T)
+
+    def project(self, values: np.ndarray) -> np.ndarray:
+        return (values - self.centre) @ self.directions
+
+
+class Profiler(Fitted):
+    """Its `values` are inputs as `scaling.standardised` gives them."""
+
+    deviation: Deviation
+    reference: Reference
+    axes: Axes
+    """Of the reconstructions, one for each latent dimension. A network bends its latent space at
+    will; along these axes, distance is difference between profiles."""
+
+    @classmethod
+    def fit(
+        cls,
+        training: pl.DataFrame,
+        validation: pl.DataFrame,
+        layout: Layout,
+        latent: int,
+        seed: int,
+        monitor: Monitor = UNMONITORED,
+    ) -> Self:
+        scaling = Scaling.fit(training, layout)
+        values, held_out = scaling.standardised(training), scaling.standardised(validation)
+        latent = min(latent, min(values.shape) // 2)
+        network = Autoencoder.fit(
+            values * scaling.weights,
+            held_out * scaling.weights,
+            latent=latent,
+            score_visible=True,
+            seed=seed,
+            monitor=monitor,
+        )
+        return cls._around(network, latent, scaling, values, held_out)
+
+    def linear(self, training: np.ndarray, validation: np.ndarray) -> Self:
+        """The same, with principal components in place of the network."""
+        axes = Axes.fit(np.nan_to_num(training * self.scaling.weights), self.dimensions)
+        with_gaps = np.vstack([axes.directions, np.zeros_like(axes.directions)])
+        network = Autoencoder(
+            encoder=[{"weight": with_gaps, "bias": -axes.centre @ axes.directions}],
+            decoder=[{"weight": axes.directions.T, "bias": axes.centre}],
+        )
+        return self._around(network, self.dimensions, self.scaling, training, validation)
+
+    @property
+    def scaling(self) -> Scaling:
+        return self.deviation.scaling
+
+    @property
+    def dimensions(self) -> int:
+        return self.axes.directions.shape[1]
+
+    def embed(self, values: np.ndarray) -> np.ndarray:
+        reconstruct, weights = self.deviation.network.reconstruct, self.scaling.weights
+        return in_chunks(lambda rows: self.axes.project(reconstruct(rows * weights)), values)
+
+    def score(self, people: pl.DataFrame, is_trained: np.ndarray | bool = False) -> pl.DataFrame:
+        """The results of `profiles.<study>`. `is_trained` marks the training samples."""
+        values = self.scaling.standardised(people)
+        squares = self.deviation.squared_parts(values)
+        raw = np.sqrt(squares.mean(axis=1)).clip(min=1e-12)
+        deviation = np.where(is_trained, self.reference.as_if_unseen(raw), raw)
+        error, distance = np.sqrt(squares.T) * deviation / raw
+        percentile = self.reference.percentile(deviation)
+        results = {
+            "deviation": deviation,
+            "percentile": percentile,
+            "is_unusual": percentile >= UNUSUAL_PERCENTILE,
+            **self._leading_drivers(values),
+            "reconstruction_error": error,
+            "latent_distance": distance,
+            **{f"dimension_{i}": column for i, column in enumerate(self.embed(values).T, 1)},
+        }
+        return self._for_those_measured(pl.DataFrame(results), people, values)
+
+    def drivers(self, people: pl.DataFrame) -> pl.DataFrame:
+        """Each input's share of each sample's squared deviation."""
+        values = self.scaling.standardised(people)
+        totals = {name: np.zeros(len(values)) for name in self.scaling.preprocessor.inputs}
+        shares = self.deviation.shares(values).T
+        for name, share in zip(self.scaling.measurements, shares, strict=True):
+            totals[name] += share
+        return self._for_those_measured(pl.DataFrame(totals), people, values)
+
+    @classmethod
+    def _around(
+        cls,
+        network: Autoencoder,
+        latent: int,
+        scaling: Scaling,
+        training: np.ndarray,
+        validation: np.ndarray,
+    ) -> Self:
+        some = training[np.random.default_rng(0).permutation(len(training))[:_CALIBRATION_ROWS]]
+        deviation = Deviation.fit(scaling, network, some)
+        return cls(
+            deviation=deviation,
+            reference=Reference.fit(deviation.of(training), deviation.of(validation)),
+            axes=Axes.fit(network.reconstruct(some * scaling.weights), latent),
+        )
+
+    def _leading_drivers(self, values: np.ndarray) -> dict[str, pl.Series]:
+        def leading(rows: np.ndarray) -> np.ndarray:
+            """Positions among the measurements, or -1 where too few have a share."""
+            shares = np.pad(self.deviation.shares(rows), ((0, 0), (0, len(DRIVER_COLUMNS))))
+            order = np.argsort(-shares, axis=1)[:, : len(DRIVER_COLUMNS)]
+            return np.where(np.take_along_axis(shares, order, axis=1) > 0, order, -1)
+
+        names, positions = pl.Series([*self.scaling.measurements, None]), in_chunks(leading, values)
+        return {column: names.gather(positions[:, i]) for i, column in enumerate(DRIVER_COLUMNS)}
+
+    def _for_those_measured(
+        self, results: pl.DataFrame, people: pl.DataFrame, values: np.ndarray
+    ) -> pl.DataFrame:
+        inputs = pl.DataFrame([people[name] for name in self.scaling.preprocessor.inputs])
+        has_any = pl.Series(~np.isnan(self.scaling.measured(values)).all(axis=1))
+        return results.select(
+            pl.when(has_enough_inputs(inputs) & has_any).then(pl.all()).name.keep()
+        )

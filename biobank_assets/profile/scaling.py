@@ -1,0 +1,74 @@
+"""The matrix that the autoencoder and its comparators share, and how much each column counts."""
+
+from itertools import compress
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.errors import BiobankError
+from biobank_assets.fitted import Fitted
+from biobank_assets.learning.preprocess import Preprocessor
+from biobank_assets.profile.samples import Layout
+
+MAX_WEIGHT = 3.0
+
+_NORMAL_IQR = 1.349
+
+
+class Scaling(Fitted):
+    """Standardised inputs, with a weight for each that decides what a small embedding keeps.
+
+    A long tail, as of HbA1c, weighs more, since that is where people are unusual. So does age,
+    which almost every use of the embedding needs. A rare category weighs less, or each would take
+    a dimension to itself.
+    """
+
+    layout: Layout
+    preprocessor: Preprocessor
+    weights: np.ndarray
+    is_measurement: np.ndarray
+    """The columns on which a person can be unusual: all but age and categories, if any remain."""
+
+    @classmethod
+    def fit(cls, training: pl.DataFrame, layout: Layout) -> Self:
+        inputs = layout.as_shares(training)
+        preprocessor = Preprocessor.fit(inputs, indicators=False)
+        if len(preprocessor.features) < 2:
+            raise BiobankError("A profile needs two inputs or more that vary. Add to `inputs`.")
+        values = preprocessor.transform(inputs, np.float32, keep_gaps=True)
+        weights, is_binary = np.array([_weight(column) for column in values.T]).T
+        is_age = np.array([source == layout.age for source in preprocessor.sources])
+        is_age &= is_binary == 0
+        is_measurement = (is_binary == 0) & ~is_age
+        return cls(
+            layout=layout,
+            preprocessor=preprocessor,
+            weights=np.where(is_age, MAX_WEIGHT, weights).astype(np.float32),
+            is_measurement=is_measurement | (not is_measurement.any()),
+        )
+
+    def standardised(self, inputs: pl.DataFrame) -> np.ndarray:
+        """With NaN for gaps, and before the weights."""
+        return self.preprocessor.transform(
+            self.layout.as_shares(inputs), np.float32, keep_gaps=True
+        )
+
+    def measured(self, values: np.ndarray) -> np.ndarray:
+        """The columns that are measurements."""
+        return values[:, self.is_measurement]
+
+    @property
+    def measurements(self) -> list[str]:
+        """The input behind each of them."""
+        return list(compress(self.preprocessor.sources, self.is_measurement))
+
+
+def _weight(column: np.ndarray) -> tuple[float, bool]:
+    """A standardised column's weight, and whether it has only two values."""
+    values = column[~np.isnan(column)]
+    least, low, high, greatest = np.percentile(values, [0, 25, 75, 100])
+    if np.isin(values, (least, greatest)).all():
+        return 2 / (greatest - least), True
+    variance_of_middle = ((high - low) / _NORMAL_IQR) ** 2
+    return float(np.clip(values.var() / max(variance_of_middle, 1e-9), 1, MAX_WEIGHT)), False
