@@ -109,7 +109,7 @@ def write(folder: Path, seed: int = 0, size: Size = SMALL) -> dict[str, Any]:
         "target": "paired",
         "inputs": "nmr",
         "panel": "proteome",
-        "methods": ["cca", "clip"],
+        "methods": ["mlp", "cca"],
         "alignment": {"cross_fit": False},
         "explaining": {"genetics": False},
     }

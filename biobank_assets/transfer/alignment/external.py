@@ -31,7 +31,9 @@ def validate(
     is_case = label.filter(is_known).to_numpy()
     counts = {"n": len(is_case), "cases": int(is_case.sum())}
     status = gate({"cases": is_case.sum(), "controls": (~is_case).sum()}, FEWEST_CASES)
-    rows = [{"method": m, "arm": arm, "status": status, **counts} for m in methods for arm in ARMS]
+    rows: list[dict[str, Any]] = [
+        {"method": m, "arm": arm, "status": status, **counts} for m in methods for arm in ARMS
+    ]
     if status != OK:
         yield from rows
         return

@@ -135,3 +135,12 @@ def test_a_missing_input_is_named():
 def test_inputs_that_are_only_covariates_are_refused(extra):
     with pytest.raises(BiobankError, match="covariates"):
         fit("cca", replace(PAIRS, inputs=PAIRS.inputs.select("age", **extra)), ONE_SPLIT, Run())
+
+
+@pytest.mark.parametrize("method", ["ridge", "cca"])
+def test_the_smallest_study_runs_with_one_input_and_one_analyte(method):
+    few = planted_pairs(50)
+    pairs = replace(few, inputs=few.inputs.select("x0"), panel=few.panel[:, :1], covariates=())
+    found = agreement(fit(method, pairs, Alignment(), Run()), pairs, ["a"])
+    assert found.summary["n"] == 50
+    assert found.summary["median_r"] > 0.4
