@@ -17,6 +17,7 @@ class EfronTerms:
     ) -> None:
         self._Z, self._disease, self._weights = Z, disease, weights
         cases, steps = disease.event_rows, disease.event_steps
+        log_ratios = log_ratios - log_ratios[cases].mean()
         self._ratio = np.exp(log_ratios, where=disease.slots > 0, out=np.zeros(len(Z)))
         risk = weights * self._ratio
 

@@ -16,7 +16,9 @@ class Evaluation(NamedTuple):
     value: float
     gradient: np.ndarray
     cumulative_hazard: np.ndarray
-    """At each event time, for a person at the centre."""
+    """At each event time, for a person whose log hazard ratio is `reference`."""
+    reference: float
+    """The cases' mean. Measured from there, the risks that matter do not overflow."""
     expected: np.ndarray
     """Each person's expected number of events, times their weight. Valid until the next call."""
 
@@ -32,6 +34,7 @@ class Likelihood:
         self._to_coef = design.widened(design.to_coef.T, 0.0)
         self._slots = np.stack([disease.slots for disease in diseases])
         self._first_slot = np.cumsum([0] + [disease.slot_count for disease in diseases])
+        self._events = np.array([weights[disease.event_rows].sum() for disease in diseases])
         self._buffer = np.empty(self._slots.size)
         self.event_sums = np.stack([self._sum(d.event_rows) for d in diseases]) @ self._to_coef.T
         """Each disease's weighted sum of Z over its cases: nearly its gradient at zero."""
@@ -43,12 +46,19 @@ class Likelihood:
         coef = points @ self._to_coef if is_double else points.astype(np.float32)
         risks = self._buffer.view(coef.dtype)[: len(chosen) * design.rows].reshape(len(chosen), -1)
         weights, by_slot = self._weights.astype(coef.dtype), np.zeros(self._first_slot[-1])
-        values = np.einsum("dp,dp->d", self.event_sums[chosen], points)
+        case_sums, events = (
+            np.einsum("dp,dp->d", self.event_sums[chosen], points),
+            self._events[chosen],
+        )
+        references = (case_sums / events).astype(coef.dtype)
+        values = case_sums - events * references
         hazards, expected_sums = [], np.zeros(coef.shape)
 
         with np.errstate(over="ignore", invalid="ignore"):
             for rows in blocks(design.rows):
-                np.exp(coef @ block(rows).T, out=risks[:, rows])
+                log_ratios = coef @ block(rows).T
+                log_ratios -= references[:, None]
+                np.exp(log_ratios, out=risks[:, rows])
                 _total_risks(risks, rows.start, rows.stop, weights, *layout, by_slot)
             for position, index in enumerate(chosen):
                 disease = self._diseases[index]
@@ -62,7 +72,7 @@ class Likelihood:
                 expected_sums += risks[:, rows] @ block(rows)
             expected_sums = expected_sums @ self._to_coef.T if is_double else expected_sums
         gradients = self.event_sums[chosen] - expected_sums
-        return list(map(Evaluation, values, gradients, hazards, risks))
+        return list(map(Evaluation, values, gradients, hazards, references, risks))
 
     def _sum(self, rows: np.ndarray) -> np.ndarray:
         parts = (rows[part] for part in blocks(len(rows)))

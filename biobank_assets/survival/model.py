@@ -18,7 +18,8 @@ class CoxModel(Fitted):
     centre: np.ndarray
     times: np.ndarray
     cumulative_hazard: np.ndarray
-    """At each of `times`, for a person whose columns equal `centre`."""
+    """At each of `times`, for a person whose linear predictor is `reference`."""
+    reference: float
     follow_up: float
     """The longest that anyone was followed."""
 
@@ -32,7 +33,7 @@ class CoxModel(Fitted):
         steps = np.searchsorted(self.times, times, side="right")
         baseline = np.append(0.0, self.cumulative_hazard)[steps]
         baseline[times > self.follow_up] = np.nan
-        return np.exp(-np.outer(np.exp(self.linear_predictor(X)), baseline))
+        return np.exp(-np.outer(np.exp(self.linear_predictor(X) - self.reference), baseline))
 
 
 class DiseaseModels(Fitted):

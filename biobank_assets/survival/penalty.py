@@ -1,16 +1,19 @@
 """Ridge penalties, and their choice by marginal likelihood."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
+from scipy.optimize import nnls
 
 from biobank_assets.survival.design import cholesky, invert_triangle
 
 LIGHTEST, HEAVIEST = 0.25, 2.0**24
 """A tuned penalty is the prior precision of a log hazard ratio per SD, between these limits."""
 
-_ROUNDS = 12
+_ROUNDS = 20
+_NEGLIGIBLE_GAIN = 0.002
 _GRID_STEPS_PER_DOUBLING = 4
 
 
@@ -40,21 +43,46 @@ def tuned_ridge(
     """The penalties under which the data are likeliest, and the effective number of parameters.
 
     The log likelihood is taken as `pull @ coef - coef @ information @ coef / 2`, so this costs no
-    pass over the rows. MacKay's fixed point sets each group's penalty to its effective number of
-    parameters over its sum of squared coefficients.
+    pass over the rows. Each group's prior variance is found by Fisher scoring, from `ridge`.
     """
-    sizes = np.bincount(groups)
-    penalties = np.bincount(groups, ridge) / sizes
+    members = np.eye(groups.max() + 1)[groups]
+    at = partial(_Evidence, information, pull, members)
+    best = at(1 / (ridge @ members / members.sum(axis=0)))
+    proposed = best.proposal()
     for _ in range(_ROUNDS):
-        root = invert_triangle(cholesky(information + np.diag(penalties[groups])))
-        coef, variances = root @ (pull @ root), np.einsum("ij,ij->i", root, root)
-        parameters = sizes - penalties * np.bincount(groups, variances)
-        squares = np.bincount(groups, coef**2) + np.finfo(float).tiny ** 0.5
-        previous, penalties = penalties, np.clip(parameters / squares, LIGHTEST, HEAVIEST)
-        change = np.log(penalties / previous)
-        is_fading = (change > 0) & (parameters < 0.1)
-        if (is_fading | (np.abs(change) < 0.1)).all():
+        if best.slope @ (proposed - best.variances) < _NEGLIGIBLE_GAIN:
             break
+        trial = at(proposed)
+        if trial.value > best.value:
+            best, proposed = trial, trial.proposal()
+        else:
+            proposed = (proposed + best.variances) / 2
     # On a grid, the choice does not follow rounding errors, which vary with the batch of diseases.
-    steps = np.round(np.log2(penalties) * _GRID_STEPS_PER_DOUBLING)
-    return 2 ** (steps / _GRID_STEPS_PER_DOUBLING)[groups], float(parameters.sum())
+    steps = np.round(np.log2(proposed) * _GRID_STEPS_PER_DOUBLING)
+    return 2 ** -(steps / _GRID_STEPS_PER_DOUBLING)[groups], best.parameters
+
+
+class _Evidence:
+    """The log marginal likelihood, at a prior variance for each group of columns."""
+
+    def __init__(
+        self, information: np.ndarray, pull: np.ndarray, members: np.ndarray, variances: np.ndarray
+    ) -> None:
+        sd = np.sqrt(members @ variances)
+        factor = cholesky(information * np.outer(sd, sd) + np.eye(len(sd)))
+        root = invert_triangle(factor)
+        unlearnt = root @ root.T
+        coef = unlearnt @ (pull * sd)
+        learnt = np.eye(len(sd)) - unlearnt
+
+        self.variances, self.parameters = variances, float(learnt.trace())
+        self.value = coef @ (pull * sd) / 2 - np.log(factor.diagonal()).sum()
+        self.slope = (coef**2 - learnt.diagonal()) @ members / (2 * variances)
+        self._curvature = members.T @ learnt**2 @ members / (2 * np.outer(variances, variances))
+
+    def proposal(self) -> np.ndarray:
+        """The top of the local quadratic, among variances of zero or more."""
+        unit = np.sqrt(self._curvature.diagonal()) + 1e-9
+        factor = cholesky(self._curvature / np.outer(unit, unit) + 1e-6 * np.eye(len(unit)))
+        target = factor @ (self.variances * unit) + (self.slope / unit) @ invert_triangle(factor)
+        return np.clip(nnls(factor, target)[0] / unit, 1 / HEAVIEST, 1 / LIGHTEST)

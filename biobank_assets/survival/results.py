@@ -17,7 +17,7 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class ArmResult:
-    """The last three fields are there if the status is OK."""
+    """It has a solution and an assessment if the status is OK."""
 
     status: str
     evaluation: str
@@ -27,8 +27,7 @@ class ArmResult:
     training_events: int | None = None
     solution: Solution | None = None
     assessment: Assessment | None = None
-    probes: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
-    """The same people's risks under each fold's model, a row a fold."""
+    inflation: float = 1.0
 
 
 @dataclass
@@ -63,24 +62,21 @@ class DiseaseResult:
                 self.learning_curves.append(names | point | _metrics(result) | status | gain)
 
 
-def fold_inflation(scores: np.ndarray) -> float:
-    """The factor by which cross-fitting raises the variance of a metric of these scores.
+def fold_inflation(probes: np.ndarray) -> float:
+    """The factor by which cross-fitting raises the variance of a metric of an arm's scores.
 
-    Each fold trains the others' models, so their errors are correlated: a score that is all
-    training noise has twice the variance that resampling it shows, and a stable one no more. The
-    share that is noise is the jackknife variance over folds, relative to the score's own.
+    `probes` has a row for each fold's model, of the same people's risks.
+
+    Each fold trains the others' models, so their errors are correlated. A score that is all
+    training noise has twice the variance that resampling it shows, and a stable one no more.
+    Between the two, the square of the share that is noise keeps simulated nulls at their level.
     """
-    total = np.square(scores).mean()
-    if len(scores) < 2 or total == 0:
+    sd = probes.std(axis=1, keepdims=True)
+    if len(probes) < 2 or not sd.all():
         return 1.0
-    return 1 + float(len(scores) * scores.var(axis=0).mean() / total)
-
-
-def _standardised(probes: np.ndarray) -> np.ndarray:
-    """The metrics depend on ranks only, so a score's scale is neither signal nor noise."""
-    centred = probes - probes.mean(axis=1, keepdims=True)
-    sd = centred.std(axis=1, keepdims=True)
-    return centred / np.where(sd > 0, sd, 1)
+    standardised = (probes - probes.mean(axis=1, keepdims=True)) / sd
+    jackknife_variance = len(probes) * standardised.var(axis=0).mean()
+    return 1 + min(float(jackknife_variance), 1) ** 2
 
 
 def _identity(arm: Arm) -> Row:
@@ -93,10 +89,9 @@ def _metrics(result: ArmResult) -> Row:
         return row
     row["scored_events"] = result.assessment.events
     row["effective_parameters"] = max(result.solution.effective_parameters, 0.0)
-    inflation = fold_inflation(_standardised(result.probes))
     for metric, values in result.assessment.metrics.items():
         ceiling = np.inf if metric == "likelihood_ratio" else 1
-        low, high = np.clip(interval(values, inflation), 0, ceiling)
+        low, high = np.clip(interval(values, result.inflation), 0, ceiling)
         row |= {metric: values[0], f"{metric}_low": low, f"{metric}_high": high}
     return row
 
@@ -104,7 +99,7 @@ def _metrics(result: ArmResult) -> Row:
 def _differences(baseline: ArmResult, result: ArmResult) -> list[Row]:
     if baseline.assessment is None or result.assessment is None:
         return []
-    inflation = fold_inflation(_standardised(result.probes) - _standardised(baseline.probes))
+    inflation = (baseline.inflation + result.inflation) / 2
     rows = []
     for metric in METRICS:
         found = Difference.between(baseline.assessment, result.assessment, metric, inflation)

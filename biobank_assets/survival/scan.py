@@ -13,7 +13,7 @@ from biobank_assets.survival.evaluation import Judge, Replicates
 from biobank_assets.survival.features import Block, Features
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.plan import EVERYONE, Arm, Plan
-from biobank_assets.survival.results import ArmResult, DiseaseResult
+from biobank_assets.survival.results import ArmResult, DiseaseResult, fold_inflation
 from biobank_assets.survival.risk_sets import RiskSets
 from biobank_assets.survival.search import NO_EVENTS
 from biobank_assets.survival.solver import Solution
@@ -164,5 +164,5 @@ def _judged(fits: list[_Fit], judge: Judge, counted: ArmResult) -> ArmResult:
     if not judge.has_pairs:
         return replace(counted, status=f"{TOO_FEW} held-out events")
     assessment = judge.assess(np.concatenate([fit.held_out for fit in scoring]))
-    probes = np.stack([fit.probes for fit in scoring]).astype(np.float64)
-    return replace(counted, solution=fits[-1].solution, assessment=assessment, probes=probes)
+    inflation = fold_inflation(np.array([fit.probes for fit in scoring], np.float64))
+    return replace(counted, solution=fits[-1].solution, assessment=assessment, inflation=inflation)

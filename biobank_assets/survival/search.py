@@ -56,14 +56,15 @@ class Search:
     def guess(self, gradient: np.ndarray) -> None:
         """Saves the first pass, given roughly the gradient at zero."""
         at_least = -self._events * np.log(self.weights.sum())
-        self.update(Evaluation(at_least, gradient, np.empty(0), np.empty(0)), is_double=False)
+        self.update(Evaluation(at_least, gradient, np.empty(0), 0.0, np.empty(0)), is_double=False)
 
     def update(self, evaluation: Evaluation, *, is_double: bool) -> None:
         """Takes the likelihood at `trial`, then sets the next trial or the status."""
         self._passes += 1
         if self._passes == 1 or self._is_progress(evaluation):
             try:
-                self._advance(evaluation, is_double)
+                with np.errstate(all="ignore"):
+                    self._advance(evaluation, is_double)
             except np.linalg.LinAlgError:
                 self.status = self._failure()
         else:

@@ -43,6 +43,7 @@ class Solution:
             centre=design.centre,
             times=disease.times,
             cumulative_hazard=search.last.cumulative_hazard,
+            reference=search.last.reference,
             follow_up=disease.follow_up,
         )
         summary = search.last.value, search.effective_parameters
