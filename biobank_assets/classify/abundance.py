@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from scipy.stats import mannwhitneyu
 
 from biobank_assets.classify.counts import MIN_OCCURRENCES, CountTransform, count_matrix
 from biobank_assets.classify.samples import Samples
@@ -24,7 +25,11 @@ def differential_abundance(samples: Samples) -> pl.DataFrame:
     passes = (pl.col("q_value") < MAX_Q_VALUE) & (
         pl.col("log2_fold_change").abs() > MIN_LOG2_FOLD_CHANGE
     )
-    tests = tests.with_columns(q_values("p_value"))
+    # edgeR's p-values are too small on sparse counts, so a finding must pass the rank test too.
+    tests = tests.with_columns(q_values("p_value"), wilcoxon_q_value=q_values("wilcoxon_p_value"))
+    tests = tests.with_columns(
+        is_significant=(passes & (pl.col("wilcoxon_q_value") < MAX_Q_VALUE)).fill_null(False)
+    )
     # The statistic ranks them, since the strongest p-values underflow to zero.
     taxa = (
         tests.group_by("taxon", maintain_order=True)
@@ -76,9 +81,14 @@ def _modality_tests(samples: Samples, modality: str) -> pl.DataFrame:
         )
     tested = pl.Series("taxon", taxa).filter(is_tested)
     tests = edger_tests(np.nan_to_num(reads), target, is_tested)
+    shares = reads[:, is_tested] / np.nansum(reads, axis=1, keepdims=True)
     return pl.concat(
         test.with_columns(
-            tested, modality=pl.lit(modality), class_name=pl.lit(name), reference=pl.lit(reference)
+            tested,
+            modality=pl.lit(modality),
+            class_name=pl.lit(name),
+            reference=pl.lit(reference),
+            wilcoxon_p_value=mannwhitneyu(shares[target == index], shares[target == 0]).pvalue,
         )
-        for name, test in zip(others, tests, strict=True)
+        for index, (name, test) in enumerate(zip(others, tests, strict=True), 1)
     )

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.special import exprel
 
+from biobank_assets.errors import BiobankError
 from biobank_assets.fitted import Fitted
 from biobank_assets.learning.boosting import BoostedTrees, Fold
 from biobank_assets.learning.networks import in_chunks
@@ -70,6 +71,8 @@ class Training:
     ) -> None:
         self._horizons, self._fold, self._seed = tuple(horizons), fold, seed
         self._preprocessor = Preprocessor.fit(inputs)
+        if not self._preprocessor.features:
+            raise BiobankError("No input varies among the people at risk. Choose other `inputs`.")
         self._matrix = _matrix(self._preprocessor, inputs)
         self._course = course.until(max(horizons))
         self._causes = [c for c in (EVENT, COMPETING) if c in self._course.cause[fold[0]]]

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from biobank_assets.errors import did_you_mean
 from biobank_assets.fitted import Fitted
 from biobank_assets.learning.gate import OK
 from biobank_assets.learning.model import ModelCard, StudyModel
@@ -101,16 +102,11 @@ class RiskModel(StudyModel):
         )
         return cls(card=card, layout=layout, diseases=tuple(diseases))
 
-    @property
-    def history(self) -> History | None:
-        """Set if `score` also reads `person_id` and the history's `clock`, where they are given."""
-        return self.layout.history if any(d.method == TEMPORAL for d in self.diseases) else None
-
     def score(self, people: pl.DataFrame) -> pl.DataFrame:
         inputs, is_measured = self._inputs(people), self._is_measured(people)
         columns = [column for d in self.diseases for column in d.score(inputs, is_measured)]
         return pl.DataFrame(
-            columns + ([self.history.visits_so_far(people)] if self.history else [])
+            columns + ([self._history.visits_so_far(people)] if self._history else [])
         )
 
     def drivers(self, people: pl.DataFrame) -> pl.DataFrame:
@@ -120,15 +116,34 @@ class RiskModel(StudyModel):
         return drivers.select(pl.when(is_scored).then(pl.all()).name.keep())
 
     def abstentions(self) -> dict[str, str]:
+        return {risk: status for risk, status in self._statuses().items() if status != OK}
+
+    def refusals(self, disease: str | None, horizon_years: float | None) -> dict[str, str]:
+        names = [model.disease for model in self.diseases]
+        if disease is not None and disease not in names:
+            return {disease: f"not an outcome of the study. {did_you_mean(disease, names)}"}
+        if asked := self._statuses(disease, horizon_years):
+            return {} if OK in asked.values() else asked
+        years = ", ".join(f"{horizon:g}" for horizon, _ in self.diseases[0].statuses)
+        return {f"{horizon_years:g} years": f"not a horizon of the study, which has {years}"}
+
+    def visit_columns(self) -> tuple[str, ...]:
+        return (PERSON, self._history.clock) if self._history else ()
+
+    def _statuses(self, disease: str | None = None, years: float | None = None) -> dict[str, str]:
         return {
             f"{model.disease} at {horizon:g} years": status
             for model in self.diseases
             for horizon, status in model.statuses
-            if status != OK
+            if disease in (None, model.disease) and years in (None, horizon)
         }
 
+    @property
+    def _history(self) -> History | None:
+        return self.layout.history if any(d.method == TEMPORAL for d in self.diseases) else None
+
     def _inputs(self, people: pl.DataFrame) -> pl.DataFrame:
-        return self.history.extend(people) if self.history else people
+        return self._history.extend(people) if self._history else people
 
     def _is_measured(self, people: pl.DataFrame) -> pl.Series:
         return has_enough_inputs(pl.DataFrame([people[name] for name in self.layout.required]))

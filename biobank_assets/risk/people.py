@@ -13,6 +13,7 @@ from biobank_assets.learning.guard import model_inputs
 from biobank_assets.learning.model import Input, describe_inputs
 from biobank_assets.learning.population import covariate_names, outcome_names, population
 from biobank_assets.learning.preprocess import has_enough_inputs
+from biobank_assets.project.studies.base import Endpoints
 from biobank_assets.project.studies.risk import MIN_EVENTS, RiskStudy
 from biobank_assets.risk.course import CENSORED, COMPETING, EVENT, Course
 from biobank_assets.risk.history import PERSON, History, history_of
@@ -114,6 +115,8 @@ def _courses(
 
     names = sorted({*diseases, *competing})
     followed = follow_up(people, names, study.endpoint_rules)
+    # A death in the days that the rules exclude removes the person from every outcome.
+    is_dead_early = follow_up(people, names, Endpoints()).event & ~followed.at_risk
     courses = []
     for disease in diseases:
         own = names.index(disease)
@@ -132,7 +135,7 @@ def _courses(
                 ),
             }
         ).with_row_index("position")
-        at_risk = course.filter(followed.at_risk[:, own])
+        at_risk = course.filter(followed.at_risk[:, own] & ~is_dead_early[:, others].any(axis=1))
         # A row of nulls keeps the name of an outcome that nobody is at risk of.
         courses.append(
             (at_risk if at_risk.height else course.clear(1)).with_columns(disease=pl.lit(disease))

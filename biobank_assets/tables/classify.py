@@ -164,6 +164,13 @@ ABUNDANCE = Table(
         Column("likelihood_ratio", pl.Float64, "The test's statistic.", nullable=True),
         P_VALUE,
         Q_VALUE,
+        Column("wilcoxon_q_value", pl.Float64, "The same for a rank test of CPM.", nullable=True),
+        Column(
+            "is_significant",
+            pl.Boolean,
+            "Over a twofold change, with both q-values under 0.01. On sparse counts edgeR's alone "
+            "finds taxa even with shuffled labels.",
+        ),
         Column("rank", pl.Int64, "The taxon's place by its strongest test, from 1.", low=1),
         Column("is_in_panel", pl.Boolean, "Whether the taxon is in the reduced panel."),
         Column("split_share", pl.Float64, "The share of splits whose own panel had it.", low=0),

@@ -43,6 +43,16 @@ def test_the_planted_markers_make_the_panel():
         for marker, change in markers.items():
             found = tests.filter(class_name=disease, taxon=marker)["log2_fold_change"].item()
             assert found == pytest.approx(change, abs=0.7)
+    significant = tests.filter("is_significant").select("class_name", "taxon").rows()
+    assert set(significant) == {(d, marker) for d, markers in PLANTED.items() for marker in markers}
+
+
+def test_the_rank_test_stops_what_edger_finds_in_real_counts_with_shuffled_labels(shared_data):
+    samples = samples_of(load_open_cohort("pharmahacks_2022", shared_data), label="disease")
+    rows = samples.rows.with_columns(pl.col("target").shuffle(0))
+    tests = differential_abundance(replace(samples, rows=rows))
+    assert (tests["q_value"] < 0.01).sum() > 5
+    assert not tests["is_significant"].any()
 
 
 def test_shuffled_labels_find_nothing_but_still_give_a_panel():

@@ -78,6 +78,13 @@ def test_death_competes_with_every_other_outcome():
     assert courses("failure", competing=[])[1] == (9, CENSORED)
 
 
+def test_time_zero_moves_past_the_excluded_days_and_those_who_died_in_them():
+    assert courses("failure", endpoints={"exclude_days": 2.5 * 365.25}) == [
+        (0.5, EVENT),
+        (1.5, CENSORED),
+    ]
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [({}, "'dialysis' .* defines 'failure'"), ({"competing": "deaths"}, "Did you mean 'death'")],

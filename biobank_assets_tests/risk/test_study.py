@@ -49,8 +49,19 @@ def test_a_horizon_beyond_the_follow_up_abstains_everywhere(demo):
     assert scores["kidney_failure_risk_5y"].is_null().to_list() == [False, True]
 
 
+def test_a_risk_that_cannot_be_given_is_refused_with_the_reason(demo):
+    model = stored_model(demo, "kidney_risk", RiskModel)
+    assert model.refusals(None, None) == model.refusals("kidney_failure", 5) == {}
+    assert model.refusals(None, 10) == model.refusals("kidney_failure", 10) == model.abstentions()
+    assert model.refusals(None, 2) == {
+        "2 years": "not a horizon of the study, which has 1, 3, 5, 10"
+    }
+    assert "Did you mean 'kidney_failure'" in model.refusals("kidney failure", 5)["kidney failure"]
+
+
 def test_the_stored_model_reads_a_history(demo):
     model = stored_model(demo, "kidney_risk", RiskModel)
+    assert model.visit_columns() == ("person_id", "visit_years")
     people = pl.DataFrame(
         {
             "person_id": ["falling"] * 3 + ["steady"] * 3,
