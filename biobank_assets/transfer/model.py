@@ -7,11 +7,12 @@ import polars as pl
 
 from biobank_assets.learning.model import ModelCard, StudyModel
 from biobank_assets.learning.preprocess import is_gap
+from biobank_assets.transfer.alignment.model import Aligned
 from biobank_assets.transfer.imputer import Imputer
 
 
 class TransferModel(StudyModel):
-    """Imputes the kept analytes, with their 90% prediction intervals."""
+    """Imputes the kept analytes, with their 90% intervals, and gives any representation."""
 
     imputer: Imputer
     typical: dict[str, bool | float | str]
@@ -24,29 +25,23 @@ class TransferModel(StudyModel):
         return cls.model_validate({"card": card, "imputer": imputer, "typical": typical})
 
     def score(self, people: pl.DataFrame) -> pl.DataFrame:
-        inputs = people[self.imputer.inputs]
-        imputed = self.imputer.impute(inputs)
-        return pl.DataFrame(
-            [self.imputer.is_unlike(inputs), *imputed, *self.imputer.intervals(imputed)]
-        )
+        imputer, inputs = self.imputer, people.select(self.imputer.inputs)
+        imputed = imputer.impute(inputs)
+        columns = [imputer.is_unlike(inputs), *imputed, *imputer.intervals(imputed)]
+        if isinstance(imputer.model, Aligned):
+            columns.extend(imputer.features(inputs))
+        return pl.DataFrame(columns)
 
     def drivers(self, people: pl.DataFrame) -> pl.DataFrame:
-        """How far the kept analytes move, as a root mean square of SDs, if an input is typical."""
-        inputs = people[self.imputer.inputs]
+        """How far the panel moves, as a root mean square of SDs, if one input is made typical."""
+        inputs = people.select(self.imputer.inputs)
+        actual = self.imputer.standardised(inputs).to_numpy()
 
-        def panel(frame: pl.DataFrame) -> np.ndarray:
-            return self.imputer.standardised(frame).select(self.imputer.kept).to_numpy()
+        def move(typical: pl.Expr) -> np.ndarray:
+            changed = self.imputer.standardised(inputs.with_columns(typical)).to_numpy()
+            return np.sqrt(np.mean((actual - changed) ** 2, axis=1))
 
-        actual = panel(inputs)
-        moves = {
-            name: np.sqrt(
-                np.mean(
-                    (actual - panel(inputs.with_columns(pl.lit(value).alias(name)))) ** 2, axis=1
-                )
-            )
-            for name, value in self.typical.items()
-            if self.imputer.kept
-        }
+        moves = {name: move(pl.lit(value).alias(name)) for name, value in self.typical.items()}
         return pl.DataFrame(moves, nan_to_null=True)
 
     def abstentions(self) -> dict[str, str]:

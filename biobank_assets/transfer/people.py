@@ -31,10 +31,3 @@ def folds_of(samples: pl.DataFrame, trained: pl.DataFrame) -> NDArray[np.int64]:
     persons = trained.select("person_id", "fold").unique("person_id")
     found = samples.select("person_id").join(persons, "person_id", "left", maintain_order="left")
     return found["fold"].fill_null(NO_FOLD).to_numpy()
-
-
-def is_earliest(samples: pl.DataFrame, among: pl.Series) -> pl.Series:
-    """Marks one sample of each person: of those marked already, the one of the earliest visit."""
-    visits = samples.select("person_id", visit=pl.when(among).then("visit"))
-    is_first = pl.col("visit").rank("ordinal").over("person_id").eq_missing(1)
-    return visits.select(is_first).to_series()

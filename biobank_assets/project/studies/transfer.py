@@ -15,6 +15,8 @@ MethodName = Literal[
 ]
 LIGHTGBM_METHODS = ("lightgbm", "lightgbm_by_sex")
 
+_FEWEST_EPOCHS = 5
+
 Scale = Literal["auto", "log", "linear"]
 Objective = Literal["mse", "r2"]
 
@@ -34,6 +36,12 @@ class Recipe(Settings):
     method: str = "lightgbm"
     objective: Objective = "mse"
     alignment: Alignment = Alignment()
+
+    @property
+    def is_smoke(self) -> bool:
+        """Whether a network is trained too briefly to have learnt anything."""
+        has_epochs = self.method not in (*LIGHTGBM_METHODS, "ridge", "cca")
+        return has_epochs and self.alignment.epochs in range(_FEWEST_EPOCHS)
 
 
 class TransferStudy(Study, ScanSettings):

@@ -8,7 +8,7 @@ Six hidden traits drive the clinical values and the NMR panel of both. Of the me
 |---------------------|--------------------------|----------------------------|
 | `planted_gain`      | paraxanthine             | improves                   |
 | `planted_curvature` | creatinine, as a U       | explained by non-linearity |
-| `null_1` to `_3`    | an input, or nothing     | anything but improves      |
+| `null_1` to `_3`    | pressure, or nothing     | anything but improves      |
 | `rare`              | nothing                  | too few events             |
 """
 
@@ -25,6 +25,7 @@ PLANTED_ANALYTE = "paraxanthine"
 DEEP_PEOPLE, WIDE_PEOPLE, WIDE_ASSAYED = 800, 8_000, 2_500
 
 _TRAITS = ("size", "liver", "lipids", "sugar", "pressure", "kidney")
+_NMR_MIXTURES = 9
 _FOLLOW_UP_YEARS = 12.0
 
 
@@ -56,6 +57,7 @@ def write(folder: Path, seed: int = 0) -> dict[str, Any]:
     """Writes both cohorts and a toy catalogue. Returns their part of biobank.yaml."""
     rng = np.random.default_rng(seed)
     mixing = rng.normal(0, 0.4, (len(_TRAITS) - 1, 19))  # the kidney stays out of mixtures
+    mixing[_TRAITS.index("pressure"), _NMR_MIXTURES:] = 0  # so the metabolome knows nothing of it
     deep = _measure(_People.draw(DEEP_PEOPLE, rng).with_second_visit(rng), mixing, rng)
     person, years = np.tile(np.arange(DEEP_PEOPLE), 2), np.repeat([0, 2], DEEP_PEOPLE)
     deep["clinical"] = deep["clinical"].with_columns(person=person, years_in_study=years)
@@ -97,7 +99,7 @@ def _measure(
         return signal + rng.normal(0, sd, len(people.age))
 
     size, liver, lipids, sugar, pressure, kidney = people.traits.T
-    mixed = (people.traits[:, :-1] @ mixing).T
+    in_nmr, in_metabolome = np.split((people.traits[:, :-1] @ mixing).T, [_NMR_MIXTURES])
     creatinine = 80 + 10 * kidney
     clinical = {
         "age": people.age,
@@ -112,15 +114,15 @@ def _measure(
         "alt": np.exp(noisy(3.1 + 0.45 * liver, 0.1)),
         "creatinine": creatinine,
     }
-    nmr = {f"nmr_{i + 1:02}": noisy(10 + mixed[i], 0.25) for i in range(9)}
+    nmr = {f"nmr_{i + 1:02}": noisy(10 + mixture, 0.25) for i, mixture in enumerate(in_nmr)}
     is_smoker = people.smoking == "current"
     planted = 0.35 * (liver + lipids) + 0.6 * liver * lipids + 0.6 * is_smoker
     logged = {
         PLANTED_ANALYTE: noisy(planted, 0.4),
         "urate": noisy(_u_shape(kidney) + 0.3 * kidney, 0.4),
         "unknown_303": noisy(0.5 * size + 0.4 * sugar, 0.6),
-        **{f"lipid_{i + 1:02}": noisy(mixed[9 + i], 0.7) for i in range(6)},
-        **{f"amino_acid_{i + 1:02}": noisy(mixed[15 + i], 0.9) for i in range(4)},
+        **{f"lipid_{i + 1:02}": noisy(in_metabolome[i], 0.7) for i in range(6)},
+        **{f"amino_acid_{i + 1:02}": noisy(in_metabolome[6 + i], 0.9) for i in range(4)},
         **{f"noise_{i + 1:02}": noisy(0, 1) for i in range(3)},
     }
     dxa = {
@@ -145,7 +147,7 @@ def _diseases(people: _People, planted: np.ndarray, rng: np.random.Generator) ->
         "planted_gain": (2.4 * planted, 0.12),
         "planted_curvature": (_u_shape(people["kidney"]), 0.12),
         "null_1": (0.0, 0.1),
-        "null_2": (0.5 * people["sugar"], 0.1),
+        "null_2": (0.5 * people["pressure"], 0.1),
         "null_3": (0.5 * people["pressure"], 0.03),
         "rare": (0.0, 0.004),
     }

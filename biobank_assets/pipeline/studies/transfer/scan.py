@@ -52,8 +52,7 @@ def scan_data_needs(name: str, study: TransferStudy) -> tuple[Need, ...]:
 
 
 def scan_data(job: Job, name: str, study: TransferStudy) -> ScanData:
-    from biobank_assets.learning.population import population
-    from biobank_assets.learning.population import is_earliest
+    from biobank_assets.learning.population import is_earliest, population
 
     cohort = population(read_cohort(job, study.target), study.where, study.releases, followed=True)
     target = stored.read_target(job, name, cohort)

@@ -42,7 +42,7 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
                     settings=settings,
                 )
             )
-    facts = study.methods[0], study.source, study.seed, project.is_simulated(name)
+    facts = study.recipe(study.methods[0]), study.source, study.seed, project.is_simulated(name)
     model = Step(
         name=f"studies/{name}/model",
         description="The first method and its card, for scoring new people.",
@@ -97,13 +97,17 @@ def _fit_control(name: str, recipe: Recipe, seed: int, job: Job) -> Outputs:
     return {"imputer": fit_control(recipe, real, stored.read_pairs(job, name), run_for(job, seed))}
 
 
-def _package(name: str, method: str, source: str, seed: int, simulated: bool, job: Job) -> Outputs:
+def _package(
+    name: str, recipe: Recipe, source: str, seed: int, simulated: bool, job: Job
+) -> Outputs:
     from biobank_assets.learning.model import ModelCard
     from biobank_assets.transfer.model import TransferModel
 
+    method = recipe.method
     imputer, training = stored.read_imputer(job, name, method), stored.read_pairs(job, name)
     scores = job.frame(stored.method_step(name, method), imputation.SCORES)
     kept = scores.filter("is_kept", sex="all")
+    median = kept.select(pl.col("r2").median()).item()
     card = ModelCard(
         kind="transfer",
         method=method,
@@ -114,14 +118,13 @@ def _package(name: str, method: str, source: str, seed: int, simulated: bool, jo
         training_rows=training.inputs.height,
         seed=seed,
         data_fingerprint=job.data_fingerprint,
-        metrics=kept.select(pl.col("r2").median().alias("median R²")).row(0, named=True)
-        if kept.height
-        else {},
+        metrics={} if median is None else {"median R² of the kept analytes": median},
         limits=(
             "An imputed value is a function of the inputs. It is not a measurement.",
             "The intervals hold for people like those who trained the model, and the same assay.",
         ),
         is_simulated=simulated,
+        is_smoke=recipe.is_smoke,
     )
     return {"model": TransferModel.of(card, imputer, training.inputs)}
 

@@ -35,7 +35,13 @@ def built(tmp_path_factory, build):
     study = {"kind": "transfer", "source": "c", "target": "c", "inputs": ["x", "y", "z"]}
     study |= {"explaining": {"genetics": False}}
     studies = {"real": {**study, "panel": "signal"}, "empty": {**study, "panel": "noise"}}
+    studies["aligned"] = {**study, "panel": "signal", "methods": "ridge", "outcomes": []}
     return build(folder, {"cohorts": {"c": cohort}, "studies": studies})
+
+
+def stored_model(store, study):
+    step = f"studies/{study}/model"
+    return load_model(store.path(step, store.records(step)[""], "model"), TransferModel)
 
 
 def test_each_person_with_inputs_is_scanned_once(built):
@@ -53,8 +59,7 @@ def test_a_panel_that_cannot_be_learnt_adds_exactly_nothing(built):
 
 
 def test_the_stored_model_scores_new_people_as_the_pipeline_does(built):
-    store, step = built.run.store, "studies/real/model"
-    model = load_model(store.path(step, store.records(step)[""], "model"), TransferModel)
+    model = stored_model(built.run.store, "real")
     people = pl.read_csv(built.run.project.folder / "rows.csv").slice(LACKING, 50)
 
     scored = model.score(people)
@@ -67,3 +72,9 @@ def test_the_stored_model_scores_new_people_as_the_pipeline_does(built):
     assert [column.name for column in model.card.inputs] == ["x", "y", "z", "age"]
     moves = model.drivers(people).mean().row(0, named=True)
     assert moves.pop("x") > 5 * max(moves.values())
+
+
+def test_a_stored_alignment_also_gives_its_representation(built):
+    people = pl.read_csv(built.run.project.folder / "rows.csv").tail(200)
+    scored = stored_model(built.run.store, "aligned").score(people)
+    assert abs(np.corrcoef(scored["dimension_1"], people["x"])[0, 1]) > 0.9
