@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 
-from biobank_assets.pipeline.cohorts import cohort_step
+from biobank_assets.pipeline.cohorts import cohort_step, linkage_step, reads_outcomes
 from biobank_assets.pipeline.gather import gather_steps
 from biobank_assets.pipeline.graph import Graph
 from biobank_assets.pipeline.marts import mart_steps
@@ -19,7 +19,7 @@ def build_graph(project: Project) -> Graph:
     """The same graph serves the command line, the daemon and the tests."""
     steps = list(configured_steps(project))
     checked = Graph(steps)
-    steps = [_after_reliability(step, project, checked) for step in steps]
+    steps = [_after_checks(step, project, checked) for step in steps]
     steps += gather_steps(project, steps)
     return Graph(steps + mart_steps(project, steps))
 
@@ -34,14 +34,19 @@ def configured_steps(project: Project) -> Iterator[Step]:
             yield from import_module(f"{__package__}.{module}").steps(project)
 
 
-def _after_reliability(step: Step, project: Project, graph: Graph) -> Step:
-    """The step, made to wait for the reliability check of each cohort that it reads."""
+def _after_checks(step: Step, project: Project, graph: Graph) -> Step:
+    """The step, made to wait for the reliability check of each cohort that it reads.
+
+    A cohort goes on without a linkage that has failed, so a reader of outcomes waits for that too.
+    """
     waits = [
-        Need(check, outputs=(), partitions=None if step.over == need.step else need.partitions)
+        Need(awaited, outputs=(), partitions=None if step.over == need.step else need.partitions)
         for name in project.config.cohorts
         if (check := f"cohorts/{name}/reliability") in graph
         and step.name not in graph.with_ancestors([check])
         for need in step.needs
         if need.step == cohort_step(name) and need.outputs != ()
+        for awaited in ([check, linkage_step(name)] if reads_outcomes(need) else [check])
+        if awaited in graph
     ]
     return replace(step, needs=(*step.needs, *waits)) if waits else step

@@ -27,6 +27,16 @@ def cohort_step(name: str) -> str:
     return f"cohorts/{name}/cohort"
 
 
+def linkage_step(name: str) -> str:
+    """The step that reads a cohort's outcomes, if they come apart from the rest of it."""
+    return f"cohorts/{name}/mortality"
+
+
+def reads_outcomes(need: Need) -> bool:
+    """Whether a need of a cohort step takes in its outcomes."""
+    return "outcomes" not in need.without and (need.outputs is None or "outcomes" in need.outputs)
+
+
 def cohort_outputs(cohort: Cohort) -> dict[Any, pl.DataFrame | Fitted]:
     """One release of a cohort, as a step's outputs."""
     return {

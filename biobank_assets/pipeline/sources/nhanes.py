@@ -8,7 +8,7 @@ import polars as pl
 from biobank_assets.cohort.design import SurveyDesign
 from biobank_assets.errors import BiobankError
 from biobank_assets.nested import merge
-from biobank_assets.pipeline.cohorts import cohort_outputs, cohort_step
+from biobank_assets.pipeline.cohorts import cohort_outputs, cohort_step, linkage_step
 from biobank_assets.pipeline.job import Job
 from biobank_assets.pipeline.sources.watch_services import (
     nhanes_files_name,
@@ -52,7 +52,7 @@ def steps(project: Project, name: str) -> list[Step]:
     variables = cohorts[name].variables
     mapping = load_mapping(variables)
     files = nhanes_files_name(name)
-    survey_files, linkage = f"cohorts/{name}/survey_files", f"cohorts/{name}/mortality"
+    survey_files, linkage = f"cohorts/{name}/survey_files", linkage_step(name)
 
     columns = harmonised_columns(mapping)
     weighted = columns + pooling.pooled_weight_columns(mapping)
@@ -94,7 +94,7 @@ def steps(project: Project, name: str) -> list[Step]:
             cohort_step(name),
             "NHANES as a cohort: modalities, labels and causes of death. One row is a person.",
             partial(_cohort, name, linkage, mapping),
-            needs=(people, Need(linkage)),
+            needs=(people, Need(linkage, keeps_stale=True)),
             settings=variables,
             over=_HARMONISED,
         ),

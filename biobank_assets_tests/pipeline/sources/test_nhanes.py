@@ -6,6 +6,7 @@ from pytest import approx
 from biobank_assets_tests.small_nhanes import mortality_line, write_mortality, write_release
 
 FILES = {"BMX": {"BMXBMI": [22, 31]}, "SLQ": {"SLD012": [8, 99]}}
+LIPIDS = {"TCHOL": {"LBXTC": [185, 250]}, "HDL": {"LBDHDD": [35, 60]}}
 
 
 @pytest.fixture
@@ -95,3 +96,32 @@ def test_an_unmapped_release_is_stored_only_if_it_passes_its_checks(run, source)
 def test_a_mistyped_variable_is_named(run):
     built = run({"sleep_hours": {"file": "SLQ", "variable": "SLD021"}}, may_fail=True)
     assert "SLQ_I has no SLD021" in built.failures["nhanes/dictionary"]
+
+
+def test_an_unreadable_mortality_file_stops_only_what_reads_outcomes(build, tmp_path, source):
+    write_release(source, "2015-2016", FILES | LIPIDS)
+    write_mortality(source, "2015-2016", [mortality_line(201500)[:20]])
+    study = {"kind": "survival", "cohort": "nhanes", "exposures": "bmi"}
+    config = {"cohorts": {"nhanes": {"kind": "nhanes"}}, "studies": {"bmi": study}}
+    built = build(tmp_path / "p", config | {"sources": {"nhanes": str(source)}}, may_fail=True)
+    reasons = {task.name: task.reason for task in built.run.tasks}
+    assert "2015-2016" in cycles(built, "prevalence")
+    for name in ("studies/bmi/exposures", "nhanes/mortality_cohort"):
+        assert reasons[name] == "cohorts/nhanes/mortality [2015-2016] failed"
+
+    write_deaths(source, "2015-2016", dead=1)
+    built = build(tmp_path / "p")
+    assert (
+        built.sql(
+            "SELECT max(events) FROM survival.hazard_ratios WHERE disease = 'all_cause'"
+        ).item()
+        == 1
+    )
+    assert "cohorts/nhanes/estimates" not in built.computed
+
+
+def test_a_prevalence_has_one_row_for_a_condition_release_sex_and_adjustment(run, source):
+    for release in ("2017-2018", "2017-2020"):
+        write_release(source, release, FILES | LIPIDS)
+    keys = run().sql("SELECT condition, cycle, sex, adjustment FROM nhanes.prevalence")
+    assert keys.height and keys.is_unique().all()
