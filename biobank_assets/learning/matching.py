@@ -86,6 +86,10 @@ def check_shift(
             totals = (pl.DataFrame(list(side)).sum_horizontal() for side in zip(*taxa, strict=True))
             judged[modality] = next(totals), next(totals)
     found = [f"{name!r} {why}" for name, pair in judged.items() if (why := describe_shift(*pair))]
+    if (sex := source.info.roles.get("sex", "")) in judged and ours[sex].dtype != pl.String:
+        other = pairing.in_target[sex]
+        if ("female" in sex.lower()) != ("female" in other.lower()):
+            found.append(f"{sex!r} and {other!r} may mark opposite sexes")
     if found:
         more = f"; and {len(found) - 3:,} more" if len(found) > 3 else ""
         raise BiobankError(

@@ -84,3 +84,12 @@ def test_a_shift_stops_the_study_unless_it_is_accepted():
     ):
         check_shift(pairing, source, target)
     check_shift(pairing, source, target, accept=["glucose"])
+
+
+def test_a_mark_of_women_is_not_taken_for_a_mark_of_men():
+    source = cohort("s", {"male": drawn([0, 1])}, sex="male")
+    target = cohort("t", {"is_female": drawn([0, 1])}, sex="is_female")
+    pairing = pair_inputs(source, target, "m")
+    with pytest.raises(BiobankError, match="'male' and 'is_female' may mark opposite sexes"):
+        check_shift(pairing, source, target)
+    check_shift(pairing, source, target, accept=["male"])

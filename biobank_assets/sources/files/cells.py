@@ -39,6 +39,9 @@ YES_NO = {
     **dict.fromkeys(["0", "no", "n", "false", "f"], False),
 }
 
+_ANSWERS = set(YES_NO) - {"t", "f"}, set(YES_NO) - {"y", "n", "yes", "no"}
+"""N beside F may be never and former, so such a column is not taken for yes and no."""
+
 SEXES = {
     **dict.fromkeys(["m", "male", "man", "men"], "male"),
     **dict.fromkeys(["f", "female", "woman", "women"], "female"),
@@ -134,7 +137,7 @@ class Cells:
             return self.numbers()
         text = self.text(MISSING_NUMBER)
         words = set(comparable(text.drop_nulls().unique().head(50)))
-        if words and words <= set(YES_NO) and words != {"f"}:
+        if words and any(words <= answers for answers in _ANSWERS) and words != {"f"}:
             return self.flags("").cast(pl.Float64)
         if text.count() and not text.str.contains(r"^[-+−<>≤≥=.,\s]*\d|(?i)^<|^b?lo[dq]$").any():
             return self._categories()
@@ -152,7 +155,7 @@ class Cells:
     def _categories(self) -> pl.Series:
         text = self.text()
         spellings = text.drop_nulls().unique(maintain_order=True)
-        plain = spellings.str.to_lowercase().str.strip_chars_end(".")
+        plain = plain_words(spellings)
         is_respelled = ~plain.is_first_distinct() & ~plain.is_in(list(SEXES))
         self.refuse(
             text.is_in(spellings.filter(is_respelled).implode()),
@@ -229,4 +232,14 @@ def as_text(values: pl.Series) -> pl.Series:
 
 def comparable(text: pl.Series) -> pl.Series:
     """Text for comparing with a setting, so that `Dead` is `dead` and `2.0` is `2`."""
-    return text.str.to_lowercase().str.replace(r"^(-?\d+)[.,]0+$", "${1}")
+    return _folded(text).str.replace(r"^(-?\d+)[.,]0+$", "${1}")
+
+
+def plain_words(text: pl.Series) -> pl.Series:
+    """Text without what two spellings of one category may differ in."""
+    return _folded(text).str.replace_all(r"\s+", " ").str.strip_chars_end(".")
+
+
+def _folded(text: pl.Series) -> pl.Series:
+    """In lower case, and with full-width letters as ordinary ones."""
+    return text.str.normalize("NFKC").str.to_lowercase()

@@ -53,7 +53,7 @@ def read_people(
     if long := next((m for m in modalities if _is_long(m, file)), None):
         names, values = _read_long(folder, long.model_copy(update={"path": path.name}), cohort)
     else:
-        if not _find(file, owners):
+        if owners and not _find(file, owners):
             turned = {c: m.model_copy(update={"samples": "columns"}) for c, m in owners.items()}
             other = folder.open(Modality(path=path.name, samples="columns"))
             file, owners = (other, turned) if _find(other, owners) else (file, owners)
@@ -82,14 +82,19 @@ def _find(file: DataFile, owners: dict[str, Modality]) -> dict[str, str]:
     is_delivery = any(owner.vendor == "nightingale" for owner in owners.values())
     spelled = vendors.biomarker_names(file.columns) if is_delivery else {}
     biomarkers = {new: old for old, new in spelled.items()}
-    by_role = {role_of(c): c for c in sorted(file.columns, key=len, reverse=True) if role_of(c)}
+    by_role = {_role(c): c for c in sorted(file.columns, key=len, reverse=True) if role_of(c)}
     found = {}
     for column, owner in owners.items():
         former = [old for old, new in owner.rename.items() if new == column]
-        others = [biomarkers.get(column), by_role.get(role_of(column))]
+        others = [biomarkers.get(column), by_role.get(_role(column))]
         if spellings := [name for name in [*former, column, *others] if name and name in file]:
             found[column] = file.column(spellings[0])
     return found
+
+
+def _role(column: str) -> tuple[str | None, bool]:
+    """A column that marks women cannot stand in for one that may mark men."""
+    return role_of(column), "female" in column.casefold()
 
 
 def _key(file: DataFile, cohort: FilesCohort | None) -> Sequence[str]:

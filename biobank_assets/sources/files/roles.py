@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from biobank_assets.errors import BiobankError, did_you_mean
-from biobank_assets.sources.files.cells import SEXES
+from biobank_assets.sources.files.cells import SEXES, plain_words
 
 COVARIATE_ROLES = ("age", "sex", "bmi")
 
@@ -43,4 +43,4 @@ def with_usual_sexes(values: pl.Series) -> pl.Series:
     """`male` and `female` for M and F and the like, so that cohorts agree."""
     if values.dtype != pl.String:
         return values
-    return values.str.to_lowercase().str.strip_chars_end(".").replace_strict(SEXES, default=values)
+    return plain_words(values).replace_strict(SEXES, default=values)

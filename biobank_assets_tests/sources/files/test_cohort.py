@@ -206,3 +206,19 @@ def test_an_olink_delivery_loses_its_controls_and_keeps_each_panels_assay(read):
     assert cohort.select("m").rows(named=True) == [
         {"IL6 (OID1)": 0.5, "IL6 (OID2)": 1.5, "TNF": 2.5}
     ]
+
+
+def test_full_width_letters_make_no_category_of_their_own(read):
+    male, yes, york = ("".join(chr(ord(c) + 0xFEE0) for c in w) for w in ("Male", "Yes", "York"))
+    cohort = read({"a.csv": f"id,sex,smokes\n1,{male},{yes}\n2,male,no"}).cohort
+    assert cohort.select("m").rows() == [("male", 1), ("male", 0)]
+    files = {"a.csv": f"id,site\n1,York\n2,{york}"}
+    with pytest.raises(BiobankError, match=r"row 3: .* is another spelling"):
+        read(files)
+    merged = read(files, modalities={"m": {"path": "a.csv", "recode": {"site": {"york": "York"}}}})
+    assert merged.cohort.select("site").rows() == [("York",)] * 2
+
+
+def test_never_and_former_are_not_both_no(read):
+    cohort = read({"a.csv": "id,smoking\n1,N\n2,F\n3,Y"}).cohort
+    assert cohort.select("smoking").to_series().to_list() == ["N", "F", "Y"]

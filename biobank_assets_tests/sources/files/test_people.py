@@ -45,3 +45,7 @@ def test_rows_with_no_id_are_numbered_and_roles_pair(tmp_path):
 def test_text_where_a_model_needs_a_number_is_refused(tmp_path):
     with pytest.raises(BiobankError, match="column 'x', row 2: 'high' is not a number"):
         people(tmp_path, "id,x,site\n1,high,7", ["x", "site"], None, ["site"])
+
+
+def test_a_mark_of_women_does_not_stand_in_for_a_mark_of_men(tmp_path):
+    assert people(tmp_path, "id,age,female\n1,50,1", ["age", "male"]).missing == ["male"]
