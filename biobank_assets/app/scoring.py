@@ -13,7 +13,9 @@ from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.learning.manifest import Manifest
 from biobank_assets.learning.model import StudyModel
 from biobank_assets.project import Project
+from biobank_assets.project.cohorts import UkbCohort
 from biobank_assets.sources.files.people import People, read_people
+from biobank_assets.sources.ukb.people import read_participants
 from biobank_assets.store.models import load_model
 from biobank_assets.store.partitions import Store
 from biobank_assets.store.stored_models import ModelFiles, Pins, latest
@@ -119,7 +121,11 @@ class Scorer:
         text = {item.name for item in asked if item.categories is not None} | {*visits[:1]}
         readings = []
         for cohort in dict.fromkeys(study.cohort_names if study else [self.manifest.card.cohort]):
-            readings.append(read_people(path, columns, config.cohorts.get(cohort), text))
+            settings = config.cohorts.get(cohort)
+            if isinstance(settings, UkbCohort):
+                readings.append(read_participants(path, columns, settings, text))
+            else:
+                readings.append(read_people(path, columns, settings, text))
             if not readings[-1].missing:
                 break
         people = min(readings, key=lambda reading: len(reading.missing))

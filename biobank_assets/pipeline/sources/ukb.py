@@ -5,7 +5,8 @@ from biobank_assets.pipeline.sources.files import cohort_steps, release_outputs
 from biobank_assets.pipeline.step import Outputs, Step
 from biobank_assets.project import Project
 from biobank_assets.project.cohorts import UkbCohort
-from biobank_assets.sources.ukb.cohort import modality_fields, read_ukb
+from biobank_assets.sources.ukb.cohort import read_ukb
+from biobank_assets.sources.ukb.columns import modality_fields
 
 
 def steps(project: Project, name: str) -> list[Step]:

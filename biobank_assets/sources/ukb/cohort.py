@@ -1,7 +1,5 @@
 """One release of a UK Biobank export, as a cohort."""
 
-import calendar
-from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -9,33 +7,17 @@ import polars as pl
 from biobank_assets.cohort import ONLY_RELEASE, CohortInfo
 from biobank_assets.errors import BiobankError
 from biobank_assets.project.cohorts import UkbCohort
-from biobank_assets.sources.files.cells import Cells, comparable
 from biobank_assets.sources.files.cohort import Release, assemble
-from biobank_assets.sources.files.dates import read_dates
 from biobank_assets.sources.files.roles import COVARIATE_ROLES, find_roles
 from biobank_assets.sources.files.roster import Roster, read_withdrawn
 from biobank_assets.sources.files.table import Folder
-from biobank_assets.sources.files.visits import years_between
 from biobank_assets.sources.ukb import fields
-from biobank_assets.sources.ukb.fields import Field
+from biobank_assets.sources.ukb.columns import expect_columns, modality_fields, read_columns
 from biobank_assets.sources.ukb.olink import read_olink
 from biobank_assets.sources.ukb.participants import Participants
 from biobank_assets.sources.ukb.records import Records
 
-_NO_ANSWER_CODES = (-1.0, -2.0, -3.0, -7.0, -10.0, -121.0, -818.0)
-_MONTHS = {calendar.month_name[number]: str(number) for number in range(1, 13)}
-_AGE_FIELDS = fields.AGE_AT_RECRUITMENT, fields.BIRTH_YEAR, fields.BIRTH_MONTH
 _OUTCOME_FIELDS = range(40000, 43000), range(130000, 133000), range(191, 192)
-
-
-def modality_fields(settings: UkbCohort) -> dict[str, dict[str, Field]]:
-    """The fields that are always looked for, and the user's."""
-    usual = fields.modalities()
-    return {
-        modality: usual.get(modality, {})
-        | {name: Field(id) for name, id in settings.fields.get(modality, {}).items()}
-        for modality in usual | settings.fields
-    }
 
 
 def read_ukb(name: str, settings: UkbCohort, root: Path, release: str = ONLY_RELEASE) -> Release:
@@ -43,15 +25,16 @@ def read_ukb(name: str, settings: UkbCohort, root: Path, release: str = ONLY_REL
     folder = Folder(root, release)
     participants = Participants(folder, settings.participants, settings.instances)
     wanted = modality_fields(settings)
-    _expect(participants, settings, wanted)
+    _check_own_fields(participants, settings)
+    for columns in wanted.values():
+        expect_columns(participants, columns, settings)
     records = Records(folder, settings, participants)
     withdrawn = read_withdrawn(folder, settings.withdrawn, fields.ID_COLUMNS)
     roster = Roster(folder, participants.samples(), withdrawn)
     participants.join(roster)
     modalities = {}
     for modality, columns in wanted.items():
-        read = {c: _column(participants, roster, c, f, settings) for c, f in columns.items()}
-        if found := {column: values for column, values in read.items() if values is not None}:
+        if found := read_columns(participants, roster, columns, settings):
             modalities[modality] = roster.samples.select(pl.first(), **found)
     if (proteins := read_olink(folder, settings, roster)) is not None:
         modalities["olink"] = proteins
@@ -73,75 +56,10 @@ def read_ukb(name: str, settings: UkbCohort, root: Path, release: str = ONLY_REL
     return assemble(name, settings, folder, roster, modalities, (), records.read(roster), info)
 
 
-def _expect(
-    participants: Participants, settings: UkbCohort, wanted: dict[str, dict[str, Field]]
-) -> None:
+def _check_own_fields(participants: Participants, settings: UkbCohort) -> None:
     for ids in settings.fields.values():
         for column, field in ids.items():
             if not any(participants.slots(field, at) for at in participants.instances):
                 raise BiobankError(
                     f"The export has no field {field} ({column}) at these `instances`."
                 )
-    for columns in wanted.values():
-        for column, usual in columns.items():
-            is_coded = column in settings.categories or fields.categories(usual.id) is not None
-            participants.expect(usual.id, is_text=is_coded, is_by_visit=True)
-    participants.expect(fields.VISIT_DATE, is_text=True, is_by_visit=True)
-    if fields.AGE_AT_VISIT not in participants:
-        participants.expect(fields.VISIT_DATE, is_text=True)
-        for field in _AGE_FIELDS:
-            participants.expect(field, is_text=True)
-
-
-def _column(
-    participants: Participants, roster: Roster, name: str, field: Field, settings: UkbCohort
-) -> pl.Series | None:
-    categories = fields.categories(field.id)
-    if categories is not None or name in settings.categories:
-        return participants.at_visit(field.id, partial(_category, categories or {}))
-    if field.id == fields.AGE_AT_VISIT and field.id not in participants:
-        return _age(participants, roster)
-    return participants.at_visit(field.id, Cells.numbers if field.title else _answer)
-
-
-def _category(categories: dict[str, str], cells: Cells) -> pl.Series:
-    """Negative codes stand for no answer."""
-    text = comparable(cells.recoded(categories).text())
-    text = text.set(text.str.starts_with("-").fill_null(False), None)
-    if categories:
-        cells.refuse(~text.is_in(list(categories.values())), "is not a code of this field.")
-    return text
-
-
-def _answer(cells: Cells) -> pl.Series:
-    """Numbers, without the codes for no answer, unless the field has other negative values."""
-    numbers = cells.numbers()
-    is_code = numbers.is_in(_NO_ANSWER_CODES).fill_null(False)
-    if ((numbers < 0) & ~is_code).any():
-        return numbers
-    cells.origin.tally("are codes for no answer, and are missing", cells.name, int(is_code.sum()))
-    return numbers.set(is_code, None)
-
-
-def _age(participants: Participants, roster: Roster) -> pl.Series | None:
-    """Whole years, as field 21003 has them, from the age at recruitment or the month of birth."""
-    recruited, year, month = (
-        next((participants.column(slot, _whole) for slot in participants.slots(field)), None)
-        for field in _AGE_FIELDS
-    )
-    baseline = [
-        participants.column(s, read_dates) for s in participants.slots(fields.VISIT_DATE, 0)
-    ]
-    ages: list[pl.Expr] = []
-    if recruited is not None:
-        ages.append(pl.when(instance=0).then(recruited))
-    if year is not None and baseline:
-        birth = pl.date(pl.lit(year), 7 if month is None else pl.lit(month), 15)
-        ages.append(years_between(birth, pl.col("date")))
-    if recruited is not None and baseline:
-        ages.append(pl.lit(recruited) + 0.5 + years_between(pl.lit(baseline[0]), pl.col("date")))
-    return roster.samples.select(pl.coalesce(ages).floor()).to_series() if ages else None
-
-
-def _whole(cells: Cells) -> pl.Series:
-    return cells.recoded(_MONTHS).numbers()

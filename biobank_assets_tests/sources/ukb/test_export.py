@@ -11,6 +11,7 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.project.cohorts import UkbCohort
 from biobank_assets.sources.ukb import fields
 from biobank_assets.sources.ukb.cohort import read_ukb
+from biobank_assets.sources.ukb.people import read_participants
 
 TITLES = {
     31: "Sex",
@@ -225,3 +226,23 @@ def test_the_public_example_exports_load(shared_data):
     # The 42 deaths are all dated 2000, before any visit.
     assert (len(full), full.follow_up_years().count()) == (100, 58)
     assert full.events()["is_event"].any()
+
+
+@pytest.mark.parametrize("layout", ["rap", "legacy", "r", "titles"])
+def test_new_people_get_the_values_that_the_cohort_would(tmp_path, layout):
+    columns = ["age_years", "sex", "systolic_bp_mmhg", "Total_C"]
+    expected = read(tmp_path, layout).cohort.select(columns).with_columns(il6=0.5).reverse()
+    written(layout).with_columns(IL6=0.5).reverse().write_csv(tmp_path / "new.csv")
+    settings = UkbCohort(kind="ukb", participants="main.csv")
+    asked = [*columns, "il6", "waist_cm"]
+    people = read_participants(tmp_path / "new.csv", asked, settings, {"sex"})
+    assert people.values.equals(expected)
+    assert (people.ids.to_list(), people.missing) == (["4", "3", "2", "1"], ["waist_cm"])
+
+
+@pytest.mark.parametrize("key", ["eid", "id"])
+def test_new_people_may_have_the_cohorts_own_names(tmp_path, key):
+    (tmp_path / "new.csv").write_text(f"{key},age_years,sex\n7,50,female")
+    settings = UkbCohort(kind="ukb", participants="main.csv")
+    people = read_participants(tmp_path / "new.csv", ["age_years", "sex"], settings, {"sex"})
+    assert (people.ids.to_list(), people.values.rows()) == (["7"], [(50, "female")])
