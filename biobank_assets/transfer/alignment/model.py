@@ -17,13 +17,15 @@ class Assays(Fitted):
     """The way from a cohort's columns to the residuals that are aligned."""
 
     covariates: Preprocessor
+    regressed_out: Preprocessor
+    """The covariates, or none of them if they are all the inputs there are."""
     columns: Preprocessor
     inputs: Preparation
     panel: Preparation
 
     def input_residuals(self, inputs: pl.DataFrame) -> np.ndarray:
         values = self.columns.transform(inputs, np.float32, keep_gaps=True)
-        return self.inputs.residuals(values, self.covariates.transform(inputs))
+        return self.inputs.residuals(values, self.regressed_out.transform(inputs))
 
     def blocks(self, inputs: pl.DataFrame) -> dict[str, np.ndarray]:
         """The covariates, and the inputs with those regressed out."""
@@ -33,7 +35,7 @@ class Assays(Fitted):
         }
 
     def residuals(self, pairs: Pairs) -> Residuals:
-        panel = self.panel.residuals(pairs.panel, self.covariates.transform(pairs.inputs))
+        panel = self.panel.residuals(pairs.panel, self.regressed_out.transform(pairs.inputs))
         return Residuals(self.input_residuals(pairs.inputs), panel)
 
 
@@ -61,7 +63,7 @@ class Member(Fitted):
 
     def carry(self, inputs: pl.DataFrame) -> Carried:
         points = self.points(inputs)
-        covariates = self.assays.covariates.transform(inputs)
+        covariates = self.assays.regressed_out.transform(inputs)
         panel = self.assays.panel.restored(self.panel_residuals(points), covariates)
         return Carried(panel, affine(self.reduction, points))
 

@@ -95,12 +95,16 @@ class Round:
         is_covariate = pl.selectors.by_name(*training.covariates)
         covariates = Preprocessor.fit(training.inputs.select(is_covariate))
         columns = Preprocessor.fit(training.inputs.drop(is_covariate), indicators=False)
+        regressed_out = covariates
+        if not columns.features:
+            columns = Preprocessor.fit(training.inputs, indicators=False)
+            regressed_out = Preprocessor.fit(training.inputs.select())
         prepare = partial(
-            Preparation.fit, covariates=covariates.transform(training.inputs), seed=self.run.seed
+            Preparation.fit, covariates=regressed_out.transform(training.inputs), seed=self.run.seed
         )
         standardise = partial(columns.transform, dtype=np.float32, keep_gaps=True)
         if not columns.features:
-            raise BiobankError("No input but the covariates varies. Add to the study's `inputs`.")
+            raise BiobankError("No input varies. Add to the study's `inputs`.")
         values = standardise(training.inputs)
         # The first round's encoder goes on to meet new people, whose inputs may have gaps.
         inputs = prepare(
@@ -120,7 +124,13 @@ class Round:
                 "The covariates determine all of the inputs or all of the panel, which leaves "
                 "nothing to align. Check the study's `covariates`."
             )
-        return Assays(covariates=covariates, columns=columns, inputs=inputs, panel=panel)
+        return Assays(
+            covariates=covariates,
+            regressed_out=regressed_out,
+            columns=columns,
+            inputs=inputs,
+            panel=panel,
+        )
 
     def _tune(self, method: str, training: Residuals, validation: Residuals) -> Tuned:
         if method == "ridge":

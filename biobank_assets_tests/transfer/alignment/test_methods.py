@@ -131,10 +131,16 @@ def test_a_missing_input_is_named():
         fitted("cca").apply(PAIRS.inputs.drop("x3"))
 
 
-@pytest.mark.parametrize("extra", [{}, {"months": pl.col("age") * 12}])
-def test_inputs_that_are_only_covariates_are_refused(extra):
+def test_inputs_that_the_covariates_determine_are_refused():
+    inputs = PAIRS.inputs.select("age", months=pl.col("age") * 12)
     with pytest.raises(BiobankError, match="covariates"):
-        fit("cca", replace(PAIRS, inputs=PAIRS.inputs.select("age", **extra)), ONE_SPLIT, Run())
+        fit("cca", replace(PAIRS, inputs=inputs), ONE_SPLIT, Run())
+
+
+def test_covariates_that_are_the_only_inputs_are_aligned_themselves():
+    pairs = replace(PAIRS, inputs=PAIRS.inputs.select("age"))
+    r = recovery(fit("cca", pairs, ONE_SPLIT, Run()), pairs)
+    assert r["aged"] > 0.9 > 0.3 > abs(r["noise"])
 
 
 @pytest.mark.parametrize("method", ["ridge", "cca"])
