@@ -1,6 +1,6 @@
 """The two LightGBM methods. Each is fitted without each fold in turn, and then on everyone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -152,7 +152,7 @@ class _StoppedEarly:
         booster = Booster(self.settings, _labelled(self.binned, target, is_measured & ~judges))
         booster.add_valid(_labelled(self.binned, target, judges), "set aside")
         errors = [np.mean(target[judges] ** 2)]
-        while len(errors) <= min(_MOST_ROUNDS, np.argmin(errors) + _PATIENCE):
+        while len(errors) <= min(_MOST_ROUNDS, int(np.argmin(errors)) + _PATIENCE):
             booster.update()
             errors.append(booster.eval_valid()[0][2])
         is_better = min(errors) < errors[0] * (1 - _LUCK / judges.sum())
@@ -185,5 +185,4 @@ def _binned(features: Matrix, settings: dict[str, Any]) -> "Dataset":
 
 def _labelled(binned: "Dataset", target: Matrix, rows: np.ndarray) -> "Dataset":
     """Some rows of a dataset, which keep its bins, with a target of their own."""
-    chosen: Sequence[int] = np.flatnonzero(rows).tolist()
-    return binned.subset(chosen).construct().set_label(target[rows])
+    return binned.subset(np.flatnonzero(rows).tolist()).construct().set_label(target[rows])

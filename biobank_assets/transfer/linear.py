@@ -42,7 +42,7 @@ class LinearStart(Fitted):
         weights, intercept = np.zeros((terms.shape[1], panel.shape[1])), np.zeros(panel.shape[1])
         filled = np.where(is_measured, panel, predicted)
         for rows, analytes in _blocks(is_measured):
-            cells = np.ix_(rows, analytes)
+            cells = np.ix_(rows, np.array(analytes))
             solution = _regress(terms[rows], filled[cells])
             weights[:, analytes], intercept[analytes], residuals[cells] = solution
         model = cls(directions=directions, weights=weights, intercept=intercept)

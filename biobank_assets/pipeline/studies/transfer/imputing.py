@@ -12,6 +12,8 @@ from biobank_assets.project import Project
 from biobank_assets.project.studies.transfer import TransferStudy
 from biobank_assets.tables import Table, imputation
 
+_NOTABLE_SHARE = 0.2
+
 
 def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
     declared = name, sample_columns(project, study.target), project.is_simulated(name)
@@ -57,7 +59,13 @@ def _impute(
             "ids. It is imputed, but is never scored or scanned."
         )
     is_out_of_fold = pl.Series(imputation.IS_OUT_OF_FOLD.name, fold != NO_FOLD).set(is_twin, None)
-    flags = is_out_of_fold, imputer.is_unlike(inputs)
+    is_unlike = imputer.is_unlike(inputs)
+    if is_unlike.sum() > _NOTABLE_SHARE * len(is_unlike):
+        job.notice(
+            f"{name}: {is_unlike.sum():,} of {len(is_unlike):,} samples in release {job.partition} "
+            "are unlike the training people, so their values are extrapolated. Check their units."
+        )
+    flags = is_out_of_fold, is_unlike
     return {table: pl.DataFrame([*target.cohort.identity(), *flags, *imputer.impute(inputs, fold)])}
 
 

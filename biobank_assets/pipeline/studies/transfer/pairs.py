@@ -1,6 +1,7 @@
 """Extracts the training rows. It is cheap, and while its outputs are equal nothing is retrained."""
 
 from functools import partial
+from textwrap import shorten
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import identity_columns
@@ -52,7 +53,10 @@ def _pairs(study: TransferStudy, scans: bool, job: Job) -> Outputs:
         source, target, study.inputs, source.with_companions([*study.inputs, *covariates])
     )
     if pairing.unpaired:
-        job.notice(f"{study.target} lacks these inputs, left out: {', '.join(pairing.unpaired)}.")
+        lacking = shorten(", ".join(pairing.unpaired), 200, placeholder=" ...")
+        job.notice(
+            f"{len(pairing.unpaired)} inputs are left out, as {study.target} lacks them: {lacking}"
+        )
     panel = source.select(study.panel)
     if taken := [name for name in panel.columns if name.casefold() in _RESERVED]:
         raise BiobankError(f"An analyte cannot be named {taken[0]!r}. Give it a `rename`.")

@@ -86,6 +86,15 @@ def test_the_people_who_trained_get_out_of_fold_values_at_every_visit(tmp_path, 
     assert r2 == pytest.approx(r2_score(measured["lean"], first["lean"]), abs=1e-5)
 
 
+def test_a_release_in_other_units_is_flagged(tmp_path, build):
+    write_release(tmp_path / "in", "first", range(150))
+    routine, _ = write_release(tmp_path / "in", "second", range(200, 240))
+    routine.with_columns(pl.col("age") * 12).write_csv(tmp_path / "in/second/routine.csv")
+    built = build(tmp_path, config(train_releases="first"))
+    unlike = [notice for notice in built.notices if "unlike the training people" in notice]
+    assert ["40 of 40 samples in release second" in notice for notice in unlike] == [True]
+
+
 def test_a_release_that_where_empties_has_no_rows(tmp_path, build):
     write_release(tmp_path / "in", "first", range(100))
     write_release(tmp_path / "in", "second", range(200, 220))
