@@ -8,6 +8,7 @@ from biobank_assets.cli.apply import apply
 from biobank_assets.cli.demo import demo
 from biobank_assets.cli.init import init
 from biobank_assets.cli.promote import promote
+from biobank_assets.cli.report import report
 from biobank_assets.cli.run import run
 from biobank_assets.cli.serve import serve
 from biobank_assets.cli.sql import sql
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, init, run, status, sql, ui, apply, promote, serve):
+for command in (demo, init, run, status, sql, report, ui, apply, promote, serve):
     app.command()(command)
 
 

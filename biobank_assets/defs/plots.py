@@ -1,0 +1,54 @@
+"""The report's key figures, as images on their tables' assets."""
+
+from base64 import b64encode
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+import polars as pl
+
+from biobank_assets.report.figures import KEY_FIGURES
+from biobank_assets.report.query import Query
+from biobank_assets.store.warehouse import sql
+
+_MOST_STUDIES = 6
+
+
+def plot_metadata(table_name: str, parquet_path: Path) -> dict[str, Any]:
+    """A plot for each study of a whole warehouse table; nothing for most tables."""
+    figure = KEY_FIGURES.get(table_name)
+    if figure is None:
+        return {}
+    import vl_convert
+
+    plots = {}
+    with sql.connect() as connection:
+        sql.create(connection, "VIEW", table_name, [parquet_path])
+        for study, marks in _studies(parquet_path).items():
+            rows = Query.of(figure.sql, study).run(connection)
+            if rows.is_empty():
+                continue
+            view = figure.views(rows)[0]
+            subtitle = " · ".join(filter(None, [*marks, study, view.label, view.cut]))
+            spec = figure.spec | {
+                "title": {"text": figure.title, "subtitle": subtitle},
+                "datasets": figure.spec.get("datasets", {}) | {"rows": view.records()},
+            }
+            image = b64encode(vl_convert.vegalite_to_png(spec)).decode()
+            markdown = f"![{figure.title}](data:image/png;base64,{image})"
+            plots[f"plot of {study}" if study else "plot"] = dg.MetadataValue.md(markdown)
+    return plots
+
+
+def _studies(path: Path) -> dict[str, list[str]]:
+    """Each study, with its marks. One study's own rows have none yet, and are not plotted."""
+    rows = pl.read_parquet(path, glob=False)
+    if "study" not in rows.columns:
+        return {"": []}
+    if "is_stale" not in rows.columns:
+        return {}
+    flags = rows.group_by("study", maintain_order=True).agg(pl.any("is_simulated", "is_stale"))
+    return {
+        study: ["SIMULATED DATA" * is_simulated, "OUT OF DATE" * is_stale]
+        for study, is_simulated, is_stale in flags.head(_MOST_STUDIES).iter_rows()
+    }

@@ -1,0 +1,197 @@
+"""The benchmark of alignment methods, and what they have learnt."""
+
+from biobank_assets.report.charts import BLUE, GREY, ORANGE, RED, SKY, bars, dots, lines
+from biobank_assets.report.figure import Figure
+
+_SETTINGS = (
+    "“paired” is the source's test people. In the arm “imputed” the representation replaces the "
+    "inputs; in “inputs_imputed” it joins them."
+)
+_CHANGES = {"better, q < 0.05": BLUE, "better": SKY, "worse": ORANGE, "worse, q < 0.05": RED}
+
+_BENCHMARK = Figure(
+    "Benchmark of methods",
+    f"The diseases that each method predicts better and worse than the inputs, by C. {_SETTINGS} "
+    "These tests are against the inputs only; the verdicts also ask for the controls.",
+    """
+    UNPIVOT (
+        SELECT setting, arm, method || ', ' || replace(disease_set, '_', ' ') AS method,
+            significantly_better AS "better, q < 0.05", better - significantly_better AS better,
+            significantly_worse - worse AS worse, -significantly_worse AS "worse, q < 0.05"
+        FROM alignment.benchmark
+        WHERE study = $study AND metric = 'c_index'
+    )
+    ON COLUMNS('better|worse') INTO NAME change VALUE diseases
+    ORDER BY setting DESC, arm, method, change
+    """,
+    lambda: bars("method", "diseases", "Diseases", color="change", colors=_CHANGES).encode(
+        order="change:N"
+    ),
+    choose=("setting", "arm"),
+)
+_GAINS = Figure(
+    "Gain by disease and method",
+    f"The gain in C over the inputs, with its 95% interval; the largest first. {_SETTINGS}",
+    """
+    SELECT setting, arm, disease, method, disease_set, delta, ci_low, ci_high, q_value
+    FROM alignment.gains
+    WHERE study = $study AND metric = 'c_index' AND delta IS NOT NULL
+    ORDER BY setting DESC, arm, max(delta) OVER (PARTITION BY setting, arm, disease) DESC,
+        disease, method
+    """,
+    lambda: dots("disease", "delta", "Gain in C", color="method", reference=0),
+    choose=("setting", "arm"),
+    along="disease",
+    most=15,
+)
+_BY_BASELINE = Figure(
+    "Gain by how well the inputs do",
+    "The median gain among diseases whose inputs reach a similar C, in bands 0.05 wide.",
+    """
+    SELECT setting, arm, disease_set, method, baseline_from + 0.025 AS baseline,
+        median_delta, diseases
+    FROM alignment.gain_by_baseline
+    WHERE study = $study
+    QUALIFY sum(diseases) OVER (PARTITION BY setting, arm, disease_set, method) > 15
+    ORDER BY setting DESC, arm, disease_set, method, baseline
+    """,
+    lambda: lines(
+        ("baseline", "C of the inputs"),
+        ("median_delta", "Median gain in C"),
+        color="method",
+        reference=0,
+    ),
+    choose=("setting", "arm", "disease_set"),
+)
+_THRESHOLDS = Figure(
+    "Diseases above a threshold of C",
+    "How many more diseases pass each threshold with a method than with the inputs alone.",
+    """
+    SELECT setting, arm, method, threshold, sum(above - baseline_above)::INTEGER AS more
+    FROM alignment.thresholds
+    WHERE study = $study
+    GROUP BY ALL HAVING sum(diseases) > 15
+    ORDER BY setting DESC, arm, method, threshold
+    """,
+    lambda: lines(
+        ("threshold", "Threshold of C"), ("more", "More diseases"), color="method", reference=0
+    ),
+    choose=("setting", "arm"),
+)
+_RETRIEVAL = Figure(
+    "Retrieval and recovery",
+    "How often a held-out sample's own panel is the nearest to its inputs, or among the nearest "
+    "five, and how many analytes are recovered at r > 0.3 beyond the covariates.",
+    """
+    SELECT method, fitted_method, n, top_1, top_5, 5 / candidates AS top_5_by_chance,
+        median_r, recovered, dimensions
+    FROM imputation.alignment
+    WHERE study = $study
+    ORDER BY top_5 DESC, method
+    """,
+)
+_RECOVERY = Figure(
+    "Recovery by analyte",
+    "The correlation of predicted and measured values beyond the covariates, in held-out samples. "
+    "The dashed line is r = 0.3.",
+    """
+    SELECT method, analyte, r, row_number() OVER (PARTITION BY method ORDER BY r DESC) AS place
+    FROM alignment.recovery
+    WHERE study = $study AND r IS NOT NULL
+    ORDER BY method, place
+    """,
+    lambda: lines(("place", "Analytes, best first"), ("r", "r"), color="method", reference=0.3),
+)
+_ENRICHMENT = Figure(
+    "Gene sets among the recovered proteins",
+    "Each set's share of the recovered proteins over its share of those measured.",
+    """
+    SELECT method, gene_set, fold_enrichment, recovered_in_set, q_value,
+        if(q_value < 0.05, 'q < 0.05', 'not significant') AS test
+    FROM alignment.enrichment
+    WHERE study = $study AND recovered_in_set > 0
+    ORDER BY p_value, method, gene_set
+    """,
+    lambda: bars(
+        "gene_set",
+        "fold_enrichment",
+        "Fold enrichment",
+        color="test",
+        colors={"q < 0.05": BLUE, "not significant": GREY},
+    ),
+    choose=("method",),
+    along="gene_set",
+    most=15,
+)
+_SHAP = Figure(
+    "What the representation draws on",
+    "Each input's mean absolute SHAP value in what the representation adds to the log hazard. It "
+    "describes the model, not the disease. Diseases with the surest gain come first.",
+    """
+    SELECT disease, method, feature, mean_abs_shap,
+        if(direction > 0, 'higher with risk', 'lower with risk') AS direction
+    FROM alignment.shap
+    LEFT JOIN marts.verdicts USING (study, disease, method)
+    WHERE study = $study AND kind = 'input' AND rank <= 12
+    ORDER BY ci_low DESC, disease, method, rank
+    """,
+    lambda: bars(
+        "feature",
+        "mean_abs_shap",
+        "Mean absolute SHAP value",
+        color="direction",
+        colors={"higher with risk": ORANGE, "lower with risk": BLUE},
+    ),
+    choose=("disease", "method"),
+)
+_TEMPERATURE = Figure(
+    "Ablation: the starting temperature",
+    "“clip” retrained from each temperature, against “clip” from 0.01.",
+    """
+    SELECT temperature, top_5, median_r, recovered, disease_set, diseases, median_delta, p_value
+    FROM alignment.temperature_ablation
+    WHERE study = $study
+    ORDER BY disease_set, temperature
+    """,
+)
+_COVARIATES = Figure(
+    "Ablation: the covariates",
+    "The mean difference in C across diseases, between models with and without the covariates.",
+    """
+    SELECT disease_set, model || coalesce(' (' || method || ')', '') || ' less ' || reference
+        AS comparison, mean_delta, diseases, rank_biserial, p_value
+    FROM alignment.covariate_ablation
+    WHERE study = $study
+    ORDER BY disease_set, mean_delta DESC, comparison
+    """,
+    lambda: bars("comparison", "mean_delta", "Mean difference in C"),
+    choose=("disease_set",),
+)
+_EXTERNAL = Figure(
+    "External validation",
+    "The frozen encoders' gain in ROC-AUC over the inputs in a cross-sectional cohort, with 95% "
+    "intervals. These are associations at one time, not future risk.",
+    """
+    SELECT cohort, arm, label, method, delta, ci_low, ci_high, q_value, cases
+    FROM alignment.external
+    WHERE study = $study AND delta IS NOT NULL
+    ORDER BY arm, max(delta) OVER (PARTITION BY arm, label) DESC, label, method
+    """,
+    lambda: dots("label", "delta", "Gain in ROC-AUC", color="method", reference=0),
+    choose=("cohort", "arm"),
+    along="label",
+)
+
+FIGURES = (
+    _BENCHMARK,
+    _GAINS,
+    _BY_BASELINE,
+    _THRESHOLDS,
+    _RETRIEVAL,
+    _RECOVERY,
+    _ENRICHMENT,
+    _SHAP,
+    _TEMPERATURE,
+    _COVARIATES,
+    _EXTERNAL,
+)

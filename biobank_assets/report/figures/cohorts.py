@@ -1,0 +1,111 @@
+"""What a cohort holds, how it moves between releases, and NHANES's population estimates."""
+
+from biobank_assets.report.charts import BLUE, GREY, bars, heat_map, trends
+from biobank_assets.report.figure import Figure
+
+_IS_MEASUREMENT = (
+    "modality NOT IN ('design', 'raw') AND NOT ends_with(modality, '_below_detection')"
+)
+
+PREVALENCE = Figure(
+    "Prevalence in the United States",
+    "Survey-weighted percentages with 95% Korn-Graubard intervals. Estimates that NCHS's standards "
+    "would suppress are not drawn. 2017-2020 includes the people of 2017-2018.",
+    """
+    SELECT if(adjustment = 'age', 'age-standardised', adjustment) AS adjustment,
+        if(subgroup = 'all', 'everyone', subgroup) AS subgroup,
+        condition, cycle, sex, percent, ci_low, ci_high, reliability
+    FROM nhanes.prevalence
+    WHERE reliability <> 'suppress' AND regexp_full_match(cycle, '[0-9]{4}-[0-9]{4}')
+    ORDER BY subgroup <> 'all', subgroup, adjustment, condition, cycle, sex
+    """,
+    lambda: trends("condition", "percent", "Percent"),
+    choose=("adjustment", "subgroup"),
+    along="condition",
+    most=12,
+)
+_MEANS = Figure(
+    "Means in the United States",
+    "Survey-weighted means with 95% intervals. 2017-2020 includes the people of 2017-2018.",
+    """
+    SELECT if(adjustment = 'age', 'age-standardised', adjustment) AS adjustment,
+        if(subgroup = 'all', 'everyone', subgroup) AS subgroup,
+        measure, cycle, sex, mean, ci_low, ci_high
+    FROM nhanes.means
+    WHERE regexp_full_match(cycle, '[0-9]{4}-[0-9]{4}')
+    ORDER BY subgroup <> 'all', subgroup, adjustment, measure, cycle, sex
+    """,
+    lambda: trends("measure", "mean", "Mean"),
+    choose=("adjustment", "subgroup"),
+    along="measure",
+    most=12,
+)
+_COVERAGE = Figure(
+    "Coverage",
+    "The share of studied samples with a value, as the mean of each modality's columns.",
+    f"""
+    SELECT modality, release, avg(coverage) AS coverage,
+        printf('%.0f%%', 100 * avg(coverage)) AS label, count(*) AS columns
+    FROM reliability.columns
+    WHERE cohort = $cohort AND measured > 0 AND {_IS_MEASUREMENT}
+    GROUP BY modality, release
+    ORDER BY modality, release
+    """,
+    lambda: heat_map(
+        "release", "modality", "coverage", "Coverage", label="label", cell=46, is_x_sorted=True
+    ),
+    along="modality",
+)
+_DRIFT = Figure(
+    "Drift between releases",
+    "The columns that moved beyond chance (a dot) since the release before, in standard "
+    "deviations. The largest moves come first.",
+    f"""
+    SELECT column_name, release, shift, previous_release, category, if(has_drifted, '•', '') AS mark
+    FROM reliability.drift
+    WHERE cohort = $cohort AND {_IS_MEASUREMENT}
+    QUALIFY bool_or(has_drifted) OVER (PARTITION BY modality, column_name)
+    ORDER BY max(abs(shift)) OVER (PARTITION BY modality, column_name) DESC, column_name, release
+    """,
+    lambda: heat_map(
+        "release", "column_name", "shift", "SDs", is_signed=True, label="mark", cell=40,
+        is_x_sorted=True,
+    ),
+    along="column_name",
+)  # fmt: skip
+_EVENTS = Figure(
+    "Events",
+    "Samples that were followed by each outcome, and those that had it before. The commonest "
+    "outcomes come first.",
+    """
+    SELECT name AS outcome, if(value = 'event', 'in follow-up', 'before the sample') AS event,
+        sum(samples)::INTEGER AS samples
+    FROM reliability.labels
+    WHERE cohort = $cohort AND kind = 'outcome' AND value IN ('event', 'prevalent')
+    GROUP BY ALL HAVING sum(samples) > 0
+    ORDER BY event DESC, samples DESC, outcome
+    """,
+    lambda: bars(
+        "outcome",
+        "samples",
+        "Samples",
+        color="event",
+        colors={"in follow-up": BLUE, "before the sample": GREY},
+    ),
+    along="outcome",
+    most=20,
+)
+_WARNINGS = Figure(
+    "Warnings",
+    "The reliability checks that found something. They stop nothing.",
+    """
+    SELECT release, name AS "check", detail
+    FROM reliability.checks
+    WHERE cohort = $cohort AND NOT has_passed
+    ORDER BY release NULLS FIRST, name
+    """,
+    most=100,
+)
+
+FIGURES = (_COVERAGE, _DRIFT, _EVENTS, _WARNINGS)
+OF_NHANES = (PREVALENCE, _MEANS, *FIGURES)

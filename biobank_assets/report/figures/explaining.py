@@ -1,0 +1,171 @@
+"""From a disease's model to analytes, genes and traits, and back to the source cohort."""
+
+import altair as alt
+
+from biobank_assets.report.charts import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    WIDTH,
+    bars,
+    base,
+    dots,
+    heat_map,
+    lines,
+)
+from biobank_assets.report.figure import Figure
+
+
+def _path() -> alt.LayerChart:
+    """Three columns of names, evenly spread in the order of their best rows, and their links."""
+    rows = base().transform_calculate(analyte_y="0.5")
+    for node in ("gene", "trait"):
+        rows = (
+            rows.transform_joinaggregate(best="min(rank)", groupby=[node])
+            .transform_window(place="dense_rank()", sort=[alt.SortField("best")])
+            .transform_joinaggregate(places="max(place)")
+            .transform_calculate(**{f"{node}_y": "(datum.place - 0.5) / datum.places"})
+        )
+
+    def level(node: str) -> alt.Y:
+        return alt.Y(f"{node}_y:Q", axis=None, scale=alt.Scale(domain=[1, 0]))
+
+    def links(left: str, right: str, start: int, end: int) -> alt.Chart:
+        return rows.mark_rule(color=GREY, opacity=0.8).encode(
+            x=alt.value(start), x2=alt.value(end), y=level(left), y2=f"{right}_y:Q"
+        )
+
+    def names(node: str, at: int, **style: str) -> alt.Chart:
+        distinct = rows.transform_aggregate(n="count()", groupby=[node, f"{node}_y"])
+        return distinct.mark_text(fontSize=12, limit=300, **style).encode(  # type: ignore[arg-type]
+            x=alt.value(at), y=level(node), text=f"{node}:N"
+        )
+
+    return alt.layer(
+        links("analyte", "gene", 8, 90),
+        links("gene", "trait", 180, 300),
+        names("analyte", 0, align="right", color=INK, fontWeight="bold"),
+        names("gene", 135, color=BLUE, fontStyle="italic"),
+        names("trait", 308, align="left", color=INK),
+    ).properties(width=WIDTH, height=260)
+
+
+_INFLUENCE = Figure(
+    "What the model leans on",
+    "Penalised coefficients of the imputed analytes, given the inputs. They are no evidence that "
+    "an analyte itself matters, and may be noise unless the verdict is “improves”.",
+    """
+    SELECT disease, method, verdict, analyte, coefficient,
+        if(is_influential, 'influential', 'other') AS role
+    FROM explaining.influence
+    JOIN marts.verdicts USING (study, disease, method)
+    WHERE study = $study AND rank <= 10
+    ORDER BY verdict <> 'improves', ci_low DESC, disease, method, rank
+    """,
+    lambda: bars(
+        "analyte",
+        "coefficient",
+        "Log hazard ratio per SD",
+        color="role",
+        colors={"influential": ORANGE, "other": GREY},
+    ),
+    choose=("disease", "method", "verdict"),
+)
+_PATH = Figure(
+    "From analyte to gene to trait",
+    "The genes at an analyte's variants, and the other traits that the GWAS Catalog reports most "
+    "unusually often at those genes, best first. A shared gene is a lead, not a cause. Analytes "
+    "that the models lean on come first.",
+    """
+    WITH leaned_on AS (
+        SELECT analyte, max(abs(coefficient)) AS size
+        FROM explaining.influence WHERE study = $study GROUP BY analyte
+    )
+    SELECT analyte AS choice, replace(evidence, '_', ' ') AS evidence, analyte, gene, trait, rank
+    FROM genetics.phewas
+    LEFT JOIN leaned_on USING (analyte)
+    WHERE study = $study AND trait_rank <= 6
+    QUALIFY row_number() OVER (PARTITION BY analyte, evidence, trait ORDER BY rank) <= 3
+    ORDER BY size DESC, analyte, evidence, rank
+    """,
+    _path,
+    choose=("choice", "evidence"),
+    along="gene",
+    most=14,
+)
+_VALIDATION = Figure(
+    "Do the genes' traits show in the source cohort?",
+    "The difference in the measured analyte by a trait that its genes pointed to, adjusted for the "
+    "covariates, with its 95% interval.",
+    """
+    SELECT analyte, trait, trait_column || ': ' || contrast AS contrast,
+        effect, ci_low, ci_high, q_value, n
+    FROM genetics.validation
+    WHERE study = $study AND effect IS NOT NULL
+    QUALIFY row_number() OVER (PARTITION BY analyte, trait_column, contrast ORDER BY evidence) = 1
+    ORDER BY p_value, analyte, contrast
+    """,
+    lambda: dots("analyte", "effect", "Difference, in SDs of the analyte", reference=0),
+    choose=("contrast",),
+    along="analyte",
+    most=15,
+)
+_RISK_CURVES = Figure(
+    "Predicted risk in the source cohort",
+    "The target's Cox model, applied to the source's samples: the mean curve of each third of "
+    "predicted risk. It ignores death from other causes. Groups under 20 samples are not drawn.",
+    r"""
+    WITH thirds AS (
+        SELECT *, ntile(3) OVER (PARTITION BY disease ORDER BY log_hazard_ratio) AS third
+        FROM risk_curves.$study
+        WHERE log_hazard_ratio IS NOT NULL
+    ),
+    means AS (
+        SELECT disease, third, count(*) AS samples, avg(COLUMNS('^risk_'))
+        FROM thirds GROUP BY disease, third HAVING samples >= 20
+    )
+    SELECT disease, ['lowest', 'middle', 'highest'][third] || ' third' AS risk_group, samples,
+        regexp_extract(horizon, '\d+')::INTEGER AS years, 100 * risk AS percent
+    FROM (UNPIVOT means ON COLUMNS('^risk_') INTO NAME horizon VALUE risk)
+    ORDER BY max(risk) OVER (PARTITION BY disease) DESC, disease, third, years
+    """,
+    lambda: lines(("years", "Years"), ("percent", "Predicted risk (%)"), color="risk_group"),
+    choose=("disease",),
+)
+_CORRELATIONS = Figure(
+    "Measured analytes and predicted risk",
+    "Partial correlations in the source cohort, given the covariates, for the analytes and "
+    "diseases with the strongest ones. A dot marks q < 0.05. Predicted risk is a function of the "
+    "inputs, so these are leads, not associations with the disease itself.",
+    """
+    WITH pairs AS (
+        SELECT *, max(abs(partial_r)) OVER (PARTITION BY disease) AS strongest
+        FROM explaining.correlations
+        WHERE study = $study AND partial_r IS NOT NULL
+    )
+    SELECT 'visit ' || (visit + 1) AS visit, analyte, disease, partial_r, q_value, n,
+        if(q_value < 0.05, '•', '') AS mark
+    FROM pairs
+    QUALIFY dense_rank() OVER (ORDER BY strongest DESC, disease) <= 20
+    ORDER BY pairs.visit, max(abs(partial_r)) OVER (PARTITION BY analyte) DESC, analyte, disease
+    """,
+    lambda: heat_map("disease", "analyte", "partial_r", "Partial r", is_signed=True, label="mark"),
+    choose=("visit",),
+    along="analyte",
+    most=20,
+)
+_ANNOTATIONS = Figure(
+    "Candidate identities",
+    "The nearest reference compounds by mass and cross section. They are candidates, not "
+    "identifications.",
+    """
+    SELECT analyte, mz, ccs, rank, name, adduct, ppm_error, ccs_error_percent
+    FROM explaining.annotations
+    WHERE study = $study AND rank <= 3
+    ORDER BY analyte, rank
+    """,
+    most=200,
+)
+
+FIGURES = (_INFLUENCE, _PATH, _VALIDATION, _RISK_CURVES, _CORRELATIONS, _ANNOTATIONS)

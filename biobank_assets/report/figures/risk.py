@@ -1,0 +1,124 @@
+"""Absolute risks: how well they rank people, and whether they come true."""
+
+from biobank_assets.report.charts import bars, calibration, dots, lines
+from biobank_assets.report.figure import Figure
+
+_WITHIN = "printf('within %g y', horizon_years)"
+
+DISCRIMINATION = Figure(
+    "Discrimination by horizon",
+    "Time-dependent AUROC on held-out people, with its 95% interval: 0.5 is chance. “selected” is "
+    "whichever model the training rows chose. A horizon that the data cannot support is absent.",
+    f"""
+    SELECT model, disease, {_WITHIN} AS horizon,
+        auroc, auroc_ci_low AS ci_low, auroc_ci_high AS ci_high, events
+    FROM survival.horizons
+    WHERE study = $study AND auroc IS NOT NULL
+    ORDER BY model <> 'selected', model, horizon_years, events DESC, disease
+    """,
+    lambda: dots("disease", "auroc", "AUROC", color="horizon", reference=0.5),
+    choose=("model",),
+    along="disease",
+    most=15,
+)
+_HORIZONS = Figure(
+    "The selected model at each horizon",
+    "A calibration slope of 1 and an observed-to-expected ratio of 1 are ideal. Where the data "
+    "cannot support a risk, the status says why.",
+    f"""
+    SELECT disease, {_WITHIN} AS horizon, status, events, auroc, brier, null_brier,
+        calibration_slope AS slope, observed, expected
+    FROM survival.horizons
+    WHERE study = $study AND model = 'selected'
+    ORDER BY disease, horizon_years
+    """,
+    most=1000,
+)
+_CALIBRATION = Figure(
+    "Calibration",
+    "Observed risk, with its 95% interval, in each tenth of the selected model's predicted risk. "
+    "A calibrated model follows the diagonal.",
+    f"""
+    SELECT disease, {_WITHIN} AS horizon, predicted, observed,
+        observed_ci_low AS ci_low, observed_ci_high AS ci_high, n
+    FROM risk.calibration
+    WHERE study = $study AND model = 'selected'
+    ORDER BY horizon_years DESC, sum(observed) OVER (PARTITION BY disease, horizon_years) DESC,
+        disease, bin
+    """,
+    lambda: calibration(has_interval=True),
+    choose=("disease", "horizon"),
+)
+_INCIDENCE = Figure(
+    "Risk curves",
+    "The observed cumulative incidence (Aalen-Johansen), from each person's first visit.",
+    """
+    SELECT disease, years, at_risk, event, 100 * share AS percent
+    FROM (
+        UNPIVOT (FROM risk.incidence WHERE study = $study)
+        ON incidence AS "the outcome", competing_incidence AS "competing events"
+        INTO NAME event VALUE share
+    )
+    QUALIFY max(share) OVER (PARTITION BY disease, event) > 0
+    ORDER BY max(share) FILTER (event = 'the outcome') OVER (PARTITION BY disease) DESC,
+        disease, event DESC, years
+    """,
+    lambda: lines(
+        ("years", "Years"), ("percent", "Cumulative incidence (%)"), color="event", is_stepped=True
+    ),
+    choose=("disease",),
+)
+_COMPARISONS = Figure(
+    "Do the richer models help?",
+    "Paired differences in AUROC on held-out people, with 95% intervals.",
+    f"""
+    SELECT disease, model || ' less ' || baseline AS comparison, {_WITHIN} AS horizon,
+        delta, ci_low, ci_high
+    FROM risk.comparisons
+    WHERE study = $study AND metric = 'auroc' AND delta IS NOT NULL
+    ORDER BY disease, horizon_years, comparison
+    """,
+    lambda: dots("comparison", "delta", "Difference in AUROC", color="horizon", reference=0),
+    choose=("disease",),
+)
+_RELEASES = Figure(
+    "Releases that were left out",
+    "Observed over expected events in a release that the model was fitted without, with its 95% "
+    "interval. Above 1, the risks were too low.",
+    f"""
+    SELECT disease, {_WITHIN} AS horizon, release, observed_to_expected AS ratio,
+        observed_to_expected_ci_low AS ci_low, observed_to_expected_ci_high AS ci_high, auroc
+    FROM risk.releases
+    WHERE study = $study AND observed_to_expected IS NOT NULL
+    ORDER BY count(*) OVER (PARTITION BY disease, horizon_years) DESC, disease, horizon_years,
+        release
+    """,
+    lambda: dots("release", "ratio", "Observed over expected", reference=1),
+    choose=("disease", "horizon"),
+    along="release",
+)
+_IMPORTANCES = Figure(
+    "What the model leans on",
+    "Each input's mean absolute contribution to the log hazard. It describes the model, not a "
+    "cause.",
+    """
+    SELECT disease, input, importance
+    FROM risk.importances
+    WHERE study = $study
+    ORDER BY disease, rank
+    """,
+    lambda: bars("input", "importance", "Mean absolute contribution"),
+    choose=("disease",),
+    along="input",
+    most=15,
+)
+
+FIGURES = (
+    DISCRIMINATION,
+    _HORIZONS,
+    _CALIBRATION,
+    _INCIDENCE,
+    _COMPARISONS,
+    _RELEASES,
+    _IMPORTANCES,
+)

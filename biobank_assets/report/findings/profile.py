@@ -1,0 +1,48 @@
+"""Whether there are clusters, and what the representation goes with."""
+
+from collections.abc import Iterator
+
+from biobank_assets.report.findings.finding import Finding
+from biobank_assets.report.findings.survival import arms
+from biobank_assets.report.results import Results
+from biobank_assets.report.wording import counted, estimate
+
+_MOST_LABELS = 3
+
+
+def finding(results: Results, study: str) -> Finding | None:
+    searches = results.rows(
+        "FROM profile.clusterings WHERE study = $study AND analysis = 'all'", study
+    )
+    details = [*_probes(results, study), *arms(results, study)]
+    if not searches:
+        return Finding("The search for clusters has no result.", details) if details else None
+    search = searches[0]
+    people = counted(search["n"], "person", "people")
+    if search["status"] == "ok":
+        return Finding(f"{people} fall into {search['clusters']} stable clusters.", details)
+    why = [f"The most promising clustering failed: {search['reason']}."] if search["reason"] else []
+    return Finding(f"No clusters are reported among {people}: {search['status']}.", why + details)
+
+
+def _probes(results: Results, study: str) -> Iterator[str]:
+    rows = results.rows(
+        """
+        SELECT label, own.is_unvalidated, own.auroc, own.auroc_ci_low AS ci_low,
+            own.auroc_ci_high AS ci_high, inputs.auroc AS inputs
+        FROM profile.probes AS own
+        JOIN profile.probes AS inputs USING (study, label)
+        WHERE study = $study AND own.representation = 'autoencoder' AND own.auroc IS NOT NULL
+            AND inputs.representation = 'inputs' AND inputs.auroc IS NOT NULL
+        ORDER BY own.is_unvalidated, own.cases DESC, label
+        """,
+        study,
+    )
+    for row in rows[:_MOST_LABELS]:
+        label = row["label"] + " (an unvalidated proxy)" * row["is_unvalidated"]
+        yield (
+            f"The embedding tells who has {label} with an AUROC of {estimate(row, 'auroc')}; the "
+            f"raw inputs reach {row['inputs']:.2f}."
+        )
+    if rows:
+        yield "These probes are associations at the time of the sample, never a risk."

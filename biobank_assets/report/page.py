@@ -1,0 +1,103 @@
+"""The page. Its charts are drawn in the browser as they come into view, by the Vega it holds."""
+
+from base64 import b64encode
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import polars as pl
+import vl_convert
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from biobank_assets.report import wording
+from biobank_assets.report.figure import Figure, View
+from biobank_assets.report.figures import OF_COHORTS, OF_NHANES, OF_STUDIES
+from biobank_assets.report.findings import Finding, find
+from biobank_assets.report.methods import methods
+from biobank_assets.report.query import Query
+from biobank_assets.report.results import Results
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A figure of one cohort or study."""
+
+    figure: Figure
+    query: Query
+    views: list[View]
+    choices: int
+    is_stale: bool
+
+    def for_script(self) -> dict[str, Any]:
+        views = [{"label": v.label, "cut": v.cut, "columns": v.columns()} for v in self.views]
+        return {"spec": self.figure.spec, "views": views}
+
+
+@dataclass(frozen=True)
+class Section:
+    """A cohort or a study."""
+
+    name: str
+    kind: str
+    finding: Finding
+    figures: list[Shown]
+    is_simulated: bool
+    is_stale: bool
+
+
+def page(results: Results, workbook: bytes, workbook_name: str) -> str:
+    config = results.project.config
+    templates = Environment(
+        loader=PackageLoader("biobank_assets.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"cell": wording.cell, "counted": wording.counted}
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return templates.get_template("page.html").render(
+        title=results.project.folder.resolve().name,
+        published_at=results.published_at,
+        version=version("biobank-assets"),
+        studies=[
+            _section(results, name, study.kind, OF_STUDIES[study.kind])
+            for name, study in config.studies.items()
+        ],
+        cohorts=[
+            _section(results, name, "cohort", OF_NHANES if cohort.kind == "nhanes" else OF_COHORTS)
+            for name, cohort in config.cohorts.items()
+        ],
+        not_current=pl.DataFrame(results.not_current),
+        behind=results.behind,
+        methods=methods(results),
+        models=results.rows("FROM meta.models ORDER BY study"),
+        files=_files(results),
+        workbook=b64encode(workbook).decode(),
+        workbook_name=workbook_name,
+        vega=vl_convert.javascript_bundle(),
+    )
+
+
+def _section(results: Results, name: str, kind: str, figures: tuple[Figure, ...]) -> Section:
+    shown = []
+    for figure in figures:
+        query = Query.of(figure.sql, name)
+        if results.has(query) and (rows := query.run(results.connection)).height:
+            choices = rows.n_unique(figure.choose) if figure.choose else 1
+            is_stale = results.is_stale(name, query.tables)
+            shown.append(Shown(figure, query, figure.views(rows), choices, is_stale))
+    is_stale = results.is_stale(name) or any(figure.is_stale for figure in shown)
+    finding = find(results, name, kind)
+    return Section(name, kind, finding, shown, results.is_simulated(name), is_stale)
+
+
+def _files(results: Results) -> dict[str, pl.DataFrame]:
+    """The files of each source."""
+    rows = results.rows(
+        "SELECT source, release, name, status, rows, sha256 FROM meta.files ORDER BY ALL"
+    )
+    if not rows:
+        return {}
+    files = pl.DataFrame(rows, infer_schema_length=None)
+    return {part["source"][0]: part.drop("source") for part in files.partition_by("source")}

@@ -1,0 +1,103 @@
+"""A project's published results, and how far each can be relied on."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from biobank_assets.project import Project
+from biobank_assets.report.query import Query
+from biobank_assets.store.warehouse import Warehouse
+from biobank_assets.store.warehouse.sql import table_identifier
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Results:
+    """An owner is a cohort or a study, by its name in the configuration."""
+
+    project: Project
+    connection: DuckDBPyConnection
+    published_at: datetime | None
+    behind: Collection[str]
+    """The owners whose inputs, settings or code have changed since the publish."""
+
+    @cached_property
+    def tables(self) -> dict[str, Row]:
+        """The rows of meta.tables, by name. Analysts' tables are not among them."""
+        listed = self.connection.sql("FROM meta.tables ORDER BY name").pl()
+        return {row["name"]: row for row in listed.to_dicts()}
+
+    def has(self, query: Query) -> bool:
+        return all(table in self.tables for table in query.tables)
+
+    def rows(self, sql: str, owner: str = "") -> list[Row]:
+        """A query's rows; none if the project lacks one of its tables."""
+        query = Query.of(sql, owner)
+        return query.run(self.connection).to_dicts() if self.has(query) else []
+
+    @cached_property
+    def not_current(self) -> list[Row]:
+        """Reasons are left out, since an error can quote a participant's id or value."""
+        return self.rows(
+            "SELECT asset, state, count(partition) AS partitions FROM meta.status "
+            "WHERE state <> 'current' GROUP BY asset, state ORDER BY state <> 'failed', asset"
+        )
+
+    def is_simulated(self, owner: str) -> bool:
+        config = self.project.config
+        if owner in config.cohorts:
+            return getattr(config.cohorts[owner], "simulated", False)
+        was_simulated = any(owner in self._flagged(t, "is_simulated") for t in self.tables)
+        return was_simulated or self.project.is_simulated(owner)
+
+    def is_stale(self, owner: str, tables: Collection[str] | None = None) -> bool:
+        """Whether the owner's rows, of some tables or of any, come from earlier inputs."""
+        if owner in self.behind:
+            return True
+        assets = [row["asset"] for row in self.not_current]
+        is_unfinished = any(owner in asset.split("/")[:2] for asset in assets)
+        if tables is None:
+            return is_unfinished or any(owner in self._flagged(t, "is_stale") for t in self.tables)
+        return any(
+            owner in self._flagged(table, "is_stale")
+            or table.replace(".", "/", 1) in assets
+            or (is_unfinished and self.tables[table]["is_stale"] and table not in self._flags)
+            for table in tables
+        )
+
+    def _flagged(self, table: str, flag: str) -> list[str]:
+        return [row["study"] for row in self._flags.get(table, []) if row[flag]]
+
+    @cached_property
+    def _flags(self) -> dict[str, list[Row]]:
+        """For each table whose rows are flagged, each study's flags."""
+        with_flags = self.connection.sql(
+            "SELECT schema_name || '.' || table_name FROM duckdb_columns() "
+            "WHERE column_name IN ('study', 'is_simulated', 'is_stale') "
+            "GROUP BY ALL HAVING count(*) = 3"
+        ).fetchall()
+        return {
+            table: self.connection.sql(
+                "SELECT study, bool_or(is_simulated) AS is_simulated, "
+                f"bool_or(is_stale) AS is_stale FROM {table_identifier(table)} GROUP BY study"
+            )
+            .pl()
+            .to_dicts()
+            for (table,) in with_flags
+            if table in self.tables
+        }
+
+
+@contextmanager
+def read_results(project: Project, behind: Collection[str] = ()) -> Iterator[Results]:
+    warehouse = Warehouse(project.data)
+    with warehouse.connect() as connection:
+        edition = warehouse.edition()
+        published_at = datetime.fromtimestamp(edition.published_at, UTC) if edition else None
+        yield Results(project, connection, published_at, behind)
