@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial, reduce
+from textwrap import shorten
 
 import polars as pl
 
@@ -203,5 +204,6 @@ def _describe(mapping: _Mapping, job: Job) -> Outputs:
     detail = "; ".join(f"{n} in {r}" for n, r in unexplained.select("column_name", "cycle").rows())
     job.check(_EXPLAINED_JUMPS, not detail, detail)
     if detail:
-        job.notice(f"NHANES columns jump between releases: {detail[:300]}. See nhanes.dictionary.")
+        listed = shorten(detail, 300, placeholder=" and more")
+        job.notice(f"NHANES columns jump between releases: {listed}. See nhanes.dictionary.")
     return {nhanes.DICTIONARY: rows}

@@ -17,6 +17,7 @@ from biobank_assets.sources.files.diagnoses import check_icd_10, read_codes, rol
 from biobank_assets.sources.files.follow_up import Followed
 from biobank_assets.sources.files.parts import Part
 from biobank_assets.sources.files.roster import Joined, Roster
+from biobank_assets.sources.files.table import some
 from biobank_assets.sources.files.visits import PER_YEAR, years_between
 
 _EVENT_WORDS = {
@@ -26,6 +27,7 @@ _EVENT_WORDS = {
 }
 _DEATH_NAMES = ("death", "all_cause")
 _FEW_PEOPLE = 3
+_LONGEST_LIFE_YEARS = 125
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ class Clock:
         values = cells.numbers().cast(pl.Float64)
         if settings.unit:
             years = values / PER_YEAR[settings.unit]
+            cells.refuse(
+                years > _LONGEST_LIFE_YEARS,
+                f"{settings.unit} is longer than any life. Correct `unit`, or list it under "
+                "`missing`.",
+            )
             is_from_first = joined.part.is_per_person
             return years - since_first_visit(samples).gather(joined.row) if is_from_first else years
         if self.ages is None or not self.ages.dtype.is_numeric():
@@ -157,6 +164,12 @@ def _is_event(settings: Outcome, joined: Joined) -> pl.Series:
     if not is_event.any() and not joined.part.folder.has_releases:
         advice = did_you_mean(settings.event_is[0], text.drop_nulls().unique().sort())
         raise BiobankError(f"No row of {joined.part.file.name} has a value of `event_is`. {advice}")
+    others = text.filter(~is_event)
+    if comparable(others).n_unique() > 1:
+        joined.part.folder.notice(
+            f"{joined.part.name}: {some(others.unique().sort())} all count as no event. List any "
+            "that mean an unknown outcome under `missing`."
+        )
     return is_event
 
 

@@ -46,6 +46,11 @@ class Roster:
             folder.notice(
                 f"{gone['person_id'].n_unique():,} people have withdrawn, and are left out."
             )
+        elif len(withdrawn) and not folder.has_releases:
+            folder.notice(
+                "Nobody on the withdrawal list is in the cohort's files. Check that it spells ids "
+                "as they do, one on a line."
+            )
 
     def __len__(self) -> int:
         return self.samples.height

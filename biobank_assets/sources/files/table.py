@@ -77,6 +77,14 @@ class Header:
             if fold(cell) not in (fold(column), ""):
                 self._by_fold[fold(cell)].append(column)
                 self.repeated.add(column)
+        for column, bare in self.without_table_name().items():
+            self._by_fold[fold(bare)].append(column)
+
+    def without_table_name(self) -> dict[str, str]:
+        """Each column's own name, if a database has put its table's before all: `hesin.eid`."""
+        names = {column: column.partition(".")[2] for column in self.columns}
+        tables = {column.partition(".")[0] for column in self.columns}
+        return names if len(tables) == 1 and all(names.values()) else {}
 
     def __contains__(self, name: str) -> bool:
         return fold(name) in self._by_fold

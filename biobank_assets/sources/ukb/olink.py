@@ -41,6 +41,7 @@ def _by_instance(folder: Folder, settings: UkbCohort, table: File, at: int) -> d
         if not named and len(settings.olink) != len(settings.instances):
             raise BiobankError(f"Name {file.name} after its instance, as in olink_instance_0.csv.")
         instance = int(named[1]) if named else settings.instances[at]
+        modality = modality.model_copy(update={"rename": file.without_table_name()})
         return {instance: modality} if instance in settings.instances else {}
     if settings.olink_coding is None:
         raise BiobankError(f"{file.name} numbers its proteins. Set `olink_coding` to coding 143.")

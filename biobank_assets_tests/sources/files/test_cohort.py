@@ -222,3 +222,8 @@ def test_full_width_letters_make_no_category_of_their_own(read):
 def test_never_and_former_are_not_both_no(read):
     cohort = read({"a.csv": "id,smoking\n1,N\n2,F\n3,Y"}).cohort
     assert cohort.select("smoking").to_series().to_list() == ["N", "F", "Y"]
+
+
+def test_a_withdrawal_list_that_names_nobody_is_pointed_out(read):
+    release = read({"a.csv": "id,x\nP1,1\nP2,2", "w.csv": "1\n2"}, withdrawn="w.csv")
+    assert release.notices[0].startswith("Nobody on the withdrawal list")

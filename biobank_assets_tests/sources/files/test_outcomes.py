@@ -145,3 +145,16 @@ def test_unusable_outcomes_name_the_cause(read, rows, settings, message):
     files = {"p.csv": PEOPLE, "o.csv": "id,t,e\n" + rows}
     with pytest.raises(BiobankError, match=message):
         read(files, modalities=CLINICAL, outcomes={"x": {"path": "o.csv", **settings}})
+
+
+def test_days_that_are_called_years_are_refused(read):
+    death = {"path": "a.csv", "time": "t", "event": "e", "unit": "years"}
+    with pytest.raises(BiobankError, match="row 3: '400' years is longer than any life"):
+        read({"a.csv": "id,x,t,e\n1,1,90,1\n2,1,400,0"}, outcomes={"death": death})
+
+
+def test_several_values_that_count_as_no_event_are_shown(read):
+    death = {"path": "a.csv", "time": "t", "event": "e", "event_is": "Dead", "unit": "years"}
+    files = {"a.csv": "id,x,t,e\n1,1,1,Dead\n2,1,1,Alive\n3,1,1,Unknown"}
+    [notice] = read(files, outcomes={"death": death}).notices
+    assert "'Alive', 'Unknown' all count as no event" in notice

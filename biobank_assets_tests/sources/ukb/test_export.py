@@ -246,3 +246,14 @@ def test_new_people_may_have_the_cohorts_own_names(tmp_path, key):
     settings = UkbCohort(kind="ukb", participants="main.csv")
     people = read_participants(tmp_path / "new.csv", ["age_years", "sex"], settings, {"sex"})
     assert (people.ids.to_list(), people.values.rows()) == (["7"], [(50, "female")])
+
+
+def test_columns_may_have_their_tables_name_before_them(tmp_path):
+    files = {
+        "h.csv": "hesin.eid,hesin.ins_index,hesin.epistart\n4,0,2012-01-01",
+        "d.csv": "hesin_diag.eid,hesin_diag.ins_index,hesin_diag.diag_icd10\n4,0,J45",
+        "o.csv": "olink_instance_0.eid,olink_instance_0.il6\n4,0.5",
+    }
+    cohort = read(tmp_path, files=files, hesin="h.csv", hesin_diag="d.csv", olink="o.csv").cohort
+    assert events(cohort)["J45", "4"] == "4.0"
+    assert cohort.select("olink").to_dict(as_series=False) == {"il6": [None, None, None, 0.5]}
