@@ -7,40 +7,50 @@ import numpy as np
 from biobank_assets.fitted import Fitted
 from biobank_assets.learning.autoencoder import Autoencoder
 from biobank_assets.learning.networks import in_chunks
+from biobank_assets.profile.axes import Axes
 from biobank_assets.profile.scaling import Scaling
 
-_LEAST_RESIDUAL_SD = 0.3  # or an input that others determine, as BMI is, would decide alone
+PART_WEIGHTS = np.array([0.7, 0.3])
+"""The reconstruction error spans more dimensions than the latent distance, and counts for more."""
+
+_LEAST_VARIANCE = 0.1  # or an input that others determine, as BMI is, would decide alone
 
 
 class Deviation(Fitted):
     """Its `values` are inputs as `scaling.standardised` gives them.
 
-    A squared deviation is the mean of two parts, each 1 on average in training: the reconstruction
-    error, and the latent distance as the decoder sees it. Both are sums over the measurements, so
-    each measurement's share is exact.
+    A squared deviation is a weighted mean of two parts, each 1 on average in training: the squared
+    reconstruction error, and the embedding's squared Mahalanobis distance. Both are sums over the
+    measurements, so each measurement's share is exact.
     """
 
     scaling: Scaling
     network: Autoencoder
+    axes: Axes
+    """Of the restored measurements."""
     units: np.ndarray
     """What each part's squares are divided by, of shape (2, measurements)."""
 
     @classmethod
-    def fit(cls, scaling: Scaling, network: Autoencoder, training: np.ndarray) -> Self:
-        units = np.ones((2, scaling.is_measurement.sum()), np.float32)
-        plain = cls(scaling=scaling, network=network, units=units)
-        residuals = np.ma.masked_invalid(scaling.measured(training) - plain.restore(training))
-        units[0] = (residuals**2).mean(axis=0).filled(1).clip(min=_LEAST_RESIDUAL_SD**2)
-        means = plain.squared_parts(training).mean(axis=0)
-        return cls(scaling=scaling, network=network, units=units * means[:, None])
+    def fit(cls, scaling: Scaling, network: Autoencoder, latent: int, training: np.ndarray) -> Self:
+        restored = _restored(scaling, network, training)
+        residuals = np.ma.masked_invalid(scaling.measured(training) - restored)
+        variances = (residuals**2).mean(axis=0).filled(1).clip(min=_LEAST_VARIANCE)
+        units = np.stack([variances, np.ones_like(variances)])
+        rough = cls(scaling=scaling, network=network, axes=Axes.fit(restored, latent), units=units)
+        means = rough.squared_parts(training).mean(axis=0).clip(min=1e-12)
+        return rough.model_copy(update={"units": (units * means[:, None]).astype(np.float32)})
 
     def restore(self, values: np.ndarray) -> np.ndarray:
         """The measurements, as the embedding holds them."""
-        weights = self.scaling.weights
-        return self.scaling.measured(self.network.reconstruct(values * weights) / weights)
+        return _restored(self.scaling, self.network, values)
+
+    def place(self, values: np.ndarray) -> np.ndarray:
+        """The embedding, on axes along which only the measurements count, and all equally."""
+        return in_chunks(lambda rows: self.axes.project(self.restore(rows)), values).astype(float)
 
     def of(self, values: np.ndarray) -> np.ndarray:
-        return np.sqrt(self.squared_parts(values).mean(axis=1))
+        return np.sqrt(self.squared_parts(values) @ PART_WEIGHTS)
 
     def squared_parts(self, values: np.ndarray) -> np.ndarray:
         """Of shape (samples, 2)."""
@@ -48,13 +58,17 @@ class Deviation(Fitted):
 
     def shares(self, values: np.ndarray) -> np.ndarray:
         """Of shape (samples, measurements)."""
-        totals = in_chunks(lambda rows: self._terms(rows).sum(axis=1), values)
+        totals = in_chunks(lambda rows: PART_WEIGHTS @ self._terms(rows), values)
         return totals / totals.sum(axis=1, keepdims=True).clip(min=1e-12)
 
     def _terms(self, values: np.ndarray) -> np.ndarray:
         """Of shape (samples, 2, measurements). A gap has none, and the rest make up for it."""
         measured, restored = self.scaling.measured(values), self.restore(values)
+        parts = np.stack([measured - restored, self.axes.whiten(restored, _LEAST_VARIANCE)], axis=1)
         is_seen = ~np.isnan(measured[:, None])
-        squares = np.stack([measured - restored, restored], axis=1) ** 2 / self.units
         seen = is_seen.sum(axis=2, keepdims=True, dtype=np.float32)
-        return np.where(is_seen, squares, 0) / seen.clip(min=1)
+        return np.where(is_seen, parts**2 / self.units, 0) / seen.clip(min=1)
+
+
+def _restored(scaling: Scaling, network: Autoencoder, values: np.ndarray) -> np.ndarray:
+    return scaling.measured(network.reconstruct(values * scaling.weights) / scaling.weights)

@@ -10,31 +10,14 @@ from biobank_assets.learning.autoencoder import Autoencoder
 from biobank_assets.learning.networks import in_chunks
 from biobank_assets.learning.preprocess import has_enough_inputs
 from biobank_assets.learning.training import UNMONITORED, Monitor
-from biobank_assets.profile.deviation import Deviation
+from biobank_assets.profile.axes import Axes
+from biobank_assets.profile.deviation import PART_WEIGHTS, Deviation
 from biobank_assets.profile.reference import UNUSUAL_PERCENTILE, Reference
 from biobank_assets.profile.samples import Layout
 from biobank_assets.profile.scaling import Scaling
 from biobank_assets.tables.profile import DRIVER_COLUMNS
 
 _CALIBRATION_ROWS = 10_000
-
-
-class Axes(Fitted):
-    """The leading principal axes of a matrix."""
-
-    centre: np.ndarray
-    directions: np.ndarray
-
-    @classmethod
-    def fit(cls, values: np.ndarray, count: int) -> Self:
-        from sklearn.utils.extmath import randomized_svd
-
-        centre = values.mean(axis=0)
-        _, _, axes = randomized_svd(values - centre, count, n_oversamples=40, random_state=0)
-        return cls(centre=centre, directions=axes.T)
-
-    def project(self, values: np.ndarray) -> np.ndarray:
-        return (values - self.centre) @ self.directions
 
 
 class Profiler(Fitted):
@@ -95,10 +78,10 @@ class Profiler(Fitted):
         """The results of `profiles.<study>`. `is_trained` marks the training samples."""
         values = self.scaling.standardised(people)
         squares = self.deviation.squared_parts(values)
-        raw = np.sqrt(squares.mean(axis=1)).clip(min=1e-12)
+        raw = np.sqrt(squares @ PART_WEIGHTS).clip(min=1e-12)
         deviation = np.where(is_trained, self.reference.as_if_unseen(raw), raw)
         error, distance = np.sqrt(squares.T) * deviation / raw
-        percentile = self.reference.percentile(deviation)
+        percentile = self.reference.percentile(raw, is_trained)
         results = {
             "deviation": deviation,
             "percentile": percentile,
@@ -129,7 +112,7 @@ class Profiler(Fitted):
         validation: np.ndarray,
     ) -> Self:
         some = training[np.random.default_rng(0).permutation(len(training))[:_CALIBRATION_ROWS]]
-        deviation = Deviation.fit(scaling, network, some)
+        deviation = Deviation.fit(scaling, network, latent, some)
         return cls(
             deviation=deviation,
             reference=Reference.fit(deviation.of(training), deviation.of(validation)),

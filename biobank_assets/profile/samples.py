@@ -18,7 +18,7 @@ from biobank_assets.tables.profile import SPLITS
 
 SHARES = (0.7, 0.15, 0.15)
 MIN_PEOPLE = 50
-MAX_CLASSES = 20
+MAX_CLASSES = 50
 
 _MIN_IN_A_SPLIT = 3
 

@@ -14,6 +14,7 @@ from biobank_assets.profile.samples import Layout
 MAX_WEIGHT = 3.0
 
 _NORMAL_IQR = 1.349
+_LINEAR_SDS = 5
 
 
 class Scaling(Fitted):
@@ -49,10 +50,14 @@ class Scaling(Fitted):
         )
 
     def standardised(self, inputs: pl.DataFrame) -> np.ndarray:
-        """With NaN for gaps, and before the weights."""
-        return self.preprocessor.transform(
-            self.layout.as_shares(inputs), np.float32, keep_gaps=True
-        )
+        """With NaN for gaps, and before the weights. Far from the mean, values grow only as a
+        logarithm, since an input that barely varied in training can be a thousand SDs out."""
+        shares = self.layout.as_shares(inputs)
+        values = self.preprocessor.transform(shares, np.float32, keep_gaps=True)
+        is_far = np.abs(values) > _LINEAR_SDS
+        far = values[is_far]
+        values[is_far] = np.copysign(_LINEAR_SDS + np.log1p(np.abs(far) - _LINEAR_SDS), far)
+        return values
 
     def measured(self, values: np.ndarray) -> np.ndarray:
         """The columns that are measurements."""
@@ -70,5 +75,7 @@ def _weight(column: np.ndarray) -> tuple[float, bool]:
     least, low, high, greatest = np.percentile(values, [0, 25, 75, 100])
     if np.isin(values, (least, greatest)).all():
         return 2 / (greatest - least), True
-    variance_of_middle = ((high - low) / _NORMAL_IQR) ** 2
-    return float(np.clip(values.var() / max(variance_of_middle, 1e-9), 1, MAX_WEIGHT)), False
+    if low == least:  # often undetected, so it has no middle to compare a tail with
+        return 1.0, False
+    variance_of_middle = max(((high - low) / _NORMAL_IQR) ** 2, 1e-9)
+    return float(np.clip(values.var() / variance_of_middle, 1, MAX_WEIGHT)), False

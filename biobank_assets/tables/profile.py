@@ -128,7 +128,7 @@ CANDIDATES = Table(
         _figure(
             "valley",
             "The density between the least separate pair of clusters over that at the lower peak, "
-            "as an upper 95% limit. It must be under 1.",
+            "as an upper 95% limit. It must be under 0.8.",
         ),
         _figure("jaccard", "The least stable cluster's mean bootstrap Jaccard index."),
         _figure("ari", "The mean adjusted Rand index with the bootstrap refits."),

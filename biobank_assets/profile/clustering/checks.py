@@ -14,6 +14,8 @@ FITTED_ROWS = 2000
 JUDGED_ROWS = 5000
 BOOTSTRAPS = 25
 PERMUTATIONS = 19
+HIGHEST_VALLEY = 0.8
+"""Under 1 by a margin, since a cut is drawn to a chance dip."""
 LEAST_AGREEMENT = 0.75
 """For the Jaccard index, below which Hennig calls a cluster unstable, and for both Rand indices."""
 
@@ -95,7 +97,7 @@ class Candidate:
 
     @property
     def is_separate(self) -> bool:
-        return self.valley is not None and self.valley < 1
+        return self.valley is not None and self.valley < HIGHEST_VALLEY
 
     @property
     def has_passed(self) -> bool:

@@ -1,6 +1,5 @@
 """Tries every method on some people, and keeps the finest clustering that passes every check."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Self
@@ -18,18 +17,15 @@ from biobank_assets.profile.clustering.checks import (
 )
 from biobank_assets.profile.clustering.controls import negative_controls
 from biobank_assets.profile.clustering.methods import METHODS
-from biobank_assets.profile.profiler import Axes, Profiler
+from biobank_assets.profile.profiler import Profiler
 
 MIN_PEOPLE = 100
-
-Place = Callable[[np.ndarray], np.ndarray]
-"""From standardised inputs to the points that are clustered."""
 
 
 @dataclass(frozen=True)
 class Search:
     candidates: list[Candidate]
-    place: Place
+    profiler: Profiler
 
     @classmethod
     def run(
@@ -45,7 +41,7 @@ class Search:
         judged = rng.permutation(inputs.height)[:JUDGED_ROWS]
         is_fitted = is_training[judged] & (is_training[judged].cumsum() <= FITTED_ROWS)
         values = profiler.scaling.standardised(inputs[judged])
-        place = _placing(profiler, values[is_fitted])
+        place = profiler.deviation.place
         evidence = Evidence(
             points=place(values),
             is_fitted=is_fitted,
@@ -56,7 +52,7 @@ class Search:
         candidates = []
         for _, methods in groupby(METHODS, lambda method: method.name):
             candidates += _checked([Candidate.fit(m, evidence) for m in methods], evidence)
-        return cls(candidates, place)
+        return cls(candidates, profiler)
 
     @property
     def leader(self) -> Candidate:
@@ -64,15 +60,7 @@ class Search:
         return max(self.candidates, key=lambda c: (c.has_passed, *_promise(c)))
 
     def clusters(self, values: np.ndarray) -> np.ndarray:
-        return in_chunks(lambda rows: self.leader.assign(self.place(rows)), values)
-
-
-def _placing(profiler: Profiler, fitted: np.ndarray) -> Place:
-    """The embedding, on axes along which only the measurements count, and all equally. On its own
-    axes, age and the categories would be the clusters."""
-    restore = profiler.deviation.restore
-    axes = Axes.fit(restore(fitted), profiler.dimensions)
-    return lambda values: axes.project(restore(values)).astype(np.float64)
+        return in_chunks(self.leader.assign, self.profiler.deviation.place(values))
 
 
 def _permuted(profiler: Profiler, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:

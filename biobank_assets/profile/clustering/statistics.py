@@ -35,7 +35,7 @@ def best_jaccard(clusters: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def valley(points: np.ndarray, clusters: np.ndarray) -> float:
-    """Under 1 only if the density surely dips between every pair of clusters.
+    """How high the density stays between the least separate pair of clusters: 1 is no dip.
 
     Slices of one long or skewed cloud can be stable, and can beat a permutation null, which
     destroys correlation too. They have no dip.

@@ -19,7 +19,7 @@ _FACTORS = 3
 _ODD_SHARE = 0.03
 
 
-def simulate(people: int = 700, seed: int = 0, *, separation: float = 7.0) -> pl.DataFrame:
+def simulate(people: int = 1000, seed: int = 0, *, separation: float = 7.0) -> pl.DataFrame:
     """A row for each person, with the truth in `phenotype` and `is_odd`.
 
     `separation` is the distance between phenotypes, and between laboratories, in SDs of the noise.
@@ -33,7 +33,7 @@ def simulate(people: int = 700, seed: int = 0, *, separation: float = 7.0) -> pl
         for name, panel in (("marker", markers), ("screen", screen))
         for number, values in enumerate(panel.T, 1)
     }
-    columns[ODD_MARKER] += 8 * is_odd
+    columns[ODD_MARKER] += 14 * is_odd
     age = rng.uniform(30, 80, people)
     death = rng.exponential(1 / (0.02 * np.exp(0.05 * (age - 55) + 2.5 * is_odd)))
     return pl.DataFrame(

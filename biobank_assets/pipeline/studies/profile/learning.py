@@ -52,7 +52,7 @@ def _extract(name: str, study: ProfileStudy, scans: bool, job: Job) -> Outputs:
     from biobank_assets.transfer.people import default_training_releases
 
     cohort = read_cohort(job, study.cohort)
-    releases = study.releases or default_training_releases(cohort, (), scans=scans)
+    releases = study.releases or default_training_releases(cohort, (), scans=scans) or None
     samples, lacking = extract(cohort, study, releases)
     if lacking:
         job.notice(f"{name}: {lacking:,} samples lack over half the inputs, and are left out.")
