@@ -82,8 +82,10 @@ class Autoencoder(Fitted):
 
 def _shown(values: np.ndarray, is_hidden: np.ndarray) -> np.ndarray:
     """What the encoder sees: which values are hidden, and the rest, scaled up to match."""
-    visible_share = (1 - is_hidden.mean(axis=1, keepdims=True, dtype=np.float32)).clip(min=0.5)
-    return np.hstack([np.where(is_hidden, 0, values) / visible_share, is_hidden], dtype=np.float32)
+    hidden_share = is_hidden.mean(axis=1, keepdims=True, dtype=np.float32)
+    visible = np.where(is_hidden, 0, values) / (1 - hidden_share).clip(min=0.5)
+    # Centred, or the indicators would act as a bias that is there in training and gone in use.
+    return np.hstack([visible, is_hidden - hidden_share], dtype=np.float32)
 
 
 def _masked(batch: Batch, rng: np.random.Generator, score_visible: bool) -> Batch:

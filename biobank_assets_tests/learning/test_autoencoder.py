@@ -29,3 +29,11 @@ def test_a_stored_autoencoder_encodes_alike(autoencoder, tmp_path):
     latent = load_model(tmp_path / "model", Autoencoder).encode(GAPPED)
     assert latent.shape == (900, 4)
     assert np.array_equal(latent, autoencoder.encode(GAPPED))
+
+
+def test_complete_rows_of_a_wide_matrix_are_restored_without_a_bias():
+    random = np.random.default_rng(1)
+    wide = random.normal(size=(260, 3)) @ random.normal(size=(3, 600))
+    wide = ((wide - wide[:160].mean(axis=0)) / wide[:160].std(axis=0)).astype(np.float32)
+    fitted = Autoencoder.fit(wide[:160], wide[160:200], latent=8, hidden=(32,))
+    assert ((fitted.reconstruct(wide[200:]) - wide[200:]) ** 2).mean() < 0.05
