@@ -80,7 +80,9 @@ def build():
             write_config(folder, config)
         notices = Notices()
         with writing(load_project(folder), notices, accept_shrink=force) as run:
-            run.refresh(names)
+            run.update(run.select(names))
+            if run.publication.is_due():
+                run.publish()
         built = Built(run, notices.texts)
         traces = [task.failure.traceback for task in run.tasks if task.failure]
         assert may_fail or not built.failures, "\n".join([str(built.failures), *traces])

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from biobank_assets.cohort.top_codes import top_coded
 from biobank_assets.errors import BiobankError
 from biobank_assets.learning.manifest import Manifest, expected_values
 from biobank_assets.learning.model import Input
@@ -14,12 +15,8 @@ SHIFT_RATIO, SHIFT_PEOPLE = 2.0, 10
 
 def model_ready(values: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
     """Every input, typed and capped as in training. `values` has all that are asked for."""
-    columns = {item.name: _typed(values[item.name], item) for item in manifest.asked}
-    for name, top_code in manifest.top_codes.items():
-        if top_code.indicator:
-            columns[top_code.indicator] = columns[name] >= top_code.limit
-        columns[name] = columns[name].clip(upper_bound=top_code.limit)
-    return pl.DataFrame({item.name: columns[item.name] for item in manifest.card.inputs})
+    typed = pl.DataFrame({item.name: _typed(values[item.name], item) for item in manifest.asked})
+    return top_coded(typed, manifest.top_codes)[[item.name for item in manifest.card.inputs]]
 
 
 def unusual_inputs(inputs: pl.DataFrame, manifest: Manifest) -> pl.Series:

@@ -61,12 +61,12 @@ def print_outcome(run: Run, folder: Path, was_published: bool) -> None:
     out.print(
         f"\nUpdated {len(updated)} assets, and published {len(edition.tables)} tables in {where}."
     )
+    out.print(f"The report is {where.with_name(run.project.report.name)}.")
     option = "" if folder == HERE else f" -p {shlex.quote(str(folder))}"
     example = "marts.verdicts" if "marts.verdicts" in edition.tables else "meta.tables"
     out.print("\nTry next:")
     commands = [
         (f'biobank sql{option} "FROM {example}"', "query the results"),
-        (f"biobank report{option}", "read them as a page"),
         (f"biobank ui{option}", "browse the lineage, and keep it current"),
     ]
     width = max(len(command) for command, _ in commands)

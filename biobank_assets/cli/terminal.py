@@ -30,7 +30,7 @@ class TerminalObserver(Observer):
             disable=not err.is_terminal,
         )
         self._task = self._bar.add_task("Looking for changes", total=None, count="")
-        self._started = self._logged = time.monotonic()
+        self._start_clocks()
         self._told: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -42,15 +42,18 @@ class TerminalObserver(Observer):
             self._bar.stop()
 
     def started(self, step: Step) -> None:
-        self._started = self._logged = time.monotonic()
+        self._start_clocks()
         self._bar.remove_task(self._task)
         self._task = self._bar.add_task(step.name, total=None, count="")
 
     def progress(self, step: Step, done: int, total: int, unit: str) -> None:
         now = time.monotonic()
+        if done < self._done:
+            self._counted_from = self._counted_at
+        self._done, self._counted_at = done, now
         count = f"{done:,} of {total:,} {unit}".rstrip()
         if 0 < done < total:
-            count += f", {duration((now - self._started) * (total - done) / done)} left"
+            count += f", {duration((now - self._counted_from) * (total - done) / done)} left"
         self._bar.update(self._task, completed=done, total=total, count=count)
         if not err.is_terminal and now - self._logged > _LOG_EVERY_SECONDS:
             self._logged = now
@@ -64,6 +67,11 @@ class TerminalObserver(Observer):
         if text not in self._told:
             self._told.add(text)
             err.print(f"Note: {text}", style="yellow")
+
+    def _start_clocks(self) -> None:
+        """A step may count up several times, and each count has its own time left."""
+        self._started = self._logged = self._counted_from = self._counted_at = time.monotonic()
+        self._done = 0
 
 
 def duration(seconds: float) -> str:

@@ -110,10 +110,10 @@ class Cohort:
         return located
 
     def with_companions(self, names: str | Iterable[str]) -> list[str]:
-        """The names, followed by the columns that enter a model beside them."""
+        """The names, followed by the indicators of those that are top-coded."""
         names = [names] if isinstance(names, str) else list(names)
-        companions = self.info.companions
-        return names + [extra for c in self.locate(names) for extra in companions.get(c, ())]
+        capped = self.info.top_codes
+        return names + [capped[c].indicator for c in self.locate(names) if c in capped]
 
     def events(self) -> pl.DataFrame:
         """The outcomes of these samples, with `position` in `samples` in place of `ROW`."""

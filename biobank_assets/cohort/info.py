@@ -1,6 +1,7 @@
 """What a cohort's source knows about it, beyond the rows."""
 
 from biobank_assets.cohort.design import SurveyDesign
+from biobank_assets.cohort.top_codes import TopCode
 from biobank_assets.fitted import Fitted
 
 
@@ -16,10 +17,7 @@ class CohortInfo(Fitted):
     """The columns that a study adjusts for unless it names its own."""
     roles: dict[str, str] = {}
     """The column for each of `age`, `sex`, `bmi` and `ethnicity`. A role also names its column."""
-    top_codes: dict[str, float] = {}
-    """The value at which a column is capped. Its companion marks the capped rows."""
-    companions: dict[str, tuple[str, ...]] = {}
-    """Columns that enter a model with another, such as the indicator of a capped age."""
+    top_codes: dict[str, TopCode] = {}
     units: dict[str, str] = {}
     plausible: dict[str, tuple[float, float]] = {}
     """The window outside which a column's value suggests a coding error."""

@@ -1,4 +1,4 @@
-"""One thin asset for each step, and one for the warehouse."""
+"""One thin asset for each step, and one each for the warehouse and the report."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -45,7 +45,7 @@ def step_asset(step: Step, graph: Graph) -> dg.AssetsDefinition:
     def asset(
         context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipeline]
     ) -> Iterator[_Event]:
-        with pipeline.run(context, step.name) as run:
+        with pipeline.run(context, [step.name]) as run:
             run.materialise([run.graph[step.name]])
             known = run.planner.tasks[step.name]
             asked = map(naming.partition_name, context.partition_keys) if partitions else [""]
@@ -69,12 +69,25 @@ def warehouse_asset(graph: Graph) -> dg.AssetsDefinition:
     def warehouse(
         context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipeline]
     ) -> dg.MaterializeResult[None]:
-        with pipeline.run(context, None) as run:
+        with pipeline.run(context, [step.name for step in graph]) as run:
             run.publish()
             path = dg.MetadataValue.path(run.project.warehouse)
             return dg.MaterializeResult(metadata={"path": path})
 
     return warehouse
+
+
+@dg.asset(
+    group_name=naming.WAREHOUSE,
+    deps=[naming.WAREHOUSE],
+    description="The findings and figures as one page, `data/report.html`, with its workbook.",
+)
+def report(
+    context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipeline]
+) -> dg.MaterializeResult[None]:
+    with pipeline.run(context, []) as run:
+        run.write_report()
+        return dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(run.project.report)})
 
 
 def partitions_of(step: Step, graph: Graph) -> dg.DynamicPartitionsDefinition | None:

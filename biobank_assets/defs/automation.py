@@ -71,6 +71,6 @@ def _due_work(folder: Path) -> str | None:
         run.preview(watch=lambda step: not step.asks_service)
         run.store.checksums.save()
         due = [(task.name, task.fingerprint) for task in run.tasks if task.state is State.STALE]
-        if not due and not run.publication.is_due():
+        if not due and not run.publication.is_due() and not run.is_report_due:
             return None
     return digest([due, [task.name for task in run.failures]])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from biobank_assets.defs.assets import step_asset, warehouse_asset
+from biobank_assets.defs.assets import report, step_asset, warehouse_asset
 from biobank_assets.defs.automation import automation
 from biobank_assets.defs.resources import PROJECT_VARIABLE, Pipeline
 from biobank_assets.pipeline.assembly import build_graph
@@ -15,7 +15,7 @@ from biobank_assets.project import Project, load_project
 def build_definitions(project: Project) -> dg.Definitions:
     graph = build_graph(project)
     assets = dg.Definitions(
-        assets=[*(step_asset(step, graph) for step in graph), warehouse_asset(graph)],
+        assets=[*(step_asset(step, graph) for step in graph), warehouse_asset(graph), report],
         resources={"pipeline": Pipeline(project.folder)},
         executor=dg.in_process_executor,
     )

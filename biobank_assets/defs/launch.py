@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import dagster as dg
 
 from biobank_assets.defs import naming
-from biobank_assets.defs.assets import partitions_of, step_asset, warehouse_asset
+from biobank_assets.defs.assets import partitions_of, report, step_asset, warehouse_asset
 from biobank_assets.defs.instance import kept_open
 from biobank_assets.defs.resources import Pipeline
 from biobank_assets.errors import BiobankError
@@ -40,6 +40,9 @@ class DagsterLauncher:
     def publish(self) -> None:
         self._execute([warehouse_asset(self._run.graph)], {})
         self._forget_removed_partitions()
+
+    def write_report(self) -> None:
+        self._execute([report], {})
 
     def _range(self, step: Step) -> tuple[str, str, str]:
         """The partitions' name, and the first and last that are due, in the instance's order."""

@@ -5,8 +5,9 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
+from biobank_assets.defs.plots import plot_metadata
 from biobank_assets.pipeline.run import Run
-from biobank_assets.pipeline.step import Step
+from biobank_assets.pipeline.step import Step, table_step
 from biobank_assets.pipeline.task import Task
 from biobank_assets.project import Project
 from biobank_assets.tables import Table
@@ -41,6 +42,8 @@ def stored_metadata(run: Run, task: Task) -> dict[str, Any]:
         metadata["dagster/column_schema"] = _schema(table, dict(head.schema))
         if not table.is_person_level or _may_show_people(run.project):
             metadata["preview"] = _preview(head[:, :_PREVIEW_COLUMNS])
+        if step.name == table_step(table) and not task.partition:
+            metadata |= plot_metadata(table.name, path)
     return metadata
 
 

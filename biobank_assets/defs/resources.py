@@ -41,16 +41,16 @@ class Pipeline:
     """What must end the launching run too, such as a full disk. Dagster only records it."""
 
     @contextmanager
-    def run(self, context: dg.AssetExecutionContext, step: str | None) -> Iterator[Run]:
-        """A run in which all that the step needs is up to date. None means every step."""
+    def run(self, context: dg.AssetExecutionContext, steps: list[str]) -> Iterator[Run]:
+        """A run in which all that these steps need is up to date."""
         if self.launcher is not None:
             with self._passing_errors_on():
                 yield self.launcher
             return
         with as_failure(), writing(load_project(self.folder), LoggingObserver(context.log)) as run:
-            if step is not None and step not in run.graph:
-                raise BiobankError(f"{step} is no longer in the project. Reload the definitions.")
-            run.update(run.select([]) if step is None else run.graph.with_ancestors([step]))
+            if gone := [step for step in steps if step not in run.graph]:
+                raise BiobankError(f"{gone[0]} has left the project. Reload the definitions.")
+            run.update(run.graph.with_ancestors(steps))
             yield run
 
     @contextmanager

@@ -2,6 +2,7 @@
 
 import re
 
+from biobank_assets.cohort.top_codes import TopCode
 from biobank_assets.fitted import Fitted
 from biobank_assets.learning.model import Input, ModelCard
 
@@ -9,14 +10,6 @@ _CLAIMS = {
     "association": "An association at the time of the sample, not a future risk.",
     "future risk": "An estimate of future risk.",
 }
-
-
-class TopCode(Fitted):
-    """An input that was capped in training, so new values must be too."""
-
-    limit: float
-    indicator: str | None
-    """The input that marks capped rows. It is derived, never asked for."""
 
 
 class Manifest(Fitted):

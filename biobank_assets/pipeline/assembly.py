@@ -3,16 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
-from importlib.util import find_spec
 
+from biobank_assets.pipeline import evidence, genetics, models, reliability, survey
 from biobank_assets.pipeline.cohorts import cohort_step, linkage_step, reads_outcomes
 from biobank_assets.pipeline.gather import gather_steps
 from biobank_assets.pipeline.graph import Graph
 from biobank_assets.pipeline.marts import mart_steps
 from biobank_assets.pipeline.step import Need, Step
 from biobank_assets.project import Project
-
-_PROJECT_WIDE = ("reliability", "survey", "genetics", "models", "evidence")
 
 
 def build_graph(project: Project) -> Graph:
@@ -29,9 +27,8 @@ def configured_steps(project: Project) -> Iterator[Step]:
         yield from import_module(f"{__package__}.sources.{cohort.kind}").steps(project, name)
     for name, study in project.config.studies.items():
         yield from import_module(f"{__package__}.studies.{study.kind}").steps(project, name)
-    for module in _PROJECT_WIDE:
-        if find_spec(f"{__package__}.{module}"):
-            yield from import_module(f"{__package__}.{module}").steps(project)
+    for part in (reliability, survey, genetics, models, evidence):
+        yield from part.steps(project)
 
 
 def _after_checks(step: Step, project: Project, graph: Graph) -> Step:

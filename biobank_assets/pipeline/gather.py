@@ -29,6 +29,7 @@ def gather_steps(project: Project, steps: Sequence[Step]) -> list[Step]:
             needs=tuple(Need(giver, (table,), keeps_stale=True) for giver in givers[name]),
             settings=simulated,
             tables=(as_published(table),),
+            is_shared=True,
         )
         for name, table in tables.items()
         if givers[name] != [table_step(table)]

@@ -57,6 +57,7 @@ def _step(file: SqlFile, reads: Sequence[Table]) -> Step:
         needs=tuple(Need(table_step(read), (read,)) for read in reads),
         settings=(file.text, file.problem),
         tables=(table,),
+        is_shared=True,
     )
 
 

@@ -6,7 +6,7 @@ from pydantic import ConfigDict
 
 from biobank_assets.cohort import CohortInfo
 from biobank_assets.fitted import Fitted
-from biobank_assets.learning.manifest import Manifest, TopCode
+from biobank_assets.learning.manifest import Manifest
 from biobank_assets.learning.model import ModelCard
 from biobank_assets.pipeline.cohorts import cohort_step
 from biobank_assets.pipeline.job import Job
@@ -51,13 +51,7 @@ def _describe(study: str, is_simulated: bool, job: Job) -> Outputs:
         study=study,
         card=card,
         model_digest=job.digest_of(model_step(study), MODEL),
-        top_codes={
-            name: TopCode(
-                limit=limit, indicator=min(inputs & {*info.companions[name]}, default=None)
-            )
-            for name, limit in info.top_codes.items()
-            if name in inputs
-        },
+        top_codes={name: code for name, code in info.top_codes.items() if name in inputs},
     )
     row = card.model_dump() | {
         "study": study,

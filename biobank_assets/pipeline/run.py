@@ -1,8 +1,9 @@
 """Brings a project up to date. The command line, the sensor and the schedule all come here."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from math import inf
 from typing import Protocol
 
 import polars as pl
@@ -16,12 +17,13 @@ from biobank_assets.pipeline.observer import Observer
 from biobank_assets.pipeline.planner import Planner
 from biobank_assets.pipeline.promotion import why_stale
 from biobank_assets.pipeline.publication import Publication
-from biobank_assets.pipeline.step import Step, table_step
+from biobank_assets.pipeline.step import Step
 from biobank_assets.pipeline.task import State, Task
 from biobank_assets.project import Project
 from biobank_assets.store.atomic import is_disk_full
 from biobank_assets.store.partitions import KEEP_REMOVED_DAYS, Store
 from biobank_assets.store.stored_models import Pins, model_step
+from biobank_assets.store.warehouse import Warehouse
 
 
 class Launcher(Protocol):
@@ -30,6 +32,8 @@ class Launcher(Protocol):
     def materialise(self, steps: Sequence[Step]) -> None: ...
 
     def publish(self) -> None: ...
+
+    def write_report(self) -> None: ...
 
 
 class Run:
@@ -58,6 +62,12 @@ class Run:
     def publication(self) -> Publication:
         return Publication(self.project, self.planner)
 
+    @property
+    def is_report_due(self) -> bool:
+        report, edition = self.project.report, Warehouse(self.project.data).edition()
+        written_at = report.stat().st_mtime if report.exists() else 0
+        return edition is not None and written_at < edition.published_at
+
     def own_steps(self, names: Sequence[str]) -> set[str]:
         """The steps of the named cohorts and studies, their own tables included."""
         known = [*self.project.config.cohorts, *self.project.config.studies]
@@ -65,16 +75,14 @@ class Run:
             if name not in known:
                 advice = did_you_mean(name, known)
                 raise BiobankError(f"There is no cohort or study named {name!r}. {advice}")
-        paths = {step.name: step.name.split("/") for step in self.graph}
-        return {step for step, path in paths.items() if set(path[:2]) & set(names)}
+        return {step.name for step in self.graph if self._owner(step) in names}
 
     def select(self, names: Sequence[str]) -> set[str]:
         """Every step, or else the named ones' steps, all that they need, and the shared tables."""
         if not names:
             return {step.name for step in self.graph}
-        others = self.own_steps([*self.project.config.cohorts, *self.project.config.studies])
-        tables = {step.name for step in self.graph if step.name in map(table_step, step.tables)}
-        return self.graph.with_ancestors(self.own_steps(names)) | (tables - others)
+        shared = {step.name for step in self.graph if step.is_shared}
+        return self.graph.with_ancestors(self.own_steps(names)) | shared
 
     def preview(self, *, watch: Callable[[Step], bool] = lambda step: True) -> None:
         """Plans every task, and changes nothing. Only the chosen watchers look for news.
@@ -100,6 +108,8 @@ class Run:
         is_due = self.publication.is_due()
         if is_due:
             (launcher() if launcher else self).publish()
+        if self.is_report_due:
+            (launcher() if launcher else self).write_report()
         return is_due
 
     def update(self, selected: set[str], launcher: Callable[[], Launcher] | None = None) -> None:
@@ -143,15 +153,27 @@ class Run:
         ]
         self.publication.publish(set(checksums), self.observer)
 
+    def write_report(self) -> None:
+        from biobank_assets.report import write_report
+
+        write_report(self.project, self.project.report)
+
+    def _owner(self, step: Step) -> str | None:
+        """A step that is named for its table belongs where the first step that it needs does."""
+        kind, name, *rest = step.name.split("/")
+        if rest:
+            return name if kind in ("cohorts", "studies") else None
+        if step.is_shared or not step.needs:
+            return None
+        is_per_study = name in self.project.config.studies
+        return name if is_per_study else self._owner(self.graph[step.needs[0].step])
+
     def _clean(self, step: Step) -> None:
         """Deletes partitions that are gone, and out-of-date ones that may hold withdrawn people."""
         tasks = self.planner.tasks[step.name]
         self.store.keep_partitions(step.name, tasks)
         upstream = max((self._withdrawn_at[need.step] for need in step.needs), default=0)
-        lists = [t.record.outputs.get(WITHDRAWN) for t in tasks.values() if t.record]
-        self._withdrawn_at[step.name] = max(
-            [upstream, *(o.changed_at for o in lists if o and o.rows)]
-        )
+        self._withdrawn_at[step.name] = max(upstream, _last_withdrawal(tasks.values()))
         for task in tasks.values():
             stored_at = task.record.stored_at if task.record else 0
             if task.state is not State.CURRENT and stored_at < upstream:
@@ -174,6 +196,15 @@ class Run:
                     f"The promoted model of {study!r} was trained before people withdrew, and has "
                     f"been deleted. `biobank promote {study}` pins the new one."
                 )
+
+
+def _last_withdrawal(releases: Iterable[Task]) -> float:
+    """When a cohort's list of withdrawals last changed. A new release only repeats the list."""
+    first_seen: dict[str, float] = {}
+    for task in releases:
+        if task.record and (found := task.record.outputs.get(WITHDRAWN)) and found.rows:
+            first_seen[found.digest] = min(first_seen.get(found.digest, inf), found.changed_at)
+    return max(first_seen.values(), default=0)
 
 
 @contextmanager

@@ -77,6 +77,8 @@ class Step:
     """For a watcher: it uses the network, so the daemon runs it only on a schedule."""
     is_source: bool = False
     """It parses outside data. If it fails or shrinks sharply, its last good outputs stay in use."""
+    is_shared: bool = False
+    """It belongs to no cohort or study, and is brought up to date by every run."""
     is_optional: Callable[[str], bool] | None = None
     """For a source: the partitions that other steps go on without, if they never could be read."""
 

@@ -95,6 +95,10 @@ class Project:
     def warehouse(self) -> Path:
         return self.data / "warehouse.duckdb"
 
+    @property
+    def report(self) -> Path:
+        return self.data / "report.html"
+
     def path(self, configured: str) -> Path:
         """Where a path in the configuration points."""
         return self.folder / Path(configured).expanduser()

@@ -69,10 +69,10 @@ class Variables:
         """Each set's columns. The default ones never hold what the exposure is computed from."""
         own = [exposure] if self._study.adjustments else [exposure, *self.measurements([exposure])]
         own += self._expanded(own)
-        companions, sets = self._cohort.info.companions, {}
+        capped, sets = self._cohort.info.top_codes, {}
         for name, columns in self._sets.items():
             kept = [column for column in columns if column not in own]
-            beside = (extra for column in (exposure, *kept) for extra in companions.get(column, ()))
+            beside = (capped[c].indicator for c in (exposure, *kept) if c in capped)
             sets[name] = [c for c in dict.fromkeys([*kept, *beside]) if c != exposure]
         return sets
 

@@ -10,7 +10,8 @@ from polars.testing import assert_frame_equal
 
 from biobank_assets.app.inputs import model_ready
 from biobank_assets.app.server import MOST_UPLOAD_BYTES
-from biobank_assets.learning.manifest import Manifest, TopCode
+from biobank_assets.cohort.top_codes import TopCode
+from biobank_assets.learning.manifest import Manifest
 from biobank_assets.learning.model import Input, ModelCard
 from biobank_assets_tests.app.conftest import INPUTS, MARKUP, command
 from biobank_assets_tests.commands import browser_page, serving

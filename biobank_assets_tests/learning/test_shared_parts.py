@@ -7,6 +7,7 @@ from scipy import stats
 
 from biobank_assets.cohort import Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW, concat_releases, make_samples
+from biobank_assets.cohort.top_codes import TopCode
 from biobank_assets.errors import BiobankError
 from biobank_assets.learning.bootstrap import resampling_counts
 from biobank_assets.learning.fdr import q_values
@@ -73,7 +74,7 @@ def cohort(ids=("a", "b", "c"), release="all"):
         labels=pl.LazyFrame({ROW: rows, "diabetes": True}),
         info=CohortInfo(
             roles={"age": "age_years"},
-            companions={"age_years": ("is_old",)},
+            top_codes={"age_years": TopCode(limit=80, indicator="is_old")},
             barred={"died": "it is an outcome"},
             defined_by={"diabetes": ("onset",)},
         ),

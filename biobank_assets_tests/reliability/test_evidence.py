@@ -42,8 +42,8 @@ def test_evidence_stands_beside_the_results_unless_it_overclaims(tmp_path, build
     }
     study = {"kind": "survival", "cohort": "c", "arms": {"age": "age", "all": "clinical"}}
     config = {"cohorts": {"c": cohort}, "studies": {"s": study}, "evidence": "evidence.csv"}
-    table = "Marker,Disease,Study design,Lead time,Finding,Citation\n"
-        "Serum urate,Gout,cohort,5,{},A test\n"
+    header = "Marker,Disease,Study design,Lead time,Finding,Citation"
+    table = header + "\nSerum urate,Gout,cohort,5,{},A test\n"
 
     (tmp_path / "evidence.csv").write_text(table.format("Precedes gout"))
     [row] = build(tmp_path, config).sql("FROM marts.evidence").to_dicts()

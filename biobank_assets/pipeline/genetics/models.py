@@ -4,7 +4,9 @@ from functools import partial
 
 import polars as pl
 
-from biobank_assets.pipeline.cohorts import sample_columns
+from biobank_assets.cohort import CohortInfo
+from biobank_assets.cohort.top_codes import top_coded
+from biobank_assets.pipeline.cohorts import cohort_step, sample_columns
 from biobank_assets.pipeline.genetics import inputs
 from biobank_assets.pipeline.job import Job
 from biobank_assets.pipeline.scan import model_needs, read_models
@@ -38,6 +40,7 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
             Need(features_step(name), (WINDOW,)),
             Need(pairs_step(name), ("pairing",)),
             inputs.assayed_need(study),
+            Need(cohort_step(study.target), ("info",), partitions=study.releases),
         ),
         settings=inputs.assayed_settings(study),
         # The annotations get no rows here, but a mart joins them to the correlations.
@@ -71,10 +74,13 @@ def _back_transfer(name: str, study: TransferStudy, table: Table, job: Job) -> O
     wanted = [column for fitted in models.preprocessors.values() for column in fitted.inputs]
     partners = (p if p in wanted else p.partition(".")[2] for p in pairing.in_target.values())
     renamed = dict(zip(partners, pairing.from_source(people.cohort), strict=True))
-    if absent := [column for column in wanted if column not in renamed]:
+    target = cohort_step(study.target)
+    info = job.model(target, CohortInfo, "info", job.partitions_of(target)[-1])
+    as_in_target = top_coded(pl.DataFrame(renamed), info.top_codes)
+    if absent := [column for column in wanted if column not in as_in_target]:
         job.notice(f"{name}: {study.source} gets no risk curves, because it lacks {some(absent)}.")
         return {}
-    values = pl.DataFrame({column: renamed[column] for column in wanted})
+    values = as_in_target[list(dict.fromkeys(wanted))]
     is_scored = has_enough_inputs(values)
     people = people.filter(is_scored)
     if not (models.diseases and people.has_panel.any()):

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from biobank_assets.project.base import Names, Settings, _listed
+from biobank_assets.project.base import Names, Settings, listed
 from biobank_assets.project.studies.alignment import Alignment, Analyses
 from biobank_assets.project.studies.base import Endpoints, Study
 from biobank_assets.project.studies.explaining import Explaining
@@ -62,7 +62,7 @@ class TransferStudy(Study, ScanSettings):
     """Modalities or columns of the source to learn."""
     methods: Annotated[
         tuple[MethodName, ...],
-        BeforeValidator(_listed, json_schema_input_type=MethodName | list[MethodName]),
+        BeforeValidator(listed, json_schema_input_type=MethodName | list[MethodName]),
         Field(min_length=1),
     ] = ("lightgbm",)
     """The methods to compare. The first gives the table `imputed.<study>`."""

@@ -9,6 +9,7 @@ import polars as pl
 from biobank_assets.cohort import Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW, make_samples
 from biobank_assets.cohort.design import SurveyDesign
+from biobank_assets.cohort.top_codes import TopCode
 from biobank_assets.sources.nhanes import mortality, recode
 from biobank_assets.sources.nhanes.mapping import DESIGN, LABELS, ROUTINE, Variable
 from biobank_assets.sources.nhanes.releases import NEWEST
@@ -91,8 +92,7 @@ def _info(
         has_cycles=True,
         covariates=("age_years", "sex", "bmi_kg_m2"),
         roles={"age": "age_years", "sex": "sex", "bmi": "bmi_kg_m2", "ethnicity": "ethnicity"},
-        top_codes={"age_years": _AGE_CAP},
-        companions={"age_years": ("is_age_capped",)},
+        top_codes={"age_years": TopCode(limit=_AGE_CAP, indicator="is_age_capped")},
         units={name: v.unit for name, v in mapping.items() if v.unit},
         plausible={name: v.plausible for name, v in mapping.items() if v.plausible},
         barred=dict.fromkeys(design_columns, "it describes the survey's sampling, not the person"),

@@ -1,7 +1,5 @@
 """The demo project: simulated files, and the biobank.yaml that reads them."""
 
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +7,10 @@ import yaml
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.nested import merge
+from biobank_assets.sources.simulate import biobank, clusters, microbiome, paired, transfer, visits
 from biobank_assets.store.atomic import write_text
 
-_PARTS = {
-    "small": ("transfer", "paired", "microbiome", "visits", "clusters"),
-    "biobank": ("biobank",),
-}
+_PARTS = {"small": (transfer, paired, microbiome, visits, clusters), "biobank": (biobank,)}
 _HEADING = "# SIMULATED by `biobank demo --size {size}`. Nothing here describes real people.\n"
 
 
@@ -28,6 +24,5 @@ def write_demo(folder: Path, size: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     config: dict[str, Any] = {}
     for part in _PARTS[size]:
-        if find_spec(f"{__package__}.{part}"):
-            config = merge(config, import_module(f"{__package__}.{part}").write(folder))
+        config = merge(config, part.write(folder))
     write_text(path, heading + yaml.safe_dump(config, sort_keys=False, default_flow_style=None))
