@@ -30,7 +30,7 @@ def report(
     owners = [*project.config.cohorts, *project.config.studies]
     behind = [name for name in owners if due & run.own_steps([name])]
 
-    page = output or folder / "data" / "report.html"
+    page = output or folder / project.report.relative_to(project.folder)
     workbook = write_report(project, page, behind)
     print(f"Wrote {page} and {workbook}.")
     if behind:

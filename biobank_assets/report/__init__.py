@@ -19,7 +19,7 @@ def write_report(project: Project, path: Path, behind: Collection[str] = ()) -> 
 
     if path.suffix.lower() not in (".html", ".htm"):
         raise BiobankError(f"The report is a web page: give {path} a name that ends in .html.")
-    beside = path.with_suffix(".xlsx")
+    beside = path.with_name(f"{path.stem}-tables.xlsx")
     with read_results(project, behind) as results:
         tables = workbook(results)
         text = page(results, tables, beside.name)

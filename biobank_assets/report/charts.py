@@ -15,19 +15,39 @@ PALETTE = [BLUE, ORANGE, GREEN, RED, PINK, SKY, INK, GREY, "#8c6d31", "#6a51a3"]
 WIDTH = 520
 
 _TOOLTIP = alt.TooltipContent("data")
+# Vega's own ticks on a log scale leave nothing between 1 and 2, where most ratios lie.
+_FOLD = "domain('x')[1] / domain('x')[0]"
+_RATIO_AXIS = {
+    "tickCount": 20,
+    "values": {
+        "expr": f"{_FOLD} > 300 ? [1e-6, 1e-4, 0.01, 0.1, 1, 10, 100, 1e4, 1e6] "
+        f": {_FOLD} > 12 ? [0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50] "
+        f": {_FOLD} > 3 ? [0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10] "
+        f": {_FOLD} > 1.3 ? [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2, 2.5] "
+        ": [0.8, 0.85, 0.9, 0.95, 0.98, 1, 1.02, 1.05, 1.1, 1.15, 1.2, 1.25]"
+    },
+}
 _TEXT = {"labelFontSize": 12, "titleFontSize": 12, "labelColor": INK, "titleColor": "#566270"}
 _CONFIG = {
     "font": "Helvetica, Arial, sans-serif",
     "view": {"stroke": None},
     "mark": {"color": BLUE},
+    "rule": {"color": BLUE},
     "range": {"category": PALETTE},
     "title": {"anchor": "start", "color": INK, "fontSize": 14, "subtitleColor": INK, "offset": 10},
     "axis": _TEXT
     | {"domain": False, "ticks": False, "gridColor": "#e9edf1", "labelPadding": 6}
     | {"titleFontWeight": "normal", "titlePadding": 10, "labelLimit": 260},
-    "axisQuantitative": {"tickCount": 6},
+    "axisQuantitative": {"tickCount": 6, "format": ",.6~g"},
+    "axisBand": {"gridColor": "#d9dfe6"},
     "legend": _TEXT
-    | {"orient": "top", "labelLimit": 240, "columns": 4, "titleFontWeight": "normal"},
+    | {
+        "orient": "top",
+        "labelLimit": 240,
+        "columns": 5,
+        "symbolOpacity": 1,
+        "titleFontWeight": "normal",
+    },
     "header": _TEXT | {"labelFontWeight": "bold", "labelAnchor": "start"},
 }
 
@@ -52,30 +72,29 @@ def dots(
     has_interval: bool = True,
     is_dodged: bool = True,
     is_log: bool = False,
-) -> alt.LayerChart:
+) -> Chart:
     """A row for each `y`: an estimate, with its interval from `ci_low` to `ci_high`."""
+    is_dodged = is_dodged and has_interval and color is not None
+    gap = 0.3 if is_dodged else 0
     rows = base().encode(
         y=alt.Y(f"{y}:N", sort=None, title=None)
         .axis(grid=True, tickBand="extent")
-        .scale(type="band", paddingInner=0, paddingOuter=0),
+        .scale(type="band", paddingInner=gap, paddingOuter=gap / 2),
         **_colored(color, colors),
     )
-    step = 22
-    if color and is_dodged:
-        offset = alt.YOffset(f"{color}:N", sort=None, scale=alt.Scale(paddingOuter=0.6))
-        rows, step = rows.encode(yOffset=offset), 10
-    scale = alt.Scale(type="log" if is_log else "linear", zero=False, nice=False, padding=14)
-    axis = alt.Axis(format="~g")
+    if is_dodged:
+        rows = rows.encode(yOffset=alt.YOffset(f"{color}:N", sort=None))
+    ticks: dict[str, Any] = {"axis": _RATIO_AXIS} if is_log else {}
     layers = [
         rows.mark_circle(size=60, opacity=1, tooltip=_TOOLTIP).encode(
-            x=alt.X(f"{x}:Q", title=title, scale=scale, axis=axis)
+            x=alt.X(f"{x}:Q", title=title, scale=_scale(is_log), **ticks)
         )
     ]
     if has_interval:
         ends = {"x": alt.X("ci_low:Q", title=title), "x2": "ci_high:Q"}
-        layers.append(rows.mark_rule(strokeWidth=1.5).encode(**ends))
-    layers += _references(x=reference)
-    return alt.layer(*layers).properties(width=WIDTH, height=alt.Step(step))
+        layers.append(rows.mark_rule(strokeWidth=1.5, tooltip=_TOOLTIP).encode(**ends))
+    layers = [*_references(x=reference), *layers]
+    return alt.layer(*layers).properties(width=WIDTH, height=alt.Step(9 if is_dodged else 22))
 
 
 def bars(
@@ -87,7 +106,7 @@ def bars(
         .mark_bar(tooltip=_TOOLTIP)
         .encode(
             y=alt.Y(f"{y}:N", sort=None, title=None),
-            x=alt.X(f"{x}:Q", title=title, axis=alt.Axis(format=",~g")),
+            x=alt.X(f"{x}:Q", title=title),
             **_colored(color, colors),
         )
         .properties(width=WIDTH, height=alt.Step(19))
@@ -102,11 +121,11 @@ def scatter(
     colors: Colors | None = None,
     x_reference: float | None = None,
     y_reference: float | None = None,
-) -> alt.LayerChart:
+) -> Chart:
     """Each axis is a column and its title."""
     points = base().mark_circle(size=45, opacity=0.75, tooltip=_TOOLTIP)
     points = points.encode(**_axes(x, y), **_colored(color, colors))
-    layers = [points, *_references(x=x_reference, y=y_reference)]
+    layers = [*_references(x=x_reference, y=y_reference), points]
     return alt.layer(*layers).properties(width=WIDTH, height=300)
 
 
@@ -119,7 +138,7 @@ def lines(
     reference: float | None = None,
     is_log: bool = False,
     is_stepped: bool = False,
-) -> alt.LayerChart:
+) -> Chart:
     """Each axis is a column and its title. `is_log` is for x, and `reference` for y."""
     rows = base().encode(**_axes(x, y, is_log), **_colored(color))
     if is_stepped:
@@ -127,20 +146,23 @@ def lines(
     else:
         layers = [rows.mark_line(), rows.mark_circle(size=45, opacity=1, tooltip=_TOOLTIP)]
     if has_interval:
-        layers.append(rows.mark_rule().encode(y=alt.Y("ci_low:Q", title=y[1]), y2="ci_high:Q"))
-    return alt.layer(*layers, *_references(y=reference)).properties(width=WIDTH, height=260)
+        layers.insert(0, rows.mark_rule().encode(y=alt.Y("ci_low:Q", title=y[1]), y2="ci_high:Q"))
+    return alt.layer(*_references(y=reference), *layers).properties(width=WIDTH, height=260)
 
 
-def calibration(*, color: str | None = None, has_interval: bool = False) -> alt.LayerChart:
+def calibration(*, color: str | None = None, has_interval: bool = False) -> Chart:
     """`observed` against `predicted`, with the diagonal that a calibrated model follows."""
     curves = lines(
         ("predicted", "Predicted"), ("observed", "Observed"), color=color, has_interval=has_interval
     )
-    diagonal = base().mark_line(color=GREY, strokeDash=[4, 3], strokeWidth=1)
-    diagonal = diagonal.encode(
-        x=alt.X("predicted:Q", title="Predicted"), y=alt.Y("predicted:Q", title="Observed")
+    diagonal = (
+        base()
+        .transform_calculate(origin="0")
+        .transform_fold(["origin", "predicted", "ci_high" if has_interval else "observed"])
+        .mark_line(color=INK, strokeDash=[4, 3], strokeWidth=1, opacity=0.6)
+        .encode(x=alt.X("value:Q", title="Predicted"), y=alt.Y("value:Q", title="Observed"))
     )
-    return (curves + diagonal).properties(width=340, height=340)
+    return (diagonal + curves).properties(width=340, height=340)
 
 
 def heat_map(
@@ -150,11 +172,11 @@ def heat_map(
     title: str,
     *,
     is_signed: bool = False,
-    label: str | None = None,
+    label: str,
     cell: int = 24,
     is_x_sorted: bool = False,
-) -> alt.LayerChart:
-    """A share from 0 to 1, or else a signed value. `label` names the text in each cell."""
+) -> Chart:
+    """A share from 0 to 1, or a signed value on a symmetric scale. `label` is a cell's text."""
     cells = base().encode(
         x=alt.X(f"{x}:N", title=None, sort="ascending" if is_x_sorted else None).axis(
             labelAngle=-40, labelLimit=170
@@ -163,13 +185,16 @@ def heat_map(
     )
     scale = alt.Scale(domain=[0, 1], range=["#f1f6fa", "#4b9fd1"], interpolate="lab")
     if is_signed:
-        scale = alt.Scale(domainMid=0, range=["#3b8fc4", "#f7f7f7", "#e0773a"], interpolate="lab")
-    legend = alt.Legend(orient="right", gradientLength=110)
+        reach = "max(abs(span[0]), abs(span[1]), 0.01)"
+        domain = alt.ExprRef(f"[-{reach}, 0, {reach}]")
+        scale = alt.Scale(domain=domain, range=["#3b8fc4", "#f7f7f7", "#e0773a"], interpolate="lab")
+    legend = alt.Legend(orient="right", gradientLength=110) if is_signed else None
     color = alt.Color(f"{value}:Q", title=title, scale=scale, legend=legend)
-    layers = [cells.mark_rect(stroke="white", tooltip=_TOOLTIP).encode(color=color)]
-    if label:
-        layers.append(cells.mark_text(color=INK, tooltip=_TOOLTIP).encode(text=f"{label}:N"))
-    return alt.layer(*layers).properties(width=alt.Step(cell), height=alt.Step(min(cell, 22)))
+    layers = alt.layer(
+        cells.mark_rect(stroke="white", tooltip=_TOOLTIP).encode(color=color),
+        cells.mark_text(color=INK, tooltip=_TOOLTIP).encode(text=f"{label}:N"),
+    ).properties(width=alt.Step(cell), height=alt.Step(min(cell, 22)))
+    return layers.transform_extent(value, param="span") if is_signed else layers
 
 
 def trends(panel: str, y: str, title: str) -> alt.FacetChart:
@@ -190,12 +215,16 @@ def trends(panel: str, y: str, title: str) -> alt.FacetChart:
 
 
 def _axes(x: tuple[str, str], y: tuple[str, str], is_log: bool = False) -> dict[str, Any]:
-    loose: dict[str, Any] = {"zero": False, "nice": False, "padding": 12}
-    along = alt.Scale(type="log" if is_log else "linear", **loose)
     return {
-        "x": alt.X(f"{x[0]}:Q", title=x[1], scale=along, axis=alt.Axis(format=",~g")),
-        "y": alt.Y(f"{y[0]}:Q", title=y[1], scale=alt.Scale(**loose), axis=alt.Axis(format=",~g")),
+        "x": alt.X(f"{x[0]}:Q", title=x[1], scale=_scale(is_log)),
+        "y": alt.Y(f"{y[0]}:Q", title=y[1], scale=_scale()),
     }
+
+
+def _scale(is_log: bool = False) -> alt.Scale:
+    if is_log:
+        return alt.Scale(type="log", nice=False, padding=14)
+    return alt.Scale(zero=False, nice=False, padding=14)
 
 
 def _colored(column: str | None, colors: Colors | None = None) -> dict[str, Any]:

@@ -21,7 +21,7 @@ class Figure:
     caption: str
     sql: str
     chart: Callable[[], Chart] | None = None
-    """Without a chart, the rows are shown as a table."""
+    """Without a chart, the rows are shown as a table, less its empty columns."""
     choose: tuple[str, ...] = ()
     """The reader picks among these columns' values, and sees one choice at a time."""
     along: str | None = None
@@ -48,6 +48,8 @@ class Figure:
         ]
 
     def _view(self, label: str, rows: pl.DataFrame) -> "View":
+        if not self.chart:
+            rows = pl.DataFrame([column for column in rows if column.count()])
         values = rows[self.along] if self.along else pl.int_range(rows.height, eager=True)
         distinct = values.unique(maintain_order=True)
         if len(distinct) <= self.most or (self.chart and not self.along):

@@ -23,7 +23,7 @@ _METHODS = {
     "auto": "the best of several alignment methods on validation people",
 }
 _EVALUATIONS = {
-    "cross_fit": "by five-fold cross-fitting",
+    "cross_fit": "under five-fold cross-fitting",
     "holdout": "on a held-out fifth of the people",
 }
 _MOST_NAMES = 30
@@ -42,7 +42,7 @@ def _sentences(results: Results, name: str, study: Study) -> Iterator[str]:
         case TransferStudy():
             yield from _transfer(study)
         case SurvivalStudy():
-            yield from _survival(study)
+            yield from _survival(results, name, study)
         case ClassifyStudy():
             yield from _classify(study)
         case RiskStudy():
@@ -84,10 +84,8 @@ def _scan(
     evaluations = results.rows(
         "SELECT DISTINCT evaluation FROM survival.metrics WHERE study = $study ORDER BY 1", name
     )
-    weights = results.rows(
-        "SELECT DISTINCT weight FROM survival.associations WHERE study = $study", name
-    )
-    if evaluations or weights or isinstance(study, SurvivalStudy):
+    ratios = results.rows("FROM survival.associations WHERE study = $study LIMIT 1", name)
+    if evaluations or ratios or isinstance(study, SurvivalStudy):
         yield from _endpoints(study)
         yield f"An outcome needed {counted(study.endpoint_rules.min_events, 'event')}."
     if evaluations:
@@ -103,12 +101,16 @@ def _scan(
             "A panel was said to improve prediction only if, at q < 0.05, it beat the inputs, "
             "splines of the inputs, and the same method trained on mismatched pairs."
         )
-    if weights:
-        is_weighted = any(row["weight"] for row in weights)
-        yield (
-            "Hazard ratios per SD came from unpenalised Cox models with the covariates"
-            + (", with survey weights and design-based errors." if is_weighted else ".")
-        )
+    if ratios:
+        weighting = _weighting(results, name, "survival.associations")
+        yield f"Hazard ratios per SD came from unpenalised Cox models with covariates{weighting}."
+
+
+def _weighting(results: Results, name: str, table: str) -> str:
+    weighted = results.rows(
+        f"FROM {table} WHERE study = $study AND weight IS NOT NULL LIMIT 1", name
+    )
+    return ", survey weights and design-based errors" if weighted else ""
 
 
 def _transfer(study: TransferStudy) -> Iterator[str]:
@@ -133,7 +135,7 @@ def _transfer(study: TransferStudy) -> Iterator[str]:
     )
 
 
-def _survival(study: SurvivalStudy) -> Iterator[str]:
+def _survival(results: Results, name: str, study: SurvivalStudy) -> Iterator[str]:
     if study.arms:
         arms = [f"{arm} ({_all(names) or 'nothing more'})" for arm, names in study.arms.items()]
         yield f"The arms, each with the covariates, were {_all(arms)}; the first was the baseline."
@@ -141,7 +143,7 @@ def _survival(study: SurvivalStudy) -> Iterator[str]:
         sets = [f"{s} ({_all(names) or 'none'})" for s, names in (study.adjustments or {}).items()]
         yield (
             f"Hazard ratios of {_all(study.exposures)} came from unpenalised Cox models with "
-            "Efron's ties, weighted and with design-based errors if the cohort is a survey, "
+            f"Efron's ties{_weighting(results, name, 'survival.hazard_ratios')}, "
             + (
                 f"under the adjustments {_all(sets)}."
                 if sets
@@ -172,7 +174,7 @@ def _risk(study: RiskStudy) -> Iterator[str]:
         f"Absolute risk within {_all([f'{years:g}' for years in study.horizons])} years was "
         f"estimated from {_all(study.inputs)} by cause-specific hazards. The competing events were "
         f"{competing}. The model was chosen on training rows, by calibration first, and judged by "
-        "five-fold cross-fitting with inverse-probability-of-censoring weights and no survey weights."
+        "five-fold cross-fitting, with censoring weights and without survey weights."
     )
     yield from _endpoints(study)
     yield f"A horizon needed {study.endpoint_rules.min_events} events, and as many non-events."

@@ -9,13 +9,13 @@ import polars as pl
 import vl_convert
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from biobank_assets.report import wording
 from biobank_assets.report.figure import Figure, View
 from biobank_assets.report.figures import OF_COHORTS, OF_NHANES, OF_STUDIES
 from biobank_assets.report.findings import Finding, find
 from biobank_assets.report.methods import methods
 from biobank_assets.report.query import Query
 from biobank_assets.report.results import Results
+from biobank_assets.report.wording import as_html, cells, counted
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def page(results: Results, workbook: bytes, workbook_name: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"cell": wording.cell, "counted": wording.counted}
+    templates.filters |= {f.__name__: f for f in (as_html, cells, counted)}
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return templates.get_template("page.html").render(
         title=results.project.folder.resolve().name,
@@ -75,7 +75,7 @@ def page(results: Results, workbook: bytes, workbook_name: str) -> str:
         files=_files(results),
         workbook=b64encode(workbook).decode(),
         workbook_name=workbook_name,
-        vega=vl_convert.javascript_bundle(),
+        vega=vl_convert.javascript_bundle(),  # type: ignore[call-arg]
     )
 
 

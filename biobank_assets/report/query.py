@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from textwrap import dedent
 from typing import Self
 
+import duckdb
 import polars as pl
-from duckdb import DuckDBPyConnection
 
+from biobank_assets.errors import BiobankError
 from biobank_assets.store.warehouse.sql import identifier, literal
 
 
@@ -29,5 +30,11 @@ class Query:
         )
         return cls(text, tuple(tables))
 
-    def run(self, connection: DuckDBPyConnection) -> pl.DataFrame:
-        return connection.sql(self.text).pl()
+    def run(self, connection: duckdb.DuckDBPyConnection) -> pl.DataFrame:
+        try:
+            return connection.sql(self.text).pl()
+        except duckdb.BinderException as error:
+            raise BiobankError(
+                f"The report cannot read {', '.join(self.tables)} ({str(error).splitlines()[0]}). "
+                "`biobank run` updates tables; SQL that replaces one must keep its columns."
+            ) from error

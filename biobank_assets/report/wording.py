@@ -1,11 +1,34 @@
 """Counts, lists and figures, as a reader would write them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
+
+import polars as pl
+from markupsafe import Markup, escape
+
+_OPEN, _CLOSE = "\N{FIRST STRONG ISOLATE}", "\N{POP DIRECTIONAL ISOLATE}"
+
+
+def named(name: str) -> str:
+    """Sets a user's name apart in a sentence, since a disease may be called `other` or `rare`."""
+    return f"{_OPEN}{name}{_CLOSE}"
+
+
+def as_html(sentence: str) -> Markup:
+    return escape(sentence).replace(_OPEN, Markup("<bdi>")).replace(_CLOSE, Markup("</bdi>"))
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def out_of(count: int, total: int, noun: str) -> str:
+    if count == 0:
+        return f"no {noun} ({total:,} tested)"
+    if count == total:
+        return f"the one {noun} tested" if total == 1 else f"all {counted(total, noun)}"
+    return f"{count:,} of {counted(total, noun)}"
 
 
 def listed(names: Iterable[object], most: int = 5) -> str:
@@ -24,15 +47,22 @@ def estimate(row: Mapping[str, Any], column: str, style: str = ".2f") -> str:
     return f"{figure:{style}} (95% CI {low:{style}} to {high:{style}})"
 
 
-def cell(value: object) -> str:
-    """A value in a table."""
-    match value:
-        case None:
-            return ""
-        case bool():
-            return "yes" if value else "no"
-        case int():
-            return f"{value:,}"
-        case float():
-            return f"{value:.3f}" if abs(value) >= 0.01 or not value else f"{value:.2g}"
-    return str(value)
+def cells(column: pl.Series) -> list[str]:
+    """A column of a table, with the same decimals all the way down."""
+    if column.dtype.is_float():
+        largest = max(map(abs, column.drop_nulls()), default=0)
+        decimals = 4 if largest < 0.2 else 3 if largest < 10 else 1
+        is_test = re.match(r"[pq]([_ ]|$)", column.name) is not None
+        return [_number(value, decimals, is_test) for value in column]
+    if column.dtype == pl.Boolean:
+        return [{True: "yes", False: "no", None: ""}[value] for value in column]
+    style = "," if column.dtype.is_integer() else ""
+    return ["" if value is None else format(value, style) for value in column]
+
+
+def _number(value: float | None, decimals: int, is_test: bool) -> str:
+    if value is None:
+        return ""
+    if is_test:
+        return "<0.001" if value < 0.001 else f"{value:.3f}"
+    return f"{value:z,.{decimals}f}"

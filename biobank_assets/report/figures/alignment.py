@@ -1,5 +1,7 @@
 """The benchmark of alignment methods, and what they have learnt."""
 
+import altair as alt
+
 from biobank_assets.report.charts import BLUE, GREY, ORANGE, RED, SKY, bars, dots, lines
 from biobank_assets.report.figure import Figure
 
@@ -7,7 +9,19 @@ _SETTINGS = (
     "“paired” is the source's test people. In the arm “imputed” the representation replaces the "
     "inputs; in “inputs_imputed” it joins them."
 )
-_CHANGES = {"better, q < 0.05": BLUE, "better": SKY, "worse": ORANGE, "worse, q < 0.05": RED}
+_CHANGES = {"worse, q < 0.05": RED, "worse": ORANGE, "better": SKY, "better, q < 0.05": BLUE}
+
+
+def _better_and_worse() -> alt.Chart:
+    """Counts on either side of zero, with the significant ones outermost."""
+    title = "Diseases: worse to the left, better to the right"
+    axis = alt.Axis(tickMinStep=1, labelExpr="abs(datum.value)")
+    return (
+        bars("method", "diseases", title, color="change", colors=_CHANGES)
+        .transform_calculate(place="length(datum.change)")
+        .encode(x=alt.X("diseases:Q", title=title, axis=axis), order="place:Q")
+    )
+
 
 _BENCHMARK = Figure(
     "Benchmark of methods",
@@ -24,9 +38,7 @@ _BENCHMARK = Figure(
     ON COLUMNS('better|worse') INTO NAME change VALUE diseases
     ORDER BY setting DESC, arm, method, change
     """,
-    lambda: bars("method", "diseases", "Diseases", color="change", colors=_CHANGES).encode(
-        order="change:N"
-    ),
+    _better_and_worse,
     choose=("setting", "arm"),
 )
 _GAINS = Figure(
@@ -126,14 +138,14 @@ _ENRICHMENT = Figure(
 _SHAP = Figure(
     "What the representation draws on",
     "Each input's mean absolute SHAP value in what the representation adds to the log hazard. It "
-    "describes the model, not the disease. Diseases with the surest gain come first.",
+    "describes the model, not the disease. Diseases with the largest gain come first.",
     """
     SELECT disease, method, feature, mean_abs_shap,
         if(direction > 0, 'higher with risk', 'lower with risk') AS direction
     FROM alignment.shap
     LEFT JOIN marts.verdicts USING (study, disease, method)
     WHERE study = $study AND kind = 'input' AND rank <= 12
-    ORDER BY ci_low DESC, disease, method, rank
+    ORDER BY verdict <> 'improves', gain DESC, disease, method, rank
     """,
     lambda: bars(
         "feature",

@@ -58,11 +58,11 @@ _CLASSES = Figure(
 _CALIBRATION = Figure(
     "Calibration",
     "The share of held-out samples in a class, by their predicted probability of it. A calibrated "
-    "model follows the diagonal. Bins of fewer than 10 predictions are not drawn.",
+    "model follows the diagonal. Bins of fewer than 5 predictions are not drawn.",
     f"""
     SELECT model, panel || ' inputs' AS inputs, class_name, predicted, observed, n
     FROM classify.calibration
-    WHERE study = $study AND n >= 10
+    WHERE study = $study AND n >= 5
     ORDER BY {_MODELS}, class_name, bin
     """,
     lambda: calibration(color="class_name"),
@@ -86,12 +86,13 @@ _LEFT_OUT = Figure(
 )
 _VOLCANO = Figure(
     "Differential abundance",
-    "Each point is a taxon; the dashed line is q = 0.01. edgeR's p-values are too small on sparse "
-    "counts, so read them as a ranking. Evidence is capped at 100.",
+    "Each point is a taxon; the dashed line is q = 0.01 by edgeR. That is too easily passed on "
+    "sparse counts, so to differ a taxon also needs a twofold change and a rank test. Evidence is "
+    "capped at 100.",
     """
     SELECT modality, class_name || ' against ' || reference AS contrast, taxon, log2_fold_change,
         -log10(greatest(q_value, 1e-100)) AS evidence,
-        if(is_in_panel, 'in the reduced panel', 'other') AS role
+        if(is_significant, 'differs', 'not confirmed') AS test, is_in_panel
     FROM classify.abundance
     WHERE study = $study AND q_value IS NOT NULL
     ORDER BY modality, class_name, p_value, taxon
@@ -99,8 +100,8 @@ _VOLCANO = Figure(
     lambda: scatter(
         ("log2_fold_change", "log₂ fold change"),
         ("evidence", "Evidence (−log₁₀ q)"),
-        color="role",
-        colors={"in the reduced panel": ORANGE, "other": GREY},
+        color="test",
+        colors={"differs": ORANGE, "not confirmed": GREY},
         x_reference=0,
         y_reference=-math.log10(0.01),
     ),

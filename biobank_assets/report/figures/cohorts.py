@@ -75,8 +75,7 @@ _DRIFT = Figure(
 )  # fmt: skip
 _EVENTS = Figure(
     "Events",
-    "Samples that were followed by each outcome, and those that had it before. The commonest "
-    "outcomes come first.",
+    "Samples with each outcome, summed over the releases. The commonest outcomes come first.",
     """
     SELECT name AS outcome, if(value = 'event', 'in follow-up', 'before the sample') AS event,
         sum(samples)::INTEGER AS samples

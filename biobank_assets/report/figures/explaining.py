@@ -8,6 +8,7 @@ from biobank_assets.report.charts import (
     INK,
     ORANGE,
     WIDTH,
+    Chart,
     bars,
     base,
     dots,
@@ -17,7 +18,7 @@ from biobank_assets.report.charts import (
 from biobank_assets.report.figure import Figure
 
 
-def _path() -> alt.LayerChart:
+def _path() -> Chart:
     """Three columns of names, evenly spread in the order of their best rows, and their links."""
     rows = base().transform_calculate(analyte_y="0.5")
     for node in ("gene", "trait"):
@@ -61,7 +62,7 @@ _INFLUENCE = Figure(
     FROM explaining.influence
     JOIN marts.verdicts USING (study, disease, method)
     WHERE study = $study AND rank <= 10
-    ORDER BY verdict <> 'improves', ci_low DESC, disease, method, rank
+    ORDER BY verdict <> 'improves', gain DESC, disease, method, rank
     """,
     lambda: bars(
         "analyte",
@@ -160,7 +161,7 @@ _ANNOTATIONS = Figure(
     "The nearest reference compounds by mass and cross section. They are candidates, not "
     "identifications.",
     """
-    SELECT analyte, mz, ccs, rank, name, adduct, ppm_error, ccs_error_percent
+    SELECT analyte, mz::VARCHAR AS mz, ccs, rank, name, adduct, ppm_error, ccs_error_percent
     FROM explaining.annotations
     WHERE study = $study AND rank <= 3
     ORDER BY analyte, rank

@@ -19,9 +19,7 @@ ACCURACY = Figure(
     WHERE study = $study AND sex = 'all' AND r2 IS NOT NULL
     ORDER BY split <> 'validation', split, r2 DESC, method, analyte
     """,
-    lambda: dots(
-        "analyte", "drawn_r2", _R2, color="split", reference=0, has_interval=False, is_dodged=False
-    ),
+    lambda: dots("analyte", "drawn_r2", _R2, color="split", reference=0, has_interval=False),
     choose=("method",),
     along="analyte",
 )

@@ -3,14 +3,14 @@
 from biobank_assets.report.charts import bars, calibration, dots, lines
 from biobank_assets.report.figure import Figure
 
-_WITHIN = "printf('within %g y', horizon_years)"
+_HORIZON = "printf('%g-year', horizon_years)"
 
 DISCRIMINATION = Figure(
     "Discrimination by horizon",
     "Time-dependent AUROC on held-out people, with its 95% interval: 0.5 is chance. “selected” is "
     "whichever model the training rows chose. A horizon that the data cannot support is absent.",
     f"""
-    SELECT model, disease, {_WITHIN} AS horizon,
+    SELECT model, disease, {_HORIZON} AS horizon,
         auroc, auroc_ci_low AS ci_low, auroc_ci_high AS ci_high, events
     FROM survival.horizons
     WHERE study = $study AND auroc IS NOT NULL
@@ -23,10 +23,10 @@ DISCRIMINATION = Figure(
 )
 _HORIZONS = Figure(
     "The selected model at each horizon",
-    "A calibration slope of 1 and an observed-to-expected ratio of 1 are ideal. Where the data "
+    "A calibration slope of 1 is ideal, as are equal observed and expected risks. Where the data "
     "cannot support a risk, the status says why.",
     f"""
-    SELECT disease, {_WITHIN} AS horizon, status, events, auroc, brier, null_brier,
+    SELECT disease, {_HORIZON} AS horizon, status, events, auroc, brier, null_brier,
         calibration_slope AS slope, observed, expected
     FROM survival.horizons
     WHERE study = $study AND model = 'selected'
@@ -39,7 +39,7 @@ _CALIBRATION = Figure(
     "Observed risk, with its 95% interval, in each tenth of the selected model's predicted risk. "
     "A calibrated model follows the diagonal.",
     f"""
-    SELECT disease, {_WITHIN} AS horizon, predicted, observed,
+    SELECT disease, {_HORIZON} AS horizon, predicted, observed,
         observed_ci_low AS ci_low, observed_ci_high AS ci_high, n
     FROM risk.calibration
     WHERE study = $study AND model = 'selected'
@@ -72,7 +72,7 @@ _COMPARISONS = Figure(
     "Do the richer models help?",
     "Paired differences in AUROC on held-out people, with 95% intervals.",
     f"""
-    SELECT disease, model || ' less ' || baseline AS comparison, {_WITHIN} AS horizon,
+    SELECT disease, model || ' less ' || baseline AS comparison, {_HORIZON} AS horizon,
         delta, ci_low, ci_high
     FROM risk.comparisons
     WHERE study = $study AND metric = 'auroc' AND delta IS NOT NULL
@@ -86,7 +86,7 @@ _RELEASES = Figure(
     "Observed over expected events in a release that the model was fitted without, with its 95% "
     "interval. Above 1, the risks were too low.",
     f"""
-    SELECT disease, {_WITHIN} AS horizon, release, observed_to_expected AS ratio,
+    SELECT disease, {_HORIZON} AS horizon, release, observed_to_expected AS ratio,
         observed_to_expected_ci_low AS ci_low, observed_to_expected_ci_high AS ci_high, auroc
     FROM risk.releases
     WHERE study = $study AND observed_to_expected IS NOT NULL

@@ -63,7 +63,7 @@ _VERDICT_TABLE = Figure(
     "The figures behind each verdict. The measured gain is that of the real assay, among the "
     "people who have it.",
     """
-    SELECT disease, method, verdict, events, c_index_inputs AS "C of inputs", gain,
+    SELECT disease, method, verdict, events, gain,
         q_value AS q, gain_over_splines AS "over splines", gain_over_shuffled AS "over shuffled",
         q_value_controls AS "q of controls", measured_gain
     FROM marts.verdicts
@@ -84,7 +84,8 @@ C_BY_ARM = Figure(
         c_index, c_index_low AS ci_low, c_index_high AS ci_high, events
     FROM models
     LEFT JOIN methods ON coalesce(models.method = methods.method, true)
-    ORDER BY population, methods.method, events DESC, disease, arm
+    ORDER BY population, methods.method, events DESC, disease,
+        arm <> 'covariates', arm <> 'inputs', contains(arm, 'imputed'), arm
     """,
     lambda: dots("disease", "c_index", "Harrell's C", color="arm"),
     choose=("method", "population"),
@@ -97,8 +98,10 @@ _DIFFERENCES = Figure(
     "is the share of cases found at a 10% false-positive rate. The smallest q-values come first.",
     """
     SELECT arm || coalesce(' (' || method || ')', '') || ' less ' || baseline AS comparison,
-        population || ' people' AS population, replace(metric, '_', ' ') AS metric, disease,
-        if(q_value < 0.05, 'q < 0.05', 'not significant') AS test, delta, ci_low, ci_high, q_value
+        population || ' people' AS population, disease,
+        if(metric = 'c_index', 'C', 'detection rate') AS metric,
+        if(q_value < 0.05, 'q < 0.05', 'not significant') AS test,
+        delta, ci_low, ci_high, q_value
     FROM survival.comparisons
     WHERE study = $study AND metric <> 'likelihood_ratio' AND delta IS NOT NULL
     ORDER BY metric, population, arm <> 'inputs_imputed', comparison, q_value, delta DESC, disease
@@ -116,15 +119,16 @@ _LEARNING_CURVES = Figure(
     "The gain in C from the imputed panel when the Cox models are fitted on fewer people, with its "
     "95% interval. Every point is scored on the same people.",
     """
-    SELECT disease, method, 100 * training_share AS percent, delta, ci_low, ci_high
+    SELECT disease, method, 100 * training_share AS percent, delta, ci_low, ci_high,
+        NULL AS verdict
     FROM survival.learning_curves
     WHERE study = $study AND delta IS NOT NULL
     UNION ALL
-    SELECT disease, method, 100, gain, ci_low, ci_high
+    SELECT disease, method, 100, gain, ci_low, ci_high, verdict
     FROM marts.verdicts
     SEMI JOIN survival.learning_curves USING (study, disease, method)
     WHERE study = $study AND gain IS NOT NULL
-    ORDER BY percent DESC, ci_low DESC, disease, method
+    ORDER BY percent DESC, verdict <> 'improves', delta DESC, disease, method
     """,
     lambda: lines(
         ("percent", "Training people used (%)"),
@@ -155,7 +159,7 @@ _TRANSFERRED_RATIOS = Figure(
     ),
     choose=("disease",),
     along="analyte",
-    most=15,
+    most=20,
 )  # fmt: skip
 _RATIOS = Figure(
     "Hazard ratios",

@@ -18,7 +18,9 @@ def finding(results: Results, study: str) -> Finding | None:
     if (default := models.get(("ensemble", "all"))) is None:
         return None
     verdict = "can be told apart" if (default["ci_low"] or 0) > 0 else "were not told apart"
-    details = [f"It gives {default['accuracy']:.0%} of held-out samples the right class."]
+    details = [
+        f"The default model gives {default['accuracy']:.0%} of held-out samples the right class."
+    ]
     if others := [r for r in rows if r["model"] != "ensemble" and r["panel"] == "all"]:
         kappas = listed(f"{row['kappa']:.2f} ({row['model']})" for row in others)
         details.append(f"The published comparators reach a kappa of {kappas}.")
@@ -40,5 +42,6 @@ def finding(results: Results, study: str) -> Finding | None:
     ]
     return Finding(
         f"The classes {verdict} beyond chance: kappa {estimate(default, 'kappa')}.",
-        [*details, "A class is an association at the time of the sample, not a future risk."],
+        details,
+        "A class is an association at the time of the sample, not a future risk.",
     )

@@ -2,9 +2,9 @@
 
 from biobank_assets.report.findings.finding import Finding
 from biobank_assets.report.results import Results, Row
-from biobank_assets.report.wording import counted, estimate
+from biobank_assets.report.wording import estimate, named, out_of
 
-_MOST_OUTCOMES = 4
+_MOST_OUTCOMES = 5
 
 
 def finding(results: Results, study: str) -> Finding | None:
@@ -28,18 +28,19 @@ def finding(results: Results, study: str) -> Finding | None:
             f"No risk is given for {withheld:,} of the {len(rows):,} pairs of an outcome and a "
             "horizon, which the data cannot support."
         )
-    if any(row["is_enriched"] for row in rows):
-        details.append("Cases were oversampled, so these risks describe no population.")
-    outcomes = counted(len({row["disease"] for row in rows}), "outcome")
+    is_enriched = any(row["is_enriched"] for row in rows)
+    outcomes = out_of(ranked, len({row["disease"] for row in rows}), "outcome")
     return Finding(
-        f"Risk is predicted beyond chance for {ranked or 'none'} of {outcomes}.", details
+        f"Risk is predicted beyond chance for {outcomes}.",
+        details,
+        "Cases were oversampled, so these risks describe no population." if is_enriched else "",
     )
 
 
 def _describe(row: Row) -> str:
     slope = row["calibration_slope"]
     return (
-        f"For {row['disease']} within {row['horizon_years']:g} years, the held-out AUROC is "
+        f"For {named(row['disease'])} at {row['horizon_years']:g} years, the held-out AUROC is "
         f"{estimate(row, 'auroc')}; the predicted risk averages {row['expected']:.1%}, against "
         f"{row['observed']:.1%} observed"
         + ("." if slope is None else f", with a calibration slope of {slope:.2f}.")

@@ -1,16 +1,19 @@
 """Which arms predict better, and which measurements go with a disease."""
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from biobank_assets.report.findings.finding import Finding
-from biobank_assets.report.results import Results
-from biobank_assets.report.wording import counted, estimate
+from biobank_assets.report.results import Results, Row
+from biobank_assets.report.wording import counted, estimate, listed, named, out_of
 
 _MOST_EXPOSURES = 5
 
 
 def finding(results: Results, study: str) -> Finding | None:
-    sentences = [*arms(results, study), *_exposures(results, study), *_analytes(results, study)]
+    ratios = [*_exposures(results, study), *_analytes(results, study)]
+    sentences = [*arms(results, study), *ratios]
     for row in results.rows(
         """
         SELECT count(DISTINCT disease) AS diseases FROM survival.metrics
@@ -20,7 +23,8 @@ def finding(results: Results, study: str) -> Finding | None:
     ):
         diseases = counted(row["diseases"], "disease")
         sentences.append(f"A model had too few events, or could not be fitted, for {diseases}.")
-    return Finding(sentences[0], sentences[1:]) if sentences else None
+    caveat = "Hazard ratios are associations, not causes." if ratios else ""
+    return Finding(sentences[0], sentences[1:], caveat) if sentences else None
 
 
 def arms(results: Results, study: str) -> Iterator[str]:
@@ -39,9 +43,9 @@ def arms(results: Results, study: str) -> Iterator[str]:
     for row in pairs:
         worse = f", and worse for {row['worse']:,}" if row["worse"] else ""
         yield (
-            f"The arm {row['arm']} predicts better than {row['baseline']} for "
-            f"{row['better'] or 'none'} of {counted(row['diseases'], 'disease')}{worse} "
-            f"(q < 0.05; median difference in C {row['median']:+.3f})."
+            f"The arm {named(row['arm'])} predicts better than {named(row['baseline'])} for "
+            f"{out_of(row['better'], row['diseases'], 'disease')}{worse}, at q < 0.05. "
+            f"The median difference in C is {row['median']:+z.3f}."
         )
     alone = """
         SELECT arm, count(*) AS diseases, median(c_index) AS median FROM survival.metrics
@@ -49,37 +53,44 @@ def arms(results: Results, study: str) -> Iterator[str]:
         """
     for row in [] if pairs else results.rows(alone, study):
         yield (
-            f"The arm {row['arm']} has a median held-out C of {row['median']:.3f} over "
+            f"The arm {named(row['arm'])} has a median held-out C of {row['median']:.3f} over "
             f"{counted(row['diseases'], 'disease')}."
         )
 
 
 def _exposures(results: Results, study: str) -> Iterator[str]:
-    """The best-powered outcomes, not the smallest p-values, which would flatter the study."""
+    """The most adjusted ratios of the commonest outcomes. Choosing by p would flatter the study."""
     rows = results.rows(
         """
         FROM survival.hazard_ratios
         WHERE study = $study AND hazard_ratio IS NOT NULL AND contrast <> 'per unit'
-        QUALIFY row_number() OVER (
-            PARTITION BY disease, exposure
-            ORDER BY length(adjusted_for) DESC, contrast <> 'per SD', level_n DESC, contrast
+        QUALIFY dense_rank() OVER (
+            PARTITION BY disease, exposure ORDER BY length(adjusted_for) DESC, adjustment
         ) = 1
-        ORDER BY events DESC, disease, exposure
+        ORDER BY events DESC, disease, exposure, contrast
         """,
         study,
     )
-    for row in rows[:_MOST_EXPOSURES]:
-        against = f" against {row['reference']}" if row["reference"] else ""
+    pairs = [list(own) for _, own in groupby(rows, itemgetter("disease", "exposure"))]
+    for own in pairs[:_MOST_EXPOSURES]:
+        first = own[0]
+        shown = [row for row in own if row["contrast"] == "per SD"] or own
         yield (
-            f"For {row['disease']}, the hazard ratio of {row['exposure']} ({row['contrast']}"
-            f"{against}) is {estimate(row, 'hazard_ratio')}, under the adjustment "
-            f"“{row['adjustment']}”."
+            f"For {named(first['disease'])}, the hazard ratio of {named(first['exposure'])} is "
+            f"{listed(map(_ratio, shown), 3)}, in the model “{first['adjustment']}”."
         )
-    if rows:
+    if len(pairs) > 1:
         yield (
-            f"In all, there are hazard ratios for {counted(len(rows), 'pair')} of an exposure and "
-            "an outcome. They are associations, not causes, and are not corrected for their number."
+            f"In all, {len(pairs):,} pairs of an exposure and an outcome have hazard ratios. "
+            "They are not corrected for their number."
         )
+
+
+def _ratio(row: Row) -> str:
+    contrast = row["contrast"]
+    if row["reference"] is not None:
+        contrast = f"for {contrast} against {row['reference']}"
+    return f"{estimate(row, 'hazard_ratio')} {contrast}"
 
 
 def _analytes(results: Results, study: str) -> Iterator[str]:
@@ -98,6 +109,7 @@ def _analytes(results: Results, study: str) -> Iterator[str]:
         )
         if row["significant"]:
             yield (
-                f"The strongest evidence is for {row['analyte']} and {row['disease']}: a hazard "
-                f"ratio per SD of {estimate(row, 'hazard_ratio')}."
+                f"The strongest evidence is for {named(row['analyte'])} and "
+                f"{named(row['disease'])}: a hazard ratio per SD of "
+                f"{estimate(row, 'hazard_ratio')}."
             )

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from biobank_assets.report.findings.finding import Finding
 from biobank_assets.report.results import Results, Row
-from biobank_assets.report.wording import counted, estimate, listed
+from biobank_assets.report.wording import counted, estimate, listed, named, out_of
 
 _MEANINGS = {
-    "improves": "improves {}, beyond the inputs and both controls",
-    "explained by non-linearity": "beats the inputs for {}, but not both controls, so the gain "
-    "cannot be credited to the assay",
+    "improves": "improves the prediction of {}, beyond the inputs and both controls",
+    "explained by non-linearity": "beats the inputs for {}, but not clearly both controls, so "
+    "the gain cannot be credited to the assay",
     "worse": "does worse for {}",
     "no gain": "brings no gain for {} (a gain of 0.005 in C is ruled out)",
     "inconclusive": "is inconclusive for {}",
@@ -17,16 +17,16 @@ _MEANINGS = {
 
 
 def finding(results: Results, study: str) -> Finding | None:
-    accuracy = list(_accuracy(results, study))
+    accuracy = _accuracy(results, study)
     verdicts = results.rows(
         "FROM marts.verdicts WHERE study = $study ORDER BY gain DESC, disease, method", study
     )
     if not verdicts:
-        untested = "There is no survival scan, so whether the panel helps is untested."
-        return Finding(accuracy[0], [*accuracy[1:], untested]) if accuracy else None
+        untested = "No survival scan has been run, so whether the panel helps is untested."
+        return Finding(accuracy[0], caveat=untested) if accuracy else None
     tested = [row for row in verdicts if row["gain"] is not None]
-    details = [*_by_method(tested), *_untested(verdicts, tested), *accuracy]
-    return Finding(_headline(tested), [*details, *_hazard_ratios(results, study)])
+    details = [*_largest_gain(tested), *accuracy, *_by_method(tested), *_untested(verdicts, tested)]
+    return Finding(_headline(tested), details, _hazard_ratios(results, study))
 
 
 def _diseases(rows: list[Row], verdict: str | None = None) -> list[str]:
@@ -36,23 +36,27 @@ def _diseases(rows: list[Row], verdict: str | None = None) -> list[str]:
 def _headline(tested: list[Row]) -> str:
     if not tested:
         return "The data cannot say whether the imputed panel helps."
-    total = counted(len(_diseases(tested)), "disease")
     if improved := _diseases(tested, "improves"):
-        return f"The imputed panel improves the prediction of {len(improved):,} of {total}."
+        diseases = out_of(len(improved), len(_diseases(tested)), "disease")
+        return f"The imputed panel improves the prediction of {diseases}."
+    total = counted(len(_diseases(tested)), "disease")
     if unsure := _diseases(tested, "inconclusive"):
-        return f"No gain was shown in {total}, though {len(unsure):,} could not be settled."
-    return f"No gain from the imputed panel itself, in {total}."
+        return f"No gain was shown: {total} tested, {len(unsure):,} of them inconclusive."
+    return f"No gain from the imputed panel itself: {total} tested."
 
 
-def _by_method(tested: list[Row]) -> Iterator[str]:
+def _largest_gain(tested: list[Row]) -> Iterator[str]:
     if best := next((row for row in tested if row["verdict"] == "improves"), None):
         share = best["share_recovered"]
         yield (
-            f"The largest gain is for {best['disease']}, with {best['method']}: C rises from "
-            f"{best['c_index_inputs']:.3f} to {best['c_index_imputed']:.3f}, by "
+            f"The largest gain is for {named(best['disease'])}, with {best['method']}: C rises "
+            f"from {best['c_index_inputs']:.3f} to {best['c_index_imputed']:.3f}, by "
             f"{estimate(best, 'gain', '.3f')}."
             + ("" if share is None else f" It recovers {share:.0%} of the real assay's gain.")
         )
+
+
+def _by_method(tested: list[Row]) -> Iterator[str]:
     methods = sorted({row["method"] for row in tested})
     for method in methods:
         own = [row for row in tested if row["method"] == method]
@@ -68,7 +72,7 @@ def _by_method(tested: list[Row]) -> Iterator[str]:
 
 
 def _some(diseases: list[str]) -> str:
-    return listed(diseases) if len(diseases) <= 5 else counted(len(diseases), "disease")
+    return listed(map(named, diseases)) if len(diseases) <= 5 else counted(len(diseases), "disease")
 
 
 def _untested(verdicts: list[Row], tested: list[Row]) -> Iterator[str]:
@@ -80,43 +84,39 @@ def _untested(verdicts: list[Row], tested: list[Row]) -> Iterator[str]:
         yield f"The models could not be fitted for {_some(sorted(left - rare))}."
 
 
-def _accuracy(results: Results, study: str) -> Iterator[str]:
+def _accuracy(results: Results, study: str) -> list[str]:
+    """One sentence, unless nothing has been scored."""
     methods = results.rows(
         """
         SELECT method, count(*) AS analytes, count(*) FILTER (is_kept) AS kept,
-            median(r2) FILTER (is_kept) AS median, max(r2) AS r2, arg_max(analyte, r2) AS best
+            median(r2) FILTER (is_kept) AS median
         FROM imputation.scores
         WHERE study = $study AND split = 'validation' AND sex = 'all'
         GROUP BY method ORDER BY method
         """,
         study,
     )
-    for row in methods:
-        opening = f"With {row['method']}, " if len(methods) > 1 else ""
-        passed = f"{opening}{row['kept']:,} of {counted(row['analytes'], 'analyte')} can be imputed"
-        if row["median"] is None:
-            yield f"{passed}."
-        else:
-            yield (
-                f"{passed}, with a median held-out R² of {row['median']:.2f} (at best "
-                f"{row['r2']:.2f}, for {row['best']})."
-            )
+    kept = [
+        f"with {row['method']}, {out_of(row['kept'], row['analytes'], 'analyte')} can be imputed"
+        + (f" (median held-out R² {row['median']:.2f})" if row["kept"] else "")
+        for row in methods
+    ]
+    sentence = "; ".join(kept)
+    return [f"{sentence[0].upper()}{sentence[1:]}."] if kept else []
 
 
-def _hazard_ratios(results: Results, study: str) -> Iterator[str]:
+def _hazard_ratios(results: Results, study: str) -> str:
     for row in results.rows(
         """
         SELECT count(*) AS ratios, count(*) FILTER (imputed_q_value < 0.05) AS imputed,
-            count(*) FILTER (is_shuffled_significant) AS shuffled,
-            count(*) FILTER (measured_q_value < 0.05) AS measured,
-            count(measured_ratio) AS assayed
+            count(*) FILTER (is_shuffled_significant) AS shuffled
         FROM marts.hazard_ratios WHERE study = $study HAVING ratios > 0
         """,
         study,
     ):
-        measured = f" Of the measured ratios, {row['measured']:,} of {row['assayed']:,} have."
-        yield (
+        return (
             f"Imputed hazard ratios never support a finding alone: {row['imputed']:,} of "
             f"{row['ratios']:,} have q < 0.05, against {row['shuffled']:,} when the panel is "
-            f"learnt from mismatched pairs.{measured if row['assayed'] else ''}"
+            "learnt from mismatched pairs."
         )
+    return ""

@@ -1,5 +1,6 @@
 // Draws each chart as it nears the screen, and saves charts and the workbook as files.
 
+const OPTIONS = { actions: false, renderer: "svg" };
 const drawn = new Map();
 
 function specOf(figure) {
@@ -18,7 +19,7 @@ async function draw(figure) {
   const drawing = (async () => {
     (await earlier)?.finalize();
     chart.dataset.state = "drawing";
-    const result = await vegaEmbed(chart, specOf(figure).spec, { actions: false, renderer: "svg" });
+    const result = await vegaEmbed(chart, specOf(figure).spec, OPTIONS);
     chart.dataset.state = "drawn";
     return result;
   })();
@@ -38,8 +39,10 @@ async function saveChart(figure) {
   const title = figure.querySelector(".title").textContent;
   const marks = [...figure.querySelectorAll(".mark")].map((mark) => mark.textContent.toUpperCase());
   const subtitle = [...marks, figure.dataset.owner, label, cut].filter(Boolean).join(" · ");
-  const titled = vegaLite.compile({ ...spec, title: { text: title, subtitle } }).spec;
-  const svg = await new vega.View(vega.parse(titled), { renderer: "none" }).toSVG();
+  const titled = { ...spec, title: { text: title, subtitle } };
+  const apart = await vegaEmbed(document.createElement("div"), titled, OPTIONS);
+  const svg = await apart.view.toSVG();
+  apart.finalize();
   const name = `${figure.dataset.owner} ${title} ${label}`.match(/[\p{L}\p{N}]+/gu).join("_");
   save(`${name.slice(0, 120)}.svg`, "image/svg+xml", svg);
 }

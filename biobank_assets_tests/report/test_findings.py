@@ -1,0 +1,148 @@
+import lxml.html
+import polars as pl
+import pytest
+
+from biobank_assets.report.findings import find
+from biobank_assets.report.methods import methods
+from biobank_assets.report.results import read_results
+from biobank_assets.report.wording import as_html, cells
+from biobank_assets_tests.report.invented import CONFIG, DECLARED, invent, published
+
+
+@pytest.fixture
+def found(tmp_path):
+    """A study's headline and all its sentences, as a reader sees them."""
+
+    def found(study, *frames):
+        with read_results(published(tmp_path, dict(frames))) as results:
+            finding = find(results, study, CONFIG["studies"][study]["kind"])
+        sentences = [finding.headline, *finding.details, finding.caveat]
+        plain = [lxml.html.fromstring(f"<p>{as_html(s)}</p>").text_content() for s in sentences]
+        return plain[0], " ".join(plain)
+
+    return found
+
+
+def table(name, **words):
+    return name, invent(DECLARED[name], **words)
+
+
+def scan(**gains):
+    """A disease for each (gain, p-value against the inputs, p-value against the controls)."""
+    name, rows = table("survival.comparisons", disease=list(gains), metric=["c_index"])
+    figures = [
+        {"delta": gain, "ci_low": gain - 0.004, "ci_high": gain + 0.004, "p_value": p, "q_value": p}
+        for disease, baseline in rows.select("disease", "baseline").iter_rows()
+        for gain, against_inputs, against_controls in [gains[disease]]
+        for p in [against_inputs if baseline == "inputs" else against_controls]
+    ]
+    metrics = table("survival.metrics", disease=list(gains), c_index=[0.75])
+    return metrics, (name, rows.with_columns(pl.DataFrame(figures)))
+
+
+def test_a_gain_is_claimed_only_where_the_controls_were_beaten(found):
+    gains = {"gout": (0.02, 1e-6, 1e-6), "curved": (0.09, 1e-6, 0.5), "flat": (0.0, 0.9, 0.9)}
+    headline, text = found("carry-over", *scan(**gains))
+    assert headline == "The imputed panel improves the prediction of 1 of 3 diseases."
+    assert "largest gain is for gout, with lightgbm: C rises from 0.730 to 0.750" in text
+    assert "for curved, but not clearly both controls" in text and "no gain for flat" in text
+
+
+def test_no_gain_is_said_plainly_but_not_where_the_data_are_too_weak(found):
+    headline, _ = found("carry-over", *scan(flat=(0.0, 0.9, 0.9)))
+    assert headline == "No gain from the imputed panel itself: 1 disease tested."
+    headline, _ = found("carry-over", *scan(flat=(0.0, 0.9, 0.9), vague=(0.01, 0.3, 0.3)))
+    assert headline == "No gain was shown: 2 diseases tested, 1 of them inconclusive."
+
+
+def test_diseases_that_were_not_tested_are_not_counted_as_no_gain(found):
+    name, metrics = table("survival.metrics", disease=["rare", "parted"])
+    metrics = metrics.with_columns(status=pl.Series(["too few events", "separation in age"]))
+    empty = DECLARED["survival.comparisons"]
+    headline, text = found("carry-over", (name, metrics), (empty.name, empty.empty()))
+    assert headline == "The data cannot say whether the imputed panel helps."
+    assert "too few events to test rare" in text and "could not be fitted for parted" in text
+
+
+def test_imputed_hazard_ratios_stand_beside_the_shuffled_and_never_lead(found):
+    ratios = table("survival.associations", disease=["flat"], q_value=[0.001])
+    headline, text = found("carry-over", *scan(flat=(0.0, 0.9, 0.9)), ratios)
+    assert headline.startswith("No gain")
+    assert "never support a finding alone: 2 of 2 have q < 0.05, against 2 when" in text
+
+
+def test_a_transfer_without_outcomes_reports_its_accuracy_alone(found):
+    name, scores = table("imputation.scores", split=["validation"], r2=[0.4])
+    headline, text = found(
+        "carry-over", (name, scores.with_columns(is_kept=pl.Series([True, False])))
+    )
+    assert headline == "With lightgbm, 1 of 2 analytes can be imputed (median held-out R² 0.40)."
+    assert "untested" in text
+
+
+def test_classes_are_told_apart_only_if_the_interval_leaves_chance_out(found):
+    weak = table("classify.metrics", kappa=[0.1], kappa_ci_low=[-0.05], kappa_ci_high=[0.25])
+    headline, text = found("classes", weak)
+    assert headline.endswith("not told apart beyond chance: kappa 0.10 (95% CI -0.05 to 0.25).")
+    assert "not a future risk" in text
+
+
+def test_risks_that_were_withheld_or_oversampled_are_said_to_be(found):
+    name, rows = table("survival.horizons", auroc_ci_low=[0.7], model=["selected"])
+    headline, text = found("future", (name, rows.with_columns(auroc=pl.Series([0.8, None]))))
+    assert headline == "Risk is predicted beyond chance for 1 of 2 outcomes."
+    assert "No risk is given for 1 of the 2" in text and "describe no population" in text
+
+
+def test_probes_are_associations_and_no_clusters_is_a_result(found):
+    search = table("profile.clusterings", status=["no stable clusters"])
+    headline, text = found("usual", search, table("profile.probes"))
+    assert headline == "There are no stable clusters among 500 people."
+    assert "(an unvalidated proxy)" in text and "never a risk" in text
+
+
+def test_an_exposure_is_reported_under_its_fullest_adjustment_with_every_level(found):
+    name, rows = table(
+        "survival.hazard_ratios",
+        disease=["gout"],
+        exposure=["smoking"],
+        adjustment=["crude", "full"],
+        contrast=["current", "former"],
+        reference=["never"],
+    )
+    rows = rows.with_columns(
+        adjusted_for=pl.Series(["", "", "age", "age"]), hazard_ratio=pl.Series([9.0, 9, 2, 1.2])
+    )
+    headline, _ = found("scan", (name, rows.with_columns(ci_low=pl.lit(None, pl.Float64))))
+    assert "2.00 for current against never and 1.20 for former against never" in headline
+
+
+def test_a_study_that_has_not_run_says_so(found):
+    assert found("future")[0] == "There are no results yet."
+
+
+def test_methods_follow_the_settings_and_what_was_run(tmp_path):
+    changed = {"replicates": 250, "seed": 7, "covariates": ["site"], "where": "age > 50"}
+    changed |= {"endpoints": {"cap_years": 6}, "methods": ["clip"], "scale": "log"}
+    config = CONFIG | {"studies": CONFIG["studies"].copy()}
+    config["studies"]["carry-over"] = CONFIG["studies"]["carry-over"] | changed
+    frames = dict([table("survival.metrics", evaluation=["holdout"])])
+    with read_results(published(tmp_path, frames, config)) as results:
+        paragraphs = methods(results)
+    for phrase in (
+        "250 bootstrap replicates",
+        "seed was 7",
+        "covariates were site",
+        "“age > 50”",
+        "within 180 days",
+        "capped at 6 years",
+        "contrastive alignment",
+        "held-out fifth",
+    ):
+        assert phrase in paragraphs["carry-over"]
+    assert "Cox" not in paragraphs["usual"] and "simulated" in paragraphs["classes"]
+
+
+def test_a_column_keeps_one_precision_and_a_small_p_value_is_not_zero():
+    assert cells(pl.Series("gain", [0.0312, -0.00001, None])) == ["0.0312", "0.0000", ""]
+    assert cells(pl.Series("p_value", [1e-9, 0.04])) == ["<0.001", "0.040"]
