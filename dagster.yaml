@@ -1,6 +1,8 @@
 # Lets `dagster dev` in this folder show the history that `biobank run` keeps in data/dagster.
 telemetry:
   enabled: false
+nux:
+  enabled: false
 run_storage:
   module: dagster._core.storage.runs
   class: SqliteRunStorage

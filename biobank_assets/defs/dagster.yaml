@@ -1,5 +1,7 @@
 telemetry:
   enabled: false
+nux:
+  enabled: false
 # One file for all events. The default, a file for each run, doubles the cost of a run.
 event_log_storage:
   module: dagster._core.storage.event_log
