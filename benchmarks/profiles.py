@@ -22,11 +22,10 @@ from biobank_assets.profile.clustering.methods import METHODS
 from biobank_assets.profile.evaluation import evaluate
 from biobank_assets.tables import profile as tables
 from biobank_assets_tests.profile import planted
-from biobank_assets_tests.real_nhanes import STORED, nhanes_cohort
 
 
 def probes(data: Path, seeds: int) -> None:
-    cohort = nhanes_cohort(data, *(release for release in STORED if release != "2017-2020"))
+    cohort = planted.nhanes(data)
     found = []
     for seed in range(seeds):
         samples = planted.samples_of(cohort, inputs="clinical", seed=seed)

@@ -56,7 +56,7 @@ def usual_drivers(profiler: Profiler, inputs: pl.DataFrame, scores: pl.DataFrame
     leaders = scores.filter("is_unusual")[DRIVER_COLUMNS[0]]
     rows: Rows = [
         {"input": name, "mean_share": shares[name].mean(), "leads": (leaders == name).sum()}
-        for name in dict.fromkeys(profiler.scaling.measurements)
+        for name in profiler.scaling.measured_inputs
     ]
     return sorted(rows, key=lambda row: -(row["mean_share"] or 0))
 

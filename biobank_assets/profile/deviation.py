@@ -57,8 +57,9 @@ class Deviation(Fitted):
         return in_chunks(lambda rows: self._terms(rows).sum(axis=2, dtype=np.float64), values)
 
     def shares(self, values: np.ndarray) -> np.ndarray:
-        """Of shape (samples, measurements)."""
+        """With a column for each of `scaling.measured_inputs`."""
         totals = in_chunks(lambda rows: PART_WEIGHTS @ self._terms(rows), values)
+        totals = np.add.reduceat(totals, list(self.scaling.measured_inputs.values()), axis=1)
         return totals / totals.sum(axis=1, keepdims=True).clip(min=1e-12)
 
     def _terms(self, values: np.ndarray) -> np.ndarray:

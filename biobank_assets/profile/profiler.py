@@ -96,11 +96,9 @@ class Profiler(Fitted):
     def drivers(self, people: pl.DataFrame) -> pl.DataFrame:
         """Each input's share of each sample's squared deviation."""
         values = self.scaling.standardised(people)
-        totals = {name: np.zeros(len(values)) for name in self.scaling.preprocessor.inputs}
-        shares = self.deviation.shares(values).T
-        for name, share in zip(self.scaling.measurements, shares, strict=True):
-            totals[name] += share
-        return self._for_those_measured(pl.DataFrame(totals), people, values)
+        none = dict.fromkeys(self.scaling.preprocessor.inputs, np.zeros(len(values)))
+        shares = zip(self.scaling.measured_inputs, self.deviation.shares(values).T, strict=True)
+        return self._for_those_measured(pl.DataFrame(none | dict(shares)), people, values)
 
     @classmethod
     def _around(
@@ -121,12 +119,15 @@ class Profiler(Fitted):
 
     def _leading_drivers(self, values: np.ndarray) -> dict[str, pl.Series]:
         def leading(rows: np.ndarray) -> np.ndarray:
-            """Positions among the measurements, or -1 where too few have a share."""
+            """Positions among the measured inputs, or -1 where too few have a share."""
             shares = np.pad(self.deviation.shares(rows), ((0, 0), (0, len(DRIVER_COLUMNS))))
             order = np.argsort(-shares, axis=1)[:, : len(DRIVER_COLUMNS)]
             return np.where(np.take_along_axis(shares, order, axis=1) > 0, order, -1)
 
-        names, positions = pl.Series([*self.scaling.measurements, None]), in_chunks(leading, values)
+        names, positions = (
+            pl.Series([*self.scaling.measured_inputs, None]),
+            in_chunks(leading, values),
+        )
         return {column: names.gather(positions[:, i]) for i, column in enumerate(DRIVER_COLUMNS)}
 
     def _for_those_measured(

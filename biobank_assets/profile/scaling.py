@@ -64,9 +64,12 @@ class Scaling(Fitted):
         return values[:, self.is_measurement]
 
     @property
-    def measurements(self) -> list[str]:
-        """The input behind each of them."""
-        return list(compress(self.preprocessor.sources, self.is_measurement))
+    def measured_inputs(self) -> dict[str, int]:
+        """The inputs behind those columns, each with its first. A category has several in a row."""
+        first: dict[str, int] = {}
+        for index, name in enumerate(compress(self.preprocessor.sources, self.is_measurement)):
+            first.setdefault(name, index)
+        return first
 
 
 def _weight(column: np.ndarray) -> tuple[float, bool]:

@@ -11,6 +11,7 @@ from biobank_assets.profile.samples import extract
 from biobank_assets.project.studies.profile import ProfileStudy
 from biobank_assets.sources.simulate.clusters import simulate
 from biobank_assets.tables import profile as tables
+from biobank_assets_tests.real_nhanes import STORED, nhanes_cohort
 
 COLUMNS = 12
 
@@ -28,13 +29,18 @@ def cohort_of(inputs, others=None, labels=None, info=None, **samples):
     )
 
 
+def nhanes(shared_data):
+    """1999-2018, on which the built-in study is fitted."""
+    return nhanes_cohort(shared_data, *(release for release in STORED if release != "2017-2020"))
+
+
 def frame_of(values):
     return pl.DataFrame(values, [f"x{i}" for i in range(values.shape[1])], orient="row")
 
 
 def samples_of(cohort, **settings):
     study = ProfileStudy(kind="profile", cohort=cohort.name, **{"inputs": "panel"} | settings)
-    return extract(cohort, study, None)[0]
+    return extract(cohort, study, cohort.samples["release"].unique().to_list())[0]
 
 
 def fit(samples, seed=0):

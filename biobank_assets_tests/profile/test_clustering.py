@@ -13,6 +13,7 @@ from biobank_assets.tables import profile as tables
 from biobank_assets_tests.profile import planted
 
 PEOPLE = 500
+TWO_MEANS = Method("k_means", 2)
 
 
 def clustered(cohort):
@@ -35,8 +36,6 @@ def test_planted_clusters_are_found_from_a_subsample_and_everyone_gets_one(pheno
     assert found[tables.CLUSTERINGS].select("status", "clusters").row(0) == ("ok", 3)
     assert adjusted_rand_score(truth, found[tables.MEMBERS]["cluster"]) > 0.95
     assert found[tables.CLUSTERS]["n"].to_list() == pytest.approx(np.bincount(truth), abs=5)
-    passed = found[tables.CANDIDATES].filter(status="ok")
-    assert set(passed["method"]) == {"k_means", "mixture", "hdbscan"}
 
 
 @pytest.mark.parametrize("kind", planted.NOISE)
@@ -63,22 +62,28 @@ def test_complete_cases_are_searched_apart_and_a_person_counts_once(phenotypes):
     assert found[tables.CLUSTERINGS]["status"].item() == "too few people: 75, and 100 are needed"
 
 
-def faults_of(points, clusters, permuted):
+def faults_of(points, method, permuted):
     evidence = Evidence(points, np.ones(len(points), bool), [], [permuted] * 19, seed=0)
-    return Candidate.fit(Method("k_means", clusters), evidence).refitted(evidence).faults
+    return Candidate.fit(method, evidence).refitted(evidence).faults
+
+
+@pytest.mark.parametrize("method", [TWO_MEANS, Method("mixture", 2), Method("hdbscan")])
+def test_each_method_passes_on_two_groups_and_fails_on_one(method):
+    noise = np.random.default_rng(0).standard_normal((300, 4))
+    assert faults_of(noise + 5 * (np.arange(300) < 100)[:, None], method, noise) == []
+    assert faults_of(noise, method, noise[::-1]) != []
 
 
 def test_each_refit_catches_its_own_fault():
     rng = np.random.default_rng(0)
     noise = rng.standard_normal((600, 2))
     apart = noise + 12 * np.repeat([[0, 0], [1, 0]], 300, axis=0)
-    assert faults_of(apart, 2, noise) == []
-    assert faults_of(apart, 2, apart) == ["is no better than on permuted inputs"]
+    assert faults_of(apart, TWO_MEANS, apart) == ["is no better than on permuted inputs"]
     triangle = noise + 12 * np.repeat([[0, 0], [1, 0], [0.5, 0.75**0.5]], 200, axis=0)
-    assert "changes under the bootstrap" in faults_of(triangle, 2, noise)
+    assert "changes under the bootstrap" in faults_of(triangle, TWO_MEANS, noise)
     noise[:4] += 100
     assert {"changes without the outliers", "has too small a cluster"} <= set(
-        faults_of(noise, 2, noise[::-1] * [1, 0])
+        faults_of(noise, TWO_MEANS, noise[::-1] * [1, 0])
     )
 
 

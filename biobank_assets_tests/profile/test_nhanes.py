@@ -5,12 +5,11 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.profile.evaluation import evaluate
 from biobank_assets.tables import profile as tables
 from biobank_assets_tests.profile import planted
-from biobank_assets_tests.real_nhanes import STORED, nhanes_cohort
 
 
 @pytest.fixture(scope="module")
 def cohort(shared_data):
-    return nhanes_cohort(shared_data, *(release for release in STORED if release != "2017-2020"))
+    return planted.nhanes(shared_data)
 
 
 def test_the_embedding_reaches_its_aurocs_over_five_seeds(cohort):

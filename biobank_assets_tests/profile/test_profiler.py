@@ -105,3 +105,16 @@ def test_inputs_that_do_not_vary_are_refused():
     samples = planted.samples_of(planted.cohort_of(drawn(100, 0).select("x0", flat=1.0)))
     with pytest.raises(BiobankError, match="two inputs or more that vary"):
         planted.fit(samples)
+
+
+def test_categories_and_age_drive_the_score_only_when_nothing_else_can():
+    rng = np.random.default_rng(0)
+    categories = pl.DataFrame({name: rng.choice(["x", "y", "z"], 100) for name in "ab"})
+    mixed = categories.hstack(drawn(100, 0).select("x0", "x1", years="x2"))
+    for inputs, drivers in (categories, {"a", "b"}), (mixed, {"x0", "x1"}):
+        cohort = planted.cohort_of(
+            inputs, info={"roles": {"age": "years"} if "years" in inputs else {}}
+        )
+        leading = planted.fit(planted.samples_of(cohort)).score(inputs).select("^driver.*$")
+        assert {frozenset(row[:2]) for row in leading.rows()} == {frozenset(drivers)}
+        assert leading["driver_3"].count() == 0
