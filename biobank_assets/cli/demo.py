@@ -1,5 +1,6 @@
 """`biobank demo`."""
 
+import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -28,5 +29,6 @@ def demo(
     from biobank_assets.sources.simulate.demo import write_demo
 
     write_demo(folder, size.value)
+    os.environ.pop("BIOBANK_GWAS_SOURCE", None)  # it would replace the demo's toy catalogue
     out.print(f"The project in {folder} is simulated: nothing in it describes real people.")
     run(folder=folder)

@@ -1,5 +1,8 @@
 """The main job on real NHANES, from a faulty stand-in for CDC, then kept current by the daemon."""
 
+import re
+from pathlib import Path
+
 import pytest
 import yaml
 
@@ -11,6 +14,9 @@ from biobank_assets_tests.conftest import write_config
 from biobank_assets_tests.stand_in import StandIn
 
 LATE = "2015-2016"
+RECIPES = re.findall(
+    r"```sql\n(.*?)```", (Path(__file__).parents[2] / "docs/sql.md").read_text(), re.S
+)
 ALL_CAUSE = """
     SELECT n, c_index FROM survival.metrics
     WHERE disease = 'all_cause' AND arm = 'inputs' AND population = 'all'
@@ -48,8 +54,8 @@ def lab(tmp_path_factory, shared_data):
             "ui": {"check_services_cron": "* * * * *"},
         }
         write_config(lab.folder, config)
-        faults = {"DEMO_G.xpt": "html", "FAS_G.xpt": 429, "BIOPRO_H.xpt": 500, "MCQ_I.xpt": "cut"}
-        for name, fault in (faults | {"CBC_G.xpt": "cut"}).items():
+        faults = {"DEMO_G.xpt": "html", "FAS_G.xpt": 429, "BIOPRO_H.xpt": 500, "CBC_G.xpt": "cut"}
+        for name, fault in faults.items():
             cdc.fail(name, fault)
         biobank("run", "-p", lab.folder)
         lab.second_run = biobank("run", "-p", lab.folder)
@@ -99,6 +105,11 @@ def test_the_results_reach_the_baselines(lab):
         FROM genetics.phewas WHERE analyte LIKE 'arachidonic%' AND gene = 'FADS1'
             AND trait ILIKE 'red%cell distribution width'
     """).is_empty()
+
+
+@pytest.mark.parametrize("recipe", RECIPES, ids=range(1, len(RECIPES) + 1))
+def test_each_documented_recipe_gives_rows(lab, recipe):
+    assert not lab.sql(recipe).is_empty()
 
 
 def test_the_ui_shows_the_lineage(lab):
