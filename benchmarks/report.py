@@ -1,19 +1,18 @@
 """The report's cost as diseases are added, against drawing its charts ahead as SVG.
 
 python benchmarks/report.py [--diseases 600] [--analytes 170]
+
+The rows are invented. More diseases can cost less, once tables are too long for the workbook.
 """
 
 import argparse
 import json
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import lxml.html
 import vl_convert
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from biobank_assets.report import write_report
 from biobank_assets_tests.report.invented import DECLARED, invent, published

@@ -37,7 +37,7 @@ _CONFIG = {
     "title": {"anchor": "start", "color": INK, "fontSize": 14, "subtitleColor": INK, "offset": 10},
     "axis": _TEXT
     | {"domain": False, "ticks": False, "gridColor": "#e9edf1", "labelPadding": 6}
-    | {"titleFontWeight": "normal", "titlePadding": 10, "labelLimit": 260},
+    | {"titleFontWeight": "normal", "titlePadding": 10, "labelLimit": 340},
     "axisQuantitative": {"tickCount": 6, "format": ",.6~g"},
     "axisBand": {"gridColor": "#d9dfe6"},
     "legend": _TEXT
@@ -93,7 +93,7 @@ def dots(
     if has_interval:
         ends = {"x": alt.X("ci_low:Q", title=title), "x2": "ci_high:Q"}
         layers.append(rows.mark_rule(strokeWidth=1.5, tooltip=_TOOLTIP).encode(**ends))
-    layers = [*_references(x=reference), *layers]
+    layers += _references(x=reference)
     return alt.layer(*layers).properties(width=WIDTH, height=alt.Step(9 if is_dodged else 22))
 
 
@@ -125,7 +125,7 @@ def scatter(
     """Each axis is a column and its title."""
     points = base().mark_circle(size=45, opacity=0.75, tooltip=_TOOLTIP)
     points = points.encode(**_axes(x, y), **_colored(color, colors))
-    layers = [*_references(x=x_reference, y=y_reference), points]
+    layers = [points, *_references(x=x_reference, y=y_reference)]
     return alt.layer(*layers).properties(width=WIDTH, height=300)
 
 
@@ -147,7 +147,7 @@ def lines(
         layers = [rows.mark_line(), rows.mark_circle(size=45, opacity=1, tooltip=_TOOLTIP)]
     if has_interval:
         layers.insert(0, rows.mark_rule().encode(y=alt.Y("ci_low:Q", title=y[1]), y2="ci_high:Q"))
-    return alt.layer(*_references(y=reference), *layers).properties(width=WIDTH, height=260)
+    return alt.layer(*layers, *_references(y=reference)).properties(width=WIDTH, height=260)
 
 
 def calibration(*, color: str | None = None, has_interval: bool = False) -> Chart:

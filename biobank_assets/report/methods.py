@@ -37,7 +37,7 @@ def methods(results: Results) -> dict[str, str]:
 
 
 def _sentences(results: Results, name: str, study: Study) -> Iterator[str]:
-    yield from _people(study, results.is_simulated(name))
+    yield from _people(results, name, study)
     match study:
         case TransferStudy():
             yield from _transfer(study)
@@ -58,14 +58,15 @@ def _all(names: tuple[str, ...] | list[str]) -> str:
     return listed(names, _MOST_NAMES)
 
 
-def _people(study: Study, is_simulated: bool) -> Iterator[str]:
+def _people(results: Results, name: str, study: Study) -> Iterator[str]:
     releases = f", in the releases {_all(study.releases)}" if study.releases else ""
     where = f", among those for whom “{study.where}” holds" if study.where else ""
     yield f"The people studied were from {study.cohort_names[-1]}{releases}{where}."
-    if is_simulated:
+    if results.is_simulated(name):
         yield "The data were simulated."
     if study.covariates is None:
-        yield "The covariates were age, sex and BMI, as far as the cohort has them."
+        is_nhanes = results.project.config.cohorts[study.cohort_names[-1]].kind == "nhanes"
+        yield f"The covariates were age, sex and BMI{'' if is_nhanes else ', where recorded'}."
     else:
         yield f"The covariates were {_all(study.covariates) or 'none'}."
 
@@ -130,8 +131,7 @@ def _transfer(study: TransferStudy) -> Iterator[str]:
     )
     yield (
         f"Analytes were modelled on the {scales[study.scale]}, and kept if their held-out R² was "
-        f"above zero with q < 0.05, tested {' or '.join(tests)}. People who trained a model were "
-        "scored only by a fit without them."
+        f"above zero with q < 0.05, tested {' or '.join(tests)}."
     )
 
 

@@ -68,7 +68,7 @@ def page(results: Results, workbook: bytes, workbook_name: str) -> str:
             _section(results, name, "cohort", OF_NHANES if cohort.kind == "nhanes" else OF_COHORTS)
             for name, cohort in config.cohorts.items()
         ],
-        not_current=pl.DataFrame(results.not_current),
+        not_current=pl.DataFrame(results.not_current, infer_schema_length=None),
         behind=results.behind,
         methods=methods(results),
         models=results.rows("FROM meta.models ORDER BY study"),

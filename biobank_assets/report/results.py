@@ -45,7 +45,7 @@ class Results:
     def not_current(self) -> list[Row]:
         """Reasons are left out, since an error can quote a participant's id or value."""
         return self.rows(
-            "SELECT asset, state, count(partition) AS partitions FROM meta.status "
+            "SELECT asset, state, nullif(count(partition), 0) AS partitions FROM meta.status "
             "WHERE state <> 'current' GROUP BY asset, state ORDER BY state <> 'failed', asset"
         )
 

@@ -1,19 +1,6 @@
-import functools
-
 import pytest
-import vl_convert
 
 from biobank_assets_tests.report.invented import MARKUP, every_table, published
-
-
-@pytest.fixture(scope="session")
-def _vega_once():
-    return functools.cache(vl_convert.javascript_bundle)
-
-
-@pytest.fixture(autouse=True)
-def _quick_bundle(monkeypatch, _vega_once):
-    monkeypatch.setattr(vl_convert, "javascript_bundle", _vega_once)
 
 
 @pytest.fixture(scope="session")

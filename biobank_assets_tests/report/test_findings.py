@@ -45,7 +45,7 @@ def test_a_gain_is_claimed_only_where_the_controls_were_beaten(found):
     headline, text = found("carry-over", *scan(**gains))
     assert headline == "The imputed panel improves the prediction of 1 of 3 diseases."
     assert "largest gain is for gout, with lightgbm: C rises from 0.730 to 0.750" in text
-    assert "for curved, but not clearly both controls" in text and "no gain for flat" in text
+    assert "for curved, by up to 0.09 in C, but not" in text and "no gain for flat" in text
 
 
 def test_no_gain_is_said_plainly_but_not_where_the_data_are_too_weak(found):
@@ -53,6 +53,18 @@ def test_no_gain_is_said_plainly_but_not_where_the_data_are_too_weak(found):
     assert headline == "No gain from the imputed panel itself: 1 disease tested."
     headline, _ = found("carry-over", *scan(flat=(0.0, 0.9, 0.9), vague=(0.01, 0.3, 0.3)))
     assert headline == "No gain was shown: 2 diseases tested, 1 of them inconclusive."
+
+
+def test_with_several_methods_each_has_its_own_verdicts_and_a_disease_counts_once(found):
+    helps, does_not = scan(gout=(0.02, 1e-6, 1e-6)), scan(gout=(0.0, 0.9, 0.9))
+    both = [
+        (name, pl.concat([rows, other.with_columns(method=pl.lit("clip"))]))
+        for (name, rows), (_, other) in zip(helps, does_not, strict=True)
+    ]
+    headline, text = found("carry-over", *both)
+    assert headline == "The imputed panel improves the prediction of the one disease tested."
+    assert "With clip, the verdict is “no gain” for gout." in text
+    assert "With lightgbm, the verdict is “improves” for gout." in text
 
 
 def test_diseases_that_were_not_tested_are_not_counted_as_no_gain(found):

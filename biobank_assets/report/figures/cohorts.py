@@ -75,7 +75,7 @@ _DRIFT = Figure(
 )  # fmt: skip
 _EVENTS = Figure(
     "Events",
-    "Samples with each outcome, summed over the releases. The commonest outcomes come first.",
+    "Samples with each outcome, the commonest first. A sample counts in each release that has it.",
     """
     SELECT name AS outcome, if(value = 'event', 'in follow-up', 'before the sample') AS event,
         sum(samples)::INTEGER AS samples

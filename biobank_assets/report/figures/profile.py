@@ -6,7 +6,7 @@ from biobank_assets.report.figure import Figure
 _LABEL = "label || if(is_unvalidated, ' (unvalidated)', '') AS label"
 
 PROBES = Figure(
-    "Probes",
+    "Probes: associations, not risk",
     "How well each representation tells who has a label, on the hold-out, with 95% intervals. "
     "These are associations at the time of the sample, never a risk.",
     f"""

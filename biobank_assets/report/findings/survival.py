@@ -28,7 +28,7 @@ def finding(results: Results, study: str) -> Finding | None:
 
 
 def arms(results: Results, study: str) -> Iterator[str]:
-    """A sentence for each pair of arms, or else for each arm."""
+    """A sentence for each pair of arms, the sterner baselines first; or else for each arm."""
     pairs = results.rows(
         """
         SELECT arm, baseline, count(*) AS diseases, median(delta) AS median,
@@ -36,7 +36,8 @@ def arms(results: Results, study: str) -> Iterator[str]:
             count(*) FILTER (q_value < 0.05 AND delta < 0) AS worse
         FROM survival.comparisons
         WHERE study = $study AND metric = 'c_index' AND delta IS NOT NULL
-        GROUP BY ALL ORDER BY better DESC, median DESC, arm, baseline
+        GROUP BY arm, baseline
+        ORDER BY baseline = 'covariates', better DESC, median DESC, arm, baseline
         """,
         study,
     )
@@ -99,7 +100,7 @@ def _analytes(results: Results, study: str) -> Iterator[str]:
         SELECT count(*) OVER () AS pairs, count(*) FILTER (q_value < 0.05) OVER () AS significant, *
         FROM survival.associations
         WHERE study = $study AND status = 'ok'
-        ORDER BY p_value, abs(ln(hazard_ratio)) DESC, disease, analyte LIMIT 1
+        ORDER BY p_value, abs(hazard_ratio - 1) / (hazard_ratio + 1) DESC, disease, analyte LIMIT 1
         """,
         study,
     ):

@@ -7,12 +7,12 @@ from biobank_assets.report.results import Results, Row
 from biobank_assets.report.wording import counted, estimate, listed, named, out_of
 
 _MEANINGS = {
-    "improves": "improves the prediction of {}, beyond the inputs and both controls",
-    "explained by non-linearity": "beats the inputs for {}, but not clearly both controls, so "
-    "the gain cannot be credited to the assay",
-    "worse": "does worse for {}",
-    "no gain": "brings no gain for {} (a gain of 0.005 in C is ruled out)",
-    "inconclusive": "is inconclusive for {}",
+    "improves": "The panel beats the inputs and both controls for {diseases}.",
+    "explained by non-linearity": "The panel beats the inputs for {diseases}, by up to {gain:.2g} "
+    "in C, but not clearly both controls, so the gain cannot be credited to the assay.",
+    "worse": "The panel does worse for {diseases}.",
+    "no gain": "The panel brings no gain for {diseases}: a gain of 0.005 in C is ruled out.",
+    "inconclusive": "The panel is inconclusive for {diseases}.",
 }
 
 
@@ -57,22 +57,23 @@ def _largest_gain(tested: list[Row]) -> Iterator[str]:
 
 
 def _by_method(tested: list[Row]) -> Iterator[str]:
+    """A sentence for each verdict, or with several methods, for each method."""
     methods = sorted({row["method"] for row in tested})
     for method in methods:
         own = [row for row in tested if row["method"] == method]
-        clauses = [
-            meaning.format(_some(diseases))
-            for verdict, meaning in _MEANINGS.items()
-            if (diseases := _diseases(own, verdict))
-        ]
+        groups = {v: rows for v in _MEANINGS if (rows := [r for r in own if r["verdict"] == v])}
         if len(methods) > 1:
-            yield f"With {method}, the panel {'; '.join(clauses)}."
-        else:
-            yield from (f"The panel {clause}." for clause in clauses)
+            tally = (f"“{v}” for {_some(_diseases(rows), 1)}" for v, rows in groups.items())
+            yield f"With {method}, the verdict is {listed(tally)}."
+            continue
+        for verdict, rows in groups.items():
+            yield _MEANINGS[verdict].format(diseases=_some(_diseases(rows)), gain=rows[0]["gain"])
 
 
-def _some(diseases: list[str]) -> str:
-    return listed(map(named, diseases)) if len(diseases) <= 5 else counted(len(diseases), "disease")
+def _some(diseases: list[str], most: int = 5) -> str:
+    if len(diseases) > most:
+        return counted(len(diseases), "disease")
+    return listed(map(named, diseases))
 
 
 def _untested(verdicts: list[Row], tested: list[Row]) -> Iterator[str]:
@@ -96,13 +97,17 @@ def _accuracy(results: Results, study: str) -> list[str]:
         """,
         study,
     )
-    kept = [
-        f"with {row['method']}, {out_of(row['kept'], row['analytes'], 'analyte')} can be imputed"
-        + (f" (median held-out R² {row['median']:.2f})" if row["kept"] else "")
-        for row in methods
-    ]
-    sentence = "; ".join(kept)
-    return [f"{sentence[0].upper()}{sentence[1:]}."] if kept else []
+    if not methods:
+        return []
+    first, *others = methods
+    analytes = out_of(first["kept"], first["analytes"], "analyte")
+    median = f" (median held-out R² {first['median']:.2f})" if first["kept"] else ""
+    rest = "".join(
+        f"; with {row['method']}, {row['kept']:,}"
+        + (f" ({row['median']:.2f})" if row["kept"] else "")
+        for row in others
+    )
+    return [f"With {first['method']}, {analytes} can be imputed{median}{rest}."]
 
 
 def _hazard_ratios(results: Results, study: str) -> str:
