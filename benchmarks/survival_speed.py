@@ -25,6 +25,7 @@ os.environ.update(RAYON_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # the peers rea
 import numpy as np
 import polars as pl
 import yaml
+from coxstream import CoxStream
 from fast_cindex import compare_cindex
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
@@ -88,27 +89,45 @@ def sampled(outcomes: Outcomes) -> list[tuple[int, np.ndarray, np.ndarray, np.nd
     return chosen
 
 
-def fits(X: np.ndarray, outcomes: Outcomes) -> tuple[float, np.ndarray]:
-    """The peer's seconds a fit, and our coefficients."""
-    seconds, fit = timed(fit_cox, X, outcomes.time, outcomes.event, outcomes.at_risk)
-    theirs, error = [], 0.0
-    for disease, rows, years, events in sampled(outcomes):
-        taken, peer = timed(coxph_fit, years, events, X[rows])
-        theirs.append(taken)
-        error = max(error, np.abs(np.array(peer.coefficients) - fit.coef[:, disease]).max())
-    note = f"{fit.status.count('ok')} of {outcomes.diseases} ok; coefficients within {error:.0e}"
-    report("Cox fit", seconds / outcomes.diseases, "survival", np.mean(theirs), note)
+def fastest_peer(
+    problems: list[tuple[np.ndarray, np.ndarray, np.ndarray]],
+) -> tuple[str, float, np.ndarray]:
+    """Its name, its mean seconds for a fit of (times, events, X), and `survival`'s coefficients."""
+    rust = [timed(coxph_fit, *problem) for problem in problems]
+    seconds = {
+        "survival": float(np.mean([taken for taken, _ in rust])),
+        "coxstream": float(np.mean([timed(CoxStream().fit, *problem)[0] for problem in problems])),
+    }
+    name = min(seconds, key=seconds.__getitem__)
+    return name, seconds[name], np.array([fit.coefficients for _, fit in rust])
 
-    tenth = outcomes.of_people(np.arange(len(X) // 10))
-    batch = slice(-min(64, outcomes.diseases // 2), None)  # rarer ones have too few events there
-    small, large = (
-        timed(fit_cox, X[: len(o.time)], o.time[:, batch], o.event[:, batch], o.at_risk[:, batch])[
-            0
-        ]
-        for o in (tenth, outcomes)
+
+def fits(X: np.ndarray, outcomes: Outcomes) -> tuple[float, np.ndarray]:
+    """The fastest peer's seconds a fit, and our coefficients."""
+    seconds, fit = timed(fit_cox, X, outcomes.time, outcomes.event, outcomes.at_risk)
+    sample = sampled(outcomes)
+    peer, theirs, coef = fastest_peer(
+        [(years, events, X[rows]) for _, rows, years, events in sample]
     )
-    print(f"Ten times the people take {large / small:.1f} times as long.")
-    return float(np.mean(theirs)), np.nan_to_num(fit.coef)
+    error = np.abs(coef.T - fit.coef[:, [disease for disease, *_ in sample]]).max()
+    note = f"{fit.status.count('ok')} of {outcomes.diseases} ok; coefficients within {error:.0e}"
+    report("Cox fit", seconds / outcomes.diseases, peer, theirs, note)
+    return theirs, np.nan_to_num(fit.coef)
+
+
+def scaling(X: np.ndarray, outcomes: Outcomes) -> None:
+    """On the commoner diseases, since the rest have too few events in a tenth of the people."""
+
+    def fit_and_compare(people: int) -> None:
+        train, test = np.split(np.arange(people), [people * 4 // 5])
+        a, b = common.of_people(train), common.of_people(test)
+        coef = np.nan_to_num(fit_cox(X[: len(train)], a.time, a.event, a.at_risk).coef)
+        risks = X[len(train) : people] @ coef
+        compare_risk(X[test, 0], risks, b.time, b.event, at_risk=b.at_risk, seed=1)
+
+    common = outcomes.of_diseases(slice(-min(32, outcomes.diseases // 2), None))
+    small, large = (timed(fit_and_compare, people)[0] for people in (len(X) // 10, len(X)))
+    print(f"Fitting and comparing ten times the people takes {large / small:.1f} times as long.")
 
 
 def bootstraps(X: np.ndarray, coef: np.ndarray, outcomes: Outcomes) -> float:
@@ -128,23 +147,27 @@ def bootstraps(X: np.ndarray, coef: np.ndarray, outcomes: Outcomes) -> float:
 
 def associations(X: np.ndarray, outcomes: Outcomes) -> None:
     analytes, covariates = X[:, COVARIATES:], X[:, :COVARIATES]
-    diseases = sorted(
-        {*range(0, outcomes.diseases, outcomes.diseases // 6), *(d for d, *_ in sampled(outcomes))}
-    )
+    sample, columns = sampled(outcomes), (0, 80, 160)
+    diseases = {*range(0, outcomes.diseases, -(-outcomes.diseases // 16)), *(d for d, *_ in sample)}
     set_up, panel = timed(Panel, analytes, covariates)
     seconds, found = timed(lambda: {d: panel.associate(outcomes, d) for d in diseases})
-    theirs, error = [], 0.0
-    for disease, rows, years, events in sampled(outcomes):
-        for column in (0, 80, 160):
-            values = analytes[:, column] / analytes[:, column].std(ddof=1)
-            taken, peer = timed(
-                coxph_fit, years, events, np.column_stack([covariates, values])[rows]
-            )
-            theirs.append(taken)
-            error = max(error, abs(peer.coefficients[-1] - found[disease][column].log_hazard_ratio))
-    ours = (set_up + seconds) / len(diseases) / analytes.shape[1]
-    note = f"{len(diseases)} diseases; log hazard ratios within {error:.0e}"
-    report("An adjusted hazard ratio", ours, "survival", np.mean(theirs), note)
+    per_sd = analytes[:, columns] / analytes[:, columns].std(axis=0, ddof=1)
+    peer, theirs, coef = fastest_peer(
+        [
+            (years, events, np.column_stack([covariates, values])[rows])
+            for _, rows, years, events in sample
+            for values in per_sd.T
+        ]
+    )
+    ours = [found[disease][column].log_hazard_ratio for disease, *_ in sample for column in columns]
+    note = f"{len(diseases)} diseases; log ratios within {np.abs(coef[:, -1] - ours).max():.0e}"
+    report(
+        "An adjusted hazard ratio",
+        (set_up + seconds) / len(diseases) / analytes.shape[1],
+        peer,
+        theirs,
+        note,
+    )
 
 
 def small_cohort() -> None:
@@ -187,6 +210,7 @@ def library(people: int, diseases: int) -> float:
     X, outcomes = simulate(people, diseases)
     train, test = np.split(np.arange(people), [people * 4 // 5])
     training, testing = outcomes.of_people(train), outcomes.of_people(test)
+    scaling(X, outcomes)
     del outcomes
     print(f"{len(train):,} training and {len(test):,} test people, {X.shape[1]} features")
     a_fit, coef = fits(X[: len(train)], training)

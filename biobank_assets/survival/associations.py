@@ -20,8 +20,8 @@ _NUISANCE_RIDGE = 1e-7
 
 _ANALYTES_AT_ONCE = 192
 _PASSES = 10
-_TOLERANCE = 1e-6
-"""The last step, in standard errors."""
+_TOLERANCE = 1e-4
+"""The last step, in standard errors. Newton's method leaves about its square."""
 
 
 class Survey(Protocol):
@@ -80,10 +80,9 @@ class Panel:
         self._weights = weights[self._rows] / (weights[self._rows].mean() if self._rows.size else 1)
         self._covariates = covariates[self._rows].astype(np.float64)
         self._survey = survey and survey.take(self._rows)
-        self._analytes = np.empty((len(self._rows), analytes.shape[1]))
-        for columns in blocks(analytes.shape[1], 16):
-            self._analytes[:, columns] = _per_sd(analytes[:, columns][self._rows], self._weights)
+        self._analytes = np.ascontiguousarray(analytes[self._rows], np.float64)
         self._is_present = ~np.isnan(self._analytes)
+        _standardise(self._analytes, self._weights)
         self._present = self._is_present.sum(axis=0)
 
     def associate(self, outcomes: Outcomes, disease: int, min_events: int = 1) -> list[Association]:
@@ -193,12 +192,16 @@ def _is_identified(information: np.ndarray) -> np.ndarray:
     return matrices[:, -1, -1] - explained[:, 0, 0] > 1e-8 * (1 + matrices[:, -1, -1])
 
 
-def _per_sd(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Standardised among the people who have each analyte. A constant becomes zero."""
-    is_present = ~np.isnan(values)
-    people, total = is_present.sum(axis=0), np.maximum(weights @ is_present, np.finfo(float).tiny)
-    least = np.fmin.reduce(values, axis=0, initial=np.inf)
-    shifted = np.where(is_present, values.astype(np.float64) - least, 0)
-    centred = (shifted - weights @ shifted / total) * is_present
-    sd = np.sqrt(weights @ centred**2 / total * people / np.maximum(people - 1, 1))
-    return np.where(is_present, centred / np.where(sd > 0, sd, 1), np.nan)
+def _standardise(values: np.ndarray, weights: np.ndarray) -> None:
+    """In place, among the people who have each analyte. A constant becomes zero."""
+    values -= np.fmin.reduce(values, axis=0, initial=np.inf)
+    people, total, first, second = sums = np.zeros((4, values.shape[1]))
+    for rows in blocks(len(values)):
+        is_present = ~np.isnan(values[rows])
+        filled, weight = np.where(is_present, values[rows], 0), weights[rows]
+        sums += is_present.sum(axis=0), weight @ is_present, weight @ filled, weight @ filled**2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean = first / total
+        sd = np.sqrt((second / total - mean**2) * people / (people - 1))
+    values -= mean
+    values /= np.where(sd > 0, sd, 1)

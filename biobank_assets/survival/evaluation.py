@@ -7,6 +7,7 @@ import numpy as np
 
 from biobank_assets.learning.bootstrap import resampling_counts
 from biobank_assets.survival import pairs
+from biobank_assets.survival.compiling import CACHE_LINE, aligned_zeros
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.risk_sets import RiskSets
 
@@ -22,10 +23,12 @@ class Replicates:
     def __init__(self, folds: np.ndarray, replicates: int, seed: int) -> None:
         self.count = replicates
         self.folds = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-        padding = -(replicates + 1) % pairs.CACHE_LINE if replicates else 0
-        drawn = resampling_counts(len(folds), replicates, seed, strata=folds)
-        self.counts = np.pad(drawn, ((0, 0), (1, padding)))
+        padding = -(replicates + 1) % CACHE_LINE if replicates else 0
+        self.counts = aligned_zeros(len(folds), 1 + replicates + padding, np.uint8)
         self.counts[:, 0] = 1
+        self.counts[:, 1 : 1 + replicates] = resampling_counts(
+            len(folds), replicates, seed, strata=folds
+        )
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ def sampled_information(design: Design, expected: np.ndarray) -> np.ndarray:
     Rows are sampled in proportion to what they add to it, so heavy tails are not missed.
     """
     expected = expected.astype(np.float32, copy=False)
-    threshold = np.float32(expected @ design.leverage / sample_size(design))
+    threshold = float(expected @ design.leverage) / sample_size(design)
     sample = np.empty((2 * sample_size(design), design.width + 1), np.float32)
     drawn = _draw_rows(design.single, expected, design.leverage, design.lottery, threshold, sample)
     moments = (sample[:drawn].T @ sample[:drawn]).astype(np.float64)

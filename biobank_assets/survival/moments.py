@@ -5,7 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from biobank_assets.survival.compiling import CACHE_LINE, aligned_zeros, kernel_part, prefetch
 from biobank_assets.survival.risk_sets import RiskSets
+
+_TOGETHER = 4
+"""People of one rank are added this many at a time, so that each sum is stored less often."""
 
 
 class Derivatives(NamedTuple):
@@ -17,25 +21,33 @@ class Derivatives(NamedTuple):
 
 
 class Sweep:
-    """One disease's people, latest first, so that each risk set extends the one before."""
+    """One disease's people, latest first, so that each risk set extends the one before.
+
+    A person's rank is twice the number of event times that they reach, less one for a case.
+    """
 
     def __init__(self, covariates: np.ndarray, disease: RiskSets, weights: np.ndarray) -> None:
         rank = 2 * np.minimum(disease.slots, len(disease.times)).astype(np.int64)
         rank[disease.event_rows] -= 1
         self._rows = np.argsort(-rank, kind="stable")[: np.count_nonzero(rank)]
         self._rank = rank[self._rows]
-        self._covariates = np.column_stack([np.ones(len(self._rows)), covariates[self._rows]])
+        self._covariates = np.ones((len(self._rows) + _TOGETHER, covariates.shape[1] + 1))
+        self._covariates[: len(self._rows), 1:] = covariates[self._rows]
         self._weights, self._scale = weights[self._rows], disease.kaplan_meier_scale()
 
     def __call__(self, analytes: np.ndarray, columns: np.ndarray, coef: np.ndarray) -> Derivatives:
         """Each column's model at its row of `coef`, whose last value is the analyte's own."""
-        models, width = coef.shape
-        found = Derivatives(
-            np.zeros(models), np.zeros((models, 2, width)), np.zeros((models, 3, width, width))
-        )
+        wanted, width = coef.shape
+        models = wanted + -wanted % (CACHE_LINE // 8)  # the first few are repeated, to fill a line
+        repeated = np.arange(models) % wanted
+        by_column = aligned_zeros(width, models, np.float64)
+        by_column[:] = coef[repeated].T
+        found = np.zeros(models), np.zeros((models, 2, width)), np.zeros((models, 3, width, width))
         people = self._rows, self._rank, self._covariates, self._weights
-        _sweep(analytes, columns, coef.T.copy(), *people, self._scale, *found)
-        return found
+        _sweep(
+            analytes, columns[repeated].astype(np.uint32), by_column, *people, self._scale, *found
+        )
+        return Derivatives(*(array[:wanted] for array in found))
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
@@ -54,66 +66,90 @@ def _sweep(
 ) -> None:
     """Sums are of the products of (1, covariates, analyte), with the models along the last axis."""
     width, models = coef.shape
-    at_risk, tied = (
-        np.zeros((width + 1, width + 1, models)),
-        np.zeros((width + 1, width + 1, models)),
-    )
+    sums = aligned_zeros(2 * (width + 1) ** 2, models, np.float64)
+    sums = sums.reshape(2, width + 1, width + 1, models)
+    at_risk, tied = sums[0], sums[1]
     observed, ties = np.zeros((width + 1, models)), np.zeros(models)
-    x, weight, log_ratio, risk = (
-        np.zeros(models),
-        np.zeros(models),
-        np.zeros(models),
-        np.zeros(models),
-    )
-    for index in range(len(rows)):
-        values, person = analytes[rows[index]], covariates[index]
-        for model in range(models):
-            x[model] = values[columns[model]]
-        _risks(x, person, weights[index], coef, weight, log_ratio, risk)
-        _add_products(at_risk, person, x, risk)
-        if rank[index] % 2 == 0:
-            continue
-        _add_products(tied, person, x, risk)
-        for model in range(models):
-            ties[model] += weight[model] > 0
-            value[model] += weight[model] * log_ratio[model]
-            observed[width, model] += weight[model] * x[model]
-            for j in range(width):
-                observed[j, model] += weight[model] * person[j]
-        if index + 1 == len(rows) or rank[index + 1] != rank[index]:
-            now = scale[rank[index] // 2]
-            _add_time(at_risk, tied, observed, ties, now, value, score, information)
-            tied.fill(0.0)
-            observed.fill(0.0)
-            ties.fill(0.0)
+    x = aligned_zeros(_TOGETHER, models, np.float64)
+    risk = aligned_zeros(_TOGETHER, models, np.float64)
+    start = 0
+    while start < len(rows):
+        count = 1
+        while count < min(_TOGETHER, len(rows) - start) and rank[start + count] == rank[start]:
+            count += 1
+        people, is_cases = covariates[start : start + _TOGETHER], rank[start] % 2 == 1
+        for person in range(count):
+            prefetch(analytes, rows[min(start + person + 2, len(rows) - 1)])
+            _log_ratios(analytes[rows[start + person]], columns, people, person, coef, x, risk)
+            weight = weights[start + person]
+            if is_cases:
+                _add_case(observed, ties, value, people, person, weight, x, risk)
+            _to_risks(x, risk, person, weight)
+        risk[count:].fill(0.0)
+        _add_products(at_risk, people, x, risk)
+        start += count
+        if is_cases:
+            _add_products(tied, people, x, risk)
+            if start == len(rows) or rank[start] != rank[start - 1]:
+                now = scale[rank[start - 1] // 2]
+                _add_time(at_risk, tied, observed, ties, now, value, score, information)
+                tied.fill(0.0)
+                observed.fill(0.0)
+                ties.fill(0.0)
 
 
-@njit(cache=True, fastmath={"contract"})
-def _risks(
-    x: np.ndarray,
-    person: np.ndarray,
-    case_weight: float,
+@kernel_part
+def _log_ratios(
+    values: np.ndarray,
+    columns: np.ndarray,
+    people: np.ndarray,
+    person: int,
     coef: np.ndarray,
-    weight: np.ndarray,
+    x: np.ndarray,
     log_ratio: np.ndarray,
-    risk: np.ndarray,
 ) -> None:
-    """One person in every model. Where their analyte is missing, they weigh nothing."""
-    own = coef[len(coef) - 1]
-    for model in range(len(x)):
-        is_missing = np.isnan(x[model])
-        weight[model] = 0.0 if is_missing else case_weight
-        x[model] = 0.0 if is_missing else x[model]
-        log_ratio[model] = x[model] * own[model]
-    for j in range(1, len(person)):
-        covariate, shared = person[j], coef[j - 1]
-        for model in range(len(x)):
-            log_ratio[model] += covariate * shared[model]
-    for model in range(len(x)):
-        risk[model] = weight[model] * _exp(log_ratio[model])
+    """Fills one person's row of `x` and of `log_ratio`."""
+    for model in range(len(columns)):
+        x[person, model] = values[columns[model]]
+    for model in range(len(columns)):
+        log_ratio[person, model] = x[person, model] * coef[len(coef) - 1, model]
+    for j in range(1, len(coef)):
+        covariate = people[person, j]
+        for model in range(len(columns)):
+            log_ratio[person, model] += covariate * coef[j - 1, model]
 
 
-@njit(cache=True, inline="always")
+@kernel_part
+def _add_case(
+    observed: np.ndarray,
+    ties: np.ndarray,
+    value: np.ndarray,
+    people: np.ndarray,
+    person: int,
+    weight: float,
+    x: np.ndarray,
+    log_ratio: np.ndarray,
+) -> None:
+    width = people.shape[1]
+    for model in range(len(ties)):
+        if not np.isnan(x[person, model]):
+            ties[model] += 1
+            value[model] += weight * log_ratio[person, model]
+            observed[width, model] += weight * x[person, model]
+            for j in range(width):
+                observed[j, model] += weight * people[person, j]
+
+
+@kernel_part
+def _to_risks(x: np.ndarray, risk: np.ndarray, person: int, weight: float) -> None:
+    """From log ratios, in place. Where the analyte is missing, the person weighs nothing."""
+    for model in range(x.shape[1]):
+        is_missing, ratio = np.isnan(x[person, model]), _exp(risk[person, model])
+        risk[person, model] = 0.0 if is_missing else weight * ratio
+        x[person, model] = 0.0 if is_missing else x[person, model]
+
+
+@njit(inline="always")
 def _exp(x: float) -> float:
     """Good to about 1e-13 within ±100. Unlike the C library's, the compiler can vectorise it."""
     small, power = max(x, -300.0) / 1024, 1.0
@@ -124,24 +160,26 @@ def _exp(x: float) -> float:
     return power
 
 
-@njit(cache=True, fastmath={"contract"})
-def _add_products(sums: np.ndarray, person: np.ndarray, x: np.ndarray, risk: np.ndarray) -> None:
+@kernel_part
+def _add_products(sums: np.ndarray, people: np.ndarray, x: np.ndarray, risk: np.ndarray) -> None:
     """Fills the upper triangle only."""
-    last = len(person)
+    last = people.shape[1]
     for j in range(last):
         for k in range(j, last):
-            total, product = sums[j, k], person[j] * person[k]
-            for model in range(len(x)):
-                total[model] += product * risk[model]
-        total, covariate = sums[j, last], person[j]
-        for model in range(len(x)):
-            total[model] += covariate * risk[model] * x[model]
-    total = sums[last, last]
-    for model in range(len(x)):
-        total[model] += risk[model] * x[model] * x[model]
+            a, b = people[0, j] * people[0, k], people[1, j] * people[1, k]
+            c, d = people[2, j] * people[2, k], people[3, j] * people[3, k]
+            for m in range(x.shape[1]):
+                sums[j, k, m] += a * risk[0, m] + b * risk[1, m] + c * risk[2, m] + d * risk[3, m]
+        a, b, c, d = people[0, j], people[1, j], people[2, j], people[3, j]
+        for m in range(x.shape[1]):
+            first = a * risk[0, m] * x[0, m] + b * risk[1, m] * x[1, m]
+            sums[j, last, m] += first + c * risk[2, m] * x[2, m] + d * risk[3, m] * x[3, m]
+    for person in range(_TOGETHER):
+        for m in range(x.shape[1]):
+            sums[last, last, m] += risk[person, m] * x[person, m] ** 2
 
 
-@njit(cache=True, error_model="numpy")
+@kernel_part
 def _add_time(
     at_risk: np.ndarray,
     tied: np.ndarray,

@@ -5,20 +5,14 @@ outlasts that time's events. A case is compared with everyone whose lead is smal
 have lead 0 and need only a running total; the rest enter a Fenwick tree over leads.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import njit, void
-from numba.extending import intrinsic
+from numba import njit
+
+from biobank_assets.survival.compiling import aligned_zeros, kernel_part, prefetch
 
 CONTROLS_PER_FALSE_POSITIVE = 10
-CACHE_LINE = 64
 
 _ROWS_AHEAD = 4
-
-# They allocate nothing, so they need not count references, which would cost more than they do.
-_helper = njit(cache=True, _nrt=False)
 
 
 @njit(cache=True, nogil=True)
@@ -70,9 +64,9 @@ def sweep_replicates(
     scores. The threshold is the lowest that flags no more controls than `allowed`.
     """
     width = counts.shape[1]
-    tree = np.zeros((event_times + 1, width), np.int32)  # row 0 is the total of lead 0
-    flagged, accepted = np.zeros((2, width), np.int32), np.zeros((2, width), np.int32)
-    discordant, scratch = np.zeros(width, np.int64), np.zeros((1, width), np.int32)
+    tree = aligned_zeros(event_times + 1, width, np.int32)  # row 0 is the total of lead 0
+    flagged, accepted = aligned_zeros(2, width, np.int32), aligned_zeros(2, width, np.int32)
+    discordant, scratch = np.zeros(width, np.int64), aligned_zeros(1, width, np.int32)
     is_flagging, start = True, 0
     for end in group_ends:
         # A case meets those above it both before and after its group enters, and ties only after.
@@ -81,7 +75,7 @@ def sweep_replicates(
             if is_case[index]:
                 _add_pairs(discordant, tree, lead[index], counts, rows[index], 1, scratch)
         for index in range(start, end):
-            _prefetch(counts, rows[min(index + _ROWS_AHEAD, len(rows) - 1)])
+            prefetch(counts, rows[min(index + _ROWS_AHEAD, len(rows) - 1)])
             _insert(tree, lead[index], counts, rows[index])
             if is_flagging:
                 _add(flagged, np.int64(is_case[index]), counts, rows[index])
@@ -121,7 +115,7 @@ def count_by_person(
     return margin
 
 
-@_helper
+@kernel_part
 def _total_to(tree: np.ndarray, node: int) -> int:
     total = 0
     while node > 0:
@@ -130,20 +124,20 @@ def _total_to(tree: np.ndarray, node: int) -> int:
     return total
 
 
-@_helper
+@kernel_part
 def _add(totals: np.ndarray, total: int, counts: np.ndarray, row: int) -> None:
     for replicate in range(counts.shape[1]):
         totals[total, replicate] += counts[row, replicate]
 
 
-@_helper
+@kernel_part
 def _insert(tree: np.ndarray, node: int, counts: np.ndarray, row: int) -> None:
     while node < len(tree):
         _add(tree, node, counts, row)
         node += node & -node if node else len(tree)
 
 
-@_helper
+@kernel_part
 def _add_pairs(
     total: np.ndarray,
     tree: np.ndarray,
@@ -163,7 +157,7 @@ def _add_pairs(
         others[0, r] = 0
 
 
-@_helper
+@kernel_part
 def _accept(flagged: np.ndarray, accepted: np.ndarray, allowed: np.ndarray) -> bool:
     """Lowers the threshold in the replicates that can afford it, and says whether any could."""
     is_any = False
@@ -173,24 +167,3 @@ def _accept(flagged: np.ndarray, accepted: np.ndarray, allowed: np.ndarray) -> b
         accepted[1, r] = max(accepted[1, r], flagged[1, r] * is_affordable)
         is_any |= is_affordable
     return is_any
-
-
-@_helper
-def _prefetch(counts: np.ndarray, row: int) -> None:
-    """Rows are read in no order, so the processor cannot guess the next."""
-    for replicate in range(0, counts.shape[1], CACHE_LINE):
-        _prefetch_address(counts.ctypes.data + row * counts.shape[1] + replicate)
-
-
-@intrinsic
-def _prefetch_address(_: Any, address: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> None:
-        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
-        signature = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer], signature)
-        to_read, keep_close, of_data = word(0), word(3), word(1)
-        builder.call(
-            prefetch, [builder.inttoptr(arguments[0], pointer), to_read, keep_close, of_data]
-        )
-
-    return void(address), emit

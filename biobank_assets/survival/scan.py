@@ -143,9 +143,15 @@ class _Split:
         ]
 
     def _features(self, arm: Arm) -> Features:
-        return Features([self._blocks.get(name, partial(self._block, name)) for name in arm.blocks])
+        return Features([self._block(name) for name in arm.blocks])
 
     def _block(self, name: str) -> Block:
+        """Held until the split is done only if another arm has it too."""
+        is_shared = sum(name in arm.blocks for arm in self._scan.plan.arms) > 1
+        build = partial(self._preprocessed, name)
+        return self._blocks.get(name, build) if is_shared else build()
+
+    def _preprocessed(self, name: str) -> Block:
         frame = self._scan.blocks[name]
         fitted = self._preprocessors.get(name) or fit_preprocessor(frame, self._training)
         return Block.of(frame, fitted, self._training, self._scored)

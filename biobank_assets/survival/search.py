@@ -17,9 +17,10 @@ _SINGLE_LIMIT = 1e-5
 """The shortest step, in standard errors, that single precision can be trusted to propose."""
 
 _CONVERGED = 1e-5
-"""The last step is shorter than this many standard errors, and moves no coefficient by more than
-`_COEF_TOLERANCE`. It is taken, and leaves a fifth of that error or less."""
-_COEF_TOLERANCE = 2e-6
+"""The last step is shorter than this many standard errors."""
+
+_COEF_TOLERANCE = 4e-7
+"""The error that may be left in a coefficient, both in its column's units and per SD."""
 
 _NEARBY = 0.3
 """The information changes little while the log hazards change with a smaller SD than this."""
@@ -49,6 +50,7 @@ class Search:
         self._information = self._events * design.covariance
         self._measured_at: np.ndarray | None = None
         self._step, self._radius, self._passes = self.point, 1.0, 0
+        self._contraction = 0.0
         penalty = penalty.of_columns(design.kept)
         self._groups_to_tune = penalty.groups
         self._set_ridge(penalty.ridge)
@@ -69,7 +71,7 @@ class Search:
                 self.status = self._failure()
         else:
             self._radius = float(np.linalg.norm(self.trial - self.point)) / 3
-        length = np.linalg.norm(self._step)
+        length = float(np.linalg.norm(self._step))
         self.trial = self.point + self._step * (self._radius / max(length, self._radius))
         if self.status is None and self._passes == self.max_passes:
             self.status = self._failure()
@@ -103,6 +105,8 @@ class Search:
         if self._should_measure(before):
             self._information, self._measured_at = self._measure(), self.point
             self._tune_and_propose()
+        if 10 * _SINGLE_LIMIT < before < np.inf:
+            self._contraction = min(max(self.decrement / before, 0.6 * self._contraction), 0.9)
         if is_double and self._is_settled and self.decrement < _CONVERGED:
             self.status = self._conclusion(moved)
 
@@ -116,9 +120,12 @@ class Search:
         """Proposes a step from the curvature at hand, and says whether that will not do."""
         self._propose()
         if self._measured_at is None:
-            return self._passes >= 4 or (self._passes > 1 and np.linalg.norm(self._step) < _NEARBY)
-        is_far = np.linalg.norm(self.point - self._measured_at) > _NEARBY
-        return bool(not self._is_settled or is_far or self.decrement > decrement_before / 2)
+            is_near = self._passes > 1 and np.linalg.norm(self._step) < _NEARBY
+            return bool(is_near or self._passes >= 4)
+        distance = np.linalg.norm(self.point - self._measured_at)
+        # Close to the last sample, another would only throw away what BFGS has learnt since.
+        is_slow = self.decrement > decrement_before / 2 and distance > _NEARBY / 10
+        return bool(not self._is_settled or distance > _NEARBY or is_slow)
 
     def _measure(self) -> np.ndarray:
         information = sampled_information(self.design, self.last.expected)
@@ -159,7 +166,9 @@ class Search:
         return OK if self._is_still(self._step) else None
 
     def _is_still(self, step: np.ndarray) -> bool:
-        change = np.abs(self.design.to_coef @ step) * np.maximum(self.design.sd, 1)
+        """Whether the error after the step is small, given the rate at which steps have shrunk."""
+        remaining = step * max(self._contraction / (1 - self._contraction), 0.2)
+        change = np.abs(self.design.to_coef @ remaining) * np.maximum(self.design.sd, 1)
         return bool(change.max() < _COEF_TOLERANCE or np.linalg.norm(step) < 1e-10)
 
     def _failure(self) -> str:

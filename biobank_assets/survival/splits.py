@@ -21,12 +21,12 @@ T = TypeVar("T")
 
 def placed(person_ids: pl.Series, populations: Mapping[str, pl.Series], seed: int) -> pl.DataFrame:
     """Each person's fold, place in the order in which learning curves add people, and groups."""
-    masks = {EVERYONE: np.ones(len(person_ids), bool), **populations}
+    masks = {EVERYONE: pl.repeat(True, len(person_ids), eager=True), **populations}
     return pl.DataFrame(
         {
             "fold": folds(person_ids, FOLDS, seed),
             "place": positions(person_ids, seed + 1),
-            **{f"in {name}": pl.Series(mask).fill_null(False) for name, mask in masks.items()},
+            **{f"in {name}": mask.fill_null(False) for name, mask in masks.items()},
         }
     )
 

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 DIFFERENCES, CURVES, MODELS = "differences", "curves", "models"
 
+_CELLS_IN_MEMORY = 80_000_000
+"""People times diseases, over all cores. More cores take smaller batches, to stay near 2.5 GB."""
+_SMALLEST_BATCH = 12
+
 
 def scan_step(study: str) -> str:
     return f"studies/{study}/scan"
@@ -28,17 +32,20 @@ def scan_arms(study: str, features: str, job: Job) -> Batch:
     from biobank_assets.survival.solver import BATCH
     from biobank_assets.survival.splits import Preprocessing
 
-    plan, batches = job.model(features, Plan, PLAN), in_batches(job.partitions, BATCH)
+    plan, people = job.model(features, Plan, PLAN), job.frame(features, PEOPLE)
+    own_cores = 1 if job.project.config.compute.dask else cores()
+    affordable = max(_CELLS_IN_MEMORY // (own_cores * people.height), _SMALLEST_BATCH)
+    batches = in_batches(job.partitions, min(BATCH, affordable))
     blocks = parted(job.frame(features, BLOCKS), len(plan.blocks))
     scan = Scan(
         plan,
-        job.frame(features, PEOPLE),
+        people,
         dict(zip(plan.blocks, blocks, strict=True)),
         job.model(features, Preprocessing, PREPROCESSING),
         has_many_batches=len(batches) > 1,
     )
-    threads = 1 if job.project.config.compute.dask else cores() // len(batches)
-    yield from for_each_disease(job, features, batches, partial(_scan, study, scan, threads))
+    work = partial(_scan, study, scan, own_cores // len(batches))
+    yield from for_each_disease(job, features, batches, work)
 
 
 def _scan(

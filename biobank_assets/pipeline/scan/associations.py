@@ -44,7 +44,7 @@ def _read_panels(job: Job, features: str, stored: inputs.Panels) -> _Panels:
         for output in (inputs.ANALYTES, inputs.WEIGHTS)
     )
     frame = job.frame(features, inputs.COVARIATES)
-    covariates = np.empty((analytes[0].height, 0))
+    covariates: np.ndarray = np.empty((analytes[0].height, 0))
     if frame.width:
         covariates = Preprocessor.fit(frame, log=False).transform(frame)
     panels: _Panels = []

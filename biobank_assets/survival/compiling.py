@@ -1,0 +1,46 @@
+"""What the numba kernels share."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, void
+from numba.extending import intrinsic
+
+CACHE_LINE = 64
+
+kernel_part = njit(  # type: ignore[call-overload]
+    cache=True, error_model="numpy", fastmath={"contract"}, _nrt=False
+)
+"""For a function that a kernel calls for every row. It may not allocate, and in return does not
+count references to its arrays, which would cost more than its work."""
+
+
+@njit(cache=True)
+def aligned_zeros(rows: int, width: int, dtype: Any) -> np.ndarray:
+    """A matrix that starts on a cache line. If its rows do too, no vector straddles two."""
+    flat = np.zeros(rows * width + CACHE_LINE, dtype)
+    start = (CACHE_LINE - np.int64(flat.ctypes.data % CACHE_LINE)) // flat.itemsize
+    return flat[start : start + rows * width].reshape(rows, width)
+
+
+@kernel_part
+def prefetch(matrix: np.ndarray, row: int) -> None:
+    """Starts to load a row of a C-ordered matrix, when the processor could not guess which."""
+    for offset in range(0, matrix.strides[0], CACHE_LINE):
+        address = matrix.ctypes.data + row * matrix.strides[0] + offset
+        _prefetch_address(address)  # type: ignore[call-arg]
+
+
+@intrinsic
+def _prefetch_address(_: Any, address: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> None:
+        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer], signature)
+        to_read, keep_close, of_data = word(0), word(3), word(1)
+        builder.call(
+            prefetch, [builder.inttoptr(arguments[0], pointer), to_read, keep_close, of_data]
+        )
+
+    return void(address), emit
