@@ -10,6 +10,9 @@ import polars as pl
 
 from biobank_assets.tables import Table
 
+_MOST_COMMENTS = 1000
+"""DuckDB copies a table's definition for each comment, so their cost is quadratic."""
+
 
 def identifier(*parts: str) -> str:
     return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
@@ -36,7 +39,7 @@ def connect(path: Path | None = None, *, read_only: bool = False) -> duckdb.Duck
 
 def is_lock_conflict(error: duckdb.Error) -> bool:
     """Whether another program, or another connection of this one, is writing to the file."""
-    return "lock" in str(error).lower() or "file handle conflict" in str(error)
+    return "Could not set lock" in str(error) or "file handle conflict" in str(error)
 
 
 def create(
@@ -66,6 +69,10 @@ def create(
 def comment(
     connection: duckdb.DuckDBPyConnection, table: Table, text: str, in_sql: dict[str, str]
 ) -> None:
+    if len(in_sql) > _MOST_COMMENTS and table.other_columns:
+        declared = {column.name for column in table.columns}
+        in_sql = {c: name for c, name in in_sql.items() if c in declared or name != c}
+        text += f" Each column without a comment: {table.other_columns}"
     name = table_identifier(table.name)
     statements = [f"COMMENT ON TABLE {name} IS {literal(text)}"]
     for column, sql_name in in_sql.items():
