@@ -51,6 +51,13 @@ class Table:
         """Rows as a frame of the declared types. A column that a row leaves out is null."""
         return pl.DataFrame([dict(row) for row in rows], schema=self.empty().schema)
 
+    def from_frame(self, frame: pl.DataFrame, **constants: str) -> pl.DataFrame:
+        """The declared columns and types. One that is neither in the frame nor constant is null."""
+        schema = self.empty().schema
+        fixed = (name for name in schema if name in constants or name not in frame)
+        filled = frame.with_columns(pl.lit(constants.get(name)).alias(name) for name in fixed)
+        return filled.select(schema.names()).cast(schema)
+
     def describe(self, column: str) -> str:
         """What a column holds, whether it is declared or comes from the data."""
         declared = next((c.description for c in self.columns if c.name == column), None)

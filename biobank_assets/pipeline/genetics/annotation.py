@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from biobank_assets.pipeline.genetics import inputs
 from biobank_assets.pipeline.job import Job
 from biobank_assets.pipeline.sources.watch_files import watcher
 from biobank_assets.pipeline.step import Need, Outputs, Step
@@ -31,4 +30,4 @@ def _annotate(name: str, settings: Annotation, job: Job) -> Outputs:
     features = read_features(job.project.folder, settings.features)
     reference = read_known_ions(job.project.folder, settings.reference)
     candidates = annotate(features, reference, settings.ppm, settings.ccs_percent)
-    return {ANNOTATIONS: inputs.as_rows(ANNOTATIONS, candidates, study=name)}
+    return {ANNOTATIONS: ANNOTATIONS.from_frame(candidates, study=name)}

@@ -11,7 +11,6 @@ from biobank_assets.pipeline.cohorts import cohort_need, read_cohort
 from biobank_assets.pipeline.job import Job
 from biobank_assets.pipeline.step import Need
 from biobank_assets.project.studies.transfer import TransferStudy
-from biobank_assets.tables import Table
 
 
 @dataclass(frozen=True)
@@ -62,11 +61,3 @@ def read_assayed(job: Job, study: TransferStudy) -> Assayed:
     covariates = cohort.select(cohort.with_companions(covariate_names(cohort, study)))
     adjusted = pl.DataFrame([*covariates, release.alias("(release)")])
     return Assayed(cohort, panel, has_panel, adjusted).filter(keep)
-
-
-def as_rows(table: Table, frame: pl.DataFrame, **constants: str) -> pl.DataFrame:
-    """The table's columns, in its types. One that is neither in the frame nor constant is null."""
-    schema = table.empty().schema
-    fixed = {name: constants.get(name) for name in schema if name in constants or name not in frame}
-    filled = frame.with_columns(pl.lit(value).alias(name) for name, value in fixed.items())
-    return filled.select(schema.names()).cast(schema)

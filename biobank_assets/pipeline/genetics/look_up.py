@@ -71,7 +71,7 @@ def _look_up(
         VALIDATION: _validate(found, genetics, catalog, people),
     }
     return {
-        table: inputs.as_rows(table, frame, study=name, evidence=evidence)
+        table: table.from_frame(frame, study=name, evidence=evidence)
         for table, frame in rows.items()
     }
 

@@ -57,7 +57,7 @@ def _influence(name: str, study: TransferStudy, job: Job) -> Outputs:
     for method in study.methods:
         models = read_models(job, name, features_step(name), "inputs_imputed", method)
         ranked = influence(models, imputed_block(method), analytes)
-        parts.append(inputs.as_rows(tables.INFLUENCE, ranked, study=name, method=method))
+        parts.append(tables.INFLUENCE.from_frame(ranked, study=name, method=method))
     return {tables.INFLUENCE: pl.concat(parts)}
 
 
@@ -96,5 +96,5 @@ def _back_transfer(name: str, study: TransferStudy, table: Table, job: Job) -> O
     named = (identity.with_columns(*rows, disease=pl.lit(d)) for d, rows in curves.items())
     return {
         table: pl.concat(named),
-        tables.CORRELATIONS: inputs.as_rows(tables.CORRELATIONS, correlations, study=name),
+        tables.CORRELATIONS: tables.CORRELATIONS.from_frame(correlations, study=name),
     }

@@ -73,7 +73,7 @@ class TransferStudy(Study, ScanSettings):
     train_where: str | None = None
     """A SQL condition on who trains. Default: `where`, if the source is the target."""
     accept_shift: Names = ()
-    """Inputs or modalities whose difference between the cohorts is real, and not one of units."""
+    """Columns or modalities whose difference between the cohorts is real, and not one of units."""
     scale: Scale = "auto"
     """The scale that analytes are modelled and scored on. `auto` logs those that are skewed."""
     objective: Objective = "mse"

@@ -5,7 +5,6 @@ from io import TextIOWrapper
 
 import polars as pl
 
-from biobank_assets.pipeline.genetics.inputs import as_rows
 from biobank_assets.pipeline.job import Job
 from biobank_assets.pipeline.sources.watch_files import watcher
 from biobank_assets.pipeline.step import Need, Outputs, Step
@@ -46,7 +45,7 @@ def _agreement(name: str, study: TransferStudy, job: Job) -> Outputs:
     for method, model in read_aligned(job, name, study).items():
         found = agreement(model, training.pairs, training.scales.analytes)
         summaries.append({"study": name, "method": method, **found.summary})
-        recoveries.append(as_rows(RECOVERY, found.recovery, study=name, method=method))
+        recoveries.append(RECOVERY.from_frame(found.recovery, study=name, method=method))
     return {RETRIEVAL: RETRIEVAL.from_rows(summaries), RECOVERY: pl.concat(recoveries)}
 
 
@@ -58,7 +57,7 @@ def _enrichment(name: str, agreement_step: str, file: str, job: Job) -> Outputs:
         gene_sets = parse_gmt(TextIOWrapper(stream, "utf-8-sig", errors="replace"), file)
     by_method = job.frame(agreement_step, RECOVERY).partition_by("method", as_dict=True)
     rows = [
-        as_rows(ENRICHMENT, enrichment(recovery, gene_sets), study=name, method=method)
+        ENRICHMENT.from_frame(enrichment(recovery, gene_sets), study=name, method=method)
         for (method,), recovery in by_method.items()
     ]
     return {ENRICHMENT: pl.concat(rows)}

@@ -7,7 +7,6 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.pipeline.cohorts import cohort_need, read_cohort
-from biobank_assets.pipeline.genetics.inputs import as_rows
 from biobank_assets.pipeline.job import Job
 from biobank_assets.pipeline.scan.arms import DIFFERENCES, scan_step
 from biobank_assets.pipeline.step import Need, Outputs, Step
@@ -59,6 +58,7 @@ def _paired(name: str, study: TransferStudy, job: Job) -> Outputs:
     from biobank_assets.learning.population import outcome_names
     from biobank_assets.survival.splits import FOLDS
     from biobank_assets.transfer.alignment import summaries
+    from biobank_assets.transfer.narrowing import narrowed
 
     training, models = stored.read_pairs(job, name), read_aligned(job, name, study)
     cohort, rows = _earliest_pairs(read_cohort(job, study.source), training.samples)
@@ -70,7 +70,8 @@ def _paired(name: str, study: TransferStudy, job: Job) -> Outputs:
 
     pairs, first = training.pairs.take(rows.to_numpy()), next(iter(models.values()))
     assays = first.main.assays
-    blocks = assays.blocks(pairs.inputs) | {"measured": assays.residuals(pairs).panel}
+    measured = narrowed(pl.DataFrame(assays.residuals(pairs).panel, orient="row"), pairs.fold != 0)
+    blocks = assays.blocks(pairs.inputs) | {"measured": measured.to_numpy()}
     arms = [Arm(arm="measured", blocks=("covariates", "measured"))]
     for method, model in models.items():
         blocks[method] = model.representation(pairs.inputs, pairs.fold)
@@ -87,10 +88,10 @@ def _paired(name: str, study: TransferStudy, job: Job) -> Outputs:
         fold=(pairs.fold - 1) % FOLDS,
     )
     return {
-        tables.DISEASE_SETS: as_rows(
-            tables.DISEASE_SETS, summaries.advantages(*results), study=name
+        tables.DISEASE_SETS: tables.DISEASE_SETS.from_frame(
+            summaries.advantages(*results), study=name
         ),
-        _GAINS: as_rows(tables.GAINS, summaries.gains(*results), setting="paired"),
+        _GAINS: tables.GAINS.from_frame(summaries.gains(*results), setting="paired"),
     }
 
 
@@ -110,7 +111,7 @@ def _benchmark(name: str, job: Job) -> Outputs:
     in_target = summaries.gains(*(job.frame(scan_step(name), o) for o in (METRICS, DIFFERENCES)))
     both = [
         job.frame(advantages_need(name).step, _GAINS),
-        as_rows(tables.GAINS, in_target, setting="target"),
+        tables.GAINS.from_frame(in_target, setting="target"),
     ]
     gains = summaries.in_families(pl.concat(both).drop("disease_set"), read_advantages(job, name))
     frames = {
@@ -119,4 +120,4 @@ def _benchmark(name: str, job: Job) -> Outputs:
         tables.THRESHOLDS: summaries.threshold_sweep(gains),
         tables.GAIN_BY_BASELINE: summaries.gain_by_baseline(gains),
     }
-    return {table: as_rows(table, frame, study=name) for table, frame in frames.items()}
+    return {table: table.from_frame(frame, study=name) for table, frame in frames.items()}

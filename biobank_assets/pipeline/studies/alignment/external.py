@@ -7,7 +7,6 @@ import polars as pl
 from biobank_assets.cohort import Cohort
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.pipeline.cohorts import cohort_need, read_cohort
-from biobank_assets.pipeline.genetics.inputs import as_rows
 from biobank_assets.pipeline.job import Job
 from biobank_assets.pipeline.step import Outputs, Step
 from biobank_assets.pipeline.studies.alignment.fitted import aligned_needs, aligners, read_aligned
@@ -64,7 +63,7 @@ def _validate(name: str, study: TransferStudy, external: External, job: Job) -> 
         ]
         job.progress(index + 1, len(labels), "labels")
     tested = EXTERNAL.from_rows(rows).with_columns(q_values("p_value", "method", "arm"))
-    return {EXTERNAL: as_rows(EXTERNAL, tested, study=name, cohort=external.cohort)}
+    return {EXTERNAL: EXTERNAL.from_frame(tested, study=name, cohort=external.cohort)}
 
 
 def _people(

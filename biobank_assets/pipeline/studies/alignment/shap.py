@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from biobank_assets.pipeline.cohorts import cohort_need, read_cohort
-from biobank_assets.pipeline.genetics.inputs import as_rows
 from biobank_assets.pipeline.job import Job
 from biobank_assets.pipeline.scan import model_needs, read_models
 from biobank_assets.pipeline.step import Outputs, Step
@@ -53,7 +52,7 @@ def _shap(name: str, study: TransferStudy, job: Job) -> Outputs:
         models = read_models(job, name, stored.features_step(name), "imputed", method)
         explained = _explained(aligned.main, models, imputed_block(method), people, study.seed)
         rows += [
-            as_rows(SHAP, ranked, study=name, disease=disease, method=method, kind=kind)
+            SHAP.from_frame(ranked, study=name, disease=disease, method=method, kind=kind)
             for disease, kind, ranked in explained
         ]
     return {SHAP: pl.concat(rows)}

@@ -123,6 +123,7 @@ def _left_out(name: str, study: TransferStudy, target: stored.Target, job: Job) 
 
 
 def _unseen(study: TransferStudy, target: stored.Target, imputer: "Imputer") -> pl.DataFrame:
+    from biobank_assets.learning.guard import model_inputs
     from biobank_assets.transfer.checks import unseen
     from biobank_assets.transfer.method import NO_FOLD
     from biobank_assets.transfer.training import count_measured
@@ -130,6 +131,9 @@ def _unseen(study: TransferStudy, target: stored.Target, imputer: "Imputer") -> 
     names = study.checks.unseen
     if seen := set(target.cohort.locate(names)) & set(target.pairing.in_target.values()):
         raise BiobankError(f"`checks.unseen` names {min(seen)!r}, which is an input. Leave it out.")
+    model_inputs(
+        target.cohort, target.pairing.in_target.values(), predicts=target.cohort.locate(names)
+    )
     is_measured = count_measured(target.cohort.select(names), len(target.cohort)) > 0
     is_used = is_measured & pl.Series(target.fold).is_in([NO_FOLD, *imputer.model.held_out])
     target = target.filter(is_used & (is_used.cum_sum() <= _MOST_PEOPLE_CHECKED))

@@ -1,5 +1,6 @@
 """Extracts the training rows. It is cheap, and while its outputs are equal nothing is retrained."""
 
+from collections.abc import Iterable
 from functools import partial
 from textwrap import shorten
 
@@ -60,6 +61,7 @@ def _pairs(study: TransferStudy, scans: bool, job: Job) -> Outputs:
     panel = source.select(study.panel)
     if taken := [name for name in panel.columns if name.casefold() in _RESERVED]:
         raise BiobankError(f"An analyte cannot be named {taken[0]!r}. Give it a `rename`.")
+    _refuse_leaks(source, study.panel)
     model_inputs(source, pairing.in_source.values(), predicts=panel.columns)
     training = Training.select(
         source,
@@ -70,8 +72,11 @@ def _pairs(study: TransferStudy, scans: bool, job: Job) -> Outputs:
         scale=study.scale,
         seed=study.seed,
     )
+    panel_pairing = pair_inputs(source, target, (), optional=training.panel.columns)
     if target is not source:
-        check_shift(pairing, source, eligible(target, study.where), accept=study.accept_shift)
+        _refuse_leaks(target, panel_pairing.in_target.values())
+        for shared in (pairing, panel_pairing):
+            check_shift(shared, source, eligible(target, study.where), accept=study.accept_shift)
     if unlearnt := [c.name for c in panel if c.name not in training.panel and c.count()]:
         job.notice(
             f"{len(unlearnt)} analytes are left out, such as {unlearnt[0]!r}: each is constant, or "
@@ -84,8 +89,18 @@ def _pairs(study: TransferStudy, scans: bool, job: Job) -> Outputs:
         "schema": training.schema,
         "scales": training.scales,
         "pairing": pairing,
-        "panel_pairing": pair_inputs(source, target, (), optional=training.panel.columns),
+        "panel_pairing": panel_pairing,
     }
+
+
+def _refuse_leaks(cohort: Cohort, panel: Iterable[str]) -> None:
+    """A measured panel is an input of survival models, so it is guarded as the inputs are."""
+    for column, modality in cohort.locate(panel).items():
+        if reason := "it is a label" if modality is None else cohort.info.barred.get(column):
+            raise BiobankError(
+                f"{column!r} of cohort {cohort.name!r} cannot be an analyte: {reason.rstrip('.')}. "
+                "Leave it out of the study's `panel`."
+            )
 
 
 def _training_population(study: TransferStudy, scans: bool, job: Job) -> Cohort:

@@ -98,6 +98,9 @@ def _own_blocks(target: stored.Target, study: TransferStudy) -> dict[str, pl.Dat
 
 
 def _features(name: str, study: TransferStudy, job: Job) -> Outputs:
+    from biobank_assets.learning.splits import folds
+    from biobank_assets.survival.splits import FOLDS
+    from biobank_assets.transfer.narrowing import narrowed
     from biobank_assets.transfer.training import count_measured
 
     data, method = scan_data(job, name, study), study.methods[0]
@@ -105,6 +108,8 @@ def _features(name: str, study: TransferStudy, job: Job) -> Outputs:
     real, control = (stored.read_imputer(job, name, method, shuffled=s) for s in (False, True))
     measured = real.scales.frame(target.measured)
     has_assay = 2 * count_measured(measured, len(target.cohort)) >= max(measured.width, 1)
+    is_held_out = folds(target.cohort.samples["person_id"], FOLDS, study.seed) == FOLDS - 1
+    assay = narrowed(measured, has_assay.to_numpy() & ~is_held_out)
     compared = arms.comparisons(
         study.methods, has_assay=has_assay.any(), curves=study.learning_curves
     )
@@ -120,7 +125,7 @@ def _features(name: str, study: TransferStudy, job: Job) -> Outputs:
     return scan_outputs(
         target.cohort,
         study,
-        blocks={**data.blocks, arms.MEASURED: measured},
+        blocks={**data.blocks, arms.MEASURED: assay},
         arms=arms.arms_of(compared),
         comparisons=compared,
         populations={arms.MEASURED: has_assay},
