@@ -88,6 +88,13 @@ def write(folder: Path, seed: int = 0) -> dict[str, Any]:
                 "learning_curves": True,
             },
             "nmr_to_metabolome": {**study, "inputs": "nmr"},
+            "nmr_survival": {
+                "kind": "survival",
+                "cohort": "wide",
+                "outcomes": ["planted_gain", "null_2"],
+                "arms": {"routine": "clinical", "with_nmr": ["clinical", "nmr"]},
+                "exposures": ["smoking", "systolic_bp"],
+            },
         },
     }
 

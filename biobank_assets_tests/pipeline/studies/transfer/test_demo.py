@@ -53,6 +53,7 @@ def test_the_joint_q_value_adjusts_the_weakest_of_three_wins(demo):
 
 def test_every_arm_is_fitted_on_the_same_people(demo):
     metrics = demo.sql("FROM survival.metrics WHERE disease = 'planted_gain'")
+    metrics = metrics.filter(pl.col("study").is_in(STUDIES))
     arms = metrics.group_by("population").agg(pl.col("arm").unique().sort(), pl.col("n").n_unique())
     everyone = ["covariates", "imputed", "inputs", "inputs_imputed", "inputs_shuffled"]
     assert arms.sort("population").rows() == [
@@ -88,3 +89,11 @@ def test_imputed_hazard_ratios_stand_beside_the_others(demo):
     assert (planted["measured_ci_low"] > 1).all()
     assert planted["shuffled_ratio"].null_count() == 0
     assert ratios["is_shuffled_significant"].any()
+
+
+def test_the_survival_study_finds_smoking_where_it_was_planted(demo):
+    ratios = demo.sql("FROM survival.hazard_ratios WHERE contrast = 'current'")
+    assert (ratios.filter(disease="planted_gain")["ci_low"] > 1).unique().to_list() == [True]
+    assert (ratios.filter(disease="null_2")["ci_low"] > 1).unique().to_list() == [False]
+    gains = demo.sql("FROM survival.comparisons WHERE study = 'nmr_survival'")
+    assert set(gains.select("arm", "baseline").rows()) == {("with_nmr", "routine")}
