@@ -1,7 +1,7 @@
 """The tables of one outcome, from the fits of its plan."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -71,7 +71,7 @@ class Results:
     @cached_property
     def model(self) -> DiseaseModel:
         """The equation that was selected and fitted on everyone."""
-        final = self.fits.get(self.plan.final)
+        final = self._final
         return DiseaseModel(
             disease=self.disease,
             statuses=tuple(self.plan.statuses.items()),
@@ -95,6 +95,15 @@ class Results:
         predictions = [frame.with_columns(**named) for frame in self._predictions()]
         empty = tables.PREDICTIONS.empty()
         return frames | {tables.PREDICTIONS: pl.concat([empty, *predictions], how="diagonal")}
+
+    @cached_property
+    def _final(self) -> Candidates | None:
+        """The fit on everyone. A temporal model that fails its control when held out is barred."""
+        final = self.fits.get(self.plan.final)
+        if final and FAILED_CONTROL in self._statuses.values():
+            barred = final.standings[TEMPORAL]._replace(is_barred=True)
+            return replace(final, standings=final.standings | {TEMPORAL: barred})
+        return final
 
     @cached_property
     def _scored(self) -> dict[tuple[str, float], Scored]:
@@ -190,7 +199,7 @@ class Results:
                     yield key | {"metric": metric, "delta": delta, "ci_low": low, "ci_high": high}
 
     def _selection(self) -> Iterator[Row]:
-        if final := self.fits.get(self.plan.final):
+        if final := self._final:
             for model, standing in final.standings.items():
                 verdict = {
                     "is_eligible": not standing.is_barred,

@@ -5,6 +5,7 @@ import pytest
 from biobank_assets.project import load_project
 from biobank_assets.risk.model import LACKS_INPUTS, RiskModel
 from biobank_assets.risk.results import FAILED_CONTROL
+from biobank_assets.risk.selection import Standing
 from biobank_assets.sources.simulate import visits
 from biobank_assets.tables import risk as tables
 from biobank_assets_tests.real_nhanes import nhanes_cohort
@@ -90,6 +91,26 @@ def test_without_trends_the_temporal_model_fails_its_control(build, tmp_path):
         name for name in build(tmp_path, config, "kidney_risk").computed if "horizons [" in name
     }
     assert refitted == {"studies/kidney_risk/horizons [death]"}
+
+
+def test_a_temporal_model_that_was_lucky_in_validation_is_not_stored():
+    rng, people = np.random.default_rng(0), 600
+    level = np.repeat(rng.standard_normal(people), 2)
+    onset = np.repeat(rng.exponential(size=people), 2) * 8 * np.exp(-level)
+    visit = np.tile([0, 1], people)
+    cohort = cohort_of(
+        pl.DataFrame({"level": level}),
+        {"death": (onset.clip(max=6), onset < 6)},
+        {"person_id": np.repeat(np.arange(people), 2), "visit": visit},
+    )
+    results = evaluate(cohort, study_of(horizons=[5]), "death")
+    final = results.fits[results.plan.final]
+    final.standings[tables.TEMPORAL] = Standing(is_barred=False, miscalibration=0, brier=0)
+
+    assert final.selected == tables.TEMPORAL
+    assert results.model.method in (tables.COX, tables.LIGHTGBM)
+    selection = results.tables("s")[tables.SELECTION].filter(model=tables.TEMPORAL)
+    assert selection.select("is_eligible", "is_selected").row(0) == (False, False)
 
 
 def test_a_release_with_twice_the_hazard_shows_when_held_out():
