@@ -8,6 +8,7 @@ from itertools import count
 import duckdb
 import pytest
 
+from biobank_assets.store.warehouse import sql
 from biobank_assets_tests.toy import write_release
 
 OWN_WORK = """
@@ -146,3 +147,71 @@ def test_analysts_tables_that_hold_withdrawn_people_are_named(toy_project, build
     (toy_project / "withdrawn.txt").write_text("p2")
     [notice] = build(toy_project).notices
     assert notice.endswith("Delete their rows: toy.copy.")
+
+
+def tables(built):
+    return set(built.sql("SELECT table_name FROM duckdb_tables()")["table_name"])
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "DROP TABLE meta.tables",
+        "DELETE FROM meta.tables",
+        "INSERT INTO meta.tables (name) VALUES ('main.mine')",
+        "ALTER TABLE meta.tables DROP COLUMN name",
+        "DROP TABLE toy.rows",
+        "CREATE SCHEMA memory",
+    ],
+)
+def test_edits_to_our_tables_neither_lose_nor_double_any(toy_project, build, edit):
+    before = tables(build(toy_project))
+    with connect(toy_project) as connection:
+        connection.execute(f"CREATE TABLE mine AS SELECT 1; {edit}")
+    add_a_person(toy_project)
+    assert tables(build(toy_project)) == {*before, "mine"}
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "ALTER TABLE toy.sums ADD COLUMN remark TEXT DEFAULT 'seen'",
+        "CREATE OR REPLACE TABLE toy.sums AS SELECT 'seen' AS remark",
+    ],
+)
+def test_what_an_analyst_put_into_one_of_our_tables_is_kept_beside_it(toy_project, build, edit):
+    build(toy_project)
+    with connect(toy_project) as connection:
+        connection.execute(edit)
+    add_a_person(toy_project)
+    built = build(toy_project)
+    assert built.sql("SELECT DISTINCT remark FROM toy.sums_from_version_1").item() == "seen"
+    assert built.sql("SELECT sum(total) FROM toy.sums").item() == 16
+
+
+def test_a_connection_of_the_publishing_process_loses_nothing(toy_project, build):
+    build(toy_project)
+    with connect(toy_project) as connection:
+        add_a_person(toy_project)
+        assert build(toy_project).sql("FROM toy.rows").height == 6
+        connection.execute(OWN_WORK)
+    build(toy_project)
+    assert_own_work_is_whole(toy_project, people=6)
+
+
+def test_a_damaged_block_is_not_taken_for_a_lock(toy_project, build):
+    build(toy_project)
+    link = toy_project / "data/warehouse.duckdb"
+    headers = 3 * 4096
+    link.write_bytes(link.read_bytes()[:headers].ljust(link.stat().st_size, b"x"))
+    build(toy_project)
+    with connect(toy_project) as connection:
+        assert connection.sql("SELECT count(*) FROM toy.rows").fetchall() == [(5,)]
+
+
+def test_a_table_too_wide_for_comments_is_still_known_as_ours(toy_project, build, monkeypatch):
+    monkeypatch.setattr(sql, "_MOST_COMMENTS", 3)
+    (toy_project / "exports/c.csv").write_text("id,disease,value,ldl\np6,gout,1,2\n")
+    before = tables(build(toy_project))
+    add_a_person(toy_project)
+    assert tables(build(toy_project)) == before

@@ -1,13 +1,14 @@
 """What analysts created in a version of the warehouse, and how it gets into the next."""
 
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 
 from biobank_assets.store.warehouse.sql import identifier, literal
+from biobank_assets.store.warehouse.versions import Published
 from biobank_assets.tables import meta
 
 _OBJECTS = """
@@ -22,6 +23,11 @@ _OBJECTS = """
         UNION ALL SELECT if(function_type = 'macro', 'MACRO', 'MACRO TABLE'), database_name,
             schema_name, function_name FROM duckdb_functions() WHERE NOT internal
     ) WHERE database_name = ? ORDER BY ALL
+"""
+_DESCRIBED = """
+    SELECT schema_name || '.' || table_name, list(column_name)
+    FROM duckdb_tables() AS t JOIN duckdb_columns() USING (database_name, schema_name, table_name)
+    WHERE database_name = ? AND t.comment IS NOT NULL GROUP BY ALL
 """
 _DEFINITIONS = {
     "TABLE": "SELECT sql FROM duckdb_tables() WHERE table_name",
@@ -45,26 +51,34 @@ class Object(NamedTuple):
         return f"{self.schema}.{self.name}"
 
 
-def analysts_objects(connection: duckdb.DuckDBPyConnection, database: str) -> list[Object]:
-    """All in an attached version that its `meta.tables` does not list."""
-    objects = _objects(connection, database)
-    ours = set()
-    if Object("TABLE", *meta.TABLES.name.split(".")) in objects:
+def analysts_objects(
+    connection: duckdb.DuckDBPyConnection, database: str, published: Mapping[str, Published] | None
+) -> list[Object]:
+    """All in an attached version but our tables, which a copied file lists only in `meta.tables`.
+
+    One that an analyst has replaced, and so has no comment, or has added a column to is theirs.
+    """
+    described = dict(connection.execute(_DESCRIBED, [database]).fetchall())
+    if published is not None:
+        ours = {n for n, t in published.items() if n in described and {*described[n]} <= t.columns}
+    elif meta.TABLES.name in described:
         listed = connection.execute(f"SELECT name FROM {database}.{meta.TABLES.name}").fetchall()
-        ours = {name for (name,) in listed}
-    return [o for o in objects if not (o.kind == "TABLE" and o.full_name in ours)]
+        ours = {name for (name,) in listed if name in described}
+    else:
+        ours = set()
+    tables = {Object("TABLE", *name.split(".", 1)) for name in ours}
+    return [item for item in _objects(connection, database) if item not in tables]
 
 
 def carry(
-    connection: duckdb.DuckDBPyConnection, database: str, file: Path, copy: Path
+    connection: duckdb.DuckDBPyConnection, theirs: list[Object], file: Path, copy: Path
 ) -> list[str]:
-    """Copies the analysts' objects of an attached version into `warehouse`.
+    """Copies the analysts' objects of the version in `file` into `warehouse`.
 
     DuckDB copies only whole databases with their constraints, indexes, macros and comments, so
     this goes by way of a copy of the file from which our tables are dropped. Returns a sentence
     for each object that had to be renamed.
     """
-    theirs = analysts_objects(connection, database)
     if not theirs:
         return []
     for suffix in ("", ".wal"):
@@ -72,8 +86,11 @@ def carry(
             shutil.copyfile(f"{file}{suffix}", f"{copy}{suffix}")
     connection.execute(f"ATTACH {literal(copy)} AS carried")
     try:
-        for ours in set(_objects(connection, "carried")) - set(theirs):
-            connection.execute(f"DROP TABLE {ours.within('carried')}")
+        ours = set(_objects(connection, "carried")) - set(theirs)
+        for table in ours:
+            connection.execute(f"DROP TABLE {table.within('carried')}")
+        for schema in {o.schema for o in ours} - {o.schema for o in theirs} - {"main"}:
+            connection.execute(f"DROP SCHEMA {identifier('carried', schema)}")
         renamed = _make_room(connection, theirs, file.parent.name.lstrip("0"))
         connection.execute("COPY FROM DATABASE carried TO warehouse")
     finally:
@@ -82,10 +99,14 @@ def carry(
     return renamed
 
 
-def holders(connection: duckdb.DuckDBPyConnection, checksums: Collection[str]) -> list[str]:
+def holders(
+    connection: duckdb.DuckDBPyConnection,
+    published: Mapping[str, Published],
+    checksums: Collection[str],
+) -> list[str]:
     """The analysts' tables in `warehouse` that hold an id whose SHA-256 is one of these."""
     found = []
-    for table in analysts_objects(connection, "warehouse"):
+    for table in analysts_objects(connection, "warehouse", published):
         if table.kind == "TABLE":
             text = "regexp_replace(COLUMNS(*)::VARCHAR, '\\.0$', '')"
             values = f"UNPIVOT (SELECT {text} FROM {table.within('warehouse')}) ON COLUMNS(*)"

@@ -50,12 +50,12 @@ def publish(
             tables = {c.table.name: _load(connection, c, building) for c in contents}
             connection.execute("COMMIT")
             absorbed = [n for n in reversed(earlier) if _absorb(connection, warehouse, n, notice)]
-            if withdrawn and (holders := analysts.holders(connection, list(withdrawn))):
+            if withdrawn and (holders := analysts.holders(connection, tables, list(withdrawn))):
                 notice(
                     "These tables of analysts hold the ids of people who have withdrawn. "
                     f"Delete their rows: {', '.join(holders)}."
                 )
-            connection.execute("USE memory; CHECKPOINT warehouse; DETACH warehouse")
+            connection.execute("USE memory.main; CHECKPOINT warehouse; DETACH warehouse")
             edition = Edition(
                 number=number,
                 fingerprint=fingerprint,
@@ -96,10 +96,14 @@ def _load(connection: duckdb.DuckDBPyConnection, content: Content, folder: Path)
             os.link(part, file)
         else:
             part.write_parquet(file)
-    sql.comment(
-        connection, content.table, content.comment, sql.create(connection, "TABLE", name, files)
+    in_sql = sql.create(connection, "TABLE", name, files)
+    sql.comment(connection, content.table, content.comment, in_sql)
+    return Published(
+        digest=content.digest,
+        rows=content.rows,
+        columns=set(in_sql.values()),
+        files=[file.name for file in files],
     )
-    return Published(digest=content.digest, rows=content.rows, files=[f.name for f in files])
 
 
 def _absorb(
@@ -115,7 +119,9 @@ def _absorb(
     try:
         connection.execute(f"ATTACH {sql.literal(file)} AS {alias} (READ_ONLY)")
         copy = warehouse.root / "building" / "carried.duckdb"
-        for sentence in analysts.carry(connection, alias, file, copy):
+        edition = warehouse.edition_of(number)
+        theirs = analysts.analysts_objects(connection, alias, edition.tables if edition else None)
+        for sentence in analysts.carry(connection, theirs, file, copy):
             notice(sentence)
     except duckdb.Error as error:
         if is_disk_full(error):

@@ -26,6 +26,7 @@ class Published(BaseModel):
 
     digest: str
     rows: int
+    columns: set[str]
     files: list[str]
 
 
@@ -60,9 +61,12 @@ class Warehouse:
     def edition(self) -> Edition | None:
         """The last one published."""
         current = self.current_number()
-        for number in [current] if current else reversed(self.numbers()):
-            with suppress(FileNotFoundError, ValueError):
-                return Edition.model_validate_json((self.folder(number) / EDITION).read_bytes())
+        numbers = [current] if current else reversed(self.numbers())
+        return next(filter(None, map(self.edition_of, numbers)), None)
+
+    def edition_of(self, number: int) -> Edition | None:
+        with suppress(FileNotFoundError, ValueError):
+            return Edition.model_validate_json((self.folder(number) / EDITION).read_bytes())
         return None
 
     def files(self, edition: Edition, table: str) -> list[Path]:
