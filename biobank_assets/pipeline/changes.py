@@ -24,18 +24,22 @@ def file_changes(before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
 
 def result_changes(table: Table, before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
     """The rows of a table that are in both, and whose headline result moved."""
-    old, new = (rows.select(*table.key, value=table.headline) for rows in (before, after))
-    moved = _moves(old, new, table.key, "inner")
-    if new["value"].dtype.is_numeric():
+    # A user's SQL file may give its columns any name, and another type from one day to the next.
+    key = {f"key_{n}": pl.col(name).cast(pl.String) for n, name in enumerate(table.key)}
+    old, new = (rows.select(**key, value=table.headline) for rows in (before, after))
+    is_number = old["value"].dtype.is_numeric() and new["value"].dtype.is_numeric()
+    old, new = (rows.cast({"value": pl.Float64 if is_number else pl.String}) for rows in (old, new))
+    moved = _moves(old, new, tuple(key), "inner")
+    if is_number:
         distance = (pl.col("before") - pl.col("after")).abs()
         moved = moved.filter((distance >= NOTABLE_MOVE).fill_null(True))
         moved = moved.with_columns(pl.col("before", "after").round_sig_figs(5))
-    key = pl.concat_str(table.key, separator=", ", ignore_nulls=True)
+    subject = pl.concat_str(*key, separator=", ", ignore_nulls=True)
     return moved.select(
-        pl.col("before", "after").cast(pl.String),
+        pl.col("before", "after").cast(pl.String).str.strip_suffix(".0" if is_number else ""),
         kind=pl.lit("result"),
         name=pl.lit(table.name),
-        subject=pl.lit(f"{table.headline} of ") + key,
+        subject=pl.lit(f"{table.headline} of ") + subject,
     )
 
 

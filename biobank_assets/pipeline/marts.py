@@ -10,6 +10,8 @@ from biobank_assets.project import Project
 from biobank_assets.project.sql_files import FOLDER, SqlFile, built_in_folder, read_sql_files
 from biobank_assets.tables import Column, Table
 
+_RESERVED_SCHEMAS = "meta warehouse memory system temp information_schema pg_catalog"
+
 
 def mart_steps(project: Project, steps: Sequence[Step]) -> list[Step]:
     """A built-in file is left out of a project that lacks a table that it reads."""
@@ -17,15 +19,22 @@ def mart_steps(project: Project, steps: Sequence[Step]) -> list[Step]:
     built_in = {file.table: file for file in read_sql_files(built_in_folder())}
     own_folder = project.folder / FOLDER
     own = [] if own_folder == built_in_folder() else read_sql_files(own_folder)
+    for file in own:
+        if file.table in tables or file.table.partition(".")[0] in _RESERVED_SCHEMAS.split():
+            raise BiobankError(
+                f"{file.location} would make {file.table}, a name that is taken or reserved. "
+                "Move the file to another folder."
+            )
+    sources = [step.name for step in steps if step.is_source]
     pending = built_in | {file.table: file for file in own}
     marts = []
     while ready := [file for file in pending.values() if set(file.reads) <= set(tables)]:
         for file in ready:
-            marts.append(_step(file, [tables[name] for name in file.reads]))
+            marts.append(_step(file, [tables[name] for name in file.reads], sources))
             tables[pending.pop(file.table).table] = marts[-1].tables[0]
     for file in own:
         if file.table in pending:
-            marts.append(_step(_with_unknown_table(file, tables, pending), []))
+            marts.append(_step(_with_unknown_table(file, tables, pending), [], sources))
     return marts
 
 
@@ -43,18 +52,22 @@ def declaration(file: SqlFile, reads: Sequence[Table]) -> Table:
         columns,
         key=file.key,
         other_columns=computed,
-        is_person_level=any(table.is_person_level for table in reads),
+        is_person_level=bool(file.problem) or any(table.is_person_level for table in reads),
         headline=file.headline,
     )
 
 
-def _step(file: SqlFile, reads: Sequence[Table]) -> Step:
+def _step(file: SqlFile, reads: Sequence[Table], sources: Sequence[str]) -> Step:
     table = declaration(file, reads)
+    needs = [Need(table_step(read), (read,)) for read in reads]
+    if file.problem:
+        # Its last good rows may come from any cohort, so any withdrawal must reach them.
+        needs += [Need(source, outputs=(), keeps_stale=True) for source in sources]
     return Step(
         name=table_step(table),
         description=f"{table.description}\n\n```sql\n{file.text}\n```",
         compute=partial(_query, file, table, reads),
-        needs=tuple(Need(table_step(read), (read,)) for read in reads),
+        needs=tuple(needs),
         settings=(file.text, file.problem),
         tables=(table,),
         is_shared=True,
@@ -90,6 +103,14 @@ def _query(file: SqlFile, table: Table, reads: Sequence[Table], job: Job) -> Out
                 read.empty().write_parquet(paths[0])
             sql.create(connection, "VIEW", read.name, paths)
         try:
-            return {table: connection.sql(file.text).pl()}
+            query = connection.sql(file.text)
+            if any("INTERVAL" in str(dtype) for dtype in query.types):
+                raise BiobankError(
+                    f"{file.location}: an INTERVAL cannot be stored. Use date_diff for a number."
+                )
+            rows = query.pl()
         except duckdb.Error as error:
             raise BiobankError(f"{file.location}: {str(error).splitlines()[0]}") from error
+    # DuckDB spells a column as its table does, in whatever case the file has it.
+    spelled = {name.lower(): name for name in file.columns}
+    return {table: rows.rename(lambda name: spelled.get(name.lower(), name))}

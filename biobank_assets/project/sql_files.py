@@ -40,12 +40,10 @@ def built_in_folder() -> Path:
 def read_sql_files(folder: Path) -> list[SqlFile]:
     """`schema/table.sql` makes `schema.table`; a file in the folder itself goes into `marts`."""
     files: list[SqlFile] = []
-    for path in sorted(
-        folder.rglob(
-            "[!.]*.sql",
-        )
-    ):
+    for path in sorted(folder.rglob("*.sql")):
         parts = path.relative_to(folder).parts
+        if any(part.startswith(".") for part in parts):
+            continue
         schema = parts[0] if len(parts) > 1 else DEFAULT_SCHEMA
         table = ".".join(re.sub(r"[^a-z0-9_]", "_", name.lower()) for name in (schema, path.stem))
         file = SqlFile(location="/".join((FOLDER, *parts)), table=table)
@@ -92,6 +90,9 @@ def _read_heading(file: SqlFile) -> None:
         else:
             file.headline = directive[2].strip()
     file.description = " ".join(filter(None, sentences))
+    if file.headline and not file.key:
+        file.headline = None
+        raise BiobankError("its `headline` needs a `key`, by which to match rows.")
     if unknown := {*file.key, file.headline} - {*file.columns, None}:
         file.key, file.headline = (), None
         raise BiobankError(
@@ -104,16 +105,15 @@ def _tables_read(query: "exp.Expr") -> set[str]:
 
     own = {cte.alias.lower() for cte in query.find_all(exp.CTE)}
     names = set()
-    for table in query.find_all(exp.Table):
-        if isinstance(table.this, exp.GenerateSeries):
+    for table in query.find_all(exp.Table, exp.Lateral):
+        if isinstance(table.this, exp.GenerateSeries | exp.Subquery | exp.Unnest):
             continue
-        if not isinstance(table.this, exp.Identifier) or not (
-            table.db or table.name.lower() in own
-        ):
+        schema = table.text("db")
+        if not isinstance(table.this, exp.Identifier) or not (schema or table.name.lower() in own):
             raise BiobankError(
                 f"it reads {table.this.sql('duckdb')}. Read tables only, as schema.table, so that "
                 "the file is rebuilt when they change."
             )
-        if table.db:
-            names.add(f"{table.db}.{table.name}".lower())
+        if schema:
+            names.add(f"{schema}.{table.name}".lower())
     return names

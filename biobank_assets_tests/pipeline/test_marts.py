@@ -1,7 +1,9 @@
 """A project's own SQL files."""
 
+import duckdb
 import pytest
 
+from biobank_assets.errors import BiobankError
 from biobank_assets_tests.toy import write_release
 
 
@@ -57,8 +59,10 @@ def test_a_headline_that_flips_is_listed(project, build):
 
 def test_a_removed_file_leaves_the_warehouse(project, build):
     build(project)
-    (project / "dbt_like_sql/people.sql").unlink()
-    assert build(project).sql("FROM duckdb_tables() WHERE table_name = 'people'").is_empty()
+    with duckdb.connect(project / "data/warehouse.duckdb") as connection:
+        connection.execute("CREATE TABLE mine AS SELECT 1")
+    (project / "dbt_like_sql/lab/Count me.sql").unlink()
+    assert build(project).sql("FROM duckdb_schemas() WHERE schema_name = 'lab'").is_empty()
 
 
 @pytest.mark.parametrize(
@@ -68,6 +72,9 @@ def test_a_removed_file_leaves_the_warehouse(project, build):
         ("FROM lab.count_me", "depends on it in turn"),
         ("FROM read_parquet('x.parquet')", "Read tables only"),
         ("FROM 'x.csv'", "Read tables only"),
+        ("FROM toy.sums, LATERAL read_text('x.txt')", "Read tables only"),
+        ("SELECT INTERVAL 1 DAY AS wait", "Use date_diff"),
+        ("-- headline: total\nSELECT total FROM toy.sums", "needs a `key`"),
         ("DROP TABLE toy.sums", "exactly one SELECT"),
         ("SELECT 1; SELECT 2", "exactly one SELECT"),
         ("SELECT (1", "Line 1"),
@@ -83,3 +90,38 @@ def test_a_mistake_fails_its_own_table_and_keeps_the_old_rows(project, build, te
     assert built.sql(
         "SELECT rows, is_stale FROM meta.tables WHERE name = 'marts.large'"
     ).rows() == [(2, True)]
+
+
+@pytest.mark.parametrize("text", ["FROM toy.row", "SELECT (1"])
+def test_a_broken_files_old_rows_stay_private_and_leave_with_a_withdrawal(project, build, text):
+    build(project)
+    write_sql(project, "people.sql", text)
+    listed = "SELECT is_person_level FROM meta.tables WHERE name = 'marts.people'"
+    assert build(project, may_fail=True).sql(listed).item()
+    (project / "withdrawn.txt").write_text("p2")
+    assert build(project, may_fail=True).sql(listed).is_empty()
+
+
+def test_a_key_and_a_headline_may_have_any_name_and_change_their_type(project, build):
+    heading = "-- key: value\n-- headline: before\n"
+    write_sql(project, "moved.sql", heading + "SELECT 1 AS value, 'none' AS before")
+    build(project)
+    write_sql(project, "moved.sql", heading + "SELECT '1' AS value, 2 AS before")
+    moves = build(project).sql("SELECT subject, before, after FROM meta.changes WHERE kind ^@ 'r'")
+    assert moves.rows() == [("before of 1", "none", "2")]
+
+
+def test_letter_case_lateral_joins_and_editors_copies_are_no_mistakes(project, build):
+    joins = "LATERAL (SELECT total + 1 AS more), LATERAL unnest([1]) AS t(x)"
+    write_sql(project, "cased.sql", f"SELECT Disease FROM toy.sums, {joins}")
+    write_sql(project, ".ipynb_checkpoints/cased-checkpoint.sql", "SELECT (")
+    assert build(project).sql("FROM marts.cased").to_dict(as_series=False) == {
+        "Disease": ["asthma", "gout"]
+    }
+
+
+@pytest.mark.parametrize("name", ["toy/sums.sql", "meta/status.sql", "temp/mine.sql"])
+def test_a_name_that_is_taken_is_refused(project, build, name):
+    write_sql(project, name, "SELECT 1 AS n")
+    with pytest.raises(BiobankError, match=f"dbt_like_sql/{name} would make"):
+        build(project)
