@@ -9,6 +9,7 @@ def as_text_cells(frame: pl.DataFrame) -> pl.DataFrame:
     """Puts an apostrophe before each header and text that would start a formula."""
 
     def guarded(text: pl.Series) -> pl.Series:
+        text = text.alias("text")  # Polars takes a name such as ^a$ for a pattern.
         is_number = text.cast(pl.Float64, strict=False).is_not_null()
         return ("'" + text).zip_with(text.str.contains(_FORMULA) & ~is_number, text)
 

@@ -1,5 +1,6 @@
 """`biobank sql`."""
 
+import json
 import sys
 from enum import StrEnum
 from shutil import get_terminal_size
@@ -42,8 +43,14 @@ def sql(
                 width = get_terminal_size().columns if sys.stdout.isatty() else _PIPED_WIDTH
                 rows.show(max_rows=_MOST_TABLE_ROWS, max_width=width)
             elif output is Format.CSV:
-                as_text_cells(rows.pl()).write_csv(sys.stdout)
+                # DuckDB can spell every type that a query can give, and Polars cannot.
+                cells = rows.project("COLUMNS(*)::VARCHAR").pl()
+                sys.stdout.write(as_text_cells(cells).write_csv())
             else:
-                print(rows.pl().write_json())
+                objects = rows.project("to_json(struct_pack(*COLUMNS(*)))")
+                # JSON has no NaN or infinity.
+                text = f"[{','.join(row for (row,) in objects.fetchall())}]"
+                values = json.loads(text, parse_constant=lambda _: None)
+                print(json.dumps(values, ensure_ascii=False, separators=(",", ":")))
         except duckdb.Error as error:
             raise BiobankError(str(error)) from error
