@@ -25,7 +25,7 @@ def unusual_inputs(inputs: pl.DataFrame, manifest: Manifest) -> pl.Series:
     for item in manifest.asked:
         if item.usual and item.usual[0] < item.usual[2]:
             low, _, high = item.usual
-            margin, value = FAR_OUTSIDE * (high - low), pl.col(item.name)
+            margin, value = FAR_OUTSIDE * (high - low), pl.lit(inputs[item.name].alias("value"))
             is_far = ~value.is_between(
                 max(low - margin, low / 3) if low > 0 else low - margin, high + margin
             )
@@ -49,6 +49,7 @@ def refuse_other_units(inputs: pl.DataFrame, manifest: Manifest) -> None:
 
 
 def _typed(column: pl.Series, item: Input) -> pl.Series:
+    column = column.alias("value")  # Polars takes a name such as ^a$ for a pattern.
     if item.categories is None and not item.is_boolean:
         return column.cast(pl.Float64)
     if item.categories is None:

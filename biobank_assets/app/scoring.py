@@ -78,6 +78,10 @@ class Scorer:
                     f"{listed} Add them, or allow them to be missing (--allow-missing)."
                 )
             notices.append(f"{listed} They count as missing values.")
+        if empty := [n for n in asked if n not in lacking and not people.values[n].count()]:
+            notices.append(f"Nobody has a value for {', '.join(empty)}.")
+        if nameless := people.ids.null_count():
+            notices.append(f"Rows without an id: {nameless:,}. Check that they are people.")
         values = people.values.with_columns(pl.lit(None).alias(name) for name in lacking)
         inputs = model_ready(values, self.manifest)
         if not accept_shift:

@@ -13,8 +13,8 @@ def promote(study: StudyName, folder: ProjectFolder = HERE) -> None:
     from biobank_assets.project import load_project
 
     with writing(load_project(folder), TerminalObserver()) as run:
-        needed = run.graph.with_ancestors(run.own_steps([study]))
-        run.preview(watch=lambda step: step.name in needed and not step.asks_service)
+        run.check_names([study])
+        run.preview_model(study)
         manifest = promotion.promote(run.planner, run.pins, study)
     typer.echo(manifest.as_markdown())
     typer.echo(f"Promoted {study}. `biobank serve` offers it when it next starts.")

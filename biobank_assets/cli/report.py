@@ -18,7 +18,6 @@ def report(
     """Write the results as one HTML page that opens offline, and as a workbook."""
     from biobank_assets.cli.terminal import TerminalObserver
     from biobank_assets.pipeline.run import Run
-    from biobank_assets.pipeline.task import State
     from biobank_assets.project import load_project
     from biobank_assets.report import write_report
 
@@ -26,9 +25,7 @@ def report(
     run = Run(project, TerminalObserver())
     # Local files are looked at, but no service is asked for news.
     run.preview(watch=lambda step: not step.asks_service)
-    due = {task.step.name for task in run.tasks if task.state in (State.STALE, State.WAITING)}
-    owners = [*project.config.cohorts, *project.config.studies]
-    behind = [name for name in owners if due & run.own_steps([name])]
+    behind = run.behind
 
     page = output or folder / project.report.relative_to(project.folder)
     workbook = write_report(project, page, behind)

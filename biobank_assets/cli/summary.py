@@ -50,8 +50,11 @@ def print_outcome(run: Run, folder: Path, was_published: bool) -> None:
     blocked = {task.step.name for task in run.tasks if task.state is State.BLOCKED}
     if blocked:
         err.print(f"{len(blocked)} assets depend on what failed, and keep their last good data.")
+    if behind := run.behind:
+        out.print(f"Still out of date: {', '.join(behind)}. `biobank run` updates them.")
     if not was_published:
-        out.print("The warehouse is unchanged." if run.failures else "Everything is up to date.")
+        is_current = not (run.failures or behind)
+        out.print("Everything is up to date." if is_current else "The warehouse is unchanged.")
         return
     warehouse = Warehouse(run.project.data)
     edition = warehouse.edition()

@@ -19,6 +19,10 @@ _LOG_EVERY_SECONDS = 10.0
 
 
 class TerminalObserver(Observer):
+    _done: int
+    _counted_at: float
+    _logged: float
+
     def __init__(self) -> None:
         self._bar = progress.Progress(
             progress.SpinnerColumn(),

@@ -102,7 +102,7 @@ class Planner:
         if need.keeps_stale:
             return []
         if need.is_partial and len(unusable) < len(chosen):
-            return [source for source in unusable if source.state in (State.STALE, State.WAITING)]
+            return [source for source in unusable if source.is_due]
         return unusable
 
     def _is_own(self, step: Step, need: Need) -> bool:

@@ -29,11 +29,11 @@ def promote(planner: Planner, pins: Pins, study: str) -> Manifest:
     return manifest
 
 
-def why_stale(planner: Planner, pins: Pins, study: str) -> str | None:
-    """Why the pinned model is not the one that the project would train now, if it is not."""
+def why_stale(planner: Planner, pins: Pins | None, study: str) -> str | None:
+    """Why the pinned model, or else the latest, is not what the project would train now."""
     if model_step(study) not in planner.graph:
         return "its study is no longer in the project"
     task = planner.tasks[model_step(study)][""]
-    if task.record is None or not pins.holds(study, task.record.outputs[MODEL].digest):
+    if pins and not (task.record and pins.holds(study, task.record.outputs[MODEL].digest)):
         return "the study has been retrained since"
     return None if task.state is State.CURRENT else "its data or settings have changed"

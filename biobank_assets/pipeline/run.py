@@ -59,6 +59,13 @@ class Run:
         return [task for task in self.tasks if task.state is State.FAILED]
 
     @property
+    def behind(self) -> list[str]:
+        """The cohorts and studies that have work due."""
+        due = {self._owner(task.step) for task in self.tasks if task.is_due}
+        config = self.project.config
+        return [name for name in (*config.cohorts, *config.studies) if name in due]
+
+    @property
     def publication(self) -> Publication:
         return Publication(self.project, self.planner)
 
@@ -68,13 +75,16 @@ class Run:
         written_at = report.stat().st_mtime if report.exists() else 0
         return edition is not None and written_at < edition.published_at
 
-    def own_steps(self, names: Sequence[str]) -> set[str]:
-        """The steps of the named cohorts and studies, their own tables included."""
+    def check_names(self, names: Sequence[str]) -> None:
         known = [*self.project.config.cohorts, *self.project.config.studies]
         for name in names:
             if name not in known:
                 advice = did_you_mean(name, known)
                 raise BiobankError(f"There is no cohort or study named {name!r}. {advice}")
+
+    def own_steps(self, names: Sequence[str]) -> set[str]:
+        """The steps of the named cohorts and studies, their own tables included."""
+        self.check_names(names)
         return {step.name for step in self.graph if self._owner(step) in names}
 
     def select(self, names: Sequence[str]) -> set[str]:
@@ -94,10 +104,20 @@ class Run:
             if step.is_watcher and watch(step):
                 self._executor.watch(tasks[0], is_preview=True)
                 continue
+            # A step that goes on whatever has failed still comes after all that is due.
+            needed = (self.planner.tasks[need.step] for need in step.needs if need.keeps_stale)
+            awaited = next((t for found in needed for t in found.values() if t.is_due), None)
             for task in tasks:
+                if awaited and task.state in (State.CURRENT, State.STALE):
+                    task.mark(State.WAITING, f"{awaited.name} may change")
                 failure = self.store.failure(step.name, "") if step.is_watcher else task.failure
                 if failure:
                     task.fail(failure)
+
+    def preview_model(self, study: str) -> None:
+        """A preview that looks only at the local files behind a study's model."""
+        needed = self.graph.with_ancestors([model_step(study)])
+        self.preview(watch=lambda step: step.name in needed and not step.asks_service)
 
     def refresh(self, names: Sequence[str], launcher: Callable[[], Launcher] | None = None) -> bool:
         """Updates the named cohorts and studies, or all, then publishes if anything has changed.

@@ -65,6 +65,11 @@ class Task:
         return f"{self.step.name} [{self.partition}]" if self.partition else self.step.name
 
     @property
+    def is_due(self) -> bool:
+        """Whether it is stale, or may turn out to be."""
+        return self.state in (State.STALE, State.WAITING)
+
+    @property
     def is_usable(self) -> bool:
         """Whether other steps may build on its record. A failed source's last good data serves."""
         is_held = self.state is State.FAILED and (self.step.is_source or self.step.is_watcher)

@@ -4,8 +4,12 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import ConfigDict
+
 from biobank_assets.errors import BiobankError
+from biobank_assets.fitted import Fitted
 from biobank_assets.store.atomic import replacing
+from biobank_assets.store.models import load_model
 from biobank_assets.store.partitions import Store
 
 MODEL, MANIFEST = "model", "manifest"
@@ -14,6 +18,13 @@ MODEL, MANIFEST = "model", "manifest"
 class ModelFiles(NamedTuple):
     model: Path
     manifest: Path
+
+
+class _OfModel(Fitted):
+    """A manifest, as far as it names its model."""
+
+    model_config = ConfigDict(extra="ignore")
+    model_digest: str
 
 
 def model_step(study: str) -> str:
@@ -25,12 +36,15 @@ def manifest_step(study: str) -> str:
 
 
 def latest(store: Store, study: str) -> ModelFiles:
-    paths = []
+    paths, digests = [], []
     for step, output in (model_step(study), MODEL), (manifest_step(study), MANIFEST):
         record = store.records(step).get("")
         if record is None or store.damage(step, "", record):
             raise BiobankError(f"{study!r} has no stored model. `biobank run {study}` builds it.")
         paths.append(store.path(step, record, output))
+        digests.append(record.outputs[output].digest)
+    if load_model(paths[1], _OfModel).model_digest != digests[0]:
+        raise BiobankError(f"The last run of {study!r} did not finish. Run `biobank run {study}`.")
     return ModelFiles(*paths)
 
 

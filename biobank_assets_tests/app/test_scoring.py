@@ -13,6 +13,9 @@ from biobank_assets.app.server import MOST_UPLOAD_BYTES
 from biobank_assets.cohort.top_codes import TopCode
 from biobank_assets.learning.manifest import Manifest
 from biobank_assets.learning.model import Input, ModelCard
+from biobank_assets.pipeline.observer import Observer
+from biobank_assets.pipeline.run import writing
+from biobank_assets.project import load_project
 from biobank_assets_tests.app.conftest import INPUTS, MARKUP, command
 from biobank_assets_tests.commands import browser_page, serving
 
@@ -72,6 +75,16 @@ def test_gaps_and_odd_values_are_marked(folder, new_people, tmp_path):
     assert scores["unusual_inputs"].to_list() == [None, "glucose", None]
 
 
+def test_an_empty_input_and_a_row_without_an_id_are_pointed_out(folder, new_people, tmp_path):
+    people = new_people.with_columns(glucose=None)
+    people[-1, "id"] = None
+    people.write_csv(tmp_path / "new.csv")
+    arguments = ["future", tmp_path / "new.csv", "-o", tmp_path / "scores.csv", "-p", folder]
+    printed = command("apply", *arguments).output
+    assert "Nobody has a value for glucose." in printed
+    assert "Rows without an id: 1." in printed
+
+
 def test_text_stays_text_in_spreadsheets(folder, new_people, tmp_path):
     people = new_people.with_columns(id="=" + pl.col("id"))
     as_csv = pl.read_csv(apply(folder, "groups", people, tmp_path, output="scores.csv"))
@@ -104,6 +117,21 @@ def test_a_promoted_model_goes_stale_and_leaves_with_a_withdrawal(folder, build,
     notices = build(copy, None, "future").notices
     assert sum("trained before people withdrew" in notice for notice in notices) == 2
     assert not list((copy / "data/promoted").iterdir())
+
+
+def test_a_model_that_is_out_of_date_says_so(folder, build, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy", symlinks=True)
+    scoring = ["apply", "lactate", copy / "others.csv", "-o", tmp_path / "scores.csv", "-p", copy]
+    assert "out of date" not in command(*scoring).output
+
+    people = pl.read_csv(copy / "people.csv")
+    people.with_columns(pl.col("lactate") * 2).write_csv(copy / "people.csv")
+    assert "This model is out of date" in command(*scoring).output
+    assert build(copy, None, "clinic").run.behind == ["future", "groups", "lactate"]
+
+    with writing(load_project(copy), Observer()) as stopped:
+        stopped.update(stopped.graph.with_ancestors(["studies/lactate/model"]))
+    assert "did not finish" in str(command(*scoring).exception)
 
 
 def test_a_smoke_run_is_not_promoted(folder, build, tmp_path):

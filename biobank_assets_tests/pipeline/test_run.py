@@ -58,8 +58,8 @@ def test_a_preview_says_what_is_due_and_changes_nothing(toy_project, build):
     run.preview()
     tasks = {task.name: task for task in run.tasks}
     assert tasks[f"{ROWS} [b]"].causes == ["b.csv changed"]
-    states = [tasks[name].state for name in (f"{ROWS} [b]", EVENTS, MODEL)]
-    assert states == [State.STALE, State.WAITING, State.CURRENT]
+    states = [tasks[name].state for name in (f"{ROWS} [b]", EVENTS, "toy/sums", MODEL)]
+    assert states == [State.STALE, State.WAITING, State.WAITING, State.CURRENT]
     assert before == {path: path.stat().st_mtime_ns for path in toy_project.rglob("*")}
 
 
