@@ -17,20 +17,20 @@ from biobank_assets.survival.plan import Arm, Comparison, Plan
 from biobank_assets.survival.scan import Scan
 from biobank_assets.survival.splits import Preprocessing, placed
 
+COHORTS = ("cross_fit", 2000), ("holdout", 10_000), ("holdout", 2000)
 DISEASES_A_COHORT = 50
+NOISE_COLUMNS = 10
 
 
-def null_p_values(
-    evaluation: str, diseases: int, effect: float, people: int = 2000, columns: int = 10
-) -> pl.DataFrame:
+def null_p_values(evaluation: str, diseases: int, effect: float, people: int) -> pl.DataFrame:
     """The events and the p-value of the difference in C, for diseases of 20 to 600 events."""
     a, b = (Arm(arm=name, blocks=("covariates", name)) for name in "ab")
     comparison = Comparison(arm=b, baseline=a)
     plan = Plan(arms=(a, b), comparisons=(comparison,), evaluation=evaluation, replicates=0)
     rows = []
     for seed in range(diseases // DISEASES_A_COHORT):
-        rng = np.random.default_rng([2, seed])
-        widths = {"covariates": 2, "a": columns, "b": columns}
+        rng = np.random.default_rng([3, seed])
+        widths = {"covariates": 2, "a": NOISE_COLUMNS, "b": NOISE_COLUMNS}
         blocks = {name: pl.DataFrame(rng.normal(size=(people, k))) for name, k in widths.items()}
         risk = np.exp(effect * blocks["covariates"].to_numpy()[:, :1])
         time = rng.exponential(size=(people, DISEASES_A_COHORT)) / risk
@@ -47,15 +47,13 @@ def null_p_values(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--diseases", type=int, default=2000)
-    parser.add_argument("--people", type=int, default=2000)
-    parser.add_argument("--columns", type=int, default=10)
     options = parser.parse_args()
-    print("evaluation  covariates  tested  p < 0.05  under 80 events  p < 0.001")
-    for evaluation, effect in product(("cross_fit", "holdout"), (0.7, 0.0)):
-        found = null_p_values(evaluation, options.diseases, effect, options.people, options.columns)
+    print("evaluation  people  covariates  tested  p < 0.05  under 80 events  p < 0.001")
+    for (evaluation, people), effect in product(COHORTS, (0.7, 0.0)):
+        found = null_p_values(evaluation, options.diseases, effect, people)
         p, rare = found["p_value"], found.filter(pl.col("events") < 80)["p_value"]
         print(
-            f"{evaluation:<12}{'predict' if effect else 'do not':<12}{len(p):>6}"
+            f"{evaluation:<12}{people:<8}{'predict' if effect else 'do not':<12}{len(p):>6}"
             f"{(p < 0.05).mean():>10.1%}{(rare < 0.05).mean():>17.1%}{(p < 0.001).mean():>11.2%}"
         )
 

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from scipy.linalg import block_diag
 
 from biobank_assets.learning.preprocess import Preprocessor
 from biobank_assets.survival.design import Design
@@ -22,20 +23,28 @@ class Block:
 
     training: np.ndarray
     scored: np.ndarray
-    basis: np.ndarray | None
+    is_gap_indicator: np.ndarray
+    """These get a penalty of their own: they are many and rare, and would blur the others'."""
+    basis: np.ndarray | None = None
     """With more columns than rows, `training` is in this basis. Ridge gives the same answer."""
 
     @classmethod
     def of(
         cls, frame: pl.DataFrame, fitted: Preprocessor, training: np.ndarray, scored: np.ndarray
     ) -> Self:
-        if not fitted.features:
-            return cls(np.empty((len(training), 0), "f"), np.empty((len(scored), 0), "f"), None)
-        matrix, others = (fitted.transform(frame[rows], np.float32) for rows in (training, scored))
+        matrix, others = (
+            fitted.transform(frame[rows], np.float32)
+            if fitted.features
+            else np.empty((len(rows), 0), np.float32)
+            for rows in (training, scored)
+        )
+        is_indicator = np.array([feature.kind == "missing" for feature in fitted.features], bool)
         if matrix.shape[1] <= len(matrix):
-            return cls(matrix, others, None)
-        basis = np.linalg.qr(matrix.T.astype(np.float64))[0]
-        return cls(matrix @ basis, others, basis)
+            return cls(matrix, others, is_indicator)
+        parts = matrix[:, ~is_indicator], matrix[:, is_indicator]  # the indicators come last
+        bases = [np.linalg.qr(part.T.astype(np.float64))[0] for part in parts]
+        basis, widths = block_diag(*bases), [each.shape[1] for each in bases]
+        return cls(matrix @ basis, others, np.repeat([False, True], widths), basis)
 
 
 class Features:
@@ -44,7 +53,8 @@ class Features:
         X = np.empty((len(blocks[0].training), sum(widths)), np.float32)
         for rows in row_blocks(len(X)):
             X[rows] = np.hstack([block.training[rows] for block in blocks])
-        self._penalty = Penalty.to_tune(np.repeat(np.arange(len(blocks)), widths))
+        groups = [2 * index + block.is_gap_indicator for index, block in enumerate(blocks)]
+        self._penalty = Penalty.to_tune(np.concatenate(groups))
         self._design = Design(X, [f"x{i}" for i in range(sum(widths))], self._penalty.ridge > 0)
         self._scored = np.hstack([block.scored for block in blocks])
         self._bases = [block.basis for block in blocks]

@@ -9,8 +9,12 @@ from scipy.optimize import nnls
 
 from biobank_assets.survival.design import cholesky, invert_triangle
 
-LIGHTEST, HEAVIEST = 0.25, 2.0**24
-"""A tuned penalty is the prior precision of a log hazard ratio per SD, between these limits."""
+_LIGHTEST = 0.25
+"""A tuned penalty is the prior precision of a log hazard ratio per SD, and at least this."""
+
+_MOST_SHRINKAGE = 200
+"""A penalty is at most this many times a column's information. That costs no accuracy, and keeps
+two arms that differ by useless columns from being one model, for which a test has no level."""
 
 _ROUNDS = 20
 _NEGLIGIBLE_GAIN = 0.002
@@ -75,6 +79,8 @@ class _Evidence:
         coef = unlearnt @ (pull * sd)
         learnt = np.eye(len(sd)) - unlearnt
 
+        per_column = information.diagonal() @ members / members.sum(axis=0)
+        self._least = 1 / np.maximum(_MOST_SHRINKAGE * per_column, _LIGHTEST)
         self.variances, self.parameters = variances, float(learnt.trace())
         self.value = coef @ (pull * sd) / 2 - np.log(factor.diagonal()).sum()
         self.slope = (coef**2 - learnt.diagonal()) @ members / (2 * variances)
@@ -85,4 +91,4 @@ class _Evidence:
         unit = np.sqrt(self._curvature.diagonal()) + 1e-9
         factor = cholesky(self._curvature / np.outer(unit, unit) + 1e-6 * np.eye(len(unit)))
         target = factor @ (self.variances * unit) + (self.slope / unit) @ invert_triangle(factor)
-        return np.clip(nnls(factor, target)[0] / unit, 1 / HEAVIEST, 1 / LIGHTEST)
+        return np.clip(nnls(factor, target)[0] / unit, self._least, 1 / _LIGHTEST)

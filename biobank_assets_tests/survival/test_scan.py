@@ -48,12 +48,12 @@ def test_c_is_that_of_models_fitted_without_the_people_they_score(evaluation, he
         train = folds != fold
         parts = [Preprocessor.fit(b.filter(train)).transform(b) for b in blocks.values()]
         X, groups = np.hstack(parts), np.repeat([0, 1], [part.shape[1] for part in parts])
+        groups[-1] = 2  # the indicator of the gaps
         coef = fit_cox(X[train], time[train], event[train], ridge="tuned", groups=groups).coef
         risk[~train] = X[~train] @ coef
     expected = concordance(risk, time, event, at_risk=~np.isnan(risk), folds=folds)
     row = result.metrics[1]
-    # A wide block's tuning starts from another penalty, and so ends on a slightly different one.
-    assert row["c_index"] == pytest.approx(expected, abs=1e-4 if width < n else 0.02)
+    assert row["c_index"] == pytest.approx(expected, abs=1e-4 if width < n else 0.005)
     assert row["scored_events"] == event[~np.isnan(risk)].sum()
     assert len(result.models[FULL].coef) == X.shape[1]
 

@@ -132,10 +132,11 @@ def cluster(tmp_path):
     """A scheduler's address, and its two worker processes."""
     with ExitStack() as stack:
         scheduler = stack.enter_context(
-            LocalCluster(0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+            LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
         )
         command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address]
         command += ["--host=127.0.0.1", "--nthreads=1", "--no-nanny", "--no-dashboard"]
+        command += [f"--local-directory={tmp_path}"]
         workers = [stack.enter_context(subprocess.Popen(command, cwd=tmp_path)) for _ in range(2)]
         for worker in workers:
             stack.callback(worker.kill)
