@@ -1,4 +1,4 @@
-"""Installs the product into an empty environment, then runs the demo and the UI outside the checkout.
+"""Installs the product into an empty environment, and runs the demo and the UI from it.
 
 Usage: check_install.py UV REQUIREMENT, where the requirement is a wheel or a git+file:// URL.
 """

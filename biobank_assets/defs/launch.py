@@ -90,5 +90,7 @@ def _raise_unless_an_asset_failed(result: dg.ExecuteInProcessResult) -> None:
     if not failures:
         errors = [result.get_run_failure_event().job_failure_data.error]
     for error in errors:
+        if error and error.cls_name == dg.DagsterExecutionInterruptedError.__name__:
+            raise KeyboardInterrupt
         cause = (error.cause or error).message.strip() if error else "see the run in the UI"
         raise BiobankError(f"Dagster could not finish run {result.run_id}: {cause}")

@@ -34,7 +34,7 @@ def discrimination(
     """
     counts = resampling_counts(np.size(is_case), replicates, seed, strata=is_case, people=people)
     resampled = areas(is_case, score, weights, counts)
-    row = {}
+    row: dict[str, float] = {}
     for name, (value,) in areas(is_case, score, weights).items():
         row |= with_interval(name, value, resampled[name])
     return row

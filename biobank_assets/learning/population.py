@@ -1,6 +1,6 @@
 """Who a study is about, and what it adjusts for."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
@@ -44,6 +44,22 @@ def population(
         raise BiobankError(f"Nobody in cohort {cohort.name!r} is left to study. Check {lacking}.")
     _refuse_overlap(people)
     return people.filter(pl.col("sample_id").is_last_distinct())
+
+
+def twins(cohort: Cohort, releases: Collection[str]) -> set[str]:
+    """The releases that hold people of these under other ids."""
+    repeats = cohort.info.design.repeats if cohort.info.design else {}
+    both_ways = [*repeats.items(), *((first, later) for later, first in repeats.items())]
+    return {twin for release, twin in both_ways if release in releases}
+
+
+def default_training_releases(source: Cohort, tested: Collection[str], *, scans: bool) -> list[str]:
+    """The pooled set, less what is tested on. A scan needs the first of two twins in its stead."""
+    pooled = set(source.samples.filter("is_in_pooled")["release"].unique())
+    repeats = source.info.design.repeats if source.info.design and scans else {}
+    present = set(source.samples["release"].unique())
+    releases = (pooled - set(repeats)) | (present & set(repeats.values()))
+    return sorted(releases - set(tested) - twins(source, tested))
 
 
 def is_earliest(samples: pl.DataFrame, among: pl.Series) -> pl.Series:

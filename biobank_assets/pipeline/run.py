@@ -1,9 +1,7 @@
 """Brings a project up to date. The command line, the sensor and the schedule all come here."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from math import inf
 from typing import Protocol
 
 import polars as pl
@@ -11,17 +9,17 @@ from filelock import FileLock, Timeout
 
 from biobank_assets.errors import BiobankError, DiskFull, did_you_mean
 from biobank_assets.pipeline.assembly import build_graph
+from biobank_assets.pipeline.cleaning import Cleaner
 from biobank_assets.pipeline.cohorts import WITHDRAWN
 from biobank_assets.pipeline.executor import Executor
 from biobank_assets.pipeline.observer import Observer
 from biobank_assets.pipeline.planner import Planner
-from biobank_assets.pipeline.promotion import why_stale
 from biobank_assets.pipeline.publication import Publication
 from biobank_assets.pipeline.step import Step
 from biobank_assets.pipeline.task import State, Task
 from biobank_assets.project import Project
 from biobank_assets.store.atomic import is_disk_full
-from biobank_assets.store.partitions import KEEP_REMOVED_DAYS, Store
+from biobank_assets.store.partitions import Store
 from biobank_assets.store.stored_models import Pins, model_step
 from biobank_assets.store.warehouse import Warehouse
 
@@ -47,8 +45,6 @@ class Run:
         self.pins = Pins(project.data)
         self.planner = Planner(self.graph, self.store)
         self._executor = Executor(project, self.store, self.observer, accept_shrink)
-        self._withdrawn_at: dict[str, float] = {}
-        """For each step, when someone last withdrew from a cohort that it is made from."""
 
     @property
     def tasks(self) -> list[Task]:
@@ -134,6 +130,7 @@ class Run:
 
     def update(self, selected: set[str], launcher: Callable[[], Launcher] | None = None) -> None:
         """Computes what is due among the selected steps. The caller must be `writing`."""
+        cleaner = Cleaner(self.planner, self.pins, self.observer)
         for level in self.graph.levels:
             for step in level:
                 self.planner.plan(step, accept_shrink=self._executor.accept_shrink)
@@ -144,9 +141,8 @@ class Run:
             if due := [step for step in chosen if self.pending(step)]:
                 (launcher() if launcher else self).materialise(due)
             for step in level:
-                self._clean(step)
-        self._forget_removed_steps()
-        self._unpin_models_of_withdrawn_people()
+                cleaner.after_step(step)
+        cleaner.after_all()
 
     def pending(self, step: Step) -> list[Task]:
         """The partitions that are due, or that this run has computed."""
@@ -187,44 +183,6 @@ class Run:
             return None
         is_per_study = name in self.project.config.studies
         return name if is_per_study else self._owner(self.graph[step.needs[0].step])
-
-    def _clean(self, step: Step) -> None:
-        """Deletes partitions that are gone, and out-of-date ones that may hold withdrawn people."""
-        tasks = self.planner.tasks[step.name]
-        self.store.keep_partitions(step.name, tasks)
-        upstream = max((self._withdrawn_at[need.step] for need in step.needs), default=0)
-        self._withdrawn_at[step.name] = max(upstream, _last_withdrawal(tasks.values()))
-        for task in tasks.values():
-            stored_at = task.record.stored_at if task.record else 0
-            if task.state is not State.CURRENT and stored_at < upstream:
-                self.store.erase(step.name, task.partition)
-                task.record = None
-
-    def _forget_removed_steps(self) -> None:
-        expired = time.time() - KEEP_REMOVED_DAYS * 86400
-        unused_since = max([expired, *self._withdrawn_at.values()])
-        self.store.keep_steps([step.name for step in self.graph], unused_since)
-
-    def _unpin_models_of_withdrawn_people(self) -> None:
-        latest = max(self._withdrawn_at.values(), default=0)
-        for study in self.pins.studies():
-            withdrawn_at = self._withdrawn_at.get(model_step(study), latest)
-            is_older = self.pins.manifest(study).stat().st_mtime < withdrawn_at
-            if is_older and why_stale(self.planner, self.pins, study):
-                self.pins.unpin(study)
-                self.observer.notice(
-                    f"The promoted model of {study!r} was trained before people withdrew, and has "
-                    f"been deleted. `biobank promote {study}` pins the new one."
-                )
-
-
-def _last_withdrawal(releases: Iterable[Task]) -> float:
-    """When a cohort's list of withdrawals last changed. A new release only repeats the list."""
-    first_seen: dict[str, float] = {}
-    for task in releases:
-        if task.record and (found := task.record.outputs.get(WITHDRAWN)) and found.rows:
-            first_seen[found.digest] = min(first_seen.get(found.digest, inf), found.changed_at)
-    return max(first_seen.values(), default=0)
 
 
 @contextmanager

@@ -111,6 +111,13 @@ class Project:
             return value
         return Path(value).expanduser().absolute() if from_environment else self.path(value)
 
+    def has_scan(self, study: TransferStudy | ProfileStudy) -> bool:
+        """Whether a study that can do without outcomes has some to ask about."""
+        followed = study.target if isinstance(study, TransferStudy) else study.cohort
+        return study.outcomes != () and bool(
+            getattr(self.config.cohorts[followed], "outcomes", True)
+        )
+
     def is_simulated(self, study: str) -> bool:
         """Whether a study reads a simulated cohort."""
         cohorts = (self.config.cohorts[name] for name in self.config.studies[study].cohort_names)

@@ -103,7 +103,9 @@ def _frame(cells: Mapping[str, Cells], headers: Headers) -> pl.DataFrame:
         {field: _positive(c) if field in NUMBERS else c.text() for field, c in cells.items()}
     )
     absent = (field for field in headers if field not in cells)
-    return frame.with_columns(pl.lit(None, float if f in NUMBERS else str).alias(f) for f in absent)
+    return frame.with_columns(
+        pl.lit(None, pl.Float64 if f in NUMBERS else pl.String).alias(f) for f in absent
+    )
 
 
 def _positive(cells: Cells) -> pl.Series:

@@ -22,8 +22,6 @@ from biobank_assets.store.models import save_model
 from biobank_assets.store.records import Failure, Record
 
 FORMAT = 1
-KEEP_REMOVED_DAYS = 30
-"""A study that is put back within this time is not computed again."""
 
 _RECORD, _FAILURE, _SCRATCH = "record.json", "failure.json", "scratch"
 

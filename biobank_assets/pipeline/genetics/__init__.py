@@ -2,7 +2,6 @@
 
 from biobank_assets.pipeline.genetics import annotation, catalog, evidence, look_up, models
 from biobank_assets.pipeline.step import Step
-from biobank_assets.pipeline.studies.transfer.stored import has_scan
 from biobank_assets.project import Project
 from biobank_assets.project.studies.transfer import TransferStudy
 
@@ -16,6 +15,6 @@ def steps(project: Project) -> list[Step]:
             found += evidence.steps(name, study, genetics) + look_up.steps(name, study, genetics)
         if study.explaining.annotation:
             found += annotation.steps(name, study.explaining.annotation)
-        if has_scan(project, study):
+        if project.has_scan(study):
             found += models.steps(project, name, study)
     return found

@@ -4,7 +4,6 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.pipeline.step import Step
 from biobank_assets.pipeline.studies.alignment import ablations, agreement, diseases, external, shap
 from biobank_assets.pipeline.studies.alignment.fitted import aligners
-from biobank_assets.pipeline.studies.transfer.stored import has_scan
 from biobank_assets.project import Project
 from biobank_assets.project.studies.transfer import TransferStudy
 
@@ -13,7 +12,7 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
     if not aligners(study):
         return []
     found = agreement.steps(name, study)
-    if has_scan(project, study):
+    if project.has_scan(study):
         found += [*diseases.steps(name, study), shap.step(name, study)]
         found += ablations.steps(name, study)
     elif study.analyses.ablations:

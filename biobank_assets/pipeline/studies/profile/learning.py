@@ -14,7 +14,7 @@ from biobank_assets.tables import profile as tables
 
 
 def steps(project: Project, name: str, study: ProfileStudy) -> list[Step]:
-    scans, is_simulated = stored.has_scan(project, study), project.is_simulated(name)
+    scans, is_simulated = project.has_scan(study), project.is_simulated(name)
     samples = Step(
         stored.samples_step(name),
         "The samples in their splits, with their inputs, labels and controls.",
@@ -48,8 +48,8 @@ def steps(project: Project, name: str, study: ProfileStudy) -> list[Step]:
 
 
 def _extract(name: str, study: ProfileStudy, scans: bool, job: Job) -> Outputs:
+    from biobank_assets.learning.population import default_training_releases
     from biobank_assets.profile.samples import extract
-    from biobank_assets.transfer.people import default_training_releases
 
     cohort = read_cohort(job, study.cohort)
     releases = study.releases or default_training_releases(cohort, (), scans=scans) or None

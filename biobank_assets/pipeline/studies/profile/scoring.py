@@ -42,7 +42,7 @@ def steps(project: Project, name: str, study: ProfileStudy) -> list[Step]:
         settings=(study.where, study.inputs),
         tables=(table,),
     )
-    if not stored.has_scan(project, study):
+    if not project.has_scan(study):
         return [profiles]
     features = Step(
         f"studies/{name}/features",

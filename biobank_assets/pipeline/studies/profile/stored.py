@@ -3,8 +3,6 @@
 from typing import TYPE_CHECKING
 
 from biobank_assets.pipeline.job import Job
-from biobank_assets.project import Project
-from biobank_assets.project.studies.profile import ProfileStudy
 
 if TYPE_CHECKING:
     from biobank_assets.profile.profiler import Profiler
@@ -17,12 +15,6 @@ def samples_step(name: str) -> str:
 
 def encoder_step(name: str) -> str:
     return f"studies/{name}/encoder"
-
-
-def has_scan(project: Project, study: ProfileStudy) -> bool:
-    """Whether there are outcomes to ask about."""
-    cohort = project.config.cohorts[study.cohort]
-    return study.outcomes != () and bool(getattr(cohort, "outcomes", True))
 
 
 def read_samples(job: Job, name: str) -> "Samples":

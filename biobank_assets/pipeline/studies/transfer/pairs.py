@@ -10,7 +10,7 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.pipeline.cohorts import cohort_need, cohort_step, read_cohort
 from biobank_assets.pipeline.job import Job
 from biobank_assets.pipeline.step import Outputs, Step
-from biobank_assets.pipeline.studies.transfer.stored import has_scan, pairs_step
+from biobank_assets.pipeline.studies.transfer.stored import pairs_step
 from biobank_assets.project import Project
 from biobank_assets.project.studies.transfer import TransferStudy
 from biobank_assets.tables import imputation
@@ -29,7 +29,7 @@ _RESERVED = {
 def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
     source = cohort_need(study.source, outcomes=False, releases=study.train_releases)
     target = cohort_need(study.target, outcomes=False)
-    scans = study.source == study.target and has_scan(project, study)
+    scans = study.source == study.target and project.has_scan(study)
     return [
         Step(
             name=pairs_step(name),
@@ -104,8 +104,7 @@ def _refuse_leaks(cohort: Cohort, panel: Iterable[str]) -> None:
 
 
 def _training_population(study: TransferStudy, scans: bool, job: Job) -> Cohort:
-    from biobank_assets.learning.population import population
-    from biobank_assets.transfer.people import default_training_releases, twins
+    from biobank_assets.learning.population import default_training_releases, population, twins
 
     source = read_cohort(job, study.source)
     present = job.partitions_of(cohort_step(study.source))

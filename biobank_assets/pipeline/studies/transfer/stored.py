@@ -8,8 +8,6 @@ import polars as pl
 from biobank_assets.cohort import Cohort
 from biobank_assets.pipeline.job import Job
 from biobank_assets.pipeline.step import Need
-from biobank_assets.project import Project
-from biobank_assets.project.studies.transfer import TransferStudy
 
 if TYPE_CHECKING:
     import numpy as np
@@ -33,12 +31,6 @@ def control_step(name: str, method: str) -> str:
 
 def features_step(name: str) -> str:
     return f"studies/{name}/features"
-
-
-def has_scan(project: Project, study: TransferStudy) -> bool:
-    """Whether there are outcomes to ask about."""
-    target = project.config.cohorts[study.target]
-    return study.outcomes != () and bool(getattr(target, "outcomes", True))
 
 
 def pairs_need(name: str) -> Need:
@@ -101,7 +93,7 @@ class Target:
     @property
     def is_twin(self) -> pl.Series:
         """Whether each sample's release repeats training people, who cannot be told apart."""
-        from biobank_assets.transfer.people import twins
+        from biobank_assets.learning.population import twins
 
         repeating = twins(self.cohort, set(self.trained["release"]))
         return self.cohort.samples["release"].is_in(sorted(repeating))

@@ -32,7 +32,7 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
                 tables=(imputation.SCORES, imputation.SUBGROUPS),
             )
         )
-        if stored.has_scan(project, study):
+        if project.has_scan(study):
             found.append(
                 Step(
                     name=stored.control_step(name, method),

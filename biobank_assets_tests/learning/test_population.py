@@ -3,7 +3,7 @@ import pytest
 from biobank_assets.cohort import Cohort, CohortInfo
 from biobank_assets.cohort.cohort import make_samples
 from biobank_assets.cohort.design import SurveyDesign
-from biobank_assets.transfer.people import default_training_releases
+from biobank_assets.learning.population import default_training_releases
 
 DESIGN = SurveyDesign(weights={}, default_weight="w", never_pooled=(("short", "long"),))
 
