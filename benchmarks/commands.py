@@ -87,7 +87,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 def command(*arguments: object) -> float:
     line = list(map(str, arguments))
-    return seconds(lambda: subprocess.run(line, check=True, capture_output=True))
+    return seconds(lambda: subprocess.run(line, check=True, stdout=subprocess.DEVNULL))
 
 
 def wait_for(condition: Callable[[], object]) -> None:

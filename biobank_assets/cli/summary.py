@@ -12,6 +12,8 @@ from biobank_assets.pipeline.task import State, Task
 from biobank_assets.store.warehouse import Warehouse
 
 _MOST_NAMED_PARTITIONS = 4
+_VERDICTS = "marts.verdicts"
+_EXAMPLES = (_VERDICTS, "survival.comparisons", "survival.hazard_ratios", "meta.tables")
 
 
 def grouped(tasks: Iterable[Task]) -> list[tuple[str, State, str]]:
@@ -65,8 +67,12 @@ def print_outcome(run: Run, folder: Path, was_published: bool) -> None:
         f"\nUpdated {len(updated)} assets, and published {len(edition.tables)} tables in {where}."
     )
     out.print(f"The report is {where.with_name(run.project.report.name)}.")
+    if (verdicts := warehouse.read(edition, _VERDICTS)) is not None and "verdict" in verdicts:
+        counts = verdicts["verdict"].sort().value_counts(sort=True).rows()
+        if listed := ", ".join(f"{count} {verdict}" for verdict, count in counts):
+            out.print(f"Does the imputed panel help? By study, disease and method: {listed}.")
     option = "" if folder == HERE else f" -p {shlex.quote(str(folder))}"
-    example = "marts.verdicts" if "marts.verdicts" in edition.tables else "meta.tables"
+    example = next(t for t in _EXAMPLES if t in edition.tables and edition.tables[t].rows)
     out.print("\nTry next:")
     commands = [
         (f'biobank sql{option} "FROM {example}"', "query the results"),

@@ -40,7 +40,7 @@ class Cleaner:
                 task.record = None
 
     def after_all(self) -> None:
-        """Deletes removed steps in time, and at once the steps and pins from before a withdrawal."""
+        """Deletes removed steps in time; at once, those and the pins from before a withdrawal."""
         latest = max(self._withdrawn_at.values(), default=0)
         expired = time.time() - KEEP_REMOVED_DAYS * 86400
         self._store.keep_steps(self._withdrawn_at, unused_since=max(expired, latest))

@@ -34,7 +34,9 @@ class Results:
         return {row["name"]: row for row in listed.to_dicts()}
 
     def has(self, query: Query) -> bool:
-        return all(table in self.tables for table in query.tables)
+        """A table of people with no rows yet lacks the columns that come from the data."""
+        listed = [self.tables.get(table) for table in query.tables]
+        return all(table and (table["rows"] or not table["is_person_level"]) for table in listed)
 
     def rows(self, sql: str, owner: str = "") -> list[Row]:
         """A query's rows; none if the project lacks one of its tables."""

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from biobank_assets.pipeline.dictionary import all_tables
+from biobank_assets.sources.simulate.demo import write_demo
 from biobank_assets.tables.dictionary import data_dictionary
 from biobank_assets_tests.commands import biobank, browser_page
 
@@ -51,6 +52,12 @@ def test_a_second_demo_does_nothing_and_another_project_is_left_alone(demo, tmp_
     assert "Everything is up to date." in biobank("demo", "-p", demo)
     (tmp_path / "biobank.yaml").write_text("cohorts: {}")
     assert "holds another project" in biobank("demo", "-p", tmp_path, expect=1)
+
+
+def test_one_cohort_can_be_run_and_reported_before_any_study(tmp_path):
+    write_demo(tmp_path, "small")
+    assert "Still out of date" in biobank("run", "deep", "-p", tmp_path)
+    assert (tmp_path / "data/report.html").exists()
 
 
 def test_the_report_draws_every_figure(demo):
