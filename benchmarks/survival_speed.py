@@ -1,7 +1,7 @@
 """The survival engine against its fastest peers, on the cohort of `biobank demo --size biobank`.
 
     uv run --group benchmarks python benchmarks/survival_speed.py
-    uv run --group benchmarks python benchmarks/survival_speed.py --people 40000 --diseases 30
+    uv run --group benchmarks python benchmarks/survival_speed.py --diseases 0  # no whole run
 
 The library's rows are CPU time on one thread for both sides. Ours is timed on `--timed` diseases,
 with its set-up; the peers on three of them (rare, middling, common), on one arm. The whole run is
@@ -32,7 +32,7 @@ from sksurv.util import Surv
 from survival.regression import coxph_fit
 from threadpoolctl import threadpool_limits
 
-from biobank_assets.pipeline.compute import cores
+from biobank_assets.learning.threads import cores
 from biobank_assets.project.studies.base import Endpoints
 from biobank_assets.sources.simulate import biobank
 from biobank_assets.survival import compare_risk, fit_cox

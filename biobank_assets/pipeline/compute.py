@@ -1,12 +1,13 @@
 """One map over batches of work, on this machine's cores or on a Dask cluster."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 from uuid import uuid4
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.learning.threads import cores
 
 B = TypeVar("B")
 R = TypeVar("R")
@@ -27,26 +28,7 @@ def map_batches(
         yield batches[index], result
 
 
-def cores() -> int:
-    """The cores that this process may use: fewer if OMP_NUM_THREADS or a container says so."""
-    import joblib
-    import numpy  # noqa: F401  (its BLAS has read the environment's limits)
-    from threadpoolctl import threadpool_info
-
-    limits = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
-    return min([joblib.cpu_count(), *limits])
-
-
-def map_threads(threads: int, function: Callable[[B], R], items: Iterable[B]) -> list[R]:
-    """Like `map`. It lets a batch use the cores that too few batches would leave idle."""
-    if threads <= 1:
-        return list(map(function, items))
-    with ThreadPool(threads) as pool:
-        return pool.map(function, items, chunksize=1)
-
-
 def _on_threads(work: Callable[[B], R], batches: Sequence[B]) -> Iterator[tuple[int, Any]]:
-    import scipy.linalg  # noqa: F401  (a limit reaches only the libraries that are loaded)
     from threadpoolctl import threadpool_limits
 
     threads = min(cores(), len(batches))

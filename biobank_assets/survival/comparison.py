@@ -1,6 +1,6 @@
 """Whether one risk score is better than another, on the same people."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
@@ -11,6 +11,7 @@ from scipy.special import stdtr
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.learning.bootstrap import percentile_interval
+from biobank_assets.learning.threads import cores, map_threads
 from biobank_assets.survival.evaluation import METRICS, Assessment, Judge, Replicates
 from biobank_assets.survival.outcomes import Outcomes, has_diseases
 
@@ -82,8 +83,8 @@ def compare_risk(
     """
     if replicates < 0:
         raise BiobankError("`replicates` must be 0 or more.")
-    assessed = _assess([risk_a, risk_b], time, event, at_risk, folds, replicates, seed)
-    differences = [[Difference.between(a, b, name) for name in METRICS] for a, b in assessed]
+    scored = [risk_a, risk_b], time, event, at_risk, folds
+    differences = _for_each_disease(_differences, *scored, replicates, seed)
     if has_diseases(risk_a, risk_b, time, event, at_risk):
         differences = [[Difference.stacked(list(each)) for each in zip(*differences, strict=True)]]
     c_index, *others = differences[0]
@@ -99,8 +100,7 @@ def concordance(
     folds: ArrayLike | None = None,
 ) -> Any:
     """Harrell's C: a number, or one for each disease. NaN if no pair is comparable."""
-    assessed = _assess([risk], time, event, at_risk, folds, replicates=0, seed=0)
-    values = [float(assessment.metrics["c_index"][0]) for [assessment] in assessed]
+    values = _for_each_disease(_c_index, [risk], time, event, at_risk, folds, replicates=0, seed=0)
     return np.array(values) if has_diseases(risk, time, event, at_risk) else values[0]
 
 
@@ -119,7 +119,16 @@ def _p_value(delta: float, variance: float, events: int) -> float:
     return float(2 * stdtr(events - 1, -abs(delta) / np.sqrt(variance * events / (events - 1))))
 
 
-def _assess(
+def _differences(a: Assessment, b: Assessment) -> list[Difference]:
+    return [Difference.between(a, b, metric) for metric in METRICS]
+
+
+def _c_index(assessment: Assessment) -> float:
+    return float(assessment.metrics["c_index"][0])
+
+
+def _for_each_disease(
+    summarise: Callable[..., Any],
     risks: list[ArrayLike],
     time: ArrayLike,
     event: ArrayLike,
@@ -127,8 +136,8 @@ def _assess(
     folds: ArrayLike | None,
     replicates: int,
     seed: int,
-) -> Iterator[list[Assessment]]:
-    """For each disease, the assessment of each risk."""
+) -> list[Any]:
+    """`summarise` is given the assessment of each risk."""
     people = len(np.atleast_1d(np.asarray(time)))
     outcomes = Outcomes.checked(people, time, event, at_risk)
     scores = [np.asarray(risk, np.float64) for risk in risks]
@@ -139,12 +148,15 @@ def _assess(
         raise BiobankError("`folds` needs a value for each person.")
     numbered = np.unique(labels, return_inverse=True)[1].astype(np.int32)
     resampled = _replicates(numbered.tobytes(), replicates, seed)
-    for disease in range(outcomes.diseases):
+
+    def summary(disease: int) -> Any:
         columns = [score if score.ndim == 1 else score[:, disease].copy() for score in scores]
         if any((~np.isfinite(column) & outcomes.at_risk[:, disease]).any() for column in columns):
             raise BiobankError("A risk is missing or infinite. Leave that person out of `at_risk`.")
         judge = Judge(resampled, outcomes, disease)
-        yield [judge.assess(column) for column in columns]
+        return summarise(*map(judge.assess, columns))
+
+    return map_threads(cores(), summary, range(outcomes.diseases))
 
 
 @lru_cache(maxsize=2)

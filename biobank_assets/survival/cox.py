@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.learning.threads import cores, map_threads, one_blas_thread
 from biobank_assets.survival.design import Design, blocks
 from biobank_assets.survival.inference import Inference, ProportionalHazards
 from biobank_assets.survival.model import CoxModel
@@ -16,6 +17,9 @@ from biobank_assets.survival.outcomes import Outcomes, has_diseases
 from biobank_assets.survival.penalty import Penalty
 from biobank_assets.survival.risk_sets import RiskSets
 from biobank_assets.survival.solver import BATCH, Solution, own_design, solve
+
+_SMALLEST_SHARE = 16
+"""Fewer diseases are not worth a core of their own."""
 
 
 def fit_cox(
@@ -48,11 +52,17 @@ def fit_cox(
         outcomes = outcomes.restricted(case_weights > 0)
     penalty = _checked_penalty(ridge, groups, columns)
 
-    design = Design(matrix, names, penalty.ridge > 0)
-    solutions = []
-    for batch in blocks(outcomes.diseases, BATCH):
+    with one_blas_thread():
+        design = Design(matrix, names, penalty.ridge > 0)
+    threads = cores()
+    size = min(BATCH, max(-(-outcomes.diseases // threads), _SMALLEST_SHARE))
+
+    def fit_batch(batch: slice) -> list[Solution]:
         diseases = [RiskSets.of(outcomes, index) for index in range(batch.start, batch.stop)]
-        solutions += solve(design, diseases, case_weights, penalty)
+        return solve(design, diseases, case_weights, penalty)
+
+    batches = map_threads(threads, fit_batch, blocks(outcomes.diseases, size))
+    solutions = [solution for batch in batches for solution in batch]
     is_batch = has_diseases(time, event, at_risk)
     return CoxFit(tuple(solutions), is_batch, design, outcomes, case_weights, penalty)
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.learning.threads import Once
 
 BLOCK_ROWS = 1024
 """Rows are taken in blocks that stay in the processor's cache."""
@@ -26,6 +27,7 @@ class Design:
 
     def __init__(self, X: np.ndarray, names: Sequence[str], is_penalised: np.ndarray) -> None:
         self.X, self.names, self.rows = X, list(names), len(X)
+        self._shared = Once()
         with np.errstate(invalid="ignore"):
             self.centre = X.mean(axis=0, dtype=np.float64)
         for column in np.flatnonzero(~np.isfinite(self.centre)):
@@ -64,10 +66,10 @@ class Design:
         """Z."""
         return self._whitened(np.float64)
 
-    @cached_property
+    @property
     def single(self) -> np.ndarray:
-        """Z in single precision, whose products take half the time."""
-        return self._whitened(np.float32)
+        """Z in single precision, whose products take half the time. Threads share one copy."""
+        return self._shared.get("single", lambda: self._whitened(np.float32))
 
     @cached_property
     def leverage(self) -> np.ndarray:

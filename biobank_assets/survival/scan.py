@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.learning.gate import OK, TOO_FEW, gate
+from biobank_assets.learning.threads import Once
 from biobank_assets.survival.evaluation import Judge, Replicates
 from biobank_assets.survival.features import Block, Features
 from biobank_assets.survival.outcomes import Outcomes
@@ -17,7 +18,7 @@ from biobank_assets.survival.results import ArmResult, DiseaseResult, fold_infla
 from biobank_assets.survival.risk_sets import RiskSets
 from biobank_assets.survival.search import NO_EVENTS
 from biobank_assets.survival.solver import Solution
-from biobank_assets.survival.splits import Once, Population, Preprocessing, fit_preprocessor
+from biobank_assets.survival.splits import Population, Preprocessing, fit_preprocessor
 
 _PROBES = 2000
 """People whom every fold's model scores, to show how much of a score is training noise."""

@@ -1,9 +1,8 @@
 """Who trains and who is scored, and the matrices that a scan builds for them."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from threading import Lock
-from typing import Any, Self, TypeVar
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -15,8 +14,6 @@ from biobank_assets.survival.plan import EVERYONE, Plan
 
 FOLDS = 5
 CROSS_FIT_BELOW = 100_000
-
-T = TypeVar("T")
 
 
 def placed(person_ids: pl.Series, populations: Mapping[str, pl.Series], seed: int) -> pl.DataFrame:
@@ -89,17 +86,3 @@ class Preprocessing(Fitted):
 
 def fit_preprocessor(block: pl.DataFrame, rows: np.ndarray) -> Preprocessor:
     return Preprocessor.fit(block[rows] if block.width else block)
-
-
-class Once:
-    """Values that threads share, each computed by the first to ask for it."""
-
-    def __init__(self) -> None:
-        self._locks: dict[Hashable, Lock] = {}
-        self._values: dict[Hashable, Any] = {}
-
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        with self._locks.setdefault(key, Lock()):
-            if key not in self._values:
-                self._values[key] = compute()
-            return self._values[key]

@@ -6,7 +6,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.survival import concordance, fit_cox
+from biobank_assets.survival import concordance, cox, fit_cox
 from biobank_assets_tests.survival.cases import followed
 
 both_methods = pytest.mark.parametrize("n", [600, 12_000], ids=["newton", "batched"])
@@ -27,7 +27,9 @@ def test_equals_scikit_survival(seed):
 
 
 @both_methods
-def test_a_batch_equals_each_disease_on_its_own_people(n):
+@pytest.mark.parametrize("cores", [1, 3])
+def test_a_batch_equals_each_disease_on_its_own_people(n, cores, monkeypatch):
+    monkeypatch.setattr(cox, "cores", lambda: cores)
     X, random = cohort(n)[0], np.random.default_rng(1)
     diseases = [followed(X, X[:, d % 4] * d / 40, random, 40 + 5 * d, 200) for d in range(70)]
     time, event = (np.column_stack([d[part] for d in diseases]) for part in (1, 2))

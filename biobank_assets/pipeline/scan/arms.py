@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from biobank_assets.pipeline.compute import cores, map_threads
+from biobank_assets.learning.threads import cores, map_threads
 from biobank_assets.pipeline.job import Job
 from biobank_assets.pipeline.scan.batches import for_each_disease, in_batches
 from biobank_assets.pipeline.scan.inputs import BLOCKS, PEOPLE, PLAN, PREPROCESSING, parted

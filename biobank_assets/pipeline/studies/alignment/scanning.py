@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.pipeline.compute import cores, map_threads
+from biobank_assets.learning.threads import cores, map_threads
 from biobank_assets.pipeline.scan.batches import in_batches
 from biobank_assets.project.studies.transfer import TransferStudy
 from biobank_assets.survival.plan import Comparison, Plan
