@@ -148,7 +148,7 @@ def bootstraps(X: np.ndarray, coef: np.ndarray, outcomes: Outcomes) -> float:
 def associations(X: np.ndarray, outcomes: Outcomes) -> None:
     analytes, covariates = X[:, COVARIATES:], X[:, :COVARIATES]
     sample, columns = sampled(outcomes), (0, 80, 160)
-    diseases = {*range(0, outcomes.diseases, -(-outcomes.diseases // 16)), *(d for d, *_ in sample)}
+    diseases = {*range(0, outcomes.diseases, -(-outcomes.diseases // 32)), *(d for d, *_ in sample)}
     set_up, panel = timed(Panel, analytes, covariates)
     seconds, found = timed(lambda: {d: panel.associate(outcomes, d) for d in diseases})
     per_sd = analytes[:, columns] / analytes[:, columns].std(axis=0, ddof=1)

@@ -72,7 +72,9 @@ def _sweep(
     observed, ties = np.zeros((width + 1, models)), np.zeros(models)
     x = aligned_zeros(_TOGETHER, models, np.float64)
     risk = aligned_zeros(_TOGETHER, models, np.float64)
-    start = 0
+    start = run = 0
+    while run < models and columns[run] == columns[0] + run:
+        run += 1
     while start < len(rows):
         count = 1
         while count < min(_TOGETHER, len(rows) - start) and rank[start + count] == rank[start]:
@@ -80,7 +82,7 @@ def _sweep(
         people, is_cases = covariates[start : start + _TOGETHER], rank[start] % 2 == 1
         for person in range(count):
             prefetch(analytes, rows[min(start + person + 2, len(rows) - 1)])
-            _log_ratios(analytes[rows[start + person]], columns, people, person, coef, x, risk)
+            _log_ratios(analytes[rows[start + person]], columns, run, people, person, coef, x, risk)
             weight = weights[start + person]
             if is_cases:
                 _add_case(observed, ties, value, people, person, weight, x, risk)
@@ -102,14 +104,18 @@ def _sweep(
 def _log_ratios(
     values: np.ndarray,
     columns: np.ndarray,
+    run: int,
     people: np.ndarray,
     person: int,
     coef: np.ndarray,
     x: np.ndarray,
     log_ratio: np.ndarray,
 ) -> None:
-    """Fills one person's row of `x` and of `log_ratio`."""
-    for model in range(len(columns)):
+    """Fills one person's row of `x` and of `log_ratio`. The first `run` columns are adjacent."""
+    adjacent = values[columns[0] :]
+    for model in range(run):
+        x[person, model] = adjacent[model]
+    for model in range(run, len(columns)):
         x[person, model] = values[columns[model]]
     for model in range(len(columns)):
         log_ratio[person, model] = x[person, model] * coef[len(coef) - 1, model]

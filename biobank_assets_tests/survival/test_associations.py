@@ -101,3 +101,17 @@ def test_a_disease_of_one_sex_gives_the_ratio_within_that_sex(data):
     assert_allclose(
         *([[a.hazard_ratio, a.se] for a in found] for found in (among_all, among_men)), atol=1e-6
     )
+
+
+def test_a_large_cohort_starts_from_a_sample_and_ends_at_the_same_ratios():
+    random, n = np.random.default_rng(0), 60_000
+    covariates, analytes = random.normal(size=(n, 2)), random.lognormal(0, 0.6, (n, 5))
+    _, time, event, *_ = followed(
+        covariates, covariates[:, 0] + np.log(analytes[:, 0]), random, 300, 100
+    )
+    results = Panel(analytes, covariates).associate(Outcomes.checked(n, time, event), 0)
+    for found, values in zip(results, analytes.T, strict=True):
+        fit = fit_cox(np.column_stack([covariates, values / values.std(ddof=1)]), time, event)
+        assert found.log_hazard_ratio == pytest.approx(fit.coef[-1], abs=1e-6)
+        assert found.se == pytest.approx(fit.standard_errors[-1], rel=1e-3)
+        assert found.ph_p_value == pytest.approx(fit.proportional_hazards().p_values[-1], abs=1e-3)
