@@ -11,8 +11,9 @@ demo: $(UV)
 install: $(UV)
 	$(UV) sync --locked
 
+# One thread for each worker, since the workers already fill the cores.
 test: $(UV)
-	$(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(UV)
 	$(RUN) ruff check

@@ -1,4 +1,6 @@
 import os
+import sys
+from contextlib import redirect_stderr
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +13,11 @@ from biobank_assets.project import load_project
 from biobank_assets.store import checksums
 from biobank_assets.store.warehouse import Warehouse
 from biobank_assets_tests import toy
+
+# Optax's logger holds on to the stderr that it first sees, and closes it when Dagster configures
+# logging, unless it is the real one. So it must not see pytest's.
+with redirect_stderr(sys.__stderr__):
+    import absl.logging  # noqa: F401
 
 SHARED_DATA = Path(os.environ.get("BIOBANK_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
 

@@ -1,5 +1,6 @@
 """The `biobank` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import os
 import sys
 
 import typer
@@ -29,6 +30,8 @@ for command in (demo, init, run, status, sql, report, ui, apply, promote, serve)
 
 
 def main() -> None:
+    # Idle OpenMP threads otherwise spin, which makes a run many times slower on a shared machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     try:
         app(prog_name="biobank")
     except (BiobankError, OSError) as error:

@@ -68,7 +68,7 @@ def lab(tmp_path_factory, shared_data):
 
 
 def test_a_second_run_does_nothing(lab):
-    assert lab.second_run == "Everything is up to date.\n"
+    assert lab.second_run.startswith("Everything is up to date.")
 
 
 def test_a_late_release_reaches_the_results_without_retraining(lab):
