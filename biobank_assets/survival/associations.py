@@ -194,7 +194,8 @@ def _newton(
     fitted = {}
     for _ in range(_PASSES):
         found = sweep(analytes, columns, coef)
-        is_sound = np.isfinite(found.value) & _is_identified(found.information[:, 0])
+        is_finite = np.isfinite(found.information).all(axis=(1, 2, 3))
+        is_sound = is_finite & _is_identified(found.information[:, 0])
         columns, coef = columns[is_sound], coef[is_sound]
         found = Derivatives(*(array[is_sound] for array in found))
         gradient = found.score[:, 0] - coef @ _penalised(np.zeros((coef.shape[1],) * 2))

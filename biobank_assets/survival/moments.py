@@ -15,7 +15,6 @@ _TOGETHER = 4
 class Derivatives(NamedTuple):
     """A row a model. The second axis is the power of the time scale that weighs each event."""
 
-    value: np.ndarray
     score: np.ndarray
     information: np.ndarray
 
@@ -42,12 +41,13 @@ class Sweep:
         repeated = np.arange(models) % wanted
         by_column = aligned_zeros(width, models, np.float64)
         by_column[:] = coef[repeated].T
-        found = np.zeros(models), np.zeros((models, 2, width)), np.zeros((models, 3, width, width))
+        found = np.zeros((models, 2, width)), np.zeros((models, 3, width, width))
         people = self._rows, self._rank, self._covariates, self._weights
         _sweep(
             analytes, columns[repeated].astype(np.uint32), by_column, *people, self._scale, *found
         )
-        return Derivatives(*(array[:wanted] for array in found))
+        score, upper = (array[:wanted] for array in found)
+        return Derivatives(score, upper + np.triu(upper, 1).mT)
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
@@ -60,7 +60,6 @@ def _sweep(
     covariates: np.ndarray,
     weights: np.ndarray,
     scale: np.ndarray,
-    value: np.ndarray,
     score: np.ndarray,
     information: np.ndarray,
 ) -> None:
@@ -72,6 +71,7 @@ def _sweep(
     observed, ties = np.zeros((width + 1, models)), np.zeros(models)
     x = aligned_zeros(_TOGETHER, models, np.float64)
     risk = aligned_zeros(_TOGETHER, models, np.float64)
+    pull = aligned_zeros(_TOGETHER, models, np.float64)
     start = run = 0
     while run < models and columns[run] == columns[0] + run:
         run += 1
@@ -81,20 +81,22 @@ def _sweep(
             count += 1
         people, is_cases = covariates[start : start + _TOGETHER], rank[start] % 2 == 1
         for person in range(count):
-            prefetch(analytes, rows[min(start + person + 2, len(rows) - 1)])
+            prefetch(analytes, rows[min(start + person + 6, len(rows) - 1)])
             _log_ratios(analytes[rows[start + person]], columns, run, people, person, coef, x, risk)
             weight = weights[start + person]
             if is_cases:
-                _add_case(observed, ties, value, people, person, weight, x, risk)
-            _to_risks(x, risk, person, weight)
-        risk[count:].fill(0.0)
-        _add_products(at_risk, people, x, risk)
+                _add_case(observed, ties, people, person, weight, x)
+            _to_risks(x, risk, pull, person, weight)
+        for person in range(count, _TOGETHER):
+            for model in range(models):
+                risk[person, model] = pull[person, model] = 0.0
+        _add_products(at_risk, people, x, risk, pull)
         start += count
         if is_cases:
-            _add_products(tied, people, x, risk)
+            _add_products(tied, people, x, risk, pull)
             if start == len(rows) or rank[start] != rank[start - 1]:
                 now = scale[rank[start - 1] // 2]
-                _add_time(at_risk, tied, observed, ties, now, value, score, information)
+                _add_time(at_risk, tied, observed, ties, now, score, information)
                 tied.fill(0.0)
                 observed.fill(0.0)
                 ties.fill(0.0)
@@ -129,46 +131,50 @@ def _log_ratios(
 def _add_case(
     observed: np.ndarray,
     ties: np.ndarray,
-    value: np.ndarray,
     people: np.ndarray,
     person: int,
     weight: float,
     x: np.ndarray,
-    log_ratio: np.ndarray,
 ) -> None:
     width = people.shape[1]
     for model in range(len(ties)):
         if not np.isnan(x[person, model]):
             ties[model] += 1
-            value[model] += weight * log_ratio[person, model]
             observed[width, model] += weight * x[person, model]
             for j in range(width):
                 observed[j, model] += weight * people[person, j]
 
 
 @kernel_part
-def _to_risks(x: np.ndarray, risk: np.ndarray, person: int, weight: float) -> None:
+def _to_risks(
+    x: np.ndarray, risk: np.ndarray, pull: np.ndarray, person: int, weight: float
+) -> None:
     """From log ratios, in place. Where the analyte is missing, the person weighs nothing."""
     for model in range(x.shape[1]):
         is_missing, ratio = np.isnan(x[person, model]), _exp(risk[person, model])
-        risk[person, model] = 0.0 if is_missing else weight * ratio
-        x[person, model] = 0.0 if is_missing else x[person, model]
+        own, value = (0.0, 0.0) if is_missing else (weight * ratio, x[person, model])
+        risk[person, model], x[person, model], pull[person, model] = own, value, own * value
 
 
 @njit(inline="always")
 def _exp(x: float) -> float:
-    """Good to about 1e-13 within ±100. Unlike the C library's, the compiler can vectorise it."""
-    small, power = max(x, -300.0) / 1024, 1.0
-    for order in range(9, 0, -1):
-        power = 1 + power * (small * (1 / order))
-    for _ in range(10):
+    """Good to 1e-12 within ±25 and 1e-6 within ±100. The compiler can vectorise it, and its terms
+    are summed in pairs so that few operations wait for each other."""
+    s = max(x, -300.0) / 256
+    s2 = s * s
+    low = (1 + s) + s2 * (1 / 2 + s * (1 / 6))
+    high = (1 / 24 + s * (1 / 120)) + s2 * (1 / 720 + s * (1 / 5040) + s2 * (1 / 40320))
+    power = low + (s2 * s2) * high
+    for _ in range(8):
         power *= power
     return power
 
 
 @kernel_part
-def _add_products(sums: np.ndarray, people: np.ndarray, x: np.ndarray, risk: np.ndarray) -> None:
-    """Fills the upper triangle only."""
+def _add_products(
+    sums: np.ndarray, people: np.ndarray, x: np.ndarray, risk: np.ndarray, pull: np.ndarray
+) -> None:
+    """Fills the upper triangle only. `pull` is `risk` times `x`."""
     last = people.shape[1]
     for j in range(last):
         for k in range(j, last):
@@ -178,11 +184,10 @@ def _add_products(sums: np.ndarray, people: np.ndarray, x: np.ndarray, risk: np.
                 sums[j, k, m] += a * risk[0, m] + b * risk[1, m] + c * risk[2, m] + d * risk[3, m]
         a, b, c, d = people[0, j], people[1, j], people[2, j], people[3, j]
         for m in range(x.shape[1]):
-            first = a * risk[0, m] * x[0, m] + b * risk[1, m] * x[1, m]
-            sums[j, last, m] += first + c * risk[2, m] * x[2, m] + d * risk[3, m] * x[3, m]
-    for person in range(_TOGETHER):
-        for m in range(x.shape[1]):
-            sums[last, last, m] += risk[person, m] * x[person, m] ** 2
+            sums[j, last, m] += a * pull[0, m] + b * pull[1, m] + c * pull[2, m] + d * pull[3, m]
+    for m in range(x.shape[1]):
+        first = pull[0, m] * x[0, m] + pull[1, m] * x[1, m]
+        sums[last, last, m] += first + pull[2, m] * x[2, m] + pull[3, m] * x[3, m]
 
 
 @kernel_part
@@ -192,18 +197,16 @@ def _add_time(
     observed: np.ndarray,
     ties: np.ndarray,
     scale: float,
-    value: np.ndarray,
     score: np.ndarray,
     information: np.ndarray,
 ) -> None:
-    """Adds Efron's terms of one event time."""
+    """Adds Efron's terms of one event time, to the information's upper triangle."""
     for model in range(len(ties)):
         weight = observed[0, model] / ties[model]
         hazard = spared = whole = mixed = part = 0.0
         for index in range(int(ties[model])):
             gone = index / ties[model]
             denominator = at_risk[0, 0, model] - gone * tied[0, 0, model]
-            value[model] -= weight * np.log(denominator)
             term = weight / denominator
             hazard, spared = hazard + term, spared + gone * term
             term /= denominator
@@ -218,9 +221,6 @@ def _add_time(
                 variance = hazard * at_risk[j, k, model] - spared * tied[j, k, model]
                 variance -= whole * all_j * all_k + part * tied_j * tied_k
                 variance += mixed * (all_j * tied_k + tied_j * all_k)
-                for power in range(3):
-                    information[model, power, j - 1, k - 1] += variance
-                    information[model, power, k - 1, j - 1] = information[
-                        model, power, j - 1, k - 1
-                    ]
-                    variance *= scale
+                information[model, 0, j - 1, k - 1] += variance
+                information[model, 1, j - 1, k - 1] += variance * scale
+                information[model, 2, j - 1, k - 1] += variance * scale * scale
