@@ -26,7 +26,7 @@ def method_step(name: str, method: str) -> str:
 
 
 def control_step(name: str, method: str) -> str:
-    return f"studies/{name}/controls/{method}"
+    return f"studies/{name}/controls/{method}_shuffled"
 
 
 def features_step(name: str) -> str:
