@@ -106,7 +106,8 @@ class Delimited:
         is_short = line.str.count_matches(self._separator, literal=True) < len(self.header) - 1
         is_blank = line.str.strip_chars(f" \r{self._separator}") == ""
         lines = pl.scan_lines(source, glob=False).slice(self._lines_above)
-        return bool(lines.select((is_short & is_whole & ~is_blank).any()).collect().item())
+        tests = is_short, is_short & is_whole & ~is_blank  # the first is quick, and mostly enough
+        return all(lines.select(test.any()).collect(engine="streaming").item() for test in tests)
 
     def _is_sparse(self, at: int) -> bool:
         """Mostly gaps, as each of a thousand columns of diagnoses is. Codes take less memory."""

@@ -118,9 +118,9 @@ def respelled(ids: pl.Series, known: pl.Series) -> pl.Series:
 
     An id is left alone if either side has two that differ only so.
     """
-    own = ids.unique().to_frame("own")
-    if own["own"].is_in(known.implode()).all():
+    if known.is_empty() or ids.is_in(known.implode()).all():
         return ids
+    own = ids.unique().to_frame("own")
     sides = [
         side.with_columns(plain=_plain(pl.first())).filter(pl.col("plain").is_unique())
         for side in (own, known.unique().to_frame("known"))

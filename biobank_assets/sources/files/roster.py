@@ -131,7 +131,7 @@ def sample_ids(parts: Sequence[Part]) -> pl.Series:
     """Every id of these files."""
     known = pl.Series("id", [], pl.String)
     for part in parts:
-        ids = respelled(part.identified.ids.unique(), known)
+        ids = respelled(part.identified.ids, known)
         if ids.is_empty():
             raise BiobankError(f"{part.file.name} has no rows with an id.")
         if len(known) and not ids.is_in(known.implode()).any():

@@ -6,6 +6,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -57,7 +58,8 @@ class Rows:
         if positions.equals(pl.int_range(len(self), eager=True)):
             return self
         # A column at a time and in one piece, it stays in the processor's cache.
-        frame = pl.DataFrame([column.rechunk()[positions] for column in self.frame])
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            frame = pl.DataFrame(list(pool.map(lambda c: c.rechunk()[positions], self.frame)))
         return replace(self, frame=frame, lines=self.lines.gather(positions))
 
 
