@@ -12,6 +12,7 @@ from biobank_assets.defs.instance import dagster_home
 from biobank_assets.defs.resources import PROJECT_VARIABLE
 from biobank_assets.pipeline.run import project_lock
 from biobank_assets.project import Project
+from biobank_assets.project.project import source_variable
 from biobank_assets.project.sql_files import FOLDER
 
 _HOST = "127.0.0.1"
@@ -28,12 +29,17 @@ def serve_ui(project: Project, port: int) -> int:
         "DAGSTER_DISABLE_TELEMETRY": "1",
         PROJECT_VARIABLE: str(project.folder),
     }
+    # Dagster reads settings from the folder that it starts in, so it starts in the project's data.
+    # Sources that the environment names by relative paths must then be spelled out.
+    for name in ("nhanes", "gwas"):
+        if os.environ.get(source_variable(name)):
+            environment[source_variable(name)] = str(project.source(name))
     command = [sys.executable, "-W", "ignore", "-m", "dagster", "dev", "--log-level", "warning"]
     command += ["--module-name", "biobank_assets.defs.definitions"]
     command += ["--host", _HOST, "--port", str(port)]
     print(f"Starting the UI at http://{_HOST}:{port}. Press Ctrl-C to stop it.", flush=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with subprocess.Popen(command, env=os.environ | environment) as server:
+    with subprocess.Popen(command, env=os.environ | environment, cwd=project.data) as server:
         try:
             return _reload_on_edits(server, project, port)
         except KeyboardInterrupt:

@@ -76,6 +76,11 @@ class Configuration(Settings):
     """A table of published evidence on markers and diseases, to join to the results."""
 
 
+def source_variable(name: str) -> str:
+    """The environment variable that overrides a setting of `Sources`."""
+    return f"BIOBANK_{name.upper()}_SOURCE"
+
+
 @dataclass(frozen=True)
 class Project:
     """Relative paths in the configuration start at `folder`."""
@@ -105,7 +110,7 @@ class Project:
 
     def source(self, name: str) -> str | Path | None:
         """What replaces the `nhanes` or `gwas` service: a base URL, a local path, or nothing."""
-        from_environment = os.environ.get(f"BIOBANK_{name.upper()}_SOURCE")
+        from_environment = os.environ.get(source_variable(name))
         value: str | None = from_environment or getattr(self.config.sources, name)
         if value is None or value.startswith(("http://", "https://")):
             return value
