@@ -7,6 +7,7 @@ RUN := $(UV) run --locked
 
 demo: $(UV)
 	$(RUN) --no-default-groups biobank demo
+	@echo "For those commands, first: . .venv/bin/activate"
 
 install: $(UV)
 	$(UV) sync --locked

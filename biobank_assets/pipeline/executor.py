@@ -81,6 +81,7 @@ class Executor:
         except Exception as error:
             if isinstance(error, StillCopying) and task.record:
                 self.observer.notice(str(error))
+                task.is_copying = True
                 task.mark(State.CURRENT)
             else:
                 self._fail(task, error, is_preview=is_preview)

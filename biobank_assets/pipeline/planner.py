@@ -72,7 +72,14 @@ class Planner:
             failure = self.store.failure(step.name, partition)
             if failure and failure.fingerprint == task.fingerprint:
                 task.failure = failure
+            if self._reads_a_file_being_copied(step):
+                task.mark(State.WAITING, "one of its files is still being written")
         return task
+
+    def _reads_a_file_being_copied(self, step: Step) -> bool:
+        watchers = {need.step for need in step.needs} | {self.graph.partition_root(step) or ""}
+        tasks = (task for name in watchers for task in self.tasks.get(name, {}).values())
+        return not step.is_shared and any(task.is_copying for task in tasks)
 
     def _add_inputs(self, task: Task, need: Need) -> list[Task]:
         """Adds what the task may read to it and to its fingerprint. Returns what it must await."""

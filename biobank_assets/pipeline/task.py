@@ -57,6 +57,8 @@ class Task:
     damage: Path | None = None
     is_unread: bool = False
     """It is, or is made from, a partition of a source that has never been read."""
+    is_copying: bool = False
+    """It watches a file that is being written, which nothing may read meanwhile."""
     is_optional: bool = False
     was_computed: bool = False
 

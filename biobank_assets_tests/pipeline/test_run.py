@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.pipeline import planner
 from biobank_assets.pipeline.run import Run
 from biobank_assets.pipeline.task import State
 from biobank_assets.project import load_project
@@ -158,6 +159,18 @@ def test_a_file_that_is_open_for_writing_is_left_alone(toy_project, build):
         assert "still being written" in built.notices[0]
         print("00", file=copying)
     assert ("gout", 107, False) in sums(build(toy_project))
+
+
+def test_a_file_being_written_is_not_read_when_its_step_is_due_anyway(
+    toy_project, build, monkeypatch
+):
+    good = sums(build(toy_project))
+    monkeypatch.setattr(planner, "_settings", lambda step: "changed")
+    with (toy_project / "exports/a.csv").open("w") as copying:
+        print("id,disease,value\np1,gout,1", file=copying, flush=True)
+        assert sums(build(toy_project)) == [(*row[:2], True) for row in good]
+        print("p2,gout,2\np3,asthma,3", file=copying)
+    assert sums(build(toy_project)) == good
 
 
 def test_a_file_that_is_still_growing_is_left_alone(toy_project, build, monkeypatch):
