@@ -15,6 +15,9 @@ from biobank_assets.tables import Column, common
 ONLY_RELEASE = "all"
 """The release of a cohort that does not come in releases."""
 
+DAYS_PER_YEAR = 365.25
+"""Every time in a cohort is in years of this length."""
+
 ROW = "__row__"
 """The column that ties modalities, labels and outcomes to `Cohort.samples`."""
 

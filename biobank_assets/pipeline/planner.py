@@ -24,7 +24,8 @@ class Planner:
         partitions = self._partitions(step, records)
         tasks = {p: self._task(step, p, records.get(p), own) for p in partitions}
         gone = [partition for partition in records if partition not in tasks]
-        is_meant = accept_shrink or _is_reconfigured(records, own) or self._is_renamed(step, gone)
+        is_replaced = len(partitions) >= len(records)  # as when an export takes the last's place
+        is_meant = accept_shrink or is_replaced or _is_reconfigured(records, own)
         if step.is_source and 2 * len(gone) > len(records) and not is_meant:
             reason = (
                 f"{len(gone)} of its {len(records)} releases are gone from the source. The last "
@@ -33,10 +34,6 @@ class Planner:
             tasks |= {p: Task(step, p, own, [], records[p], State.FAILED, reason) for p in gone}
         self.tasks[step.name] = tasks
         return list(tasks.values())
-
-    def _is_renamed(self, step: Step, gone: list[str]) -> bool:
-        """Whether as many partitions have come as gone, as when an export replaces the last."""
-        return bool(gone) and len(self._partitions(step, {})) >= len(self.store.records(step.name))
 
     def _partitions(self, step: Step, records: dict[str, Record]) -> list[str]:
         if step.over is None:

@@ -90,8 +90,8 @@ class Publication:
     def _stored(self) -> list[_Stored]:
         """Every table that has been built. One that never was is left out, not shown as empty."""
         graph, store = self._planner.graph, self._planner.store
-        cohorts = self._project.config.cohorts.items()
-        sources = [f"cohorts/{name}/" for name, c in cohorts if getattr(c, "simulated", False)]
+        cohorts = filter(self._project.is_simulated_cohort, self._project.config.cohorts)
+        sources = [f"cohorts/{name}/" for name in cohorts]
         simulated = graph.with_descendants(
             [s.name for s in graph if s.name.startswith(tuple(sources))]
         )

@@ -125,5 +125,7 @@ class Project:
 
     def is_simulated(self, study: str) -> bool:
         """Whether a study reads a simulated cohort."""
-        cohorts = (self.config.cohorts[name] for name in self.config.studies[study].cohort_names)
-        return any(getattr(cohort, "simulated", False) for cohort in cohorts)
+        return any(map(self.is_simulated_cohort, self.config.studies[study].cohort_names))
+
+    def is_simulated_cohort(self, name: str) -> bool:
+        return getattr(self.config.cohorts[name], "simulated", False)

@@ -52,9 +52,8 @@ class Results:
         )
 
     def is_simulated(self, owner: str) -> bool:
-        config = self.project.config
-        if owner in config.cohorts:
-            return getattr(config.cohorts[owner], "simulated", False)
+        if owner in self.project.config.cohorts:
+            return self.project.is_simulated_cohort(owner)
         was_simulated = any(owner in self._flagged(t, "is_simulated") for t in self.tables)
         return was_simulated or self.project.is_simulated(owner)
 

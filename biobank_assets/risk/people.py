@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.cohort import DAYS_PER_YEAR
 from biobank_assets.errors import BiobankError
 from biobank_assets.fitted import Fitted
 from biobank_assets.learning.guard import model_inputs
@@ -18,7 +19,7 @@ from biobank_assets.project.studies.risk import MIN_EVENTS, RiskStudy
 from biobank_assets.risk.course import CENSORED, COMPETING, EVENT, Course
 from biobank_assets.risk.history import PERSON, History, history_of
 
-_SAME_DAY_YEARS = 1.5 / 365.25
+_SAME_DAY_YEARS = 1.5 / DAYS_PER_YEAR
 
 
 class Layout(Fitted):

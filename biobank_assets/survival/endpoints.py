@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.cohort import DAYS_PER_YEAR
 from biobank_assets.fitted import Fitted
 from biobank_assets.project.studies.base import Endpoints
 from biobank_assets.survival.outcomes import Outcomes
 
-_DAYS_PER_YEAR = 365.25
 _ROUNDING_YEARS = 1e-6
 
 
@@ -25,7 +25,7 @@ class Window(Fitted):
     @classmethod
     def of(cls, rules: Endpoints, time_step_years: float) -> Self:
         """The start is rounded to the resolution of the times: 180 days are 6 recorded months."""
-        start = rules.exclude_days / _DAYS_PER_YEAR
+        start = rules.exclude_days / DAYS_PER_YEAR
         if time_step_years:
             start = round(start / time_step_years) * time_step_years
         return cls(start=start if rules.exclude_days else None, end=rules.cap_years)

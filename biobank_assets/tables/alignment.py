@@ -15,29 +15,23 @@ from biobank_assets.tables.common import (
     STATUS,
     STUDY,
     N,
+    count_column,
+    figure_column,
 )
 from biobank_assets.tables.declaration import Column, Table
 
 ADVANTAGED, REMAINING = "panel_advantaged", "remaining"
 
 
-def _figure(name: str, description: str) -> Column:
-    return Column(name, pl.Float64, description, nullable=True)
-
-
 def _share(name: str, description: str) -> Column:
     return Column(name, pl.Float64, description, low=0, high=1)
 
 
-def _count(name: str, description: str) -> Column:
-    return Column(name, pl.Int64, description, low=0)
-
-
 _TOP_5 = _share("top_5", "The share of samples whose own panel is among the nearest five.")
-_MEDIAN_R = _figure("median_r", "The median of the analytes' `r` in alignment.recovery.")
-_RECOVERED = _count("recovered", "Analytes recovered at r > 0.3.")
-_DISEASES = _count("diseases", "Diseases compared.")
-_MEDIAN_DELTA = _figure("median_delta", "The median gain.")
+_MEDIAN_R = figure_column("median_r", "The median of the analytes' `r` in alignment.recovery.")
+_RECOVERED = count_column("recovered", "Analytes recovered at r > 0.3.")
+_DISEASES = count_column("diseases", "Diseases compared.")
+_MEDIAN_DELTA = figure_column("median_delta", "The median gain.")
 _METRIC = Column("metric", pl.String, "`c_index`, `detection_rate` or `likelihood_ratio`.")
 _ARM = Column(
     "arm",
@@ -63,10 +57,12 @@ FAMILY = tuple(column.name for column in _FAMILY[1:])
 _FAMILY_KEY = ("study", *FAMILY)
 _ACROSS_DISEASES = (
     _DISEASES,
-    _figure("mean_delta", "The mean difference in C."),
-    _figure("median_delta", "The median difference in C."),
-    _figure("rank_biserial", "The matched-pairs effect size: 1 if every disease gains."),
-    _figure("p_value", "Of Wilcoxon's signed-rank test, which takes diseases as independent."),
+    figure_column("mean_delta", "The mean difference in C."),
+    figure_column("median_delta", "The median difference in C."),
+    figure_column("rank_biserial", "The matched-pairs effect size: 1 if every disease gains."),
+    figure_column(
+        "p_value", "Of Wilcoxon's signed-rank test, which takes diseases as independent."
+    ),
 )
 
 RETRIEVAL = Table(
@@ -76,9 +72,9 @@ RETRIEVAL = Table(
         STUDY,
         METHOD,
         Column("fitted_method", pl.String, "For `auto`, its choice; otherwise the method."),
-        _count("n", "Held-out samples."),
-        _count("folds", "Folds that were held out."),
-        _figure("candidates", "The panels among which a match is sought, on average."),
+        count_column("n", "Held-out samples."),
+        count_column("folds", "Folds that were held out."),
+        figure_column("candidates", "The panels among which a match is sought, on average."),
         _share("top_1", "The share of samples whose own panel is the nearest to their inputs."),
         _TOP_5,
         _share("top_1_reverse", "As `top_1`, from a panel to its inputs."),
@@ -91,7 +87,7 @@ RETRIEVAL = Table(
         _share("inputs_neighbour_overlap", "The same, for the inputs themselves."),
         _MEDIAN_R,
         _RECOVERED,
-        _count("dimensions", "Columns that the survival models get."),
+        count_column("dimensions", "Columns that the survival models get."),
     ),
     key=("study", "method"),
 )
@@ -103,8 +99,8 @@ RECOVERY = Table(
         STUDY,
         METHOD,
         ANALYTE,
-        _count("n", "Held-out samples in which it was measured."),
-        _figure("r", "Pearson's r of the predicted and the measured residuals."),
+        count_column("n", "Held-out samples in which it was measured."),
+        figure_column("r", "Pearson's r of the predicted and the measured residuals."),
         Column("is_recovered", pl.Boolean, "Whether r > 0.3."),
     ),
     key=("study", "method", "analyte"),
@@ -118,12 +114,12 @@ ENRICHMENT = Table(
         METHOD,
         Column("gene_set", pl.String, "The set's name in the GMT file."),
         Column("description", pl.String, "Its description there."),
-        _count("recovered_in_set", "Recovered proteins in the set."),
-        _count("measured_in_set", "Measured proteins in the set."),
-        _count("recovered", "Recovered proteins that are in any set."),
-        _count("measured", "Measured proteins that are in any set."),
-        _figure("fold_enrichment", "The set's recovered share over the background's."),
-        _figure("p_value", "One-sided, from the hypergeometric distribution."),
+        count_column("recovered_in_set", "Recovered proteins in the set."),
+        count_column("measured_in_set", "Measured proteins in the set."),
+        count_column("recovered", "Recovered proteins that are in any set."),
+        count_column("measured", "Measured proteins that are in any set."),
+        figure_column("fold_enrichment", "The set's recovered share over the background's."),
+        figure_column("p_value", "One-sided, from the hypergeometric distribution."),
         Q_VALUE,
         Column("proteins", pl.String, "The recovered proteins in the set."),
     ),
@@ -140,9 +136,9 @@ DISEASE_SETS = Table(
         STATUS,
         N,
         EVENTS,
-        _figure("inputs_c_index", "C of the covariates and the inputs."),
-        _figure("measured_c_index", "C of the covariates and the measured panel."),
-        _figure("delta", "The second less the first."),
+        figure_column("inputs_c_index", "C of the covariates and the inputs."),
+        figure_column("measured_c_index", "C of the covariates and the measured panel."),
+        figure_column("delta", "The second less the first."),
         CI_LOW,
         CI_HIGH,
     ),
@@ -156,8 +152,8 @@ GAINS = Table(
         *_FAMILY,
         DISEASE,
         _METRIC,
-        _figure("baseline", "The metric of the arm `inputs`."),
-        _figure("delta", "The arm's metric less the baseline."),
+        figure_column("baseline", "The metric of the arm `inputs`."),
+        figure_column("delta", "The arm's metric less the baseline."),
         CI_LOW,
         CI_HIGH,
         P_VALUE,
@@ -173,13 +169,15 @@ BENCHMARK = Table(
         *_FAMILY,
         _METRIC,
         _DISEASES,
-        _count("better", "Diseases with a gain above zero."),
-        _count("worse", "Diseases with a gain below zero."),
-        _count("significantly_better", "Of the better ones, those with q < 0.05."),
-        _count("significantly_worse", "Of the worse ones, those with q < 0.05."),
+        count_column("better", "Diseases with a gain above zero."),
+        count_column("worse", "Diseases with a gain below zero."),
+        count_column("significantly_better", "Of the better ones, those with q < 0.05."),
+        count_column("significantly_worse", "Of the worse ones, those with q < 0.05."),
         _MEDIAN_DELTA,
-        _figure("max_delta", "The greatest gain."),
-        _figure("baseline_correlation", "Spearman's correlation of the gain with the baseline."),
+        figure_column("max_delta", "The greatest gain."),
+        figure_column(
+            "baseline_correlation", "Spearman's correlation of the gain with the baseline."
+        ),
     ),
     key=(*_FAMILY_KEY, "metric"),
 )
@@ -191,8 +189,8 @@ THRESHOLDS = Table(
         *_FAMILY,
         _share("threshold", "A value of C."),
         _DISEASES,
-        _count("above", "Diseases above it with the method."),
-        _count("baseline_above", "Diseases above it with the inputs."),
+        count_column("above", "Diseases above it with the method."),
+        count_column("baseline_above", "Diseases above it with the inputs."),
     ),
     key=(*_FAMILY_KEY, "threshold"),
 )
@@ -214,7 +212,7 @@ TEMPERATURE_ABLATION = Table(
     "One row is `clip` retrained from a temperature, against `clip` from 0.01, in a disease set.",
     (
         STUDY,
-        _figure("temperature", "The temperature that training started from."),
+        figure_column("temperature", "The temperature that training started from."),
         _TOP_5,
         _MEDIAN_R,
         _RECOVERED,
@@ -252,9 +250,9 @@ SHAP = Table(
             allowed=("dimension", "input"),
         ),
         Column("feature", pl.String, "Its name."),
-        _figure("mean_abs_shap", "Its mean absolute SHAP value."),
-        _figure("direction", "The correlation of its value with its SHAP value."),
-        _count("rank", "From 1, within the disease, method and kind."),
+        figure_column("mean_abs_shap", "Its mean absolute SHAP value."),
+        figure_column("direction", "The correlation of its value with its SHAP value."),
+        count_column("rank", "From 1, within the disease, method and kind."),
     ),
     key=("study", "disease", "method", "kind", "feature"),
 )
@@ -270,10 +268,10 @@ EXTERNAL = Table(
         _ARM,
         STATUS,
         N,
-        _count("cases", "People with the label."),
-        _figure("auroc", "The arm's ROC-AUC, as the mean of the repeated splits."),
-        _figure("baseline_auroc", "That of the covariates and the inputs."),
-        _figure("delta", "The first less the second."),
+        count_column("cases", "People with the label."),
+        figure_column("auroc", "The arm's ROC-AUC, as the mean of the repeated splits."),
+        figure_column("baseline_auroc", "That of the covariates and the inputs."),
+        figure_column("delta", "The first less the second."),
         CI_LOW,
         CI_HIGH,
         P_VALUE,

@@ -37,3 +37,11 @@ IS_STALE = Column(
     pl.Boolean,
     "True if the row comes from earlier inputs, because its update failed. See meta.status.",
 )
+
+
+def count_column(name: str, description: str) -> Column:
+    return Column(name, pl.Int64, description, low=0)
+
+
+def figure_column(name: str, description: str) -> Column:
+    return Column(name, pl.Float64, description, nullable=True)

@@ -13,6 +13,7 @@ from biobank_assets.tables.common import (
     STATUS,
     STUDY,
     N,
+    count_column,
 )
 from biobank_assets.tables.declaration import Column, Table
 
@@ -45,10 +46,6 @@ TRAIT_RANK = Column(
 )
 
 
-def _count(name: str, description: str) -> Column:
-    return Column(name, pl.Int64, description, low=0)
-
-
 def _strength(name: str, description: str) -> Column:
     return Column(name, pl.Float64, f"-log10 of {description}", low=0)
 
@@ -67,10 +64,10 @@ ANALYTES = Table(
             allowed=("ok", "name matches nothing", "no significant variant", "no gene"),
         ),
         Column("terms", pl.String, "The Catalog terms that its name matched.", nullable=True),
-        _count("variants", "Variants with p of 5e-8 or less."),
-        _count("loci", "Loci that those variants fall in."),
-        _count("genes", "Genes whose other traits were looked up."),
-        _count("n", "Unrelated people in the GWAS, for evidence from genotypes.").optional(),
+        count_column("variants", "Variants with p of 5e-8 or less."),
+        count_column("loci", "Loci that those variants fall in."),
+        count_column("genes", "Genes whose other traits were looked up."),
+        count_column("n", "Unrelated people in the GWAS, for evidence from genotypes.").optional(),
         Column(
             "inflation",
             pl.Float64,
@@ -91,7 +88,7 @@ VARIANTS = Table(
         EVIDENCE,
         Column("variant", pl.String, "Its rsID, or else its name in the source."),
         Column("chromosome", pl.String, "1 to 22, X, Y or MT.", nullable=True),
-        _count("position", "Its position in `build`.").optional(),
+        count_column("position", "Its position in `build`.").optional(),
         Column("build", pl.String, "The genome build, where it is known.", nullable=True),
         _strength("neg_log10_p", "its smallest p-value."),
         Column("effect_allele", pl.String, "The allele that `beta` is for.", nullable=True),
@@ -134,7 +131,7 @@ PHEWAS = Table(
         LEAD_VARIANT,
         IS_GROUP,
         Column("trait_variant", pl.String, "The trait's strongest variant at the gene."),
-        _count("papers", "Publications that report the gene for the trait."),
+        count_column("papers", "Publications that report the gene for the trait."),
         TERM,
     ),
     key=("study", "analyte", "evidence", "gene", "term"),
@@ -149,7 +146,7 @@ TRAITS = Table(
         EVIDENCE,
         TRAIT,
         TRAIT_RANK,
-        _count("loci", "The analyte's loci at which the Catalog reports the trait."),
+        count_column("loci", "The analyte's loci at which the Catalog reports the trait."),
         Column("expected_loci", pl.Float64, "Those expected from `catalog_genes`.", low=0),
         ENRICHMENT,
         Column("p_value", pl.Float64, "One-sided Fisher test of the enrichment.", low=0, high=1),
@@ -157,7 +154,7 @@ TRAITS = Table(
             Q_VALUE,
             description="Adjusted (Benjamini-Hochberg) over all traits in the Catalog.",
         ),
-        _count("catalog_genes", "Genes that the whole Catalog reports for the trait."),
+        count_column("catalog_genes", "Genes that the whole Catalog reports for the trait."),
         _strength("neg_log10_p", "the trait's smallest p-value at the analyte's genes."),
         TERM,
     ),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from biobank_assets.tables.common import PERSON_ID, RELEASE, STATUS, STUDY, N
+from biobank_assets.tables.common import PERSON_ID, RELEASE, STATUS, STUDY, N, figure_column
 from biobank_assets.tables.declaration import Column, Table
 from biobank_assets.tables.discrimination import DISCRIMINATION
 
@@ -13,10 +13,6 @@ AUTOENCODER, PCA, ISOLATION_FOREST = "autoencoder", "pca", "isolation_forest"
 ALL, COMPLETE_CASES = "all", "complete_cases"
 NO_STABLE_CLUSTERS = "no stable clusters"
 DRIVER_COLUMNS = ("driver_1", "driver_2", "driver_3")
-
-
-def _figure(name: str, description: str) -> Column:
-    return Column(name, pl.Float64, description, nullable=True)
 
 
 _LABEL = Column(
@@ -36,7 +32,7 @@ _ANALYSIS = Column(
 _METHOD = Column("method", pl.String, "`k_means`, `mixture` or `hdbscan`.")
 _COUNT = Column("clusters", pl.Int64, "The number of clusters.", low=0)
 _CLUSTER = Column("cluster", pl.Int64, "The cluster, counted from 1, largest first.", low=1)
-_SILHOUETTE = _figure("silhouette", "The mean silhouette, from -1 to 1.")
+_SILHOUETTE = figure_column("silhouette", "The mean silhouette, from -1 to 1.")
 
 PROBES = Table(
     "profile.probes",
@@ -68,7 +64,9 @@ DETECTORS = Table(
         _DETECTOR,
         _HELD_OUT,
         Column("flagged", pl.Int64, "Samples at or above the reference's 95th percentile.", low=0),
-        _figure("reconstruction_r2", "The share of the measurements' variance that it restores."),
+        figure_column(
+            "reconstruction_r2", "The share of the measurements' variance that it restores."
+        ),
     ),
     key=("study", "detector"),
 )
@@ -81,8 +79,8 @@ OVERLAP = Table(
         Column("other", pl.String, "The detector that it is compared with."),
         _HELD_OUT,
         Column("flagged_by_both", pl.Int64, "Samples that both flag.", low=0),
-        _figure("jaccard", "Their share of the samples that either flags."),
-        _figure("spearman_r", "The rank correlation of the two scores."),
+        figure_column("jaccard", "Their share of the samples that either flags."),
+        figure_column("spearman_r", "The rank correlation of the two scores."),
     ),
     key=("study", "detector", "other"),
 )
@@ -92,7 +90,7 @@ DRIVERS = Table(
     (
         STUDY,
         _INPUT,
-        _figure("mean_share", "Its mean share of their squared deviation."),
+        figure_column("mean_share", "Its mean share of their squared deviation."),
         Column("leads", pl.Int64, "Flagged samples of which it is the first driver.", low=0),
     ),
     key=("study", "input"),
@@ -124,17 +122,21 @@ CANDIDATES = Table(
         _COUNT,
         Column("status", pl.String, "`ok`, `not refitted`, or the checks that it failed."),
         _SILHOUETTE,
-        _figure("smallest_share", "The smallest cluster's share of the people."),
-        _figure(
+        figure_column("smallest_share", "The smallest cluster's share of the people."),
+        figure_column(
             "valley",
             "The density between the least separate pair of clusters over that at the lower peak, "
             "as an upper 95% limit. It must be under 0.8.",
         ),
-        _figure("jaccard", "The least stable cluster's mean bootstrap Jaccard index."),
-        _figure("ari", "The mean adjusted Rand index with the bootstrap refits."),
-        _figure("null_silhouette", "The mean silhouette once each input is permuted apart."),
-        _figure("null_p_value", "One-sided p-value of the silhouette against those permutations."),
-        _figure("outlier_ari", "The adjusted Rand index with a refit without the outermost 1%."),
+        figure_column("jaccard", "The least stable cluster's mean bootstrap Jaccard index."),
+        figure_column("ari", "The mean adjusted Rand index with the bootstrap refits."),
+        figure_column("null_silhouette", "The mean silhouette once each input is permuted apart."),
+        figure_column(
+            "null_p_value", "One-sided p-value of the silhouette against those permutations."
+        ),
+        figure_column(
+            "outlier_ari", "The adjusted Rand index with a refit without the outermost 1%."
+        ),
     ),
     key=("study", "analysis", "method", "clusters"),
 )
@@ -160,7 +162,7 @@ CONTROLS = Table(
 CLUSTERS = Table(
     "profile.clusters",
     "One row is a cluster that passed every check.",
-    (STUDY, _ANALYSIS, _CLUSTER, N, _figure("jaccard", "Its mean bootstrap Jaccard index.")),
+    (STUDY, _ANALYSIS, _CLUSTER, N, figure_column("jaccard", "Its mean bootstrap Jaccard index.")),
     key=("study", "analysis", "cluster"),
 )
 CLUSTER_INPUTS = Table(
@@ -171,7 +173,9 @@ CLUSTER_INPUTS = Table(
         _ANALYSIS,
         _CLUSTER,
         Column("input", pl.String, "The input's column name, or `input=category`."),
-        _figure("mean_z", "Its mean, in SDs from the training mean; logged first, if skewed."),
+        figure_column(
+            "mean_z", "Its mean, in SDs from the training mean; logged first, if skewed."
+        ),
     ),
     key=("study", "analysis", "cluster", "input"),
 )
@@ -188,7 +192,7 @@ CLUSTER_LABELS = Table(
         _IS_UNVALIDATED,
         Column("n", pl.Int64, "People in the cluster whose label is known.", low=0),
         _CASES.optional(),
-        _figure("percent", "Their percentage, unweighted."),
+        figure_column("percent", "Their percentage, unweighted."),
     ),
     key=("study", "analysis", "cluster", "label"),
 )
@@ -225,8 +229,8 @@ def profiles(study: str, identity: Sequence[Column], is_simulated: bool) -> Tabl
                 nullable=True,
                 allowed=SPLITS,
             ),
-            _figure("deviation", "How unusual the sample is. About 1 is usual."),
-            _figure("percentile", "The deviation's percentile among the training samples."),
+            figure_column("deviation", "How unusual the sample is. About 1 is usual."),
+            figure_column("percentile", "The deviation's percentile among the training samples."),
             Column(
                 "is_unusual", pl.Boolean, "Whether the percentile is 95 or more.", nullable=True
             ),
@@ -234,8 +238,10 @@ def profiles(study: str, identity: Sequence[Column], is_simulated: bool) -> Tabl
                 Column(name, pl.String, f"The input with the {rank} share of it.", nullable=True)
                 for name, rank in zip(DRIVER_COLUMNS, ("largest", "second", "third"), strict=True)
             ),
-            _figure("reconstruction_error", "The part that the embedding cannot restore."),
-            _figure("latent_distance", "The part that is the embedding's distance from the mean."),
+            figure_column("reconstruction_error", "The part that the embedding cannot restore."),
+            figure_column(
+                "latent_distance", "The part that is the embedding's distance from the mean."
+            ),
         ),
         other_columns="A dimension of the embedding. The first varies most.",
         is_person_level=True,

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from biobank_assets.tables.common import COHORT, RELEASE
+from biobank_assets.tables.common import COHORT, RELEASE, figure_column
 from biobank_assets.tables.declaration import Column, Table
 
 USABLE, QUALIFIED, UNAVAILABLE, PROHIBITED = GRADES = (
@@ -20,10 +20,6 @@ _COVERAGE = Column("coverage", pl.Float64, "Their share.", nullable=True, low=0,
 _WEIGHT = Column("weight", pl.String, "The survey weight that it calls for.", nullable=True)
 
 
-def _number(name: str, description: str) -> Column:
-    return Column(name, pl.Float64, description, nullable=True)
-
-
 COLUMNS = Table(
     "reliability.columns",
     "One row describes a column in a release, unweighted.",
@@ -36,15 +32,17 @@ COLUMNS = Table(
         _MEASURED,
         _COVERAGE,
         Column("is_constant", pl.Boolean, "Whether they all have the same value."),
-        _number("median", "The median. Null for text."),
-        _number("lower_quartile", "The 25th percentile."),
-        _number("upper_quartile", "The 75th percentile."),
-        _number("mean", "The mean."),
-        _number("sd", "The standard deviation."),
-        _number("window_low", "The least plausible value, if there is one."),
-        _number("window_high", "The greatest plausible value, if there is one."),
+        figure_column("median", "The median. Null for text."),
+        figure_column("lower_quartile", "The 25th percentile."),
+        figure_column("upper_quartile", "The 75th percentile."),
+        figure_column("mean", "The mean."),
+        figure_column("sd", "The standard deviation."),
+        figure_column("window_low", "The least plausible value, if there is one."),
+        figure_column("window_high", "The greatest plausible value, if there is one."),
         Column("implausible", pl.Int64, "Values that are infinite or outside the window.", low=0),
-        _number("suspect_code", "A value far from the rest that looks like a code for a gap."),
+        figure_column(
+            "suspect_code", "A value far from the rest that looks like a code for a gap."
+        ),
         _WEIGHT,
     ),
     key=("cohort", "release", "modality", "column_name"),

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from biobank_assets.cohort.cohort import OUTCOMES, ROW
+from biobank_assets.cohort.cohort import DAYS_PER_YEAR, OUTCOMES, ROW
 
-_ROUNDING_YEARS = 0.5 / 365.25
+_ROUNDING_YEARS = 0.5 / DAYS_PER_YEAR
 _TIME = pl.col("time_years")
 
 

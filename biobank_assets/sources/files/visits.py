@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from biobank_assets.cohort.cohort import DAYS_PER_YEAR
 from biobank_assets.project.cohorts import FilesCohort
 from biobank_assets.project.files import Extract
 from biobank_assets.sources.files.cells import Cells, comparable
@@ -12,11 +13,10 @@ from biobank_assets.sources.files.dates import read_dates
 from biobank_assets.sources.files.parts import Part, joined_ids, respelled
 from biobank_assets.sources.files.releases import natural_order
 
-DAYS_A_YEAR = 365.25
 PER_YEAR = {
-    "hours": 24 * DAYS_A_YEAR,
-    "days": DAYS_A_YEAR,
-    "weeks": DAYS_A_YEAR / 7,
+    "hours": 24 * DAYS_PER_YEAR,
+    "days": DAYS_PER_YEAR,
+    "weeks": DAYS_PER_YEAR / 7,
     "months": 12,
     "years": 1,
 }
@@ -67,7 +67,7 @@ def number_visits(samples: pl.DataFrame) -> pl.DataFrame:
 
 
 def years_between(start: pl.Expr, end: pl.Expr) -> pl.Expr:
-    return (end - start).dt.total_days() / DAYS_A_YEAR
+    return (end - start).dt.total_days() / DAYS_PER_YEAR
 
 
 def _gather(

@@ -13,12 +13,13 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from biobank_assets.cohort.cohort import DAYS_PER_YEAR
+
 PEOPLE, DISEASES = 442_559, 600
 MODALITIES = ("metabolome", "translated", "aligned")
 ENDPOINTS = {"cap_years": 10, "exclude_days": 180, "min_events": 80}
 
 _COLUMNS, _TRAITS = 167, 24
-_YEAR = 365.25
 _RAREST, _COMMONEST = 0.0003, 0.06
 """The share of people who get a disease in ten years."""
 
@@ -42,7 +43,7 @@ class Biobank:
         covariates = pl.DataFrame({"age": age.round(1), "sex": sex, "bmi": bmi.round(1)})
         death = rng.exponential(250 * np.exp(-0.09 * (age - 55)))
         years = np.minimum(death, rng.uniform(11, 15, people))
-        return cls(covariates, traits, np.ceil(years * _YEAR), rng)
+        return cls(covariates, traits, np.ceil(years * DAYS_PER_YEAR), rng)
 
     def modality(self, name: str) -> pl.DataFrame:
         """Mixtures of the traits with ever less noise, so that some are nearly collinear."""
@@ -64,7 +65,7 @@ class Biobank:
             of_age, of_sex = self.rng.uniform(0, 0.7), self.rng.normal(0, 0.4)
             risk = np.exp(self.traits @ effects + of_age * age + of_sex * sex)
             waits = self.rng.standard_exponential(len(risk)) * (risk.mean() / risk)
-            days = np.ceil((10 * waits / share - 4) * _YEAR)
+            days = np.ceil((10 * waits / share - 4) * DAYS_PER_YEAR)
             cases = np.flatnonzero((days <= self.follow_up_days) & (days != 0))
             name = f"{'gain' if has_gain else 'same'}_{index:03}"
             yield pl.DataFrame({"id": cases, "disease": name, "days": days[cases].astype(int)})
