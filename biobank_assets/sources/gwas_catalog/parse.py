@@ -14,6 +14,7 @@ from biobank_assets.sources.genetics.variants import (
     is_significant,
     neg_log10,
 )
+from biobank_assets.sources.gwas_catalog.spreadsheet import Inspection, unquoted
 
 COLUMNS = {
     "PUBMEDID": "pubmed_id",
@@ -51,18 +52,20 @@ class Parsed:
 
 def read_catalog(path: Path) -> Parsed:
     """The associations of a plain, gzipped or zipped file. Lines that are broken are counted."""
-    kept, traits, whole_lines, bad_lines = [], [], 0, 0
+    kept, traits, bad_lines, inspection = [], [], 0, Inspection(path.name)
     with open_content(path) as stream:
         header = stream.readline()
         _check_header(path, header)
         while block := stream.read(BLOCK_BYTES):
             text, broken = _whole_lines(b"".join([header, block, stream.readline()]), header)
             rows = _read_rows(text)
-            whole_lines, bad_lines = whole_lines + rows.height, bad_lines + broken
+            inspection.add(rows)
+            bad_lines += broken
             traits.append(rows.select("terms", "labels").unique())
             kept.append(_associations(rows))
+    inspection.finish(bad_lines)
     significant = sum(rows.height for rows in kept)
-    if significant == 0 or bad_lines > max(2, MAX_BAD_SHARE * whole_lines):
+    if significant == 0 or bad_lines > max(2, MAX_BAD_SHARE * inspection.rows):
         raise BiobankError(
             f"{path.name} has {significant:,} significant associations and {bad_lines:,} broken "
             "lines. Replace it with the GWAS Catalog's file as it was downloaded."
@@ -91,7 +94,7 @@ def _whole_lines(text: bytes, header: bytes) -> tuple[bytes, int]:
 
 
 def _read_rows(text: bytes) -> pl.DataFrame:
-    """Quotation marks are ordinary text. A trait without a URI is known by its label."""
+    """The Catalog quotes nothing, and has stray quotes. A trait without a URI goes by its label."""
     rows = pl.read_csv(
         text,
         separator="\t",
@@ -100,7 +103,9 @@ def _read_rows(text: bytes) -> pl.DataFrame:
         infer_schema=False,
         encoding="utf8-lossy",
     ).rename(COLUMNS)
-    named = rows.with_columns(pl.col("terms").fill_null(pl.col("labels")))
+    named = pl.DataFrame(list(map(unquoted, rows))).with_columns(
+        pl.col("terms").fill_null(pl.col("labels"))
+    )
     return named.cast(dict.fromkeys(REPETITIVE, pl.Categorical))
 
 

@@ -28,7 +28,7 @@ def test_genes_are_split_but_not_at_a_bare_hyphen(read, cell, genes):
 
 
 def test_p_values_below_the_range_of_a_float_keep_their_order(read):
-    p_values = ["3E-917", "0", "5E-8", "6E-8"]
+    p_values = ["3E-917", "0", "5E-8", *["6E-8"] * 100]
     found = read(*(row("gout", "A", p_value=p) for p in p_values)).associations
     assert found["neg_log10_p"].to_list() == pytest.approx([916.523, 307.653, 7.301], abs=1e-3)
 
