@@ -8,6 +8,7 @@ import polars as pl
 from biobank_assets.errors import BiobankError
 from biobank_assets.project.files import File
 from biobank_assets.sources.files.cells import Cells
+from biobank_assets.sources.files.layout import is_summary
 from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.genetics.variants import chromosome
 
@@ -91,7 +92,8 @@ def _read(root: Path, settings: File, headers: Headers) -> dict[str, Cells]:
             raise BiobankError(f"{file.name} has no column {names[0]!r}. Add or rename one.")
     rows = folder.rows(file, settings, text=found.values())
     is_filled = pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != "").fill_null(False)
-    rows = rows.filter(rows.frame.select(is_filled).to_series())
+    row_names = rows[next(iter(found.values()))].text()
+    rows = rows.filter(rows.frame.select(is_filled).to_series() & ~is_summary(row_names))
     for field, name in found.items():
         if field not in OPTIONAL and rows[name].text().count() == 0:
             raise BiobankError(f"{file.name} has no values in column {name!r}. Fill it in.")

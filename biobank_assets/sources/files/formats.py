@@ -19,6 +19,7 @@ from biobank_assets.sources.files.layout import (
     find_decimal,
     find_header,
     fold,
+    is_summary,
 )
 from biobank_assets.sources.files.limits import check_size
 
@@ -125,7 +126,7 @@ class Transposed:
             at for at, cell in enumerate(upright.header) if not at or fold(cell) not in left_out
         ]
         body = upright.read(kept, ()).select(pl.col(str(at)).cast(pl.String) for at in kept)
-        body = body.filter(pl.any_horizontal(pl.all().is_not_null()))
+        body = body.filter(pl.any_horizontal(pl.all().is_not_null()), ~is_summary(body["0"]))
         check_size(name, "columns", body.height)
         self.header = [upright.header[0], *body.to_series().fill_null("")]
         self.decimal = upright.decimal

@@ -15,6 +15,13 @@ LINE = "line"
 TITLE_ROWS = 100
 """How far down a header is looked for."""
 
+SUMMARY_ROWS = tuple(
+    word + colon
+    for word in ("total", "totals", "grand total", "subtotal", "sum", "mean", "average")
+    for colon in ("", ":")
+)
+"""What stands in place of a name in a row that sums up the others."""
+
 _VOTES = 2000
 
 Decimal = Literal["point", "comma"]
@@ -41,6 +48,10 @@ class Format(Protocol):
 def fold(name: str) -> str:
     """A name without its letter case and stray spaces."""
     return _tidy(name).casefold()
+
+
+def is_summary(names: pl.Series) -> pl.Series:
+    return names.str.strip_chars().str.to_lowercase().is_in(SUMMARY_ROWS).fill_null(False)
 
 
 def _tidy(name: str) -> str:

@@ -8,10 +8,8 @@ import polars as pl
 
 from biobank_assets.project.files import File
 from biobank_assets.sources.files.cells import MISSING, Cells, as_text
-from biobank_assets.sources.files.layout import fold
+from biobank_assets.sources.files.layout import SUMMARY_ROWS, fold
 from biobank_assets.sources.files.table import DataFile, Folder, Rows
-
-_SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
 @dataclass(frozen=True)
@@ -109,7 +107,7 @@ def open_part(
 def joined_ids(columns: Sequence[pl.Series]) -> pl.Series:
     """Ids as text. Those made of several columns are joined by a slash."""
     texts = [as_text(column).alias(str(at)) for at, column in enumerate(columns)]
-    known = pl.when(~pl.all().str.to_lowercase().is_in([*MISSING, *_SUMMARY_ROWS])).then(pl.all())
+    known = pl.when(~pl.all().str.to_lowercase().is_in([*MISSING, *SUMMARY_ROWS])).then(pl.all())
     return pl.DataFrame(texts).select(known).select(id=pl.concat_str(pl.all(), separator="/"))["id"]
 
 

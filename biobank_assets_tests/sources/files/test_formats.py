@@ -198,6 +198,7 @@ def test_samples_in_columns(load):
     turned = zip(*(line.split(",") for line in CLEAN.splitlines()), strict=True)
     text = "\n".join(map("\t".join, turned))
     assert load(text, "t.txt", samples="columns") == EXPECTED
+    assert load(f"{text}\nTotal \t70\t80\t90", "t.txt", samples="columns") == EXPECTED
     with pytest.raises(BiobankError, match="row 'age', column 3: 'x'"):
         load(text.replace("48", "x"), "t.txt", samples="columns")
 

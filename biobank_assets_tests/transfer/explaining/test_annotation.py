@@ -42,6 +42,19 @@ def test_candidates_within_both_tolerances_are_ranked(candidates):
     assert errors == pytest.approx((-1, -100 / 151), abs=1e-5)
 
 
+@pytest.mark.parametrize("total", ["Total,500,300", "TOTAL:,500,300", "Mean,250,150", "Total,,"])
+def test_a_row_of_totals_is_no_feature(candidates, total):
+    clean = "analyte,mz,ccs\nf1,200,150\nTotal bile acids,300,150\n"
+    found = candidates(clean + total)
+    assert found.equals(candidates(clean))
+    assert found["analyte"].n_unique() == 2
+
+
+def test_a_row_of_totals_is_no_known_ion(candidates, tmp_path):
+    (tmp_path / "summed.csv").write_text("name,mz\na,100\nb,100\nTotal,200\n")
+    assert candidates("analyte,mz\nf1,200\n", "summed.csv")["name"].to_list() == [None]
+
+
 def test_without_ccs_or_polarity_only_mz_decides(candidates):
     found = candidates("Feature,m/z\nf1,200\n")
     assert set(found["name"]) == {"Near", "far in ccs", "no ccs", "beyond in ccs", "cation"}
