@@ -149,6 +149,87 @@ def test_analysts_tables_that_hold_withdrawn_people_are_named(toy_project, build
     assert notice.endswith("Delete their rows: toy.copy.")
 
 
+FOREIGN_KEYS = """
+    CREATE TABLE family (
+        id TEXT PRIMARY KEY, mother TEXT REFERENCES family (id), loud TEXT AS (upper(id)), mood mood
+    );
+    INSERT INTO family VALUES ('a', NULL, 'good');
+    INSERT INTO family VALUES ('b', 'a', 'bad');
+    COMMENT ON TABLE family IS 'Kin.';
+    COMMENT ON COLUMN family.mother IS 'Hers.';
+    CREATE INDEX by_mood ON family (mood);
+    CREATE TABLE calls (id TEXT REFERENCES family (id));
+    INSERT INTO calls VALUES ('b');
+    ALTER TABLE toy.rows ADD PRIMARY KEY (id);
+    CREATE TABLE toy."my flags" (id TEXT REFERENCES toy.rows (id), flag INTEGER NOT NULL);
+    INSERT INTO toy."my flags" VALUES ('p1', 7);
+"""
+LEAVER = "a_person_who_withdraws"
+
+
+def files_that_hold(project, text):
+    files = (path for path in (project / "data/warehouses").rglob("*") if path.is_file())
+    return [path.name for path in files if text.encode() in path.read_bytes()]
+
+
+def test_foreign_keys_keep_no_withdrawn_person_and_cost_no_rows(toy_project, build):
+    write_release(toy_project, "b", [(LEAVER, "gout", 4), ("p5", "asthma", 5)])
+    build(toy_project)
+    with connect(toy_project) as connection:
+        connection.execute(OWN_WORK.replace("AS FROM toy.rows", "AS FROM range(5) AS t(id)"))
+        connection.execute(FOREIGN_KEYS)
+    assert files_that_hold(toy_project, LEAVER)
+    (toy_project / "withdrawn.txt").write_text(LEAVER)
+    built = build(toy_project)
+    assert files_that_hold(toy_project, LEAVER) == []
+    assert versions(toy_project) == 1
+    assert [notice.split(" has lost")[0] for notice in built.notices] == [
+        "main.family",
+        "toy.my flags",
+    ]
+    assert_own_work_is_whole(toy_project, people=4)
+    with connect(toy_project) as connection:
+        for query, rows in {
+            "FROM family": [("a", None, "A", "good"), ("b", "a", "B", "bad")],
+            'FROM calls, toy."my flags"': [("b", "p1", 7)],
+            "SELECT comment FROM duckdb_tables() WHERE table_name = 'family'": [("Kin.",)],
+            "SELECT comment FROM duckdb_columns() WHERE column_name = 'mother'": [("Hers.",)],
+            "SELECT index_name FROM duckdb_indexes() WHERE table_name = 'family'": [("by_mood",)],
+        }.items():
+            assert connection.sql(query).fetchall() == rows
+        with pytest.raises(duckdb.ConstraintException):
+            connection.execute("INSERT INTO calls VALUES ('nobody')")
+
+
+def test_work_that_cannot_be_copied_whole_keeps_its_rows_and_no_withdrawn_person(
+    toy_project, build
+):
+    write_release(toy_project, "b", [(LEAVER, "gout", 4), ("p5", "asthma", 5)])
+    build(toy_project)
+    work = "CREATE MACRO m() AS {0}; CREATE TABLE notes AS SELECT {0} AS n"
+    with analyst(toy_project, "write", work.format(111)):
+        add_a_person(toy_project)
+        build(toy_project)
+        with connect(toy_project) as connection:
+            connection.execute(work.format(222))
+    (toy_project / "withdrawn.txt").write_text(LEAVER)
+    built = build(toy_project)
+    assert files_that_hold(toy_project, LEAVER) == []
+    assert built.sql("FROM notes, notes_from_version_1").row(0) == (222, 111)
+    assert "main.definitions_from_version_1" in built.notices[0]
+    definition = built.sql("SELECT definition FROM definitions_from_version_1 WHERE kind = 'MACRO'")
+    assert "111" in definition.item()
+
+
+def test_a_damaged_version_is_kept_and_named_at_a_withdrawal(toy_project, build):
+    build(toy_project)
+    (toy_project / "data/warehouse.duckdb").write_bytes(b"not a database" * 1000)
+    build(toy_project)
+    (toy_project / "withdrawn.txt").write_text("p2")
+    [notice] = build(toy_project).notices
+    assert "kept-1-warehouse.duckdb is damaged, so people who have withdrawn" in notice
+
+
 def tables(built):
     return set(built.sql("SELECT table_name FROM duckdb_tables()")["table_name"])
 

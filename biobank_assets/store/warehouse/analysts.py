@@ -2,12 +2,14 @@
 
 import shutil
 from collections.abc import Collection, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 
-from biobank_assets.store.warehouse.sql import identifier, literal
+from biobank_assets.store.warehouse.foreign_keys import loosen
+from biobank_assets.store.warehouse.sql import identifier, literal, transaction
 from biobank_assets.store.warehouse.versions import Published
 from biobank_assets.tables import meta
 
@@ -46,6 +48,9 @@ class Object(NamedTuple):
     def within(self, database: str) -> str:
         return identifier(database, self.schema, self.name)
 
+    def from_version(self, number: int) -> "Object":
+        return self._replace(name=f"{self.name}_from_version_{number}")
+
     @property
     def full_name(self) -> str:
         return f"{self.schema}.{self.name}"
@@ -71,13 +76,13 @@ def analysts_objects(
 
 
 def carry(
-    connection: duckdb.DuckDBPyConnection, theirs: list[Object], file: Path, copy: Path
+    connection: duckdb.DuckDBPyConnection, theirs: list[Object], file: Path, copy: Path, number: int
 ) -> list[str]:
     """Copies the analysts' objects of the version in `file` into `warehouse`.
 
     DuckDB copies only whole databases with their constraints, indexes, macros and comments, so
     this goes by way of a copy of the file from which our tables are dropped. Returns a sentence
-    for each object that had to be renamed.
+    for each object that had to be renamed or changed.
     """
     if not theirs:
         return []
@@ -87,16 +92,45 @@ def carry(
     connection.execute(f"ATTACH {literal(copy)} AS carried")
     try:
         ours = set(_objects(connection, "carried")) - set(theirs)
+        connection.execute("USE carried.main")
+        changed = loosen(connection, {(table.schema, table.name) for table in ours})
         for table in ours:
             connection.execute(f"DROP TABLE {table.within('carried')}")
         for schema in {o.schema for o in ours} - {o.schema for o in theirs} - {"main"}:
             connection.execute(f"DROP SCHEMA {identifier('carried', schema)}")
-        renamed = _make_room(connection, theirs, file.parent.name.lstrip("0"))
-        connection.execute("COPY FROM DATABASE carried TO warehouse")
+        changed += _make_room(connection, theirs, number)
+        connection.execute("USE warehouse.main")
+        with transaction(connection):
+            connection.execute("COPY FROM DATABASE carried TO warehouse")
     finally:
-        connection.execute("DETACH carried")
+        connection.execute("USE warehouse.main; DETACH carried")
         copy.unlink()
-    return renamed
+    return changed
+
+
+def salvage(
+    connection: duckdb.DuckDBPyConnection, theirs: list[Object], database: str, number: int
+) -> str:
+    """Where `carry` fails, copies each table's rows, and every definition as text. Says so."""
+    taken = {o.full_name.lower() for o in _objects(connection, "warehouse")}
+    listing = Object("TABLE", "main", "definitions").from_version(number)
+    with transaction(connection):
+        columns = "kind TEXT, name TEXT, definition TEXT"
+        connection.execute(f"CREATE TABLE {listing.within('warehouse')} ({columns})")
+        for old in theirs:
+            definition = " ".join(map(str, chain(*_definition(connection, old, database))))
+            row = old.kind, old.full_name, definition
+            connection.execute(f"INSERT INTO {listing.within('warehouse')} VALUES (?, ?, ?)", row)
+            if old.kind == "TABLE":
+                new = old.from_version(number) if old.full_name.lower() in taken else old
+                connection.execute(
+                    f"CREATE SCHEMA IF NOT EXISTS {identifier('warehouse', new.schema)};"
+                    f"CREATE TABLE {new.within('warehouse')} AS FROM {old.within(database)}"
+                )
+    return (
+        f"Their tables are kept without constraints, as NAME_from_version_{number} if the name is "
+        f"taken, and {listing.full_name} has the definitions of all that they made."
+    )
 
 
 def holders(
@@ -119,7 +153,9 @@ def _objects(connection: duckdb.DuckDBPyConnection, database: str) -> list[Objec
     return [Object(*row) for row in connection.execute(_OBJECTS, [database]).fetchall()]
 
 
-def _make_room(connection: duckdb.DuckDBPyConnection, theirs: list[Object], tag: str) -> list[str]:
+def _make_room(
+    connection: duckdb.DuckDBPyConnection, theirs: list[Object], number: int
+) -> list[str]:
     """Drops what `warehouse` has already, and renames what would take a name that is in use."""
     taken = {o.full_name.lower(): o for o in _objects(connection, "warehouse")}
     renamed = []
@@ -128,7 +164,7 @@ def _make_room(connection: duckdb.DuckDBPyConnection, theirs: list[Object], tag:
         if new == old and _content(connection, old, "carried") == _content(connection, old):
             connection.execute(f"DROP {old.kind} {old.within('carried')}")
         elif new is not None:
-            name = f"{old.name}_from_version_{tag}"
+            name = old.from_version(number).name
             target = identifier(name)
             connection.execute(f"ALTER {old.kind} {old.within('carried')} RENAME TO {target}")
             renamed.append(f"The name {old.full_name} is taken, so an analyst's is now {name}.")
@@ -139,9 +175,15 @@ def _content(
     connection: duckdb.DuckDBPyConnection, item: Object, database: str = "warehouse"
 ) -> list[tuple[object, ...]]:
     """An object's definition and, for a table, a checksum of its rows."""
-    query = f"{_DEFINITIONS[item.kind.split()[0]]} = ? AND schema_name = ? AND database_name = ?"
-    content = connection.execute(query, [item.name, item.schema, database]).fetchall()
+    content = _definition(connection, item, database)
     if item.kind == "TABLE":
         rows = f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM {item.within(database)}"
         content += connection.execute(rows).fetchall()
     return content
+
+
+def _definition(
+    connection: duckdb.DuckDBPyConnection, item: Object, database: str
+) -> list[tuple[object, ...]]:
+    query = f"{_DEFINITIONS[item.kind.split()[0]]} = ? AND schema_name = ? AND database_name = ?"
+    return connection.execute(query, [item.name, item.schema, database]).fetchall()

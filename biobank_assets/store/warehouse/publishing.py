@@ -46,14 +46,18 @@ def publish(
     building.mkdir(parents=True)
     try:
         with sql.connect(building / DATABASE) as connection:
-            connection.execute("BEGIN")
-            tables = {c.table.name: _load(connection, c, building) for c in contents}
-            connection.execute("COMMIT")
+            with sql.transaction(connection):
+                tables = {c.table.name: _load(connection, c, building) for c in contents}
             absorbed = [n for n in reversed(earlier) if _absorb(connection, warehouse, n, notice)]
             if withdrawn and (holders := analysts.holders(connection, tables, list(withdrawn))):
                 notice(
                     "These tables of analysts hold the ids of people who have withdrawn. "
                     f"Delete their rows: {', '.join(holders)}."
+                )
+            for kept in sorted(warehouse.root.glob(f"kept-*-{DATABASE}")) if withdrawn else ():
+                notice(
+                    f"{kept} is damaged, so people who have withdrawn cannot be taken out of it. "
+                    "Delete it once you have recovered what you can."
                 )
             connection.execute("USE memory.main; CHECKPOINT warehouse; DETACH warehouse")
             edition = Edition(
@@ -121,7 +125,14 @@ def _absorb(
         copy = warehouse.root / "building" / "carried.duckdb"
         edition = warehouse.edition_of(number)
         theirs = analysts.analysts_objects(connection, alias, edition.tables if edition else None)
-        for sentence in analysts.carry(connection, theirs, file, copy):
+        try:
+            sentences = analysts.carry(connection, theirs, file, copy, number)
+        except duckdb.Error as error:
+            if is_disk_full(error):
+                raise
+            saved = analysts.salvage(connection, theirs, alias, number)
+            sentences = [f"What analysts made could not be copied whole ({_cause(error)}). {saved}"]
+        for sentence in sentences:
             notice(sentence)
     except duckdb.Error as error:
         if is_disk_full(error):
@@ -135,11 +146,14 @@ def _absorb(
             kept = file.rename(warehouse.root / f"kept-{number}-{DATABASE}")
             for log in file.parent.glob("*.wal"):
                 log.rename(f"{kept}.wal")
-            cause = str(error).splitlines()[0]
-            notice(f"What analysts made could not be carried over ({cause}). It is in {kept}.")
+            notice(f"What analysts made could not be read ({_cause(error)}). It is in {kept}.")
             return True
         return False
     return True
+
+
+def _cause(error: duckdb.Error) -> str:
+    return str(error).splitlines()[0]
 
 
 def _point_to(warehouse: Warehouse, number: int) -> None:

@@ -1,6 +1,7 @@
 """DuckDB statements over the store's Parquet files. Users' text enters them only quoted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from glob import escape
 from pathlib import Path
 from typing import Literal
@@ -35,6 +36,17 @@ def connect(path: Path | None = None, *, read_only: bool = False) -> duckdb.Duck
         options = "READ_ONLY" if read_only else "STORAGE_VERSION 'v1.2.0'"
         connection.execute(f"ATTACH {literal(path)} AS warehouse ({options}); USE warehouse")
     return connection
+
+
+@contextmanager
+def transaction(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    connection.begin()
+    try:
+        yield
+    except duckdb.Error:
+        connection.rollback()
+        raise
+    connection.commit()
 
 
 def is_lock_conflict(error: duckdb.Error) -> bool:
