@@ -28,6 +28,10 @@ _THINNED_ROWS, _LEAST_STRIDE = 12_000, 4
 _THINNED_TOLERANCE, _LARGE_TOLERANCE = 3.0, 1e-2
 """There a pass is dear. Coefficients stay within 1e-6, and standard errors within about 0.1%."""
 
+_SETTLED = 0.02
+"""The last step moves nobody's log hazard by more. A step toward an infinite ratio is short in
+standard errors too, but moves some by 1."""
+
 
 class Survey(Protocol):
     """The clusters and strata that the rows lie in."""
@@ -87,7 +91,7 @@ class Panel:
         self._survey = survey and survey.take(self._rows)
         self._analytes = np.ascontiguousarray(analytes[self._rows], np.float64)
         self._is_present = ~np.isnan(self._analytes)
-        _standardise(self._analytes, self._weights)
+        self._ranges = _standardise(self._analytes, self._weights)
         self._present = self._is_present.sum(axis=0)
 
     def associate(self, outcomes: Outcomes, disease: int, min_events: int = 1) -> list[Association]:
@@ -144,10 +148,10 @@ class Panel:
     ) -> dict[int, tuple[np.ndarray, Derivatives]]:
         starts = np.tile(start, (len(columns), 1))
         if thinned is None:
-            return _newton(sweep, self._analytes, columns, starts, _TOLERANCE)
+            return _newton(sweep, self._analytes, columns, starts, _TOLERANCE, self._ranges)
         rough = _newton(thinned, self._analytes, columns, starts, _THINNED_TOLERANCE)
         starts = np.array([rough[column][0] if column in rough else start for column in columns])
-        return _newton(sweep, self._analytes, columns, starts, _LARGE_TOLERANCE)
+        return _newton(sweep, self._analytes, columns, starts, _LARGE_TOLERANCE, self._ranges)
 
     def _fit_alone(
         self, sweep: Sweep, column: int, outcome: Outcomes
@@ -188,9 +192,14 @@ class Panel:
 
 
 def _newton(
-    sweep: Sweep, analytes: np.ndarray, columns: np.ndarray, coef: np.ndarray, tolerance: float
+    sweep: Sweep,
+    analytes: np.ndarray,
+    columns: np.ndarray,
+    coef: np.ndarray,
+    tolerance: float,
+    ranges: np.ndarray | None = None,
 ) -> dict[int, tuple[np.ndarray, Derivatives]]:
-    """The fits that converge plainly, by column."""
+    """The fits that converge plainly, by column. With the analytes' `ranges`, they must settle."""
     fitted = {}
     for _ in range(_PASSES):
         found = sweep(analytes, columns, coef)
@@ -202,6 +211,8 @@ def _newton(
         step = np.linalg.solve(_penalised(found.information[:, 0]), gradient[..., None])[..., 0]
         coef = coef + step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True))
         is_done = np.einsum("ij,ij->i", gradient, step) < tolerance**2
+        if ranges is not None:
+            is_done &= np.abs(step[:, -1]) * ranges[columns] < _SETTLED
         for index in np.flatnonzero(is_done):
             fitted[columns[index]] = coef[index], Derivatives(*(array[index] for array in found))
         columns, coef = columns[~is_done], coef[~is_done]
@@ -223,8 +234,8 @@ def _is_identified(information: np.ndarray) -> np.ndarray:
     return matrices[:, -1, -1] - explained[:, 0, 0] > 1e-8 * (1 + matrices[:, -1, -1])
 
 
-def _standardise(values: np.ndarray, weights: np.ndarray) -> None:
-    """In place, among the people who have each analyte. A constant becomes zero."""
+def _standardise(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """In place, among those who have each analyte. A constant becomes zero. Gives the ranges."""
     values -= np.fmin.reduce(values, axis=0, initial=np.inf)
     people, total, first, second = sums = np.zeros((4, values.shape[1]))
     for rows in blocks(len(values)):
@@ -234,5 +245,7 @@ def _standardise(values: np.ndarray, weights: np.ndarray) -> None:
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = first / total
         sd = np.sqrt((second / total - mean**2) * people / (people - 1))
+    ranges, unit = np.fmax.reduce(values, axis=0, initial=0), np.where(sd > 0, sd, 1)
     values -= mean
-    values /= np.where(sd > 0, sd, 1)
+    values /= unit
+    return ranges / unit

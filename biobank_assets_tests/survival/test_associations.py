@@ -115,3 +115,14 @@ def test_a_large_cohort_starts_from_a_sample_and_ends_at_the_same_ratios():
         assert found.log_hazard_ratio == pytest.approx(fit.coef[-1], abs=1e-6)
         assert found.se == pytest.approx(fit.standard_errors[-1], rel=1e-3)
         assert found.ph_p_value == pytest.approx(fit.proportional_hazards().p_values[-1], abs=1e-3)
+
+
+def test_a_large_cohort_gets_no_ratio_for_a_rare_exposure_without_cases():
+    random, people = np.random.default_rng(1), 60_000
+    covariates, time = random.normal(size=(people, 2)), random.exponential(size=people)
+    end = np.sort(time)[150]
+    outcomes = Outcomes.checked(people, np.minimum(time, end), time <= end)
+    exposed = np.zeros((people, 1))
+    exposed[np.flatnonzero(time > end)[:100]] = 1
+    [found] = Panel(exposed, covariates).associate(outcomes, 0)
+    assert found.status == "separation in the analyte"
