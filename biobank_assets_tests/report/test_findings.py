@@ -31,10 +31,11 @@ def scan(**gains):
     """A disease for each (gain, p-value against the inputs, p-value against the controls)."""
     name, rows = table("survival.comparisons", disease=list(gains), metric=["c_index"])
     figures = [
-        {"delta": gain, "ci_low": gain - 0.004, "ci_high": gain + 0.004, "p_value": p, "q_value": p}
+        {"delta": d, "ci_low": d - 0.004, "ci_high": d + 0.004, "p_value": p, "q_value": p}
         for disease, baseline in rows.select("disease", "baseline").iter_rows()
         for gain, against_inputs, against_controls in [gains[disease]]
         for p in [against_inputs if baseline == "inputs" else against_controls]
+        for d in [gain if baseline == "inputs" or p < 0.05 else 0.0]
     ]
     metrics = table("survival.metrics", disease=list(gains), c_index=[0.75])
     return metrics, (name, rows.with_columns(pl.DataFrame(figures)))

@@ -56,11 +56,16 @@ SELECT
     CASE
         WHEN model.status LIKE 'too few%' THEN 'too few events'
         WHEN adjusted.q_value < 0.05 THEN 'improves'
-        WHEN gain.q_value < 0.05 AND gain.delta > 0 THEN 'explained by non-linearity'
+        WHEN gain.q_value < 0.05 AND gain.delta > 0 THEN if(
+            adjusted.gain_over_splines > gain.delta / 2
+            AND adjusted.gain_over_shuffled > gain.delta / 2,
+            'inconclusive',
+            'explained by non-linearity'
+        )
         WHEN gain.q_value < 0.05 AND gain.delta < 0 THEN 'worse'
         WHEN gain.ci_high < 0.005 THEN 'no gain'
         ELSE 'inconclusive'
-    END AS verdict, -- `improves` beats the inputs and both controls; `explained by non-linearity` beats the inputs, but not both controls; `worse`; `no gain` rules out a gain of 0.005; `inconclusive`; `too few events`.
+    END AS verdict, -- `improves` beats the inputs and both controls; `explained by non-linearity` beats the inputs, but a control gains at least half as much; `worse`; `no gain` rules out a gain of 0.005; `inconclusive`; `too few events`.
     model.status, -- `ok`, or why the model with the imputed panel could not be fitted.
     model.n, -- People analysed.
     model.events, -- Events among them.

@@ -45,6 +45,8 @@ WIN, LOSS, TIE = (0.02, 0.01, 0.001), (-0.02, 0.01, 0.001), (0.0, 0.01, 0.9)
         ((WIN, TIE, WIN), "explained by non-linearity"),
         ((WIN, WIN, TIE), "explained by non-linearity"),
         ((WIN, LOSS, WIN), "explained by non-linearity"),
+        ((WIN, (0.025, 0.03, 0.1), (0.015, 0.03, 0.3)), "inconclusive"),
+        (((0.002, 0.001, 0.001), *[(0.002, 0.003, 0.2)] * 2), "inconclusive"),
         ((WIN, WIN), "explained by non-linearity"),
         ((LOSS, LOSS, LOSS), "worse"),
         (((0.001, 0.0039, 0.6), WIN, WIN), "no gain"),
