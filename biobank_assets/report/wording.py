@@ -47,11 +47,16 @@ def estimate(row: Mapping[str, Any], column: str, style: str = ".2f") -> str:
     return f"{figure:{style}} (95% CI {low:{style}} to {high:{style}})"
 
 
+def percent(share: float) -> str:
+    """A rare risk keeps two digits."""
+    return f"{100 * share:.2g}%" if 0 < share < 0.01 else f"{share:.1%}"
+
+
 def cells(column: pl.Series) -> list[str]:
     """A column of a table, with the same decimals all the way down."""
     if column.dtype.is_float():
-        largest = max(map(abs, column.drop_nulls()), default=0)
-        decimals = 4 if largest < 0.2 else 3 if largest < 10 else 1
+        sizes = column.drop_nulls().abs().to_list() or [0]
+        decimals = 4 if max(sizes) < 0.2 else 3 if max(sizes) < 10 else 2 if min(sizes) < 10 else 1
         is_test = re.match(r"[pq]([_ ]|$)", column.name) is not None
         return [_number(value, decimals, is_test) for value in column]
     if column.dtype == pl.Boolean:

@@ -159,3 +159,14 @@ def test_methods_follow_the_settings_and_what_was_run(tmp_path):
 def test_a_column_keeps_one_precision_and_a_small_p_value_is_not_zero():
     assert cells(pl.Series("gain", [0.0312, -0.00001, None])) == ["0.0312", "0.0000", ""]
     assert cells(pl.Series("p_value", [1e-9, 0.04])) == ["<0.001", "0.040"]
+
+
+def test_one_wide_interval_does_not_round_the_others_to_no_effect():
+    assert cells(pl.Series("ci_high", [0.96, 12.0])) == ["0.96", "12.00"]
+    assert cells(pl.Series("ccs", [150.24, 183.0])) == ["150.2", "183.0"]
+
+
+def test_a_rare_risk_and_a_small_gain_are_not_given_as_zero(found):
+    rare = table("survival.horizons", model=["selected"], expected=[0.00042], observed=[0.00011])
+    assert "averages 0.042%, against 0.011% observed" in found("future", rare)[1]
+    assert "by 0.0004 (" in found("carry-over", *scan(gout=(0.0004, 1e-6, 1e-6)))[1]

@@ -42,7 +42,8 @@ _MEANS = Figure(
 )
 _COVERAGE = Figure(
     "Coverage",
-    "The share of studied samples with a value, as the mean of each modality's columns.",
+    "The share of studied samples with a value, as the mean of those columns of each modality "
+    "that the release measured.",
     f"""
     SELECT modality, release, avg(coverage) AS coverage,
         printf('%.0f%%', 100 * avg(coverage)) AS label, count(*) AS columns

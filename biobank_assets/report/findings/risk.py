@@ -2,7 +2,7 @@
 
 from biobank_assets.report.findings.finding import Finding
 from biobank_assets.report.results import Results, Row
-from biobank_assets.report.wording import estimate, named, out_of
+from biobank_assets.report.wording import estimate, named, out_of, percent
 
 _MOST_OUTCOMES = 5
 
@@ -41,7 +41,7 @@ def _describe(row: Row) -> str:
     slope = row["calibration_slope"]
     return (
         f"For {named(row['disease'])} at {row['horizon_years']:g} years, the held-out AUROC is "
-        f"{estimate(row, 'auroc')}; the predicted risk averages {row['expected']:.1%}, against "
-        f"{row['observed']:.1%} observed"
+        f"{estimate(row, 'auroc')}; the predicted risk averages {percent(row['expected'])}, "
+        f"against {percent(row['observed'])} observed"
         + ("." if slope is None else f", with a calibration slope of {slope:.2f}.")
     )

@@ -47,11 +47,11 @@ def _headline(tested: list[Row]) -> str:
 
 def _largest_gain(tested: list[Row]) -> Iterator[str]:
     if best := next((row for row in tested if row["verdict"] == "improves"), None):
-        share = best["share_recovered"]
+        share, style = best["share_recovered"], ".3f" if best["gain"] >= 0.01 else ".4f"
         yield (
             f"The largest gain is for {named(best['disease'])}, with {best['method']}: C rises "
-            f"from {best['c_index_inputs']:.3f} to {best['c_index_imputed']:.3f}, by "
-            f"{estimate(best, 'gain', '.3f')}."
+            f"from {best['c_index_inputs']:{style}} to {best['c_index_imputed']:{style}}, by "
+            f"{estimate(best, 'gain', style)}."
             + ("" if share is None else f" It recovers {share:.0%} of the real assay's gain.")
         )
 
