@@ -1,5 +1,6 @@
 """The `biobank` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import errno
 import os
 import sys
 
@@ -35,4 +36,10 @@ def main() -> None:
     try:
         app(prog_name="biobank")
     except (BiobankError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {error}{_remedy(error)}")
+
+
+def _remedy(error: Exception) -> str:
+    if isinstance(error, PermissionError) or getattr(error, "errno", None) == errno.EROFS:
+        return ". Ask its owner for access, or copy the project to a folder that you can write to."
+    return ""
