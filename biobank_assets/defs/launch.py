@@ -49,13 +49,17 @@ class DagsterLauncher:
         partitions = partitions_of(step, self._run.graph)
         if partitions is None or partitions.name is None:
             return "", "", ""
-        root = self._run.graph.partition_root(step)
-        planned = (t for t in self._run.tasks if self._run.graph.partition_root(t.step) == root)
-        keys = dict.fromkeys(naming.partition_key(t.partition) for t in planned if t.partition)
-        self._instance.add_dynamic_partitions(partitions.name, list(keys))
+        self._instance.add_dynamic_partitions(partitions.name, self._planned_keys(step))
         due = {naming.partition_key(task.partition) for task in self._run.pending(step)}
         ordered = [k for k in self._instance.get_dynamic_partitions(partitions.name) if k in due]
         return partitions.name, ordered[0], ordered[-1]
+
+    def _planned_keys(self, step: Step) -> list[str]:
+        """The keys of all steps planned so far that share this one's partitions, in order."""
+        root_of = self._run.graph.partition_root
+        root = root_of(step)
+        planned = (t.partition for t in self._run.tasks if t.partition and root_of(t.step) == root)
+        return list(dict.fromkeys(map(naming.partition_key, planned)))
 
     def _execute(self, assets: list[dg.AssetsDefinition], tags: dict[str, str]) -> None:
         pipeline = Pipeline(self._run.project.folder, self._run)
@@ -73,13 +77,10 @@ class DagsterLauncher:
 
     def _forget_removed_partitions(self) -> None:
         graph = self._run.graph
-        kept: dict[str, set[str]] = {}
-        for step in graph:
-            if (partitions := partitions_of(step, graph)) and partitions.name:
-                keys = map(naming.partition_key, self._run.planner.tasks[step.name])
-                kept.setdefault(partitions.name, set()).update(keys)
-        for name, keys_in_use in kept.items():
-            for key in set(self._instance.get_dynamic_partitions(name)) - keys_in_use:
+        steps = {p.name: step for step in graph if (p := partitions_of(step, graph)) and p.name}
+        for name, step in steps.items():
+            known = set(self._instance.get_dynamic_partitions(name))
+            for key in known.difference(self._planned_keys(step)):
                 self._instance.delete_dynamic_partition(name, key)
 
 

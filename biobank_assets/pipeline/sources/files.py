@@ -16,11 +16,12 @@ from biobank_assets.pipeline.cohorts import (
     withdrawals,
 )
 from biobank_assets.pipeline.job import Job
+from biobank_assets.pipeline.sources.watch_files import file_row
 from biobank_assets.pipeline.step import Need, Outputs, Slices, Step
 from biobank_assets.project import Project
 from biobank_assets.project.cohorts import FilesCohort, UserCohort
 from biobank_assets.sources.files.cohort import Release, read_release
-from biobank_assets.sources.files.releases import find_releases, in_release, locate
+from biobank_assets.sources.files.releases import find_releases, in_release
 from biobank_assets.tables import Table
 from biobank_assets.tables import cohorts as tables
 from biobank_assets.tables.meta import FILES
@@ -45,7 +46,7 @@ def cohort_steps(
         Step(
             watcher,
             "The cohort's files, with their checksums, by release.",
-            partial(_watch, name, paths),
+            partial(_watch_releases, name, paths),
             settings=paths,
             tables=(FILES,),
             slices=Slices(FILES, "release"),
@@ -91,21 +92,16 @@ def _read(name: str, settings: FilesCohort, job: Job) -> Outputs:
     return release_outputs(job, read_release(name, settings, job.project.folder, job.partition))
 
 
-def _watch(name: str, paths: tuple[str, ...], job: Job) -> Outputs:
-    root = job.project.folder
-    releases = find_releases(root, paths)
+def _watch_releases(name: str, paths: tuple[str, ...], job: Job) -> Outputs:
+    releases = find_releases(job.project.folder, paths)
     if not releases:
         pattern = next(path for path in paths if in_release(path, "") != path)
         raise BiobankError(f"No file matches {pattern}. Paths start at the project folder.")
-    rows = []
-    for release in releases:
-        for file in dict.fromkeys(in_release(path, release) for path in paths):
-            path = locate(root, file)
-            found = {"status": "ok", "sha256": job.checksum(path)} if path.is_file() else None
-            state = found or {"status": "failed", "detail": "There is no such file."}
-            rows.append(
-                {"source": name, "release": release, "name": file, "location": file, **state}
-            )
+    rows = [
+        file_row(job, name, release, file)
+        for release in releases
+        for file in dict.fromkeys(in_release(path, release) for path in paths)
+    ]
     return {FILES: FILES.from_rows(rows)}
 
 

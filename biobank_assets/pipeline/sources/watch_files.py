@@ -25,11 +25,17 @@ def watcher(name: str, paths: Sequence[str], expand: _Expand | None = None) -> S
     )
 
 
+def file_row(job: Job, source: str, release: str, file: str) -> dict[str, str]:
+    """A user's file, as a row of meta.files."""
+    place = {"source": source, "release": release, "name": file, "location": file}
+    if (path := job.project.path(file)).is_file():
+        return {**place, "status": "ok", "sha256": job.checksum(path)}
+    return {**place, "status": "failed", "detail": "There is no such file."}
+
+
 def _watch(source: str, paths: Sequence[str], expand: _Expand | None, job: Job) -> Outputs:
-    rows = []
-    for file in dict.fromkeys(expand(job.project.folder) if expand else paths):
-        if not (path := job.project.path(file)).is_file():
-            raise BiobankError(f"There is no file {file}. Paths start at the project folder.")
-        place = {"source": source, "release": ONLY_RELEASE, "name": file, "location": file}
-        rows.append({**place, "status": "ok", "sha256": job.checksum(path)})
+    files = dict.fromkeys(expand(job.project.folder) if expand else paths)
+    rows = [file_row(job, source, ONLY_RELEASE, file) for file in files]
+    if absent := [row["name"] for row in rows if row["status"] != "ok"]:
+        raise BiobankError(f"There is no file {absent[0]}. Paths start at the project folder.")
     return {FILES: FILES.from_rows(rows)}
