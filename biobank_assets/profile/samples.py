@@ -1,6 +1,6 @@
 """The samples of a study, in their splits, with the labels and controls kept apart."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -58,7 +58,8 @@ class Samples:
     labels: pl.DataFrame
     """A boolean column for each class that is probed."""
     controls: pl.DataFrame
-    """The release, `age` and `sex` if the cohort has them, and the study's `controls`."""
+    """The release, `age` and `sex` if the cohort has them, the depth of each modality of counts,
+    and the study's `controls`."""
     layout: Layout
     notes: Notes
 
@@ -130,9 +131,19 @@ def _controls(people: Cohort, study: ProfileStudy, probed: list[str]) -> pl.Data
         [
             people.samples["release"],
             *(_role(people, role, probed) for role in roles),
+            *_depths(people, study),
             *(column.alias(f"column {column.name}") for column in people.select(study.controls)),
         ]
     )
+
+
+def _depths(people: Cohort, study: ProfileStudy) -> Iterator[pl.Series]:
+    """A shallow sample misses rare features, even as shares. Fractions say nothing of depth."""
+    read = people.locate(study.inputs).values()
+    for modality in (name for name in people.info.counts if name in read):
+        total = people.select(modality).cast(pl.Float64).fill_nan(None).sum_horizontal()
+        if (total == total.round()).all():
+            yield total.alias(f"depth of {modality}")
 
 
 def _role(people: Cohort, role: str, probed: list[str]) -> pl.Series:

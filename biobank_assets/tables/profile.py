@@ -151,11 +151,16 @@ CONTROLS = Table(
         Column(
             "control",
             pl.String,
-            "`release`, `missingness`, `assay_availability`, `age`, `sex`, a `column` of the "
-            "study's `controls`, or an `input` that is a category.",
+            "`release`, `missingness`, `assay_availability`, `age`, `sex`, the `depth` of counts, "
+            "a `column` of the study's `controls`, or an `input` with few values.",
         ),
         Column("cramers_v", pl.Float64, "Bias-corrected Cramér's V.", low=0, high=1),
-        Column("has_passed", pl.Boolean, "Whether it is under 0.3, or 0.6 for an input."),
+        Column("pair_cramers_v", pl.Float64, "Its largest within two clusters.", low=0, high=1),
+        Column(
+            "has_passed",
+            pl.Boolean,
+            "Whether the first is under 0.3, or 0.6 for an input, and the second under 0.6.",
+        ),
     ),
     key=("study", "analysis", "method", "clusters", "control"),
 )

@@ -14,6 +14,7 @@ from biobank_assets.tables import profile as tables
 from biobank_assets_tests.real_nhanes import STORED, nhanes_cohort
 
 COLUMNS = 12
+SHIFT = 4 * np.resize([1, -1, 0], COLUMNS)
 
 
 def cohort_of(inputs, others=None, labels=None, info=None, **samples):
@@ -69,7 +70,7 @@ def without_clusters(kind, people, seed):
     """A cohort of one of the kinds in `NOISE` or `ARTEFACTS`."""
     rng = np.random.default_rng(seed)
     cloud, group = correlated(people, rng), rng.integers(2, size=people)
-    shifted = cloud + 4 * group[:, None] * np.resize([1, -1, 0], COLUMNS)
+    shifted = cloud + np.outer(group, SHIFT)
     named = pl.Series(["a", "b"]).gather(group)
     blanked = np.where(group[:, None] * (np.arange(COLUMNS) < 5), np.nan, shifted)
     return {
@@ -78,6 +79,8 @@ def without_clusters(kind, people, seed):
         "skewed": lambda: cohort_of(-np.exp(cloud / 4)),
         "heavy-tailed": lambda: cohort_of(cloud / np.sqrt(rng.chisquare(3, (people, 1)))),
         "uniform": lambda: cohort_of(cloud / 8 + rng.uniform(0, 9, (people, 1))),
+        "rounded": lambda: cohort_of((cloud[:, :3] / 1.5).round().clip(-1, 1)),
+        "depth of panel": lambda: cohort_of(_reads(group, rng), info={"counts": ["panel"]}),
         "release": lambda: cohort_of(shifted, release=named),
         "sex": lambda: cohort_of(shifted, named.to_frame("s"), info={"roles": {"sex": "s"}}),
         "assay_availability": lambda: cohort_of(blanked),
@@ -85,6 +88,12 @@ def without_clusters(kind, people, seed):
     }[kind]()
 
 
-NOISE = ("independent", "correlated", "skewed", "heavy-tailed", "uniform")
-ARTEFACTS = ("release", "sex", "assay_availability", "input smoking")
+def _reads(is_deep, rng):
+    """Counts of one community, sequenced to two depths."""
+    amounts = rng.lognormal(np.linspace(0, -7, 40), 0.7, (len(is_deep), 40))
+    return rng.poisson(amounts * np.where(is_deep, 5000, 50)[:, None])
+
+
+NOISE = ("independent", "correlated", "skewed", "heavy-tailed", "uniform", "rounded")
+ARTEFACTS = ("release", "sex", "assay_availability", "input smoking", "depth of panel")
 """Two real groups, which are those of the control of this name."""

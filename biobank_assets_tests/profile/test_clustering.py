@@ -16,8 +16,8 @@ PEOPLE = 500
 TWO_MEANS = Method("k_means", 2)
 
 
-def clustered(cohort):
-    samples = planted.samples_of(cohort)
+def clustered(cohort, **settings):
+    samples = planted.samples_of(cohort, **settings)
     return planted.cluster(samples, planted.fit(samples))
 
 
@@ -52,6 +52,27 @@ def test_it_abstains_on_groups_that_are_a_control(control):
     assert verdict["status"] == tables.NO_STABLE_CLUSTERS
     assert f"{control} (V = " in verdict["reason"]
     assert "no gap" not in verdict["reason"]
+
+
+def test_a_control_whose_whole_numbers_all_differ_is_cut_in_fifths():
+    rng = np.random.default_rng(0)
+    order = rng.permutation(PEOPLE)
+    drifted = planted.correlated(PEOPLE, rng) + np.outer(order > PEOPLE / 2, planted.SHIFT)
+    cohort = planted.cohort_of(drifted, pl.DataFrame({"run_order": order}))
+    verdict = clustered(cohort, controls="run_order")[tables.CLUSTERINGS].row(0, named=True)
+    assert "follows column run_order" in str(verdict["reason"])
+
+
+def test_a_batch_does_not_split_one_of_several_real_clusters():
+    rng, people = np.random.default_rng(1), 1500
+    truth, release = rng.choice(5, people, p=[0.32, *[0.17] * 4]), rng.integers(10, size=people)
+    axes = np.linalg.qr(rng.standard_normal((16, 16)))[0]
+    values = (
+        rng.standard_normal((people, 16)) + 9 * axes[truth] + np.outer(release > 4, 7 * axes[6])
+    )
+    found = clustered(planted.cohort_of(values, release=release.astype(str)))
+    assert found[tables.CLUSTERINGS]["clusters"].item() == 5
+    assert adjusted_rand_score(truth, found[tables.MEMBERS]["cluster"]) > 0.95
 
 
 def test_complete_cases_are_searched_apart_and_a_person_counts_once(phenotypes):

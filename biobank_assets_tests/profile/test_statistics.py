@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats.contingency import crosstab
 
 from biobank_assets.profile.clustering.checks import HIGHEST_VALLEY
 from biobank_assets.profile.clustering.controls import negative_controls
@@ -14,16 +15,17 @@ HAIR_BY_EYE = np.array([[68, 20, 15, 5], [119, 84, 54, 29], [26, 17, 14, 14], [7
     ("counts", "in_r"), [(HAIR_BY_EYE, 0.270483152912), (HAIR_BY_EYE[:2, :3], 0.163293377443)]
 )
 def test_cramers_v_is_that_of_r(counts, in_r):
-    rows, columns = (np.repeat(i.ravel(), counts.ravel()) for i in np.indices(counts.shape))
-    assert cramers_v(rows, columns) == pytest.approx(in_r, abs=1e-9)
+    assert cramers_v(counts) == pytest.approx(in_r, abs=1e-9)
+    assert cramers_v(np.pad(counts, [(0, 0), (0, 2)])) == pytest.approx(in_r, abs=1e-9)
 
 
 def test_cramers_v_does_not_grow_with_the_categories():
     rng = np.random.default_rng(0)
     clusters = rng.integers(3, size=600)
-    assert cramers_v(clusters, rng.integers(100, size=600)) < 0.2  # 0.4 without the correction
-    assert cramers_v(clusters, np.arange(600)) == 0
-    assert cramers_v(clusters, 7 - clusters) == pytest.approx(1)
+    others = rng.integers(100, size=600), np.arange(600), 7 - clusters
+    unrelated, unique, same = (cramers_v(crosstab(clusters, other).count) for other in others)
+    assert unrelated < 0.2  # 0.4 without the correction
+    assert (unique, same) == pytest.approx((0, 1))
 
 
 def test_jaccard_shows_the_one_cluster_that_dissolves():
@@ -53,7 +55,7 @@ def test_controls_group_amounts_and_keep_plates_apart():
     )
     lacking = pl.Series(rng.random(500)).set(pl.Series(np.arange(500) < 25), None)
     inputs = pl.DataFrame({"a": lacking, "b": rng.random(500), "c": rng.integers(2, size=500)})
-    sizes = {c.name: len(set(c.groups)) for c in negative_controls(known, inputs)}
+    sizes = {c.name: len(set(c.groupings[0])) for c in negative_controls(known, inputs)}
     assert sizes == {
         "age": 6,
         "column plate": 12,

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from biobank_assets.profile.clustering.controls import Control
+from biobank_assets.profile.clustering.controls import Association, Control
 from biobank_assets.profile.clustering.methods import LEAST_SHARE, LEAST_SIZE, Assign, Method
-from biobank_assets.profile.clustering.statistics import best_jaccard, cramers_v, silhouette, valley
+from biobank_assets.profile.clustering.statistics import best_jaccard, silhouette, valley
 
 FITTED_ROWS = 2000
 JUDGED_ROWS = 5000
@@ -52,7 +52,7 @@ class Candidate:
     clusters: np.ndarray
     silhouette: float
     valley: float | None
-    associations: list[tuple[Control, float]]
+    associations: list[Association]
     refits: Refits | None = None
 
     @classmethod
@@ -67,7 +67,7 @@ class Candidate:
             clusters,
             silhouette(points, clusters),
             valley(points, clusters) if np.ptp(clusters) else None,
-            [(control, cramers_v(clusters, control.groups)) for control in evidence.controls],
+            [control.association(clusters) for control in evidence.controls],
         )
 
     def refitted(self, evidence: Evidence) -> Self:
@@ -109,7 +109,11 @@ class Candidate:
         if len(self.sizes) < 2:
             return ["finds no clusters"]
         least = max(LEAST_SIZE, LEAST_SHARE * len(self.clusters))
-        followed = [f"{c.name} (V = {v:.2f})" for c, v in self.associations if v >= c.limit]
+        followed = [
+            f"{found.control} (V = {max(found.cramers_v, found.pair_cramers_v):.2f})"
+            for found in self.associations
+            if not found.has_passed
+        ]
         found = {
             f"follows {', '.join(followed)}": bool(followed),
             "has no gap between some clusters": not self.is_separate,

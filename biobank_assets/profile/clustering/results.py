@@ -1,6 +1,5 @@
 """The search on everyone and on the complete cases, as tables. Labels come in only at the end."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,7 +52,9 @@ class Clustering:
             {
                 tables.CLUSTERINGS: [{"n": len(chosen), **_verdict(search.leader)}],
                 tables.CANDIDATES: [_figures(candidate) for candidate in search.candidates],
-                tables.CONTROLS: [row for c in search.candidates for row in _associations(c)],
+                tables.CONTROLS: [
+                    _name(c) | a._asdict() for c in search.candidates for a in c.associations
+                ],
             }
         )
         return found | (self._described(search, rows, inputs) if search.leader.has_passed else {})
@@ -132,9 +133,3 @@ def _figures(candidate: Candidate) -> dict[str, Any]:
         "valley": candidate.valley,
         **({**vars(refits), "jaccard": refits.jaccards.min()} if refits else {}),
     }
-
-
-def _associations(candidate: Candidate) -> Iterator[dict[str, Any]]:
-    for control, v in candidate.associations:
-        figures = {"control": control.name, "cramers_v": v, "has_passed": v < control.limit}
-        yield _name(candidate) | figures

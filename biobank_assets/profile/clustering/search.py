@@ -45,7 +45,9 @@ class Search:
         evidence = Evidence(
             points=place(values),
             is_fitted=is_fitted,
-            controls=negative_controls(controls[judged], inputs[judged]),
+            controls=negative_controls(
+                controls[judged], profiler.scaling.layout.as_shares(inputs[judged])
+            ),
             permuted=[place(_permuted(profiler, values, rng)) for _ in range(PERMUTATIONS)],
             seed=seed,
         )

@@ -19,9 +19,9 @@ def silhouette(points: np.ndarray, clusters: np.ndarray) -> float:
     return float(silhouette_score(points, clusters)) if np.ptp(clusters) else 0.0
 
 
-def cramers_v(first: np.ndarray, second: np.ndarray) -> float:
-    """With Bergsma's correction, without which it grows with the number of categories."""
-    counts, n = crosstab(first, second).count, len(first)
+def cramers_v(counts: np.ndarray) -> float:
+    """Of a contingency table. Without Bergsma's correction, it grows with the table's size."""
+    counts, n = counts[:, counts.any(axis=0)], counts.sum()
     expected, (rows, columns) = expected_freq(counts), np.array(counts.shape) - 1
     excess = ((counts - expected) ** 2 / expected).sum() / n - rows * columns / (n - 1)
     most = min(rows - rows**2 / (n - 1), columns - columns**2 / (n - 1))
