@@ -95,7 +95,9 @@ def extract(cohort: Cohort, study: RiskStudy) -> tuple[Extract, int]:
     people = replace(people, samples=visits.sort(PERSON, "visit"))
 
     covariates = covariate_names(people, study)
-    inputs = model_inputs(people, [*covariates, *study.inputs])
+    # Having had cancer may predict dying of it, although the label and the outcome share a name.
+    predicted = {*diseases, *competing} - {*people.label_names}
+    inputs = model_inputs(people, [*covariates, *study.inputs], predicts=predicted)
     fixed = people.locate(people.with_companions(covariates))
     tracked = [c.name for c in inputs if c.dtype.is_numeric() and c.name not in fixed]
     layout = Layout(
@@ -116,16 +118,22 @@ def _courses(
 
     names = sorted({*diseases, *competing})
     followed = follow_up(people, names, study.endpoint_rules)
-    # A death in the days that the rules exclude removes the person from every outcome.
-    is_dead_early = follow_up(people, names, Endpoints()).event & ~followed.at_risk
+    # A competing event before the sample, or in the days that the rules exclude, ends all risk.
+    is_past = follow_up(people, names, Endpoints()).event & ~followed.at_risk
+    prevalent = people.events().filter("is_prevalent")
+    for name in competing:
+        is_past[prevalent.filter(disease=name)["position"], names.index(name)] = True
+    # Nothing follows death, so an event that coarser times put after it stands.
+    can_precede = np.array([name != people.info.all_cause_death for name in names])
     courses = []
     for disease in diseases:
         own = names.index(disease)
         others = [names.index(name) for name in competing if name != disease]
-        years, is_event = followed.time[:, own], followed.event[:, own]
+        years = followed.time[:, own]
         ends = np.where(followed.event[:, others], followed.time[:, others], np.inf)
         end = ends.min(axis=1, initial=np.inf)
-        # A cause of death is also a death, so an event always stands.
+        is_preceded = (ends[:, can_precede[others]] < years[:, None] - _SAME_DAY_YEARS).any(axis=1)
+        is_event = followed.event[:, own] & ~is_preceded
         is_competing = ~is_event & (end <= years + _SAME_DAY_YEARS)
         course = pl.DataFrame(
             {
@@ -136,7 +144,7 @@ def _courses(
                 ),
             }
         ).with_row_index("position")
-        at_risk = course.filter(followed.at_risk[:, own] & ~is_dead_early[:, others].any(axis=1))
+        at_risk = course.filter(followed.at_risk[:, own] & ~is_past[:, others].any(axis=1))
         # A row of nulls keeps the name of an outcome that nobody is at risk of.
         courses.append(
             (at_risk if at_risk.height else course.clear(1)).with_columns(disease=pl.lit(disease))

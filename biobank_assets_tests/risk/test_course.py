@@ -78,6 +78,26 @@ def test_death_competes_with_every_other_outcome():
     assert courses("failure", competing=[])[1] == (9, CENSORED)
 
 
+def test_whichever_comes_first_counts_and_a_past_competing_event_ends_the_risk():
+    # In turn: a transplant and then death; both at once; a transplant before the sample.
+    outcomes = {"death": ([6, 3, 4], [1, 1, 1]), "transplant": ([2, 3, 0], [1, 1, 0], [0, 0, 1])}
+    cohort = cohort_of(pl.DataFrame({"x": [1.0, 2, 3]}), outcomes)
+    found, _ = extract(cohort, study_of(outcomes="death", competing="transplant"))
+    assert found.courses["years", "cause"].rows() == [(2, COMPETING), (3, EVENT)]
+
+
+def test_an_event_stands_if_coarser_times_put_it_after_the_death():
+    cohort = cohort_of(pl.DataFrame({"x": [1.0]}), {"stroke": ([3], [1]), "death": ([2.9], [1])})
+    found, _ = extract(cohort, study_of(outcomes="stroke"))
+    assert found.courses["years", "cause"].rows() == [(3, EVENT)]
+
+
+def test_a_column_with_an_outcomes_name_is_no_input():
+    cohort = cohort_of(pl.DataFrame({"x": [1.0], "stroke": [True]}), {"stroke": ([3], [1])})
+    with pytest.raises(BiobankError, match=r"'stroke' .* it is what the model predicts"):
+        extract(cohort, study_of())
+
+
 def test_time_zero_moves_past_the_excluded_days_and_those_who_died_in_them():
     assert courses("failure", endpoints={"exclude_days": 2.5 * 365.25}) == [
         (0.5, EVENT),

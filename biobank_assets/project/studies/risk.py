@@ -22,7 +22,7 @@ class RiskStudy(CohortStudy):
     horizons: tuple[Annotated[float, Field(gt=0, le=150)], ...] = Field((1, 3, 5, 10), min_length=1)
     """The years within which to estimate risk."""
     competing: Names | None = None
-    """The outcomes after which no other can happen. Default: the cohort's death from any cause."""
+    """The outcomes that end the risk of the others. Default: the cohort's death from any cause."""
 
     @field_validator("horizons")
     @classmethod
