@@ -18,7 +18,7 @@ class History(Fitted):
     """Gives each tracked input its mean and its trend, over a person's visits up to each one."""
 
     clock: str
-    """The column that times a person's visits: `visit_years`, or else `visit`."""
+    """The column that times a person's visits: `visit_years`, or else the order of `visit`."""
     tracked: tuple[str, ...]
 
     @property
@@ -71,7 +71,8 @@ class History(Fitted):
                 f"This model reads each person's history, so every row needs a {PERSON!r}, and a "
                 f"{self.clock!r} that differs between that person's visits."
             )
-        return visits.with_columns(pl.col("time") - pl.col("time").min().over("person"))
+        time = pl.col("time").rank() if self.clock == "visit" else pl.col("time")
+        return visits.with_columns((time - time.min()).over("person"))
 
 
 def history_of(samples: pl.DataFrame, tracked: Sequence[str], minimum: int) -> History | None:

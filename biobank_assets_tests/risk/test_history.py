@@ -30,6 +30,15 @@ def test_the_control_is_the_history_run_backwards():
     assert HISTORY.extend(VISITS, reverse=True).row(4)[2:] == pytest.approx(backwards.row(2)[2:])
 
 
+def test_visits_without_times_count_only_by_their_order():
+    history, visits = History(clock="visit", tracked=("x",)), VISITS.drop("visit_years")
+    as_trained, as_months = (
+        history.extend(visits.with_columns(visit=pl.Series(visit)))
+        for visit in ([2, 0, 0, 1, 3], [12, 0, 0, 6, 24])
+    )
+    assert added(as_months) == added(as_trained)
+
+
 def test_rows_without_a_person_are_first_visits():
     assert added(HISTORY.extend(VISITS.drop("person_id"))) == (
         [16, 7, 10, 13, None],
