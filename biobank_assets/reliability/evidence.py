@@ -3,11 +3,12 @@
 import polars as pl
 
 _CAUSAL_DESIGNS = r"(?i)mendelian.randomi[sz]ation|\bRCTs?\b|(^|[^-\w])randomi[sz]ed"
-_NOT_RANDOMISED = r"(?i)\b(non|not|un|quasi)[- ]?randomi[sz]ed"
+_NOT_RANDOMISED = r"(?i)\b((non|not|un|quasi)[- ]?(an? )?(randomi[sz]ed|RCT)|nested|observational)"
 _CAUSAL_WORDING = (
     r"(?i)(^|[^-\w])(caus(es?|ed|ing|al|ally|ative)|leads? to|led to|results? in|resulted in|"
     r"prevent(s|ed)?|protect(s|ed)? against|drives|induce[sd]?|triggers|is responsible for|"
-    r"(increases|raises|reduces|lowers|decreases) (the |a person's )?risk)\b"
+    r"(is|are|was|were) due to|(increases|raises|reduces|lowers|decreases) ([\w'-]+ ){0,3}risk|"
+    r"(increased|raised|reduced|lowered|decreased) the risk)\b"
 )
 _CAUSE_OF_DEATH = r"(?i)\b(all.causes?|any cause|causes? of death|cause.specific)\b"
 _BLANKET_CLAIMS = (

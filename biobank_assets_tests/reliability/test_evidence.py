@@ -12,6 +12,13 @@ from biobank_assets.reliability.evidence import objections
     [
         ("High urate causes gout", "prospective cohort", "causally"),
         ("Urate increases the risk of gout", "non-randomised trial", "causally"),
+        ("Urate increases gout risk", "cohort", "causally"),
+        ("Coffee lowered the risk of gout", "cohort", "causally"),
+        ("Gout is due to high urate", "case-control", "causally"),
+        ("High urate causes gout", "cohort nested in a randomised trial", "causally"),
+        ("High urate causes gout", "non-RCT", "causally"),
+        ("Urate was associated with an increased risk of gout", "cohort", None),
+        ("Raised urate is a risk marker of death due to any cause", "cohort", None),
         ("High urate causes gout", "Mendelian randomisation", None),
         ("Lowering urate prevents flares", "Randomized controlled trial", None),
         ("Associated with all-cause mortality and any cause of death", "cohort", None),
@@ -47,8 +54,11 @@ def test_evidence_stands_beside_the_results_unless_it_overclaims(tmp_path, build
 
     (tmp_path / "evidence.csv").write_text(table.format("Precedes gout"))
     [row] = build(tmp_path, config).sql("FROM marts.evidence").to_dicts()
-    assert (row["lead_time_years"], row["study"]) == (5, "s")
+    assert (row["lead_time_years"], row["study"], row["analyte"]) == (5, "s", "serum_urate")
     assert row["ci_low"] < np.e < row["ci_high"]
+
+    (tmp_path / "evidence.csv").write_text(table.format("").replace("urate", "urate+"))
+    assert build(tmp_path).sql("SELECT study FROM marts.evidence").item() is None
 
     (tmp_path / "evidence.csv").write_text(table.format("Causes gout"))
     failure = build(tmp_path, may_fail=True).failures["evidence/markers"]
