@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import polars as pl
+from pydantic import TypeAdapter
 
 from biobank_assets.app.inputs import model_ready, refuse_other_units, unusual_inputs
 from biobank_assets.errors import BiobankError, did_you_mean
@@ -14,6 +15,7 @@ from biobank_assets.learning.manifest import Manifest
 from biobank_assets.learning.model import StudyModel
 from biobank_assets.project import Project
 from biobank_assets.project.cohorts import UkbCohort
+from biobank_assets.project.project import AnyCohort
 from biobank_assets.sources.files.people import People, read_people
 from biobank_assets.sources.ukb.people import read_participants
 from biobank_assets.store.models import load_model
@@ -28,6 +30,7 @@ _MODEL_OF_KIND = {
 }
 _PEOPLE_AT_ONCE = 50_000
 _MOST_ABSTENTIONS = 12
+_COHORT = TypeAdapter[AnyCohort](AnyCohort)
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,6 @@ class Scores:
 
 @dataclass(frozen=True)
 class Scorer:
-    project: Project
     manifest: Manifest
     model: StudyModel
 
@@ -48,7 +50,7 @@ class Scorer:
     def load(cls, project: Project, study: str, *, promoted: bool) -> Self:
         """The study's promoted model, or else its latest."""
         pins = Pins(project.data)
-        known = pins.studies() if promoted else project.config.studies
+        known = promoted_studies(project) if promoted else project.config.studies
         if study not in known:
             what = "promoted model" if promoted else "study"
             raise BiobankError(f"There is no {what} {study!r}. {did_you_mean(study, known)}")
@@ -61,7 +63,7 @@ class Scorer:
             files = latest(Store(project.data), study)
         manifest = load_model(files.manifest, Manifest)
         kind = resolve_name(_MODEL_OF_KIND[manifest.card.kind])
-        return cls(project, manifest, load_model(files.model, kind))
+        return cls(manifest, load_model(files.model, kind))
 
     def score_file(
         self, path: Path, *, allow_missing: bool = False, accept_shift: bool = False
@@ -78,6 +80,8 @@ class Scorer:
                     f"{listed} Add them, or allow them to be missing (--allow-missing)."
                 )
             notices.append(f"{listed} They count as missing values.")
+        if not allow_missing:
+            self._require_histories(people)
         if empty := [n for n in asked if n not in lacking and not people.values[n].count()]:
             notices.append(f"Nobody has a value for {', '.join(empty)}.")
         if nameless := people.ids.null_count():
@@ -118,14 +122,11 @@ class Scorer:
         """With the renames and conversions of whichever of the study's cohorts fits it best."""
         if not path.is_file():
             raise BiobankError(f"There is no file {path}.")
-        config, asked = self.project.config, self.manifest.asked
-        study = config.studies.get(self.manifest.study)
-        visits = self.model.visit_columns()
+        asked, visits = self.manifest.asked, self.model.visit_columns()
         columns = [*(item.name for item in asked), *visits]
         text = {item.name for item in asked if item.categories is not None} | {*visits[:1]}
         readings = []
-        for cohort in dict.fromkeys(study.cohort_names if study else [self.manifest.card.cohort]):
-            settings = config.cohorts.get(cohort)
+        for settings in map(_COHORT.validate_json, self.manifest.cohorts):
             if isinstance(settings, UkbCohort):
                 readings.append(read_participants(path, columns, settings, text))
             else:
@@ -136,6 +137,14 @@ class Scorer:
         if people.ids.is_empty():
             raise BiobankError(f"{path.name} has no rows to score.")
         return people
+
+    def _require_histories(self, people: People) -> None:
+        visits = self.model.visit_columns()
+        if visits and visits[0] in people.missing and len(people.ids) > 1:
+            raise BiobankError(
+                f"This model reads each person's history, from the columns {visits[0]!r} and "
+                f"{visits[1]!r}. Add them, or take each row as a first visit (--allow-missing)."
+            )
 
     def _remarks(self, results: pl.DataFrame, inputs: pl.DataFrame) -> list[str]:
         numbers = results.select(pl.selectors.float())
@@ -151,6 +160,12 @@ class Scorer:
             f"No result for {what}: {why}." for what, why in self.model.abstentions().items()
         ]
         return remarks * bool(unscored) + abstained[:_MOST_ABSTENTIONS]
+
+
+def promoted_studies(project: Project) -> list[str]:
+    """The pin of a removed study is kept for a while, but scores nobody."""
+    kept = {name for name, study in project.config.studies.items() if study.kind in _MODEL_OF_KIND}
+    return [study for study in Pins(project.data).studies() if study in kept]
 
 
 def _column(values: list[Any]) -> pl.Series:

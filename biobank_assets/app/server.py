@@ -7,17 +7,16 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from biobank_assets.app.endpoint import router
 from biobank_assets.app.page import page
-from biobank_assets.app.scoring import Scorer
+from biobank_assets.app.scoring import Scorer, promoted_studies
 from biobank_assets.errors import BiobankError
 from biobank_assets.project import Project
-from biobank_assets.store.stored_models import Pins
 
 HOST = "127.0.0.1"
 MOST_UPLOAD_BYTES = 20 * 2**20
 
 
 def create_app(project: Project) -> FastAPI:
-    studies = Pins(project.data).studies()
+    studies = promoted_studies(project)
     if not studies:
         raise BiobankError("No model has been promoted. Pin one with `biobank promote STUDY`.")
     scorers = {study: Scorer.load(project, study, promoted=True) for study in studies}

@@ -33,12 +33,13 @@ def apply(
     from biobank_assets.project import load_project
 
     check_output(output, file)
-    scorer = Scorer.load(load_project(folder), study, promoted=promoted)
+    project = load_project(folder)
+    scorer = Scorer.load(project, study, promoted=promoted)
     scores = scorer.score_file(file, allow_missing=allow_missing, accept_shift=accept_shift)
     write_scores(labelled(scorer, scores), output)
     for notice in scores.notices:
         typer.echo(f"Note: {notice}", err=True)
-    run = Run(scorer.project)
+    run = Run(project)
     run.preview_model(study)
     if why := why_stale(run.planner, run.pins if promoted else None, study):
         typer.echo(f"Note: This model is out of date: {why}.", err=True)

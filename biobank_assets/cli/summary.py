@@ -9,6 +9,7 @@ from biobank_assets.cli.terminal import err, out, print_table
 from biobank_assets.pipeline.promotion import why_stale
 from biobank_assets.pipeline.run import Run
 from biobank_assets.pipeline.task import State, Task
+from biobank_assets.store.stored_models import model_step
 from biobank_assets.store.warehouse import Warehouse
 
 _MOST_NAMED_PARTITIONS = 4
@@ -103,7 +104,8 @@ def print_status(run: Run) -> None:
         out.print(f"{name} {'failed' if state is State.FAILED else 'is stale'}: {reason}")
     for study in run.pins.studies():
         why = why_stale(run.planner, run.pins, study)
-        out.print(f"The promoted model of {study} is " + (f"stale: {why}." if why else "current."))
+        verdict = "stale" if model_step(study) in run.graph else "not served"
+        out.print(f"The promoted model of {study} is {f'{verdict}: {why}' if why else 'current'}.")
     if any(state is State.STALE for _, state, _ in news) or not run.publication.is_published():
         out.print("The warehouse is behind. `biobank run` brings it up to date.")
     elif not news:

@@ -19,6 +19,11 @@ class Manifest(Fitted):
     card: ModelCard
     model_digest: str
     top_codes: dict[str, TopCode] = {}
+    where: str | None = None
+    is_enriched: bool = False
+    cohorts: tuple[str, ...] = ()
+    """The settings of the study's cohorts, as JSON. New people are read with these, so that a
+    later change of units in the project does not reach a model that was trained without it."""
 
     @property
     def asked(self) -> list[Input]:
@@ -30,14 +35,15 @@ class Manifest(Fitted):
     def statement(self) -> str:
         """What goes with every answer."""
         simulated = " The model was trained on simulated data." * self.card.is_simulated
-        return f"{_CLAIMS[self.card.claim]} For research only.{simulated}"
+        enriched = " Cases were oversampled, so it describes no population." * self.is_enriched
+        return f"{_CLAIMS[self.card.claim]} For research only.{simulated}{enriched}"
 
     def as_markdown(self) -> str:
-        card = self.card
+        card, where = self.card, f" where {self.where}" if self.where else ""
         facts = {
             "Kind": card.kind,
             "Method": card.method,
-            "Trained on": f"{card.training_rows:,} samples of {card.cohort}",
+            "Trained on": f"{card.training_rows:,} samples of {card.cohort}{where}",
             "Data fingerprint": card.data_fingerprint[:16],
             "Seed": str(card.seed),
             "Libraries": ", ".join(f"{name} {number}" for name, number in card.versions.items()),

@@ -40,12 +40,13 @@ class Cleaner:
                 task.record = None
 
     def after_all(self) -> None:
-        """Deletes removed steps in time; at once, those and the pins from before a withdrawal."""
+        """Deletes removed steps and their pins in time; at once, all from before a withdrawal."""
         latest = max(self._withdrawn_at.values(), default=0)
         expired = time.time() - KEEP_REMOVED_DAYS * 86400
         self._store.keep_steps(self._withdrawn_at, unused_since=max(expired, latest))
         for study in self._pins.studies():
-            withdrawn_at = self._withdrawn_at.get(model_step(study), latest)
+            step = model_step(study)
+            withdrawn_at = self._withdrawn_at.get(step, latest)
             is_older = self._pins.manifest(study).stat().st_mtime < withdrawn_at
             if is_older and why_stale(self._planner, self._pins, study):
                 self._pins.unpin(study)
@@ -53,6 +54,8 @@ class Cleaner:
                     f"The promoted model of {study!r} was trained before people withdrew, and has "
                     f"been deleted. `biobank promote {study}` pins the new one."
                 )
+            elif not (step in self._planner.graph or self._store.records(step)):
+                self._pins.unpin(study)
 
 
 def _last_withdrawal(releases: Iterable[Task]) -> float:

@@ -15,6 +15,8 @@ from biobank_assets.project import Project
 from biobank_assets.store.stored_models import MANIFEST, MODEL, manifest_step, model_step
 from biobank_assets.tables.models import MODELS
 
+_NOT_FOR_READING = {"plausible", "estimates"}  # They may hold infinite limits, which JSON cannot.
+
 
 class _Carded(Fitted):
     """A model of any kind, as far as its card."""
@@ -24,24 +26,34 @@ class _Carded(Fitted):
 
 
 def steps(project: Project) -> list[Step]:
-    return [
-        Step(
-            manifest_step(name),
-            "The model's manifest, and its model card.",
-            partial(_describe, name, project.is_simulated(name)),
-            needs=(
-                Need(model_step(name), (MODEL,)),
-                Need(cohort_step(study.cohort_names[0]), ("info",)),
-            ),
-            settings=project.is_simulated(name),
-            tables=(MODELS,),
-        )
-        for name, study in project.config.studies.items()
-        if study.kind != "survival"
-    ]
+    studies = project.config.studies
+    return [_card_step(project, name) for name in studies if studies[name].kind != "survival"]
 
 
-def _describe(study: str, is_simulated: bool, job: Job) -> Outputs:
+def _card_step(project: Project, name: str) -> Step:
+    study = project.config.studies[name]
+    cohorts = tuple(
+        project.config.cohorts[cohort].model_dump_json(exclude=_NOT_FOR_READING, exclude_unset=True)
+        for cohort in dict.fromkeys(study.cohort_names)
+    )
+    where = study.source_where if study.kind == "transfer" else study.where
+    facts = project.is_simulated(name), where, cohorts
+    return Step(
+        manifest_step(name),
+        "The model's manifest, and its model card.",
+        partial(_describe, name, *facts),
+        needs=(
+            Need(model_step(name), (MODEL,)),
+            Need(cohort_step(study.cohort_names[0]), ("info",)),
+        ),
+        settings=facts,
+        tables=(MODELS,),
+    )
+
+
+def _describe(
+    study: str, is_simulated: bool, where: str | None, cohorts: tuple[str, ...], job: Job
+) -> Outputs:
     card = job.model(model_step(study), _Carded).card
     card = card.model_copy(update={"is_simulated": is_simulated})
     cohort = job.step.needs[1].step
@@ -52,6 +64,9 @@ def _describe(study: str, is_simulated: bool, job: Job) -> Outputs:
         card=card,
         model_digest=job.digest_of(model_step(study), MODEL),
         top_codes={name: code for name, code in info.top_codes.items() if name in inputs},
+        where=where,
+        is_enriched=info.is_enriched,
+        cohorts=cohorts,
     )
     row = card.model_dump() | {
         "study": study,

@@ -4,8 +4,15 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.learning.manifest import Manifest
 from biobank_assets.pipeline.planner import Planner
 from biobank_assets.pipeline.task import State
-from biobank_assets.store.models import load_model
-from biobank_assets.store.stored_models import MODEL, Pins, latest, manifest_step, model_step
+from biobank_assets.store.models import load_model, model_digest
+from biobank_assets.store.stored_models import (
+    MANIFEST,
+    MODEL,
+    Pins,
+    latest,
+    manifest_step,
+    model_step,
+)
 
 
 def promote(planner: Planner, pins: Pins, study: str) -> Manifest:
@@ -33,7 +40,11 @@ def why_stale(planner: Planner, pins: Pins | None, study: str) -> str | None:
     """Why the pinned model, or else the latest, is not what the project would train now."""
     if model_step(study) not in planner.graph:
         return "its study is no longer in the project"
-    task = planner.tasks[model_step(study)][""]
-    if pins and not (task.record and pins.holds(study, task.record.outputs[MODEL].digest)):
+    model, card = (planner.tasks[step][""] for step in (model_step(study), manifest_step(study)))
+    if pins and not (model.record and pins.holds(study, model.record.outputs[MODEL].digest)):
         return "the study has been retrained since"
-    return None if task.state is State.CURRENT else "its data or settings have changed"
+    is_current = model.state is card.state is State.CURRENT
+    if pins and is_current and card.record:
+        pinned = model_digest(load_model(pins.manifest(study), Manifest))
+        is_current = pinned == card.record.outputs[MANIFEST].digest
+    return None if is_current else "its data or settings have changed"

@@ -116,27 +116,19 @@ class RiskModel(StudyModel):
         return drivers.select(pl.when(is_scored).then(pl.all()).name.keep())
 
     def abstentions(self) -> dict[str, str]:
-        return {risk: status for risk, status in self._statuses().items() if status != OK}
+        return {risk: status for risk, status in _statuses(self.diseases).items() if status != OK}
 
     def refusals(self, disease: str | None, horizon_years: float | None) -> dict[str, str]:
         names = [model.disease for model in self.diseases]
         if disease is not None and disease not in names:
             return {disease: f"not an outcome of the study. {did_you_mean(disease, names)}"}
-        if asked := self._statuses(disease, horizon_years):
+        if asked := _statuses(self.diseases, disease, horizon_years):
             return {} if OK in asked.values() else asked
         years = ", ".join(f"{horizon:g}" for horizon, _ in self.diseases[0].statuses)
         return {f"{horizon_years:g} years": f"not a horizon of the study, which has {years}"}
 
     def visit_columns(self) -> tuple[str, ...]:
         return (PERSON, self._history.clock) if self._history else ()
-
-    def _statuses(self, disease: str | None = None, years: float | None = None) -> dict[str, str]:
-        return {
-            f"{model.disease} at {horizon:g} years": status
-            for model in self.diseases
-            for horizon, status in model.statuses
-            if disease in (None, model.disease) and years in (None, horizon)
-        }
 
     @property
     def _history(self) -> History | None:
@@ -147,6 +139,17 @@ class RiskModel(StudyModel):
 
     def _is_measured(self, people: pl.DataFrame) -> pl.Series:
         return has_enough_inputs(pl.DataFrame([people[name] for name in self.layout.required]))
+
+
+def _statuses(
+    diseases: Sequence[DiseaseModel], disease: str | None = None, years: float | None = None
+) -> dict[str, str]:
+    return {
+        f"{model.disease} at {horizon:g} years": status
+        for model in diseases
+        for horizon, status in model.statuses
+        if disease in (None, model.disease) and years in (None, horizon)
+    }
 
 
 def _limits(diseases: Sequence[DiseaseModel], layout: Layout, study: RiskStudy) -> tuple[str, ...]:
@@ -163,5 +166,9 @@ def _limits(diseases: Sequence[DiseaseModel], layout: Layout, study: RiskStudy) 
         f"It reads earlier visits from rows that share a {PERSON!r} and have a {clock!r}. Any "
         "other row counts as a first visit.": any(d.method == TEMPORAL for d in diseases),
         "Cases were oversampled, so the risks describe no population.": layout.is_enriched,
+        **{
+            f"No risk is given for {risk}: {status}.": status != OK
+            for risk, status in _statuses(diseases).items()
+        },
     }
     return tuple(limit for limit, applies in limits.items() if applies)

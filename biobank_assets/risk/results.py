@@ -89,7 +89,7 @@ class Results:
             tables.INCIDENCE: self._incidence(),
             tables.IMPORTANCES: self._importances(),
         }
-        key = {"study": study, "disease": self.disease}
+        key = {"study": study, "disease": self.disease, "is_enriched": self.layout.is_enriched}
         frames = {table: table.from_rows(key | row for row in rows[table]) for table in rows}
         named = {column: pl.lit(value) for column, value in key.items()}
         predictions = [frame.with_columns(**named) for frame in self._predictions()]
@@ -141,14 +141,10 @@ class Results:
             statuses |= {(TEMPORAL, horizon): FAILED_CONTROL for horizon in horizons}
         return statuses
 
-    def _row(self, course: Course, horizon: float, status: str) -> Row:
-        row = {"horizon_years": horizon, "status": status, "is_enriched": self.layout.is_enriched}
-        return row | course.counts(horizon)
-
     def _horizons(self) -> Iterator[Row]:
         for (model, horizon), status in self._statuses.items():
             figures = self._scored[model, horizon].figures() if status == OK else {}
-            yield {"model": model} | self._row(self.plan.samples.course, horizon, status) | figures
+            yield {"model": model} | _row(self.plan.samples.course, horizon, status) | figures
 
     def _releases(self) -> Iterator[Row]:
         for block, statuses in self.plan.blocks.items():
@@ -166,13 +162,13 @@ class Results:
         risks = iter(fit.risks(samples)[SELECTED].T if fit else ())
         for horizon, status in training.items():
             if status != OK:
-                yield self._row(course, horizon, f"in the other releases, {status}")
+                yield _row(course, horizon, f"in the other releases, {status}")
                 continue
             risk, status = (
                 next(risks),
                 course.status(horizon, self.plan.study.endpoint_rules.min_events),
             )
-            row = self._row(course, horizon, status)
+            row = _row(course, horizon, status)
             if status == OK:
                 row |= _score(course.at(horizon), risk, np.zeros(len(course)), counts).figures()
             yield row
@@ -229,6 +225,10 @@ class Results:
         for horizon in self.plan.final.horizons:
             risk = self._scored[SELECTED, horizon].risk
             yield rows.with_columns(horizon_years=float(horizon), risk=risk)
+
+
+def _row(course: Course, horizon: float, status: str) -> Row:
+    return {"horizon_years": horizon, "status": status} | course.counts(horizon)
 
 
 def _score(question: Horizon, risk: np.ndarray, fold: np.ndarray, counts: np.ndarray) -> Scored:

@@ -26,6 +26,9 @@ _MODEL = Column(
     "training rows chose, as for the stored model.",
 )
 _HORIZON = Column("horizon_years", pl.Float64, "The years within which risk is estimated.", low=0)
+_IS_ENRICHED = Column(
+    "is_enriched", pl.Boolean, "Cases were oversampled: the risks describe no population."
+)
 _AT_A_HORIZON = (
     _HORIZON,
     STATUS,
@@ -40,7 +43,7 @@ _AT_A_HORIZON = (
     *with_interval("observed", "The Aalen-Johansen cumulative incidence."),
     Column("expected", pl.Float64, "The mean predicted risk.", nullable=True, low=0, high=1),
     *with_interval("observed_to_expected", "1 is ideal; over 1, the risks are too low."),
-    Column("is_enriched", pl.Boolean, "Cases were oversampled: the risks describe no population."),
+    _IS_ENRICHED,
 )
 
 HORIZONS = Table(
@@ -74,6 +77,7 @@ CALIBRATION = Table(
         N,
         Column("predicted", pl.Float64, "Their mean predicted risk.", low=0, high=1),
         *with_interval("observed", "Their risk, weighted for censoring."),
+        _IS_ENRICHED,
     ),
     key=("study", "disease", "model", "horizon_years", "bin"),
 )
@@ -123,6 +127,7 @@ INCIDENCE = Table(
         Column("at_risk", pl.Int64, "People followed at least that long.", low=0),
         Column("incidence", pl.Float64, "Cumulative incidence of the outcome.", low=0),
         Column("competing_incidence", pl.Float64, "That of the competing events.", low=0),
+        _IS_ENRICHED,
     ),
     key=("study", "disease", "years"),
 )
@@ -150,6 +155,7 @@ PREDICTIONS = Table(
         Column("fold", pl.Int64, "The cross-fitting fold that held the person out.", low=0),
         _HORIZON,
         Column("risk", pl.Float64, "The chance of the event by then.", low=0, high=1),
+        _IS_ENRICHED,
     ),
     is_person_level=True,
 )

@@ -13,11 +13,13 @@ from biobank_assets.app.server import MOST_UPLOAD_BYTES
 from biobank_assets.cohort.top_codes import TopCode
 from biobank_assets.learning.manifest import Manifest
 from biobank_assets.learning.model import Input, ModelCard
+from biobank_assets.pipeline import cleaning
 from biobank_assets.pipeline.observer import Observer
 from biobank_assets.pipeline.run import writing
 from biobank_assets.project import load_project
 from biobank_assets_tests.app.conftest import INPUTS, MARKUP, command
 from biobank_assets_tests.commands import browser_page, serving
+from biobank_assets_tests.conftest import write_config
 
 PERSON = {"age": 60, "sex": "female", "glucose": 5.5, MARKUP: 1.5}
 
@@ -119,6 +121,59 @@ def test_a_promoted_model_goes_stale_and_leaves_with_a_withdrawal(folder, build,
     assert not list((copy / "data/promoted").iterdir())
 
 
+def copied(folder, tmp_path):
+    """A copy of the project, and its settings."""
+    copy = shutil.copytree(folder, tmp_path / "copy", symlinks=True)
+    return copy, yaml.safe_load((copy / "biobank.yaml").read_text())
+
+
+def test_a_pinned_model_reads_files_as_when_it_was_trained(folder, new_people, tmp_path):
+    copy, config = copied(folder, tmp_path)
+    before = apply(copy, "future", new_people, tmp_path, "--promoted")
+    config["cohorts"]["clinic"]["modalities"]["clinical"]["convert"] = {MARKUP: 3}
+    write_config(copy, config)
+    assert_frame_equal(apply(copy, "future", new_people, tmp_path, "--promoted"), before)
+
+
+def test_the_marks_of_a_cohort_reach_the_scores_and_outdate_a_pin(
+    folder, build, new_people, tmp_path
+):
+    copy, config = copied(folder, tmp_path)
+    config["cohorts"]["clinic"]["simulated"] = True
+    build(copy, config, "future")
+    assert "promoted model of future is stale" in command("status", "-p", copy).output
+
+    config["cohorts"]["clinic"]["enriched"] = True
+    config["studies"]["future"]["where"] = "age >= 45"
+    built = build(copy, config, "future")
+    statement = apply(copy, "future", new_people, tmp_path)["interpretation"][0]
+    assert "simulated data" in statement and "oversampled" in statement
+    card = built.sql("SELECT card FROM meta.models WHERE study = 'future'").item()
+    assert "samples of clinic where age >= 45" in card
+    assert "No risk is given for death at 0.1 years: too few events" in card
+    for table in "calibration", "incidence", "predictions":
+        assert built.sql(f"SELECT bool_and(is_enriched) FROM risk.{table}").item()
+
+
+def test_a_removed_studys_pin_is_not_served_and_goes_when_the_study_does(
+    folder, build, new_people, tmp_path, monkeypatch
+):
+    copy, config = copied(folder, tmp_path)
+    without = config | {"studies": {"groups": config["studies"]["groups"]}}
+    build(copy, without)
+    with serving("serve", "-p", copy) as url:
+        assert [model["study"] for model in requests.get(f"{url}/api/models").json()] == ["groups"]
+    assert "no promoted model" in apply(copy, "future", new_people, tmp_path, "--promoted")
+    assert "promoted model of future is not served" in command("status", "-p", copy).output
+
+    write_config(copy, config)
+    assert "promoted model of future is current" in command("status", "-p", copy).output
+
+    monkeypatch.setattr(cleaning, "KEEP_REMOVED_DAYS", 0)
+    build(copy, without)
+    assert {path.name.split(".")[0] for path in (copy / "data/promoted").iterdir()} == {"groups"}
+
+
 def test_a_model_that_is_out_of_date_says_so(folder, build, tmp_path):
     copy = shutil.copytree(folder, tmp_path / "copy", symlinks=True)
     scoring = ["apply", "lactate", copy / "others.csv", "-o", tmp_path / "scores.csv", "-p", copy]
@@ -135,8 +190,7 @@ def test_a_model_that_is_out_of_date_says_so(folder, build, tmp_path):
 
 
 def test_a_smoke_run_is_not_promoted(folder, build, tmp_path):
-    copy = shutil.copytree(folder, tmp_path / "copy", symlinks=True)
-    config = yaml.safe_load((copy / "biobank.yaml").read_text())
+    copy, config = copied(folder, tmp_path)
     config["studies"]["lactate"] |= {"methods": ["mlp"], "alignment": {"epochs": 1}}
     build(copy, config, "lactate")
     assert "smoke run" in str(command("promote", "lactate", "-p", copy).exception)

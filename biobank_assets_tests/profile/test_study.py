@@ -48,7 +48,8 @@ def test_the_stored_model_gives_the_published_scores(demo):
     flagged = published.filter(split="holdout")["is_unusual"].sum()
     own = "where study = 'phenotypes' and detector = 'autoencoder'"
     assert demo.sql(f"from profile.detectors {own}")["flagged"].item() == flagged
-    assert (model.card.claim, model.card.is_simulated) == ("association", True)
+    card = demo.sql("select card from meta.models where study = 'phenotypes'").item()
+    assert "An association" in card and "trained on simulated data" in card
     assert model.card.metrics["fatty_liver: AUROC of the embedding"] > 0.6
 
 

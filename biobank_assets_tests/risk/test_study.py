@@ -2,6 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from biobank_assets.app.scoring import Scorer
+from biobank_assets.errors import BiobankError
 from biobank_assets.project import load_project
 from biobank_assets.risk.model import LACKS_INPUTS, RiskModel
 from biobank_assets.risk.results import FAILED_CONTROL
@@ -76,6 +78,21 @@ def test_the_stored_model_reads_a_history(demo):
     drivers = model.drivers(people).row(2, named=True)
     assert max(drivers, key=drivers.get) == "filtration"
     assert model.card.claim == "future risk"
+
+
+def test_visits_that_name_no_person_are_not_taken_for_first_visits_unasked(demo):
+    project = demo.run.project
+    scorer = Scorer.load(project, "kidney_risk", promoted=False)
+    path = project.folder / "clinic_visits.csv"
+    with pytest.raises(BiobankError, match="'person_id' and 'visit_years'"):
+        scorer.score_file(path)
+    assert scorer.score_file(path, allow_missing=True).results["visits_used"].max() == 1
+
+    named = project.folder / "named.csv"
+    pl.read_csv(path).with_columns(person_id="patient", visit_years="years_in_study").write_csv(
+        named
+    )
+    assert scorer.score_file(named).results["visits_used"].max() == 4
 
 
 def test_without_trends_the_temporal_model_fails_its_control(build, tmp_path):

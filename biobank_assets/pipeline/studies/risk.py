@@ -32,13 +32,12 @@ def steps(project: Project, name: str) -> list[Step]:
         tables=tables.BY_DISEASE,
         over=samples.name,
     )
-    is_simulated = project.is_simulated(name)
     model = Step(
         f"studies/{name}/model",
         "The selected risk model of every outcome, fitted on all the samples.",
-        partial(_assemble, study, is_simulated, samples.name, horizons.name),
+        partial(_assemble, study, samples.name, horizons.name),
         needs=(Need(samples.name), Need(horizons.name, ("model", tables.HORIZONS))),
-        settings=(study, is_simulated),
+        settings=study,
     )
     return [samples, horizons, model]
 
@@ -70,9 +69,7 @@ def _evaluate(name: str, study: RiskStudy, samples_step: str, job: Job) -> Outpu
     return {"model": results.model, **results.tables(name)}
 
 
-def _assemble(
-    study: RiskStudy, is_simulated: bool, samples_step: str, horizons_step: str, job: Job
-) -> Outputs:
+def _assemble(study: RiskStudy, samples_step: str, horizons_step: str, job: Job) -> Outputs:
     from biobank_assets.risk.model import DiseaseModel, RiskModel
     from biobank_assets.risk.people import Layout
 
@@ -84,6 +81,5 @@ def _assemble(
         job.frame(horizons_step, tables.HORIZONS),
         training_rows=job.frame(samples_step, "rows").height,
         data_fingerprint=job.data_fingerprint,
-        is_simulated=is_simulated,
     )
     return {"model": model}

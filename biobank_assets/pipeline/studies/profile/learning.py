@@ -14,7 +14,7 @@ from biobank_assets.tables import profile as tables
 
 
 def steps(project: Project, name: str, study: ProfileStudy) -> list[Step]:
-    scans, is_simulated = project.has_scan(study), project.is_simulated(name)
+    scans = project.has_scan(study)
     samples = Step(
         stored.samples_step(name),
         "The samples in their splits, with their inputs, labels and controls.",
@@ -40,9 +40,9 @@ def steps(project: Project, name: str, study: ProfileStudy) -> list[Step]:
     model = Step(
         f"studies/{name}/model",
         "The encoder with its card, to score new people.",
-        partial(_assemble, name, study, is_simulated, evaluation.name),
+        partial(_assemble, name, study, evaluation.name),
         needs=(*evaluation.needs, Need(evaluation.name, (tables.PROBES, tables.DETECTORS))),
-        settings=(study, is_simulated),
+        settings=study,
     )
     return [samples, encoder, evaluation, model]
 
@@ -80,9 +80,7 @@ def _evaluate(name: str, replicates: int, seed: int, job: Job) -> Outputs:
     return {table: rows.with_columns(study=pl.lit(name)) for table, rows in found.items()}
 
 
-def _assemble(
-    name: str, study: ProfileStudy, is_simulated: bool, evaluation_step: str, job: Job
-) -> Outputs:
+def _assemble(name: str, study: ProfileStudy, evaluation_step: str, job: Job) -> Outputs:
     from biobank_assets.profile.model import ProfileModel
 
     model = ProfileModel.of(
@@ -92,6 +90,5 @@ def _assemble(
         job.frame(evaluation_step, tables.PROBES),
         job.frame(evaluation_step, tables.DETECTORS),
         data_fingerprint=job.data_fingerprint,
-        is_simulated=is_simulated,
     )
     return {"model": model}
