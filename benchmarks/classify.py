@@ -41,7 +41,7 @@ def simulated(people: int, taxa: int) -> Samples:
 
 def fit(training: Samples, held_out: Samples) -> Answers:
     features = Features.fit(training)
-    ensemble = Ensemble.fit(features.transform(training.inputs), training, seed=0)
+    ensemble, _ = Ensemble.fit(features.transform(training.inputs), training, seed=0)
     return ensemble.answer(features.transform(held_out.inputs))
 
 

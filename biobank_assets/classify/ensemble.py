@@ -1,14 +1,16 @@
 """The default classifier: several models, weighted and calibrated within the training rows."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from biobank_assets.classify.features import Matrix
-from biobank_assets.classify.members import Kernel, Linear, Trees
+from biobank_assets.classify.kernel import Kernel
+from biobank_assets.classify.members import Linear, Trees
 from biobank_assets.classify.network import Network
 from biobank_assets.classify.samples import Samples
 from biobank_assets.fitted import Fitted
@@ -16,9 +18,11 @@ from biobank_assets.learning.boosting import Fold
 from biobank_assets.learning.splits import folds
 
 Member = Trees | Kernel | Linear | Network
+"""Gives `scores` of shape (rows, classes), on about the scale of log odds, and `contributions` of
+shape (rows, features, classes) that add up to the scores, less a constant."""
 
-_NETWORK_SAMPLES = 1500
-"""With fewer, a network costs more than it adds."""
+_LARGE_COHORT = 1500
+"""With fewer training samples, the local kernel and the network cost more than they add."""
 _WORTHWHILE_KAPPA = 0.02
 _FOLDS = 5
 _ENOUGH_TO_VALIDATE = 900, 100
@@ -42,37 +46,34 @@ class Ensemble(Fitted):
     """Taken from the probabilities before choosing a class; see `kappa_handicaps`."""
 
     @classmethod
-    def fit(cls, matrix: Matrix, training: Samples, seed: int) -> Self:
+    def fit(
+        cls, matrix: Matrix, training: Samples, seed: int
+    ) -> tuple[Self, list[tuple[Self, np.ndarray]]]:
+        """The ensemble of all the rows; and those of the folds, each with its validation rows."""
         target, classes = training.target, len(training.layout.classes)
+        fits: list[Callable[[Matrix, np.ndarray, int, int], Member]] = [Linear.fit, Kernel.broad]
+        if len(target) >= _LARGE_COHORT:
+            fits += [Kernel.local, Network.fit]
+
+        def members(trees: Trees, rows: np.ndarray) -> list[Member]:
+            return [trees, *(fit(matrix[rows], target[rows], classes, seed) for fit in fits)]
 
         inner = _validation_folds(training, seed)
         trees, trees_by_fold = Trees.fit(matrix, target, inner, seed)
-
-        def by_fold(fit: Callable[[Matrix, np.ndarray, int, int], Any]) -> list[Any]:
-            return [fit(matrix[rows], target[rows], classes, seed) for rows, _ in inner]
-
-        members: list[Member] = [
-            trees,
-            *(k.fit(matrix, target, classes, seed) for k in (Kernel, Linear)),
+        by_fold = [
+            (members(fold_trees, seen), unseen)
+            for fold_trees, (seen, unseen) in zip(trees_by_fold, inner, strict=True)
         ]
-        validating = [trees_by_fold, by_fold(Kernel.fit), by_fold(Linear.fit)]
-        if len(target) >= _NETWORK_SAMPLES:
-            validating.append(by_fold(Network.fit))
-            members.append(Network.fit(matrix, target, classes, seed).averaged_with(validating[-1]))
+        final = members(trees, np.arange(len(target)))
+        if isinstance(final[-1], Network):
+            final[-1] = final[-1].averaged_with(cast(Network, each[-1]) for each, _ in by_fold)
 
-        scores = np.array(
-            [
-                np.vstack(
-                    [fit.scores(matrix[rows]) for fit, (_, rows) in zip(fits, inner, strict=True)]
-                )
-                for fits in validating
-            ]
-        )
+        scores = np.hstack([[m.scores(matrix[rows]) for m in each] for each, rows in by_fold])
         weights, intercepts = _blend(scores, np.concatenate([target[rows] for _, rows in inner]))
         handicaps = kappa_handicaps(softmax(np.tensordot(weights, scores, 1) + intercepts, axis=1))
-        return cls(
-            members=tuple(members), weights=weights, intercepts=intercepts, handicaps=handicaps
-        )
+        blended = partial(cls, weights=weights, intercepts=intercepts, handicaps=handicaps)
+        validated = [(blended(members=tuple(each)), rows) for each, rows in by_fold]
+        return blended(members=tuple(final)), validated
 
     def answer(self, matrix: Matrix) -> Answers:
         scores = [member.scores(matrix) for member in self.members]

@@ -86,7 +86,8 @@ def run_trial(samples: Samples, seed: int, trial: Trial) -> Answers:
         for inputs in (training.inputs, measured.inputs.filter(trial.split.is_held_out))
     )
     if trial.model == ENSEMBLE:
-        return Ensemble.fit(known, training, seed).answer(new)
+        ensemble, _ = Ensemble.fit(known, training, seed)
+        return ensemble.answer(new)
     published = ~features.is_log_ratio
     comparator = fit_comparator(
         trial.model, known.standardised[:, published], training.target, seed

@@ -1,14 +1,14 @@
 """The stored classifier: the default model, fitted on all the samples."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from biobank_assets.classify.comparators import fit_comparator
 from biobank_assets.classify.ensemble import Ensemble
-from biobank_assets.classify.features import Features
+from biobank_assets.classify.features import Features, Matrix
 from biobank_assets.classify.samples import Layout, Samples
 from biobank_assets.learning.model import ModelCard, StudyModel, describe_inputs
 from biobank_assets.learning.preprocess import has_enough_inputs
@@ -32,11 +32,12 @@ class Classifier(StudyModel):
 
     @classmethod
     def fit(
-        cls, samples: Samples, study: ClassifyStudy, metrics: pl.DataFrame, **provenance: Any
-    ) -> Self:
-        """`metrics` has the study's rows of `classify.metrics`; `provenance` goes on the card."""
+        cls, samples: Samples, study: ClassifyStudy, metrics: pl.DataFrame, data_fingerprint: str
+    ) -> tuple[Self, pl.DataFrame]:
+        """The model and its importances. `metrics` has the study's rows of `classify.metrics`."""
         features = Features.fit(samples)
-        ensemble = Ensemble.fit(features.transform(samples.inputs), samples, study.seed)
+        matrix = features.transform(samples.inputs)
+        ensemble, validated = Ensemble.fit(matrix, samples, study.seed)
         held_out = metrics.filter(model=ENSEMBLE, panel=ALL, split=MEAN).row(0, named=True)
         card = ModelCard(
             kind=study.kind,
@@ -50,9 +51,10 @@ class Classifier(StudyModel):
             seed=study.seed,
             metrics={t: held_out[k] for k, t in _CARD_METRICS.items() if held_out[k] is not None},
             limits=_limits(samples, study, ensemble),
-            **provenance,
+            data_fingerprint=data_fingerprint,
         )
-        return cls(card=card, layout=samples.layout, features=features, ensemble=ensemble)
+        model = cls(card=card, layout=samples.layout, features=features, ensemble=ensemble)
+        return model, model._importances(matrix, samples.target, validated, study.comparators)
 
     def score(self, people: pl.DataFrame) -> pl.DataFrame:
         answers = self.ensemble.answer(self.features.transform(people))
@@ -71,16 +73,30 @@ class Classifier(StudyModel):
         by_input = self._by_input(by_feature, self.features.sources)
         return self._for_those_measured(pl.DataFrame(by_input, self._names, orient="row"), people)
 
-    def importances(self, samples: Samples, comparators: Sequence[str]) -> pl.DataFrame:
-        """The columns of `classify.importances`, but for the study."""
-        matrix, sources = self.features.transform(samples.inputs), self.features.sources
-        some = np.random.default_rng(self.card.seed).permutation(len(samples))[:_IMPORTANCE_SAMPLES]
-        contributions = self._by_input(self.ensemble.contributions(matrix[some]), sources)
+    def _importances(
+        self,
+        matrix: Matrix,
+        target: np.ndarray,
+        validated: Sequence[tuple[Ensemble, np.ndarray]],
+        comparators: Sequence[str],
+    ) -> pl.DataFrame:
+        """The columns of `classify.importances`, but for the study.
+
+        The ensemble's come from validation rows: on its own rows a model shows what it memorised.
+        """
+        sources, random = self.features.sources, np.random.default_rng(self.card.seed)
+        by_feature = [
+            ensemble.contributions(
+                matrix[random.permutation(rows)[: _IMPORTANCE_SAMPLES // len(validated)]]
+            )
+            for ensemble, rows in validated
+        ]
+        contributions = self._by_input(np.vstack(by_feature), sources)
         sizes = {ENSEMBLE: np.abs(contributions).mean(axis=(0, 2))}
         if "xgboost" in comparators:
             published = np.flatnonzero(~self.features.is_log_ratio)
             fitted = fit_comparator(
-                "xgboost", matrix.standardised[:, published], samples.target, self.card.seed
+                "xgboost", matrix.standardised[:, published], target, self.card.seed
             )
             gains = fitted.feature_importances_[None]
             sizes["xgboost"] = self._by_input(gains, [sources[i] for i in published])[0]

@@ -20,7 +20,7 @@ from biobank_assets.learning.networks import (
 from biobank_assets.learning.training import Batch, Schedule, train
 
 _WIDTH = 256
-_INPUT_DROPOUT = 0.25
+_INPUT_DROPOUT = 0.3125
 _HIDDEN_DROPOUT = 0.375
 _MAX_EPOCHS = 50
 _ENOUGH_ROWS_SEEN = 300_000
@@ -39,7 +39,7 @@ class Network(Fitted):
             epochs=int(np.clip(_ENOUGH_ROWS_SEEN / len(target), 3, _MAX_EPOCHS)),
             patience=None,
             batch_size=128,
-            learning_rate=5e-3,
+            learning_rate=2e-3,
             weight_decay=0.05,
             averaging=0.99,
         )

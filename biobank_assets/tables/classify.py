@@ -132,7 +132,7 @@ PREDICTIONS = Table(
 )
 IMPORTANCES = Table(
     "classify.importances",
-    "One row is an input's importance to a model fitted on all the samples.",
+    "One row is an input's importance to a model.",
     (
         STUDY,
         _MODEL,
@@ -140,8 +140,8 @@ IMPORTANCES = Table(
         Column(
             "importance",
             pl.Float64,
-            "Its share of the mean absolute contribution to the log odds (`ensemble`), or of the "
-            "total gain (`xgboost`).",
+            "Its share of the mean absolute contribution to the log odds of validation samples "
+            "(`ensemble`), or of the total gain (`xgboost`).",
             nullable=True,
             low=0,
         ),

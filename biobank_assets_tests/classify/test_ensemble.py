@@ -4,11 +4,9 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import cohen_kappa_score
 
-from biobank_assets.classify import members
 from biobank_assets.classify.ensemble import Ensemble, kappa_handicaps
 from biobank_assets.classify.features import Features
 from biobank_assets.classify.network import Network
-from biobank_assets.sources.simulate.microbiome import simulate
 from biobank_assets.store.models import load_model, save_model
 from biobank_assets.tables.classify import METRICS
 from biobank_assets_tests.classify.stools import cohort_of, evaluate, samples_of, study_of
@@ -27,7 +25,7 @@ def fitted():
     inputs, _, is_case = rare_disease(2000, 0)
     samples = samples_of(cohort_of(pl.DataFrame({"diagnosis": is_case}), inputs, is_counts=False))
     features = Features.fit(samples)
-    return features, Ensemble.fit(features.transform(inputs), samples, 0)
+    return features, Ensemble.fit(features.transform(inputs), samples, 0)[0]
 
 
 def test_probabilities_are_close_to_the_true_ones(fitted):
@@ -68,11 +66,18 @@ def test_it_is_stored_whole(fitted, tmp_path):
     assert (restored.answer(matrix).probabilities == ensemble.answer(matrix).probabilities).all()
 
 
-def test_the_kernel_model_stops_growing(monkeypatch):
-    monkeypatch.setattr(members, "KERNEL_ROWS", 50)
-    samples = samples_of(cohort_of(*simulate()))
-    matrix = Features.fit(samples).transform(samples.inputs)
-    assert len(members.Kernel.fit(matrix, samples.target, 3, 0).directions) == 50
+def test_the_folds_models_have_not_seen_the_rows_that_importances_are_measured_on():
+    random = np.random.default_rng(0)
+    inputs, is_case = pl.DataFrame(random.normal(size=(200, 30))), random.random(200) < 0.5
+    samples = samples_of(cohort_of(pl.DataFrame({"diagnosis": is_case}), inputs, is_counts=False))
+    matrix = Features.fit(samples).transform(inputs)
+    ensemble, validated = Ensemble.fit(matrix, samples, 0)
+
+    def recalled(model, rows):
+        return model.members[-1].scores(matrix[rows]).argmax(axis=1) == samples.target[rows]
+
+    assert recalled(ensemble, np.arange(200)).all()
+    assert np.concatenate([recalled(*fold) for fold in validated]).mean() < 0.6
 
 
 def test_recognising_people_earns_nothing():

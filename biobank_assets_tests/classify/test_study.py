@@ -62,7 +62,7 @@ def test_the_stored_model_scores_new_people(demo):
     assert model.score(counts.head(1)).row(0)[1:] == pytest.approx(scores.row(0)[1:], abs=1e-5)
     drivers = model.drivers(counts.head(50))
     assert max(drivers.columns, key=lambda name: drivers[name].mean()) in MARKERS
-    assert (model.card.claim, model.card.is_simulated) == ("association", True)
+    assert demo.sql("select claim, is_simulated from meta.models").rows() == [("association", True)]
 
 
 def test_a_group_that_holds_most_of_a_class_abstains_and_names_are_only_text():
@@ -77,7 +77,7 @@ def test_a_group_that_holds_most_of_a_class_abstains_and_names_are_only_text():
     statuses = dict(found[tables.LEFT_OUT].select("left_out", "status").rows())
     assert statuses["north"] == "too few people in '^a.*$': 0, and 20 are needed"
     assert statuses["south"] == "ok"
-    model = Classifier.fit(samples, study, found[tables.METRICS], data_fingerprint="")
+    model, _ = Classifier.fit(samples, study, found[tables.METRICS], data_fingerprint="")
     assert model.drivers(counts).columns == counts.columns
     assert "probability_^a.*$" in model.score(counts).columns
 

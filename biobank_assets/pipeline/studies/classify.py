@@ -34,13 +34,12 @@ def steps(project: Project, name: str) -> list[Step]:
         settings=study,
         tables=tables.EVALUATION,
     )
-    is_simulated = project.is_simulated(name)
     model = Step(
         f"studies/{name}/model",
         "The default classifier, fitted on all the samples.",
-        partial(_fit, name, study, is_simulated, samples.name, evaluation.name),
+        partial(_fit, name, study, samples.name, evaluation.name),
         needs=(Need(samples.name), Need(evaluation.name, (tables.METRICS,))),
-        settings=(study, is_simulated),
+        settings=study,
         tables=(tables.IMPORTANCES,),
     )
     return [samples, evaluation, model]
@@ -67,21 +66,13 @@ def _evaluate(name: str, study: ClassifyStudy, samples_step: str, job: Job) -> O
 
 
 def _fit(
-    name: str,
-    study: ClassifyStudy,
-    is_simulated: bool,
-    samples_step: str,
-    evaluation_step: str,
-    job: Job,
+    name: str, study: ClassifyStudy, samples_step: str, evaluation_step: str, job: Job
 ) -> Outputs:
     from biobank_assets.classify.model import Classifier
 
     samples, metrics = _read_samples(job, samples_step), job.frame(evaluation_step, tables.METRICS)
-    model = Classifier.fit(
-        samples, study, metrics, data_fingerprint=job.data_fingerprint, is_simulated=is_simulated
-    )
-    importances = model.importances(samples, study.comparators).with_columns(study=pl.lit(name))
-    return {"model": model, tables.IMPORTANCES: importances}
+    model, importances = Classifier.fit(samples, study, metrics, job.data_fingerprint)
+    return {"model": model, tables.IMPORTANCES: importances.with_columns(study=pl.lit(name))}
 
 
 def _read_samples(job: Job, step: str) -> "Samples":
