@@ -8,6 +8,7 @@ from biobank_assets.fitted import Fitted
 from biobank_assets.learning.autoencoder import Autoencoder
 from biobank_assets.learning.networks import in_chunks
 from biobank_assets.profile.axes import Axes
+from biobank_assets.profile.gaps import GapEffect
 from biobank_assets.profile.scaling import Scaling
 
 PART_WEIGHTS = np.array([0.7, 0.3])
@@ -30,6 +31,7 @@ class Deviation(Fitted):
     """Of the restored measurements."""
     units: np.ndarray
     """What each part's squares are divided by, of shape (2, measurements)."""
+    gap_effect: GapEffect | None = None
 
     @classmethod
     def fit(cls, scaling: Scaling, network: Autoencoder, latent: int, training: np.ndarray) -> Self:
@@ -38,6 +40,8 @@ class Deviation(Fitted):
         variances = (residuals**2).mean(axis=0).filled(1).clip(min=_LEAST_VARIANCE)
         units = np.stack([variances, np.ones_like(variances)])
         rough = cls(scaling=scaling, network=network, axes=Axes.fit(restored, latent), units=units)
+        gap_effect = GapEffect.fit(rough.squared_parts, training)
+        rough = rough.model_copy(update={"gap_effect": gap_effect})
         means = rough.squared_parts(training).mean(axis=0).clip(min=1e-12)
         return rough.model_copy(update={"units": (units * means[:, None]).astype(np.float32)})
 
@@ -68,8 +72,14 @@ class Deviation(Fitted):
         parts = np.stack([measured - restored, self.axes.whiten(restored, _LEAST_VARIANCE)], axis=1)
         is_seen = ~np.isnan(measured[:, None])
         seen = is_seen.sum(axis=2, keepdims=True, dtype=np.float32)
-        return np.where(is_seen, parts**2 / self.units, 0) / seen.clip(min=1)
+        terms = np.where(is_seen, parts**2 / self.units, 0) / seen.clip(min=1)
+        return terms / self.gap_effect.factors(values)[..., None] if self.gap_effect else terms
+
+
+def reconstruct(network: Autoencoder, weighted: np.ndarray) -> np.ndarray:
+    """Gaps are filled first: with more of them than it was trained on, a network strays."""
+    return network.reconstruct(network.impute(weighted))
 
 
 def _restored(scaling: Scaling, network: Autoencoder, values: np.ndarray) -> np.ndarray:
-    return scaling.measured(network.reconstruct(values * scaling.weights) / scaling.weights)
+    return scaling.measured(reconstruct(network, values * scaling.weights) / scaling.weights)

@@ -11,7 +11,7 @@ from biobank_assets.learning.networks import in_chunks
 from biobank_assets.learning.preprocess import has_enough_inputs
 from biobank_assets.learning.training import UNMONITORED, Monitor
 from biobank_assets.profile.axes import Axes
-from biobank_assets.profile.deviation import PART_WEIGHTS, Deviation
+from biobank_assets.profile.deviation import PART_WEIGHTS, Deviation, reconstruct
 from biobank_assets.profile.reference import UNUSUAL_PERCENTILE, Reference
 from biobank_assets.profile.samples import Layout
 from biobank_assets.profile.scaling import Scaling
@@ -71,8 +71,10 @@ class Profiler(Fitted):
         return self.axes.directions.shape[1]
 
     def embed(self, values: np.ndarray) -> np.ndarray:
-        reconstruct, weights = self.deviation.network.reconstruct, self.scaling.weights
-        return in_chunks(lambda rows: self.axes.project(reconstruct(rows * weights)), values)
+        network, weights = self.deviation.network, self.scaling.weights
+        return in_chunks(
+            lambda rows: self.axes.project(reconstruct(network, rows * weights)), values
+        )
 
     def score(self, people: pl.DataFrame, is_trained: np.ndarray | bool = False) -> pl.DataFrame:
         """The results of `profiles.<study>`. `is_trained` marks the training samples."""
@@ -114,7 +116,7 @@ class Profiler(Fitted):
         return cls(
             deviation=deviation,
             reference=Reference.fit(deviation.of(training), deviation.of(validation)),
-            axes=Axes.fit(network.reconstruct(some * scaling.weights), latent),
+            axes=Axes.fit(reconstruct(network, some * scaling.weights), latent),
         )
 
     def _leading_drivers(self, values: np.ndarray) -> dict[str, pl.Series]:

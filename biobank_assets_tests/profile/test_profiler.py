@@ -59,6 +59,18 @@ def test_gaps_make_nobody_unusual_and_too_many_give_no_score(fitted):
     assert profiler.score(people.clear()).columns == profiler.score(people).columns
 
 
+def test_neither_a_missing_assay_nor_scattered_gaps_move_the_percentiles():
+    rng = np.random.default_rng(0)
+    values, new = (planted.correlated(people, rng, columns=40) for people in (2000, 1000))
+    is_of_assay = np.arange(40) < 16
+    values[:500, is_of_assay] = np.nan
+    profiler = planted.fit(planted.samples_of(planted.cohort_of(values)))
+    for gaps in False, is_of_assay, is_of_assay[::-1], rng.random(new.shape) < 0.35:
+        scores = profiler.score(planted.frame_of(np.where(gaps, np.nan, new)))
+        assert scores["percentile"].mean() == pytest.approx(50, abs=8)
+        assert scores["is_unusual"].mean() < 0.12
+
+
 def test_the_comparator_is_scikit_learns_pca(fitted):
     samples, profiler = fitted
     values, weights = profiler.scaling.standardised(samples.inputs), profiler.scaling.weights
