@@ -27,6 +27,15 @@ def model_inputs(
     return cohort.select(names)
 
 
+def refuse_outcome_names(cohort: Cohort, columns: Iterable[str], outcomes: Iterable[str]) -> None:
+    """A column with an outcome's name may hold that outcome, whichever file it came from."""
+    if shared := sorted({*columns} & {*outcomes}):
+        raise BiobankError(
+            f"{shared[0]!r} of cohort {cohort.name!r} cannot be an input: it has the name of an "
+            "outcome of the study. Leave it out, or `rename` it if it was known at the sample."
+        )
+
+
 def prohibited(cohort: Cohort, predicts: Iterable[str] = ()) -> dict[str, str]:
     """The columns that may not be inputs of a model of `predicts`, each with the reason."""
     reasons = dict(cohort.info.barred)

@@ -10,7 +10,7 @@ from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import DAYS_PER_YEAR
 from biobank_assets.errors import BiobankError
 from biobank_assets.fitted import Fitted
-from biobank_assets.learning.guard import model_inputs
+from biobank_assets.learning.guard import model_inputs, refuse_outcome_names
 from biobank_assets.learning.model import Input, describe_inputs
 from biobank_assets.learning.population import covariate_names, outcome_names, population
 from biobank_assets.learning.preprocess import has_enough_inputs
@@ -95,9 +95,8 @@ def extract(cohort: Cohort, study: RiskStudy) -> tuple[Extract, int]:
     people = replace(people, samples=visits.sort(PERSON, "visit"))
 
     covariates = covariate_names(people, study)
-    # Having had cancer may predict dying of it, although the label and the outcome share a name.
-    predicted = {*diseases, *competing} - {*people.label_names}
-    inputs = model_inputs(people, [*covariates, *study.inputs], predicts=predicted)
+    inputs = model_inputs(people, [*covariates, *study.inputs])
+    refuse_outcome_names(people, inputs.columns, [*diseases, *competing])
     fixed = people.locate(people.with_companions(covariates))
     tracked = [c.name for c in inputs if c.dtype.is_numeric() and c.name not in fixed]
     layout = Layout(

@@ -94,7 +94,7 @@ def test_an_event_stands_if_coarser_times_put_it_after_the_death():
 
 def test_a_column_with_an_outcomes_name_is_no_input():
     cohort = cohort_of(pl.DataFrame({"x": [1.0], "stroke": [True]}), {"stroke": ([3], [1])})
-    with pytest.raises(BiobankError, match=r"'stroke' .* it is what the model predicts"):
+    with pytest.raises(BiobankError, match=r"'stroke' .* it has the name of an outcome"):
         extract(cohort, study_of())
 
 

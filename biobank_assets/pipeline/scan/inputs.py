@@ -64,8 +64,9 @@ def scan_outputs(
     min_events = study.endpoint_rules.min_events
     plan = Plan(arms=tuple(arms), comparisons=tuple(comparisons), min_events=min_events, **settings)
     covariates = blocks.get("covariates", pl.DataFrame())
+    read = [*blocks.values(), *(panel.values for panel in analytes)]
     return {
-        **_of_outcomes(cohort, study),
+        **_of_outcomes(cohort, study, inputs=[name for frame in read for name in frame.columns]),
         **_of_arms(cohort, plan, blocks, populations or {}),
         **_of_analytes(cohort, analytes, covariates, min_events),
     }
@@ -86,13 +87,17 @@ def parted(frame: pl.DataFrame, count: int) -> list[pl.DataFrame]:
     return [pl.DataFrame(columns) for columns in parts]
 
 
-def _of_outcomes(cohort: Cohort, study: Study) -> dict[str, pl.DataFrame | Fitted]:
+def _of_outcomes(
+    cohort: Cohort, study: Study, inputs: Sequence[str]
+) -> dict[str, pl.DataFrame | Fitted]:
+    from biobank_assets.learning.guard import refuse_outcome_names
     from biobank_assets.learning.population import outcome_names
     from biobank_assets.survival.endpoints import Window
 
     diseases = outcome_names(cohort, study)
     if not diseases:
         raise BiobankError(f"Cohort {cohort.name!r} has no outcomes to scan. Give it `outcomes`.")
+    refuse_outcome_names(cohort, inputs, diseases)
     # A row without a position gives a disease its slice, even if none of these people has a record.
     records = pl.DataFrame({"disease": diseases}).join(cohort.events(), "disease", "left")
     return {
