@@ -9,7 +9,7 @@ from biobank_assets.cohort import Cohort
 from biobank_assets.errors import BiobankError
 from biobank_assets.fitted import Fitted
 from biobank_assets.learning.gate import OK, gate
-from biobank_assets.learning.guard import model_inputs
+from biobank_assets.learning.guard import model_inputs, prohibited
 from biobank_assets.learning.population import population
 from biobank_assets.learning.preprocess import has_enough_inputs, is_gap
 from biobank_assets.learning.splits import split
@@ -46,6 +46,8 @@ class Notes(Fitted):
 
     units: dict[str, str] = {}
     unvalidated: tuple[str, ...] = ()
+    is_age_probed: bool = False
+    """Not if age is barred, or defines a label."""
 
 
 @dataclass(frozen=True)
@@ -85,15 +87,17 @@ def extract(
     info, located = cohort.info, people.locate(study.inputs)
     classes = {label: _classes(people.label(label)) for label in probed}
     counts = (tuple(c for c in located if located[c] == modality) for modality in info.counts)
+    age = info.roles.get("age")
     samples = Samples(
         rows=rows,
         inputs=inputs.filter(is_measured),
         labels=pl.DataFrame([column for columns in classes.values() for column in columns]),
-        controls=_controls(people, study, probed),
-        layout=Layout(age=info.roles.get("age"), counts=tuple(c for c in counts if len(c) > 1)),
+        controls=_controls(people, study),
+        layout=Layout(age=age, counts=tuple(c for c in counts if len(c) > 1)),
         notes=Notes(
             units=info.units,
             unvalidated=tuple(c.name for label in info.unvalidated for c in classes.get(label, ())),
+            is_age_probed=age is not None and age not in prohibited(people, probed),
         ),
     )
     return samples, len(everyone) - len(people)
@@ -125,12 +129,12 @@ def _classes(label: pl.Series) -> list[pl.Series]:
     return [(text == value).alias(f"{label.name}={value}") for value in values]
 
 
-def _controls(people: Cohort, study: ProfileStudy, probed: list[str]) -> pl.DataFrame:
+def _controls(people: Cohort, study: ProfileStudy) -> pl.DataFrame:
     roles = [role for role in ("age", "sex") if role in people.info.roles]
     return pl.DataFrame(
         [
             people.samples["release"],
-            *(_role(people, role, probed) for role in roles),
+            *(people.select(role).to_series().alias(role) for role in roles),
             *_depths(people, study),
             *(column.alias(f"column {column.name}") for column in people.select(study.controls)),
         ]
@@ -144,12 +148,6 @@ def _depths(people: Cohort, study: ProfileStudy) -> Iterator[pl.Series]:
         total = people.select(modality).cast(pl.Float64).fill_nan(None).sum_horizontal()
         if (total == total.round()).all():
             yield total.alias(f"depth of {modality}")
-
-
-def _role(people: Cohort, role: str, probed: list[str]) -> pl.Series:
-    """Age is also probed, so it must not define a label either."""
-    columns = model_inputs(people, role, predicts=probed) if role == "age" else people.select(role)
-    return columns.to_series().alias(role)
 
 
 def _require_people(rows: pl.DataFrame) -> None:

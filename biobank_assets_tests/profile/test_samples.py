@@ -38,6 +38,21 @@ def test_labels_with_classes_are_probed_unless_they_are_controls():
 
 
 @pytest.mark.parametrize(
+    ("info", "is_probed"),
+    [
+        ({}, True),
+        ({"barred": {"x3": "it is listed"}}, False),
+        ({"defined_by": {"ill": ["x3"]}}, False),
+    ],
+)
+def test_an_age_that_may_not_be_an_input_is_still_a_control(info, is_probed):
+    cohort = planted.cohort_of(INPUTS, labels=LABELS, info=info | {"roles": {"age": "x3"}})
+    samples = planted.samples_of(cohort, inputs=["x0", "x1", "x2"])
+    assert "age" in samples.controls
+    assert samples.notes.is_age_probed is is_probed
+
+
+@pytest.mark.parametrize(
     ("info", "settings", "message"),
     [
         ({"defined_by": {"ill": ["x0"]}}, {}, "'x0' .* cannot be an input: it defines 'ill'"),
