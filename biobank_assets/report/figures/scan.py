@@ -184,7 +184,8 @@ _EVIDENCE = Figure(
     "The project's evidence table, with this study's hazard ratios for the same marker and "
     "disease. An imputed ratio never supports a finding alone.",
     """
-    SELECT marker, disease, origin, hazard_ratio, ci_low, ci_high, study_design, finding, citation
+    SELECT marker, disease, origin, method, hazard_ratio, ci_low, ci_high, study_design, finding,
+        citation
     FROM marts.evidence
     WHERE study = $study
     ORDER BY ALL
