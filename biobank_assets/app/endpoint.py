@@ -113,7 +113,8 @@ def _reading(options: Options) -> dict[str, bool]:
 
 def _meaning(scorer: Scorer) -> dict[str, Any]:
     manifest = scorer.manifest
-    return manifest.card.model_dump(include={"summary", "claim", "is_simulated"}) | {
+    return manifest.card.model_dump(include={"summary", "claim"}) | {
+        "is_simulated": manifest.is_simulated,
         "study": manifest.study,
         "statement": manifest.statement,
         "abstentions": scorer.model.abstentions(),

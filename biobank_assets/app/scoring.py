@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import polars as pl
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from biobank_assets.app.inputs import model_ready, refuse_other_units, unusual_inputs
 from biobank_assets.errors import BiobankError, did_you_mean
@@ -20,7 +20,7 @@ from biobank_assets.sources.files.people import People, read_people
 from biobank_assets.sources.ukb.people import read_participants
 from biobank_assets.store.models import load_model
 from biobank_assets.store.partitions import Store
-from biobank_assets.store.stored_models import ModelFiles, Pins, latest
+from biobank_assets.store.stored_models import Pins, latest
 
 _MODEL_OF_KIND = {
     "transfer": "biobank_assets.transfer.model:TransferModel",
@@ -55,15 +55,21 @@ class Scorer:
             what = "promoted model" if promoted else "study"
             raise BiobankError(f"There is no {what} {study!r}. {did_you_mean(study, known)}")
         if promoted:
-            digest = load_model(pins.manifest(study), Manifest).model_digest
-            files = ModelFiles(pins.model(study, digest), pins.manifest(study))
+            files = pins.files(study)
         elif project.config.studies[study].kind not in _MODEL_OF_KIND:
             raise BiobankError(f"{study!r} compares models and keeps none. A `risk` study does.")
         else:
             files = latest(Store(project.data), study)
-        manifest = load_model(files.manifest, Manifest)
-        kind = resolve_name(_MODEL_OF_KIND[manifest.card.kind])
-        return cls(manifest, load_model(files.model, kind))
+        try:
+            manifest = load_model(files.manifest, Manifest)
+            kind = resolve_name(_MODEL_OF_KIND[manifest.card.kind])
+            return cls(manifest, load_model(files.model, kind))
+        except ValidationError as error:
+            again = f", and `biobank promote {study}` pins it" * promoted
+            raise BiobankError(
+                f"The model of {study!r} was stored by another version of biobank-assets. "
+                f"`biobank run {study}` trains it again{again}."
+            ) from error
 
     def score_file(
         self, path: Path, *, allow_missing: bool = False, accept_shift: bool = False

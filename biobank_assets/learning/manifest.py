@@ -18,10 +18,11 @@ class Manifest(Fitted):
     study: str
     card: ModelCard
     model_digest: str
-    top_codes: dict[str, TopCode] = {}
-    where: str | None = None
-    is_enriched: bool = False
-    cohorts: tuple[str, ...] = ()
+    top_codes: dict[str, TopCode]
+    where: str | None
+    is_simulated: bool
+    is_enriched: bool
+    cohorts: tuple[str, ...]
     """The settings of the study's cohorts, as JSON. New people are read with these, so that a
     later change of units in the project does not reach a model that was trained without it."""
 
@@ -34,7 +35,7 @@ class Manifest(Fitted):
     @property
     def statement(self) -> str:
         """What goes with every answer."""
-        simulated = " The model was trained on simulated data." * self.card.is_simulated
+        simulated = " The model was trained on simulated data." * self.is_simulated
         enriched = " Cases were oversampled, so it describes no population." * self.is_enriched
         return f"{_CLAIMS[self.card.claim]} For research only.{simulated}{enriched}"
 

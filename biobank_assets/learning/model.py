@@ -43,8 +43,6 @@ class ModelCard(Fitted):
     limits: tuple[str, ...] = ()
     versions: dict[str, str] = Field(default_factory=lambda: {n: version(n) for n in _LIBRARIES})
     """Of the libraries at the time of training."""
-    is_simulated: bool = False
-    """Set in the manifest's copy of the card, by the step that writes it."""
     is_smoke: bool = False
     """Training was cut short on purpose, so the model must not be served."""
 

@@ -55,7 +55,6 @@ def _describe(
     study: str, is_simulated: bool, where: str | None, cohorts: tuple[str, ...], job: Job
 ) -> Outputs:
     card = job.model(model_step(study), _Carded).card
-    card = card.model_copy(update={"is_simulated": is_simulated})
     cohort = job.step.needs[1].step
     info = job.model(cohort, CohortInfo, "info", job.partitions_of(cohort)[-1])
     inputs = {item.name for item in card.inputs}
@@ -65,6 +64,7 @@ def _describe(
         model_digest=job.digest_of(model_step(study), MODEL),
         top_codes={name: code for name, code in info.top_codes.items() if name in inputs},
         where=where,
+        is_simulated=is_simulated,
         is_enriched=info.is_enriched,
         cohorts=cohorts,
     )

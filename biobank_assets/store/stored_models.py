@@ -66,6 +66,10 @@ class Pins:
     def model(self, study: str, digest: str) -> Path:
         return self._folder / f"{study}.{digest[:16]}.model"
 
+    def files(self, study: str) -> ModelFiles:
+        digest = load_model(self.manifest(study), _OfModel).model_digest
+        return ModelFiles(self.model(study, digest), self.manifest(study))
+
     def pin(self, study: str, files: ModelFiles, digest: str) -> None:
         for source, target in zip(
             files, (self.model(study, digest), self.manifest(study)), strict=True

@@ -17,6 +17,8 @@ from biobank_assets.pipeline import cleaning
 from biobank_assets.pipeline.observer import Observer
 from biobank_assets.pipeline.run import writing
 from biobank_assets.project import load_project
+from biobank_assets.store.models import save_model
+from biobank_assets.store.stored_models import Pins
 from biobank_assets_tests.app.conftest import INPUTS, MARKUP, command
 from biobank_assets_tests.commands import browser_page, serving
 from biobank_assets_tests.conftest import write_config
@@ -133,6 +135,12 @@ def test_a_pinned_model_reads_files_as_when_it_was_trained(folder, new_people, t
     config["cohorts"]["clinic"]["modalities"]["clinical"]["convert"] = {MARKUP: 3}
     write_config(copy, config)
     assert_frame_equal(apply(copy, "future", new_people, tmp_path, "--promoted"), before)
+
+
+def test_a_pin_of_another_version_says_how_to_replace_it(folder, new_people, tmp_path):
+    copy, _ = copied(folder, tmp_path)
+    save_model(Input(name="another layout"), Pins(copy / "data").files("future").model)
+    assert "`biobank promote future`" in apply(copy, "future", new_people, tmp_path, "--promoted")
 
 
 def test_the_marks_of_a_cohort_reach_the_scores_and_outdate_a_pin(

@@ -42,7 +42,7 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
                     settings=settings,
                 )
             )
-    facts = study.recipe(study.methods[0]), study.source, study.seed, project.is_simulated(name)
+    facts = study.recipe(study.methods[0]), study.source, study.seed
     model = Step(
         name=f"studies/{name}/model",
         description="The first method and its card, for scoring new people.",
@@ -97,9 +97,7 @@ def _fit_control(name: str, recipe: Recipe, seed: int, job: Job) -> Outputs:
     return {"imputer": fit_control(recipe, real, stored.read_pairs(job, name), run_for(job, seed))}
 
 
-def _package(
-    name: str, recipe: Recipe, source: str, seed: int, simulated: bool, job: Job
-) -> Outputs:
+def _package(name: str, recipe: Recipe, source: str, seed: int, job: Job) -> Outputs:
     from biobank_assets.learning.model import ModelCard
     from biobank_assets.transfer.model import TransferModel
 
@@ -123,7 +121,6 @@ def _package(
             "An imputed value is a function of the inputs. It is not a measurement.",
             "The intervals hold for people like those who trained the model, and the same assay.",
         ),
-        is_simulated=simulated,
         is_smoke=recipe.is_smoke,
     )
     return {"model": TransferModel.of(card, imputer, training.inputs)}
