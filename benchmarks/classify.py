@@ -35,7 +35,8 @@ def simulated(people: int, taxa: int) -> Samples:
     labels, counts = simulate(people, taxa)
     classes = tuple(CLASS_SHARES)
     target = labels["diagnosis"].cast(pl.Enum(classes)).to_physical().cast(pl.Int64)
-    layout = Layout(classes=classes, counts={"gut": tuple(counts.columns)}, required=(), units={})
+    gut = {"gut": tuple(counts.columns)}
+    layout = Layout(classes=classes, counts=gut, studied=people, required=(), units={})
     return Samples(labels.select(person_id="sample", target=target), counts, layout)
 
 

@@ -38,8 +38,7 @@ class CountTransform(Fitted):
             is_whole=is_whole,
             depth=float(np.median(totals[totals > 0]) / one_read) if totals.any() else 1,
         )
-        log_cpm, _, log_ratio = unscaled._logs(values)
-        logs = np.hstack([log_cpm, log_ratio])
+        logs = unscaled._logs(values)
         sd = np.nanstd(logs, axis=0)
         scale = {"mean": np.nanmean(logs, axis=0), "sd": np.where(sd > 1e-9, sd, np.inf)}
         return unscaled.model_copy(update=scale)
@@ -50,10 +49,8 @@ class CountTransform(Fitted):
 
     def transform(self, frame: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """The two views of `features.Matrix`. A gap is the mean in one, and zero in the other."""
-        log_cpm, log_reads, log_ratio = self._logs(count_matrix(frame, self.taxa))
-        standardised = (np.hstack([log_cpm, log_ratio]) - self.mean) / self.sd
-        levels = np.hstack([log_cpm, log_reads]) / _TYPICAL_LOG_COUNT
-        return np.nan_to_num(standardised), np.nan_to_num(levels)
+        logs = self._logs(count_matrix(frame, self.taxa))
+        return np.nan_to_num((logs - self.mean) / self.sd), np.nan_to_num(logs / _TYPICAL_LOG_COUNT)
 
     def reads(self, values: np.ndarray) -> np.ndarray:
         """Reads as they are, and relative abundances as the reads of a median library."""
@@ -66,13 +63,13 @@ class CountTransform(Fitted):
             )
         return values
 
-    def _logs(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _logs(self, values: np.ndarray) -> np.ndarray:
         # Both add a prior count of one read: CPM in a median library, the ratio in its own.
         log_cpm = np.log1p(_shares(values)[:, self.is_common] * self.depth)
         log_reads = np.log1p(self.reads(values)[:, self.is_common])
         measured = np.maximum(np.isfinite(log_reads).sum(axis=1, keepdims=True), 1)
         centre = np.nansum(log_reads, axis=1, keepdims=True) / measured
-        return log_cpm, log_reads, log_reads - centre
+        return np.hstack([log_cpm, log_reads - centre])
 
 
 def count_matrix(frame: pl.DataFrame, taxa: Sequence[str]) -> np.ndarray:
@@ -99,6 +96,21 @@ def sparsity(values: np.ndarray) -> dict[str, float]:
         "median_taxa": float(np.median(is_found.sum(axis=1))),
         "median_library_size": float(np.median(np.nansum(measured, axis=1))),
     }
+
+
+def depth_auroc(values: np.ndarray, target: np.ndarray) -> float | None:
+    """How well library size alone tells some class from the rest, if it clearly does."""
+    from scipy.stats import mannwhitneyu
+
+    if not _is_whole(values):
+        return None
+    depths, found = np.nansum(values, axis=1), []
+    for is_in_class in (target == each for each in np.unique(target)):
+        test = mannwhitneyu(depths[is_in_class], depths[~is_in_class])
+        area = test.statistic / is_in_class.sum() / (~is_in_class).sum()
+        if test.pvalue < 0.001 and abs(area - 0.5) >= 0.1:
+            found.append(max(area, 1 - area))
+    return max(found, default=None)
 
 
 def _is_whole(values: np.ndarray) -> bool:

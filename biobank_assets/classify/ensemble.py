@@ -22,7 +22,7 @@ Member = Trees | Kernel | Linear | Network
 shape (rows, features, classes) that add up to the scores, less a constant."""
 
 _LARGE_COHORT = 1500
-"""With fewer training samples, the local kernel and the network cost more than they add."""
+"""In a study of fewer samples, the local kernel and the network cost more than they add."""
 _WORTHWHILE_KAPPA = 0.02
 _FOLDS = 5
 _ENOUGH_TO_VALIDATE = 900, 100
@@ -52,7 +52,7 @@ class Ensemble(Fitted):
         """The ensemble of all the rows; and those of the folds, each with its validation rows."""
         target, classes = training.target, len(training.layout.classes)
         fits: list[Callable[[Matrix, np.ndarray, int, int], Member]] = [Linear.fit, Kernel.broad]
-        if len(target) >= _LARGE_COHORT:
+        if training.layout.studied >= _LARGE_COHORT:
             fits += [Kernel.local, Network.fit]
 
         def members(trees: Trees, rows: np.ndarray) -> list[Member]:

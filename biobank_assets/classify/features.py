@@ -19,7 +19,7 @@ class Matrix:
 
     standardised: np.ndarray
     levels: np.ndarray
-    """Log CPM and log reads, uncentred, so that zero means that the taxon was not found."""
+    """Neither centred nor scaled, so that a read weighs no more in a rare taxon than in another."""
     input_of: np.ndarray
     """For each feature, a number that stands for its input."""
 

@@ -43,6 +43,8 @@ class Damping(Fitted):
     def fit(cls, centred: np.ndarray, count: int, seed: int) -> Self:
         from sklearn.utils.extmath import randomized_svd
 
+        if count == 0:
+            return cls(components=centred[:0], shares=centred[:0, 0])
         rank = min(centred.shape)
         _, sizes, components = randomized_svd(centred, min(count + 1, rank), random_state=seed)
         ceiling = max(sizes[-1], np.linalg.norm(centred) / rank**0.5)

@@ -103,10 +103,8 @@ class Classifier(StudyModel):
         return pl.concat(
             pl.DataFrame({"model": model, "input": self._names, "importance": size})
             .sort("importance", descending=True, maintain_order=True)
-            .with_columns(
-                pl.col("importance") / pl.col("importance").sum(),
-                rank=pl.int_range(1, pl.len() + 1),
-            )
+            .with_columns((pl.col("importance") / pl.col("importance").sum()).fill_nan(None))
+            .with_columns(rank=pl.when(size.any()).then(pl.int_range(1, pl.len() + 1)))
             for model, size in sizes.items()
         )
 
@@ -142,7 +140,7 @@ def _limits(samples: Samples, study: ClassifyStudy, ensemble: Ensemble) -> tuple
         "usually do worse.": True,
         "The stored model holds the transformed inputs of training samples, without their ids. "
         "Protect it as you do the data.": True,
-        "Counts must come from the same sequencing and taxonomy pipeline.": bool(layout.counts),
+        "Counts must come from the same pipeline and taxonomy, at like depth.": bool(layout.counts),
         f"The label {study.label!r} is an unvalidated proxy.": layout.is_unvalidated,
         "Cases were oversampled, so the probabilities describe no population.": layout.is_enriched,
     }

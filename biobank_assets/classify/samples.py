@@ -28,6 +28,8 @@ class Layout(Fitted):
     """The reference class comes first."""
     counts: dict[str, tuple[str, ...]]
     """The inputs that are counts, by modality."""
+    studied: int
+    """The samples of the whole study, of which a split has only some."""
     required: tuple[str, ...]
     """The inputs other than covariates. A sample must have half of them."""
     units: dict[str, str]
@@ -109,6 +111,7 @@ def labelled_samples(cohort: Cohort, study: ClassifyStudy) -> tuple[Samples, int
             for modality in cohort.info.counts
             if (taxa := tuple(column for column in located if located[column] == modality))
         },
+        studied=int(is_kept.sum()),
         required=required,
         units=cohort.info.units,
         is_unvalidated=study.label in cohort.info.unvalidated,

@@ -145,7 +145,13 @@ IMPORTANCES = Table(
             nullable=True,
             low=0,
         ),
-        Column("rank", pl.Int64, "1 for the most important.", low=1),
+        Column(
+            "rank",
+            pl.Int64,
+            "1 for the most important. Null if the model uses no input.",
+            nullable=True,
+            low=1,
+        ),
     ),
     key=("study", "model", "input"),
 )

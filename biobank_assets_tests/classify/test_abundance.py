@@ -19,7 +19,13 @@ def test_tests_agree_with_edger(shared_data):
     cohort = load_open_cohort("jacobs_ibd", shared_data)
     genera, classes = cohort.select("genera"), ("Normal", "CD", "UC")
     target = cohort.label("diagnosis").cast(pl.Enum(classes)).to_physical().cast(int)
-    layout = Layout(classes=classes, counts={"genera": genera.columns}, required=(), units={})
+    layout = Layout(
+        classes=classes,
+        counts={"genera": genera.columns},
+        studied=genera.height,
+        required=(),
+        units={},
+    )
     ours = differential_abundance(
         Samples(cohort.samples.with_columns(target=target), genera, layout)
     )

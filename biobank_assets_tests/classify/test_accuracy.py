@@ -32,7 +32,8 @@ def test_the_default_beats_the_published_model_on_pharmahacks(pharmahacks):
 def test_shuffled_labels_give_no_kappa_with_panel_selection_included(pharmahacks):
     some = pharmahacks.filter(np.arange(len(pharmahacks)) % 4 == 0)
     rows = some.rows.with_columns(pl.col("target").shuffle(0))
-    metrics = evaluate(Samples(rows, some.inputs, some.layout), study_of())[METRICS]
+    layout = some.layout.model_copy(update={"studied": len(some)})
+    metrics = evaluate(Samples(rows, some.inputs, layout), study_of())[METRICS]
     means = metrics.filter(split="mean")
     assert means["panel"].to_list() == ["all", "reduced"]
     assert means["kappa"].abs().max() < 0.04

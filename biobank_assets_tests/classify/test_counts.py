@@ -19,7 +19,7 @@ def test_features_are_log_cpm_and_centred_log_ratios():
     ratios = np.log((common + 1) / gmean(common + 1, axis=1, keepdims=True))
     standardised, levels = transform.transform(COUNTS)
     assert standardised == pytest.approx(zscore(np.hstack([log_cpm, ratios])))
-    assert ((levels == 0) == np.tile(common == 0, 2)).all()
+    assert 3 * levels == pytest.approx(np.hstack([log_cpm - log_cpm.min(), ratios]))
 
 
 def test_relative_abundances_may_be_percentages_or_fractions():

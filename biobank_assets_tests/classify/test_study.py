@@ -1,8 +1,9 @@
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.metrics import cohen_kappa_score
+from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
+from biobank_assets.classify.counts import depth_auroc
 from biobank_assets.classify.model import Classifier
 from biobank_assets.sources.simulate import microbiome
 from biobank_assets.tables import classify as tables
@@ -80,6 +81,26 @@ def test_a_group_that_holds_most_of_a_class_abstains_and_names_are_only_text():
     model, _ = Classifier.fit(samples, study, found[tables.METRICS], data_fingerprint="")
     assert model.drivers(counts).columns == counts.columns
     assert "probability_^a.*$" in model.score(counts).columns
+
+
+def test_depth_alone_earns_nothing_where_no_taxon_is_missed_and_is_pointed_out():
+    random = np.random.default_rng(0)
+    is_deep = np.arange(600) % 2 == 0
+    shares = random.dirichlet(np.full(30, 2), 600)
+    reads = random.poisson(shares * random.lognormal(np.where(is_deep, 12.3, 11.7), 0.4)[:, None])
+    samples = samples_of(cohort_of(pl.DataFrame({"diagnosis": is_deep}), pl.DataFrame(reads)))
+    mean = evaluate(samples, study_of(splits=3))[tables.METRICS].row(0, named=True)
+    assert mean["auroc"] < 0.6
+    assert depth_auroc(reads, is_deep) == pytest.approx(roc_auc_score(is_deep, reads.sum(axis=1)))
+    assert depth_auroc(reads, random.permutation(is_deep)) is None
+
+
+def test_inputs_that_the_model_ignores_have_no_rank():
+    inputs, labels = {"x": [0.0, 1.0] * 50}, {"diagnosis": [True, True, False, False] * 25}
+    samples = samples_of(cohort_of(pl.DataFrame(labels), pl.DataFrame(inputs), is_counts=False))
+    study = study_of(splits=1)
+    _, found = Classifier.fit(samples, study, evaluate(samples, study)[tables.METRICS], "")
+    assert found["importance", "rank"].rows() == [(None, None)]
 
 
 def test_jacobs_ibd_runs_once_its_rare_class_is_merged(build, shared_data, tmp_path):

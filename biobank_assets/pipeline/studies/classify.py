@@ -46,11 +46,18 @@ def steps(project: Project, name: str) -> list[Step]:
 
 
 def _extract(name: str, study: ClassifyStudy, job: Job) -> Outputs:
+    from biobank_assets.classify.counts import count_matrix, depth_auroc
     from biobank_assets.classify.samples import labelled_samples
 
     samples, lacking = labelled_samples(read_cohort(job, study.cohort), study)
     if lacking:
         job.notice(f"{name}: {lacking:,} samples lack over half the inputs, and are left out.")
+    for modality, taxa in samples.layout.counts.items():
+        if auroc := depth_auroc(count_matrix(samples.inputs, taxa), samples.target):
+            job.notice(
+                f"{name}: the library size of {modality} alone tells a class apart (AUROC "
+                f"{auroc:.2f}). A shallow sample misses rare taxa, so the models may learn depth."
+            )
     return {"rows": samples.rows, "inputs": samples.inputs, "layout": samples.layout}
 
 
