@@ -29,7 +29,8 @@ def model_inputs(
 
 def refuse_outcome_names(cohort: Cohort, columns: Iterable[str], outcomes: Iterable[str]) -> None:
     """A column with an outcome's name may hold that outcome, whichever file it came from."""
-    if shared := sorted({*columns} & {*outcomes}):
+    names = {outcome.casefold() for outcome in outcomes}
+    if shared := [column for column in columns if column.casefold() in names]:
         raise BiobankError(
             f"{shared[0]!r} of cohort {cohort.name!r} cannot be an input: it has the name of an "
             "outcome of the study. Leave it out, or `rename` it if it was known at the sample."

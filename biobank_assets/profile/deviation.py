@@ -32,6 +32,7 @@ class Deviation(Fitted):
     units: np.ndarray
     """What each part's squares are divided by, of shape (2, measurements)."""
     gap_effect: GapEffect | None = None
+    """None only while it is being fitted."""
 
     @classmethod
     def fit(cls, scaling: Scaling, network: Autoencoder, latent: int, training: np.ndarray) -> Self:

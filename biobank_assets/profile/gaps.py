@@ -8,6 +8,7 @@ import numpy as np
 from biobank_assets.fitted import Fitted
 
 _TRIALS = 4000
+_FULLEST = 30
 _MOST_HIDDEN = 0.55
 
 
@@ -25,7 +26,7 @@ class GapEffect(Fitted):
         from sklearn.linear_model import PoissonRegressor
 
         rng, gaps = np.random.default_rng(0), np.isnan(training)
-        is_full = gaps.sum(axis=1) <= np.percentile(gaps.sum(axis=1), 25)
+        is_full = gaps.sum(axis=1) <= np.sort(gaps.sum(axis=1))[:_FULLEST].max()
         whole = rng.choice(training[is_full], _TRIALS)
         is_hidden = rng.random(whole.shape) < rng.uniform(0, _MOST_HIDDEN, (_TRIALS, 1))
         if not is_full.all():

@@ -8,10 +8,11 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.fitted import Fitted
-from biobank_assets.learning.preprocess import Preprocessor
+from biobank_assets.learning.preprocess import Preprocessor, is_gap
 from biobank_assets.profile.samples import Layout
 
 MAX_WEIGHT = 3.0
+ENOUGH_VALUES = 200
 
 _NORMAL_IQR = 1.349
 _LINEAR_SDS = 5
@@ -34,9 +35,11 @@ class Scaling(Fitted):
     @classmethod
     def fit(cls, training: pl.DataFrame, layout: Layout) -> Self:
         inputs = layout.as_shares(training)
-        preprocessor = Preprocessor.fit(inputs, indicators=False)
+        preprocessor = _for_gaps(Preprocessor.fit(inputs, indicators=False), inputs)
         if len(preprocessor.features) < 2:
-            raise BiobankError("A profile needs two inputs or more that vary. Add to `inputs`.")
+            raise BiobankError(
+                "A profile needs two inputs or more that vary and are not scarce. Add to `inputs`."
+            )
         values = preprocessor.transform(inputs, np.float32, keep_gaps=True)
         weights, is_binary = np.array([_weight(column) for column in values.T]).T
         is_age = np.array([source == layout.age for source in preprocessor.sources])
@@ -70,6 +73,22 @@ class Scaling(Fitted):
         for index, name in enumerate(compress(self.preprocessor.sources, self.is_measurement)):
             first.setdefault(name, index)
         return first
+
+
+def scarce_inputs(training: pl.DataFrame) -> list[str]:
+    """Those that a network cannot learn to restore, so that whoever had them would be unusual."""
+    enough = min(ENOUGH_VALUES, training.height / 2)
+    return [column.name for column in training if (~is_gap(column)).sum() < enough]
+
+
+def _for_gaps(preprocessor: Preprocessor, training: pl.DataFrame) -> Preprocessor:
+    """Without scarce inputs, and scaled by the values alone: here no median stands in for a gap."""
+    features, scarce = [], set(scarce_inputs(training))
+    for feature in (f for f in preprocessor.features if f.source not in scarce):
+        values = feature.unscaled(training[feature.source])
+        scale = {"mean": float(np.nanmean(values)), "sd": float(np.nanstd(values)) or feature.sd}
+        features.append(feature.model_copy(update=scale))
+    return preprocessor.model_copy(update={"features": tuple(features)})
 
 
 def _weight(column: np.ndarray) -> tuple[float, bool]:

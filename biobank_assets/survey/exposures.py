@@ -10,7 +10,7 @@ from biobank_assets.cohort import Cohort
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.learning.expressions import evaluate, measurements_in, with_null_gaps
 from biobank_assets.learning.gate import OK, gate
-from biobank_assets.learning.guard import model_inputs
+from biobank_assets.learning.guard import model_inputs, refuse_outcome_names
 from biobank_assets.learning.population import covariate_names, outcome_names
 from biobank_assets.project.studies.survival import SurvivalStudy
 from biobank_assets.survey.baseline import baseline
@@ -53,6 +53,7 @@ class Variables:
         self._sets = {name: self._expanded(columns) for name, columns in sets.items()}
         names = [*self.exposures, *(column for names in self._sets.values() for column in names)]
         read = model_inputs(cohort, self.measurements(names))
+        refuse_outcome_names(cohort, read.columns, outcome_names(cohort, study))
         self.values = {column.name: with_null_gaps(column) for column in read}
         for name, sql in study.terms.items():
             if name in cohort.info.roles or any(name in cs for cs in cohort.columns.values()):

@@ -72,7 +72,8 @@ def without_clusters(kind, people, seed):
     cloud, group = correlated(people, rng), rng.integers(2, size=people)
     shifted = cloud + np.outer(group, SHIFT)
     named = pl.Series(["a", "b"]).gather(group)
-    blanked = np.where(group[:, None] * (np.arange(COLUMNS) < 5), np.nan, shifted)
+    # Shifted further, since the columns that one group lacks cannot part them.
+    blanked = np.where(np.outer(group, np.arange(COLUMNS) < 5), np.nan, 2 * shifted - cloud)
     return {
         "independent": lambda: cohort_of(rng.standard_normal(cloud.shape)),
         "correlated": lambda: cohort_of(cloud),

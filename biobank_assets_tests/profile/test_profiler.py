@@ -59,6 +59,16 @@ def test_gaps_make_nobody_unusual_and_too_many_give_no_score(fitted):
     assert profiler.score(people.clear()).columns == profiler.score(people).columns
 
 
+@pytest.mark.parametrize(("assayed", "is_used"), [(100, False), (350, True)])
+def test_having_a_rare_assay_makes_nobody_unusual(assayed, is_used):
+    rng = np.random.default_rng(0)
+    values, new = (planted.correlated(people, rng, columns=40) for people in (2000, 1000))
+    values[assayed:, :16] = np.nan
+    profiler = planted.fit(planted.samples_of(planted.cohort_of(values)))
+    assert ("x0" in profiler.scaling.measured_inputs) is is_used
+    assert profiler.score(planted.frame_of(new))["is_unusual"].mean() < 0.1
+
+
 def test_neither_a_missing_assay_nor_scattered_gaps_move_the_percentiles():
     rng = np.random.default_rng(0)
     values, new = (planted.correlated(people, rng, columns=40) for people in (2000, 1000))

@@ -121,12 +121,14 @@ def test_a_failing_disease_leaves_the_others(build, tmp_path, local, monkeypatch
     assert set(built.sql("from survival.comparisons")["disease"]) == set(COMMON) - {"same_058"}
 
 
-@pytest.mark.parametrize("use", [{"arms": {"leak": ["same_055"]}}, {"analytes": ["same_055"]}])
+@pytest.mark.parametrize(
+    "use", [{"arms": {"leak": ["Same_055"]}}, {"analytes": ["Same_055"]}, {"exposures": "Same_055"}]
+)
 def test_a_column_with_an_outcomes_name_is_no_input(build, tmp_path, use):
     config = project(tmp_path, **use)
-    config["cohorts"]["biobank"]["modalities"]["aligned"]["rename"] = {"aligned_150": "same_055"}
+    config["cohorts"]["biobank"]["modalities"]["aligned"]["rename"] = {"aligned_150": "Same_055"}
     built = build(tmp_path, config, may_fail=True)
-    assert "it has the name of an outcome" in built.failures["studies/scan/features"]
+    assert "it has the name of an outcome" in " ".join(built.failures.values())
 
 
 def test_more_cores_give_the_same_results(build, tmp_path, local, monkeypatch):

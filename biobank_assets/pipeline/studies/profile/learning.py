@@ -1,6 +1,7 @@
 """From the cohort to the encoder, its figures on the hold-out, and the stored model."""
 
 from functools import partial
+from textwrap import shorten
 
 import polars as pl
 
@@ -63,10 +64,14 @@ def _train(name: str, latent: int, seed: int, job: Job) -> Outputs:
     from biobank_assets.learning.training import Monitor
     from biobank_assets.profile.profiler import Profiler
     from biobank_assets.profile.samples import Layout
+    from biobank_assets.profile.scaling import scarce_inputs
 
     step = stored.samples_step(name)
     training, validation = job.frame(step, tables.TRAINING), job.frame(step, tables.VALIDATION)
     layout = job.model(step, Layout, "layout")
+    if scarce := scarce_inputs(training):
+        listed = shorten(", ".join(scarce), 200)
+        job.notice(f"{name}: too few samples have these, so they are ignored: {listed}.")
     monitor = Monitor(job.progress, job.scratch, "the autoencoder")
     return {"profiler": Profiler.fit(training, validation, layout, latent, seed, monitor)}
 

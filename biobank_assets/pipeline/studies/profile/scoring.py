@@ -69,19 +69,17 @@ def _features(name: str, study: ProfileStudy, job: Job) -> Outputs:
     from biobank_assets.learning.population import (
         covariate_names,
         is_earliest,
-        outcome_names,
         population,
     )
 
     followed = population(
         read_cohort(job, study.cohort), study.where, study.releases, followed=True
     )
-    read = partial(model_inputs, predicts=outcome_names(followed, study))
-    inputs = read(followed, study.inputs)
+    inputs = model_inputs(followed, study.inputs)
     scores = _scores(job, name, followed, inputs)
     keep = is_earliest(followed.samples, scores["deviation"].is_not_null())
     people, inputs, scores = followed.filter(keep), inputs.filter(keep), scores.filter(keep)
-    covariates = read(people, covariate_names(people, study))
+    covariates = model_inputs(people, covariate_names(people, study))
     shares = stored.read_profiler(job, name).scaling.layout.as_shares(inputs)
     blocks = {
         "covariates": covariates,
