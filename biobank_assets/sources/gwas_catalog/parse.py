@@ -1,7 +1,9 @@
 """Reads the Catalog's bulk file a block at a time, keeping the significant associations."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -32,7 +34,7 @@ COLUMNS = {
 REPETITIVE = ("pubmed_id", "reported_trait", "chromosome", "genes", "qualifier", "labels", "terms")
 """Kept as categories, so that each distinct cell is stored and split once."""
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 24 << 20
 MAX_BAD_SHARE = 0.01
 
 
@@ -53,11 +55,13 @@ class Parsed:
 def read_catalog(path: Path) -> Parsed:
     """The associations of a plain, gzipped or zipped file. Lines that are broken are counted."""
     kept, traits, bad_lines, inspection = [], [], 0, Inspection(path.name)
-    with open_content(path) as stream:
+    with open_content(path) as stream, ThreadPoolExecutor(1) as reader:
         header = stream.readline()
         _check_header(path, header)
-        while block := stream.read(BLOCK_BYTES):
-            text, broken = _whole_lines(b"".join([header, block, stream.readline()]), header)
+        ahead = reader.submit(_next_block, stream, header)
+        while block := ahead.result():
+            ahead = reader.submit(_next_block, stream, header)  # unpacked while this one is parsed
+            text, broken = block
             rows = _read_rows(text)
             inspection.add(rows)
             bad_lines += broken
@@ -81,6 +85,11 @@ def _check_header(path: Path, header: bytes) -> None:
             f"{path.name} has no column {absent[0]!r}. Use the GWAS Catalog's tab-separated file "
             "of associations with ontology annotations."
         )
+
+
+def _next_block(stream: IO[bytes], header: bytes) -> tuple[bytes, int] | None:
+    block = stream.read(BLOCK_BYTES)
+    return _whole_lines(b"".join([header, block, stream.readline()]), header) if block else None
 
 
 def _whole_lines(text: bytes, header: bytes) -> tuple[bytes, int]:
