@@ -1,6 +1,6 @@
 """Held-out accuracy of `classify` on three public microbiome cohorts, and with shuffled labels.
 
-    python benchmarks/classify_accuracy.py COHORTS_FOLDER [STUDY...]
+    python benchmarks/classify_accuracy.py COHORTS_FOLDER [STUDY...] [--seed 0]
 
 The folder holds `pharmahacks_2022`, `metaml_stool` and `jacobs_ibd`. All four studies take about
 eight CPU minutes; `jacobs` alone takes seconds.
@@ -31,7 +31,7 @@ QUERIES = (
 )
 
 
-def configuration(data: Path, folder: Path) -> dict[str, Any]:
+def configuration(data: Path, folder: Path, seed: int) -> dict[str, Any]:
     labels = data / "pharmahacks_2022/labels_reconstructed.csv.gz"
     shuffled = pl.read_csv(labels).with_columns(pl.col("disease").shuffle(seed=0))
     shuffled.write_csv(folder / "shuffled.csv")
@@ -75,7 +75,7 @@ def configuration(data: Path, folder: Path) -> dict[str, Any]:
         },
         "jacobs": {"classes": {"ibd": ["CD", "UC"], "healthy": "Normal"}},
     }
-    common = {"kind": "classify", "inputs": "gut", "label": "disease"}
+    common = {"kind": "classify", "inputs": "gut", "label": "disease", "seed": seed}
     return {
         "cohorts": cohorts,
         "studies": {name: common | {"cohort": name} | own for name, own in studies.items()},
@@ -86,10 +86,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("studies", nargs="*")
+    parser.add_argument("--seed", type=int, default=0, help="which five splits")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        config = configuration(arguments.data.absolute(), folder)
+        config = configuration(arguments.data.absolute(), folder, arguments.seed)
         (folder / "biobank.yaml").write_text(yaml.safe_dump(config))
         with writing(load_project(folder), Observer()) as run:
             run.refresh(arguments.studies or list(config["studies"]))
