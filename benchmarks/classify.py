@@ -8,9 +8,6 @@ logistic regression. Its bootstrap is timed on 50 replicates and scaled.
 """
 
 import argparse
-import time
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,6 +17,7 @@ from sklearn.ensemble import StackingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
+from timing import timed
 
 from biobank_assets.classify.ensemble import Answers, Ensemble
 from biobank_assets.classify.features import Features
@@ -73,11 +71,6 @@ def bootstrap_peer(target: np.ndarray, answers: Answers) -> None:
         metrics.average_precision_score(actual, probabilities)
 
 
-def timed(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-    started = time.process_time()
-    return function(*arguments), time.process_time() - started
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=6000)
@@ -92,8 +85,8 @@ def main() -> None:
     totals = []
     for name, (fitter, resampler, scale) in sides.items():
         with threadpool_limits(1):
-            answers, fitting = timed(fitter, training, held_out)
-            resampling = scale * timed(resampler, held_out.target, answers)[1]
+            fitting, answers = timed(fitter, training, held_out)
+            resampling = scale * timed(resampler, held_out.target, answers)[0]
         kappa = metrics.cohen_kappa_score(held_out.target, answers.predicted)
         loss = metrics.log_loss(held_out.target, answers.probabilities)
         print(

@@ -9,9 +9,6 @@ boosting is quadratic in the people, and its bootstrap is timed on 10 replicates
 """
 
 import argparse
-import time
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,6 +16,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.metrics import cumulative_dynamic_auc
 from sksurv.util import Surv
 from threadpoolctl import threadpool_limits
+from timing import timed
 
 from biobank_assets.learning.bootstrap import resampling_counts
 from biobank_assets.risk.course import COMPETING, EVENT, Course
@@ -75,11 +73,6 @@ def bootstrap_peer(course: Course, risks: np.ndarray) -> None:
         cumulative_dynamic_auc(outcome, outcome[drawn], risks[drawn], HORIZONS)
 
 
-def timed(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-    started = time.process_time()
-    return function(*arguments), time.process_time() - started
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=50_000)
@@ -94,8 +87,8 @@ def main() -> None:
     totals = []
     for name, (fitter, resampler, scale) in sides.items():
         with threadpool_limits(1):
-            risks, fitting = timed(fitter, samples[training], samples[held_out])
-            resampling = scale * timed(resampler, samples.course[held_out], risks)[1]
+            fitting, risks = timed(fitter, samples[training], samples[held_out])
+            resampling = scale * timed(resampler, samples.course[held_out], risks)[0]
         error = np.abs(risks - truth[held_out]).mean()
         print(f"{name:16} fit {fitting:6.1f} s   intervals {resampling:6.2f} s   error {error:.4f}")
         totals.append(fitting + resampling)

@@ -14,9 +14,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+
+from timing import timed
 
 ALL_CORES = dict(os.environ)
 os.environ.update(RAYON_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # the peers read these on import
@@ -48,12 +48,6 @@ import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
-
-
-def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:
-    start = time.process_time()
-    result = function(*arguments, **options)
-    return time.process_time() - start, result
 
 
 def report(task: str, ours: float, peer: str, theirs: float, note: str = "") -> None:

@@ -56,7 +56,8 @@ class Ensemble(Fitted):
             fits += [Kernel.local, Network.fit]
 
         def members(trees: Trees, rows: np.ndarray) -> list[Member]:
-            return [trees, *(fit(matrix[rows], target[rows], classes, seed) for fit in fits)]
+            chosen = matrix[rows], target[rows]
+            return [trees, *(fit(*chosen, classes, seed) for fit in fits)]
 
         inner = _validation_folds(training, seed)
         trees, trees_by_fold = Trees.fit(matrix, target, inner, seed)

@@ -1,6 +1,6 @@
 """The leakage guard: the only way from a cohort to the inputs of a model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import polars as pl
 
@@ -15,16 +15,19 @@ def model_inputs(
 
     `predicts` names the labels, outcomes or analytes that the model is fitted or judged on.
     """
-    names = cohort.with_companions(names)
-    reasons = prohibited(cohort, predicts)
-    for column, modality in cohort.locate(names).items():
-        reason = "it is a label" if modality is None else reasons.get(column)
-        if reason:
-            raise BiobankError(
-                f"{column!r} of cohort {cohort.name!r} cannot be an input: {reason.rstrip('.')}. "
-                "Leave it out of the study's inputs and covariates."
-            )
-    return cohort.select(names)
+    return cohort.select(check_inputs(cohort, names, predicts))
+
+
+def check_inputs(cohort: Cohort, names: str | Iterable[str], predicts: Iterable[str]) -> list[str]:
+    """The names that `model_inputs` would read, checked without reading them."""
+    names, reasons = cohort.with_companions(names), prohibited(cohort, predicts)
+    _refuse(cohort, names, reasons, role="an input", setting="inputs and covariates")
+    return names
+
+
+def check_panel(cohort: Cohort, names: Iterable[str]) -> None:
+    """A measured panel is an input of survival models, so it is guarded as the inputs are."""
+    _refuse(cohort, names, prohibited(cohort), role="an analyte", setting="`panel`")
 
 
 def refuse_outcome_names(cohort: Cohort, columns: Iterable[str], outcomes: Iterable[str]) -> None:
@@ -44,3 +47,14 @@ def prohibited(cohort: Cohort, predicts: Iterable[str] = ()) -> dict[str, str]:
         reasons[target] = "it is what the model predicts"
         reasons |= dict.fromkeys(cohort.info.defined_by.get(target, ()), f"it defines {target!r}")
     return reasons
+
+
+def _refuse(
+    cohort: Cohort, names: Iterable[str], reasons: Mapping[str, str], *, role: str, setting: str
+) -> None:
+    for column, modality in cohort.locate(names).items():
+        if reason := "it is a label" if modality is None else reasons.get(column):
+            raise BiobankError(
+                f"{column!r} of cohort {cohort.name!r} cannot be {role}: {reason.rstrip('.')}. "
+                f"Leave it out of the study's {setting}."
+            )

@@ -73,6 +73,12 @@ def read_cohort(job: Job, name: str, releases: Iterable[str] | None = None) -> C
     return concat_releases([_read_release(job, name, release) for release in chosen])
 
 
+def read_info(job: Job, name: str) -> CohortInfo:
+    """Of the last of the releases that the job needs."""
+    step = cohort_step(name)
+    return job.model(step, CohortInfo, "info", job.partitions_of(step)[-1])
+
+
 def sample_columns(project: Project, cohort: str) -> tuple[Column, ...]:
     """The declaration of the columns that `Cohort.identity` gives."""
     return identity_columns(project.config.cohorts[cohort].kind == "nhanes")

@@ -4,11 +4,10 @@ from functools import partial
 
 from pydantic import ConfigDict
 
-from biobank_assets.cohort import CohortInfo
 from biobank_assets.fitted import Fitted
 from biobank_assets.learning.manifest import Manifest
 from biobank_assets.learning.model import ModelCard
-from biobank_assets.pipeline.cohorts import cohort_step
+from biobank_assets.pipeline.cohorts import cohort_step, read_info
 from biobank_assets.pipeline.job import Job
 from biobank_assets.pipeline.step import Need, Outputs, Step
 from biobank_assets.project import Project
@@ -41,7 +40,7 @@ def _card_step(project: Project, name: str) -> Step:
     return Step(
         manifest_step(name),
         "The model's manifest, and its model card.",
-        partial(_describe, name, *facts),
+        partial(_describe, name, study.cohort_names[0], *facts),
         needs=(
             Need(model_step(name), (MODEL,)),
             Need(cohort_step(study.cohort_names[0]), ("info",)),
@@ -52,11 +51,15 @@ def _card_step(project: Project, name: str) -> Step:
 
 
 def _describe(
-    study: str, is_simulated: bool, where: str | None, cohorts: tuple[str, ...], job: Job
+    study: str,
+    cohort: str,
+    is_simulated: bool,
+    where: str | None,
+    cohorts: tuple[str, ...],
+    job: Job,
 ) -> Outputs:
     card = job.model(model_step(study), _Carded).card
-    cohort = job.step.needs[1].step
-    info = job.model(cohort, CohortInfo, "info", job.partitions_of(cohort)[-1])
+    info = read_info(job, cohort)
     inputs = {item.name for item in card.inputs}
     manifest = Manifest(
         study=study,

@@ -1,13 +1,10 @@
 """Pins a study's model for serving, and tells when a pinned one has gone stale."""
 
-from pydantic import ConfigDict
-
 from biobank_assets.errors import BiobankError
-from biobank_assets.fitted import Fitted
 from biobank_assets.learning.manifest import Manifest
 from biobank_assets.pipeline.planner import Planner
 from biobank_assets.pipeline.task import State
-from biobank_assets.store.models import load_model, model_digest
+from biobank_assets.store.models import load_model
 from biobank_assets.store.stored_models import (
     MANIFEST,
     MODEL,
@@ -16,12 +13,6 @@ from biobank_assets.store.stored_models import (
     manifest_step,
     model_step,
 )
-
-
-class _AnyManifest(Fitted):
-    """A manifest as it was stored, by whichever version."""
-
-    model_config = ConfigDict(extra="allow")
 
 
 def promote(planner: Planner, pins: Pins, study: str) -> Manifest:
@@ -54,6 +45,5 @@ def why_stale(planner: Planner, pins: Pins | None, study: str) -> str | None:
         return "the study has been retrained since"
     is_current = model.state is card.state is State.CURRENT
     if pins and is_current and card.record:
-        pinned = model_digest(load_model(pins.manifest(study), _AnyManifest))
-        is_current = pinned == card.record.outputs[MANIFEST].digest
+        is_current = pins.holds_manifest(study, card.record.outputs[MANIFEST].digest)
     return None if is_current else "its data or settings have changed"

@@ -26,7 +26,8 @@ class GapEffect(Fitted):
         from sklearn.linear_model import PoissonRegressor
 
         rng, gaps = np.random.default_rng(0), np.isnan(training)
-        is_full = gaps.sum(axis=1) <= np.sort(gaps.sum(axis=1))[:_FULLEST].max()
+        lacking = gaps.sum(axis=1)
+        is_full = lacking <= np.sort(lacking)[:_FULLEST].max()
         whole = rng.choice(training[is_full], _TRIALS)
         is_hidden = rng.random(whole.shape) < rng.uniform(0, _MOST_HIDDEN, (_TRIALS, 1))
         if not is_full.all():

@@ -1,6 +1,6 @@
 """The stored profile model."""
 
-from typing import Any, Self
+from typing import Self
 
 import polars as pl
 
@@ -34,9 +34,9 @@ class ProfileModel(StudyModel):
         study: ProfileStudy,
         probes: pl.DataFrame,
         detectors: pl.DataFrame,
-        **provenance: Any,
+        data_fingerprint: str,
     ) -> Self:
-        """From the study's rows of those two tables; `provenance` goes on the card."""
+        """From the study's rows of those two tables."""
         training = samples.inputs_of(TRAINING)
         own = detectors.filter(detector=AUTOENCODER).row(0, named=True)
         card = ModelCard(
@@ -62,7 +62,7 @@ class ProfileModel(StudyModel):
                 },
             },
             limits=_LIMITS,
-            **provenance,
+            data_fingerprint=data_fingerprint,
         )
         return cls(card=card, profiler=profiler)
 

@@ -1,7 +1,7 @@
 """The stored risk model: for each outcome, the selected equation and the horizons it answers."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -75,9 +75,10 @@ class RiskModel(StudyModel):
         layout: Layout,
         study: RiskStudy,
         horizons: pl.DataFrame,
-        **provenance: Any,
+        training_rows: int,
+        data_fingerprint: str,
     ) -> Self:
-        """`horizons` has the study's rows of `survival.horizons`; `provenance` goes on the card."""
+        """`horizons` has the study's rows of `survival.horizons`."""
         order = [*(study.outcomes or ()), *layout.competing, *(d.disease for d in diseases)]
         diseases = sorted(diseases, key=lambda d: (d.equation is None, order.index(d.disease)))
         methods = ", ".join(f"{d.method} for {d.disease}" for d in diseases if d.method)
@@ -98,7 +99,8 @@ class RiskModel(StudyModel):
                 if row[column] is not None
             },
             limits=_limits(diseases, layout, study),
-            **provenance,
+            training_rows=training_rows,
+            data_fingerprint=data_fingerprint,
         )
         return cls(card=card, layout=layout, diseases=tuple(diseases))
 

@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 from biobank_assets.errors import BiobankError
 from biobank_assets.fitted import Fitted
 from biobank_assets.store.atomic import replacing
-from biobank_assets.store.models import load_model
+from biobank_assets.store.models import load_model, model_digest
 from biobank_assets.store.partitions import Store
 
 MODEL, MANIFEST = "model", "manifest"
@@ -20,11 +20,10 @@ class ModelFiles(NamedTuple):
     manifest: Path
 
 
-class _OfModel(Fitted):
-    """A manifest, as far as it names its model."""
+class _AnyManifest(Fitted):
+    """A manifest as it was stored, by whichever version."""
 
-    model_config = ConfigDict(extra="ignore")
-    model_digest: str
+    model_config = ConfigDict(extra="allow")
 
 
 def model_step(study: str) -> str:
@@ -43,7 +42,7 @@ def latest(store: Store, study: str) -> ModelFiles:
             raise BiobankError(f"{study!r} has no stored model. `biobank run {study}` builds it.")
         paths.append(store.path(step, record, output))
         digests.append(record.outputs[output].digest)
-    if load_model(paths[1], _OfModel).model_digest != digests[0]:
+    if _model_of(paths[1]) != digests[0]:
         raise BiobankError(f"The last run of {study!r} did not finish. Run `biobank run {study}`.")
     return ModelFiles(*paths)
 
@@ -67,7 +66,7 @@ class Pins:
         return self._folder / f"{study}.{digest[:16]}.model"
 
     def files(self, study: str) -> ModelFiles:
-        digest = load_model(self.manifest(study), _OfModel).model_digest
+        digest = _model_of(self.manifest(study))
         return ModelFiles(self.model(study, digest), self.manifest(study))
 
     def pin(self, study: str, files: ModelFiles, digest: str) -> None:
@@ -87,3 +86,11 @@ class Pins:
     def holds(self, study: str, digest: str) -> bool:
         """Whether the pinned model is the one with this digest."""
         return self.model(study, digest).exists()
+
+    def holds_manifest(self, study: str, digest: str) -> bool:
+        return model_digest(load_model(self.manifest(study), _AnyManifest)) == digest
+
+
+def _model_of(manifest: Path) -> str:
+    """The digest of the model that a manifest describes."""
+    return load_model(manifest, _AnyManifest).model_dump()["model_digest"]

@@ -4,9 +4,8 @@ from functools import partial
 
 import polars as pl
 
-from biobank_assets.cohort import CohortInfo
 from biobank_assets.cohort.top_codes import top_coded
-from biobank_assets.pipeline.cohorts import cohort_step, sample_columns
+from biobank_assets.pipeline.cohorts import cohort_step, read_info, sample_columns
 from biobank_assets.pipeline.genetics import inputs
 from biobank_assets.pipeline.job import Job
 from biobank_assets.pipeline.scan import model_needs, read_models
@@ -74,8 +73,7 @@ def _back_transfer(name: str, study: TransferStudy, table: Table, job: Job) -> O
     wanted = [column for fitted in models.preprocessors.values() for column in fitted.inputs]
     partners = (p if p in wanted else p.partition(".")[2] for p in pairing.in_target.values())
     renamed = dict(zip(partners, pairing.from_source(people.cohort), strict=True))
-    target = cohort_step(study.target)
-    info = job.model(target, CohortInfo, "info", job.partitions_of(target)[-1])
+    info = read_info(job, study.target)
     as_in_target = top_coded(pl.DataFrame(renamed), info.top_codes)
     if absent := [column for column in wanted if column not in as_in_target]:
         job.notice(f"{name}: {study.source} gets no risk curves, because it lacks {some(absent)}.")

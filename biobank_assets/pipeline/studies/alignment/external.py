@@ -70,7 +70,7 @@ def _people(
     name: str, study: TransferStudy, external: External, job: Job
 ) -> tuple[Cohort, pl.DataFrame]:
     """A sample of each person who did not train, with its inputs under the source's names."""
-    from biobank_assets.learning.guard import model_inputs
+    from biobank_assets.learning.guard import check_inputs
     from biobank_assets.learning.matching import check_shift, pair_inputs
     from biobank_assets.learning.population import eligible, is_earliest, population
     from biobank_assets.transfer.method import NO_FOLD
@@ -81,7 +81,7 @@ def _people(
     selectors = stored.read_target(job, name, source).pairing.in_source
     pairing = pair_inputs(source, cohort, [selectors[column] for column in schema.names])
     check_shift(pairing, source, cohort, accept=study.accept_shift)
-    model_inputs(cohort, pairing.in_target.values(), predicts=external.labels)
+    check_inputs(cohort, pairing.in_target.values(), predicts=external.labels)
     inputs = pairing.from_target(cohort)
     target = stored.read_target(job, name, cohort)
     is_new = ~target.is_twin & pl.Series(target.fold == NO_FOLD)

@@ -123,7 +123,7 @@ def _left_out(name: str, study: TransferStudy, target: stored.Target, job: Job) 
 
 
 def _unseen(study: TransferStudy, target: stored.Target, imputer: "Imputer") -> pl.DataFrame:
-    from biobank_assets.learning.guard import model_inputs
+    from biobank_assets.learning.guard import check_inputs
     from biobank_assets.transfer.checks import unseen
     from biobank_assets.transfer.method import NO_FOLD
     from biobank_assets.transfer.training import count_measured
@@ -131,7 +131,7 @@ def _unseen(study: TransferStudy, target: stored.Target, imputer: "Imputer") -> 
     names = study.checks.unseen
     if seen := set(target.cohort.locate(names)) & set(target.pairing.in_target.values()):
         raise BiobankError(f"`checks.unseen` names {min(seen)!r}, which is an input. Leave it out.")
-    model_inputs(
+    check_inputs(
         target.cohort, target.pairing.in_target.values(), predicts=target.cohort.locate(names)
     )
     is_measured = count_measured(target.cohort.select(names), len(target.cohort)) > 0

@@ -1,6 +1,5 @@
 """Extracts the training rows. It is cheap, and while its outputs are equal nothing is retrained."""
 
-from collections.abc import Iterable
 from functools import partial
 from textwrap import shorten
 
@@ -42,7 +41,7 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
 
 
 def _pairs(study: TransferStudy, scans: bool, job: Job) -> Outputs:
-    from biobank_assets.learning.guard import model_inputs
+    from biobank_assets.learning.guard import check_inputs, check_panel
     from biobank_assets.learning.matching import check_shift, pair_inputs
     from biobank_assets.learning.population import covariate_names, eligible
     from biobank_assets.transfer.training import FEWEST_PEOPLE, Training
@@ -61,8 +60,8 @@ def _pairs(study: TransferStudy, scans: bool, job: Job) -> Outputs:
     panel = source.select(study.panel)
     if taken := [name for name in panel.columns if name.casefold() in _RESERVED]:
         raise BiobankError(f"An analyte cannot be named {taken[0]!r}. Give it a `rename`.")
-    _refuse_leaks(source, study.panel)
-    model_inputs(source, pairing.in_source.values(), predicts=panel.columns)
+    check_panel(source, study.panel)
+    check_inputs(source, pairing.in_source.values(), predicts=panel.columns)
     training = Training.select(
         source,
         pairing.from_source(source),
@@ -74,7 +73,7 @@ def _pairs(study: TransferStudy, scans: bool, job: Job) -> Outputs:
     )
     panel_pairing = pair_inputs(source, target, (), optional=training.panel.columns)
     if target is not source:
-        _refuse_leaks(target, panel_pairing.in_target.values())
+        check_panel(target, panel_pairing.in_target.values())
         for shared in (pairing, panel_pairing):
             check_shift(shared, source, eligible(target, study.where), accept=study.accept_shift)
     if unlearnt := [c.name for c in panel if c.name not in training.panel and c.count()]:
@@ -91,16 +90,6 @@ def _pairs(study: TransferStudy, scans: bool, job: Job) -> Outputs:
         "pairing": pairing,
         "panel_pairing": panel_pairing,
     }
-
-
-def _refuse_leaks(cohort: Cohort, panel: Iterable[str]) -> None:
-    """A measured panel is an input of survival models, so it is guarded as the inputs are."""
-    for column, modality in cohort.locate(panel).items():
-        if reason := "it is a label" if modality is None else cohort.info.barred.get(column):
-            raise BiobankError(
-                f"{column!r} of cohort {cohort.name!r} cannot be an analyte: {reason.rstrip('.')}. "
-                "Leave it out of the study's `panel`."
-            )
 
 
 def _training_population(study: TransferStudy, scans: bool, job: Job) -> Cohort:
