@@ -1,6 +1,6 @@
 """The matrix that the classifiers read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -22,9 +22,11 @@ class Matrix:
     """Neither centred nor scaled, so that a read weighs no more in a rare taxon than in another."""
     input_of: np.ndarray
     """For each feature, a number that stands for its input."""
+    log_cpm: tuple[int, ...] = ()
+    """The features that are a taxon's log CPM. Their level is zero where it was not found."""
 
     def __getitem__(self, rows: np.ndarray) -> "Matrix":
-        return Matrix(self.standardised[rows], self.levels[rows], self.input_of)
+        return replace(self, standardised=self.standardised[rows], levels=self.levels[rows])
 
 
 class Features(Fitted):
@@ -64,4 +66,6 @@ class Features(Fitted):
         standardised, levels = (
             np.hstack(view, dtype=np.float32) for view in zip(*blocks, strict=True)
         )
-        return Matrix(standardised, levels, np.unique(self.sources, return_inverse=True)[1])
+        input_of = np.unique(self.sources, return_inverse=True)[1]
+        log_cpm = np.flatnonzero(~self.is_log_ratio)[ordinary.shape[1] :]
+        return Matrix(standardised, levels, input_of, tuple(log_cpm.tolist()))

@@ -1,5 +1,6 @@
-"""The ensemble's kernel models: ridge regression of the classes on the angle between samples."""
+"""The ensemble's kernel models: weighted sums of a sample's similarity to each training sample."""
 
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -11,9 +12,10 @@ from biobank_assets.fitted import Fitted
 from biobank_assets.learning.networks import in_chunks
 
 KERNEL_ROWS = 5000
-"""A kernel model learns from at most this many samples, since its cost is cubic in them."""
+"""A kernel model learns from at most this many samples, since it compares every pair."""
 
 _RIDGE = 0.1
+_CROWD = 10
 
 
 class Reach(Fitted):
@@ -25,11 +27,13 @@ class Reach(Fitted):
     """So many leading principal components are shrunk before angles are measured."""
     log_odds_per_probability: float
     knee: float
-    """Beyond these log odds a score grows only slowly, so that one twin cannot make it certain."""
+    """Beyond these log odds a score grows only as a logarithm."""
+    ceiling: float | None = None
+    """No score passes this, so that one twin cannot make it certain."""
 
 
 _BROAD = Reach(sharpness=4, damped_components=0, log_odds_per_probability=4, knee=8)
-_LOCAL = Reach(sharpness=10, damped_components=32, log_odds_per_probability=32, knee=0.5)
+_LOCAL = Reach(sharpness=20, damped_components=32, log_odds_per_probability=3, knee=1, ceiling=4.5)
 
 
 class Damping(Fitted):
@@ -54,10 +58,10 @@ class Damping(Fitted):
     def apply(self, values: np.ndarray) -> np.ndarray:
         return values - (values @ self.components.T * self.shares) @ self.components
 
-    def normalise(self, centred: np.ndarray) -> np.ndarray:
-        """The rows, scaled so that they have unit length once damped."""
-        lengths = np.linalg.norm(self.apply(centred), axis=1, keepdims=True)
-        return centred / np.maximum(lengths, 1e-6)
+    def directions(self, centred: np.ndarray) -> np.ndarray:
+        """The rows, damped and at unit length."""
+        damped = self.apply(centred)
+        return damped / _lengths(damped)
 
 
 class Kernel(Fitted):
@@ -65,54 +69,58 @@ class Kernel(Fitted):
     centre: np.ndarray
     damping: Damping
     directions: np.ndarray
-    """The training rows, damped and at unit length."""
+    """Of the training rows."""
     coefficients: np.ndarray
 
     @classmethod
     def broad(cls, matrix: Matrix, target: np.ndarray, classes: int, seed: int) -> Self:
         """Follows trends across many samples."""
-        return cls._fit(_BROAD, matrix, np.eye(classes)[target], seed)
+        return cls._fit(_BROAD, _ridge, matrix, np.eye(classes)[target], seed)
 
     @classmethod
     def local(cls, matrix: Matrix, target: np.ndarray, classes: int, seed: int) -> Self:
         """Follows the few samples that are alike beyond the cohort's main trends."""
-        return cls._fit(_LOCAL, matrix, np.eye(classes)[target], seed)
+        return cls._fit(_LOCAL, _votes, matrix, np.eye(classes)[target], seed)
 
     @classmethod
-    def _fit(cls, reach: Reach, matrix: Matrix, indicators: np.ndarray, seed: int) -> Self:
+    def _fit(
+        cls,
+        reach: Reach,
+        weigh: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        matrix: Matrix,
+        indicators: np.ndarray,
+        seed: int,
+    ) -> Self:
         chosen = np.random.default_rng(seed).permutation(len(indicators))[:KERNEL_ROWS]
         levels, indicators = matrix.levels[chosen], indicators[chosen].astype(np.float32)
         centre = levels.mean(axis=0)
         damping = Damping.fit(levels - centre, reach.damped_components, seed)
-        directions = damping.apply(damping.normalise(levels - centre))
-
-        gram = _similarity(directions, directions, reach.sharpness)
-        gram[np.diag_indices_from(gram)] += _RIDGE
-        factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-        log_odds = reach.log_odds_per_probability * (indicators - indicators.mean(axis=0))
+        directions = damping.directions(levels - centre)
+        coefficients = weigh(_similarity(directions, directions, reach.sharpness), indicators)
         return cls(
             reach=reach,
             centre=centre,
             damping=damping,
             directions=directions,
-            coefficients=cho_solve(factor, log_odds, check_finite=False),
+            coefficients=reach.log_odds_per_probability * coefficients,
         )
 
     def scores(self, matrix: Matrix) -> np.ndarray:
         def regress(levels: np.ndarray) -> np.ndarray:
-            new = self.damping.apply(self.damping.normalise(levels - self.centre))
+            new = self.damping.directions(levels - self.centre)
             return _similarity(new, self.directions, self.reach.sharpness) @ self.coefficients
 
         return self._soften(in_chunks(regress, matrix.levels))
 
     def contributions(self, matrix: Matrix) -> np.ndarray:
         """Gradients integrated from the centre (a closed form), then softened in proportion."""
-        sharpness = self.reach.sharpness
-        scaled = self.damping.normalise(matrix.levels - self.centre)
-        cosines = self.damping.apply(scaled) @ self.directions.T
+        sharpness, centred = self.reach.sharpness, matrix.levels - self.centre
+        damped = self.damping.apply(centred)
+        lengths = _lengths(damped)
+        cosines = damped / lengths @ self.directions.T
         slopes = sharpness * np.exp(-sharpness) * exprel(sharpness * cosines)
         gradients = [self.damping.apply(slopes * c @ self.directions) for c in self.coefficients.T]
-        parts = scaled[:, :, None] * np.stack(gradients, axis=2)
+        parts = (centred / lengths)[:, :, None] * np.stack(gradients, axis=2)
 
         at_centre = np.exp(-sharpness) * self.coefficients.sum(axis=0, dtype=np.float64)
         run = parts.sum(axis=1, keepdims=True)
@@ -120,7 +128,32 @@ class Kernel(Fitted):
         return parts * np.divide(rise, run, out=np.ones_like(rise), where=run != 0)
 
     def _soften(self, log_odds: np.ndarray) -> np.ndarray:
-        return self.reach.knee * np.arcsinh(log_odds / self.reach.knee)
+        knee = self.reach.knee
+        return np.clip(knee * np.arcsinh(log_odds / knee), None, self.reach.ceiling)
+
+
+def _ridge(gram: np.ndarray, indicators: np.ndarray) -> np.ndarray:
+    """The coefficients of a ridge regression of the classes."""
+    gram[np.diag_indices_from(gram)] += _RIDGE
+    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    return cho_solve(factor, indicators - indicators.mean(axis=0), check_finite=False)
+
+
+def _votes(gram: np.ndarray, indicators: np.ndarray) -> np.ndarray:
+    """Each sample's vote for its class, such that the median sample gets 1 from all the others.
+
+    A sample in a crowd resembles many by chance, so its vote is divided by the root of its typical
+    similarity to its nearest.
+    """
+    np.fill_diagonal(gram, 0)
+    crowd = min(_CROWD, len(gram) - 1)
+    nearest = np.partition(gram, -crowd, axis=1)[:, -crowd:]
+    weights = np.exp(-np.log(nearest).mean(axis=1) / 2)
+    return indicators * weights[:, None] / np.median(gram @ weights)
+
+
+def _lengths(rows: np.ndarray) -> np.ndarray:
+    return np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
 
 
 def _similarity(first: np.ndarray, second: np.ndarray, sharpness: float) -> np.ndarray:

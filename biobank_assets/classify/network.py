@@ -23,13 +23,15 @@ _WIDTH = 256
 _INPUT_DROPOUT = 0.3125
 _HIDDEN_DROPOUT = 0.375
 _MAX_EPOCHS = 50
-_ENOUGH_ROWS_SEEN = 300_000
+_ENOUGH_ROWS_SEEN = 150_000
 
 
 class Network(Fitted):
     """The mean of some perceptrons with two hidden layers."""
 
     perceptrons: tuple[Layers, ...]
+    taxa: tuple[int, ...] = ()
+    """The features that tell whether a taxon was found, which it reads as an input of its own."""
     average: np.ndarray
     """The average training sample, which contributions start from."""
 
@@ -39,34 +41,45 @@ class Network(Fitted):
             epochs=int(np.clip(_ENOUGH_ROWS_SEEN / len(target), 3, _MAX_EPOCHS)),
             patience=None,
             batch_size=128,
-            learning_rate=2e-3,
-            weight_decay=0.05,
+            learning_rate=4e-3,
+            weight_decay=0.2,
             averaging=0.99,
         )
-        widths = matrix.levels.shape[1], _WIDTH, _WIDTH, classes
+        inputs = _with_presence(matrix.levels, matrix.log_cpm)
+        input_of = np.append(matrix.input_of, matrix.input_of[list(matrix.log_cpm)])
+        widths = inputs.shape[1], _WIDTH, _WIDTH, classes
         trained = train(
             _loss,
             new_layers(widths, np.random.default_rng(seed)),
-            (matrix.levels, np.eye(classes, dtype=np.float32)[target]),
+            (inputs, np.eye(classes, dtype=np.float32)[target]),
             lambda _: 0.0,
             schedule,
             seed=seed,
-            corrupt=partial(_with_dropout, matrix.input_of),
+            corrupt=partial(_with_dropout, input_of),
         )
-        return cls(perceptrons=(trained.weights,), average=matrix.levels.mean(0, keepdims=True))
+        average = inputs.mean(axis=0, keepdims=True)
+        return cls(perceptrons=(trained.weights,), taxa=matrix.log_cpm, average=average)
 
     def averaged_with(self, others: Iterable["Network"]) -> Self:
         more = tuple(layers for other in others for layers in other.perceptrons)
         return self.model_copy(update={"perceptrons": self.perceptrons + more})
 
     def scores(self, matrix: Matrix) -> np.ndarray:
-        each = [in_chunks(partial(forward, layers), matrix.levels) for layers in self.perceptrons]
+        inputs = _with_presence(matrix.levels, self.taxa)
+        each = [in_chunks(partial(forward, layers), inputs) for layers in self.perceptrons]
         return np.mean(each, axis=0)
 
     def contributions(self, matrix: Matrix) -> np.ndarray:
-        levels = np.vstack([self.average, matrix.levels]).astype(np.float64)
-        slopes = sum(_secants(layers, levels) for layers in self.perceptrons)
-        return (levels[1:] - levels[0])[:, :, None] * slopes / len(self.perceptrons)
+        inputs = np.vstack([self.average, _with_presence(matrix.levels, self.taxa)], dtype=float)
+        slopes = sum(_secants(layers, inputs) for layers in self.perceptrons)
+        parts = (inputs[1:] - inputs[0])[:, :, None] * slopes / len(self.perceptrons)
+        of_levels, of_presence = np.split(parts, [matrix.levels.shape[1]], axis=1)
+        of_levels[:, list(self.taxa)] += of_presence
+        return of_levels
+
+
+def _with_presence(levels: np.ndarray, taxa: tuple[int, ...]) -> np.ndarray:
+    return np.hstack([levels, levels[:, list(taxa)] > 0])
 
 
 def _secants(layers: Layers, values: np.ndarray) -> np.ndarray:

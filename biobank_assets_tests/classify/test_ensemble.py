@@ -58,6 +58,20 @@ def test_each_members_contributions_add_up_to_its_scores(fitted):
         assert np.ptp(remainder, axis=0).max() < 0.01 * np.ptp(member.scores(matrix))
 
 
+def test_the_network_credits_a_taxon_whose_presence_matters_however_few_its_reads():
+    random = np.random.default_rng(0)
+    is_found = random.random((1000, 8)) < 0.5
+    reads = pl.DataFrame(is_found * np.ceil(random.lognormal(0, 3, is_found.shape)))
+    samples = samples_of(cohort_of(pl.DataFrame({"diagnosis": is_found[:, 3]}), reads))
+    features = Features.fit(samples)
+    matrix = features.transform(reads)
+    network, new = Network.fit(matrix[:800], samples.target[:800], 2, 0), matrix[800:]
+    assert (network.scores(new).argmax(axis=1) == samples.target[800:]).all()
+    parts = network.contributions(new)
+    assert np.ptp(network.scores(new) - parts.sum(axis=1), axis=0).max() < 1e-3
+    assert features.sources[np.abs(parts).mean(axis=(0, 2)).argmax()] == reads.columns[3]
+
+
 def test_it_is_stored_whole(fitted, tmp_path):
     features, ensemble = fitted
     matrix = features.transform(rare_disease(20, 2)[0])

@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 from biobank_assets.classify import kernel
@@ -31,6 +33,19 @@ def test_the_broad_kernel_is_scikit_learns_kernel_ridge(households):
     reference = KernelRidge(kernel="rbf", gamma=2, alpha=0.1).fit(known, target - target.mean())
     scores = Kernel.broad(first, target, 2, 0).scores(second)[:, 1]
     assert 8 * np.sinh(scores / 8) == pytest.approx(4 * reference.predict(new), abs=1e-3)
+
+
+def test_the_local_kernel_is_a_vote_in_which_those_in_a_crowd_count_for_less():
+    random = np.random.default_rng(0)
+    first, second = (matrix_of(random.normal(size=(300, 8))) for _ in "12")
+    target = random.integers(3, size=300)
+    model = Kernel.local(first, target, 3, 0)
+    known, new = (normalize(model.damping.apply(m.levels - model.centre)) for m in (first, second))
+    distances, _ = NearestNeighbors(n_neighbors=10).fit(known).kneighbors()
+    weights = np.exp(10 * (distances**2).mean(axis=1) / 2)
+    typical = np.median((rbf_kernel(known.astype(float), gamma=10) - np.eye(300)) @ weights)
+    votes = rbf_kernel(new, known, gamma=10) * weights @ np.eye(3)[target] / typical
+    assert model.scores(second) == pytest.approx(np.arcsinh(3 * votes), abs=1e-3)
 
 
 def test_the_local_kernel_sees_likeness_under_the_main_trends(households):
