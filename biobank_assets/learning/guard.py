@@ -30,9 +30,14 @@ def check_panel(cohort: Cohort, names: Iterable[str]) -> None:
     _refuse(cohort, names, prohibited(cohort), role="an analyte", setting="`panel`")
 
 
-def refuse_outcome_names(cohort: Cohort, columns: Iterable[str], outcomes: Iterable[str]) -> None:
-    """A column with an outcome's name may hold that outcome, whichever file it came from."""
-    names = {outcome.casefold() for outcome in outcomes}
+def refuse_outcome_names(
+    cohort: Cohort, columns: Iterable[str], outcomes: Iterable[str] | None
+) -> None:
+    """A column with an outcome's name may hold that outcome, whichever file it came from.
+
+    None stands for all the cohort's outcomes.
+    """
+    names = {name.casefold() for name in (cohort.info.namesakes if outcomes is None else outcomes)}
     if shared := [column for column in columns if column.casefold() in names]:
         raise BiobankError(
             f"{shared[0]!r} of cohort {cohort.name!r} cannot be an input: it has the name of an "

@@ -9,7 +9,7 @@ from biobank_assets.cohort import Cohort
 from biobank_assets.errors import BiobankError
 from biobank_assets.fitted import Fitted
 from biobank_assets.learning.gate import OK, gate
-from biobank_assets.learning.guard import model_inputs, prohibited
+from biobank_assets.learning.guard import model_inputs, prohibited, refuse_outcome_names
 from biobank_assets.learning.population import population
 from biobank_assets.learning.preprocess import has_enough_inputs, is_gap
 from biobank_assets.learning.splits import split
@@ -76,6 +76,7 @@ def extract(
     everyone = population(cohort, study.where, releases, followed=False)
     probed = _probed(everyone, study)
     inputs = model_inputs(everyone, study.inputs, predicts=probed)
+    refuse_outcome_names(everyone, inputs.columns, study.outcomes)
     is_measured = has_enough_inputs(inputs)
     people = everyone.filter(is_measured)
     parts = split(people.samples["person_id"], SHARES, study.seed)

@@ -76,3 +76,24 @@ def test_a_small_cohort_needs_no_labels_or_outcomes(build, tmp_path):
     assert built.sql("from profile.probes").is_empty()
     statuses = set(built.sql("from profile.clusterings")["status"])
     assert statuses == {"too few people: 59, and 100 are needed"}
+
+
+@pytest.mark.parametrize(
+    "study",
+    [
+        {"kind": "profile", "cohort": "a"},
+        {"kind": "transfer", "source": "a", "target": "a", "panel": "x3"},
+    ],
+)
+def test_nothing_is_trained_on_a_column_with_an_outcomes_name(build, tmp_path, study):
+    values = planted.frame_of(planted.correlated(200, np.random.default_rng(0), columns=4))
+    values.rename({"x0": "Stroke"}).with_row_index("id").write_csv(tmp_path / "a.csv")
+    pl.DataFrame({"id": range(200), "years": 3, "event": [0, 1] * 100}).write_csv(
+        tmp_path / "b.csv"
+    )
+    stroke = {"path": "b.csv", "time": "years", "unit": "years", "event": "event"}
+    cohort = {"id": "id", "modalities": {"lab": {"path": "a.csv"}}, "outcomes": {"stroke": stroke}}
+    study = study | {"inputs": ["Stroke", "x1", "x2"]}
+    built = build(tmp_path, {"cohorts": {"a": cohort}, "studies": {"leak": study}}, may_fail=True)
+    assert "it has the name of an outcome" in " ".join(built.failures.values())
+    assert all(name in built.failures for name in built.computed if "studies/" in name)

@@ -41,7 +41,7 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
 
 
 def _pairs(study: TransferStudy, scans: bool, job: Job) -> Outputs:
-    from biobank_assets.learning.guard import check_inputs, check_panel
+    from biobank_assets.learning.guard import check_inputs, check_panel, refuse_outcome_names
     from biobank_assets.learning.matching import check_shift, pair_inputs
     from biobank_assets.learning.population import covariate_names, eligible
     from biobank_assets.transfer.training import FEWEST_PEOPLE, Training
@@ -62,6 +62,7 @@ def _pairs(study: TransferStudy, scans: bool, job: Job) -> Outputs:
         raise BiobankError(f"An analyte cannot be named {taken[0]!r}. Give it a `rename`.")
     check_panel(source, study.panel)
     check_inputs(source, pairing.in_source.values(), predicts=panel.columns)
+    refuse_outcome_names(target, pairing.in_target.values(), study.outcomes)
     training = Training.select(
         source,
         pairing.from_source(source),
