@@ -174,7 +174,8 @@ def _risk(study: RiskStudy) -> Iterator[str]:
         f"Absolute risk within {_all([f'{years:g}' for years in study.horizons])} years was "
         f"estimated from {_all(study.inputs)} by cause-specific hazards. The competing events were "
         f"{competing}. The model was chosen on training rows, by calibration first, and judged by "
-        "five-fold cross-fitting, with censoring weights and without survey weights."
+        "five-fold cross-fitting, without survey weights. Censoring weights were Kaplan-Meier "
+        "estimates, within strata of predicted risk where censoring depended on it (p < 0.01)."
     )
     yield from _endpoints(study)
     yield f"A horizon needed {study.endpoint_rules.min_events} events, and as many non-events."

@@ -1,12 +1,12 @@
 """What happened to people after their samples, and what is known of it at a horizon."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from biobank_assets.learning.gate import gate
+from biobank_assets.risk import censoring
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 
@@ -20,6 +20,8 @@ class Horizon:
     """The inverse of the chance of being followed long enough to tell. Zero for those censored
     earlier, whose share passes to the people still followed."""
     person: np.ndarray
+    strata: int = 1
+    """The number of groups of like risk within which that chance was estimated."""
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,16 @@ class Course:
         counts = self.counts(horizon)
         return gate({"events": counts["events"], "non-events": counts["non_events"]}, minimum)
 
-    def at(self, horizon: float) -> Horizon:
+    def at(self, horizon: float, risk: np.ndarray | None = None) -> Horizon:
+        """Where censoring follows the held-out `risk`, people stand in only for their like."""
         seen = self.until(horizon)
-        is_known = (seen.cause != CENSORED) | (self.years >= horizon)
-        times, followed = self._censoring_curve
-        # Just before the time: someone censored at the very moment of an event has outlasted it.
-        chance = np.append(1.0, followed)[np.searchsorted(times, seen.years)]
-        return Horizon(seen.cause == EVENT, is_known / chance, self.person)
+        is_followed = self.years >= horizon
+        is_lost = (seen.cause == CENSORED) & ~is_followed
+        strata = np.zeros(len(self), int)
+        if risk is not None and censoring.follows_risk(seen.years, is_lost, risk):
+            strata = censoring.risk_strata(risk, is_followed)
+        chance = censoring.chance_followed(seen.years, is_lost, strata)
+        return Horizon(seen.cause == EVENT, ~is_lost / chance, self.person, len(np.unique(strata)))
 
     def incidence(self, years: np.ndarray) -> pl.DataFrame:
         """The Aalen-Johansen curves at those of the times that follow-up reaches."""
@@ -90,9 +95,3 @@ class Course:
                 "competing_incidence": competing,
             }
         )
-
-    @cached_property
-    def _censoring_curve(self) -> tuple[np.ndarray, np.ndarray]:
-        from sksurv.nonparametric import kaplan_meier_estimator
-
-        return kaplan_meier_estimator(self.cause != CENSORED, self.years, reverse=True)

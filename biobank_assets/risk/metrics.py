@@ -46,7 +46,7 @@ def squared_errors(horizon: Horizon, risk: np.ndarray) -> np.ndarray:
 
 
 def observed(horizon: Horizon) -> Estimate:
-    """The risk of the event. Over a whole `Course`, it equals the Aalen-Johansen estimate."""
+    """The risk of the event. It is the mean of the Aalen-Johansen estimates of the strata."""
     value, influence = _weighted_mean(horizon, horizon.is_case)
     if not 0 < value < 1:
         return Estimate(value, np.nan, np.nan)

@@ -160,7 +160,7 @@ def _limits(diseases: Sequence[DiseaseModel], layout: Layout, study: RiskStudy) 
         "The risks are those of the cohort's people and years, without survey weights. Validate "
         "them before use elsewhere.": True,
         "It predicts, and does not explain: changing an input need not change the risk.": True,
-        "Censoring is taken to be unrelated to the outcome.": True,
+        "Among people of like risk, censoring is taken to be unrelated to the outcome.": True,
         "Each outcome is fitted apart, so the risks of causes need not add up to that of their "
         "total.": len(diseases) > 1,
         "With no competing event, the risks are as if nobody died first.": not layout.competing,

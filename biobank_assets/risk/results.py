@@ -18,7 +18,7 @@ from biobank_assets.risk.evaluation import Plan, Trial
 from biobank_assets.risk.history import PERSON
 from biobank_assets.risk.model import DiseaseModel
 from biobank_assets.risk.people import Layout
-from biobank_assets.risk.selection import Candidates, beats_control
+from biobank_assets.risk.selection import Candidates, beats_control, shared_questions
 from biobank_assets.tables import Table
 from biobank_assets.tables import risk as tables
 from biobank_assets.tables.risk import COX, LIGHTGBM, REVERSED, SELECTED, TEMPORAL
@@ -54,6 +54,7 @@ class Scored:
             "observed_to_expected": metrics.observed_to_expected(question, risk),
         }
         row = {"null_brier": observed.value * (1 - observed.value), "expected": risk.mean()}
+        row["censoring_strata"] = question.strata
         for name, estimate in estimates.items():
             row |= estimate.columns(name)
         for name, values in self.areas.items():
@@ -116,7 +117,7 @@ class Results:
             rows = np.flatnonzero(plan.fold == trial.fold)
             for model, values in self.fits[trial].risks(plan.samples[rows]).items():
                 risks.setdefault(model, np.empty((len(course), len(horizons))))[rows] = values
-        counts, questions = self._counts(course), [course.at(horizon) for horizon in horizons]
+        counts, questions = self._counts(course), shared_questions(course, horizons, risks)
         return {
             (model, horizon): _score(question, risk, plan.fold, counts)
             for model in risks
@@ -170,7 +171,9 @@ class Results:
             )
             row = _row(course, horizon, status)
             if status == OK:
-                row |= _score(course.at(horizon), risk, np.zeros(len(course)), counts).figures()
+                row |= _score(
+                    course.at(horizon, risk), risk, np.zeros(len(course)), counts
+                ).figures()
             yield row
 
     def _calibration(self) -> Iterator[Row]:

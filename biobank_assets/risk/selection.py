@@ -1,6 +1,6 @@
 """Fits the candidate models on training rows, and chooses among them, by calibration first."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -10,7 +10,7 @@ from biobank_assets.learning.bootstrap import percentile_interval, resampling_co
 from biobank_assets.learning.discrimination import areas
 from biobank_assets.learning.splits import split
 from biobank_assets.risk import metrics
-from biobank_assets.risk.course import EVENT, Horizon
+from biobank_assets.risk.course import EVENT, Course, Horizon
 from biobank_assets.risk.equation import Equation, Training
 from biobank_assets.risk.history import PERSON
 from biobank_assets.risk.people import Samples
@@ -48,8 +48,8 @@ class Candidates:
             complete += fits.completed([partial[TEMPORAL]])
 
         validation = training[fold[1]]
-        questions = [validation.course.at(horizon) for horizon in horizons]
         risks = _risks(partial, validation)
+        questions = shared_questions(validation.course, horizons, risks)
         standings = {name: _standing(name, questions, risks, seed) for name in partial}
         return cls(dict(zip(partial, complete, strict=True)), standings)
 
@@ -61,6 +61,14 @@ class Candidates:
         """By model, the risks of each sample at each horizon."""
         risks = _risks(self.equations, samples)
         return risks | {SELECTED: risks[self.selected]}
+
+
+def shared_questions(
+    course: Course, horizons: Sequence[float], risks: Mapping[str, np.ndarray]
+) -> list[Horizon]:
+    """Every model is judged with the same weights. They rest on the risks of the fullest model."""
+    fullest = risks[TEMPORAL if TEMPORAL in risks else LIGHTGBM]
+    return [course.at(horizon, risk) for horizon, risk in zip(horizons, fullest.T, strict=True)]
 
 
 def miscalibration(question: Horizon, risk: np.ndarray) -> float:

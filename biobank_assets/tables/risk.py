@@ -40,9 +40,16 @@ _AT_A_HORIZON = (
     *with_interval("brier", "Mean squared error of the risks, weighted for censoring."),
     Column("null_brier", pl.Float64, "The same, giving everyone the observed risk.", nullable=True),
     *with_interval("calibration_slope", "1 is ideal; under 1, the risks are too extreme."),
-    *with_interval("observed", "The Aalen-Johansen cumulative incidence."),
+    *with_interval("observed", "The Aalen-Johansen cumulative incidence, averaged over strata."),
     Column("expected", pl.Float64, "The mean predicted risk.", nullable=True, low=0, high=1),
     *with_interval("observed_to_expected", "1 is ideal; over 1, the risks are too low."),
+    Column(
+        "censoring_strata",
+        pl.Int64,
+        "1, or if censoring follows risk, the groups of like risk that weights were estimated in.",
+        nullable=True,
+        low=1,
+    ),
     _IS_ENRICHED,
 )
 

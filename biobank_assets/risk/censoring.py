@@ -1,0 +1,47 @@
+"""The chance of still being followed, whose inverse is a sample's weight at a horizon."""
+
+import numpy as np
+
+_MOST_STRATA = 20
+_LEAST_IN_A_STRATUM = 50
+_LEAST_FOLLOWED = 5
+"""To the horizon, in each stratum: they stand in for those of it who were censored."""
+_CLEAR_Z = 2.576  # p < 0.01
+
+
+def chance_followed(years: np.ndarray, is_lost: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Each sample's reverse Kaplan-Meier estimate within its stratum, just before its own time.
+
+    Someone who is lost at the very moment of an event has outlasted it.
+    """
+    from sksurv.nonparametric import kaplan_meier_estimator
+
+    chance = np.ones(len(years))
+    for stratum in np.unique(strata[is_lost]):
+        rows = strata == stratum
+        times, followed = kaplan_meier_estimator(~is_lost[rows], years[rows], reverse=True)
+        chance[rows] = np.append(1.0, followed)[times.searchsorted(years[rows])]
+    return chance
+
+
+def risk_strata(risk: np.ndarray, is_followed: np.ndarray) -> np.ndarray:
+    """Groups of like risk, numbered from the highest. `is_followed` is to the horizon."""
+    order = np.argsort(-risk)
+    ranked, followed = -risk[order], np.append(0, np.cumsum(is_followed[order]))
+    size = max(_LEAST_IN_A_STRATUM, len(risk) // _MOST_STRATA)
+    ends = [0]
+    while True:
+        end = max(ends[-1] + size, int(followed.searchsorted(followed[ends[-1]] + _LEAST_FOLLOWED)))
+        if end > len(risk):
+            # What is too little for a stratum joins the last one.
+            return ranked[ends[1:-1]].searchsorted(-risk, "right")
+        ends.append(int(ranked.searchsorted(ranked[end - 1], "right")))
+
+
+def follows_risk(years: np.ndarray, is_lost: np.ndarray, risk: np.ndarray) -> bool:
+    """Whether people are lost sooner or later according to their risk, by a Cox score test."""
+    order = np.argsort(-years)
+    at_risk = (-years[order]).searchsorted(-years[is_lost], "right")
+    centred = risk - risk.mean()
+    mean, square = (np.cumsum(centred[order] ** power)[at_risk - 1] / at_risk for power in (1, 2))
+    return bool(np.sum(centred[is_lost] - mean) ** 2 > _CLEAR_Z**2 * np.sum(square - mean**2))
