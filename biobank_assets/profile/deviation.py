@@ -8,13 +8,11 @@ from biobank_assets.fitted import Fitted
 from biobank_assets.learning.autoencoder import Autoencoder
 from biobank_assets.learning.networks import in_chunks
 from biobank_assets.profile.axes import Axes
-from biobank_assets.profile.gaps import GapEffect
+from biobank_assets.profile.gaps import FULLEST, PART_WEIGHTS, GapEffect, is_fullest
 from biobank_assets.profile.scaling import Scaling
 
-PART_WEIGHTS = np.array([0.7, 0.3])
-"""The reconstruction error spans more dimensions than the latent distance, and counts for more."""
-
 _LEAST_VARIANCE = 0.1  # or an input that others determine, as BMI is, would decide alone
+_FLATTERED = 1.1
 
 
 class Deviation(Fitted):
@@ -33,18 +31,35 @@ class Deviation(Fitted):
     """What each part's squares are divided by, of shape (2, measurements)."""
     gap_effect: GapEffect | None = None
     """None only while it is being fitted."""
+    unseen_gap_effect: GapEffect | None = None
+    """For samples that did not train the network, if it has learnt the fullest ones by heart, as
+    it does those few who have some assay."""
 
     @classmethod
-    def fit(cls, scaling: Scaling, network: Autoencoder, latent: int, training: np.ndarray) -> Self:
+    def fit(
+        cls,
+        scaling: Scaling,
+        network: Autoencoder,
+        latent: int,
+        training: np.ndarray,
+        validation: np.ndarray,
+    ) -> Self:
         restored = _restored(scaling, network, training)
         residuals = np.ma.masked_invalid(scaling.measured(training) - restored)
         variances = (residuals**2).mean(axis=0).filled(1).clip(min=_LEAST_VARIANCE)
-        units = np.stack([variances, np.ones_like(variances)])
+        units = np.stack([variances, np.ones_like(variances)]).astype(np.float32)
         rough = cls(scaling=scaling, network=network, axes=Axes.fit(restored, latent), units=units)
-        gap_effect = GapEffect.fit(rough.squared_parts, training)
-        rough = rough.model_copy(update={"gap_effect": gap_effect})
-        means = rough.squared_parts(training).mean(axis=0).clip(min=1e-12)
-        return rough.model_copy(update={"units": (units * means[:, None]).astype(np.float32)})
+        gap_effect = GapEffect.fit(rough.squared_parts, training, means=1)
+        fitted = rough.model_copy(update={"gap_effect": gap_effect})
+
+        seen, unseen = (
+            fitted.squared_parts(v[is_fullest(v)])[:, 0] for v in (training, validation)
+        )
+        if len(unseen) < FULLEST or np.median(unseen) <= _FLATTERED * np.median(seen):
+            return fitted
+        means = fitted.squared_parts(validation).mean(axis=0)
+        gap_effect = GapEffect.fit(rough.squared_parts, validation, means)
+        return fitted.model_copy(update={"unseen_gap_effect": gap_effect})
 
     def restore(self, values: np.ndarray) -> np.ndarray:
         """The measurements, as the embedding holds them."""
@@ -54,27 +69,37 @@ class Deviation(Fitted):
         """The embedding, on axes along which only the measurements count, and all equally."""
         return in_chunks(lambda rows: self.axes.project(self.restore(rows)), values).astype(float)
 
-    def of(self, values: np.ndarray) -> np.ndarray:
-        return np.sqrt(self.squared_parts(values) @ PART_WEIGHTS)
+    def of(self, values: np.ndarray, *, is_trained: bool = False) -> np.ndarray:
+        return np.sqrt(self.squared_parts(values, is_trained=is_trained) @ PART_WEIGHTS)
 
-    def squared_parts(self, values: np.ndarray) -> np.ndarray:
+    def squared_parts(self, values: np.ndarray, *, is_trained: bool = False) -> np.ndarray:
         """Of shape (samples, 2)."""
-        return in_chunks(lambda rows: self._terms(rows).sum(axis=2, dtype=np.float64), values)
+        return in_chunks(
+            lambda rows: self.terms(rows, self.restore(rows), is_trained).sum(2), values
+        )
 
-    def shares(self, values: np.ndarray) -> np.ndarray:
-        """With a column for each of `scaling.measured_inputs`."""
-        totals = in_chunks(lambda rows: PART_WEIGHTS @ self._terms(rows), values)
-        totals = np.add.reduceat(totals, list(self.scaling.measured_inputs.values()), axis=1)
-        return totals / totals.sum(axis=1, keepdims=True).clip(min=1e-12)
-
-    def _terms(self, values: np.ndarray) -> np.ndarray:
+    def terms(
+        self, values: np.ndarray, restored: np.ndarray, is_trained: np.ndarray | bool = False
+    ) -> np.ndarray:
         """Of shape (samples, 2, measurements). A gap has none, and the rest make up for it."""
-        measured, restored = self.scaling.measured(values), self.restore(values)
+        measured = self.scaling.measured(values)
         parts = np.stack([measured - restored, self.axes.whiten(restored, _LEAST_VARIANCE)], axis=1)
         is_seen = ~np.isnan(measured[:, None])
-        seen = is_seen.sum(axis=2, keepdims=True, dtype=np.float32)
-        terms = np.where(is_seen, parts**2 / self.units, 0) / seen.clip(min=1)
-        return terms / self.gap_effect.factors(values)[..., None] if self.gap_effect else terms
+        terms = np.where(is_seen, parts**2 / self.units, 0) / is_seen.sum(2, keepdims=True).clip(1)
+        if self.gap_effect is None:
+            return terms
+        sums = terms.sum(axis=2)
+        factors = self.gap_effect.factors(sums, values)
+        if self.unseen_gap_effect:
+            unseen = self.unseen_gap_effect.factors(sums, values)
+            factors = np.where(np.reshape(is_trained, (-1, 1)), factors, unseen)
+        return terms / factors[..., None]
+
+    def shares(self, terms: np.ndarray) -> np.ndarray:
+        """With a column for each of `scaling.measured_inputs`."""
+        firsts = list(self.scaling.measured_inputs.values())
+        totals = np.add.reduceat(PART_WEIGHTS @ terms, firsts, axis=1)
+        return totals / totals.sum(axis=1, keepdims=True).clip(min=1e-12)
 
 
 def reconstruct(network: Autoencoder, weighted: np.ndarray) -> np.ndarray:

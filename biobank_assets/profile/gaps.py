@@ -7,9 +7,43 @@ import numpy as np
 
 from biobank_assets.fitted import Fitted
 
+FULLEST = 30
+
+PART_WEIGHTS = np.array([0.7, 0.3])
+"""The reconstruction error spans more dimensions than the latent distance, and counts for more."""
+
 _TRIALS = 4000
-_FULLEST = 30
 _MOST_HIDDEN = 0.55
+_HALF_BELIEVED = 60
+_TINY = 1e-12
+
+
+class Spread(Fitted):
+    """A mean of fewer squares is noisier, and so more often high. Its cube root is about normal."""
+
+    moments: np.ndarray = np.ones(2)
+    """The mean and mean absolute deviation of that root, in the fullest samples."""
+    coefs: np.ndarray = np.zeros((2, 2))
+    """What the share of gaps, and its square, add to each."""
+
+    @classmethod
+    def fit(cls, before: np.ndarray, after: np.ndarray, hidden: np.ndarray, samples: int) -> Self:
+        """From paired scores, and the change in `_share_terms` that parts them. If they are draws
+        of few `samples`, the estimate is uncertain, and is shrunk."""
+        whole, gapped = np.cbrt(before), np.cbrt(after)
+        shift = np.linalg.lstsq(hidden, gapped - whole)[0]
+        widths = np.abs(whole - whole.mean())
+        widening = np.abs(gapped - hidden @ shift - whole.mean()) - widths
+        coefs = np.column_stack([shift, np.linalg.lstsq(hidden, widening)[0]])
+        coefs *= samples / (samples + _HALF_BELIEVED)
+        return cls(moments=np.array([whole.mean(), widths.mean() + _TINY]), coefs=coefs)
+
+    def factors(self, scores: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """By how much the noise of each sample's gaps multiplies its score."""
+        (mean, width), (shift, added) = self.moments, (_share_terms(values) @ self.coefs).T
+        roots = np.cbrt(scores.clip(min=_TINY))
+        steady = mean + (roots - shift - mean) / (1 + added.clip(min=0) / width)
+        return (roots / np.maximum(steady, roots / 2)) ** 3
 
 
 class GapEffect(Fitted):
@@ -18,36 +52,72 @@ class GapEffect(Fitted):
 
     coefs: np.ndarray
     """Of shape (features of the gaps, parts of the score), on the log scale."""
+    levels: np.ndarray = np.ones(2)
+    """What each part of a sample without gaps is divided by."""
+    spread: Spread = Spread()
 
     @classmethod
-    def fit(cls, parts_of: Callable[[np.ndarray], np.ndarray], training: np.ndarray) -> Self:
+    def fit(
+        cls,
+        parts_of: Callable[[np.ndarray], np.ndarray],
+        samples: np.ndarray,
+        means: np.ndarray | float,
+    ) -> Self:
         """The fullest samples are scored whole, and again with the others' gaps or random ones.
-        So it keeps any real difference of the people who have gaps."""
+        So it keeps any real difference of the people who have gaps. The samples' parts then have
+        about the given `means`."""
         from sklearn.linear_model import PoissonRegressor
 
-        rng, gaps = np.random.default_rng(0), np.isnan(training)
-        lacking = gaps.sum(axis=1)
-        is_full = lacking <= np.sort(lacking)[:_FULLEST].max()
-        whole = rng.choice(training[is_full], _TRIALS)
-        is_hidden = rng.random(whole.shape) < rng.uniform(0, _MOST_HIDDEN, (_TRIALS, 1))
-        if not is_full.all():
-            is_hidden[::2] = rng.choice(gaps[~is_full], _TRIALS // 2)
-        gapped = np.where(is_hidden, np.nan, whole)
+        whole, gapped = _trials(samples)
+        before, after = parts_of(whole) + 1e-6, parts_of(gapped)
         features = _features(gapped) - _features(whole)
         regression = PoissonRegressor(alpha=1e-3, fit_intercept=False, max_iter=1000)
-        coefs = [
-            regression.fit(features, after / before, sample_weight=before).coef_
-            for before, after in zip(parts_of(whole).T + 1e-6, parts_of(gapped).T, strict=True)
-        ]
-        return cls(coefs=np.column_stack(coefs))
+        coefs = np.column_stack(
+            [
+                regression.fit(features, a / b, sample_weight=b).coef_
+                for b, a in zip(before.T, after.T, strict=True)
+            ]
+        )
+        found = (parts_of(samples) / np.exp(_features(samples) @ coefs)).mean(axis=0)
+        effect = cls(coefs=coefs, levels=found.clip(min=_TINY) / means)
+        spread = Spread.fit(
+            before / effect._on_average(whole) @ PART_WEIGHTS,
+            after / effect._on_average(gapped) @ PART_WEIGHTS,
+            _share_terms(gapped) - _share_terms(whole),
+            samples=is_fullest(samples).sum(),
+        )
+        return effect.model_copy(update={"spread": spread})
 
-    def factors(self, values: np.ndarray) -> np.ndarray:
-        """By how much each sample's gaps multiply each part."""
-        return np.exp(_features(values) @ self.coefs)
+    def factors(self, parts: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """What each sample's parts are divided by."""
+        average = self._on_average(values)
+        return average * self.spread.factors(parts / average @ PART_WEIGHTS, values)[:, None]
+
+    def _on_average(self, values: np.ndarray) -> np.ndarray:
+        return self.levels * np.exp(_features(values) @ self.coefs)
+
+
+def is_fullest(values: np.ndarray) -> np.ndarray:
+    """Marks the `FULLEST` samples with the fewest gaps, and any that tie with them."""
+    lacking = np.isnan(values).sum(axis=1)
+    return lacking <= np.sort(lacking)[:FULLEST].max()
+
+
+def _trials(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Draws of the fullest samples, as they are and with more gaps."""
+    rng, is_full = np.random.default_rng(0), is_fullest(samples)
+    whole = rng.choice(samples[is_full], _TRIALS)
+    is_hidden = rng.random(whole.shape) < rng.uniform(0, _MOST_HIDDEN, (_TRIALS, 1))
+    if not is_full.all():
+        is_hidden[::2] = np.isnan(rng.choice(samples[~is_full], _TRIALS // 2))
+    return whole, np.where(is_hidden, np.nan, whole)
 
 
 def _features(values: np.ndarray) -> np.ndarray:
     """Which values are gaps, and their share, scaled up so that the ridge spares it."""
-    gaps = np.isnan(values)
-    share = gaps.mean(axis=1, keepdims=True).clip(max=_MOST_HIDDEN)
-    return np.hstack([gaps, 4 * share, 10 * share**2])
+    return np.hstack([np.isnan(values), _share_terms(values) * [4, 10]])
+
+
+def _share_terms(values: np.ndarray) -> np.ndarray:
+    share = np.isnan(values).mean(axis=1, keepdims=True).clip(max=_MOST_HIDDEN)
+    return np.hstack([share, share**2])

@@ -7,11 +7,12 @@ import polars as pl
 
 from biobank_assets.fitted import Fitted
 from biobank_assets.learning.autoencoder import Autoencoder
-from biobank_assets.learning.networks import in_chunks
+from biobank_assets.learning.networks import CHUNK_ROWS, in_chunks
 from biobank_assets.learning.preprocess import has_enough_inputs
 from biobank_assets.learning.training import UNMONITORED, Monitor
 from biobank_assets.profile.axes import Axes
-from biobank_assets.profile.deviation import PART_WEIGHTS, Deviation, reconstruct
+from biobank_assets.profile.deviation import Deviation, reconstruct
+from biobank_assets.profile.gaps import PART_WEIGHTS
 from biobank_assets.profile.reference import UNUSUAL_PERCENTILE, Reference
 from biobank_assets.profile.samples import Layout
 from biobank_assets.profile.scaling import Scaling
@@ -79,27 +80,20 @@ class Profiler(Fitted):
     def score(self, people: pl.DataFrame, is_trained: np.ndarray | bool = False) -> pl.DataFrame:
         """The results of `profiles.<study>`. `is_trained` marks the training samples."""
         values = self.scaling.standardised(people)
-        squares = self.deviation.squared_parts(values)
-        raw = np.sqrt(squares @ PART_WEIGHTS).clip(min=1e-12)
-        deviation = np.where(is_trained, self.reference.as_if_unseen(raw), raw)
-        error, distance = np.sqrt(squares.T) * deviation / raw
-        percentile = self.reference.percentile(raw, is_trained)
-        results = {
-            "deviation": deviation,
-            "percentile": percentile,
-            "is_unusual": percentile >= UNUSUAL_PERCENTILE,
-            **self._leading_drivers(values),
-            "reconstruction_error": error,
-            "latent_distance": distance,
-            **{f"dimension_{i}": column for i, column in enumerate(self.embed(values).T, 1)},
-        }
-        return self._for_those_measured(pl.DataFrame(results), people, values)
+        is_trained = np.broadcast_to(is_trained, len(values))
+        chunks = (slice(i, i + CHUNK_ROWS) for i in range(0, max(len(values), 1), CHUNK_ROWS))
+        results = pl.concat(self._results(values[rows], is_trained[rows]) for rows in chunks)
+        return self._for_those_measured(results, people, values)
 
     def drivers(self, people: pl.DataFrame) -> pl.DataFrame:
         """Each input's share of each sample's squared deviation."""
         values = self.scaling.standardised(people)
         none = dict.fromkeys(self.scaling.preprocessor.inputs, np.zeros(len(values)))
-        shares = zip(self.scaling.measured_inputs, self.deviation.shares(values).T, strict=True)
+        deviation = self.deviation
+        found = in_chunks(
+            lambda v: deviation.shares(deviation.terms(v, deviation.restore(v))), values
+        )
+        shares = zip(self.scaling.measured_inputs, found.T, strict=True)
         return self._for_those_measured(pl.DataFrame(none | dict(shares)), people, values)
 
     @classmethod
@@ -111,25 +105,48 @@ class Profiler(Fitted):
         training: np.ndarray,
         validation: np.ndarray,
     ) -> Self:
-        some = training[np.random.default_rng(0).permutation(len(training))[:_CALIBRATION_ROWS]]
-        deviation = Deviation.fit(scaling, network, latent, some)
+        some, others = (
+            values[np.random.default_rng(0).permutation(len(values))[:_CALIBRATION_ROWS]]
+            for values in (training, validation)
+        )
+        deviation = Deviation.fit(scaling, network, latent, some, others)
+        seen, unseen = deviation.of(training, is_trained=True), deviation.of(validation)
         return cls(
             deviation=deviation,
-            reference=Reference.fit(deviation.of(training), deviation.of(validation)),
+            reference=Reference.fit(seen, unseen),
             axes=Axes.fit(reconstruct(network, some * scaling.weights), latent),
         )
 
-    def _leading_drivers(self, values: np.ndarray) -> dict[str, pl.Series]:
-        def leading(rows: np.ndarray) -> np.ndarray:
-            """Positions among the measured inputs, or -1 where too few have a share."""
-            shares = np.pad(self.deviation.shares(rows), ((0, 0), (0, len(DRIVER_COLUMNS))))
-            order = np.argsort(-shares, axis=1)[:, : len(DRIVER_COLUMNS)]
-            return np.where(np.take_along_axis(shares, order, axis=1) > 0, order, -1)
-
-        names, positions = (
-            pl.Series([*self.scaling.measured_inputs, None]),
-            in_chunks(leading, values),
+    def _results(self, values: np.ndarray, is_trained: np.ndarray) -> pl.DataFrame:
+        scaling = self.scaling
+        restored = reconstruct(self.deviation.network, values * scaling.weights)
+        terms = self.deviation.terms(
+            values, scaling.measured(restored / scaling.weights), is_trained
         )
+        squares = terms.sum(axis=2)
+        raw = np.sqrt(squares @ PART_WEIGHTS).clip(min=1e-12)
+        deviation = np.where(is_trained, self.reference.as_if_unseen(raw), raw)
+        error, distance = np.sqrt(squares.T) * deviation / raw
+        percentile = self.reference.percentile(raw, is_trained)
+        embedding = self.axes.project(restored)
+        return pl.DataFrame(
+            {
+                "deviation": deviation,
+                "percentile": percentile,
+                "is_unusual": percentile >= UNUSUAL_PERCENTILE,
+                **self._leading_drivers(self.deviation.shares(terms)),
+                "reconstruction_error": error,
+                "latent_distance": distance,
+                **{f"dimension_{i}": column for i, column in enumerate(embedding.T, 1)},
+            }
+        )
+
+    def _leading_drivers(self, shares: np.ndarray) -> dict[str, pl.Series]:
+        """Null where too few inputs have a share."""
+        shares = np.pad(shares, ((0, 0), (0, len(DRIVER_COLUMNS))))
+        order = np.argsort(-shares, axis=1)[:, : len(DRIVER_COLUMNS)]
+        positions = np.where(np.take_along_axis(shares, order, axis=1) > 0, order, -1)
+        names = pl.Series([*self.scaling.measured_inputs, None])
         return {column: names.gather(positions[:, i]) for i, column in enumerate(DRIVER_COLUMNS)}
 
     def _for_those_measured(

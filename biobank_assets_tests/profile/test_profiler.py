@@ -69,6 +69,29 @@ def test_having_a_rare_assay_makes_nobody_unusual(assayed, is_used):
     assert profiler.score(planted.frame_of(new))["is_unusual"].mean() < 0.1
 
 
+def test_those_who_have_a_rare_assay_rank_like_the_rest_whether_or_not_they_trained():
+    rng = np.random.default_rng(0)
+    values, new = (planted.correlated(people, rng, columns=40) for people in (3000, 2000))
+    values[400:, :16] = np.nan
+    samples = planted.samples_of(planted.cohort_of(values))
+    profiler = planted.fit(samples)
+    trained = profiler.score(samples.inputs_of(tables.TRAINING).drop_nans("x0"), is_trained=True)
+    for scores in trained, profiler.score(planted.frame_of(new)):
+        assert scores["percentile"].mean() == pytest.approx(50, abs=5)
+
+
+def test_those_who_lack_half_of_a_small_panel_are_flagged_no_more_often():
+    profiler = planted.fit(planted.samples_of(planted.cohort_of(drawn(3000, 0))))
+    rng = np.random.default_rng(1)
+    new = planted.correlated(5000, rng)
+    halved = np.where(rng.random(new.shape).argsort(axis=1) % 2, new, np.nan)
+    whole, scores = (profiler.score(planted.frame_of(values)) for values in (new, halved))
+    assert scores["is_unusual"].mean() == pytest.approx(whole["is_unusual"].mean(), abs=0.02)
+    assert scores["percentile"].mean() == pytest.approx(whole["percentile"].mean(), abs=3)
+    halved[np.arange(len(new)), np.isnan(halved).argmin(axis=1)] += 20
+    assert profiler.score(planted.frame_of(halved))["is_unusual"].mean() > 0.9
+
+
 def test_neither_a_missing_assay_nor_scattered_gaps_move_the_percentiles():
     rng = np.random.default_rng(0)
     values, new = (planted.correlated(people, rng, columns=40) for people in (2000, 1000))
