@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
@@ -80,6 +81,12 @@ def _read_files(
     for file, rows in files.items():
         checks.check_participants(file, rows[_ID], aligned[file][recode.IN_FILE].count())
     return aligned
+
+
+@lru_cache(16)
+def _nulls(dtype: pl.DataType, rows: int) -> pl.Series:
+    """Shared by the hundreds of columns that a release lacks."""
+    return pl.Series(dtype=dtype).clear(rows)
 
 
 class _Builder:
@@ -170,7 +177,7 @@ class _Builder:
         if name in self.values:
             return self.values[name]
         dtype = self.mapping[name].dtype if name in self.mapping else pl.Float64
-        return pl.Series(name, dtype=dtype).clear(self.demographics.height)
+        return _nulls(dtype, self.demographics.height).alias(name)
 
     def _why_missing(self) -> list[pl.Series]:
         not_collected = pl.repeat(
