@@ -38,10 +38,18 @@ def risk_strata(risk: np.ndarray, is_followed: np.ndarray) -> np.ndarray:
         ends.append(int(ranked.searchsorted(ranked[end - 1], "right")))
 
 
-def follows_risk(years: np.ndarray, is_lost: np.ndarray, risk: np.ndarray) -> bool:
-    """Whether people are lost sooner or later according to their risk, by a Cox score test."""
-    order = np.argsort(-years)
-    at_risk = (-years[order]).searchsorted(-years[is_lost], "right")
-    centred = risk - risk.mean()
-    mean, square = (np.cumsum(centred[order] ** power)[at_risk - 1] / at_risk for power in (1, 2))
-    return bool(np.sum(centred[is_lost] - mean) ** 2 > _CLEAR_Z**2 * np.sum(square - mean**2))
+def follows_risk(
+    years: np.ndarray, is_lost: np.ndarray, risk: np.ndarray, person: np.ndarray
+) -> bool:
+    """Whether people are lost sooner or later according to their risk.
+
+    It is a Cox model's score test, with the larger of two variances: the model's is too small if
+    people have several samples, and the robust one is if few are lost.
+    """
+    _, time = np.unique(years, return_inverse=True)
+    at_risk, total, squares = (np.cumsum(np.bincount(time, risk**k)[::-1])[::-1] for k in range(3))
+    mean, lost = total / at_risk, np.bincount(time, is_lost)
+    expected = risk * np.cumsum(lost / at_risk)[time] - np.cumsum(mean * lost / at_risk)[time]
+    residuals = np.bincount(person, is_lost * (risk - mean[time]) - expected)
+    variance = max(lost @ (squares / at_risk - mean**2), residuals @ residuals)
+    return bool(residuals.sum() ** 2 > _CLEAR_Z**2 * variance)

@@ -67,7 +67,7 @@ class Course:
         is_followed = self.years >= horizon
         is_lost = (seen.cause == CENSORED) & ~is_followed
         strata = np.zeros(len(self), int)
-        if risk is not None and censoring.follows_risk(seen.years, is_lost, risk):
+        if risk is not None and censoring.follows_risk(seen.years, is_lost, risk, self.person):
             strata = censoring.risk_strata(risk, is_followed)
         chance = censoring.chance_followed(seen.years, is_lost, strata)
         return Horizon(seen.cause == EVENT, ~is_lost / chance, self.person, len(np.unique(strata)))

@@ -38,9 +38,11 @@ def test_observed_is_the_mean_incidence_of_the_strata():
     assert metrics.observed(question).value == pytest.approx(np.array(each)[strata].mean())
 
 
-def test_censoring_that_ignores_risk_seldom_gets_strata():
+@pytest.mark.parametrize("visits", [1, 6])
+def test_censoring_that_ignores_risk_seldom_gets_strata(visits):
+    rows = np.repeat(np.arange(300), visits)
     draws = (dropping_out(seed, 300, 0) for seed in range(400))
-    assert np.mean([course.at(5, risk).strata > 1 for _, course, risk in draws]) < 0.025
+    assert np.mean([course[rows].at(5, risk[rows]).strata > 1 for _, course, risk in draws]) < 0.025
 
 
 @pytest.mark.parametrize("seed", range(20))
