@@ -50,9 +50,12 @@ def compare(
     return detectors, overlap
 
 
-def usual_drivers(profiler: Profiler, inputs: pl.DataFrame, scores: pl.DataFrame) -> Rows:
+def usual_drivers(
+    profiler: Profiler, inputs: pl.DataFrame, scores: pl.DataFrame, is_trained: np.ndarray
+) -> Rows:
     """The rows of `profile.drivers`, the largest share first."""
-    shares = profiler.drivers(inputs.filter(scores["is_unusual"]))
+    is_unusual = scores["is_unusual"].fill_null(False).to_numpy()
+    shares = profiler.drivers(inputs.filter(is_unusual), is_trained[is_unusual])
     leaders = scores.filter("is_unusual")[DRIVER_COLUMNS[0]]
     rows: Rows = [
         {"input": name, "mean_share": shares[name].mean(), "leads": (leaders == name).sum()}

@@ -13,6 +13,7 @@ from biobank_assets.profile.scaling import Scaling
 
 _LEAST_VARIANCE = 0.1  # or an input that others determine, as BMI is, would decide alone
 _FLATTERED = 1.1
+"""The fullest samples count as learnt by heart if new ones have this times their error."""
 
 
 class Deviation(Fitted):
@@ -49,7 +50,7 @@ class Deviation(Fitted):
         variances = (residuals**2).mean(axis=0).filled(1).clip(min=_LEAST_VARIANCE)
         units = np.stack([variances, np.ones_like(variances)]).astype(np.float32)
         rough = cls(scaling=scaling, network=network, axes=Axes.fit(restored, latent), units=units)
-        gap_effect = GapEffect.fit(rough.squared_parts, training, means=1)
+        gap_effect = GapEffect.fit(rough.squared_parts, training)
         fitted = rough.model_copy(update={"gap_effect": gap_effect})
 
         seen, unseen = (
@@ -57,9 +58,8 @@ class Deviation(Fitted):
         )
         if len(unseen) < FULLEST or np.median(unseen) <= _FLATTERED * np.median(seen):
             return fitted
-        means = fitted.squared_parts(validation).mean(axis=0)
-        gap_effect = GapEffect.fit(rough.squared_parts, validation, means)
-        return fitted.model_copy(update={"unseen_gap_effect": gap_effect})
+        unseen_effect = GapEffect.fit(rough.squared_parts, validation, like=gap_effect)
+        return fitted.model_copy(update={"unseen_gap_effect": unseen_effect})
 
     def restore(self, values: np.ndarray) -> np.ndarray:
         """The measurements, as the embedding holds them."""

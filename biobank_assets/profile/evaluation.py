@@ -17,7 +17,8 @@ def evaluate(
     values, split = profiler.scaling.standardised(samples.inputs), samples.rows["split"].to_numpy()
     by_split = [values[split == part] for part in tables.SPLITS]
     profilers = {tables.AUTOENCODER: profiler, tables.PCA: profiler.linear(*by_split[:2])}
-    scores = profiler.score(samples.inputs, is_trained=split == tables.TRAINING)
+    is_trained = split == tables.TRAINING
+    scores = profiler.score(samples.inputs, is_trained)
     representations = {
         **{name: pl.DataFrame(p.embed(values), orient="row") for name, p in profilers.items()},
         "deviation": scores.select("deviation"),
@@ -25,10 +26,11 @@ def evaluate(
         **({"age": samples.controls.select("age")} if samples.notes.is_age_probed else {}),
     }
     detectors, overlap = compare(profilers, by_split, seed)
+    drivers = usual_drivers(profiler, samples.inputs, scores, is_trained)
     probes = tables.PROBES.from_rows(probe(samples, representations, replicates, seed))
     return {
         tables.PROBES: probes.sort("label", maintain_order=True),
         tables.DETECTORS: tables.DETECTORS.from_rows(detectors),
         tables.OVERLAP: tables.OVERLAP.from_rows(overlap),
-        tables.DRIVERS: tables.DRIVERS.from_rows(usual_drivers(profiler, samples.inputs, scores)),
+        tables.DRIVERS: tables.DRIVERS.from_rows(drivers),
     }

@@ -1,13 +1,14 @@
 """What gaps alone do to a score, learnt by hiding the values of samples that have them."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from biobank_assets.fitted import Fitted
 
 FULLEST = 30
+"""The fewest samples that an effect is learnt from, unless there are no more."""
 
 PART_WEIGHTS = np.array([0.7, 0.3])
 """The reconstruction error spans more dimensions than the latent distance, and counts for more."""
@@ -15,7 +16,26 @@ PART_WEIGHTS = np.array([0.7, 0.3])
 _TRIALS = 4000
 _MOST_HIDDEN = 0.55
 _HALF_BELIEVED = 60
+"""A spread that is learnt from so few samples is shrunk by half."""
 _TINY = 1e-12
+
+
+class _Trials(NamedTuple):
+    """Draws of the fullest samples, as they are and with more gaps."""
+
+    whole: np.ndarray
+    gapped: np.ndarray
+    samples: int
+    """How many there were to draw from."""
+
+    @classmethod
+    def of(cls, samples: np.ndarray) -> Self:
+        rng, is_full = np.random.default_rng(0), is_fullest(samples)
+        whole = rng.choice(samples[is_full], _TRIALS)
+        is_hidden = rng.random(whole.shape) < rng.uniform(0, _MOST_HIDDEN, (_TRIALS, 1))
+        if not is_full.all():
+            is_hidden[::2] = np.isnan(rng.choice(samples[~is_full], _TRIALS // 2))
+        return cls(whole, np.where(is_hidden, np.nan, whole), is_full.sum())
 
 
 class Spread(Fitted):
@@ -23,27 +43,33 @@ class Spread(Fitted):
 
     moments: np.ndarray = np.ones(2)
     """The mean and mean absolute deviation of that root, in the fullest samples."""
+    origin: np.ndarray = np.zeros(2)
+    """Their mean `_share_terms`."""
     coefs: np.ndarray = np.zeros((2, 2))
-    """What the share of gaps, and its square, add to each."""
+    """What those terms add to each moment."""
 
     @classmethod
-    def fit(cls, before: np.ndarray, after: np.ndarray, hidden: np.ndarray, samples: int) -> Self:
-        """From paired scores, and the change in `_share_terms` that parts them. If they are draws
-        of few `samples`, the estimate is uncertain, and is shrunk."""
+    def fit(cls, trials: _Trials, before: np.ndarray, after: np.ndarray) -> Self:
+        """From the trials' scores, before and after their values were hidden."""
+        hidden = _share_terms(trials.gapped) - _share_terms(trials.whole)
         whole, gapped = np.cbrt(before), np.cbrt(after)
         shift = np.linalg.lstsq(hidden, gapped - whole)[0]
         widths = np.abs(whole - whole.mean())
         widening = np.abs(gapped - hidden @ shift - whole.mean()) - widths
         coefs = np.column_stack([shift, np.linalg.lstsq(hidden, widening)[0]])
-        coefs *= samples / (samples + _HALF_BELIEVED)
-        return cls(moments=np.array([whole.mean(), widths.mean() + _TINY]), coefs=coefs)
+        return cls(
+            moments=np.array([whole.mean(), widths.mean() + _TINY]),
+            origin=_share_terms(trials.whole).mean(axis=0),
+            coefs=coefs * trials.samples / (trials.samples + _HALF_BELIEVED),
+        )
 
     def factors(self, scores: np.ndarray, values: np.ndarray) -> np.ndarray:
         """By how much the noise of each sample's gaps multiplies its score."""
-        (mean, width), (shift, added) = self.moments, (_share_terms(values) @ self.coefs).T
+        mean, width = self.moments
+        shift, added = ((_share_terms(values) - self.origin) @ self.coefs).T
         roots = np.cbrt(scores.clip(min=_TINY))
         steady = mean + (roots - shift - mean) / (1 + added.clip(min=0) / width)
-        return (roots / np.maximum(steady, roots / 2)) ** 3
+        return (roots / np.maximum(steady, roots / 2)) ** 3  # a shift must not take a root to zero
 
 
 class GapEffect(Fitted):
@@ -61,16 +87,16 @@ class GapEffect(Fitted):
         cls,
         parts_of: Callable[[np.ndarray], np.ndarray],
         samples: np.ndarray,
-        means: np.ndarray | float,
+        like: "GapEffect | None" = None,
     ) -> Self:
         """The fullest samples are scored whole, and again with the others' gaps or random ones.
-        So it keeps any real difference of the people who have gaps. The samples' parts then have
-        about the given `means`."""
+        So it keeps any real difference of the people who have gaps. The samples' parts then average
+        1, or what they do under the effect that this is to be `like`."""
         from sklearn.linear_model import PoissonRegressor
 
-        whole, gapped = _trials(samples)
-        before, after = parts_of(whole) + 1e-6, parts_of(gapped)
-        features = _features(gapped) - _features(whole)
+        trials = _Trials.of(samples)
+        before, after = parts_of(trials.whole) + 1e-6, parts_of(trials.gapped)
+        features = _features(trials.gapped) - _features(trials.whole)
         regression = PoissonRegressor(alpha=1e-3, fit_intercept=False, max_iter=1000)
         coefs = np.column_stack(
             [
@@ -78,13 +104,14 @@ class GapEffect(Fitted):
                 for b, a in zip(before.T, after.T, strict=True)
             ]
         )
-        found = (parts_of(samples) / np.exp(_features(samples) @ coefs)).mean(axis=0)
-        effect = cls(coefs=coefs, levels=found.clip(min=_TINY) / means)
+        parts = parts_of(samples).clip(min=_TINY)
+        wanted = (parts / like._on_average(samples)).mean(axis=0) if like else 1
+        found = (parts / cls(coefs=coefs)._on_average(samples)).mean(axis=0)
+        effect = cls(coefs=coefs, levels=found / wanted)
         spread = Spread.fit(
-            before / effect._on_average(whole) @ PART_WEIGHTS,
-            after / effect._on_average(gapped) @ PART_WEIGHTS,
-            _share_terms(gapped) - _share_terms(whole),
-            samples=is_fullest(samples).sum(),
+            trials,
+            before / effect._on_average(trials.whole) @ PART_WEIGHTS,
+            after / effect._on_average(trials.gapped) @ PART_WEIGHTS,
         )
         return effect.model_copy(update={"spread": spread})
 
@@ -101,16 +128,6 @@ def is_fullest(values: np.ndarray) -> np.ndarray:
     """Marks the `FULLEST` samples with the fewest gaps, and any that tie with them."""
     lacking = np.isnan(values).sum(axis=1)
     return lacking <= np.sort(lacking)[:FULLEST].max()
-
-
-def _trials(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Draws of the fullest samples, as they are and with more gaps."""
-    rng, is_full = np.random.default_rng(0), is_fullest(samples)
-    whole = rng.choice(samples[is_full], _TRIALS)
-    is_hidden = rng.random(whole.shape) < rng.uniform(0, _MOST_HIDDEN, (_TRIALS, 1))
-    if not is_full.all():
-        is_hidden[::2] = np.isnan(rng.choice(samples[~is_full], _TRIALS // 2))
-    return whole, np.where(is_hidden, np.nan, whole)
 
 
 def _features(values: np.ndarray) -> np.ndarray:

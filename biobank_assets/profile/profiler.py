@@ -85,14 +85,15 @@ class Profiler(Fitted):
         results = pl.concat(self._results(values[rows], is_trained[rows]) for rows in chunks)
         return self._for_those_measured(results, people, values)
 
-    def drivers(self, people: pl.DataFrame) -> pl.DataFrame:
+    def drivers(self, people: pl.DataFrame, is_trained: np.ndarray | bool = False) -> pl.DataFrame:
         """Each input's share of each sample's squared deviation."""
-        values = self.scaling.standardised(people)
+        values, deviation = self.scaling.standardised(people), self.deviation
         none = dict.fromkeys(self.scaling.preprocessor.inputs, np.zeros(len(values)))
-        deviation = self.deviation
-        found = in_chunks(
-            lambda v: deviation.shares(deviation.terms(v, deviation.restore(v))), values
-        )
+
+        def of_chunk(rows: np.ndarray, is_trained: np.ndarray) -> np.ndarray:
+            return deviation.shares(deviation.terms(rows, deviation.restore(rows), is_trained))
+
+        found = in_chunks(of_chunk, values, np.broadcast_to(is_trained, len(values)))
         shares = zip(self.scaling.measured_inputs, found.T, strict=True)
         return self._for_those_measured(pl.DataFrame(none | dict(shares)), people, values)
 

@@ -80,6 +80,17 @@ def test_those_who_have_a_rare_assay_rank_like_the_rest_whether_or_not_they_trai
         assert scores["percentile"].mean() == pytest.approx(50, abs=5)
 
 
+def test_newcomers_rank_as_they_should_when_nobody_has_every_input():
+    def lacking_a_third(people, rng):
+        is_gap = np.arange(18) // 6 == rng.integers(3, size=(people, 1))
+        return np.where(is_gap, np.nan, planted.correlated(people, rng, columns=18))
+
+    for rng in map(np.random.default_rng, range(4)):
+        profiler = planted.fit(planted.samples_of(planted.cohort_of(lacking_a_third(2000, rng))))
+        scores = profiler.score(planted.frame_of(lacking_a_third(2000, rng)))
+        assert scores["percentile"].mean() == pytest.approx(50, abs=5)
+
+
 def test_those_who_lack_half_of_a_small_panel_are_flagged_no_more_often():
     profiler = planted.fit(planted.samples_of(planted.cohort_of(drawn(3000, 0))))
     rng = np.random.default_rng(1)
