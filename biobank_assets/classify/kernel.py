@@ -26,6 +26,7 @@ class Reach(Fitted):
     damped_components: int
     """So many leading principal components are shrunk before angles are measured."""
     log_odds_per_probability: float
+    """Scales a fitted probability, or a share of a typical sample's votes."""
     knee: float
     """Beyond these log odds a score grows only as a logarithm."""
     ceiling: float | None = None

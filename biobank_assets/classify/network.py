@@ -30,8 +30,8 @@ class Network(Fitted):
     """The mean of some perceptrons with two hidden layers."""
 
     perceptrons: tuple[Layers, ...]
-    taxa: tuple[int, ...] = ()
-    """The features that tell whether a taxon was found, which it reads as an input of its own."""
+    log_cpm: tuple[int, ...] = ()
+    """As in `Matrix`. Whether each is above zero is an input of its own."""
     average: np.ndarray
     """The average training sample, which contributions start from."""
 
@@ -58,28 +58,28 @@ class Network(Fitted):
             corrupt=partial(_with_dropout, input_of),
         )
         average = inputs.mean(axis=0, keepdims=True)
-        return cls(perceptrons=(trained.weights,), taxa=matrix.log_cpm, average=average)
+        return cls(perceptrons=(trained.weights,), log_cpm=matrix.log_cpm, average=average)
 
     def averaged_with(self, others: Iterable["Network"]) -> Self:
         more = tuple(layers for other in others for layers in other.perceptrons)
         return self.model_copy(update={"perceptrons": self.perceptrons + more})
 
     def scores(self, matrix: Matrix) -> np.ndarray:
-        inputs = _with_presence(matrix.levels, self.taxa)
+        inputs = _with_presence(matrix.levels, self.log_cpm)
         each = [in_chunks(partial(forward, layers), inputs) for layers in self.perceptrons]
         return np.mean(each, axis=0)
 
     def contributions(self, matrix: Matrix) -> np.ndarray:
-        inputs = np.vstack([self.average, _with_presence(matrix.levels, self.taxa)], dtype=float)
+        inputs = np.vstack([self.average, _with_presence(matrix.levels, self.log_cpm)], dtype=float)
         slopes = sum(_secants(layers, inputs) for layers in self.perceptrons)
         parts = (inputs[1:] - inputs[0])[:, :, None] * slopes / len(self.perceptrons)
         of_levels, of_presence = np.split(parts, [matrix.levels.shape[1]], axis=1)
-        of_levels[:, list(self.taxa)] += of_presence
+        of_levels[:, list(self.log_cpm)] += of_presence
         return of_levels
 
 
-def _with_presence(levels: np.ndarray, taxa: tuple[int, ...]) -> np.ndarray:
-    return np.hstack([levels, levels[:, list(taxa)] > 0])
+def _with_presence(levels: np.ndarray, log_cpm: tuple[int, ...]) -> np.ndarray:
+    return np.hstack([levels, levels[:, list(log_cpm)] > 0])
 
 
 def _secants(layers: Layers, values: np.ndarray) -> np.ndarray:
