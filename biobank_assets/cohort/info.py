@@ -23,8 +23,8 @@ class CohortInfo(Fitted):
     """The window outside which a column's value suggests a coding error."""
     barred: dict[str, str] = {}
     """Columns that are never inputs, each with the reason."""
-    namesakes: tuple[str, ...] = ()
-    """The outcomes whose name a column has too, for the steps that do not read outcomes."""
+    namesakes: dict[str, str] = {}
+    """The outcome whose name a column has, by column, for the steps that do not read outcomes."""
     defined_by: dict[str, tuple[str, ...]] = {}
     """For a label, the columns that define it and so cannot predict it. An outcome's are barred."""
     label_rules: dict[str, str] = {}

@@ -37,7 +37,8 @@ def refuse_outcome_names(
 
     None stands for all the cohort's outcomes.
     """
-    names = {name.casefold() for name in (cohort.info.namesakes if outcomes is None else outcomes)}
+    outcomes = cohort.info.namesakes.values() if outcomes is None else outcomes
+    names = {outcome.casefold() for outcome in outcomes}
     if shared := [column for column in columns if column.casefold() in names]:
         raise BiobankError(
             f"{shared[0]!r} of cohort {cohort.name!r} cannot be an input: it has the name of an "

@@ -88,13 +88,13 @@ def assemble(
     """The cohort, with the settings that every kind shares applied to it."""
     described = roster.samples.select("sample_id", "person_id", "visit", "visit_years")
     barred = dict.fromkeys(settings.barred, _LISTED)
-    columns = {column.casefold() for frame in modalities.values() for column in frame.columns}
-    diseases = followed.outcomes["disease"].unique().sort()
+    diseases = {name.casefold(): name for name in followed.outcomes["disease"].unique().sort()}
+    columns = (column for frame in modalities.values() for column in frame.columns)
     shared = {
         "is_simulated": settings.simulated,
         "is_enriched": settings.enriched,
         "barred": info.barred | barred,
-        "namesakes": tuple(disease for disease in diseases if disease.casefold() in columns),
+        "namesakes": {c: diseases[c.casefold()] for c in columns if c.casefold() in diseases},
         "plausible": settings.plausible,
         "all_cause_death": followed.death,
     }

@@ -16,7 +16,7 @@ from biobank_assets.tables import imputation
 
 _SETTINGS = {
     *("source", "target", "inputs", "covariates", "panel", "scale", "seed", "accept_shift"),
-    *("where", "train_where", "train_releases", "test_releases"),
+    *("where", "train_where", "train_releases", "test_releases", "outcomes"),
 }
 _RESERVED = {
     column.name
