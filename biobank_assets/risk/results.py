@@ -171,9 +171,8 @@ class Results:
             )
             row = _row(course, horizon, status)
             if status == OK:
-                row |= _score(
-                    course.at(horizon, risk), risk, np.zeros(len(course)), counts
-                ).figures()
+                question = course.at(horizon, risk)
+                row |= _score(question, risk, np.zeros(len(course)), counts).figures()
             yield row
 
     def _calibration(self) -> Iterator[Row]:
