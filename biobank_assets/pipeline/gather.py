@@ -46,6 +46,9 @@ def as_published(table: Table) -> Table:
 def _gather(table: Table, simulated: list[str], job: Job) -> Outputs:
     parts = list(_parts(job, table))
     rows = pl.concat(parts, how="diagonal_relaxed") if parts else table.empty()
+    # Results that an earlier version stored lack the columns that have been declared since.
+    later = [c for c in table.columns if c.nullable and c.name not in rows.columns]
+    rows = rows.with_columns(pl.lit(None, c.dtype).alias(c.name) for c in later)
     if IS_STALE not in table.columns:
         return {table: rows.drop(IS_STALE.name, strict=False)}
     return {table: rows.with_columns(pl.col(STUDY.name).is_in(simulated).alias(IS_SIMULATED.name))}

@@ -3,6 +3,7 @@
 import shutil
 import threading
 import time
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -13,6 +14,8 @@ from biobank_assets.pipeline.run import Run
 from biobank_assets.pipeline.task import State
 from biobank_assets.project import load_project
 from biobank_assets.store import checksums
+from biobank_assets.tables import Column
+from biobank_assets_tests import toy
 from biobank_assets_tests.toy import EVENTS, FILES, MODEL, ROWS, SUMS, UNLUCKY, write_release
 
 
@@ -128,6 +131,21 @@ def test_one_failing_disease_is_marked_and_leaves_the_others(toy_project, build)
     assert sums(built) == [("asthma", 53, False), ("gout", 7, True)]
     comment = built.sql("SELECT comment FROM duckdb_tables() WHERE table_name = 'sums'").item()
     assert comment.startswith("OUT OF DATE")
+
+
+def test_results_from_before_a_column_was_declared_are_published_without_it(
+    toy_project, build, monkeypatch
+):
+    build(toy_project)
+    added = Column("added", pl.Int64, "Of a later version.", nullable=True)
+    monkeypatch.setattr(toy, "TOTALS", replace(toy.TOTALS, columns=(*toy.TOTALS.columns, added)))
+    write_release(toy_project, "b", [("p4", "gout", UNLUCKY), ("p5", "asthma", UNLUCKY)])
+    built = build(toy_project, may_fail=True)
+    assert set(built.failures) == {f"{SUMS} [gout]", f"{SUMS} [asthma]"}
+    assert built.sql("SELECT total, added FROM toy.sums ORDER BY 1").rows() == [
+        (7, None),
+        (8, None),
+    ]
 
 
 @pytest.mark.parametrize("pattern", ["toy.rows/a/toy.rows*", "toy.rows/a/record.json", "*/*/*.npz"])
