@@ -15,7 +15,7 @@ Array = Any
 Layer = dict[str, np.ndarray]
 Layers = list[Layer]
 
-CHUNK_ROWS = 2048
+_CHUNK_ROWS = 2048
 
 
 def new_layer(inputs: int, outputs: int, rng: np.random.Generator) -> Layer:
@@ -44,7 +44,11 @@ def activate(values: Array) -> Array:
     return 0.5 * values * (1 + values.__array_namespace__().tanh(0.851 * values))
 
 
+def chunks(rows: int) -> list[slice]:
+    """At least one, so that no rows still give a result of the right shape."""
+    return [slice(start, start + _CHUNK_ROWS) for start in range(0, max(rows, 1), _CHUNK_ROWS)]
+
+
 def in_chunks(function: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
     """A row-wise function of some arrays, with working memory that does not grow with the rows."""
-    starts = range(0, max(len(arrays[0]), 1), CHUNK_ROWS)
-    return np.concatenate([function(*(a[s : s + CHUNK_ROWS] for a in arrays)) for s in starts])
+    return np.concatenate([function(*(a[rows] for a in arrays)) for rows in chunks(len(arrays[0]))])

@@ -7,7 +7,7 @@ import polars as pl
 
 from biobank_assets.fitted import Fitted
 from biobank_assets.learning.autoencoder import Autoencoder
-from biobank_assets.learning.networks import CHUNK_ROWS, in_chunks
+from biobank_assets.learning.networks import chunks, in_chunks
 from biobank_assets.learning.preprocess import has_enough_inputs
 from biobank_assets.learning.training import UNMONITORED, Monitor
 from biobank_assets.profile.axes import Axes
@@ -81,8 +81,7 @@ class Profiler(Fitted):
         """The results of `profiles.<study>`. `is_trained` marks the training samples."""
         values = self.scaling.standardised(people)
         is_trained = np.broadcast_to(is_trained, len(values))
-        chunks = (slice(i, i + CHUNK_ROWS) for i in range(0, max(len(values), 1), CHUNK_ROWS))
-        results = pl.concat(self._results(values[rows], is_trained[rows]) for rows in chunks)
+        results = pl.concat(self._results(values[c], is_trained[c]) for c in chunks(len(values)))
         return self._for_those_measured(results, people, values)
 
     def drivers(self, people: pl.DataFrame, is_trained: np.ndarray | bool = False) -> pl.DataFrame:

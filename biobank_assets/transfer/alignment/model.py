@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.fitted import Fitted
-from biobank_assets.learning.networks import CHUNK_ROWS, Layer, affine, in_chunks
+from biobank_assets.learning.networks import Layer, affine, chunks, in_chunks
 from biobank_assets.learning.preprocess import Preprocessor
 from biobank_assets.transfer.alignment.preparation import Preparation
 from biobank_assets.transfer.alignment.space import Residuals, Space
@@ -108,9 +108,8 @@ class Aligned(Model):
         return columns
 
     def apply(self, inputs: pl.DataFrame, fold: int | None = None) -> Carried:
-        starts = range(0, max(inputs.height, 1), CHUNK_ROWS)
-        chunks = [self.member(fold).carry(inputs.slice(start, CHUNK_ROWS)) for start in starts]
+        parts = [self.member(fold).carry(inputs[rows]) for rows in chunks(inputs.height)]
         return Carried(
-            np.concatenate([chunk.panel for chunk in chunks]),
-            np.concatenate([np.asarray(chunk.representation) for chunk in chunks]),
+            np.concatenate([part.panel for part in parts]),
+            np.concatenate([np.asarray(part.representation) for part in parts]),
         )
