@@ -27,8 +27,7 @@ wheel: $(UV)
 	$(RUN) python .ci/check_install.py $(UV) dist/*.whl
 
 docs: $(UV)
-	$(RUN) python -m biobank_assets.project.schema
-	$(RUN) python -m biobank_assets.pipeline.dictionary > docs/tables.md
+	$(RUN) python -m biobank_assets.project.dictionary > docs/tables.md
 
 $(UV):
 	$(PYTHON) -m pip install --quiet --target .uv "uv>=0.14,<0.15"

@@ -11,13 +11,13 @@ import time
 
 import numpy as np
 
-from biobank_assets.learning.training import UNMONITORED
-from biobank_assets.project.studies.alignment import Alignment
-from biobank_assets.sources.simulate import paired
-from biobank_assets.transfer.alignment.neural import recipe_for, tune_network
-from biobank_assets.transfer.alignment.preparation import Preparation
-from biobank_assets.transfer.alignment.retrieval import match_ranks
-from biobank_assets.transfer.alignment.space import Residuals
+from biobank_assets.stats.training import UNMONITORED
+from biobank_assets.studies.transfer.alignment import demo as paired
+from biobank_assets.studies.transfer.alignment.neural import recipe_for, tune_network
+from biobank_assets.studies.transfer.alignment.preparation import Preparation
+from biobank_assets.studies.transfer.alignment.retrieval import match_ranks
+from biobank_assets.studies.transfer.alignment.settings import Alignment
+from biobank_assets.studies.transfer.alignment.space import Residuals
 
 SIZES = {"small": paired.SMALL, "paper": paired.PAPER}
 

@@ -13,12 +13,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from biobank_assets.learning.preprocess import Preprocessor
-from biobank_assets.project.studies.alignment import Alignment
-from biobank_assets.sources.simulate import paired
+from biobank_assets.stats.preprocess import Preprocessor
+from biobank_assets.studies.transfer.alignment import demo as paired
+from biobank_assets.studies.transfer.alignment.methods import fit, fit_control
+from biobank_assets.studies.transfer.alignment.settings import Alignment
+from biobank_assets.studies.transfer.method import FOLDS, FitContext, Pairs
 from biobank_assets.survival import concordance, fit_cox
-from biobank_assets.transfer.alignment.methods import fit, fit_control
-from biobank_assets.transfer.method import FOLDS, Pairs, Run
 
 SIZES = {"small": paired.SMALL, "paper": paired.PAPER}
 COVARIATES = ("age", "sex", "bmi")
@@ -48,8 +48,8 @@ def gains(size: paired.Size, seed: int) -> pl.DataFrame:
     pairs = Pairs(inputs[: size.paired], panel - panel.mean(0), person % FOLDS, person, COVARIATES)
 
     settings = Alignment(cross_fit=False)
-    real = fit("auto", pairs, settings, Run(seed))
-    control = fit_control(real, pairs, settings, Run(seed))
+    real = fit("auto", pairs, settings, FitContext(seed))
+    control = fit_control(real, pairs, settings, FitContext(seed))
     print(f"Seed {seed}: {real.notes[0]}", flush=True)
 
     outcomes = cohort.time_years[is_scanned], cohort.is_event[is_scanned]

@@ -19,33 +19,33 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 from timing import timed
 
-from biobank_assets.classify.ensemble import Answers, Ensemble
-from biobank_assets.classify.features import Features
-from biobank_assets.classify.metrics import figures
-from biobank_assets.classify.samples import Layout, Samples
-from biobank_assets.learning.bootstrap import resampling_counts
-from biobank_assets.sources.simulate.microbiome import CLASS_SHARES, simulate
+from biobank_assets.stats.bootstrap import resampling_counts
+from biobank_assets.studies.classify.demo import CLASS_SHARES, simulate
+from biobank_assets.studies.classify.ensemble import Answers, Ensemble
+from biobank_assets.studies.classify.features import FeatureEncoder
+from biobank_assets.studies.classify.metrics import figures
+from biobank_assets.studies.classify.samples import LabelledSamples, LabelSchema
 
 REPLICATES, PEER_REPLICATES = 1000, 50
 
 
-def simulated(people: int, taxa: int) -> Samples:
+def simulated(people: int, taxa: int) -> LabelledSamples:
     labels, counts = simulate(people, taxa)
     classes = tuple(CLASS_SHARES)
     target = labels["diagnosis"].cast(pl.Enum(classes)).to_physical().cast(pl.Int64)
     gut = {"gut": tuple(counts.columns)}
-    layout = Layout(classes=classes, counts=gut, studied=people, required=(), units={})
-    return Samples(labels.select(person_id="sample", target=target), counts, layout)
+    layout = LabelSchema(classes=classes, counts=gut, studied=people, required=(), units={})
+    return LabelledSamples(labels.select(person_id="sample", target=target), counts, layout)
 
 
-def fit(training: Samples, held_out: Samples) -> Answers:
-    features = Features.fit(training)
+def fit(training: LabelledSamples, held_out: LabelledSamples) -> Answers:
+    features = FeatureEncoder.fit(training)
     ensemble, _ = Ensemble.fit(features.transform(training.inputs), training, seed=0)
     return ensemble.answer(features.transform(held_out.inputs))
 
 
-def fit_peer(training: Samples, held_out: Samples) -> Answers:
-    features = Features.fit(training)
+def fit_peer(training: LabelledSamples, held_out: LabelledSamples) -> Answers:
+    features = FeatureEncoder.fit(training)
     known, new = (features.transform(part.inputs).standardised for part in (training, held_out))
     members = {
         "trees": LGBMClassifier(verbose=-1, n_jobs=1),

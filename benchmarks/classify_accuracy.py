@@ -14,10 +14,10 @@ from typing import Any
 import polars as pl
 import yaml
 
-from biobank_assets.pipeline.observer import Observer
-from biobank_assets.pipeline.run import writing
-from biobank_assets.project import load_project
-from biobank_assets.store.warehouse import Warehouse
+from biobank_assets.engine.observer import Observer
+from biobank_assets.project.build import writing
+from biobank_assets.project.loading import load_project
+from biobank_assets.warehouse import Warehouse
 
 QUERIES = (
     """select study, model, panel, taxa, kappa, kappa_ci_low, kappa_ci_high, f1_weighted, f1_macro,

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from biobank_assets.pipeline.observer import Observer
-from biobank_assets.pipeline.run import writing
-from biobank_assets.project import load_project
+from biobank_assets.engine.observer import Observer
+from biobank_assets.project.build import writing
+from biobank_assets.project.loading import load_project
 from biobank_assets.sources.files.cohort import read_release
 
 PROJECT = """

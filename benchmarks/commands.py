@@ -20,7 +20,7 @@ import polars as pl
 import requests
 import yaml
 
-from biobank_assets.store.warehouse import Warehouse
+from biobank_assets.warehouse import Warehouse
 
 BIOBANK = [sys.executable, "-m", "biobank_assets"]
 OF_COHORT = {"cohort": "people", "inputs": "clinical"}

@@ -24,10 +24,10 @@ import pandas as pd
 import polars as pl
 from scipy import stats
 
-from biobank_assets.genetics.catalog import Catalog
-from biobank_assets.genetics.look_up import look_up
-from biobank_assets.sources.gwas_catalog.parse import COLUMNS, read_catalog
-from biobank_assets.transfer.explaining.correlations import correlate
+from biobank_assets.sources.gwas.catalog import Catalog
+from biobank_assets.sources.gwas.parse import COLUMNS, read_catalog
+from biobank_assets.studies.transfer.explaining.correlations import correlate
+from biobank_assets.studies.transfer.genetics.look_up import look_up
 
 TRAITS, GENES, DISEASES, SAMPLED_ANALYTES = 10_000, 30_000, 200, 20
 

@@ -20,10 +20,10 @@ from threadpoolctl import threadpool_limits
 
 from biobank_assets.cohort import Cohort, CohortInfo
 from biobank_assets.cohort.cohort import make_samples
-from biobank_assets.project.studies.transfer import Recipe
-from biobank_assets.transfer.fitting import fit_control, fit_imputer
-from biobank_assets.transfer.method import Run
-from biobank_assets.transfer.training import Training
+from biobank_assets.studies.transfer.fitting import fit_control, fit_imputer
+from biobank_assets.studies.transfer.method import FitContext
+from biobank_assets.studies.transfer.settings import Recipe
+from biobank_assets.studies.transfer.training import TrainingSet
 
 SHUFFLES = 20
 SCORED_PEOPLE = 20_000
@@ -74,9 +74,9 @@ class Simulator:
 def ours(inputs: pl.DataFrame, panel: pl.DataFrame, target: pl.DataFrame) -> pl.DataFrame:
     """Everything that a study trains: folds, nulls, the final model and the shuffled control."""
     cohort = Cohort("source", make_samples(range(inputs.height)), {}, info=CohortInfo())
-    training = Training.select(cohort, inputs, panel, required=inputs.columns, scale="linear")
-    imputer, _ = fit_imputer(Recipe(), training, Run())
-    fit_control(Recipe(), imputer, training, Run())
+    training = TrainingSet.select(cohort, inputs, panel, required=inputs.columns, scale="linear")
+    imputer, _ = fit_imputer(Recipe(), training, FitContext())
+    fit_control(Recipe(), imputer, training, FitContext())
     imputer.is_unlike(target)
     return imputer.impute(target)
 

@@ -18,10 +18,10 @@ from sklearn.cluster import HDBSCAN
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from threadpoolctl import threadpool_limits
 
-from biobank_assets.profile.clustering.methods import METHODS
-from biobank_assets.profile.evaluation import evaluate
-from biobank_assets.tables import profile as tables
-from biobank_assets_tests.profile import planted
+from biobank_assets.studies.profile import tables
+from biobank_assets.studies.profile.clustering.methods import METHODS
+from biobank_assets.studies.profile.evaluation import evaluate
+from biobank_assets_tests.studies.profile import planted
 
 
 def probes(data: Path, seeds: int) -> None:

@@ -21,7 +21,7 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW, make_samples
-from biobank_assets.reliability.columns import describe
+from biobank_assets.quality.columns import describe
 
 COLUMNS = 250
 

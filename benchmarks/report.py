@@ -14,7 +14,7 @@ from pathlib import Path
 import lxml.html
 import vl_convert
 
-from biobank_assets.report import write_report
+from biobank_assets.project.reporting import write_report
 from biobank_assets_tests.report.invented import DECLARED, invent, published
 
 SCANNED = (

@@ -18,34 +18,34 @@ from sksurv.util import Surv
 from threadpoolctl import threadpool_limits
 from timing import timed
 
-from biobank_assets.learning.bootstrap import resampling_counts
-from biobank_assets.risk.course import COMPETING, EVENT, Course
-from biobank_assets.risk.equation import cumulative_incidence, time_grid
-from biobank_assets.risk.metrics import areas_within_folds
-from biobank_assets.risk.people import Samples
-from biobank_assets.risk.selection import Candidates
+from biobank_assets.stats.bootstrap import resampling_counts
+from biobank_assets.studies.risk.equation import cumulative_incidence, time_grid
+from biobank_assets.studies.risk.event_times import COMPETING, EVENT, EventTimes
+from biobank_assets.studies.risk.metrics import areas_within_folds
+from biobank_assets.studies.risk.people import AtRiskSamples
+from biobank_assets.studies.risk.selection import Candidates
 
 HORIZONS = np.array([1.0, 3.0, 5.0, 10.0])
 REPLICATES, PEER_REPLICATES = 1000, 10
 
 
-def simulated(people: int, inputs: int) -> tuple[Samples, np.ndarray]:
+def simulated(people: int, inputs: int) -> tuple[AtRiskSamples, np.ndarray]:
     """With the true risks. Times are in whole months, as in NHANES."""
     rng = np.random.default_rng(0)
     values = rng.standard_normal((people, inputs))
     event, death = (0.008 * np.exp(values @ rng.normal(0, inputs**-0.5, (inputs, 2)))).T
     latent = np.stack([rng.uniform(1, 20, people), *rng.exponential(1 / np.stack([event, death]))])
-    course = Course(np.ceil(12 * latent.min(0)) / 12, latent.argmin(0), np.arange(people))
+    course = EventTimes(np.ceil(12 * latent.min(0)) / 12, latent.argmin(0), np.arange(people))
     truth = (event / (event + death))[:, None] * -np.expm1(-np.outer(event + death, HORIZONS))
     rows = pl.DataFrame({"person_id": course.person})
-    return Samples(rows, course, pl.DataFrame(values), ()), truth
+    return AtRiskSamples(rows, course, pl.DataFrame(values), ()), truth
 
 
-def fit(training: Samples, held_out: Samples) -> np.ndarray:
+def fit(training: AtRiskSamples, held_out: AtRiskSamples) -> np.ndarray:
     return Candidates.fit(training, HORIZONS, seed=0).risks(held_out)["selected"]
 
 
-def fit_peer(training: Samples, held_out: Samples) -> np.ndarray:
+def fit_peer(training: AtRiskSamples, held_out: AtRiskSamples) -> np.ndarray:
     course, grid = training.course.until(HORIZONS[-1]), time_grid(HORIZONS)
     ratios, baselines = [], []
     for cause in (EVENT, COMPETING):
@@ -58,13 +58,13 @@ def fit_peer(training: Samples, held_out: Samples) -> np.ndarray:
     ]
 
 
-def bootstrap(course: Course, risks: np.ndarray) -> None:
+def bootstrap(course: EventTimes, risks: np.ndarray) -> None:
     counts = resampling_counts(len(course), REPLICATES)
     for horizon, risk in zip(HORIZONS, risks.T, strict=True):
         areas_within_folds(course.at(horizon), risk, np.zeros(len(course)), counts)
 
 
-def bootstrap_peer(course: Course, risks: np.ndarray) -> None:
+def bootstrap_peer(course: EventTimes, risks: np.ndarray) -> None:
     """It has no competing events, so it counts them as censored."""
     seen = course.until(HORIZONS[-1] + 1)
     outcome = Surv.from_arrays(seen.cause == EVENT, course.years)

@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from biobank_assets.survey.cox import survey_cox
-from biobank_assets.survey.means import weighted_mean
-from biobank_assets.survey.variance import Clusters
+from biobank_assets.stats.survey.means import weighted_mean
+from biobank_assets.stats.survey.variance import Clusters
+from biobank_assets.survival.survey_cox import survey_cox
 
 COLUMNS, STRATA, SUBGROUPS = 12, 148, 20
 IN_R = """

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.survival.outcomes import Outcomes
-from biobank_assets.survival.plan import Arm, Comparison, Plan
+from biobank_assets.survival.plan import Arm, Comparison, ScanPlan
 from biobank_assets.survival.scan import Scan
 from biobank_assets.survival.splits import Preprocessing, placed
 
@@ -26,7 +26,7 @@ def null_p_values(evaluation: str, diseases: int, effect: float, people: int) ->
     """The events and the p-value of the difference in C, for diseases of 20 to 600 events."""
     a, b = (Arm(arm=name, blocks=("covariates", name)) for name in "ab")
     comparison = Comparison(arm=b, baseline=a)
-    plan = Plan(arms=(a, b), comparisons=(comparison,), evaluation=evaluation, replicates=0)
+    plan = ScanPlan(arms=(a, b), comparisons=(comparison,), evaluation=evaluation, replicates=0)
     rows = []
     for seed in range(diseases // DISEASES_A_COHORT):
         rng = np.random.default_rng([3, seed])

@@ -32,13 +32,13 @@ from sksurv.util import Surv
 from survival.regression import coxph_fit
 from threadpoolctl import threadpool_limits
 
-from biobank_assets.learning.threads import cores
-from biobank_assets.project.studies.base import Endpoints
-from biobank_assets.sources.simulate import biobank
+from biobank_assets.settings.study import Endpoints
+from biobank_assets.studies.survival import demo as biobank
 from biobank_assets.survival import compare_risk, fit_cox
 from biobank_assets.survival.associations import Panel
 from biobank_assets.survival.endpoints import Window
 from biobank_assets.survival.outcomes import Outcomes
+from biobank_assets.threads import cores
 
 ARMS, COVARIATES, PEER_REPLICATES = len(biobank.MODALITIES), 3, 200
 

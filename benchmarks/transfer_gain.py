@@ -15,16 +15,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from biobank_assets.learning.preprocess import Preprocessor
-from biobank_assets.pipeline.scan import inputs
-from biobank_assets.pipeline.studies.transfer.stored import features_step
-from biobank_assets.store.models import load_model
-from biobank_assets.store.partitions import Store
+from biobank_assets.engine.store.npz import load_model
+from biobank_assets.engine.store.partitions import Store
+from biobank_assets.stats.preprocess import Preprocessor
+from biobank_assets.studies.transfer.steps.stored import features_step
 from biobank_assets.survival.endpoints import Window
 from biobank_assets.survival.outcomes import Outcomes
-from biobank_assets.survival.plan import Arm, Comparison, Plan
+from biobank_assets.survival.plan import Arm, Comparison, ScanPlan
 from biobank_assets.survival.scan import Scan
 from biobank_assets.survival.splits import Preprocessing
+from biobank_assets.survival.steps import inputs
 
 OWN = ("covariates", "inputs")
 EFFECT_SD = 0.1
@@ -41,7 +41,7 @@ def stored_scan(project: Path, study: str, disease: str) -> tuple[pl.DataFrame, 
         for output in (inputs.PEOPLE, inputs.BLOCKS, inputs.RECORDS, inputs.CENSORING)
     )
     names, window = (
-        load_model(path(inputs.PLAN), Plan).blocks,
+        load_model(path(inputs.PLAN), ScanPlan).blocks,
         load_model(path(inputs.WINDOW), Window),
     )
     outcomes = window.outcomes(records, censoring.to_series().to_numpy(), [disease])
@@ -53,7 +53,7 @@ def gains(people: pl.DataFrame, own: Blocks, panels: Blocks, outcomes: Outcomes)
     baseline, blocks = Arm(arm="inputs", blocks=OWN), {**own, **panels}
     arms = [Arm(arm=name, blocks=(*OWN, name)) for name in panels]
     compared = tuple(Comparison(arm=arm, baseline=baseline) for arm in arms)
-    plan = Plan(arms=(baseline, *arms), comparisons=compared, replicates=0)
+    plan = ScanPlan(arms=(baseline, *arms), comparisons=compared, replicates=0)
     results = Scan(plan, people, blocks, Preprocessing.fit(plan, people, blocks)).run(outcomes)
     rows = pl.DataFrame(c for r in results for c in r.comparisons if c["metric"] == "c_index")
     delta = pl.col("delta")

@@ -31,3 +31,9 @@ class DiskFull(BiobankError):
             f"The disk that holds {folder} is full. Free some space and run again; "
             "the warehouse and all finished work are intact."
         )
+
+
+def some(names: Iterable[str]) -> str:
+    """The first few names, for a message."""
+    listed = [repr(name) for name in names]
+    return ", ".join(listed[:4]) + (f" and {len(listed) - 4:,} more" if len(listed) > 4 else "")

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from biobank_assets.pipeline.observer import Observer
-from biobank_assets.pipeline.run import Run, writing
-from biobank_assets.project import load_project
-from biobank_assets.store import checksums
-from biobank_assets.store.warehouse import Warehouse
+from biobank_assets.engine.observer import Observer
+from biobank_assets.engine.store import checksums
+from biobank_assets.project.build import Build, writing
+from biobank_assets.project.loading import load_project
+from biobank_assets.warehouse import Warehouse
 from biobank_assets_tests import toy
 
 # Optax's logger holds on to the stderr that it first sees, and closes it when Dagster configures
@@ -53,7 +53,7 @@ class Notices(Observer):
 class Built:
     """A project after a run."""
 
-    run: Run
+    run: Build
     notices: list[str]
 
     def sql(self, query):

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import yaml
 
-from biobank_assets.project.cohorts import FilesCohort
 from biobank_assets.sources.files.cohort import read_release
+from biobank_assets.sources.files.settings import FilesCohort
 
 COHORTS = yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), yaml.CSafeLoader)
 

@@ -3,10 +3,10 @@
 import polars as pl
 import pyreadstat
 
-from biobank_assets.project.nhanes import NhanesVariable
 from biobank_assets.sources.nhanes.harmonise import harmonise
 from biobank_assets.sources.nhanes.mapping import load_mapping
 from biobank_assets.sources.nhanes.releases import release_of
+from biobank_assets.sources.nhanes.settings import NhanesVariable
 
 
 def write_xpt(path, **columns):

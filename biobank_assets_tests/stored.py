@@ -1,7 +1,7 @@
 """Reads what a run stored."""
 
-from biobank_assets.store.models import load_model
-from biobank_assets.store.partitions import Store
+from biobank_assets.engine.store.npz import load_model
+from biobank_assets.engine.store.partitions import Store
 
 
 def stored_model(built, study, kind):

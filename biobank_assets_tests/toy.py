@@ -6,11 +6,11 @@ exports/RELEASE.csv -> files -> rows [release] -> events -> sums [disease] -> to
 
 import polars as pl
 
+from biobank_assets.engine.step import Need, Slices, Step
+from biobank_assets.engine.withdrawals import WITHDRAWN, withdrawals
 from biobank_assets.errors import BiobankError
-from biobank_assets.fitted import Fitted
-from biobank_assets.pipeline import assembly
-from biobank_assets.pipeline.cohorts import WITHDRAWN, withdrawals
-from biobank_assets.pipeline.step import Need, Slices, Step
+from biobank_assets.project import assembly
+from biobank_assets.storable import Storable
 from biobank_assets.tables import Column, Table, meta
 from biobank_assets.tables.common import DISEASE, STUDY
 
@@ -39,7 +39,7 @@ TOTALS = Table(
 )
 
 
-class Mean(Fitted):
+class Mean(Storable):
     value: float
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from biobank_assets.app.scoring import Scorer, Scores
 from biobank_assets.errors import did_you_mean
-from biobank_assets.learning.model import Input
+from biobank_assets.studies.card import Input
 
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     404: {"description": "No such model has been promoted."},

@@ -4,8 +4,8 @@ import polars as pl
 
 from biobank_assets.cohort.top_codes import top_coded
 from biobank_assets.errors import BiobankError
-from biobank_assets.learning.manifest import Manifest, expected_values
-from biobank_assets.learning.model import Input
+from biobank_assets.studies.card import Input
+from biobank_assets.studies.manifest import Manifest, expected_values
 
 FAR_OUTSIDE = 1.0
 """A value is unusual if it lies outside the usual range by more than this many of its widths."""

@@ -5,9 +5,9 @@ from pathlib import Path
 import polars as pl
 
 from biobank_assets.app.scoring import Scorer, Scores
+from biobank_assets.engine.store.atomic import replacing
 from biobank_assets.errors import BiobankError
 from biobank_assets.spreadsheets import as_text_cells
-from biobank_assets.store.atomic import replacing
 
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
 

@@ -1,36 +1,28 @@
 """The one function that scores new people, for `biobank apply`, the page and the endpoint."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
-from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import polars as pl
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from biobank_assets.app.inputs import model_ready, refuse_other_units, unusual_inputs
+from biobank_assets.engine.project import Project
+from biobank_assets.engine.store.npz import load_model
+from biobank_assets.engine.store.partitions import Store
+from biobank_assets.engine.store.pins import Pins, latest
 from biobank_assets.errors import BiobankError, did_you_mean
-from biobank_assets.learning.manifest import Manifest
-from biobank_assets.learning.model import StudyModel
-from biobank_assets.project import Project
-from biobank_assets.project.cohorts import UkbCohort
-from biobank_assets.project.project import AnyCohort
-from biobank_assets.sources.files.people import People, read_people
-from biobank_assets.sources.ukb.people import read_participants
-from biobank_assets.store.models import load_model
-from biobank_assets.store.partitions import Store
-from biobank_assets.store.stored_models import Pins, latest
+from biobank_assets.sources.files.people import People
+from biobank_assets.sources.kind import SOURCES
+from biobank_assets.studies.card import StudyModel
+from biobank_assets.studies.kind import STUDIES
+from biobank_assets.studies.manifest import Manifest
 
-_MODEL_OF_KIND = {
-    "transfer": "biobank_assets.transfer.model:TransferModel",
-    "classify": "biobank_assets.classify.model:Classifier",
-    "profile": "biobank_assets.profile.model:ProfileModel",
-    "risk": "biobank_assets.risk.model:RiskModel",
-}
 _PEOPLE_AT_ONCE = 50_000
 _MOST_ABSTENTIONS = 12
-_COHORT = TypeAdapter[AnyCohort](AnyCohort)
 
 
 @dataclass(frozen=True)
@@ -56,14 +48,13 @@ class Scorer:
             raise BiobankError(f"There is no {what} {study!r}. {did_you_mean(study, known)}")
         if promoted:
             files = pins.files(study)
-        elif project.config.studies[study].kind not in _MODEL_OF_KIND:
-            raise BiobankError(f"{study!r} compares models and keeps none. A `risk` study does.")
+        elif not STUDIES[project.config.studies[study].kind].model:
+            raise BiobankError(f"{study!r} is of a kind that keeps no model to score people with.")
         else:
             files = latest(Store(project.data), study)
         try:
             manifest = load_model(files.manifest, Manifest)
-            kind = resolve_name(_MODEL_OF_KIND[manifest.card.kind])
-            return cls(manifest, load_model(files.model, kind))
+            return cls(manifest, load_model(files.model, _model_class(manifest)))
         except ValidationError as error:
             again = f", and `biobank promote {study}` pins it" * promoted
             raise BiobankError(
@@ -132,11 +123,10 @@ class Scorer:
         columns = [*(item.name for item in asked), *visits]
         text = {item.name for item in asked if item.categories is not None} | {*visits[:1]}
         readings = []
-        for settings in map(_COHORT.validate_json, self.manifest.cohorts):
-            if isinstance(settings, UkbCohort):
-                readings.append(read_participants(path, columns, settings, text))
-            else:
-                readings.append(read_people(path, columns, settings, text))
+        for cohort in map(json.loads, self.manifest.cohorts):
+            kind = SOURCES[cohort["kind"]]
+            settings = kind.settings_class.model_validate(cohort)
+            readings.append(kind.load(kind.read_people)(path, columns, settings, text))
             if not readings[-1].missing:
                 break
         people = min(readings, key=lambda reading: len(reading.missing))
@@ -170,8 +160,13 @@ class Scorer:
 
 def promoted_studies(project: Project) -> list[str]:
     """The pin of a removed study is kept for a while, but scores nobody."""
-    kept = {name for name, study in project.config.studies.items() if study.kind in _MODEL_OF_KIND}
+    kept = {name for name, study in project.config.studies.items() if STUDIES[study.kind].model}
     return [study for study in Pins(project.data).studies() if study in kept]
+
+
+def _model_class(manifest: Manifest) -> type[StudyModel]:
+    kind = STUDIES[manifest.card.kind]
+    return kind.load(str(kind.model))
 
 
 def _column(values: list[Any]) -> pl.Series:

@@ -7,8 +7,8 @@ import polars as pl
 from shiny import ui
 
 from biobank_assets.app.scoring import Scores
-from biobank_assets.learning.manifest import Manifest, expected_values
-from biobank_assets.learning.model import Input
+from biobank_assets.studies.card import Input
+from biobank_assets.studies.manifest import Manifest, expected_values
 
 _SHOWN_PEOPLE, _CHOOSABLE_PEOPLE, _SHOWN_DRIVERS, _MOST_TYPED_INPUTS = 10, 500, 10, 100
 

@@ -28,9 +28,9 @@ def apply(
     """Score new people with a study's stored model."""
     from biobank_assets.app.output import check_output, labelled, write_scores
     from biobank_assets.app.scoring import Scorer
-    from biobank_assets.pipeline.promotion import why_stale
-    from biobank_assets.pipeline.run import Run
-    from biobank_assets.project import load_project
+    from biobank_assets.project.build import Build
+    from biobank_assets.project.loading import load_project
+    from biobank_assets.project.promotion import why_stale
 
     check_output(output, file)
     project = load_project(folder)
@@ -39,8 +39,8 @@ def apply(
     write_scores(labelled(scorer, scores), output)
     for notice in scores.notices:
         typer.echo(f"Note: {notice}", err=True)
-    run = Run(project)
-    run.preview_model(study)
-    if why := why_stale(run.planner, run.pins if promoted else None, study):
+    build = Build(project)
+    build.preview_model(study)
+    if why := why_stale(build.planner, build.pins if promoted else None, study):
         typer.echo(f"Note: This model is out of date: {why}.", err=True)
     typer.echo(f"Wrote {scores.results.height:,} rows to {output}. {scorer.manifest.statement}")

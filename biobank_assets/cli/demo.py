@@ -1,7 +1,6 @@
 """`biobank demo`."""
 
 import os
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -10,25 +9,20 @@ import typer
 from biobank_assets.cli.run import run
 
 
-class Size(StrEnum):
-    SMALL = "small"
-    BIOBANK = "biobank"
-
-
 def demo(
     folder: Annotated[
         Path, typer.Option("--project", "-p", metavar="DIR", help="Where to write the project.")
     ] = Path("data/demo"),
     size: Annotated[
-        Size,
+        str,
         typer.Option(help="`small` has every kind of study; `biobank` is one full-size scan."),
-    ] = Size.SMALL,
+    ] = "small",
 ) -> None:
     """Write a simulated project with planted truths, and run it. Needs no network."""
     from biobank_assets.cli.terminal import out
-    from biobank_assets.sources.simulate.demo import write_demo
+    from biobank_assets.studies.demo import write_demo
 
-    write_demo(folder, size.value)
+    write_demo(folder, size)
     os.environ.pop("BIOBANK_GWAS_SOURCE", None)  # it would replace the demo's toy catalogue
     out.print(f"The project in {folder} is simulated: nothing in it describes real people.")
     run(folder=folder)

@@ -18,7 +18,7 @@ def init(
     """Look at a folder's files, and write a commented biobank.yaml to edit."""
     from biobank_assets.project.loading import FILE_NAME
     from biobank_assets.project.schema import SCHEMA_FILE, schema_text
-    from biobank_assets.sources.starter.text import starter_text
+    from biobank_assets.project.starter import starter_text
 
     folder = directory or folder
     path = folder / FILE_NAME
@@ -26,7 +26,7 @@ def init(
         raise BiobankError(f"{path} exists. Edit it, or move it away to start again.")
     folder.mkdir(parents=True, exist_ok=True)
     text, checks = starter_text(folder)
-    (folder / SCHEMA_FILE.name).write_text(schema_text(), encoding="utf-8")
+    (folder / SCHEMA_FILE).write_text(schema_text(), encoding="utf-8")
     path.write_text(text, encoding="utf-8")
     for check in checks:
         typer.echo(f"Check: {check}")

@@ -17,15 +17,15 @@ def report(
 ) -> None:
     """Write the results as one HTML page that opens offline, and as a workbook."""
     from biobank_assets.cli.terminal import TerminalObserver
-    from biobank_assets.pipeline.run import Run
-    from biobank_assets.project import load_project
-    from biobank_assets.report import write_report
+    from biobank_assets.project.build import Build
+    from biobank_assets.project.loading import load_project
+    from biobank_assets.project.reporting import write_report
 
     project = load_project(folder)
-    run = Run(project, TerminalObserver())
+    build = Build(project, TerminalObserver())
     # Local files are looked at, but no service is asked for news.
-    run.preview(watch=lambda step: not step.asks_service)
-    behind = run.behind
+    build.preview(watch=lambda step: not step.asks_service)
+    behind = build.behind
 
     page = output or folder / project.report.relative_to(project.folder)
     workbook = write_report(project, page, behind)

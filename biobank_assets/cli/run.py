@@ -8,7 +8,7 @@ import typer
 from biobank_assets.cli.options import HERE, ProjectFolder
 
 if TYPE_CHECKING:
-    from biobank_assets.pipeline.run import Launcher, Run
+    from biobank_assets.project.build import Build, Launcher
 
 
 def run(
@@ -27,12 +27,12 @@ def run(
     """Bring the project up to date, and publish its warehouse."""
     from biobank_assets.cli import summary
     from biobank_assets.cli.terminal import TerminalObserver
-    from biobank_assets.pipeline.run import Run, writing
-    from biobank_assets.project import load_project
+    from biobank_assets.project.build import Build, writing
+    from biobank_assets.project.loading import load_project
 
     project, observer = load_project(folder), TerminalObserver()
     if dry_run:
-        preview = Run(project, observer, accept_shrink=force)
+        preview = Build(project, observer, accept_shrink=force)
         selected = preview.select(names or [])
         preview.preview(watch=lambda step: step.name in selected)
         summary.print_plan(preview, selected)
@@ -47,7 +47,7 @@ def run(
         raise typer.Exit(1)
 
 
-def _launcher(update: "Run") -> "Launcher":
+def _launcher(update: "Build") -> "Launcher":
     from biobank_assets.defs.instance import open_instance
     from biobank_assets.defs.launch import DagsterLauncher
 

@@ -10,7 +10,7 @@ def serve(folder: ProjectFolder = HERE, port: Port = 8000) -> None:
     import uvicorn
 
     from biobank_assets.app.server import HOST, create_app
-    from biobank_assets.project import load_project
+    from biobank_assets.project.loading import load_project
 
     app, url = create_app(load_project(folder)), f"http://{HOST}:{port}"
     typer.echo(f"The page is at {url}, and {url}/openapi.json describes the endpoint.")

@@ -32,7 +32,7 @@ def sql(
     import duckdb
 
     from biobank_assets.spreadsheets import as_text_cells
-    from biobank_assets.store.warehouse import Warehouse
+    from biobank_assets.warehouse import Warehouse
 
     with Warehouse(folder / "data").connect() as connection:
         try:

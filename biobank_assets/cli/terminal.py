@@ -8,8 +8,8 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 
-from biobank_assets.pipeline.observer import Observer
-from biobank_assets.pipeline.step import Step
+from biobank_assets.engine.observer import Observer
+from biobank_assets.engine.step import Step
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)

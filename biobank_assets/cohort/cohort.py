@@ -9,7 +9,7 @@ import polars as pl
 
 from biobank_assets.cohort.info import CohortInfo
 from biobank_assets.errors import BiobankError, did_you_mean
-from biobank_assets.nested import merge
+from biobank_assets.merging import deep_merge
 from biobank_assets.tables import Column, common
 
 ONLY_RELEASE = "all"
@@ -211,7 +211,7 @@ def concat_releases(releases: Sequence[Cohort]) -> Cohort:
         labels=stack(r.labels for r in releases),
         outcomes=stack(r.outcomes for r in releases),
         follow_up=stack(r.follow_up for r in releases),
-        info=CohortInfo.model_validate(reduce(merge, (r.info.model_dump() for r in releases))),
+        info=CohortInfo.model_validate(reduce(deep_merge, (r.info.model_dump() for r in releases))),
     )
 
 

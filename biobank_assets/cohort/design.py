@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Mapping
 import polars as pl
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.fitted import Fitted
+from biobank_assets.storable import Storable
 
 
-class Weight(Fitted):
+class Weight(Storable):
     """A sampling weight: a column of the cohort's `design` modality."""
 
     within: str | None = None
@@ -17,7 +17,7 @@ class Weight(Fitted):
     """The column to use instead for `joint_releases`, when all of them are analysed."""
 
 
-class SurveyDesign(Fitted):
+class SurveyDesign(Storable):
     """A stratified cluster design. The `design` modality holds `stratum`, `psu` and the weights."""
 
     weights: dict[str, Weight]

@@ -2,10 +2,10 @@
 
 from biobank_assets.cohort.design import SurveyDesign
 from biobank_assets.cohort.top_codes import TopCode
-from biobank_assets.fitted import Fitted
+from biobank_assets.storable import Storable
 
 
-class CohortInfo(Fitted):
+class CohortInfo(Storable):
     """Facts that let code downstream treat every cohort alike."""
 
     is_simulated: bool = False

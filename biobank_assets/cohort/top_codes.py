@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from biobank_assets.fitted import Fitted
+from biobank_assets.storable import Storable
 
 
-class TopCode(Fitted):
+class TopCode(Storable):
     limit: float
     indicator: str
     """The column that marks the capped rows. It enters every model beside the capped one."""

@@ -8,10 +8,10 @@ import dagster as dg
 from biobank_assets.defs import naming
 from biobank_assets.defs.metadata import declared_metadata, stored_metadata
 from biobank_assets.defs.resources import Pipeline
-from biobank_assets.pipeline.graph import Graph
-from biobank_assets.pipeline.run import Run
-from biobank_assets.pipeline.step import Step, table_step
-from biobank_assets.pipeline.task import State, Task
+from biobank_assets.engine.graph import Graph
+from biobank_assets.engine.step import Step, table_step
+from biobank_assets.engine.task import State, Task
+from biobank_assets.project.build import Build
 
 _Event = dg.MaterializeResult[Any] | dg.AssetMaterialization | dg.AssetCheckResult
 
@@ -115,7 +115,7 @@ def _check_results(step: Step, tasks: Sequence[Task]) -> Iterator[dg.AssetCheckR
 
 
 def _materialisations(
-    context: dg.AssetExecutionContext, run: Run, tasks: Sequence[Task]
+    context: dg.AssetExecutionContext, run: Build, tasks: Sequence[Task]
 ) -> Iterator[_Event]:
     """If some partitions failed, the others are reported one by one, so only those show red."""
     good = {task.partition: task for task in tasks if task.state is State.CURRENT}

@@ -9,10 +9,11 @@ from filelock import Timeout
 
 from biobank_assets.defs.launch import DagsterLauncher
 from biobank_assets.defs.resources import LoggingObserver, as_failure
-from biobank_assets.pipeline.run import Run, project_lock, writing
-from biobank_assets.pipeline.task import State
-from biobank_assets.project import Project, load_project
-from biobank_assets.store.fingerprints import digest
+from biobank_assets.engine.fingerprints import digest
+from biobank_assets.engine.project import Project
+from biobank_assets.engine.task import State
+from biobank_assets.project.build import Build, project_lock, writing
+from biobank_assets.project.loading import load_project
 
 _ASK_AGAIN_SECONDS = 600
 """If a run leaves the very same work undone, as when it is killed, the sensor waits this long."""
@@ -67,7 +68,7 @@ def _due_work(folder: Path) -> str | None:
     """A checksum of what a run would do now, if anything. Raises `Timeout` during a run."""
     project = load_project(folder)
     with project_lock(project).acquire(blocking=False):
-        run = Run(project)
+        run = Build(project)
         run.preview(watch=lambda step: not step.asks_service)
         run.store.checksums.save()
         due = [(task.name, task.fingerprint) for task in run.tasks if task.state is State.STALE]

@@ -6,10 +6,10 @@ import dagster as dg
 import polars as pl
 
 from biobank_assets.defs.plots import plot_metadata
-from biobank_assets.pipeline.run import Run
-from biobank_assets.pipeline.step import Step, table_step
-from biobank_assets.pipeline.task import Task
-from biobank_assets.project import Project
+from biobank_assets.engine.project import Project
+from biobank_assets.engine.step import Step, table_step
+from biobank_assets.engine.task import Task
+from biobank_assets.project.build import Build
 from biobank_assets.tables import Table
 
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 24
@@ -25,7 +25,7 @@ def declared_metadata(step: Step) -> dict[str, Any]:
     return {"dagster/table_name": table.name, "dagster/column_schema": _schema(table, types)}
 
 
-def stored_metadata(run: Run, task: Task) -> dict[str, Any]:
+def stored_metadata(run: Build, task: Task) -> dict[str, Any]:
     """Why a partition was computed, its row counts, and the first rows of its first table."""
     record, step = task.record, task.step
     assert record is not None
@@ -43,13 +43,13 @@ def stored_metadata(run: Run, task: Task) -> dict[str, Any]:
         if not table.is_person_level or _may_show_people(run.project):
             metadata["preview"] = _preview(head[:, :_PREVIEW_COLUMNS])
         if step.name == table_step(table) and not task.partition:
-            metadata |= plot_metadata(table.name, path)
+            metadata |= plot_metadata(run.project, table.name, path)
     return metadata
 
 
 def _may_show_people(project: Project) -> bool:
-    """NHANES is public. A user's own participants are shown only on request."""
-    is_public = all(cohort.kind == "nhanes" for cohort in project.config.cohorts.values())
+    """A user's own participants are shown only on request."""
+    is_public = all(cohort.is_public for cohort in project.config.cohorts.values())
     return is_public or project.config.ui.preview_people
 
 

@@ -7,16 +7,18 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
-from biobank_assets.report.figures import KEY_FIGURES
+from biobank_assets.engine.project import Project
+from biobank_assets.project.reporting import sections
 from biobank_assets.report.query import Query
-from biobank_assets.store.warehouse import sql
+from biobank_assets.warehouse import sql
 
 _MOST_STUDIES = 6
 
 
-def plot_metadata(table_name: str, parquet_path: Path) -> dict[str, Any]:
+def plot_metadata(project: Project, table_name: str, parquet_path: Path) -> dict[str, Any]:
     """A plot for each study of a whole warehouse table; nothing for most tables."""
-    figure = KEY_FIGURES.get(table_name)
+    figures = (figure for part in sections(project).values() for figure in part.key_figures)
+    figure = next((f for f in figures if f.tables == (table_name,)), None)
     if figure is None:
         return {}
     import vl_convert

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import dagster as dg
 
+from biobank_assets.engine.observer import Observer
+from biobank_assets.engine.step import Step
 from biobank_assets.errors import BiobankError
-from biobank_assets.pipeline.observer import Observer
-from biobank_assets.pipeline.run import Run, writing
-from biobank_assets.pipeline.step import Step
-from biobank_assets.project import load_project
+from biobank_assets.project.build import Build, writing
+from biobank_assets.project.loading import load_project
 
 PROJECT_VARIABLE = "BIOBANK_PROJECT"
 
@@ -36,12 +36,12 @@ class Pipeline:
     """Lends assets the run that launched them or, if they were launched in the UI, a new one."""
 
     folder: Path
-    launcher: Run | None = None
+    launcher: Build | None = None
     error: BaseException | None = None
     """What must end the launching run too, such as a full disk. Dagster only records it."""
 
     @contextmanager
-    def run(self, context: dg.AssetExecutionContext, steps: list[str]) -> Iterator[Run]:
+    def run(self, context: dg.AssetExecutionContext, steps: list[str]) -> Iterator[Build]:
         """A run in which all that these steps need is up to date."""
         if self.launcher is not None:
             with self._passing_errors_on():

@@ -10,10 +10,9 @@ import requests
 
 from biobank_assets.defs.instance import dagster_home
 from biobank_assets.defs.resources import PROJECT_VARIABLE
-from biobank_assets.pipeline.run import project_lock
-from biobank_assets.project import Project
-from biobank_assets.project.project import source_variable
-from biobank_assets.project.sql_files import FOLDER
+from biobank_assets.engine.project import Project, source_variable
+from biobank_assets.project.build import project_lock
+from biobank_assets.warehouse.sql_files import FOLDER
 
 _HOST = "127.0.0.1"
 _POLL_SECONDS = 2
@@ -31,7 +30,7 @@ def serve_ui(project: Project, port: int) -> int:
     }
     # Dagster reads settings from the folder that it starts in, so it starts in the project's data.
     # Sources that the environment names by relative paths must then be spelled out.
-    for name in ("nhanes", "gwas"):
+    for name, _ in project.config.sources:
         if os.environ.get(source_variable(name)):
             environment[source_variable(name)] = str(project.source(name))
     command = [sys.executable, "-W", "ignore", "-m", "dagster", "dev", "--log-level", "warning"]

@@ -37,7 +37,7 @@ for _tag in ("timestamp", "value"):
 class Document:
     name: str
     content: Any
-    root: yaml.Node | None
+    root: yaml.Node | None = None
 
     def error(self, place: Place, problem: str) -> BiobankError:
         """A mistake, at the line of as much of its place as the file has."""

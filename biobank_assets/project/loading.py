@@ -1,16 +1,20 @@
 """Reads a project's biobank.yaml, or the built-in NHANES project where there is none."""
 
 from collections.abc import Iterable
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from biobank_assets.engine.project import Project
 from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.kinds import Registry
 from biobank_assets.project.document import Document, Place, read_document
 from biobank_assets.project.mistakes import first_mistake
-from biobank_assets.project.project import Configuration, Project
+from biobank_assets.settings.base import Settings
+from biobank_assets.settings.configuration import Configuration
+from biobank_assets.sources.kind import SOURCES
+from biobank_assets.studies.kind import STUDIES
 
 FILE_NAME = "biobank.yaml"
 
@@ -21,38 +25,58 @@ def load_project(folder: Path) -> Project:
         raise BiobankError(f"There is no folder {folder}. `biobank init` starts a project.")
     path = folder / FILE_NAME
     if path.exists():
-        return Project(
-            folder.absolute(), _configuration(read_document(str(path), path.read_bytes()))
-        )
+        document = read_document(str(path), path.read_bytes())
+        return Project(folder.absolute(), configuration(document))
     for other in folder.iterdir():
         if other.name.lower() in (FILE_NAME, "biobank.yml", f"{FILE_NAME}.txt"):
             raise BiobankError(f"{other} is not read. Name it {FILE_NAME}.")
-    return Project(folder.absolute(), Configuration.model_validate(_built_in()))
+    return Project(folder.absolute(), configuration(Document("built in", _built_in())))
 
 
 def _built_in() -> dict[str, Any]:
-    """NHANES, with one study for each file in `builtin/`."""
-    paths = sorted(files("biobank_assets.project").joinpath("builtin").iterdir(), key=str)
-    studies = {
-        path.name.removesuffix(".yaml"): read_document(path.name, path.read_bytes()).content
-        for path in paths
-    }
-    return {"cohorts": {"nhanes": {"kind": "nhanes"}}, "studies": studies}
+    path = Path(__file__).with_name("built_in.yaml")
+    return read_document(path.name, path.read_bytes()).content
 
 
-def _configuration(document: Document) -> Configuration:
+def configuration(document: Document) -> Configuration:
+    """Only the kinds that the document names are imported."""
     content = document.content
     if not isinstance(content, dict):
         raise document.error((), "expected `cohorts:` and `studies:`. `biobank init` writes them.")
     content = {key: value for key, value in content.items() if value is not None}
     if not content.keys() & {"cohorts", "studies"}:
         content = _built_in() | content
-    try:
-        config = Configuration.model_validate(content)
-    except ValidationError as error:
-        raise document.error(*first_mistake(error, Configuration)) from None
+    for section, kinds, default in ("cohorts", SOURCES, "files"), ("studies", STUDIES, None):
+        if isinstance(content.get(section), dict):
+            content[section] = {
+                name: _of_kind(document, (section, name), given, kinds, default)
+                for name, given in content[section].items()
+            }
+    config = _validated(document, (), Configuration, content)
     _check_names(document, config)
     return config
+
+
+def _of_kind(
+    document: Document, place: Place, given: Any, kinds: Registry[Any], default: str | None
+) -> Any:
+    if not isinstance(given, dict):
+        return given
+    if (kind := given.get("kind", default)) is None:
+        raise document.error(place, f"`kind` is missing. {did_you_mean('', kinds.names)}")
+    try:
+        model = kinds[str(kind)].settings_class
+    except BiobankError as error:
+        raise document.error([*place, "kind"], str(error)) from None
+    return _validated(document, place, model, {"kind": kind} | given)
+
+
+def _validated(document: Document, place: Place, model: type[Settings], content: Any) -> Any:
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        inside, problem = first_mistake(error, model)
+        raise document.error([*place, *inside], problem) from None
 
 
 def _check_names(document: Document, config: Configuration) -> None:
@@ -63,11 +87,11 @@ def _check_names(document: Document, config: Configuration) -> None:
             document, ["cohorts", name, "modalities"], getattr(cohort, "modalities", ())
         )
     for name, study in config.studies.items():
-        for setting in ("cohort", "source", "target"):
-            if (cohort_name := getattr(study, setting, None)) not in (None, *config.cohorts):
-                advice = did_you_mean(str(cohort_name), config.cohorts)
-                if cohort_name == "nhanes":
-                    advice = "Add `nhanes: {kind: nhanes}` under `cohorts`."
+        for setting, cohort_name in zip(study.cohort_fields, study.cohort_names, strict=True):
+            if cohort_name not in config.cohorts:
+                advice = did_you_mean(cohort_name, config.cohorts)
+                if cohort_name in _built_in()["cohorts"]:
+                    advice = f"Add `{cohort_name}: {{kind: {cohort_name}}}` under `cohorts`."
                 problem = f"there is no cohort {cohort_name!r}. {advice}"
                 raise document.error(["studies", name, setting], problem)
 

@@ -23,8 +23,7 @@ _EXPECTED = {
 def first_mistake(error: ValidationError, model: type[BaseModel]) -> tuple[Place, str]:
     """The mistake to report. A misspelt setting comes before the one that it leaves missing."""
     found = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
-    is_of_kind = found["type"] == "union_tag_invalid"
-    return (*found["loc"], "kind") if is_of_kind else found["loc"], _describe(found, model)
+    return found["loc"], _describe(found, model)
 
 
 def _describe(found: ErrorDetails, model: type[BaseModel]) -> str:
@@ -35,11 +34,6 @@ def _describe(found: ErrorDetails, model: type[BaseModel]) -> str:
             return f"there is no such setting here. {did_you_mean(str(place[-1]), known)}"
         case "missing" if isinstance(place[-1], str):
             return f"`{place[-1]}` is missing."
-        case "union_tag_not_found":
-            return f"`kind` is missing. {did_you_mean('', _kinds(model, place))}"
-        case "union_tag_invalid":
-            advice = did_you_mean(context["tag"], _kinds(model, place))
-            return f"there is no kind {context['tag']!r}. {advice}"
         case "literal_error":
             choices = context["expected"].replace("'", "").replace(" or ", ", ").split(", ")
             return f"{given!r} is not allowed. {did_you_mean(str(given), choices)}"
@@ -56,23 +50,11 @@ def _describe(found: ErrorDetails, model: type[BaseModel]) -> str:
     return f"{wanted}, but found {'nothing' if given is None else repr(given)[:60]}."
 
 
-def _kinds(model: type[BaseModel], place: Place) -> list[str]:
-    return [kind for owner in _types_at(model, place) for kind in _kind(owner)]
-
-
-def _kind(owner: Any) -> tuple[str, ...]:
-    field = getattr(owner, "model_fields", {}).get("kind")
-    return get_args(field.annotation) if field else ()
-
-
 def _types_at(model: type[BaseModel], place: Place) -> list[type[BaseModel]]:
-    """The settings classes that a place may hold. Pydantic's places include each `kind`."""
+    """The settings classes that a place may hold."""
     types: list[Any] = [model]
     for part in place:
-        if len(types) > 1 and (tagged := [owner for owner in types if part in _kind(owner)]):
-            types = tagged
-        else:
-            types = [t for owner in types for t in _alternatives(_inside(owner, part))] or types
+        types = [t for owner in types for t in _alternatives(_inside(owner, part))] or types
     return [owner for owner in types if hasattr(owner, "model_fields")]
 
 

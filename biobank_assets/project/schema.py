@@ -1,14 +1,20 @@
-"""The JSON Schema of biobank.yaml, for editors. Running this module rewrites the shipped copy."""
+"""The JSON Schema of biobank.yaml, for editors. It has every kind that is installed."""
 
 import json
-from pathlib import Path
-from typing import Any
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any
 
+from pydantic import Field, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
-from biobank_assets.project.project import Configuration
+from biobank_assets.kinds import Registry
+from biobank_assets.settings.base import Identifier
+from biobank_assets.settings.configuration import Configuration
+from biobank_assets.sources.kind import SOURCES
+from biobank_assets.studies.kind import STUDIES
 
-SCHEMA_FILE = Path(__file__).with_name("biobank.schema.json")
+SCHEMA_FILE = "biobank.schema.json"
 
 
 class _ForEditors(GenerateJsonSchema):
@@ -22,9 +28,12 @@ class _ForEditors(GenerateJsonSchema):
 
 
 def schema_text() -> str:
-    schema = Configuration.model_json_schema(schema_generator=_ForEditors)
+    sections: dict[str, Any] = {"cohorts": _any_of(SOURCES), "studies": _any_of(STUDIES)}
+    model = create_model("Configuration", __base__=Configuration, **sections)
+    schema = model.model_json_schema(schema_generator=_ForEditors)
     return json.dumps({"$schema": _ForEditors.schema_dialect, **schema}, indent=1) + "\n"
 
 
-if __name__ == "__main__":
-    SCHEMA_FILE.write_text(schema_text(), encoding="utf-8")
+def _any_of(kinds: Registry[Any]) -> Any:
+    union: Any = reduce(or_, (kind.settings_class for kind in kinds))
+    return dict[Identifier, Annotated[union, Field(discriminator="kind")]], {}

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from biobank_assets.report.charts import Chart, vega_lite
+from biobank_assets.report.query import Query
 
 MOST_CHOICES = 60
 
@@ -28,6 +29,10 @@ class Figure:
     """The column whose values could be too many to draw."""
     most: int = 30
     """How many of them are drawn; in a table, how many rows are shown."""
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        return Query.of(self.sql, "").tables
 
     @cached_property
     def spec(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The page. Its charts are drawn in the browser as they come into view, by the Vega it holds."""
 
 from base64 import b64encode
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -10,11 +11,10 @@ import vl_convert
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from biobank_assets.report.figure import Figure, View
-from biobank_assets.report.figures import OF_COHORTS, OF_NHANES, OF_STUDIES
-from biobank_assets.report.findings import Finding, find
 from biobank_assets.report.methods import methods
 from biobank_assets.report.query import Query
-from biobank_assets.report.results import Results
+from biobank_assets.report.results import PublishedResults
+from biobank_assets.report.section import Finding, Section
 from biobank_assets.report.wording import as_html, cells, counted
 
 
@@ -34,7 +34,7 @@ class Shown:
 
 
 @dataclass(frozen=True)
-class Section:
+class Chapter:
     """A cohort or a study."""
 
     name: str
@@ -45,7 +45,12 @@ class Section:
     is_stale: bool
 
 
-def page(results: Results, workbook: bytes, workbook_name: str) -> str:
+def page(
+    results: PublishedResults,
+    sections: Mapping[tuple[str, str], Section],
+    workbook: bytes,
+    workbook_name: str,
+) -> str:
     config = results.project.config
     templates = Environment(
         loader=PackageLoader("biobank_assets.report"),
@@ -61,16 +66,14 @@ def page(results: Results, workbook: bytes, workbook_name: str) -> str:
         published_at=results.published_at,
         version=version("biobank-assets"),
         studies=[
-            _section(results, name, study.kind, OF_STUDIES[study.kind])
+            chapter(results, name, study.kind, sections["study", name])
             for name, study in config.studies.items()
         ],
-        cohorts=[
-            _section(results, name, "cohort", OF_NHANES if cohort.kind == "nhanes" else OF_COHORTS)
-            for name, cohort in config.cohorts.items()
-        ],
+        cohorts=[chapter(results, n, "cohort", sections["cohort", n]) for n in config.cohorts],
         not_current=pl.DataFrame(results.not_current, infer_schema_length=None),
         behind=results.behind,
-        methods=methods(results),
+        methods={n: methods(results, n, sections["study", n]) for n in config.studies},
+        asides=dict.fromkeys(section.aside for section in sections.values() if section.aside),
         models=results.rows("FROM meta.models ORDER BY study"),
         files=_files(results),
         workbook=b64encode(workbook).decode(),
@@ -79,20 +82,20 @@ def page(results: Results, workbook: bytes, workbook_name: str) -> str:
     )
 
 
-def _section(results: Results, name: str, kind: str, figures: tuple[Figure, ...]) -> Section:
+def chapter(results: PublishedResults, name: str, kind: str, section: Section) -> Chapter:
     shown = []
-    for figure in figures:
+    for figure in section.figures:
         query = Query.of(figure.sql, name)
         if results.has(query) and (rows := query.run(results.connection)).height:
             choices = rows.n_unique(figure.choose) if figure.choose else 1
             is_stale = results.is_stale(name, query.tables)
             shown.append(Shown(figure, query, figure.views(rows), choices, is_stale))
     is_stale = results.is_stale(name) or any(figure.is_stale for figure in shown)
-    finding = find(results, name, kind)
-    return Section(name, kind, finding, shown, results.is_simulated(name), is_stale)
+    finding = section.found(results, name)
+    return Chapter(name, kind, finding, shown, results.is_simulated(name), is_stale)
 
 
-def _files(results: Results) -> dict[str, pl.DataFrame]:
+def _files(results: PublishedResults) -> dict[str, pl.DataFrame]:
     """The files of each source."""
     rows = results.rows(
         "SELECT source, release, name, status, rows, sha256 FROM meta.files ORDER BY ALL"

@@ -9,7 +9,7 @@ import duckdb
 import polars as pl
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.store.warehouse.sql import identifier, literal
+from biobank_assets.warehouse.sql import identifier, literal
 
 
 @dataclass(frozen=True)

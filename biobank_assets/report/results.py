@@ -9,16 +9,16 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from biobank_assets.project import Project
+from biobank_assets.engine.project import Project
 from biobank_assets.report.query import Query
-from biobank_assets.store.warehouse import Warehouse
-from biobank_assets.store.warehouse.sql import table_identifier
+from biobank_assets.warehouse import Warehouse
+from biobank_assets.warehouse.sql import table_identifier
 
 Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Results:
+class PublishedResults:
     """An owner is a cohort or a study, by its name in the configuration."""
 
     project: Project
@@ -53,7 +53,7 @@ class Results:
 
     def is_simulated(self, owner: str) -> bool:
         if owner in self.project.config.cohorts:
-            return self.project.is_simulated_cohort(owner)
+            return self.project.config.cohorts[owner].is_simulated
         was_simulated = any(owner in self._flagged(t, "is_simulated") for t in self.tables)
         return was_simulated or self.project.is_simulated(owner)
 
@@ -96,9 +96,9 @@ class Results:
 
 
 @contextmanager
-def read_results(project: Project, behind: Collection[str] = ()) -> Iterator[Results]:
+def read_results(project: Project, behind: Collection[str] = ()) -> Iterator[PublishedResults]:
     warehouse = Warehouse(project.data)
     with warehouse.connect() as connection:
         edition = warehouse.edition()
         published_at = datetime.fromtimestamp(edition.published_at, UTC) if edition else None
-        yield Results(project, connection, published_at, behind)
+        yield PublishedResults(project, connection, published_at, behind)

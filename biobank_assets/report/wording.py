@@ -71,3 +71,10 @@ def _number(value: float | None, decimals: int, is_test: bool) -> str:
     if is_test:
         return "<0.001" if value < 0.001 else f"{value:.3f}"
     return f"{value:z,.{decimals}f}"
+
+
+_MOST_NAMES = 30
+
+
+def in_full(names: tuple[str, ...] | list[str]) -> str:
+    return listed(names, _MOST_NAMES)

@@ -9,9 +9,9 @@ import polars.selectors as cs
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
-from biobank_assets.report.results import Results
-from biobank_assets.store.warehouse.sql import table_identifier
+from biobank_assets.report.results import PublishedResults
 from biobank_assets.tables import meta
+from biobank_assets.warehouse.sql import table_identifier
 
 MOST_ROWS = 50_000
 _LONGEST_SHEET_NAME = 31
@@ -21,7 +21,7 @@ _LOGS = (meta.STATUS.name, meta.CHANGES.name)
 _ERRORS = {meta.FILES.name: ("detail",)}
 
 
-def workbook(results: Results) -> bytes:
+def workbook(results: PublishedResults) -> bytes:
     tables = [
         table
         for name, table in results.tables.items()
@@ -48,7 +48,7 @@ def _sheet_name(number: int, table: str) -> str:
     return f"S{number} {plain}"[:_LONGEST_SHEET_NAME]
 
 
-def _columns(results: Results, tables: Sequence[str]) -> pl.DataFrame:
+def _columns(results: PublishedResults, tables: Sequence[str]) -> pl.DataFrame:
     described = results.connection.sql(
         "SELECT schema_name || '.' || table_name AS name, column_name, comment AS meaning "
         "FROM duckdb_columns() ORDER BY name, column_index"

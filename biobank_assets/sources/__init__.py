@@ -1,1 +1,1 @@
-"""Readers of outside data. Each ends in a cohort or a reference table."""
+"""Readers of outside data, a folder each. `kind.py` is the interface of a kind of cohort."""

@@ -6,7 +6,7 @@ from typing import Protocol, Self
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from biobank_assets.learning.gate import OK, gate
+from biobank_assets.stats.gate import OK, gate
 from biobank_assets.survival.cox import fit_cox
 from biobank_assets.survival.design import blocks
 from biobank_assets.survival.inference import trend_p_values, weight_of_an_event

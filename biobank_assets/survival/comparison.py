@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtr
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.learning.bootstrap import percentile_interval
-from biobank_assets.learning.threads import cores, map_threads
-from biobank_assets.survival.evaluation import METRICS, Assessment, Judge, Replicates
+from biobank_assets.stats.bootstrap import percentile_interval
+from biobank_assets.survival.evaluation import METRICS, Assessment, Replicates, RiskScorer
 from biobank_assets.survival.outcomes import Outcomes, has_diseases
+from biobank_assets.threads import cores, map_threads
 
 
 @dataclass(frozen=True)
@@ -153,8 +153,8 @@ def _for_each_disease(
         columns = [score if score.ndim == 1 else score[:, disease].copy() for score in scores]
         if any((~np.isfinite(column) & outcomes.at_risk[:, disease]).any() for column in columns):
             raise BiobankError("A risk is missing or infinite. Leave that person out of `at_risk`.")
-        judge = Judge(resampled, outcomes, disease)
-        return summarise(*map(judge.assess, columns))
+        scorer = RiskScorer(resampled, outcomes, disease)
+        return summarise(*map(scorer.assess, columns))
 
     return map_threads(cores(), summary, range(outcomes.diseases))
 

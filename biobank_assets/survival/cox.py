@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.learning.threads import cores, map_threads, one_blas_thread
+from biobank_assets.survival.cox_model import CoxModel
 from biobank_assets.survival.design import Design, blocks
 from biobank_assets.survival.inference import Inference, ProportionalHazards
-from biobank_assets.survival.model import CoxModel
 from biobank_assets.survival.outcomes import Outcomes, has_diseases
 from biobank_assets.survival.penalty import Penalty
 from biobank_assets.survival.risk_sets import RiskSets
 from biobank_assets.survival.solver import BATCH, Solution, own_design, solve
+from biobank_assets.threads import cores, map_threads, one_blas_thread
 
 _SMALLEST_SHARE = 16
 """Fewer diseases are not worth a core of their own."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.learning.threads import Once
+from biobank_assets.threads import Once
 
 BLOCK_ROWS = 1024
 """Rows are taken in blocks that stay in the processor's cache."""

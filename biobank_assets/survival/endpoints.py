@@ -8,14 +8,14 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import DAYS_PER_YEAR
-from biobank_assets.fitted import Fitted
-from biobank_assets.project.studies.base import Endpoints
+from biobank_assets.settings.study import Endpoints
+from biobank_assets.storable import Storable
 from biobank_assets.survival.outcomes import Outcomes
 
 _ROUNDING_YEARS = 1e-6
 
 
-class Window(Fitted):
+class Window(Storable):
     """The years after baseline in which events count."""
 
     start: float | None

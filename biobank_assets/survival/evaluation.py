@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biobank_assets.learning.bootstrap import resampling_counts
+from biobank_assets.stats.bootstrap import resampling_counts
 from biobank_assets.survival import pairs
 from biobank_assets.survival.compiling import CACHE_LINE, aligned_zeros
 from biobank_assets.survival.outcomes import Outcomes
@@ -49,7 +49,7 @@ class _Fold(NamedTuple):
     """The false positives that each replicate may have."""
 
 
-class Judge:
+class RiskScorer:
     """Scores people for one disease. Pairs and thresholds never reach across folds."""
 
     def __init__(self, replicates: Replicates, outcomes: Outcomes, disease: int) -> None:

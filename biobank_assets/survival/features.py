@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from scipy.linalg import block_diag
 
-from biobank_assets.learning.preprocess import Preprocessor
+from biobank_assets.stats.preprocess import Preprocessor
+from biobank_assets.survival.cox_model import CoxModel
 from biobank_assets.survival.design import Design
 from biobank_assets.survival.design import blocks as row_blocks
-from biobank_assets.survival.model import CoxModel
 from biobank_assets.survival.penalty import Penalty
 from biobank_assets.survival.risk_sets import RiskSets
 from biobank_assets.survival.solver import Solution, solve
@@ -47,7 +47,7 @@ class Block:
         return cls(matrix @ basis, others, np.repeat([False, True], widths), basis)
 
 
-class Features:
+class ArmDesign:
     def __init__(self, blocks: Sequence[Block]) -> None:
         widths = [block.training.shape[1] for block in blocks]
         X = np.empty((len(blocks[0].training), sum(widths)), np.float32)

@@ -5,12 +5,12 @@ from typing import Literal
 
 import polars as pl
 
-from biobank_assets.fitted import Fitted
+from biobank_assets.storable import Storable
 
 EVERYONE = "all"
 
 
-class Arm(Fitted):
+class Arm(Storable):
     """A Cox model of each disease on some blocks of features, each with its own penalty."""
 
     arm: str
@@ -21,7 +21,7 @@ class Arm(Fitted):
     """Below 1, the arm is a point on a learning curve."""
 
 
-class Comparison(Fitted):
+class Comparison(Storable):
     """An arm against a baseline with the same population and training share."""
 
     arm: Arm
@@ -34,7 +34,7 @@ class Comparison(Fitted):
         return self.family or f"{self.arm.arm} vs {self.baseline.arm}, {self.arm.population}"
 
 
-class Plan(Fitted):
+class ScanPlan(Storable):
     """The arms of a scan, and the rules by which they are judged."""
 
     arms: tuple[Arm, ...]

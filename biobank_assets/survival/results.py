@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from biobank_assets.survival.comparison import Difference, interval
+from biobank_assets.survival.cox_model import CoxModel
 from biobank_assets.survival.evaluation import METRICS, Assessment
-from biobank_assets.survival.model import CoxModel
 from biobank_assets.survival.plan import Arm, Comparison
 from biobank_assets.survival.solver import Solution
 

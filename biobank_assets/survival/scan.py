@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from biobank_assets.learning.gate import OK, TOO_FEW, gate
-from biobank_assets.learning.threads import Once
-from biobank_assets.survival.evaluation import Judge, Replicates
-from biobank_assets.survival.features import Block, Features
+from biobank_assets.stats.gate import OK, TOO_FEW, gate
+from biobank_assets.survival.evaluation import Replicates, RiskScorer
+from biobank_assets.survival.features import ArmDesign, Block
 from biobank_assets.survival.outcomes import Outcomes
-from biobank_assets.survival.plan import EVERYONE, Arm, Plan
+from biobank_assets.survival.plan import EVERYONE, Arm, ScanPlan
 from biobank_assets.survival.results import ArmResult, DiseaseResult, fold_inflation
 from biobank_assets.survival.risk_sets import RiskSets
 from biobank_assets.survival.search import NO_EVENTS
 from biobank_assets.survival.solver import Solution
 from biobank_assets.survival.splits import Population, Preprocessing, fit_preprocessor
+from biobank_assets.threads import Once
 
 _PROBES = 2000
 """People whom every fold's model scores, to show how much of a score is training noise."""
@@ -44,7 +44,7 @@ class _Fit(NamedTuple):
 class Scan:
     """`people` is as `splits.placed` gives it, and each block has a row for each of them."""
 
-    plan: Plan
+    plan: ScanPlan
     people: pl.DataFrame
     blocks: Mapping[str, pl.DataFrame]
     preprocessing: Preprocessing
@@ -56,11 +56,11 @@ class Scan:
         results = [DiseaseResult() for _ in range(outcomes.diseases)]
         for name in dict.fromkeys(arm.population for arm in self.plan.arms):
             population = Population.of(name, self.people, self.plan)
-            for disease, arms in self._judge(population, outcomes, mapper):
+            for disease, arms in self._evaluate(population, outcomes, mapper):
                 results[disease].add(arms, self.plan.comparisons)
         return results
 
-    def _judge(
+    def _evaluate(
         self, population: Population, outcomes: Outcomes, mapper: Mapper
     ) -> Iterator[tuple[int, dict[Arm, ArmResult]]]:
         """Each disease, with the results of the population's arms."""
@@ -85,8 +85,11 @@ class Scan:
         replicates = self._shared.get(population.name, draw)
         scored = outcomes.of_people(np.concatenate(rows))
         for index, (disease, counted) in enumerate(chosen.items()):
-            judge = Judge(replicates, scored, index)
-            yield disease, {a: _judged([f[index] for f in fits[a]], judge, counted) for a in arms}
+            scorer = RiskScorer(replicates, scored, index)
+            yield (
+                disease,
+                {a: _evaluated([f[index] for f in fits[a]], scorer, counted) for a in arms},
+            )
 
     def _fit(
         self, population: Population, arms: list[Arm], outcomes: Outcomes, mapper: Mapper
@@ -102,7 +105,7 @@ class Scan:
                     fits[arm].append(by_disease)
         return fits
 
-    def features(self, key: Hashable, build: Callable[[], Features]) -> Features:
+    def features(self, key: Hashable, build: Callable[[], ArmDesign]) -> ArmDesign:
         """Builds an arm's matrices, unless an earlier batch's have been kept."""
         columns = sum(self.blocks[name].width for arm in self.plan.arms for name in arm.blocks)
         splits = len(Population.of(EVERYONE, self.people, self.plan).held_out)
@@ -143,8 +146,8 @@ class _Split:
             for solution, sizes, risk in zip(solutions, self._sizes, risks, strict=True)
         ]
 
-    def _features(self, arm: Arm) -> Features:
-        return Features([self._block(name) for name in arm.blocks])
+    def _features(self, arm: Arm) -> ArmDesign:
+        return ArmDesign([self._block(name) for name in arm.blocks])
 
     def _block(self, name: str) -> Block:
         """Held until the split is done only if another arm has it too."""
@@ -158,7 +161,7 @@ class _Split:
         return Block.of(frame, fitted, self._training, self._scored)
 
 
-def _judged(fits: list[_Fit], judge: Judge, counted: ArmResult) -> ArmResult:
+def _evaluated(fits: list[_Fit], scorer: RiskScorer, counted: ArmResult) -> ArmResult:
     scoring = [fit for fit in fits if len(fit.held_out)] or fits
     counted = replace(
         counted,
@@ -168,8 +171,8 @@ def _judged(fits: list[_Fit], judge: Judge, counted: ArmResult) -> ArmResult:
     if failed := [fit.solution.status for fit in fits if fit.solution.status != OK]:
         is_empty = failed[0] == NO_EVENTS
         return replace(counted, status=f"{TOO_FEW} training events" if is_empty else failed[0])
-    if not judge.has_pairs:
+    if not scorer.has_pairs:
         return replace(counted, status=f"{TOO_FEW} held-out events")
-    assessment = judge.assess(np.concatenate([fit.held_out for fit in scoring]))
+    assessment = scorer.assess(np.concatenate([fit.held_out for fit in scoring]))
     inflation = fold_inflation(np.array([fit.probes for fit in scoring], np.float64))
     return replace(counted, solution=fits[-1].solution, assessment=assessment, inflation=inflation)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from biobank_assets.learning.gate import OK
+from biobank_assets.stats.gate import OK
 from biobank_assets.survival.design import Design, cholesky, invert_triangle
 from biobank_assets.survival.information import EfronTerms, sampled_information
 from biobank_assets.survival.likelihood import Evaluation

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from biobank_assets.learning.gate import OK
+from biobank_assets.stats.gate import OK
+from biobank_assets.survival.cox_model import CoxModel
 from biobank_assets.survival.design import Design
 from biobank_assets.survival.information import sample_size
 from biobank_assets.survival.likelihood import Likelihood
-from biobank_assets.survival.model import CoxModel
 from biobank_assets.survival.penalty import Penalty
 from biobank_assets.survival.risk_sets import RiskSets
 from biobank_assets.survival.search import NO_EVENTS, ExactSearch, Search

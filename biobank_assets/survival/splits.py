@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from biobank_assets.fitted import Fitted
-from biobank_assets.learning.preprocess import Preprocessor
-from biobank_assets.learning.splits import folds, positions
-from biobank_assets.survival.plan import EVERYONE, Plan
+from biobank_assets.stats.preprocess import Preprocessor
+from biobank_assets.stats.splits import folds, positions
+from biobank_assets.storable import Storable
+from biobank_assets.survival.plan import EVERYONE, ScanPlan
 
 FOLDS = 5
 CROSS_FIT_BELOW = 100_000
@@ -39,7 +39,7 @@ class Population:
     is_cross_fitted: bool
 
     @classmethod
-    def of(cls, name: str, people: pl.DataFrame, plan: Plan) -> Self:
+    def of(cls, name: str, people: pl.DataFrame, plan: ScanPlan) -> Self:
         """`people` is as `placed` gives it."""
         rows = np.flatnonzero(people[f"in {name}"].to_numpy())
         is_small = len(rows) < CROSS_FIT_BELOW
@@ -68,13 +68,13 @@ class Population:
         return self.rows[(self.fold != (-1 if without is None else without)) & (self.place < share)]
 
 
-class Preprocessing(Fitted):
+class Preprocessing(Storable):
     """What the stored models' training rows taught, by population and block."""
 
     by_population: dict[str, dict[str, Preprocessor]]
 
     @classmethod
-    def fit(cls, plan: Plan, people: pl.DataFrame, blocks: Mapping[str, pl.DataFrame]) -> Self:
+    def fit(cls, plan: ScanPlan, people: pl.DataFrame, blocks: Mapping[str, pl.DataFrame]) -> Self:
         fitted = {}
         for name in dict.fromkeys(arm.population for arm in plan.arms):
             population = Population.of(name, people, plan)

@@ -1,4 +1,4 @@
-"""Each warehouse table, declared once. The modules here group them by schema."""
+"""How a warehouse table is declared, and the tables and columns that everything shares."""
 
 from biobank_assets.tables.declaration import Column, Table
 

@@ -45,3 +45,10 @@ def count_column(name: str, description: str) -> Column:
 
 def figure_column(name: str, description: str) -> Column:
     return Column(name, pl.Float64, description, nullable=True)
+
+
+SE = Column("se", pl.Float64, "Standard error.", nullable=True, low=0)
+DEGREES_OF_FREEDOM = Column(
+    "degrees_of_freedom", pl.Int64, "PSUs less strata, among the people analysed.", low=0
+)
+WEIGHT = Column("weight", pl.String, "The survey weight used. Null if unweighted.", nullable=True)

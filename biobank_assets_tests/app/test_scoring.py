@@ -11,14 +11,14 @@ from polars.testing import assert_frame_equal
 from biobank_assets.app.inputs import model_ready
 from biobank_assets.app.server import MOST_UPLOAD_BYTES
 from biobank_assets.cohort.top_codes import TopCode
-from biobank_assets.learning.manifest import Manifest
-from biobank_assets.learning.model import Input, ModelCard
-from biobank_assets.pipeline import cleaning
-from biobank_assets.pipeline.observer import Observer
-from biobank_assets.pipeline.run import writing
-from biobank_assets.project import load_project
-from biobank_assets.store.models import save_model
-from biobank_assets.store.stored_models import Pins
+from biobank_assets.engine.observer import Observer
+from biobank_assets.engine.store.npz import save_model
+from biobank_assets.engine.store.pins import Pins
+from biobank_assets.project import cleaning
+from biobank_assets.project.build import writing
+from biobank_assets.project.loading import load_project
+from biobank_assets.studies.card import Input, ModelCard
+from biobank_assets.studies.manifest import Manifest
 from biobank_assets_tests.app.conftest import INPUTS, MARKUP, command
 from biobank_assets_tests.commands import browser_page, serving
 from biobank_assets_tests.conftest import write_config

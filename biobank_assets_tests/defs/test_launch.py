@@ -8,8 +8,8 @@ from biobank_assets.cli import app
 from biobank_assets.defs.definitions import build_definitions
 from biobank_assets.defs.instance import open_instance
 from biobank_assets.defs.naming import asset_key, partition_key, partition_name
-from biobank_assets.project import load_project
-from biobank_assets.store.warehouse import Warehouse
+from biobank_assets.project.loading import load_project
+from biobank_assets.warehouse import Warehouse
 from biobank_assets_tests.conftest import write_config
 from biobank_assets_tests.toy import MODEL, ROWS, SUMS, UNLUCKY, write_release
 

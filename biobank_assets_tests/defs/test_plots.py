@@ -4,12 +4,12 @@ from base64 import b64decode
 import pytest
 
 from biobank_assets.defs.plots import plot_metadata
-from biobank_assets_tests.report.invented import DECLARED, invent
+from biobank_assets_tests.report.invented import DECLARED, PROJECT, invent
 
 
 def plots(tmp_path, table, rows):
     rows.write_parquet(path := tmp_path / "it's [1].parquet")
-    found = plot_metadata(table, path)
+    found = plot_metadata(PROJECT, table, path)
     images = {
         k: re.fullmatch(r"!\[.*\]\(data:image/png;base64,(.*)\)", v.value) for k, v in found.items()
     }

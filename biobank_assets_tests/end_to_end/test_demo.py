@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from biobank_assets.pipeline.dictionary import all_tables
-from biobank_assets.sources.simulate.demo import write_demo
+from biobank_assets.project.dictionary import all_tables
+from biobank_assets.studies.demo import write_demo
 from biobank_assets.tables.dictionary import data_dictionary
 from biobank_assets_tests.commands import biobank, browser_page
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from biobank_assets.project import load_project
-from biobank_assets.store.partitions import Store
-from biobank_assets.store.warehouse import Warehouse
+from biobank_assets.engine.store.partitions import Store
+from biobank_assets.project.loading import load_project
+from biobank_assets.warehouse import Warehouse
 from biobank_assets_tests.commands import biobank, browser_page, eventually, serving
 from biobank_assets_tests.conftest import write_config
 from biobank_assets_tests.stand_in import StandIn

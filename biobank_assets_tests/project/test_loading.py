@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.project import load_project
-from biobank_assets.project.schema import SCHEMA_FILE, schema_text
+from biobank_assets.project.loading import load_project
+from biobank_assets.project.schema import schema_text
 
 PROJECT = """\
 cohorts:
@@ -113,10 +113,6 @@ def test_a_wrong_folder_or_file_name_does_not_start_the_built_in_project(tmp_pat
     (tmp_path / "biobank.yml").write_text(PROJECT)
     with pytest.raises(BiobankError, match=r"Name it biobank\.yaml"):
         load_project(tmp_path)
-
-
-def test_the_shipped_schema_is_current():
-    assert SCHEMA_FILE.read_text() == schema_text(), "Run python -m biobank_assets.project.schema"
 
 
 def test_the_schema_accepts_a_project_and_marks_a_mistake():

@@ -1,29 +1,26 @@
 """Warehouses of invented rows, made from the declarations, so that no study need be run."""
 
 import itertools
-import pkgutil
-from importlib import import_module
+from pathlib import Path
 
 import duckdb
 import numpy as np
 import polars as pl
 
-from biobank_assets import tables
-from biobank_assets.pipeline.gather import as_published
-from biobank_assets.pipeline.marts import declaration
-from biobank_assets.project import load_project
-from biobank_assets.project.sql_files import built_in_folder, read_sql_files
-from biobank_assets.store.warehouse import Warehouse
-from biobank_assets.store.warehouse.publishing import Content, publish
-from biobank_assets.tables import Table, common, explaining, meta
+from biobank_assets.engine.gather import as_published
+from biobank_assets.engine.project import Project
+from biobank_assets.project.dictionary import declared_tables
+from biobank_assets.project.document import Document
+from biobank_assets.project.loading import configuration, load_project
+from biobank_assets.studies.transfer.explaining import tables as explaining
+from biobank_assets.tables import common, meta
+from biobank_assets.warehouse import Warehouse
+from biobank_assets.warehouse.marts import declaration
+from biobank_assets.warehouse.publishing import Content, publish
+from biobank_assets.warehouse.sql_files import built_in_folder, read_sql_files
 from biobank_assets_tests.conftest import write_config
 
-DECLARED = {
-    table.name: as_published(table)
-    for module in pkgutil.iter_modules(tables.__path__)
-    for table in vars(import_module(f"{tables.__name__}.{module.name}")).values()
-    if isinstance(table, Table)
-}
+DECLARED = declared_tables()
 CURVES = as_published(explaining.risk_curves("carry-over", (common.PARTICIPANT_ID,)))
 
 MARKUP = '<img src=x onerror="document.title=1"></script><b>it\'s $study {{ 1 }}'
@@ -52,6 +49,7 @@ CONFIG = {
         "usual": {"kind": "profile", **_OF_CLINIC},
     },
 }
+PROJECT = Project(Path(), configuration(Document("invented", CONFIG)))
 _STUDY_OF = {"classify": "classes", "risk": "future", "profile": "usual"}
 _STUDY_OF |= {f"survival.{name}": "scan" for name in ("hazard_ratios", "baseline", "exclusions")}
 _STUDY_OF |= {"survival.horizons": "future"}

@@ -2,7 +2,7 @@ import lxml.html
 import polars as pl
 import pytest
 
-from biobank_assets.report.findings import find
+from biobank_assets.project.reporting import sections
 from biobank_assets.report.methods import methods
 from biobank_assets.report.results import read_results
 from biobank_assets.report.wording import as_html, cells
@@ -15,7 +15,7 @@ def found(tmp_path):
 
     def found(study, *frames):
         with read_results(published(tmp_path, dict(frames))) as results:
-            finding = find(results, study, CONFIG["studies"][study]["kind"])
+            finding = sections(results.project)["study", study].found(results, study)
         sentences = [finding.headline, *finding.details, finding.caveat]
         plain = [lxml.html.fromstring(f"<p>{as_html(s)}</p>").text_content() for s in sentences]
         return plain[0], " ".join(plain)
@@ -141,7 +141,11 @@ def test_methods_follow_the_settings_and_what_was_run(tmp_path):
     config["studies"]["carry-over"] = CONFIG["studies"]["carry-over"] | changed
     frames = dict([table("survival.metrics", evaluation=["holdout"])])
     with read_results(published(tmp_path, frames, config)) as results:
-        paragraphs = methods(results)
+        paragraphs = {
+            name: methods(results, name, section)
+            for (owner, name), section in sections(results.project).items()
+            if owner == "study"
+        }
     for phrase in (
         "250 bootstrap replicates",
         "seed was 7",

@@ -7,23 +7,24 @@ import polars as pl
 import pytest
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.report import write_report
-from biobank_assets.report.figures import KEY_FIGURES, OF_NHANES, OF_STUDIES
+from biobank_assets.project.reporting import sections, write_report
 from biobank_assets.report.query import Query
-from biobank_assets.store.warehouse import Warehouse
-from biobank_assets.store.warehouse.sql import connect
 from biobank_assets.tables import meta
+from biobank_assets.warehouse import Warehouse
+from biobank_assets.warehouse.sql import connect
 from biobank_assets_tests.commands import biobank, browser_page
 from biobank_assets_tests.report.invented import (
     CURVES,
     DECLARED,
     MARKUP,
+    PROJECT,
     SECRET,
     invent,
     published,
 )
 
-FIGURES = list(dict.fromkeys([*(f for own in OF_STUDIES.values() for f in own), *OF_NHANES]))
+SECTIONS = sections(PROJECT).values()
+FIGURES = list(dict.fromkeys(figure for section in SECTIONS for figure in section.figures))
 METRICS = DECLARED["survival.metrics"]
 
 
@@ -131,7 +132,7 @@ def test_risk_curves_of_a_few_people_are_not_drawn(tmp_path):
 
 
 def test_key_figures_read_their_own_table_alone():
-    assert all(Query.of(f.sql, "").tables == (table,) for table, f in KEY_FIGURES.items())
+    assert {len(f.tables) for section in SECTIONS for f in section.key_figures} == {1}
 
 
 def test_only_what_is_simulated_is_marked(report):

@@ -9,11 +9,11 @@ import pytest
 from scipy.stats import binomtest
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.survey import Condition, Estimates, Mean
-from biobank_assets.survey.conditions import CONDITIONS
-from biobank_assets.survey.estimates import Period, check_names
-from biobank_assets.survey.means import Proportion, weighted_mean
-from biobank_assets.survey.variance import Clusters
+from biobank_assets.sources.nhanes.conditions import CONDITIONS
+from biobank_assets.sources.nhanes.estimate_settings import Condition, Estimates, Mean
+from biobank_assets.sources.nhanes.estimates import Period, check_names
+from biobank_assets.stats.survey.means import Proportion, weighted_mean
+from biobank_assets.stats.survey.variance import Clusters
 from biobank_assets_tests.real_nhanes import nhanes_cohort
 from biobank_assets_tests.small_nhanes import write_release
 

@@ -14,9 +14,9 @@ from sksurv.util import Surv
 from biobank_assets.cohort import Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW, make_samples
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.studies.survival import SurvivalStudy
-from biobank_assets.survey.conditions import CONDITIONS
-from biobank_assets.survey.exposures import study_exposures
+from biobank_assets.sources.nhanes.conditions import CONDITIONS
+from biobank_assets.studies.survival.exposures import study_exposures
+from biobank_assets.studies.survival.settings import SurvivalStudy
 from biobank_assets.tables.checks import validated
 from biobank_assets_tests.real_nhanes import nhanes_cohort
 

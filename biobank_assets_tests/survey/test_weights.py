@@ -4,10 +4,10 @@ from pytest import approx
 
 from biobank_assets.cohort.cohort import concat_releases
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.nhanes import NhanesVariable
 from biobank_assets.sources.nhanes.cohort import to_cohort
 from biobank_assets.sources.nhanes.mapping import load_mapping
-from biobank_assets.survey.weights import choose_weights
+from biobank_assets.sources.nhanes.settings import NhanesVariable
+from biobank_assets.stats.survey.weights import choose_weights
 from biobank_assets_tests.real_nhanes import nhanes_cohort
 from biobank_assets_tests.small_nhanes import read_release
 

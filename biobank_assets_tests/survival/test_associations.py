@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from biobank_assets.survey.cox import survey_cox
-from biobank_assets.survey.variance import Clusters
+from biobank_assets.stats.survey.variance import Clusters
 from biobank_assets.survival import fit_cox
 from biobank_assets.survival.associations import Panel
 from biobank_assets.survival.outcomes import Outcomes
+from biobank_assets.survival.survey_cox import survey_cox
 from biobank_assets_tests.survival.cases import followed
 
 N = 3000

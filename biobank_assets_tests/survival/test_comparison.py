@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose
 from sksurv.metrics import concordance_index_censored
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.learning.bootstrap import resampling_counts
+from biobank_assets.stats.bootstrap import resampling_counts
 from biobank_assets.survival import compare_risk, concordance
-from biobank_assets.survival.evaluation import METRICS, Judge, Replicates
+from biobank_assets.survival.evaluation import METRICS, Replicates, RiskScorer
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets_tests.survival.cases import followed
 
@@ -70,7 +70,7 @@ def test_replicates_equal_literal_resampling(sample, fold_count, share_at_risk):
         random.random(len(risk)) < share_at_risk,
     )
     outcomes = Outcomes.checked(len(risk), time, event, at_risk)
-    found = Judge(Replicates(folds, 9, seed=4), outcomes, 0).assess(risk).metrics
+    found = RiskScorer(Replicates(folds, 9, seed=4), outcomes, 0).assess(risk).metrics
     draws = [np.ones(len(risk), int), *resampling_counts(len(risk), 9, 4, strata=folds).T]
     for replicate, counts in enumerate(draws):
         rows = np.repeat(np.arange(len(risk)), counts * at_risk)

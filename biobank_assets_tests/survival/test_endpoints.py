@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from biobank_assets.cohort.cohort import OUTCOMES
-from biobank_assets.project.studies.base import Endpoints
+from biobank_assets.settings.study import Endpoints
 from biobank_assets.survival.endpoints import Window
 
 AUGMENT = Endpoints(cap_years=10, exclude_days=180, min_events=80)

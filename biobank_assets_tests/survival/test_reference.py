@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from biobank_assets.survival import fit_cox
-from biobank_assets.survival.evaluation import Judge, Replicates
+from biobank_assets.survival.evaluation import Replicates, RiskScorer
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets_tests.survival import cases
 
@@ -49,5 +49,5 @@ def test_what_follows_from_a_fit_equals_r(fitted):
         by_column, overall = fit.proportional_hazards()
         assert_allclose([*by_column, overall], expected["ph_p_values"], rtol=1e-3)
     outcomes = Outcomes.checked(len(case.X), case.time, case.event)
-    assessed = Judge(Replicates(np.zeros(len(case.X)), 0, 0), outcomes, 0).assess(case.X[:, 0])
+    assessed = RiskScorer(Replicates(np.zeros(len(case.X)), 0, 0), outcomes, 0).assess(case.X[:, 0])
     assert_allclose(np.square(assessed.influence).sum(), expected["c_variance"], rtol=1e-9)

@@ -3,13 +3,13 @@ import polars as pl
 import pytest
 
 from benchmarks.survival_null import null_p_values
-from biobank_assets.learning.population import covariate_names, population
-from biobank_assets.learning.preprocess import Preprocessor, has_enough_inputs
-from biobank_assets.project.studies.transfer import TransferStudy
+from biobank_assets.cohort.population import covariate_names, population
+from biobank_assets.stats.preprocess import Preprocessor, has_enough_inputs
+from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.survival import concordance, fit_cox
 from biobank_assets.survival.endpoints import follow_up
 from biobank_assets.survival.outcomes import Outcomes
-from biobank_assets.survival.plan import Arm, Comparison, Plan
+from biobank_assets.survival.plan import Arm, Comparison, ScanPlan
 from biobank_assets.survival.scan import Scan
 from biobank_assets.survival.splits import Preprocessing, placed
 from biobank_assets_tests.real_nhanes import nhanes_cohort
@@ -20,7 +20,7 @@ BASE, FULL = Arm(arm="base", blocks=("a",)), Arm(arm="full", blocks=("a", "b"))
 
 def scan(blocks, outcomes, base=BASE, full=FULL, populations=None, **settings):
     comparison = Comparison(arm=full, baseline=base)
-    plan = Plan(arms=(base, full), comparisons=(comparison,), replicates=100, **settings)
+    plan = ScanPlan(arms=(base, full), comparisons=(comparison,), replicates=100, **settings)
     people = placed(pl.Series(range(len(outcomes.time))), populations or {}, plan.seed)
     return Scan(plan, people, blocks, Preprocessing.fit(plan, people, blocks)).run(outcomes)
 

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from biobank_assets.engine.store.atomic import write_text
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.content import content_checksum
-from biobank_assets.store.atomic import write_text
 
 _RECORD = "record.json"
 

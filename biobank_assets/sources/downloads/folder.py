@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from biobank_assets.engine.store.atomic import write_text
 from biobank_assets.errors import BiobankError, StillCopying
 from biobank_assets.sources.content import content_checksum
 from biobank_assets.sources.downloads.files import CountRows, SourceFile, Watcher
-from biobank_assets.store.atomic import write_text
 
 
 class Folder:

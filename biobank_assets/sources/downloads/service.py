@@ -14,12 +14,12 @@ from urllib.parse import urlsplit
 
 import requests
 
+from biobank_assets.engine.store.atomic import write_text
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.content import content_checksum
 from biobank_assets.sources.downloads.cache import CachedFile, Record, stamp
 from biobank_assets.sources.downloads.files import CountRows, SourceFile, Watcher
 from biobank_assets.sources.downloads.http import Client, NoSuchFile, Unreachable
-from biobank_assets.store.atomic import write_text
 
 AT_A_TIME = 4
 RECHECK_SECONDS = 3.0

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.files import File
+from biobank_assets.settings.file import File
 from biobank_assets.sources.files.layout import Decimal
 
 MISSING = frozenset(

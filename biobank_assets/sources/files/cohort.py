@@ -8,8 +8,7 @@ import polars as pl
 
 from biobank_assets.cohort import ONLY_RELEASE, Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW, make_samples
-from biobank_assets.project.cohorts import FilesCohort, UserCohort
-from biobank_assets.project.files import Label
+from biobank_assets.sources.files.file_settings import Label
 from biobank_assets.sources.files.follow_up import Followed
 from biobank_assets.sources.files.layout import fold
 from biobank_assets.sources.files.modalities import read_modality
@@ -19,13 +18,14 @@ from biobank_assets.sources.files.outcomes import (
     since_first_visit,
 )
 from biobank_assets.sources.files.parts import Part
-from biobank_assets.sources.files.plan import Plan
+from biobank_assets.sources.files.plan import ReadingPlan
 from biobank_assets.sources.files.roles import (
     COVARIATE_ROLES,
     find_roles,
     with_usual_sexes,
 )
 from biobank_assets.sources.files.roster import Roster, read_withdrawn
+from biobank_assets.sources.files.settings import FilesCohort, UserCohort
 from biobank_assets.sources.files.table import Folder
 
 _LISTED = "it is among the cohort's `barred` columns"
@@ -46,7 +46,7 @@ def read_release(
 ) -> Release:
     """Reads each file once, and joins them on the id."""
     folder = Folder(root, release)
-    plan = Plan(folder, settings)
+    plan = ReadingPlan(folder, settings)
     person = [settings.person_column.column] if settings.person_column else []
     withdrawn = read_withdrawn(folder, settings.withdrawn, [*person, *settings.id])
     roster = Roster(folder, plan.samples(), withdrawn)
@@ -123,7 +123,7 @@ def _label(name: str, settings: Label, part: Part, roster: Roster) -> pl.Series:
 
 
 def _info(
-    settings: FilesCohort, plan: Plan, roles: dict[str, str], followed: Followed
+    settings: FilesCohort, plan: ReadingPlan, roles: dict[str, str], followed: Followed
 ) -> CohortInfo:
     sources = [
         (m, new, fold(old)) for m, names in plan.chosen.items() for new, old in names.items()

@@ -3,8 +3,8 @@
 import polars as pl
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.files import CodeLists
 from biobank_assets.sources.files.cells import Cells
+from biobank_assets.sources.files.file_settings import CodeLists
 
 ICD_10 = r"[A-Z]\d[0-9A-Z][0-9A-Z]{0,4}"
 

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from biobank_assets.errors import BiobankError, did_you_mean
-from biobank_assets.project.files import File
+from biobank_assets.settings.file import File
 from biobank_assets.sources.files.layout import (
     LINE,
     TITLE_ROWS,

@@ -8,14 +8,14 @@ import polars as pl
 import polars.selectors as cs
 
 from biobank_assets.cohort.cohort import ROW
-from biobank_assets.errors import BiobankError, did_you_mean
-from biobank_assets.project.files import Modality, is_reserved
+from biobank_assets.errors import BiobankError, did_you_mean, some
 from biobank_assets.sources.files.cells import Cells, as_text
+from biobank_assets.sources.files.file_settings import Modality, is_reserved
 from biobank_assets.sources.files.layout import fold
 from biobank_assets.sources.files.limits import check_size
 from biobank_assets.sources.files.parts import Part
 from biobank_assets.sources.files.roster import Joined
-from biobank_assets.sources.files.table import Header, Rows, some
+from biobank_assets.sources.files.table import Header, Rows
 
 
 def expect_modality(part: Part, settings: Modality, reserved: Collection[str]) -> dict[str, str]:

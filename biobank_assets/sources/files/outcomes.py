@@ -7,17 +7,16 @@ from dataclasses import dataclass
 import polars as pl
 
 from biobank_assets.cohort.cohort import FOLLOW_UP, OUTCOMES, ROW
-from biobank_assets.errors import BiobankError, did_you_mean
-from biobank_assets.project.cohorts import FilesCohort
-from biobank_assets.project.files import Outcome, Timed
+from biobank_assets.errors import BiobankError, did_you_mean, some
 from biobank_assets.sources.files import follow_up
 from biobank_assets.sources.files.cells import MISSING_NUMBER, YES_NO, as_text, comparable
 from biobank_assets.sources.files.dates import read_dates
 from biobank_assets.sources.files.diagnoses import check_icd_10, read_codes, roll_up
+from biobank_assets.sources.files.file_settings import Outcome, Timed
 from biobank_assets.sources.files.follow_up import Followed
 from biobank_assets.sources.files.parts import Part
 from biobank_assets.sources.files.roster import Joined, Roster
-from biobank_assets.sources.files.table import some
+from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.files.visits import PER_YEAR, years_between
 
 _EVENT_WORDS = {

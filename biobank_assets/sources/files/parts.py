@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from biobank_assets.project.files import File
+from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import MISSING, Cells, as_text
 from biobank_assets.sources.files.layout import SUMMARY_ROWS, fold
 from biobank_assets.sources.files.table import DataFile, Folder, Rows

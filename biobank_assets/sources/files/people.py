@@ -8,13 +8,13 @@ from pathlib import Path
 import polars as pl
 
 from biobank_assets.cohort.cohort import ROW
-from biobank_assets.project.cohorts import FilesCohort
-from biobank_assets.project.files import Modality
 from biobank_assets.sources.files import vendors
+from biobank_assets.sources.files.file_settings import Modality
 from biobank_assets.sources.files.modalities import expect_modality, measurements, read_modality
 from biobank_assets.sources.files.parts import joined_ids, open_part
 from biobank_assets.sources.files.roles import role_of, with_usual_sexes
 from biobank_assets.sources.files.roster import Joined
+from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.files.table import DataFile, Folder
 
 USUAL_IDS = ("sample_id", "participant_id", "id", "eid", "SEQN", "SampleID", "sample", "person_id")

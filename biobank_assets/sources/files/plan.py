@@ -5,8 +5,7 @@ from itertools import compress
 import polars as pl
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.cohorts import FilesCohort
-from biobank_assets.project.files import File
+from biobank_assets.settings.file import File
 from biobank_assets.sources.files import vendors
 from biobank_assets.sources.files.layout import fold
 from biobank_assets.sources.files.modalities import expect_modality
@@ -19,11 +18,12 @@ from biobank_assets.sources.files.roles import (
     role_of,
 )
 from biobank_assets.sources.files.roster import sample_ids
+from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.files.visits import describe_samples, describing_columns
 
 
-class Plan:
+class ReadingPlan:
     """Opens every file, and notes the columns that each use of it needs."""
 
     def __init__(self, folder: Folder, settings: FilesCohort) -> None:

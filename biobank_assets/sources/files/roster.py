@@ -8,7 +8,7 @@ import polars as pl
 
 from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.files import File
+from biobank_assets.settings.file import File
 from biobank_assets.sources.files.parts import Part, joined_ids, respelled
 from biobank_assets.sources.files.table import Folder, Rows
 

@@ -14,8 +14,8 @@ from pathlib import Path
 import polars as pl
 
 from biobank_assets.cohort import ONLY_RELEASE
-from biobank_assets.errors import BiobankError, did_you_mean
-from biobank_assets.project.files import File
+from biobank_assets.errors import BiobankError, did_you_mean, some
+from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import Cells, Origin, as_text, comparable
 from biobank_assets.sources.files.delimited import Delimited
 from biobank_assets.sources.files.formats import Parquet, ReadStat, Transposed, Workbook
@@ -196,12 +196,6 @@ class Folder:
     def _tally(self, file: str, what: str, column: str, count: int) -> None:
         if count:
             self._tallies[file, what][column] = count
-
-
-def some(names: Iterable[str]) -> str:
-    """The first few names, for a message."""
-    listed = [repr(name) for name in names]
-    return ", ".join(listed[:4]) + (f" and {len(listed) - 4:,} more" if len(listed) > 4 else "")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.files import Long, Modality
+from biobank_assets.sources.files.file_settings import Long, Modality
 from biobank_assets.sources.files.table import DataFile, Folder
 
 _ID_COLUMNS = ("SampleID", "Sample_id", "Sample id")

@@ -11,7 +11,7 @@ from biobank_assets.sources.nhanes.cohort import IS_STUDIED
 from biobank_assets.sources.nhanes.harmonise import Harmonised
 from biobank_assets.sources.nhanes.mapping import Variable, read_yaml
 from biobank_assets.sources.nhanes.releases import Release
-from biobank_assets.tables.nhanes import DICTIONARY
+from biobank_assets.sources.nhanes.tables import DICTIONARY
 
 _SHARP_RATIO = 1.5
 """The smallest usual change of unit, pounds to kilograms, is 2.2."""

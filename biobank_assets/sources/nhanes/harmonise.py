@@ -14,9 +14,9 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.sources.nhanes import checks, recode
 from biobank_assets.sources.nhanes.mapping import FASTING, Variable, harmonised_columns
 from biobank_assets.sources.nhanes.releases import RELEASES, Release
+from biobank_assets.sources.nhanes.tables import REASON
 from biobank_assets.sources.nhanes.weighting import Weighting, is_weight
 from biobank_assets.sources.nhanes.xpt import read_xpt
-from biobank_assets.tables.nhanes import REASON
 
 _ID, _AGE = "SEQN", "RIDAGEYR"
 

@@ -13,11 +13,17 @@ import yaml
 from pydantic import BeforeValidator, Field
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.base import Settings
-from biobank_assets.project.nhanes import EVERY_RELEASE, Codes, NhanesVariable, Span, by_span
+from biobank_assets.settings.base import Settings
 from biobank_assets.sources.nhanes.releases import Release, release_of
+from biobank_assets.sources.nhanes.settings import (
+    EVERY_RELEASE,
+    Codes,
+    NhanesVariable,
+    Span,
+    by_span,
+)
+from biobank_assets.sources.nhanes.tables import LINKAGE
 from biobank_assets.tables import Column
-from biobank_assets.tables.nhanes import LINKAGE
 
 INTERVIEW, EXAM, FASTING = "interview_weight", "exam_weight", "fasting_weight"
 ROUTINE, DESIGN, RAW = "clinical", "design", "raw"

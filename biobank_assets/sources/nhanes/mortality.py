@@ -6,7 +6,7 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.content import open_content
-from biobank_assets.tables.nhanes import CAUSES, COARSE_CAUSE, LINKAGE
+from biobank_assets.sources.nhanes.tables import CAUSES, COARSE_CAUSE, LINKAGE
 
 ALL_CAUSE = "all_cause"
 

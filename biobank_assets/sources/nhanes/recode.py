@@ -6,7 +6,7 @@ import polars as pl
 
 from biobank_assets.sources.nhanes.mapping import FASTING, Variable
 from biobank_assets.sources.nhanes.releases import Release
-from biobank_assets.tables.nhanes import REASON
+from biobank_assets.sources.nhanes.tables import REASON
 
 IN_FILE = "IS IN FILE"
 """A column beside CDC's variables: whether the person has a row in the file."""

@@ -6,7 +6,6 @@ import polars as pl
 
 from biobank_assets.cohort import ONLY_RELEASE, CohortInfo
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.cohorts import UkbCohort
 from biobank_assets.sources.files.cohort import Release, assemble
 from biobank_assets.sources.files.roles import COVARIATE_ROLES, find_roles
 from biobank_assets.sources.files.roster import Roster, read_withdrawn
@@ -16,6 +15,7 @@ from biobank_assets.sources.ukb.columns import expect_columns, modality_fields, 
 from biobank_assets.sources.ukb.olink import read_olink
 from biobank_assets.sources.ukb.participants import Participants
 from biobank_assets.sources.ukb.records import Records
+from biobank_assets.sources.ukb.settings import UkbCohort
 
 _OUTCOME_FIELDS = range(40000, 43000), range(130000, 133000), range(191, 192)
 

@@ -6,7 +6,6 @@ from functools import partial
 
 import polars as pl
 
-from biobank_assets.project.cohorts import UkbCohort
 from biobank_assets.sources.files.cells import Cells, comparable
 from biobank_assets.sources.files.dates import read_dates
 from biobank_assets.sources.files.roster import Roster
@@ -14,6 +13,7 @@ from biobank_assets.sources.files.visits import years_between
 from biobank_assets.sources.ukb import fields
 from biobank_assets.sources.ukb.fields import Field
 from biobank_assets.sources.ukb.participants import Participants
+from biobank_assets.sources.ukb.settings import UkbCohort
 
 _NO_ANSWER_CODES = (-1.0, -2.0, -3.0, -7.0, -10.0, -121.0, -818.0)
 _MONTHS = {calendar.month_name[number]: str(number) for number in range(1, 13)}

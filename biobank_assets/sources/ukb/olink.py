@@ -6,14 +6,15 @@ import polars as pl
 
 from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.cohorts import UkbCohort
-from biobank_assets.project.files import File, Long, Modality
+from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import comparable
+from biobank_assets.sources.files.file_settings import Long, Modality
 from biobank_assets.sources.files.modalities import expect_modality, read_modality
 from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.ukb.fields import ID_COLUMNS
 from biobank_assets.sources.ukb.participants import open_table
+from biobank_assets.sources.ukb.settings import UkbCohort
 
 
 def read_olink(folder: Folder, settings: UkbCohort, roster: Roster) -> pl.DataFrame | None:

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import polars as pl
 
-from biobank_assets.errors import BiobankError
-from biobank_assets.project.files import File
+from biobank_assets.errors import BiobankError, some
+from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import Cells
 from biobank_assets.sources.files.dates import read_dates
 from biobank_assets.sources.files.parts import Part, open_part, respelled
 from biobank_assets.sources.files.roster import Joined, Roster, sample_ids
-from biobank_assets.sources.files.table import Folder, some
+from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.files.visits import number_visits, years_between
 from biobank_assets.sources.ukb import fields
 from biobank_assets.sources.ukb.fields import Slot

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import polars as pl
 
-from biobank_assets.project.cohorts import FilesCohort, UkbCohort
-from biobank_assets.project.files import File
+from biobank_assets.settings.file import File
 from biobank_assets.sources.files.people import People, read_people
 from biobank_assets.sources.files.roster import Roster
+from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.ukb import fields
 from biobank_assets.sources.ukb.columns import expect_columns, modality_fields, read_columns
 from biobank_assets.sources.ukb.participants import Participants
+from biobank_assets.sources.ukb.settings import UkbCohort
 
 _ID = "sample_id"
 

@@ -7,7 +7,6 @@ import polars as pl
 
 from biobank_assets.cohort.cohort import FOLLOW_UP, OUTCOMES, ROW
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.cohorts import UkbCohort
 from biobank_assets.sources.files import follow_up
 from biobank_assets.sources.files.cells import Cells, comparable
 from biobank_assets.sources.files.dates import read_dates
@@ -19,6 +18,7 @@ from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.files.visits import years_between
 from biobank_assets.sources.ukb import fields
 from biobank_assets.sources.ukb.participants import Participants, open_table
+from biobank_assets.sources.ukb.settings import UkbCohort
 
 DEATH = "death"
 

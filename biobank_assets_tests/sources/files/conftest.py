@@ -1,7 +1,7 @@
 import pytest
 
-from biobank_assets.project.cohorts import FilesCohort
 from biobank_assets.sources.files.cohort import read_release
+from biobank_assets.sources.files.settings import FilesCohort
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@
 import polars as pl
 import pytest
 
+from biobank_assets.cohort.guard import model_inputs
 from biobank_assets.errors import BiobankError
-from biobank_assets.learning.guard import model_inputs
 
 TWO = {"a": "a.csv", "b": "b.csv"}
 

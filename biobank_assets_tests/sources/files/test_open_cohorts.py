@@ -3,8 +3,8 @@
 import polars as pl
 import pytest
 
-from biobank_assets.project.cohorts import TcgaCdrCohort
-from biobank_assets.sources.files.tcga_cdr import read_tcga_cdr
+from biobank_assets.sources.tcga_cdr.settings import TcgaCdrCohort
+from biobank_assets.sources.tcga_cdr.workbook import read_tcga_cdr
 from biobank_assets_tests.open_cohorts import COHORTS, load_open_cohort
 
 # For each modality its samples and columns, and the counts of the first label or of events.

@@ -3,7 +3,7 @@
 import pytest
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.studies.base import Endpoints
+from biobank_assets.settings.study import Endpoints
 from biobank_assets.survival.endpoints import follow_up
 
 PEOPLE = """\

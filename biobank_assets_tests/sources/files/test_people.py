@@ -1,8 +1,8 @@
 import pytest
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.cohorts import FilesCohort
 from biobank_assets.sources.files.people import read_people
+from biobank_assets.sources.files.settings import FilesCohort
 
 CLINICAL = {
     "path": "a.csv",

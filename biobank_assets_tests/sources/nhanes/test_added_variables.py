@@ -1,8 +1,8 @@
 import pytest
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.nhanes import NhanesVariable
 from biobank_assets.sources.nhanes.mapping import wanted_files
+from biobank_assets.sources.nhanes.settings import NhanesVariable
 from biobank_assets_tests.small_nhanes import read_release
 
 SLEEP = {"file": "slq", "variable": {"2005-2014": "SLD010H", "2015-": "sld012"}}

@@ -5,8 +5,8 @@ import csv
 import polars as pl
 import pytest
 
+from biobank_assets.cohort.guard import model_inputs
 from biobank_assets.errors import BiobankError
-from biobank_assets.learning.guard import model_inputs
 from biobank_assets.sources.nhanes.dictionary import describe, with_jumps
 from biobank_assets.sources.nhanes.mapping import load_mapping, wanted_files
 from biobank_assets.sources.nhanes.releases import RELEASES

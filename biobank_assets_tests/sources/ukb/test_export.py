@@ -8,10 +8,10 @@ import polars as pl
 import pytest
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.project.cohorts import UkbCohort
 from biobank_assets.sources.ukb import fields
 from biobank_assets.sources.ukb.cohort import read_ukb
 from biobank_assets.sources.ukb.people import read_participants
+from biobank_assets.sources.ukb.settings import UkbCohort
 
 TITLES = {
     31: "Sex",

@@ -1,1 +1,0 @@
-"""Classification: class labels from any modality, with a reduced panel for counts."""

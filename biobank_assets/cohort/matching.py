@@ -1,0 +1,208 @@
+"""Pairs the inputs of two cohorts, and stops a transfer between different units or codings."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+import polars as pl
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.storable import Storable
+
+_UNIT_FOLD = 2.0
+"""The smallest common change of unit is from kilograms to pounds, 2.2-fold."""
+_SPREAD_FOLD = 10.0
+_MOST_CODES = 10
+_UNSEEN_SHARE = 0.1
+_FEWEST_VALUES = 10
+
+
+class Pairing(Storable):
+    """The inputs that two cohorts share."""
+
+    in_source: dict[str, str]
+    in_target: dict[str, str]
+    """For each of the source's columns, the name that selects it, or its partner."""
+    unpaired: tuple[str, ...] = ()
+    """Columns of the source's modalities that the target lacks."""
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.in_source)
+
+    def from_source(self, cohort: Cohort) -> pl.DataFrame:
+        return _selected(cohort, self.in_source)
+
+    def from_target(self, cohort: Cohort) -> pl.DataFrame:
+        """The target's columns, under the source's names."""
+        return _selected(cohort, self.in_target)
+
+
+def pair_inputs(
+    source: Cohort, target: Cohort, names: str | Iterable[str], optional: Iterable[str] = ()
+) -> Pairing:
+    """Pairs by name, then by role, then by name without its letter case and punctuation.
+
+    Of `optional`, the columns that both cohorts have are paired too.
+    """
+    names = [names] if isinstance(names, str) else list(names)
+    needed = source.locate(names)
+    extra = (name for name in optional if _has(source, name) and name not in needed)
+    located = needed | {c: m for c, m in source.locate(extra).items() if c not in needed}
+    offered = {column for columns in target.columns.values() for column in columns}
+    partners = _partners(source, target, list(located), offered)
+    outright = source.locate(name for name in names if name not in source.columns)
+    if lacking := [column for column in outright if column not in partners]:
+        raise BiobankError(
+            f"Cohort {target.name!r} has no column to pair with {lacking[0]!r} of {source.name!r}. "
+            f"{did_you_mean(lacking[0], sorted(offered))} Give one of them a `rename`."
+        )
+    if needed and not needed.keys() & partners.keys():
+        raise BiobankError(
+            f"Cohorts {source.name!r} and {target.name!r} share no column of "
+            f"{', '.join(map(repr, names))}. Make their names agree with `rename`."
+        )
+    paired = {column: modality for column, modality in located.items() if column in partners}
+    return Pairing(
+        in_source={c: _selector(source, c, modality) for c, modality in paired.items()},
+        in_target={c: _selector(target, partners[c], modality) for c, modality in paired.items()},
+        unpaired=tuple(column for column in needed if column not in partners),
+    )
+
+
+def check_shift(
+    pairing: Pairing, source: Cohort, target: Cohort, accept: Iterable[str] = ()
+) -> None:
+    """Refuses inputs whose values differ between the cohorts as another unit or coding would."""
+    if source.name == target.name:
+        return
+    accepted = source.locate(accept)
+    ours, theirs = pairing.from_source(source), pairing.from_target(target)
+    judged = {name: (ours[name], theirs[name]) for name in pairing.columns if name not in accepted}
+    for modality in source.info.counts:  # taxa share one unit, and each may be rare in one place
+        taxa = [judged.pop(name) for name in source.columns.get(modality, ()) if name in judged]
+        if taxa:
+            totals = (pl.DataFrame(list(side)).sum_horizontal() for side in zip(*taxa, strict=True))
+            judged[modality] = next(totals), next(totals)
+    found = [f"{name!r} {why}" for name, pair in judged.items() if (why := describe_shift(*pair))]
+    if (sex := source.info.roles.get("sex", "")) in judged and ours[sex].dtype != pl.String:
+        other = pairing.in_target[sex]
+        if ("female" in sex.lower()) != ("female" in other.lower()):
+            found.append(f"{sex!r} and {other!r} may mark opposite sexes")
+    if found:
+        more = f"; and {len(found) - 3:,} more" if len(found) > 3 else ""
+        raise BiobankError(
+            f"Inputs differ from cohort {source.name!r} to {target.name!r}: "
+            f"{'; '.join(found[:3])}{more}. Make them agree with `convert` or `recode` in a "
+            "modality, or list them under the study's `accept_shift` if the difference is real."
+        )
+
+
+def describe_shift(ours: pl.Series, theirs: pl.Series) -> str | None:
+    """Why two samples of a variable look like different units or codings, if they do."""
+    ours, theirs = (_comparable(values) for values in (ours, theirs))
+    if min(len(ours), len(theirs)) < _FEWEST_VALUES:
+        return None
+    if (
+        ours.dtype != theirs.dtype
+        or ours.dtype == pl.String
+        or _is_coded(ours)
+        or _is_coded(theirs)
+    ):
+        return _other_coding(ours, theirs)
+    return _other_unit(ours.filter(ours != 0), theirs.filter(theirs != 0))
+
+
+def _other_coding(ours: pl.Series, theirs: pl.Series) -> str | None:
+    """A population may lack some of the other's codes. Another coding has some that it lacks."""
+    if ours.dtype == theirs.dtype:
+        unseen = [
+            1 - a.is_in(b.implode()).sum() / len(a) for a, b in [(ours, theirs), (theirs, ours)]
+        ]
+        if min(unseen) < _UNSEEN_SHARE:
+            return None
+        if ours.dtype != pl.String and not (_is_coded(ours) and _is_coded(theirs)):
+            return _other_unit(ours.filter(ours != 0), theirs.filter(theirs != 0))
+    return f"looks like another coding ({_examples(ours)} against {_examples(theirs)})"
+
+
+def _other_unit(ours: pl.Series, theirs: pl.Series) -> str | None:
+    """The middle halves are apart and the medians twofold so, or one is far more spread out."""
+    if min(len(ours), len(theirs)) < _FEWEST_VALUES:
+        return None
+    (low, middle, high), (other_low, other_middle, other_high) = map(_quartiles, (ours, theirs))
+    are_apart = high < other_low or other_high < low
+    if are_apart and not 1 / _UNIT_FOLD < other_middle / (middle or 1e-300) < _UNIT_FOLD:
+        return f"looks like another unit (median {middle:.3g} against {other_middle:.3g})"
+    narrow, wide = sorted([high - low, other_high - other_low])
+    if min(low, other_low) < 0 < narrow < wide / _SPREAD_FOLD:
+        spreads = f"{high - low:.3g} against {other_high - other_low:.3g}"
+        return f"looks like another scale (spread {spreads})"
+    return None
+
+
+def _quartiles(values: pl.Series) -> list[float]:
+    """With the outer two moved out by two standard errors, so that chance stops no study."""
+    outer = max(0.0, 0.25 - 2 * (0.25 * 0.75 / len(values)) ** 0.5)
+    return [values.quantile(share) or 0.0 for share in (outer, 0.5, 1 - outer)]
+
+
+def _comparable(values: pl.Series) -> pl.Series:
+    if values.dtype.is_numeric() or values.dtype == pl.Boolean:
+        return values.cast(pl.Float64).drop_nans().drop_nulls()
+    return values.cast(pl.String).drop_nulls()
+
+
+def _is_coded(values: pl.Series) -> bool:
+    return bool((values == values.round()).all()) and values.n_unique() <= _MOST_CODES
+
+
+def _examples(values: pl.Series) -> str:
+    distinct = values.unique().sort()
+    shown = (value if isinstance(value, str) else f"{value:g}" for value in distinct.head(4))
+    return "/".join(shown) + ("/..." if len(distinct) > 4 else "")
+
+
+def _partners(
+    source: Cohort, target: Cohort, columns: list[str], offered: Collection[str]
+) -> dict[str, str]:
+    """Each of the target's columns is paired at most once."""
+    partners = {column: column for column in columns if column in offered}
+    for role, column in source.info.roles.items():
+        theirs = target.info.roles.get(role)
+        if theirs and column in columns and theirs not in partners.values():
+            partners.setdefault(column, theirs)
+    ours = _by_plain_name(column for column in columns if column not in partners)
+    free = _by_plain_name(set(offered) - set(partners.values()))
+    return partners | {ours[name]: free[name] for name in ours if name in free}
+
+
+def _by_plain_name(columns: Iterable[str]) -> dict[str, str]:
+    """Leaves out columns that only punctuation tells apart. Signs count: CD4+ is not CD4-."""
+    plain = {c: re.sub(r"^x(?=\d)|[^\w+%-]|_|-(?=\w)", "", c.casefold()) for c in columns}
+    counts = Counter(plain.values())
+    return {name: column for column, name in plain.items() if counts[name] == 1}
+
+
+def _selector(cohort: Cohort, column: str, modality: str | None) -> str:
+    """The column's name, with a modality where that is needed: the source's, if it is there."""
+    holders = [name for name, columns in cohort.columns.items() if column in columns]
+    if len(holders) > 1 and modality in holders:
+        return f"{modality}.{column}"
+    return f"{holders[0]}.{column}" if holders and column in cohort.columns else column
+
+
+def _has(cohort: Cohort, name: str) -> bool:
+    modality, _, column = name.partition(".")
+    is_column = any(name in columns for columns in cohort.columns.values())
+    is_named = name in cohort.columns or name in cohort.info.roles or name in cohort.label_names
+    return is_column or is_named or column in cohort.columns.get(modality, ())
+
+
+def _selected(cohort: Cohort, selectors: dict[str, str]) -> pl.DataFrame:
+    """A column that these releases lack is null."""
+    present = {name: selector for name, selector in selectors.items() if _has(cohort, selector)}
+    found = dict(zip(present, cohort.select(present.values()), strict=True))
+    absent = pl.Series(dtype=pl.Float64).clear(len(cohort))
+    return pl.DataFrame({name: found.get(name, absent) for name in selectors})

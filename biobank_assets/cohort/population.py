@@ -1,0 +1,99 @@
+"""Who a study is about, and what it adjusts for."""
+
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.cohort import ROW
+from biobank_assets.cohort.expressions import truth
+from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.settings.study import Study
+
+
+def eligible(cohort: Cohort, where: str | None) -> Cohort:
+    """The samples of every release that the cohort studies by default and that satisfy `where`."""
+    studied = cohort.filter(pl.col("is_studied"))
+    return studied.filter(satisfies(studied, where)) if where else studied
+
+
+def population(
+    cohort: Cohort, where: str | None, releases: Sequence[str] | None, *, followed: bool
+) -> Cohort:
+    """The eligible samples that a model may be fitted and scored on together.
+
+    With `followed`, those who have outcomes. Otherwise, unless releases are named, the pooled set.
+    A sample that a later release repeats counts once.
+    """
+    people = eligible(cohort, where)
+    if releases is not None:
+        people = people.filter(pl.col("release").is_in(list(releases)))
+    elif not followed:
+        people = people.filter(pl.col("is_in_pooled"))
+    if followed:
+        timed = cohort.outcomes.filter(pl.col("time_years").is_not_null()).select(ROW)
+        censored = cohort.follow_up.drop_nulls().select(ROW)
+        rows = pl.concat([timed, censored]).unique().collect()[ROW]
+        people = people.filter(pl.col(ROW).is_in(rows.implode()))
+    if releases is None and (design := cohort.info.design):
+        present = people.samples["release"].unique()
+        repeated = [first for first, second in design.never_pooled if second in present]
+        people = people.filter(~pl.col("release").is_in(repeated))
+    if len(people) == 0:
+        lacking = "outcomes, `where` and `releases`" if followed else "`where` and `releases`"
+        raise BiobankError(f"Nobody in cohort {cohort.name!r} is left to study. Check {lacking}.")
+    _refuse_overlap(people)
+    return people.filter(pl.col("sample_id").is_last_distinct())
+
+
+def twins(cohort: Cohort, releases: Collection[str]) -> set[str]:
+    """The releases that hold people of these under other ids."""
+    repeats = cohort.info.design.repeats if cohort.info.design else {}
+    both_ways = [*repeats.items(), *((first, later) for later, first in repeats.items())]
+    return {twin for release, twin in both_ways if release in releases}
+
+
+def default_training_releases(source: Cohort, tested: Collection[str], *, scans: bool) -> list[str]:
+    """The pooled set, less what is tested on. A scan needs the first of two twins in its stead."""
+    pooled = set(source.samples.filter("is_in_pooled")["release"].unique())
+    repeats = source.info.design.repeats if source.info.design and scans else {}
+    present = set(source.samples["release"].unique())
+    releases = (pooled - set(repeats)) | (present & set(repeats.values()))
+    return sorted(releases - set(tested) - twins(source, tested))
+
+
+def is_earliest(samples: pl.DataFrame, among: pl.Series) -> pl.Series:
+    """Marks one sample of each person: of those marked already, the one of the earliest visit."""
+    visits = samples.select("person_id", visit=pl.when(among).then("visit"))
+    is_first = pl.col("visit").rank("ordinal").over("person_id").eq_missing(1)
+    return visits.select(is_first).to_series()
+
+
+def satisfies(cohort: Cohort, condition: str) -> pl.Series:
+    """Whether each sample meets a SQL condition on the cohort's columns. Unknown counts as no."""
+    return truth(cohort, condition).fill_null(False)
+
+
+def covariate_names(cohort: Cohort, study: Study) -> list[str]:
+    """The study's covariates, or else the cohort's."""
+    return list(cohort.info.covariates if study.covariates is None else study.covariates)
+
+
+def outcome_names(cohort: Cohort, study: Study) -> list[str]:
+    """The study's outcomes, or else all the cohort's, in order of name."""
+    known = cohort.outcomes.select(pl.col("disease").unique().sort()).collect()["disease"].to_list()
+    for name in study.outcomes or ():
+        if name not in known:
+            advice = did_you_mean(name, known)
+            raise BiobankError(f"Cohort {cohort.name!r} has no outcome {name!r}. {advice}")
+    return known if study.outcomes is None else sorted(set(study.outcomes))
+
+
+def _refuse_overlap(people: Cohort) -> None:
+    releases = set(people.samples["release"].unique())
+    for first, second in people.info.design.never_pooled if people.info.design else ():
+        if {first, second} <= releases:
+            raise BiobankError(
+                f"Releases {first} and {second} of cohort {people.name!r} cannot be analysed "
+                "together. Name only one of them in `releases`."
+            )

@@ -1,0 +1,1 @@
+"""Steps, and how they are planned, computed and stored. It knows no source or study."""

@@ -1,0 +1,59 @@
+"""Fitted records on disk: one `.npz` file of arrays, with a JSON tree that points to them."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from biobank_assets.storable import Storable
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+F = TypeVar("F", bound=Storable)
+_ARRAY = "__array__"
+
+
+def save_model(model: Storable, path: Path) -> None:
+    import numpy as np
+
+    tree, arrays = _flatten(model)
+    with path.open("wb") as file:
+        np.savez(file, *arrays, tree=np.frombuffer(tree, np.uint8), allow_pickle=False)
+
+
+def load_model(path: Path, kind: type[F]) -> F:
+    import numpy as np
+
+    with np.load(path, allow_pickle=False) as arrays:
+
+        def restore(node: dict[str, Any]) -> Any:
+            return arrays[f"arr_{node[_ARRAY]}"] if _ARRAY in node else node
+
+        return kind.model_validate(json.loads(arrays["tree"].tobytes(), object_hook=restore))
+
+
+def model_digest(model: Storable) -> str:
+    """A checksum of the record's content."""
+    tree, arrays = _flatten(model)
+    digest = hashlib.sha256(tree)
+    for array in arrays:
+        digest.update(f"{array.dtype}{array.shape}".encode() + array.tobytes())
+    return digest.hexdigest()
+
+
+def _flatten(model: Storable) -> tuple[bytes, list["NDArray[Any]"]]:
+    import numpy as np
+
+    arrays: list[NDArray[Any]] = []
+
+    def set_aside(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray):
+            raise TypeError(f"A stored model cannot hold a {type(value).__name__}.")
+        arrays.append(value)
+        return {_ARRAY: len(arrays) - 1}
+
+    tree = json.dumps(model.model_dump(serialize_as_any=True), default=set_aside)
+    return tree.encode(), arrays

@@ -1,0 +1,163 @@
+"""The store: a folder for each step, and in it a folder for each partition.
+
+A partition's files are written first and its `record.json` last, by renaming. So however a run
+ends, a partition holds either all its old outputs or all its new ones.
+"""
+
+import hashlib
+import re
+import shutil
+import time
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+
+from biobank_assets.engine.store.atomic import replacing, write_text
+from biobank_assets.engine.store.checksums import Checksums
+from biobank_assets.engine.store.npz import save_model
+from biobank_assets.engine.store.records import Failure, Record
+from biobank_assets.errors import BiobankError
+from biobank_assets.storable import Storable
+
+FORMAT = 1
+
+_RECORD, _FAILURE, _SCRATCH = "record.json", "failure.json", "scratch"
+
+
+class Store:
+    """Only the holder of the project's lock may call the methods that write."""
+
+    def __init__(self, data: Path) -> None:
+        self.root = data / "store"
+        self._steps = self.root / "steps"
+        self._format = self.root / "format"
+        check_format(data)
+        self.checksums = Checksums(self.root / "checksums.json")
+
+    def prepare(self) -> None:
+        if not self._format.exists():
+            write_text(self._format, f"{FORMAT}\n")
+
+    def records(self, step: str) -> dict[str, Record]:
+        """The readable records of a step, by partition."""
+        found = {}
+        for path in self._folder(step).glob(f"*/{_RECORD}"):
+            with suppress(ValueError, FileNotFoundError):
+                record = Record.model_validate_json(path.read_bytes())
+                found[record.partition] = record
+        return dict(sorted(found.items()))
+
+    def damage(self, step: str, partition: str, record: Record | None) -> Path | None:
+        """A file of the partition that is no longer as it was written, if there is one."""
+        folder = self._folder(step, partition)
+        if record is None:
+            return folder / _RECORD if (folder / _RECORD).exists() else None
+        for output in record.outputs.values():
+            path = folder / output.file
+            if not path.is_file() or self.checksums.of(path) != output.sha256:
+                return path
+        return None
+
+    def failure(self, step: str, partition: str) -> Failure | None:
+        with suppress(ValueError, FileNotFoundError):
+            return Failure.model_validate_json(self.failure_path(step, partition).read_bytes())
+        return None
+
+    def failure_path(self, step: str, partition: str) -> Path:
+        return self._folder(step, partition) / _FAILURE
+
+    def path(self, step: str, record: Record, output: str) -> Path:
+        return self._folder(step, record.partition) / record.outputs[output].file
+
+    def scratch(self, step: str, partition: str, fingerprint: str) -> Path:
+        """A folder that lasts until the partition is stored."""
+        folder = self._folder(step, partition) / _SCRATCH / fingerprint[:16]
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def write(
+        self, step: str, record: Record, values: Mapping[str, pl.DataFrame | Storable]
+    ) -> None:
+        """Stores a partition, and fills in the files of its record."""
+        folder = self._folder(step, record.partition)
+        for name, value in values.items():
+            output = record.outputs[name]
+            suffix = "npz" if isinstance(value, Storable) else "parquet"
+            output.file = f"{safe_name(name)}.{time.time_ns():x}.{suffix}"
+            with replacing(folder / output.file) as temporary:
+                if isinstance(value, Storable):
+                    save_model(value, temporary)
+                else:
+                    value.write_parquet(temporary, compression="lz4")
+            output.sha256 = self.checksums.of(folder / output.file)
+        write_text(folder / _RECORD, record.model_dump_json())
+        _keep_only(folder, {_RECORD, *(output.file for output in record.outputs.values())})
+
+    def write_failure(self, step: str, partition: str, failure: Failure) -> None:
+        write_text(self.failure_path(step, partition), failure.model_dump_json(indent=1))
+
+    def clear_failure(self, step: str, partition: str) -> None:
+        self.failure_path(step, partition).unlink(missing_ok=True)
+
+    def erase(self, step: str, partition: str) -> None:
+        """Deletes all of a partition but the note of its failure."""
+        folder = self._folder(step, partition)
+        (folder / _RECORD).unlink(missing_ok=True)
+        _keep_only(folder, {_FAILURE})
+
+    def keep_partitions(self, step: str, partitions: Collection[str]) -> None:
+        folder = self._folder(step)
+        kept = {safe_name(partition) for partition in partitions}
+        for record in folder.glob(f"*/{_RECORD}"):
+            if record.parent.name not in kept:
+                record.unlink()
+        _keep_only(folder, kept)
+
+    def keep_steps(self, steps: Collection[str], unused_since: float) -> None:
+        """Deletes other steps' folders, if they were last in use before the given time."""
+        in_use = {self._folder(step) for step in steps}
+        for folder in self._steps.glob("*"):
+            if folder in in_use:
+                folder.touch()
+            elif folder.stat().st_mtime < unused_since:
+                _delete(folder)
+
+    def _folder(self, step: str, partition: str | None = None) -> Path:
+        folder = self._steps / safe_name(step.replace("/", "."))
+        return folder if partition is None else folder / safe_name(partition)
+
+
+def check_format(data: Path) -> None:
+    """Refuses a `data/` folder that a later version of the product wrote."""
+    path = data / "store" / "format"
+    found = path.read_text(encoding="ascii", errors="replace").strip() if path.exists() else "1"
+    if not found.isdigit():
+        raise BiobankError(f"{path} is damaged. Delete that file and run again.")
+    if int(found) > FORMAT:
+        raise BiobankError(
+            f"The store in {data} has format {found}, which is newer than this version reads "
+            f"({FORMAT}). Upgrade biobank-assets. Nothing was changed."
+        )
+
+
+def safe_name(text: str) -> str:
+    """A file name for any text: the same if it is plain, and otherwise tagged with its hash."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,79}", text):
+        return text
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", text)[:60]
+    return f"{plain}+{hashlib.sha256(text.encode()).hexdigest()[:10]}" if text else "_whole"
+
+
+def _keep_only(folder: Path, names: Collection[str]) -> None:
+    for path in folder.glob("*"):
+        if path.name not in names:
+            _delete(path)
+
+
+def _delete(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink()

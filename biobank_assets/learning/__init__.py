@@ -1,1 +1,0 @@
-"""What every kind of study shares: splits, preprocessing, guards, resampling and training."""

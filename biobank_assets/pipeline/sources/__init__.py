@@ -1,1 +1,0 @@
-"""The steps of each kind of cohort."""

@@ -1,1 +1,0 @@
-"""Label-free profiles: an embedding, a deviation score, probes and clusters."""

@@ -1,0 +1,67 @@
+"""Deletes what a project no longer has, and all that may still hold people who have withdrawn."""
+
+import time
+from collections.abc import Iterable
+from math import inf
+
+from biobank_assets.engine.observer import Observer
+from biobank_assets.engine.planner import Planner
+from biobank_assets.engine.step import Step
+from biobank_assets.engine.store.pins import Pins, model_step
+from biobank_assets.engine.task import State, Task
+from biobank_assets.engine.withdrawals import WITHDRAWN
+from biobank_assets.project.promotion import why_stale
+
+KEEP_REMOVED_DAYS = 30
+"""A study that is put back within this time is not computed again."""
+
+
+class Cleaner:
+    def __init__(self, planner: Planner, pins: Pins, observer: Observer) -> None:
+        self._planner, self._store, self._pins, self._observer = (
+            planner,
+            planner.store,
+            pins,
+            observer,
+        )
+        self._withdrawn_at: dict[str, float] = {}
+        """For each step, when someone last withdrew from a cohort that it is made from."""
+
+    def after_step(self, step: Step) -> None:
+        """Deletes partitions that are gone, and out-of-date ones from before a withdrawal."""
+        tasks = self._planner.tasks[step.name]
+        self._store.keep_partitions(step.name, tasks)
+        upstream = max((self._withdrawn_at[need.step] for need in step.needs), default=0)
+        self._withdrawn_at[step.name] = max(upstream, _last_withdrawal(tasks.values()))
+        for task in tasks.values():
+            stored_at = task.record.stored_at if task.record else 0
+            if task.state is not State.CURRENT and stored_at < upstream:
+                self._store.erase(step.name, task.partition)
+                task.record = None
+
+    def after_all(self) -> None:
+        """Deletes removed steps and their pins in time; at once, all from before a withdrawal."""
+        latest = max(self._withdrawn_at.values(), default=0)
+        expired = time.time() - KEEP_REMOVED_DAYS * 86400
+        self._store.keep_steps(self._withdrawn_at, unused_since=max(expired, latest))
+        for study in self._pins.studies():
+            step = model_step(study)
+            withdrawn_at = self._withdrawn_at.get(step, latest)
+            is_older = self._pins.manifest(study).stat().st_mtime < withdrawn_at
+            if is_older and why_stale(self._planner, self._pins, study):
+                self._pins.unpin(study)
+                self._observer.notice(
+                    f"The promoted model of {study!r} was trained before people withdrew, and has "
+                    f"been deleted. `biobank promote {study}` pins the new one."
+                )
+            elif not (step in self._planner.graph or self._store.records(step)):
+                self._pins.unpin(study)
+
+
+def _last_withdrawal(releases: Iterable[Task]) -> float:
+    """When a cohort's list of withdrawals last changed. A new release only repeats the list."""
+    first_seen: dict[str, float] = {}
+    for task in releases:
+        if task.record and (found := task.record.outputs.get(WITHDRAWN)) and found.rows:
+            first_seen[found.digest] = min(first_seen.get(found.digest, inf), found.changed_at)
+    return max(first_seen.values(), default=0)

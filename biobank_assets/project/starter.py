@@ -1,0 +1,113 @@
+"""A drafted project as the text of biobank.yaml."""
+
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from biobank_assets.project.schema import SCHEMA_FILE
+from biobank_assets.sources.files.draft import Draft, unique_name
+from biobank_assets.sources.files.looks import Look, look_at
+from biobank_assets.sources.kind import SOURCES
+from biobank_assets.studies.kind import STUDIES
+
+_HEAD = f"""\
+# yaml-language-server: $schema={SCHEMA_FILE}
+# Written by `biobank init` from the names and values in the files. Check each line, then
+# `biobank run`. Paths start at this folder; "exports/{{release}}/nmr.csv" finds every release.
+"""
+_ABOUT = {
+    "id": "The column that names a sample. Files are joined on it.",
+    "person": "The column that groups a person's samples. Splits go by person.",
+    "visit": "The column that puts a person's samples in order.",
+    "modalities": "Sets of measurements. Add `values: counts` for taxa, and `rename` and `convert` "
+    "to match another cohort's names and units.",
+    "outcomes": "What happened later. These columns are never inputs.",
+    "labels": "Classes to tell apart.",
+    "participants": "The tables with a row for each participant.",
+}
+_EXAMPLE_COHORT = """\
+# No table was found, so this is the built-in NHANES project. For a cohort of your own:
+# cohorts:
+#   clinic:
+#     id: sample_id
+#     modalities:
+#       clinical: {path: visits.csv, columns: [age, sex, bmi]}
+#       metabolome: {path: metabolites.xlsx}
+#     outcomes:
+#       death: {path: visits.csv, time: followup, event: died, unit: days}
+#     labels:
+#       diagnosis: {path: visits.csv, column: group}
+sources: {}
+"""
+
+
+def starter_text(root: Path) -> tuple[str, list[str]]:
+    """The file's text, and what its reader should check."""
+    looks, unread = look_at(root)
+    cohorts, unused = _cohorts(looks)
+    asides = [
+        *unread.values(),
+        *(f"{path} shares no ids with a cohort, and is not used." for path in unused),
+    ]
+    lines = [_HEAD, *(_comment(aside, 0) for aside in asides)]
+    if cohorts:
+        lines += ["cohorts:", *(line for item in cohorts.items() for line in _cohort(*item))]
+        studies = (f"  {name}: {_inline(study)}" for name, study in _studies(cohorts).items())
+        lines += ["", "studies:", *studies, *_examples()]
+    else:
+        lines.append(_EXAMPLE_COHORT)
+    return "\n".join(lines), [*asides, *(check for d in cohorts.values() for check in d.checks)]
+
+
+def _cohorts(looks: list[Look]) -> tuple[dict[str, Draft], list[str]]:
+    """The cohorts by name, and the files that fit none of them."""
+    cohorts: dict[str, Draft] = {}
+    for draft in filter(None, (kind.optional("draft", "draft") for kind in SOURCES)):
+        looks = draft(looks, cohorts)
+    return cohorts, [look.path for look in looks]
+
+
+def _studies(cohorts: dict[str, Draft]) -> dict[str, dict[str, Any]]:
+    """For each cohort, a study of the first kind that suits it."""
+    studies: dict[str, dict[str, Any]] = {}
+    for name, draft in cohorts.items():
+        for kind in STUDIES.names:
+            if study := STUDIES[kind].settings_class.suggested_for(draft.contents):
+                studies[unique_name(kind, studies)] = {"kind": kind, "cohort": name, **study}
+                break
+    return studies
+
+
+def _examples() -> list[str]:
+    lines = (f"  # my_{k}: {{kind: {k}, {STUDIES[k].example}}}" for k in STUDIES.names)
+    return ["  # Each kind of study, with your own names in place of these:", *lines, ""]
+
+
+def _cohort(name: str, draft: Draft) -> list[str]:
+    lines = [f"  {name}:", *(_comment(f"CHECK: {check}", 4) for check in draft.checks)]
+    for setting, value in draft.settings.items():
+        lines += [_comment(_ABOUT[setting], 4)] if setting in _ABOUT else []
+        if isinstance(value, dict):
+            lines += [
+                f"    {setting}:",
+                *(f"      {_inline({k: v})[1:-1]}" for k, v in value.items()),
+            ]
+        else:
+            lines.append(f"    {_inline({setting: value})[1:-1]}")
+    return lines
+
+
+def _inline(value: Any) -> str:
+    options: dict[str, Any] = {
+        "default_flow_style": True,
+        "sort_keys": False,
+        "allow_unicode": True,
+    }
+    return yaml.safe_dump(value, width=10**9, **options).strip()
+
+
+def _comment(text: str, indent: int) -> str:
+    prefix = " " * indent + "# "
+    return textwrap.fill(text, 100, initial_indent=prefix, subsequent_indent=prefix)

@@ -1,1 +1,0 @@
-"""The settings of each kind of study."""

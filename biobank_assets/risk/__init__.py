@@ -1,1 +1,0 @@
-"""Absolute risk at fixed horizons, with censoring and competing events."""

@@ -1,0 +1,1 @@
+"""The typed parts of biobank.yaml that every source and study shares."""

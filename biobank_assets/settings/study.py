@@ -1,0 +1,80 @@
+"""The settings that every kind of study takes."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import Field
+
+from biobank_assets.settings.base import Names, Settings
+
+
+class Endpoints(Settings):
+    """Which events count. Prevalent cases are always excluded."""
+
+    cap_years: float | None = Field(default=None, gt=0)
+    """Follow-up ends this long after baseline. Null for no cap."""
+    exclude_days: float = Field(default=0, ge=0)
+    """People whose follow-up ends this early are excluded, and time zero moves here."""
+    min_events: int = Field(default=20, ge=1)
+    """A disease with fewer events gets a row that says so, and no model."""
+
+
+class Study(Settings):
+    """A question about cohorts. A subclass has the field `kind`, a `Literal` of its name."""
+
+    default_endpoints: ClassVar[Endpoints] = Endpoints()
+    cohort_fields: ClassVar[tuple[str, ...]]
+    """The settings that name cohorts: first the one that trains, last the one with outcomes."""
+
+    if TYPE_CHECKING:
+        kind: str
+
+    covariates: Names | None = None
+    """Columns that every model adjusts for. Default: the cohort's age, sex and BMI."""
+    where: str | None = None
+    """A SQL condition on the cohort's columns that says who is studied."""
+    releases: Names | None = None
+    """The releases to study. Default: all that can be analysed together."""
+    outcomes: Names | None = None
+    """The outcomes to study. Default: all of the cohort's."""
+    endpoints: Endpoints = Endpoints()
+    """Changes to this kind of study's endpoint rules."""
+    seed: int = Field(default=0, ge=0)
+    """Seeds the splits, the models and the bootstrap."""
+
+    @property
+    def cohort_names(self) -> tuple[str, ...]:
+        """The cohorts that the study reads."""
+        return tuple(getattr(self, field) for field in self.cohort_fields)
+
+    @property
+    def training_where(self) -> str | None:
+        """The condition on who trains the study's model."""
+        return self.where
+
+    @classmethod
+    def suggested_for(cls, cohort: Mapping[str, Any]) -> dict[str, Any] | None:
+        """Settings for `biobank init` to draft, if a cohort with these settings suits the kind."""
+        return None
+
+    @property
+    def endpoint_rules(self) -> Endpoints:
+        """This kind of study's defaults, with the user's changes."""
+        return self.default_endpoints.model_copy(
+            update=self.endpoints.model_dump(exclude_unset=True)
+        )
+
+
+class CohortStudy(Study):
+    """A study of a single cohort."""
+
+    cohort_fields = ("cohort",)
+
+    cohort: str
+    """The cohort to study."""
+
+
+def assays(cohort: Mapping[str, Any]) -> list[str]:
+    """A drafted cohort's modalities other than `clinical`, or else that."""
+    modalities = list(cohort.get("modalities", ()))
+    return [name for name in modalities if name != "clinical"] or modalities

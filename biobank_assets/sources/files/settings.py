@@ -1,0 +1,122 @@
+"""The settings of a cohort read from the user's files."""
+
+import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from biobank_assets.settings.base import Identifier, Names
+from biobank_assets.settings.cohort import CohortSettings
+from biobank_assets.settings.file import AnyFile, File, short_for
+from biobank_assets.sources.files.file_settings import (
+    ColumnName,
+    Extract,
+    Label,
+    Modality,
+    Outcome,
+    Timed,
+    Unit,
+)
+
+AnyColumn = Annotated[Extract, short_for("column", str | Extract)]
+
+
+class UserCohort(CohortSettings):
+    """What every cohort read from the user's files takes."""
+
+    simulated: bool = False
+    """The data are not real. Every result from them is marked."""
+    enriched: bool = False
+    """Cases were oversampled, so absolute risks do not describe a population."""
+    withdrawn: AnyFile | None = None
+    """A list of the people who have withdrawn. They leave every table and model."""
+    barred: Names = ()
+    """Further columns that no model may take as an input."""
+    plausible: dict[str, tuple[float, float]] = {}
+    """For a column, the lowest and highest value that do not suggest a coding error."""
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.simulated
+
+    @property
+    def files(self) -> list[File]:
+        """Every file that the cohort is read from."""
+        return _files_in([getattr(self, name) for name in type(self).model_fields])
+
+
+class FilesCohort(UserCohort):
+    """A cohort in files of any layout, joined on the id."""
+
+    kind: Literal["files"] = "files"
+    id: Names = Field(min_length=1)
+    """The column that names a sample, or the columns that do so together."""
+    person: AnyColumn | None = None
+    """The column that groups a person's samples."""
+    visit: AnyColumn | None = None
+    """The column that orders a person's samples. Without `person`, `id` names the person."""
+    visit_order: Names | None = None
+    """The visits in time order, if they are words."""
+    visit_unit: Unit | None = None
+    """The unit of `visit`, if it is a time."""
+    date: str | None = None
+    """The column with each sample's date."""
+    samples: AnyFile | None = None
+    """The file that lists the cohort's samples. Default: every sample that a modality has."""
+    modalities: dict[Identifier, Annotated[Modality, short_for("path", str | Modality)]] = Field(
+        min_length=1
+    )
+    """The sets of measurements, by name."""
+    labels: dict[ColumnName, Label] = {}
+    """The classes and traits, by name."""
+    outcomes: dict[str, Outcome] = {}
+    """The diseases, by name. The name of a table of many is not used."""
+    follow_up: Timed | None = None
+    """When each person's follow-up ended, for outcomes that list only events."""
+    follow_up_until: datetime.date | None = None
+    """The date on which everyone's follow-up ends, for outcomes that list only events."""
+    death: str | None = None
+    """The outcome that is death from any cause. Default: one named `death` or `all_cause`."""
+    roles: dict[Literal["age", "sex", "bmi", "ethnicity"], str | None] = {}
+    """The column for each role, or null for none. Default: found by name."""
+    covariates: Names | None = None
+    """What studies adjust for unless they say otherwise. Default: age, sex and BMI."""
+
+    @model_validator(mode="after")
+    def _check_visits(self) -> Self:
+        if self.visit is None and (self.visit_order or self.visit_unit):
+            raise ValueError("`visit_order` and `visit_unit` need `visit`")
+        if self.visit and self.person is None and len(self.id) > 1:
+            raise ValueError("with several columns in `id`, `visit` needs `person`")
+        return self
+
+    @model_validator(mode="after")
+    def _check_follow_up(self) -> Self:
+        timed = [*self.outcomes.values(), *filter(None, [self.follow_up])]
+        if self.date is None and (self.follow_up_until or any(file.date for file in timed)):
+            raise ValueError("follow-up by dates needs `date`, the column with each sample's date")
+        return self
+
+    @property
+    def has_outcomes(self) -> bool:
+        return bool(self.outcomes)
+
+    @property
+    def person_column(self) -> Extract | None:
+        """Where the person's id is, if a person may have several samples."""
+        return self.person or (Extract(column=self.id[0]) if self.visit else None)
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """The columns that together name a sample."""
+        if self.visit and self.person_column == Extract(column=self.id[0]) and len(self.id) == 1:
+            return self.id[0], self.visit.column
+        return self.id
+
+
+def _files_in(value: Any) -> list[File]:
+    if isinstance(value, File):
+        return [value]
+    inside = value.values() if isinstance(value, dict) else value
+    is_nested = isinstance(value, dict | list | tuple)
+    return [file for item in inside for file in _files_in(item)] if is_nested else []

@@ -1,0 +1,126 @@
+"""The steps of a cohort that is read from the user's files."""
+
+from collections.abc import Callable
+from functools import partial
+
+import polars as pl
+
+from biobank_assets.cohort.cohort import ROW
+from biobank_assets.cohort.stored import cohort_need, cohort_outputs, cohort_step, read_cohort
+from biobank_assets.engine.context import StepContext
+from biobank_assets.engine.project import Project
+from biobank_assets.engine.step import Need, Outputs, Slices, Step
+from biobank_assets.engine.withdrawals import WITHDRAWN, withdrawals
+from biobank_assets.errors import BiobankError
+from biobank_assets.sources.files import tables
+from biobank_assets.sources.files.cohort import Release, read_release
+from biobank_assets.sources.files.releases import find_releases, in_release
+from biobank_assets.sources.files.settings import FilesCohort, UserCohort
+from biobank_assets.sources.files.watch import file_row
+from biobank_assets.tables import Table
+from biobank_assets.tables.meta import FILES
+
+MOST_PUBLISHED_CELLS = 20_000_000
+"""A larger modality would make every publication of the warehouse slow."""
+
+
+def steps(project: Project, name: str, settings: FilesCohort) -> list[Step]:
+    return cohort_steps(name, settings, _read, list(settings.modalities))
+
+
+def cohort_steps(
+    name: str, settings: UserCohort, read: Callable[..., Outputs], modalities: list[str]
+) -> list[Step]:
+    """Watches the files, reads each release with `read`, and publishes it."""
+    paths = tuple(sorted({file.path for file in settings.files}))
+    watcher, measured = f"cohorts/{name}/files", {m: tables.measured(name, m) for m in modalities}
+    return [
+        Step(
+            watcher,
+            "The cohort's files, with their checksums, by release.",
+            partial(_watch_releases, name, paths),
+            settings=paths,
+            tables=(FILES,),
+            slices=Slices(FILES, "release"),
+            is_watcher=True,
+        ),
+        Step(
+            cohort_step(name),
+            "The cohort's samples, modalities, labels and outcomes, joined on the id.",
+            partial(read, name, settings),
+            needs=(Need(watcher),),
+            settings=settings,
+            tables=(tables.IDS, tables.ID_PROBLEMS),
+            over=watcher,
+            is_source=True,
+        ),
+        Step(
+            f"cohorts/{name}/tables",
+            "The cohort as tables of the warehouse.",
+            partial(_publish, name, measured),
+            needs=(cohort_need(name, outcomes=True),),
+            tables=(tables.SAMPLES, tables.LABELS, tables.OUTCOMES, *measured.values()),
+            over=cohort_step(name),
+        ),
+    ]
+
+
+def release_outputs(context: StepContext, release: Release) -> Outputs:
+    """What a cohort step stores, after it has told the user what the reading left out."""
+    cohort, roster = release.cohort, release.roster
+    for notice in release.notices:
+        context.notice(f"Cohort {cohort.name}: {notice}")
+    place = {"cohort": cohort.name, "release": context.partition}
+    problems = pl.concat(roster.problems).with_columns(**{k: pl.lit(v) for k, v in place.items()})
+    return {
+        **cohort_outputs(cohort),
+        WITHDRAWN: withdrawals(roster.withdrawn),
+        tables.IDS: tables.IDS.from_rows(place | counts for counts in roster.counts),
+        tables.ID_PROBLEMS: problems.select(tables.ID_PROBLEMS.empty().columns),
+    }
+
+
+def _read(name: str, settings: FilesCohort, context: StepContext) -> Outputs:
+    return release_outputs(
+        context, read_release(name, settings, context.project.folder, context.partition)
+    )
+
+
+def _watch_releases(name: str, paths: tuple[str, ...], context: StepContext) -> Outputs:
+    releases = find_releases(context.project.folder, paths)
+    if not releases:
+        pattern = next(path for path in paths if in_release(path, "") != path)
+        raise BiobankError(f"No file matches {pattern}. Paths start at the project folder.")
+    rows = [
+        file_row(context, name, release, file)
+        for release in releases
+        for file in dict.fromkeys(in_release(path, release) for path in paths)
+    ]
+    return {FILES: FILES.from_rows(rows)}
+
+
+def _publish(name: str, measured: dict[str, Table], context: StepContext) -> Outputs:
+    cohort = read_cohort(context, name)
+    named = cohort.samples.select(
+        ROW, cohort=pl.lit(name), release="release", participant_id="sample_id"
+    )
+
+    def published(table: Table, rows: pl.LazyFrame) -> pl.DataFrame:
+        joined = named.lazy().join(rows, on=ROW, suffix=" (file)", maintain_order="right")
+        own = pl.exclude(ROW, "cohort") if table.other_columns else table.empty().columns
+        return joined.select(own).collect()
+
+    samples = cohort.samples.with_columns(cohort.follow_up_years())
+    labels = cohort.labels.cast(dict.fromkeys(cohort.label_names, pl.String))
+    long = labels.unpivot(index=ROW, variable_name="label").cast({"value": pl.String})
+    outputs = {
+        tables.SAMPLES: published(tables.SAMPLES, samples.lazy()),
+        tables.LABELS: published(tables.LABELS, long.drop_nulls()),
+        tables.OUTCOMES: published(tables.OUTCOMES, cohort.outcomes),
+    }
+    for modality, table in measured.items():
+        if len(cohort) * len(cohort.columns.get(modality, ())) > MOST_PUBLISHED_CELLS:
+            context.notice(f"Cohort {name}: {modality} is too large to copy into {table.name}.")
+        elif modality in cohort.modalities:
+            outputs[table] = published(table, cohort.modalities[modality])
+    return outputs

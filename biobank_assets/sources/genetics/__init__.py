@@ -1,1 +1,0 @@
-"""The user's own genetic evidence: summary statistics, genotypes and tables of genes."""

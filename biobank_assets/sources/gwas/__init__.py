@@ -1,0 +1,1 @@
+"""Genetic associations: the GWAS Catalog, summary statistics, and plink2 on genotypes."""

@@ -1,1 +1,0 @@
-"""The NHGRI-EBI GWAS Catalog."""

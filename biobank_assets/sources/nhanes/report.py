@@ -1,0 +1,41 @@
+"""The figures of NHANES's population estimates."""
+
+from biobank_assets.report.charts import trends
+from biobank_assets.report.figure import Figure
+
+PREVALENCE = Figure(
+    "Prevalence in the United States",
+    "Survey-weighted percentages with 95% Korn-Graubard intervals. Estimates that NCHS's standards "
+    "would suppress are not drawn. 2017-2020 includes the people of 2017-2018.",
+    """
+    SELECT if(adjustment = 'age', 'age-standardised', adjustment) AS adjustment,
+        if(subgroup = 'all', 'everyone', subgroup) AS subgroup,
+        condition, cycle, sex, percent, ci_low, ci_high, reliability
+    FROM nhanes.prevalence
+    WHERE reliability <> 'suppress' AND regexp_full_match(cycle, '[0-9]{4}-[0-9]{4}')
+    ORDER BY subgroup <> 'all', subgroup, adjustment, condition, cycle, sex
+    """,
+    lambda: trends("condition", "percent", "Percent"),
+    choose=("adjustment", "subgroup"),
+    along="condition",
+    most=12,
+)
+_MEANS = Figure(
+    "Means in the United States",
+    "Survey-weighted means with 95% intervals. 2017-2020 includes the people of 2017-2018.",
+    """
+    SELECT if(adjustment = 'age', 'age-standardised', adjustment) AS adjustment,
+        if(subgroup = 'all', 'everyone', subgroup) AS subgroup,
+        measure, cycle, sex, mean, ci_low, ci_high
+    FROM nhanes.means
+    WHERE regexp_full_match(cycle, '[0-9]{4}-[0-9]{4}')
+    ORDER BY subgroup <> 'all', subgroup, adjustment, measure, cycle, sex
+    """,
+    lambda: trends("measure", "mean", "Mean"),
+    choose=("adjustment", "subgroup"),
+    along="measure",
+    most=12,
+)
+
+
+FIGURES = (PREVALENCE, _MEANS)

@@ -1,0 +1,219 @@
+"""The steps from CDC's files to the NHANES tables and cohort."""
+
+from collections.abc import Mapping
+from functools import partial, reduce
+from textwrap import shorten
+
+import polars as pl
+
+from biobank_assets.cohort.design import SurveyDesign
+from biobank_assets.cohort.stored import cohort_outputs, cohort_step, linkage_step
+from biobank_assets.engine.context import StepContext
+from biobank_assets.engine.project import Project
+from biobank_assets.engine.step import Need, Outputs, Step, table_step
+from biobank_assets.errors import BiobankError
+from biobank_assets.merging import deep_merge
+from biobank_assets.sources.nhanes import dictionary, mortality, pooling, tables
+from biobank_assets.sources.nhanes.cohort import to_cohort
+from biobank_assets.sources.nhanes.estimate_step import estimate_step
+from biobank_assets.sources.nhanes.harmonise import explained, harmonise
+from biobank_assets.sources.nhanes.ingest.names import DEMOGRAPHICS
+from biobank_assets.sources.nhanes.ingest.watch import (
+    nhanes_files_name,
+    nhanes_files_step,
+    nhanes_paths,
+)
+from biobank_assets.sources.nhanes.mapping import (
+    Variable,
+    harmonised_columns,
+    load_mapping,
+    wanted_files,
+)
+from biobank_assets.sources.nhanes.releases import (
+    FIRST_YEAR_AFTER_GAP,
+    RELEASES,
+    SAME_PEOPLE,
+    release_of,
+)
+from biobank_assets.sources.nhanes.settings import NhanesCohort
+from biobank_assets.tables import Table
+from biobank_assets.tables.meta import FILES
+
+_Mapping = Mapping[str, Variable]
+
+_HARMONISED = "nhanes/harmonised"
+_PEOPLE = "nhanes.harmonised"
+_IS_MORTALITY = pl.col("name").str.contains("_MORT_")
+_EXPLAINED_JUMPS = "jumps_are_explained"
+
+
+def steps(project: Project, name: str, settings: NhanesCohort) -> list[Step]:
+    cohorts = [n for n, c in project.config.cohorts.items() if isinstance(c, NhanesCohort)]
+    if len(cohorts) > 1:
+        raise BiobankError(f"Cohorts {' and '.join(cohorts)} are all NHANES. Keep one of them.")
+    variables = settings.variables
+    mapping = load_mapping(variables)
+    files = nhanes_files_name(name)
+    survey_files, linkage = f"cohorts/{name}/survey_files", linkage_step(name)
+
+    columns = harmonised_columns(mapping)
+    weighted = columns + pooling.pooled_weight_columns(mapping)
+    harmonised, why_missing = tables.harmonised(columns), tables.why_missing(explained(mapping))
+    pooled, followed = tables.pooled(weighted), tables.mortality_cohort(weighted)
+    people = Need(_HARMONISED, (harmonised, "design"))
+    in_pooled = tuple(release.name for release in RELEASES.values() if release.is_in_pooled)
+    return [
+        nhanes_files_step(project, name, partial(wanted_files, variables=variables)),
+        Step(
+            survey_files,
+            "A release's files without its mortality file, so that a new vintage harmonises "
+            "nothing again. One row is a file.",
+            partial(_survey_files, files),
+            needs=(Need(files),),
+            over=files,
+        ),
+        Step(
+            _HARMONISED,
+            harmonised.description,
+            partial(_harmonise, survey_files, mapping, harmonised, why_missing),
+            needs=(Need(survey_files),),
+            settings=variables,
+            tables=(harmonised, why_missing),
+            over=survey_files,
+            is_source=True,
+            is_optional=_is_recent,
+        ),
+        Step(
+            linkage,
+            "The linked mortality file of each release that has one. One row is a person.",
+            partial(_read_linkage, files),
+            needs=(Need(files), Need(_HARMONISED, (harmonised,))),
+            over=files,
+            is_source=True,
+            is_optional=_is_recent,
+        ),
+        Step(
+            cohort_step(name),
+            "NHANES as a cohort: modalities, labels and causes of death. One row is a person.",
+            partial(_cohort, name, linkage, mapping),
+            needs=(people, Need(linkage, keeps_stale=True)),
+            settings=variables,
+            over=_HARMONISED,
+        ),
+        Step(
+            table_step(pooled),
+            pooled.description,
+            partial(_pool, mapping, pooled),
+            needs=(Need(_HARMONISED, people.outputs, partitions=in_pooled),),
+            settings=variables,
+            tables=(pooled,),
+        ),
+        Step(
+            table_step(followed),
+            followed.description,
+            partial(_follow, linkage, mapping, followed),
+            needs=(people, Need(linkage)),
+            settings=variables,
+            tables=(followed,),
+        ),
+        Step(
+            table_step(tables.DICTIONARY),
+            tables.DICTIONARY.description,
+            partial(_describe, mapping),
+            needs=(Need(_HARMONISED, ("dictionary",), is_partial=True),),
+            settings=variables,
+            tables=(tables.DICTIONARY,),
+            checks=(_EXPLAINED_JUMPS,),
+        ),
+        estimate_step(name, settings.estimates),
+    ]
+
+
+def _is_recent(release: str) -> bool:
+    """Nothing pooled rests on such a release, so the rest goes on if it cannot be read."""
+    return int(release[:4]) >= FIRST_YEAR_AFTER_GAP
+
+
+def _survey_files(files: str, context: StepContext) -> Outputs:
+    return {"files": context.frame(files, FILES).filter(~_IS_MORTALITY)}
+
+
+def _harmonise(
+    files: str, mapping: _Mapping, people: Table, why: Table, context: StepContext
+) -> Outputs:
+    paths = nhanes_paths(context.project, context.frame(files, "files"))
+    release = release_of(context.partition, next(filter(DEMOGRAPHICS.fullmatch, paths), "DEMO"))
+    read = harmonise(release, paths, mapping)
+    if release.name not in RELEASES:
+        context.notice(f"NHANES {release.name} is new, and was read with the newest mapping.")
+    if lacking := [name for name in explained(mapping) if read.status[name] == "not_in_file"]:
+        context.notice(
+            f"The files of NHANES {release.name} lack the variables of {', '.join(lacking)}, which "
+            "are null there. See nhanes.dictionary."
+        )
+    return {
+        people: read.people,
+        why: read.why_missing,
+        "design": read.design,
+        "dictionary": dictionary.describe(release, read, mapping),
+        **read.in_file,  # so that one file that vanishes or shrinks holds the release back
+    }
+
+
+def _read_linkage(files: str, context: StepContext) -> Outputs:
+    paths = nhanes_paths(context.project, context.frame(files, FILES).filter(_IS_MORTALITY))
+    if not paths:
+        return {}
+    people = context.scan(_HARMONISED, _PEOPLE).select("participant_id").collect()
+    linkage = mortality.read_mortality(paths["mortality"])
+    return {"linkage": mortality.link(people, linkage, context.partition)}
+
+
+def _cohort(name: str, linkage: str, mapping: _Mapping, context: StepContext) -> Outputs:
+    linked = context.frame(linkage, "linkage") if context.outputs_of(linkage) else None
+    design = context.model(_HARMONISED, SurveyDesign, "design")
+    return cohort_outputs(
+        to_cohort(name, context.frame(_HARMONISED, _PEOPLE), design, linked, mapping)
+    )
+
+
+def _pool(mapping: _Mapping, table: Table, context: StepContext) -> Outputs:
+    return {table: _stacked(context, context.partitions_of(_HARMONISED), mapping, table)}
+
+
+def _follow(linkage: str, mapping: _Mapping, table: Table, context: StepContext) -> Outputs:
+    releases = [
+        release
+        for release in context.partitions_of(linkage)
+        if context.outputs_of(linkage, release)
+    ]
+    if set(SAME_PEOPLE) <= set(releases):
+        releases.remove(SAME_PEOPLE[0])
+    people = _stacked(context, releases, mapping, table)
+    if not releases:
+        return {table: people}
+    linked = pl.concat(context.frame(linkage, "linkage", release) for release in releases)
+    return {table: people.hstack(linked.drop("participant_id"))}
+
+
+def _stacked(
+    context: StepContext, releases: list[str], mapping: _Mapping, table: Table
+) -> pl.DataFrame:
+    if not releases:
+        return table.empty()
+    people = pl.concat([context.frame(_HARMONISED, _PEOPLE, r) for r in releases], how="diagonal")
+    designs = (context.model(_HARMONISED, SurveyDesign, "design", r).model_dump() for r in releases)
+    design = SurveyDesign.model_validate(reduce(deep_merge, designs))
+    return pooling.with_pooled_weights(people, design, mapping)
+
+
+def _describe(mapping: _Mapping, context: StepContext) -> Outputs:
+    rows = dictionary.with_jumps(context.frame(_HARMONISED, "dictionary"), mapping)
+    dictionary.refuse_unread(rows, mapping)
+    unexplained = rows.filter(pl.col("jump").is_not_null(), pl.col("jump_explanation").is_null())
+    detail = "; ".join(f"{n} in {r}" for n, r in unexplained.select("column_name", "cycle").rows())
+    context.check(_EXPLAINED_JUMPS, not detail, detail)
+    if detail:
+        listed = shorten(detail, 300, placeholder=" and more")
+        context.notice(f"NHANES columns jump between releases: {listed}. See nhanes.dictionary.")
+    return {tables.DICTIONARY: rows}

@@ -1,0 +1,216 @@
+"""The NHANES tables. Their measured columns are declared by the mapping files."""
+
+import polars as pl
+
+from biobank_assets.tables import common
+from biobank_assets.tables.common import CYCLE, DEGREES_OF_FREEDOM, IS_IN_POOLED, SE, WEIGHT
+from biobank_assets.tables.declaration import Column, Table
+
+CAUSES = {
+    1: "heart_disease",
+    2: "cancer",
+    3: "chronic_lower_respiratory",
+    4: "accidents",
+    5: "cerebrovascular",
+    6: "alzheimers",
+    7: "diabetes",
+    8: "influenza_pneumonia",
+    9: "kidney_disease",
+    10: "other",
+}
+"""The leading causes of death, by their code in the mortality files."""
+COARSE_CAUSE = "not_heart_disease_or_cancer"
+"""Code 10 in a file that has none of the codes 3 to 9, because it absorbs them."""
+
+REASONS = {
+    "not_collected": "the release does not have it",
+    "not_in_component": "too young or old for it, not examined, or outside its subsample",
+    "refused": "refused",
+    "dont_know": "did not know",
+    "skipped": "not asked, because of age or an earlier answer",
+    "not_fasting": "measured, but outside the fasting sample",
+    "outside_bridge": "measured, but the assay bridge gives no positive value",
+    "no_result": "none of these",
+}
+
+REASON = pl.Enum(list(REASONS))
+
+PARTICIPANT_ID = Column("participant_id", pl.Int64, "CDC's sequence number, SEQN.", low=1)
+LINKAGE = (
+    PARTICIPANT_ID,
+    Column("is_eligible", pl.Boolean, "Whether the person could be linked to death records."),
+    Column("is_dead", pl.Boolean, "Whether a death was found. Null if ineligible.", nullable=True),
+    Column(
+        "cause",
+        pl.String,
+        f"The leading cause of death. From 2015, all but two are `{COARSE_CAUSE}`.",
+        nullable=True,
+        allowed=(*CAUSES.values(), COARSE_CAUSE),
+    ),
+    *(
+        Column(name, pl.Float64, description, nullable=True, low=0)
+        for name, description in {
+            "follow_up_years": "From the examination to death or the end of follow-up, by month.",
+            "follow_up_from_interview_years": "The same from the interview, for the unexamined.",
+        }.items()
+    ),
+    *(
+        Column(
+            f"has_{disease}_on_certificate",
+            pl.Boolean,
+            f"Whether the death certificate mentions {disease}. Never a baseline covariate.",
+            nullable=True,
+        )
+        for disease in ("diabetes", "hypertension")
+    ),
+)
+
+_IDENTITY = (PARTICIPANT_ID, CYCLE, IS_IN_POOLED)
+
+
+def harmonised(columns: tuple[Column, ...]) -> Table:
+    return _people(
+        "nhanes.harmonised",
+        "One row is a person in a release. 2017-2018 and 2017-2020 hold the same people under "
+        "different ids: filter on is_in_pooled, or on one cycle.",
+        columns,
+    )
+
+
+def pooled(columns: tuple[Column, ...]) -> Table:
+    return _people(
+        "nhanes.pooled",
+        "One row is a person examined or interviewed in 1999 to March 2020.",
+        columns,
+    )
+
+
+def mortality_cohort(columns: tuple[Column, ...]) -> Table:
+    return _people(
+        "nhanes.mortality_cohort",
+        "One row is a person in a release that is linked to death records.",
+        (*LINKAGE[1:], *columns),
+    )
+
+
+def why_missing(names: tuple[str, ...]) -> Table:
+    meanings = "; ".join(f"`{reason}`: {meaning}" for reason, meaning in REASONS.items())
+    return Table(
+        "nhanes.why_missing",
+        "One row is a person in a release. Each column says why its namesake in nhanes.harmonised "
+        f"is null, and is null where that has a value. {meanings}.",
+        (
+            PARTICIPANT_ID,
+            CYCLE,
+            *(Column(n, REASON, f"Why {n} is null.", nullable=True) for n in names),
+        ),
+        key=("participant_id", "cycle"),
+        is_person_level=True,
+    )
+
+
+def _people(name: str, description: str, columns: tuple[Column, ...]) -> Table:
+    return Table(
+        name,
+        description,
+        (*_IDENTITY, *columns),
+        key=("participant_id", "cycle"),
+        other_columns="The weight of a subsample that a variable in biobank.yaml calls for.",
+        is_person_level=True,
+    )
+
+
+def _text(name: str, description: str) -> Column:
+    return Column(name, pl.String, description, nullable=True)
+
+
+def _number(name: str, description: str, **limits: float) -> Column:
+    return Column(name, pl.Float64, description, nullable=True, **limits)  # type: ignore[arg-type]
+
+
+DICTIONARY = Table(
+    "nhanes.dictionary",
+    "One row is a harmonised column in a release. Figures are unweighted, and describe examined "
+    "adults of 20 and over.",
+    (
+        Column("column_name", pl.String, "The column of nhanes.harmonised."),
+        CYCLE,
+        Column("modality", pl.String, "The modality by which a study names it."),
+        Column("description", pl.String, "What it holds."),
+        _text("unit", "Its unit."),
+        Column(
+            "status",
+            pl.String,
+            "`ok`; `not_collected` if no file of the release is mapped to it; `not_published` if "
+            "the source lacks the file; `not_in_file` if the file lacks the variable.",
+            allowed=("ok", "not_collected", "not_published", "not_in_file"),
+        ),
+        _text("source_file", "CDC's file. Null for a column derived from others."),
+        _text("source_variables", "CDC's variables, or the columns that it is derived from."),
+        _text("recode", "The SQL expression and the codes that give the value."),
+        _text("missing_codes", "The codes that are read as null."),
+        _text("bridge", "The equations applied in turn, each with its reason."),
+        _text("weight", "The weight that it calls for."),
+        _text("reason", "Why it is mapped so, and what to beware of."),
+        Column("n", pl.Int64, "Adults with a value.", low=0),
+        _number("coverage", "The share of adults with a value.", low=0, high=1),
+        _number("median", "Their median; for a yes-or-no column, the share of yes."),
+        _number("interquartile_range", "Their interquartile range.", low=0),
+        _text("jump", "How it differs sharply from the last release that has it."),
+        _text("jump_explanation", "Why. Null beside a jump means that nobody has explained it."),
+    ),
+    key=("column_name", "cycle"),
+)
+
+_DOMAIN = (
+    Column("cycle", pl.String, "The NHANES release, or a period from biobank.yaml."),
+    Column("sex", pl.String, "`male`, `female` or `all`.", allowed=("all", "male", "female")),
+    Column("subgroup", pl.String, "`all`, or a subgroup from biobank.yaml."),
+    Column(
+        "adjustment",
+        pl.String,
+        "`crude`, or `age` if standardised to the US population of 2000.",
+        allowed=("crude", "age"),
+    ),
+)
+_DOMAIN_KEY = tuple(column.name for column in _DOMAIN)
+PREVALENCE = Table(
+    "nhanes.prevalence",
+    "One row is the estimated share of the US population that has a condition.",
+    (
+        Column("condition", pl.String, "A built-in condition, or one from biobank.yaml."),
+        *_DOMAIN,
+        Column("percent", pl.Float64, "The weighted percentage.", low=0, high=100),
+        SE,
+        Column("ci_low", pl.Float64, "Lower 95% Korn-Graubard limit.", True, low=0, high=100),
+        Column("ci_high", pl.Float64, "Upper 95% Korn-Graubard limit.", True, low=0, high=100),
+        common.N,
+        Column(
+            "reliability",
+            pl.String,
+            "By NCHS's presentation standards: `reliable`, `review` or `suppress`.",
+            allowed=("reliable", "review", "suppress"),
+        ),
+        DEGREES_OF_FREEDOM,
+        WEIGHT,
+    ),
+    key=("condition", *_DOMAIN_KEY),
+    headline="percent",
+)
+MEANS = Table(
+    "nhanes.means",
+    "One row is an estimated mean in the US population.",
+    (
+        Column("measure", pl.String, "The mean's name in biobank.yaml."),
+        *_DOMAIN,
+        Column("mean", pl.Float64, "The weighted mean."),
+        SE,
+        common.CI_LOW,
+        common.CI_HIGH,
+        common.N,
+        DEGREES_OF_FREEDOM,
+        WEIGHT,
+    ),
+    key=("measure", *_DOMAIN_KEY),
+    headline="mean",
+)

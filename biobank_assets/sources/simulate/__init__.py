@@ -1,1 +1,0 @@
-"""Simulated cohorts with planted truths, written as ordinary files."""

@@ -1,1 +1,0 @@
-"""A first biobank.yaml, drafted from a look at the files in a folder."""

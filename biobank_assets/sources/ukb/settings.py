@@ -1,0 +1,64 @@
+"""The settings of a UK Biobank export."""
+
+import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from biobank_assets.settings.base import Identifier, Names
+from biobank_assets.settings.file import AnyFile
+from biobank_assets.sources.files.file_settings import (
+    CodeLists,
+    ColumnName,
+)
+from biobank_assets.sources.files.settings import UserCohort
+
+
+def _one_or_many(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Files = Annotated[
+    tuple[AnyFile, ...],
+    BeforeValidator(_one_or_many, json_schema_input_type=AnyFile | list[AnyFile]),
+]
+
+
+class UkbCohort(UserCohort):
+    """A UK Biobank export, in the layout of the Research Analysis Platform or the legacy one."""
+
+    kind: Literal["ukb"]
+    participants: Files = Field(min_length=1)
+    """The table with a row for each participant, or several that share its fields out."""
+    instances: tuple[Annotated[int, Field(ge=0, le=3)], ...] = Field(default=(0,), min_length=1)
+    """The assessment visits to take samples from. 0 is baseline."""
+    fields: dict[Identifier, dict[ColumnName, int]] = {}
+    """Further columns: for a modality, each column's name and field id."""
+    categories: Names = ()
+    """Those of `fields` that are coded answers. Negative codes become missing."""
+    olink: Files = ()
+    """The long Olink table, or a wide one for each instance, in the order of `instances`."""
+    olink_coding: AnyFile | None = None
+    """Coding 143, which names the proteins of the long table."""
+    hesin: AnyFile | None = None
+    """The record table of hospital episodes."""
+    hesin_diag: AnyFile | None = None
+    """The record table of those episodes' diagnoses."""
+    death: AnyFile | None = None
+    """The record table of deaths."""
+    death_cause: AnyFile | None = None
+    """The record table of their causes."""
+    follow_up_until: datetime.date | None = None
+    """The censoring date of the records. Without it, the cohort has no outcomes."""
+    codes: CodeLists | None = None
+    """Your own diseases, each a list of ICD-10 prefixes or ranges. Default: every code."""
+
+    @model_validator(mode="after")
+    def _check_records(self) -> Self:
+        if (self.hesin is None) != (self.hesin_diag is None):
+            raise ValueError("`hesin` and `hesin_diag` go together")
+        if self.death_cause and not self.death:
+            raise ValueError("`death_cause` needs `death`")
+        if (self.hesin or self.death or self.codes) and not self.follow_up_until:
+            raise ValueError("outcomes need `follow_up_until`, the censoring date of the records")
+        return self

@@ -1,0 +1,142 @@
+"""Turns a frame of inputs into a standardised matrix, with everything learnt from training rows."""
+
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import DTypeLike, NDArray
+
+from biobank_assets.errors import BiobankError
+from biobank_assets.storable import Storable
+
+MAX_CATEGORIES = 100
+LOG_ABOVE_SKEWNESS = 1.0
+
+
+class Feature(Storable):
+    """One column of the matrix, and how it is made from an input."""
+
+    source: str
+    kind: Literal["value", "category", "missing"]
+    category: str | None = None
+    log_floor: float | None = None
+    """If set, values are raised to at least this and then logged."""
+    median: float = 0.0
+    """Stands in for a gap, on the logged scale if there is one."""
+    mean: float = 0.0
+    sd: float = 1.0
+
+    @property
+    def name(self) -> str:
+        suffix = {"value": "", "category": f"={self.category}", "missing": " is missing"}
+        return self.source + suffix[self.kind]
+
+    def unscaled(self, column: pl.Series) -> NDArray[np.float64]:
+        """The feature before standardising, with NaN for a gap."""
+        if self.kind == "missing":
+            return is_gap(column).to_numpy().astype(np.float64)
+        if self.kind == "category":
+            return (column.cast(pl.String) == self.category).cast(pl.Float64).to_numpy()
+        values = column.cast(pl.Float64).to_numpy()
+        return values if self.log_floor is None else np.log(np.maximum(values, self.log_floor))
+
+
+class Preprocessor(Storable):
+    """Medians and indicators for gaps, indicators for categories, then mean 0 and SD 1.
+
+    Columns that are constant on the training rows, and indicators that repeat another, are left
+    out. The commonest category is the reference, and an unseen one counts as it.
+    """
+
+    inputs: tuple[str, ...]
+    features: tuple[Feature, ...]
+
+    @classmethod
+    def fit(cls, training: pl.DataFrame, *, log: bool = True, indicators: bool = True) -> Self:
+        """With `log`, inputs that are never negative and are skewed to the right are logged."""
+        candidates = [f for column in training for f in _candidates(column, log)]
+        if indicators:
+            gaps = {
+                is_gap(c).to_numpy().tobytes(): c.name for c in reversed(training.get_columns())
+            }
+            candidates += [Feature(source=name, kind="missing") for name in reversed(gaps.values())]
+        scaled = (_with_scale(feature, training[feature.source]) for feature in candidates)
+        return cls(inputs=tuple(training.columns), features=tuple(f for f in scaled if f))
+
+    @property
+    def names(self) -> list[str]:
+        """The matrix's column names."""
+        return [feature.name for feature in self.features]
+
+    @property
+    def sources(self) -> list[str]:
+        """The input behind each of the matrix's columns."""
+        return [feature.source for feature in self.features]
+
+    def transform(
+        self, frame: pl.DataFrame, dtype: DTypeLike = np.float64, *, keep_gaps: bool = False
+    ) -> NDArray[np.floating]:
+        """A column-major matrix with a row for each of the frame's. `keep_gaps` leaves NaN."""
+        present = set(frame.columns)
+        if absent := [name for name in self.inputs if name not in present]:
+            raise BiobankError(f"These inputs are missing: {', '.join(absent)}.")
+        matrix = np.empty((frame.height, len(self.features)), dtype, order="F")
+        for index, feature in enumerate(self.features):
+            values = feature.unscaled(frame[feature.source])
+            if not keep_gaps:
+                values = np.where(np.isnan(values), feature.median, values)
+            matrix[:, index] = (values - feature.mean) / feature.sd
+        return matrix
+
+
+def is_gap(column: pl.Series) -> pl.Series:
+    """Where a column has no value."""
+    return (column.fill_nan(None) if column.dtype.is_float() else column).is_null()
+
+
+def has_enough_inputs(inputs: pl.DataFrame) -> pl.Series:
+    """False for people who lack over half the inputs. They are neither modelled nor scored."""
+    gaps = np.zeros(inputs.height, np.int32)
+    for column in inputs:
+        gaps += is_gap(column).to_numpy()
+    return pl.Series("has_enough_inputs", 2 * gaps <= inputs.width)
+
+
+def _candidates(column: pl.Series, log: bool) -> list[Feature]:
+    present = column.filter(~is_gap(column))
+    if present.is_empty():
+        return []
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        floor = _log_floor(present.cast(pl.Float64)) if log else None
+        return [Feature(source=column.name, kind="value", log_floor=floor)]
+    counts = present.cast(pl.String).alias("category").value_counts()
+    if counts.height > MAX_CATEGORIES:
+        raise BiobankError(
+            f"Input {column.name!r} is text with {counts.height:,} different values, and a "
+            f"category may have {MAX_CATEGORIES}. Leave it out of the inputs."
+        )
+    others = counts.sort("count", "category", descending=[True, False])["category"][1:]
+    return [Feature(source=column.name, kind="category", category=c) for c in others.sort()]
+
+
+def _log_floor(values: pl.Series) -> float | None:
+    """Half the least positive value, if the column should be logged."""
+    numbers = values.to_numpy()
+    least, greatest = numbers.min(), numbers.max()
+    is_binary = ((numbers == least) | (numbers == greatest)).all()
+    if least < 0 or is_binary or (values.skew() or 0) <= LOG_ABOVE_SKEWNESS:
+        return None
+    return float(numbers[numbers > 0].min() / 2)
+
+
+def _with_scale(feature: Feature, column: pl.Series) -> Feature | None:
+    values = feature.unscaled(column)
+    if np.isinf(values).any():
+        raise BiobankError(f"Input {column.name!r} has an infinite value. Correct or blank it.")
+    gaps = np.isnan(values)
+    median = float(np.median(values[~gaps])) if feature.kind == "value" else 0.0
+    filled = np.where(gaps, median, values)
+    if filled.min() == filled.max():
+        return None
+    scale = {"median": median, "mean": float(filled.mean()), "sd": float(filled.std())}
+    return feature.model_copy(update=scale)

@@ -1,0 +1,88 @@
+"""Weighted means and percentages of a subpopulation, with their errors and intervals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincinv, stdtrit
+
+from biobank_assets.stats.survey.variance import Clusters
+
+_UPPER = 0.975
+
+
+@dataclass(frozen=True)
+class Mean:
+    value: float
+    se: float
+    n: int
+    degrees_of_freedom: int
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        margin = stdtrit(self.degrees_of_freedom, _UPPER) * self.se
+        return self.value - margin, self.value + margin
+
+
+@dataclass(frozen=True)
+class Proportion(Mean):
+    """The mean of zeros and ones, judged by NCHS's Data Presentation Standards for Proportions."""
+
+    @property
+    def effective_n(self) -> float:
+        """The size of a simple random sample as precise as this one, and at most `n`."""
+        if self._is_extreme or self.se == 0:
+            return self.n
+        few_units = stdtrit(self.n - 1, _UPPER) / stdtrit(self.degrees_of_freedom, _UPPER)
+        return np.minimum(self.n, self.value * (1 - self.value) / self.se**2 * few_units**2)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Korn and Graubard's: Clopper-Pearson on the effective sample."""
+        size = self.effective_n
+        cases = size * self.value
+        return (
+            0.0 if self.value == 0 else betaincinv(cases, size - cases + 1, 1 - _UPPER),
+            1.0 if self.value == 1 else betaincinv(cases + 1, size - cases, _UPPER),
+        )
+
+    @property
+    def reliability(self) -> str:
+        low, high = self.interval
+        width = high - low
+        is_precise = width <= 0.05 or (width < 0.30 and width <= 1.3 * self.value)
+        if not (self.effective_n >= 30 and is_precise):
+            return "suppress"
+        return "review" if self.degrees_of_freedom < 8 or self._is_extreme else "reliable"
+
+    @property
+    def _is_extreme(self) -> bool:
+        return self.value in (0, 1)
+
+
+def weighted_mean(values: np.ndarray, weights: np.ndarray, clusters: Clusters) -> Mean:
+    """The mean of a subpopulation's rows. `clusters` still knows the PSUs that hold none."""
+    return standardised_mean(values, weights, clusters, np.zeros(len(values), int), np.ones(1))
+
+
+def standardised_mean(
+    values: np.ndarray,
+    weights: np.ndarray,
+    clusters: Clusters,
+    group: np.ndarray,
+    standard: np.ndarray,
+) -> Mean:
+    """The means of numbered groups, each of which must have rows, weighted by `standard`."""
+    totals = np.bincount(group, weights)
+    means = np.bincount(group, weights * values) / totals
+    influence = weights * (values - means[group]) * (standard / totals / standard.sum())[group]
+    se = float(clusters.variance(influence)) ** 0.5
+    value = float(np.average(means, weights=standard))
+    return Mean(value, se, len(values), clusters.degrees_of_freedom)
+
+
+def weighted_sd(values: np.ndarray, weights: np.ndarray) -> float:
+    """The population's standard deviation, as R's svyvar estimates it."""
+    squares = (values - np.average(values, weights=weights)) ** 2
+    return (
+        float(np.average(squares, weights=weights) * len(values) / max(len(values) - 1, 1)) ** 0.5
+    )

@@ -1,0 +1,134 @@
+"""The default classifier: several models, weighted and calibrated within the training rows."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, Self, cast
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from biobank_assets.stats.boosting import Fold
+from biobank_assets.stats.splits import folds
+from biobank_assets.storable import Storable
+from biobank_assets.studies.classify.features import Matrix
+from biobank_assets.studies.classify.kernel import Kernel
+from biobank_assets.studies.classify.members import Linear, Trees
+from biobank_assets.studies.classify.network import Network
+from biobank_assets.studies.classify.samples import LabelledSamples
+
+Member = Trees | Kernel | Linear | Network
+"""Gives `scores` of shape (rows, classes), on about the scale of log odds, and `contributions` of
+shape (rows, features, classes) that add up to the scores, less a constant."""
+
+_LARGE_COHORT = 1500
+"""In a study of fewer samples, the local kernel and the network cost more than they add."""
+_WORTHWHILE_KAPPA = 0.02
+_FOLDS = 5
+_ENOUGH_TO_VALIDATE = 900, 100
+"""Samples in all, and in the smallest class. With these, further folds are not fitted."""
+
+
+class Answers(NamedTuple):
+    """A classifier's answers for some samples."""
+
+    probabilities: np.ndarray
+    predicted: np.ndarray
+
+
+class Ensemble(Storable):
+    """Probabilities are the softmax of a weighted sum of the members' scores."""
+
+    members: tuple[Member, ...]
+    weights: np.ndarray
+    intercepts: np.ndarray
+    handicaps: np.ndarray
+    """Taken from the probabilities before choosing a class; see `kappa_handicaps`."""
+
+    @classmethod
+    def fit(
+        cls, matrix: Matrix, training: LabelledSamples, seed: int
+    ) -> tuple[Self, list[tuple[Self, np.ndarray]]]:
+        """The ensemble of all the rows; and those of the folds, each with its validation rows."""
+        target, classes = training.target, len(training.layout.classes)
+        fits: list[Callable[[Matrix, np.ndarray, int, int], Member]] = [Linear.fit, Kernel.broad]
+        if training.layout.studied >= _LARGE_COHORT:
+            fits += [Kernel.local, Network.fit]
+
+        def members(trees: Trees, rows: np.ndarray) -> list[Member]:
+            chosen = matrix[rows], target[rows]
+            return [trees, *(fit(*chosen, classes, seed) for fit in fits)]
+
+        inner = _validation_folds(training, seed)
+        trees, trees_by_fold = Trees.fit(matrix, target, inner, seed)
+        by_fold = [
+            (members(fold_trees, seen), unseen)
+            for fold_trees, (seen, unseen) in zip(trees_by_fold, inner, strict=True)
+        ]
+        final = members(trees, np.arange(len(target)))
+        if isinstance(final[-1], Network):
+            final[-1] = final[-1].averaged_with(cast(Network, each[-1]) for each, _ in by_fold)
+
+        scores = np.hstack([[m.scores(matrix[rows]) for m in each] for each, rows in by_fold])
+        weights, intercepts = _blend(scores, np.concatenate([target[rows] for _, rows in inner]))
+        handicaps = kappa_handicaps(softmax(np.tensordot(weights, scores, 1) + intercepts, axis=1))
+        blended = partial(cls, weights=weights, intercepts=intercepts, handicaps=handicaps)
+        validated = [(blended(members=tuple(each)), rows) for each, rows in by_fold]
+        return blended(members=tuple(final)), validated
+
+    def answer(self, matrix: Matrix) -> Answers:
+        scores = [member.scores(matrix) for member in self.members]
+        probabilities = softmax(np.tensordot(self.weights, scores, 1) + self.intercepts, axis=1)
+        return Answers(probabilities, (probabilities - self.handicaps).argmax(axis=1))
+
+    def contributions(self, matrix: Matrix) -> np.ndarray:
+        """Shape (rows, features, classes): additions to a class's log odds against the average."""
+        pairs = zip(self.weights, self.members, strict=True)
+        total = np.sum([weight * member.contributions(matrix) for weight, member in pairs], axis=0)
+        return total - total.mean(axis=2, keepdims=True)
+
+
+def kappa_handicaps(probabilities: np.ndarray) -> np.ndarray:
+    """The handicaps that give the greatest expected kappa, or zeros if they would gain little.
+
+    A rare class is hardly ever the likeliest. Kappa is a ratio, so Dinkelbach's iteration applies:
+    the best handicap is (1 - kappa) times the class's share.
+    """
+    shares = probabilities.mean(axis=0)
+
+    def expected_kappa(handicaps: np.ndarray) -> float:
+        predicted = (probabilities - handicaps).argmax(axis=1)
+        chance = shares[predicted].mean()
+        agreement = probabilities[np.arange(len(predicted)), predicted].mean()
+        return (agreement - chance) / (1 - chance)
+
+    best = none = np.zeros_like(shares)
+    for _ in range(10):
+        best = (1 - expected_kappa(best)) * shares
+    return best if expected_kappa(best) - expected_kappa(none) > _WORTHWHILE_KAPPA else none
+
+
+def _validation_folds(training: LabelledSamples, seed: int) -> list[Fold]:
+    """As few of the folds as give enough validation samples."""
+    fold = folds(training.people, _FOLDS, seed, training.rows["target"])
+    sizes = len(training), np.bincount(training.target).min()
+    needed = np.ceil(_FOLDS * np.max(np.divide(_ENOUGH_TO_VALIDATE, sizes)))
+    used = range(min(_FOLDS, int(needed)))
+    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in used]
+
+
+def _blend(scores: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The members' weights, never negative and with a unit normal prior, and the intercepts."""
+    members, _, classes = scores.shape
+    indicators = np.eye(classes)[target]
+
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        weights, intercepts = np.split(parameters, [members])
+        logs = log_softmax(np.tensordot(weights, scores, 1) + intercepts, axis=1)
+        errors = np.exp(logs) - indicators
+        gradient = np.r_[np.tensordot(scores, errors, 2) + weights, errors.sum(axis=0)]
+        return weights @ weights / 2 - (logs * indicators).sum(), gradient
+
+    bounds = [(0, None)] * members + [(None, None)] * classes
+    best = minimize(loss, np.zeros(members + classes), jac=True, bounds=bounds).x
+    return best[:members], best[members:]

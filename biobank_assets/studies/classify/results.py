@@ -1,0 +1,155 @@
+"""The tables of a study, from the answers of its trials."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.stats.bootstrap import resampling_counts
+from biobank_assets.stats.discrimination import with_interval
+from biobank_assets.stats.gate import OK
+from biobank_assets.studies.classify import tables
+from biobank_assets.studies.classify.abundance import differential_abundance
+from biobank_assets.studies.classify.counts import count_matrix, sparsity
+from biobank_assets.studies.classify.ensemble import Answers
+from biobank_assets.studies.classify.evaluation import Trial, TrialPlan
+from biobank_assets.studies.classify.metrics import Figures, figures, mean_of_known
+from biobank_assets.studies.classify.samples import LabelledSamples
+from biobank_assets.studies.classify.tables import ALL, ENSEMBLE, MEAN, REDUCED
+from biobank_assets.tables import Table
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ClassifyTables:
+    samples: LabelledSamples
+    plan: TrialPlan
+    answers: Mapping[Trial, Answers]
+    seed: int
+
+    def tables(self, study: str) -> dict[Table, pl.DataFrame]:
+        rows = {
+            tables.METRICS: self._metrics(),
+            tables.LEFT_OUT: self._left_out(),
+            tables.CLASSES: self._classes(),
+            tables.CONFUSION: self._confusion(),
+            tables.CALIBRATION: self._calibration(),
+            tables.PANEL_CURVE: self._panel_curve(),
+            tables.PREDICTIONS: self._predictions(),
+            tables.ABUNDANCE: self._abundance(),
+            tables.SPARSITY: self._sparsity(),
+        }
+        return {t: t.from_rows({"study": study} | row for row in rows[t]) for t in rows}
+
+    @cached_property
+    def _figures(self) -> dict[Trial, tuple[Figures, Figures]]:
+        """A replicate resamples people once for all the splits, since those overlap."""
+        target = self.samples.target
+        shared = self._counts(self.samples)
+        found = {}
+        for trial, answers in self.answers.items():
+            held = trial.split.is_held_out
+            is_group = trial in self.plan.left_out
+            counts = self._counts(self.samples.filter(held)) if is_group else shared[held]
+            found[trial] = figures(target[held], answers, counts)
+        return found
+
+    def _counts(self, samples: LabelledSamples) -> np.ndarray:
+        """The samples as they are, and then the replicates."""
+        rows, people = len(samples), samples.people
+        resampled = resampling_counts(rows, seed=self.seed, strata=samples.target, people=people)
+        return np.hstack([np.ones((rows, 1), np.uint8), resampled])
+
+    def _summary(self, trials: Sequence[Trial], of_class: int | None = None) -> Row:
+        """The mean of the trials' figures with their intervals, overall or for one class."""
+        is_counted = np.any([trial.split.is_held_out for trial in trials], axis=0)
+        overall, by_class = zip(*(self._figures[trial] for trial in trials), strict=True)
+        if of_class is not None:
+            is_counted &= self.samples.target == of_class
+            overall = tuple({k: v[of_class] for k, v in each.items()} for each in by_class)
+        row: Row = {"n": is_counted.sum(), "taxa": np.mean([len(trial.taxa) for trial in trials])}
+        for name in overall[0]:
+            values = mean_of_known(np.stack([each[name] for each in overall]))
+            row |= with_interval(name, values[0], values[1:])
+        return row
+
+    def _pooled(self, trials: Sequence[Trial]) -> tuple[np.ndarray, Answers]:
+        target = np.concatenate([self.samples.target[t.split.is_held_out] for t in trials])
+        parts = zip(*(self.answers[trial] for trial in trials), strict=True)
+        return target, Answers(*map(np.concatenate, parts))
+
+    def _panels(self) -> Iterator[tuple[Row, list[Trial]]]:
+        for (model, panel), trials in self.plan.panels.items():
+            yield {"model": model, "panel": panel}, trials
+
+    def _metrics(self) -> Iterator[Row]:
+        for key, trials in self._panels():
+            yield key | {"split": MEAN} | self._summary(trials)
+            yield from (key | {"split": t.split.name} | self._summary([t]) for t in trials)
+
+    def _left_out(self) -> Iterator[Row]:
+        for trial, status in self.plan.left_out.items():
+            row = self._summary([trial]) if status == OK else {"n": trial.split.is_held_out.sum()}
+            yield row | {"model": trial.model, "left_out": trial.split.name, "status": status}
+
+    def _classes(self) -> Iterator[Row]:
+        for key, trials in self._panels():
+            for index, name in enumerate(self.samples.layout.classes):
+                yield key | {"class_name": name} | self._summary(trials, index)
+
+    def _confusion(self) -> Iterator[Row]:
+        names = self.samples.layout.classes
+        for key, trials in self._panels():
+            target, answers = self._pooled(trials)
+            for index, actual in enumerate(names):
+                given = np.bincount(answers.predicted[target == index], minlength=len(names))
+                for predicted, n in zip(names, given, strict=True):
+                    share = n / given.sum() if given.any() else None
+                    yield key | {"actual": actual, "predicted": predicted, "n": n, "share": share}
+
+    def _calibration(self) -> Iterator[Row]:
+        for key, trials in self._panels():
+            target, answers = self._pooled(trials)
+            for index, name in enumerate(self.samples.layout.classes):
+                probability = answers.probabilities[:, index]
+                tenth = np.clip(np.ceil(10 * probability), 1, 10).astype(int)
+                for number in np.unique(tenth):
+                    is_in = tenth == number
+                    yield key | {
+                        "class_name": name,
+                        "bin": number,
+                        "n": is_in.sum(),
+                        "predicted": probability[is_in].mean(),
+                        "observed": (target[is_in] == index).mean(),
+                    }
+
+    def _panel_curve(self) -> Iterator[Row]:
+        for size, trials in self.plan.curve.items():
+            yield self._summary(trials) | {"taxa": size}
+
+    def _predictions(self) -> Iterator[Row]:
+        names = pl.Series(self.samples.layout.classes)
+        for trial in self.plan.panels[ENSEMBLE, ALL]:
+            target, answers = self._pooled([trial])
+            rows = self.samples.rows.filter(trial.split.is_held_out).with_columns(
+                split=pl.lit(trial.split.name),
+                actual=names.gather(target),
+                predicted=names.gather(answers.predicted),
+                probability=answers.probabilities[np.arange(len(target)), target],
+            )
+            yield from rows.iter_rows(named=True)
+
+    def _abundance(self) -> Iterator[Row]:
+        if trials := self.plan.panels.get((ENSEMBLE, REDUCED)):
+            chosen = Counter(taxon for trial in trials for taxon in trial.taxa)
+            for row in differential_abundance(self.samples).iter_rows(named=True):
+                yield row | {"split_share": chosen[row["taxon"]] / len(trials)}
+
+    def _sparsity(self) -> Iterator[Row]:
+        for modality, taxa in self.samples.layout.counts.items():
+            yield {"modality": modality} | sparsity(count_matrix(self.samples.inputs, taxa))

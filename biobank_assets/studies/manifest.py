@@ -1,0 +1,77 @@
+"""A model's manifest, and the model card that is written from it."""
+
+import re
+
+from biobank_assets.cohort.top_codes import TopCode
+from biobank_assets.storable import Storable
+from biobank_assets.studies.card import Input, ModelCard
+
+_CLAIMS = {
+    "association": "An association at the time of the sample, not a future risk.",
+    "future risk": "An estimate of future risk.",
+}
+
+
+class Manifest(Storable):
+    """All that is known of a stored model without loading it."""
+
+    study: str
+    card: ModelCard
+    model_digest: str
+    top_codes: dict[str, TopCode]
+    where: str | None
+    is_simulated: bool
+    is_enriched: bool
+    cohorts: tuple[str, ...]
+    """The settings of the study's cohorts, as JSON. New people are read with these, so that a
+    later change of units in the project does not reach a model that was trained without it."""
+
+    @property
+    def asked(self) -> list[Input]:
+        """The inputs that a file of new people must have."""
+        derived = {top_code.indicator for top_code in self.top_codes.values()}
+        return [item for item in self.card.inputs if item.name not in derived]
+
+    @property
+    def statement(self) -> str:
+        """What goes with every answer."""
+        simulated = " The model was trained on simulated data." * self.is_simulated
+        enriched = " Cases were oversampled, so it describes no population." * self.is_enriched
+        return f"{_CLAIMS[self.card.claim]} For research only.{simulated}{enriched}"
+
+    def as_markdown(self) -> str:
+        card, where = self.card, f" where {self.where}" if self.where else ""
+        facts = {
+            "Kind": card.kind,
+            "Method": card.method,
+            "Trained on": f"{card.training_rows:,} samples of {card.cohort}{where}",
+            "Data fingerprint": card.data_fingerprint[:16],
+            "Seed": str(card.seed),
+            "Libraries": ", ".join(f"{name} {number}" for name, number in card.versions.items()),
+        }
+        smoke = ["This was a smoke run: training was cut short."] * card.is_smoke
+        sections = {
+            "Training": [f"{name}: {fact}" for name, fact in facts.items()],
+            "Held-out performance": [
+                f"{name}: {value:.3f}" for name, value in card.metrics.items()
+            ],
+            "Limits": [*smoke, *card.limits],
+            "Inputs": [f"{item.name}: {expected_values(item)}" for item in self.asked],
+        }
+        lines = [f"# Model card: {self.study}", "", _plain(card.summary), "", self.statement]
+        for title, items in sections.items():
+            lines += ["", f"## {title}", "", *(f"- {_plain(i)}" for i in items)] if items else []
+        return "\n".join(lines) + "\n"
+
+
+def expected_values(item: Input) -> str:
+    if item.categories is not None:
+        return ", ".join(item.categories)
+    if item.usual is None:
+        return "yes or no" if item.is_boolean else "a number"
+    return f"usually {item.usual[0]:g} to {item.usual[2]:g} {item.unit or ''}".rstrip()
+
+
+def _plain(text: str) -> str:
+    """Users' names stay text in Markdown."""
+    return re.sub(r"([\\`*<\[])", r"\\\1", text)

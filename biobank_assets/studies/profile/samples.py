@@ -1,0 +1,163 @@
+"""The samples of a study, in their splits, with the labels and controls kept apart."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.guard import model_inputs, prohibited, refuse_outcome_names
+from biobank_assets.cohort.population import population
+from biobank_assets.errors import BiobankError
+from biobank_assets.stats.gate import OK, gate
+from biobank_assets.stats.preprocess import has_enough_inputs, is_gap
+from biobank_assets.stats.splits import split
+from biobank_assets.storable import Storable
+from biobank_assets.studies.profile.settings import ProfileStudy
+from biobank_assets.studies.profile.tables import SPLITS
+
+SHARES = (0.7, 0.15, 0.15)
+MIN_PEOPLE = 50
+MAX_CLASSES = 50
+
+_MIN_IN_A_SPLIT = 3
+
+
+class InputRoles(Storable):
+    """What some of the inputs stand for."""
+
+    age: str | None = None
+    counts: tuple[tuple[str, ...], ...] = ()
+    """The columns of each modality of counts."""
+
+    def as_shares(self, inputs: pl.DataFrame) -> pl.DataFrame:
+        """Counts over their sample's total, so that deep sequencing is not unusual."""
+        for columns in self.counts:
+            counts = pl.DataFrame(
+                [inputs[name].cast(pl.Float64).fill_nan(None) for name in columns]
+            )
+            total = counts.sum_horizontal()
+            inputs = inputs.with_columns(column / total for column in counts)
+        return inputs
+
+
+class Notes(Storable):
+    """What the results say of the inputs and labels. No fit depends on it."""
+
+    units: dict[str, str] = {}
+    unvalidated: tuple[str, ...] = ()
+    is_age_probed: bool = False
+    """Not if age is barred, or defines a label."""
+
+
+@dataclass(frozen=True)
+class ProfileSamples:
+    """Each frame has a row for each sample, or else no columns."""
+
+    rows: pl.DataFrame
+    """`sample_id`, `person_id`, `visit`, `release` and `split`."""
+    inputs: pl.DataFrame
+    labels: pl.DataFrame
+    """A boolean column for each class that is probed."""
+    controls: pl.DataFrame
+    """The release, `age` and `sex` if the cohort has them, the depth of each modality of counts,
+    and the study's `controls`."""
+    layout: InputRoles
+    notes: Notes
+
+    def inputs_of(self, part: str) -> pl.DataFrame:
+        return self.inputs.filter(self.rows["split"] == part)
+
+
+def extract(
+    cohort: Cohort, study: ProfileStudy, releases: Sequence[str] | None
+) -> tuple[ProfileSamples, int]:
+    """The samples that have enough inputs, and how many more lack them."""
+    everyone = population(cohort, study.where, releases, followed=False)
+    probed = _probed(everyone, study)
+    inputs = model_inputs(everyone, study.inputs, predicts=probed)
+    refuse_outcome_names(everyone, inputs.columns, study.outcomes)
+    is_measured = has_enough_inputs(inputs)
+    people = everyone.filter(is_measured)
+    parts = split(people.samples["person_id"], SHARES, study.seed)
+    rows = people.samples.select(
+        "sample_id", "person_id", "visit", "release", split=pl.Series(SPLITS).gather(parts)
+    )
+    _require_people(rows)
+
+    info, located = cohort.info, people.locate(study.inputs)
+    classes = {label: _classes(people.label(label)) for label in probed}
+    counts = (tuple(c for c in located if located[c] == modality) for modality in info.counts)
+    age = info.roles.get("age")
+    samples = ProfileSamples(
+        rows=rows,
+        inputs=inputs.filter(is_measured),
+        labels=pl.DataFrame([column for columns in classes.values() for column in columns]),
+        controls=_controls(people, study),
+        layout=InputRoles(age=age, counts=tuple(c for c in counts if len(c) > 1)),
+        notes=Notes(
+            units=info.units,
+            unvalidated=tuple(c.name for label in info.unvalidated for c in classes.get(label, ())),
+            is_age_probed=age is not None and age not in prohibited(people, probed),
+        ),
+    )
+    return samples, len(everyone) - len(people)
+
+
+def _probed(people: Cohort, study: ProfileStudy) -> list[str]:
+    def has_classes(label: str) -> bool:
+        return people.label(label).drop_nulls().n_unique() <= MAX_CLASSES
+
+    if study.labels is None:
+        return [n for n in people.label_names if n not in study.controls and has_classes(n)]
+    for label in study.labels:
+        if not has_classes(label):
+            raise BiobankError(
+                f"Label {label!r} has over {MAX_CLASSES} different values, so it has no classes to "
+                "probe. Leave it out of `labels`."
+            )
+    return list(dict.fromkeys(study.labels))
+
+
+def _classes(label: pl.Series) -> list[pl.Series]:
+    """Each class against the rest. Of two classes, only the rarer."""
+    if label.dtype == pl.Boolean:
+        return [label]
+    text = label.cast(pl.String).set(is_gap(label), None)
+    values = text.drop_nulls().unique().sort().to_list()
+    if len(values) == 2:
+        values = [min(values, key=lambda value: (text == value).sum())]
+    return [(text == value).alias(f"{label.name}={value}") for value in values]
+
+
+def _controls(people: Cohort, study: ProfileStudy) -> pl.DataFrame:
+    roles = [role for role in ("age", "sex") if role in people.info.roles]
+    return pl.DataFrame(
+        [
+            people.samples["release"],
+            *(people.select(role).to_series().alias(role) for role in roles),
+            *_depths(people, study),
+            *(column.alias(f"column {column.name}") for column in people.select(study.controls)),
+        ]
+    )
+
+
+def _depths(people: Cohort, study: ProfileStudy) -> Iterator[pl.Series]:
+    """A shallow sample misses rare features, even as shares. Fractions say nothing of depth."""
+    read = people.locate(study.inputs).values()
+    for modality in (name for name in people.info.counts if name in read):
+        total = people.select(modality).cast(pl.Float64).fill_nan(None).sum_horizontal()
+        if (total == total.round()).all():
+            yield total.alias(f"depth of {modality}")
+
+
+def _require_people(rows: pl.DataFrame) -> None:
+    sizes = {
+        f"people in the {s} split": rows.filter(split=s)["person_id"].n_unique() for s in SPLITS
+    }
+    everyone = {"people with half the inputs or more": sum(sizes.values())}
+    for status in gate(everyone, MIN_PEOPLE), gate(sizes, _MIN_IN_A_SPLIT):
+        if status != OK:
+            raise BiobankError(
+                f"A profile cannot be learnt from {status}. Check `inputs`, `where` and `releases`."
+            )

@@ -1,0 +1,104 @@
+"""From the cohort to the encoder, its figures on the hold-out, and the stored model."""
+
+from functools import partial
+from textwrap import shorten
+
+import polars as pl
+
+from biobank_assets.cohort.stored import cohort_need, read_cohort
+from biobank_assets.engine.context import StepContext
+from biobank_assets.engine.project import Project
+from biobank_assets.engine.step import Need, Outputs, Step
+from biobank_assets.studies.profile import tables
+from biobank_assets.studies.profile.settings import ProfileStudy
+from biobank_assets.studies.profile.steps import stored
+
+
+def steps(project: Project, name: str, study: ProfileStudy) -> list[Step]:
+    scans = project.has_scan(study)
+    samples = Step(
+        stored.samples_step(name),
+        "The samples in their splits, with their inputs, labels and controls.",
+        partial(_extract, name, study, scans),
+        needs=(cohort_need(study.cohort, outcomes=False, releases=study.releases),),
+        settings=(study, scans),
+    )
+    encoder = Step(
+        stored.encoder_step(name),
+        "The autoencoder, trained without labels, and the reference for its deviation score.",
+        partial(_train, name, study.latent, study.seed),
+        needs=(Need(samples.name, (tables.TRAINING, tables.VALIDATION, "layout")),),
+        settings=(study.latent, study.seed),
+    )
+    evaluation = Step(
+        f"studies/{name}/evaluation",
+        "Probes of the frozen embedding, and the comparison with PCA and an isolation forest.",
+        partial(_evaluate, name, study.replicates, study.seed),
+        needs=(Need(samples.name), Need(encoder.name)),
+        settings=(study.replicates, study.seed),
+        tables=tables.EVALUATION,
+    )
+    model = Step(
+        f"studies/{name}/model",
+        "The encoder with its card, to score new people.",
+        partial(_assemble, name, study, evaluation.name),
+        needs=(*evaluation.needs, Need(evaluation.name, (tables.PROBES, tables.DETECTORS))),
+        settings=study,
+    )
+    return [samples, encoder, evaluation, model]
+
+
+def _extract(name: str, study: ProfileStudy, scans: bool, context: StepContext) -> Outputs:
+    from biobank_assets.cohort.population import default_training_releases
+    from biobank_assets.studies.profile.samples import extract
+
+    cohort = read_cohort(context, study.cohort)
+    releases = study.releases or default_training_releases(cohort, (), scans=scans) or None
+    samples, lacking = extract(cohort, study, releases)
+    if lacking:
+        context.notice(f"{name}: {lacking:,} samples lack over half the inputs, and are left out.")
+    return vars(samples) | {p: samples.inputs_of(p) for p in (tables.TRAINING, tables.VALIDATION)}
+
+
+def _train(name: str, latent: int, seed: int, context: StepContext) -> Outputs:
+    from biobank_assets.stats.training import Monitor
+    from biobank_assets.studies.profile.profiler import Profiler
+    from biobank_assets.studies.profile.samples import InputRoles
+    from biobank_assets.studies.profile.scaling import scarce_inputs
+
+    step = stored.samples_step(name)
+    training, validation = (
+        context.frame(step, tables.TRAINING),
+        context.frame(step, tables.VALIDATION),
+    )
+    layout = context.model(step, InputRoles, "layout")
+    if scarce := scarce_inputs(training):
+        listed = shorten(", ".join(scarce), 200)
+        context.notice(f"{name}: too few samples have these, so they are ignored: {listed}.")
+    monitor = Monitor(context.progress, context.scratch, "the autoencoder")
+    return {"profiler": Profiler.fit(training, validation, layout, latent, seed, monitor)}
+
+
+def _evaluate(name: str, replicates: int, seed: int, context: StepContext) -> Outputs:
+    from biobank_assets.studies.profile.evaluation import evaluate
+
+    found = evaluate(
+        stored.read_profiler(context, name), stored.read_samples(context, name), replicates, seed
+    )
+    return {table: rows.with_columns(study=pl.lit(name)) for table, rows in found.items()}
+
+
+def _assemble(
+    name: str, study: ProfileStudy, evaluation_step: str, context: StepContext
+) -> Outputs:
+    from biobank_assets.studies.profile.profile_model import ProfileModel
+
+    model = ProfileModel.of(
+        stored.read_profiler(context, name),
+        stored.read_samples(context, name),
+        study,
+        context.frame(evaluation_step, tables.PROBES),
+        context.frame(evaluation_step, tables.DETECTORS),
+        data_fingerprint=context.data_fingerprint,
+    )
+    return {"model": model}

@@ -1,0 +1,35 @@
+"""The steps that a profile's other steps read."""
+
+from typing import TYPE_CHECKING
+
+from biobank_assets.engine.context import StepContext
+
+if TYPE_CHECKING:
+    from biobank_assets.studies.profile.profiler import Profiler
+    from biobank_assets.studies.profile.samples import ProfileSamples
+
+
+def samples_step(name: str) -> str:
+    return f"studies/{name}/samples"
+
+
+def encoder_step(name: str) -> str:
+    return f"studies/{name}/encoder"
+
+
+def read_samples(context: StepContext, name: str) -> "ProfileSamples":
+    from biobank_assets.studies.profile.samples import InputRoles, Notes, ProfileSamples
+
+    step = samples_step(name)
+    frames = {o: context.frame(step, o) for o in ("rows", "inputs", "labels", "controls")}
+    return ProfileSamples(
+        **frames,
+        layout=context.model(step, InputRoles, "layout"),
+        notes=context.model(step, Notes, "notes"),
+    )
+
+
+def read_profiler(context: StepContext, name: str) -> "Profiler":
+    from biobank_assets.studies.profile.profiler import Profiler
+
+    return context.model(encoder_step(name), Profiler, "profiler")

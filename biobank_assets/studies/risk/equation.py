@@ -1,0 +1,168 @@
+"""Absolute risk from cause-specific hazards: Cox models, with or without boosted corrections."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from scipy.special import exprel
+
+from biobank_assets.errors import BiobankError
+from biobank_assets.stats.boosting import BoostedTrees, Fold
+from biobank_assets.stats.networks import in_chunks
+from biobank_assets.stats.preprocess import Preprocessor
+from biobank_assets.storable import Storable
+from biobank_assets.studies.risk.event_times import COMPETING, EVENT, EventTimes
+
+_STEPS = 40
+_MAX_SD = 5.0
+"""Inputs are held within this many SDs, so that one wild value does not make an event certain."""
+_TREES = {
+    "objective": "poisson",
+    "poisson_max_delta_step": 0.1,
+    "learning_rate": 0.08,
+    "num_leaves": 6,
+    "min_data_in_leaf": 50,
+    "lambda_l2": 10,
+    "feature_fraction": 0.5,
+    "max_bin": 31,
+}
+
+
+class Hazard(Storable):
+    """The hazard of one cause: a baseline, times the exponential of a score."""
+
+    coef: np.ndarray
+    trees: BoostedTrees | None
+    baseline: np.ndarray
+    """The hazard that accrues in each step of the equation's time grid."""
+
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        return _scores(matrix, self.coef, self.trees)
+
+
+class Equation(Storable):
+    """Turns a person's inputs into their risk at each horizon."""
+
+    preprocessor: Preprocessor
+    hazards: tuple[Hazard, ...]
+    """That of the event, then that of the competing events if there were any."""
+    horizons: tuple[float, ...]
+
+    def risks(self, inputs: pl.DataFrame) -> np.ndarray:
+        """Shape (people, horizons)."""
+        matrix = _matrix(self.preprocessor, inputs)
+        ratios = np.exp(np.column_stack([hazard.scores(matrix) for hazard in self.hazards]))
+        baselines = np.stack([hazard.baseline for hazard in self.hazards])
+        steps = time_grid(self.horizons).searchsorted(self.horizons)
+        return in_chunks(lambda block: cumulative_incidence(block, baselines)[:, steps], ratios)
+
+    def contributions(self, inputs: pl.DataFrame) -> np.ndarray:
+        """What each feature adds to the log hazard of the event, against the average person."""
+        matrix, event = _matrix(self.preprocessor, inputs), self.hazards[0]
+        corrections = event.trees.contributions(matrix)[:, :, 0] if event.trees else 0
+        return matrix * event.coef + corrections
+
+
+class HazardFitter:
+    """The fits on one set of training rows, part of which validates the rest."""
+
+    def __init__(
+        self,
+        inputs: pl.DataFrame,
+        times: EventTimes,
+        horizons: Sequence[float],
+        fold: Fold,
+        seed: int,
+    ) -> None:
+        self._horizons, self._fold, self._seed = tuple(horizons), fold, seed
+        self._preprocessor = Preprocessor.fit(inputs)
+        if not self._preprocessor.features:
+            raise BiobankError("No input varies among the people at risk. Choose other `inputs`.")
+        self._matrix = _matrix(self._preprocessor, inputs)
+        self._times = times.until(max(horizons))
+        self._causes = [c for c in (EVENT, COMPETING) if c in self._times.cause[fold[0]]]
+
+    def candidates(self) -> tuple[Equation, Equation]:
+        """Cox and boosted equations that did not learn from the validation rows."""
+        rows = self._fold[0]
+        coefs = self._cox(rows)
+        trees = [self._boost(cause, coef) for cause, coef in zip(self._causes, coefs, strict=True)]
+        return self._equation(rows, coefs, [None] * len(coefs)), self._equation(rows, coefs, trees)
+
+    def completed(self, candidates: Sequence[Equation]) -> list[Equation]:
+        """The same trees, with coefficients and baselines from all the rows."""
+        rows = np.arange(len(self._times))
+        coefs = self._cox(rows)
+        return [self._equation(rows, coefs, [h.trees for h in c.hazards]) for c in candidates]
+
+    def _cox(self, rows: np.ndarray) -> list[np.ndarray]:
+        from biobank_assets.survival import fit_cox
+
+        times = self._times[rows]
+        events = times.cause[:, None] == np.array(self._causes)
+        names = self._preprocessor.names
+        fit = fit_cox(self._matrix[rows], times.years, events, ridge="tuned", names=names)
+        return [fit[index].model.coef for index in range(len(self._causes))]
+
+    def _boost(self, cause: int, coef: np.ndarray) -> BoostedTrees:
+        """Poisson regression on the Cox model's expected events, so trees learn what it missed."""
+        rows, scores = self._fold[0], self._matrix @ coef
+        baseline = efron_baseline(self._times[rows], cause, scores[rows], self._times.years)
+        offset = np.log(np.maximum(baseline, 1e-12)) + scores
+        [trees] = BoostedTrees.cross_validate(
+            _TREES | {"seed": self._seed},
+            self._matrix,
+            self._times.cause == cause,
+            [self._fold],
+            offset,
+        )
+        return trees
+
+    def _equation(
+        self, rows: np.ndarray, coefs: Sequence[np.ndarray], trees: Sequence[BoostedTrees | None]
+    ) -> Equation:
+        hazards, matrix, grid = [], self._matrix[rows], time_grid(self._horizons)
+        for cause, coef, correction in zip(self._causes, coefs, trees, strict=True):
+            scores = _scores(matrix, coef, correction)
+            steps = np.diff(efron_baseline(self._times[rows], cause, scores, grid), prepend=0)
+            hazards.append(Hazard(coef=coef, trees=correction, baseline=steps))
+        return Equation(
+            preprocessor=self._preprocessor, hazards=tuple(hazards), horizons=self._horizons
+        )
+
+
+def time_grid(horizons: Sequence[float]) -> np.ndarray:
+    """The ends of the steps over which hazards are taken as constant."""
+    return np.union1d(np.linspace(0, max(horizons), _STEPS + 1), horizons)
+
+
+def cumulative_incidence(ratios: np.ndarray, baselines: np.ndarray) -> np.ndarray:
+    """The chance of the first cause by each step, from each person's hazard ratio for each."""
+    any_cause = ratios @ baselines
+    is_free = np.exp(any_cause - np.cumsum(any_cause, axis=1))
+    in_step = is_free * np.outer(ratios[:, 0], baselines[0]) * exprel(-any_cause)
+    return np.minimum(np.cumsum(in_step, axis=1), 1)
+
+
+def efron_baseline(
+    times: EventTimes, cause: int, scores: np.ndarray, years: np.ndarray
+) -> np.ndarray:
+    """The cause's cumulative hazard at the given times, for a score of zero."""
+    from biobank_assets.survival.outcomes import Outcomes
+    from biobank_assets.survival.risk_sets import RiskSets
+
+    sets = RiskSets.of(Outcomes.checked(len(times), times.years, times.cause == cause), 0)
+    ratios, step = np.exp(scores), sets.event_steps
+    at_risk = sets.at_risk(np.bincount(sets.slots, ratios, sets.slot_count))[step]
+    tied = np.bincount(step, ratios[sets.event_rows])[step]
+    gone = (np.arange(sets.events) - sets.first_event[step]) / sets.ties[step]
+    totals = np.append(0.0, np.cumsum(1 / (at_risk - gone * tied)))
+    return totals[sets.times[step].searchsorted(years, "right")]
+
+
+def _matrix(preprocessor: Preprocessor, inputs: pl.DataFrame) -> np.ndarray:
+    return np.clip(preprocessor.transform(inputs, np.float32), -_MAX_SD, _MAX_SD)
+
+
+def _scores(matrix: np.ndarray, coef: np.ndarray, trees: BoostedTrees | None) -> np.ndarray:
+    return matrix @ coef + (trees.scores(matrix)[:, 0] if trees else 0)

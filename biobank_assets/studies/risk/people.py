@@ -1,0 +1,151 @@
+"""The samples of a study, each a moment from which to predict, and the course after each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.cohort import DAYS_PER_YEAR
+from biobank_assets.cohort.guard import model_inputs, refuse_outcome_names
+from biobank_assets.cohort.population import covariate_names, outcome_names, population
+from biobank_assets.errors import BiobankError
+from biobank_assets.settings.study import Endpoints
+from biobank_assets.stats.preprocess import has_enough_inputs
+from biobank_assets.storable import Storable
+from biobank_assets.studies.card import Input, describe_inputs
+from biobank_assets.studies.risk.event_times import CENSORED, COMPETING, EVENT, EventTimes
+from biobank_assets.studies.risk.history import PERSON, History, history_of
+from biobank_assets.studies.risk.settings import MIN_EVENTS, RiskStudy
+
+_SAME_DAY_YEARS = 1.5 / DAYS_PER_YEAR
+
+
+class RiskSchema(Storable):
+    """What a model must know about the cohort that its samples came from."""
+
+    inputs: tuple[Input, ...]
+    required: tuple[str, ...]
+    """The inputs other than covariates. A sample must have half of them."""
+    history: History | None
+    competing: tuple[str, ...]
+    is_enriched: bool
+
+
+@dataclass(frozen=True)
+class RiskData:
+    """All that a study takes from its cohort."""
+
+    rows: pl.DataFrame
+    """`sample_id`, `person_id`, `release`, `visit` and `visit_years`, each person's in order."""
+    inputs: pl.DataFrame
+    event_times: pl.DataFrame
+    """`disease`, `position`, `years` and `cause`, with no position for a sample not at risk."""
+    layout: RiskSchema
+
+
+@dataclass(frozen=True)
+class AtRiskSamples:
+    """The samples at risk of one outcome."""
+
+    rows: pl.DataFrame
+    times: EventTimes
+    inputs: pl.DataFrame
+    histories: tuple[pl.DataFrame, ...]
+    """With repeated visits: the inputs with their history, and with it reversed."""
+
+    @classmethod
+    def of(cls, extract: RiskData, disease: str) -> "AtRiskSamples":
+        own = extract.event_times.filter(disease=disease).drop_nulls("position")
+        rows, inputs, history = extract.rows, extract.inputs, extract.layout.history
+        histories = []
+        if history:
+            timed = inputs.with_columns(rows[PERSON], rows[history.clock])
+            names = [*inputs.columns, *history.sources]
+            both = (history.extend(timed, reverse=reverse) for reverse in (False, True))
+            histories = [frame[names] for frame in both]
+        at = own["position"]
+        person = rows[PERSON].gather(at).rank("dense").to_numpy().astype(np.int64) - 1
+        times = EventTimes(own["years"].to_numpy(), own["cause"].to_numpy(), person)
+        return cls(rows[at], times, inputs[at], tuple(frame[at] for frame in histories))
+
+    def __getitem__(self, at: np.ndarray) -> "AtRiskSamples":
+        histories = tuple(frame[at] for frame in self.histories)
+        return AtRiskSamples(self.rows[at], self.times[at], self.inputs[at], histories)
+
+
+def extract(cohort: Cohort, study: RiskStudy) -> tuple[RiskData, int]:
+    """With the number of samples left out for lacking over half the inputs."""
+    diseases = outcome_names(cohort, study)
+    if not diseases:
+        raise BiobankError(f"Cohort {cohort.name!r} has no outcomes to predict. Add `outcomes`.")
+    death = (cohort.info.all_cause_death,) if cohort.info.all_cause_death else ()
+    named = death if study.competing is None else study.competing
+    competing = outcome_names(cohort, study.model_copy(update={"outcomes": named}))
+
+    followed = population(cohort, study.where, study.releases, followed=True)
+    people = followed.filter(has_enough_inputs(followed.select(study.inputs)))
+    lacking = len(followed) - len(people)
+    if len(people) == 0:
+        raise BiobankError(
+            f"Nobody followed in cohort {cohort.name!r} has half of the inputs. Choose others."
+        )
+    visits = people.samples.unique([PERSON, "visit"], keep="first", maintain_order=True)
+    people = replace(people, samples=visits.sort(PERSON, "visit"))
+
+    covariates = covariate_names(people, study)
+    inputs = model_inputs(people, [*covariates, *study.inputs])
+    refuse_outcome_names(people, inputs.columns, [*diseases, *competing])
+    fixed = people.locate(people.with_companions(covariates))
+    tracked = [c.name for c in inputs if c.dtype.is_numeric() and c.name not in fixed]
+    layout = RiskSchema(
+        inputs=describe_inputs(inputs, cohort.info.units),
+        required=tuple(people.locate(study.inputs)),
+        history=history_of(people.samples, tracked, MIN_EVENTS),
+        competing=tuple(competing),
+        is_enriched=cohort.info.is_enriched,
+    )
+    rows = people.samples.select("sample_id", PERSON, "release", "visit", "visit_years")
+    return RiskData(rows, inputs, _event_times(people, diseases, competing, study), layout), lacking
+
+
+def _event_times(
+    people: Cohort, diseases: Sequence[str], competing: Sequence[str], study: RiskStudy
+) -> pl.DataFrame:
+    from biobank_assets.survival.endpoints import follow_up
+
+    names = sorted({*diseases, *competing})
+    followed = follow_up(people, names, study.endpoint_rules)
+    # A competing event before the sample, or in the days that the rules exclude, ends all risk.
+    is_past = follow_up(people, names, Endpoints()).event & ~followed.at_risk
+    prevalent = people.events().filter("is_prevalent")
+    for name in competing:
+        is_past[prevalent.filter(disease=name)["position"], names.index(name)] = True
+    # Nothing follows death, so an event that coarser times put after it stands.
+    can_precede = np.array([name != people.info.all_cause_death for name in names])
+    event_times = []
+    for disease in diseases:
+        own = names.index(disease)
+        others = [names.index(name) for name in competing if name != disease]
+        years = followed.time[:, own]
+        ends = np.where(followed.event[:, others], followed.time[:, others], np.inf)
+        end = ends.min(axis=1, initial=np.inf)
+        is_preceded = (ends[:, can_precede[others]] < years[:, None] - _SAME_DAY_YEARS).any(axis=1)
+        is_event = followed.event[:, own] & ~is_preceded
+        is_competing = ~is_event & (end <= years + _SAME_DAY_YEARS)
+        times = pl.DataFrame(
+            {
+                # Rounded, so that 60 months or 1,826.25 days reach five years.
+                "years": np.where(is_competing, np.minimum(end, years), years).round(9),
+                "cause": np.select([is_event, is_competing], [EVENT, COMPETING], CENSORED).astype(
+                    np.int8
+                ),
+            }
+        ).with_row_index("position")
+        at_risk = times.filter(followed.at_risk[:, own] & ~is_past[:, others].any(axis=1))
+        # A row of nulls keeps the name of an outcome that nobody is at risk of.
+        event_times.append(
+            (at_risk if at_risk.height else times.clear(1)).with_columns(disease=pl.lit(disease))
+        )
+    return pl.concat(event_times)

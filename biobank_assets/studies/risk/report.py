@@ -1,0 +1,77 @@
+"""Which risks the data support, and how good they are."""
+
+from collections.abc import Iterator
+
+from biobank_assets.report.methods import endpoint_methods
+from biobank_assets.report.results import PublishedResults, Row
+from biobank_assets.report.section import Finding, Section
+from biobank_assets.report.wording import (
+    estimate,
+    in_full,
+    named,
+    out_of,
+    percent,
+)
+from biobank_assets.studies.risk.figures import DISCRIMINATION, FIGURES
+from biobank_assets.studies.risk.settings import RiskStudy
+
+_MOST_OUTCOMES = 5
+
+
+def finding(results: PublishedResults, study: str) -> Finding | None:
+    rows = results.rows(
+        """
+        SELECT *, auroc_ci_low AS ci_low, auroc_ci_high AS ci_high FROM survival.horizons
+        WHERE study = $study AND model = 'selected' ORDER BY horizon_years, disease
+        """,
+        study,
+    )
+    if not rows:
+        return None
+    supported = [row for row in rows if row["auroc"] is not None]
+    if not supported:
+        return Finding("The data support no estimate of risk.", [f"Why: {rows[0]['status']}."])
+    longest = sorted({r["disease"]: r for r in supported}.values(), key=lambda r: -r["events"])
+    ranked = sum((row["ci_low"] or 0) > 0.5 for row in longest)
+    details = [_describe(row) for row in longest[:_MOST_OUTCOMES]]
+    if withheld := len(rows) - len(supported):
+        details.append(
+            f"No risk is given for {withheld:,} of the {len(rows):,} pairs of an outcome and a "
+            "horizon, which the data cannot support."
+        )
+    is_enriched = any(row["is_enriched"] for row in rows)
+    outcomes = out_of(ranked, len({row["disease"] for row in rows}), "outcome")
+    return Finding(
+        f"Risk is predicted beyond chance for {outcomes}.",
+        details,
+        "Cases were oversampled, so these risks describe no population." if is_enriched else "",
+    )
+
+
+def _describe(row: Row) -> str:
+    slope = row["calibration_slope"]
+    return (
+        f"For {named(row['disease'])} at {row['horizon_years']:g} years, the held-out AUROC is "
+        f"{estimate(row, 'auroc')}; the predicted risk averages {percent(row['expected'])}, "
+        f"against {percent(row['observed'])} observed"
+        + ("." if slope is None else f", with a calibration slope of {slope:.2f}.")
+    )
+
+
+def _methods(results: PublishedResults, name: str, study: RiskStudy) -> Iterator[str]:
+    competing = "death from any cause, if the cohort records it"
+    if study.competing is not None:
+        competing = in_full(study.competing) or "none"
+    yield (
+        f"Absolute risk within {in_full([f'{years:g}' for years in study.horizons])} years was "
+        f"estimated from {in_full(study.inputs)} by cause-specific hazards. The competing events "
+        f"were {competing}. The model was chosen on training rows, by calibration first, and "
+        "judged by five-fold cross-fitting, without survey weights. Censoring weights were "
+        "Kaplan-Meier "
+        "estimates, within strata of predicted risk where censoring depended on it (p < 0.01)."
+    )
+    yield from endpoint_methods(study)
+    yield f"A horizon needed {study.endpoint_rules.min_events} events, and as many non-events."
+
+
+SECTION = Section(FIGURES, finding, _methods, key_figures=(DISCRIMINATION,))

@@ -1,0 +1,238 @@
+"""The tables of one outcome, from the fits of its plan."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.stats.bootstrap import percentile_interval, resampling_counts
+from biobank_assets.stats.discrimination import with_interval
+from biobank_assets.stats.gate import OK
+from biobank_assets.studies.risk import metrics, tables
+from biobank_assets.studies.risk.equation import time_grid
+from biobank_assets.studies.risk.evaluation import CrossFitPlan, HeldOutFit
+from biobank_assets.studies.risk.event_times import EventTimes, HorizonOutcome
+from biobank_assets.studies.risk.history import PERSON
+from biobank_assets.studies.risk.people import RiskSchema
+from biobank_assets.studies.risk.risk_model import DiseaseModel
+from biobank_assets.studies.risk.selection import Candidates, beats_control, shared_outcomes
+from biobank_assets.studies.risk.tables import COX, LIGHTGBM, REVERSED, SELECTED, TEMPORAL
+from biobank_assets.tables import Table
+
+Row = dict[str, Any]
+
+FAILED_CONTROL = "did not beat its time-reversed control"
+
+_COMPARED = (LIGHTGBM, COX), (TEMPORAL, LIGHTGBM), (TEMPORAL, REVERSED)
+_IMPORTANCE_SAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Held-out risks at one horizon."""
+
+    outcome: HorizonOutcome
+    risk: np.ndarray
+    areas: dict[str, np.ndarray]
+    """For the samples as they are, and then for each bootstrap replicate."""
+
+    @property
+    def squared_errors(self) -> np.ndarray:
+        return metrics.squared_errors(self.outcome, self.risk)
+
+    def figures(self) -> Row:
+        outcome, risk = self.outcome, self.risk
+        observed = metrics.observed(outcome)
+        estimates = {
+            "brier": metrics.mean(outcome, self.squared_errors),
+            "calibration_slope": metrics.calibration_slope(outcome, risk),
+            "observed": observed,
+            "observed_to_expected": metrics.observed_to_expected(outcome, risk),
+        }
+        row = {"null_brier": observed.value * (1 - observed.value), "expected": risk.mean()}
+        row["censoring_strata"] = outcome.strata
+        for name, estimate in estimates.items():
+            row |= estimate.columns(name)
+        for name, values in self.areas.items():
+            row |= with_interval(name, values[0], values[1:])
+        return row
+
+
+@dataclass(frozen=True)
+class RiskTables:
+    disease: str
+    plan: CrossFitPlan
+    fits: Mapping[HeldOutFit, Candidates]
+    layout: RiskSchema
+
+    @cached_property
+    def model(self) -> DiseaseModel:
+        """The equation that was selected and fitted on everyone."""
+        final = self._final
+        return DiseaseModel(
+            disease=self.disease,
+            statuses=tuple(self.plan.statuses.items()),
+            method=final.selected if final else None,
+            equation=final.equations[final.selected] if final else None,
+        )
+
+    def tables(self, study: str) -> dict[Table, pl.DataFrame]:
+        rows = {
+            tables.HORIZONS: self._horizons(),
+            tables.RELEASES: self._releases(),
+            tables.CALIBRATION: self._calibration(),
+            tables.COMPARISONS: self._comparisons(),
+            tables.SELECTION: self._selection(),
+            tables.INCIDENCE: self._incidence(),
+            tables.IMPORTANCES: self._importances(),
+        }
+        key = {"study": study, "disease": self.disease, "is_enriched": self.layout.is_enriched}
+        frames = {table: table.from_rows(key | row for row in rows[table]) for table in rows}
+        named = {column: pl.lit(value) for column, value in key.items()}
+        predictions = [frame.with_columns(**named) for frame in self._predictions()]
+        empty = tables.PREDICTIONS.empty()
+        return frames | {tables.PREDICTIONS: pl.concat([empty, *predictions], how="diagonal")}
+
+    @cached_property
+    def _final(self) -> Candidates | None:
+        """The fit on everyone. A temporal model that fails its control when held out is barred."""
+        final = self.fits.get(self.plan.final)
+        if final and FAILED_CONTROL in self._statuses.values():
+            barred = final.standings[TEMPORAL]._replace(is_barred=True)
+            return replace(final, standings=final.standings | {TEMPORAL: barred})
+        return final
+
+    @cached_property
+    def _scored(self) -> dict[tuple[str, float], Scored]:
+        """By model and horizon, with each person scored by the fit that held their fold out."""
+        plan, horizons = self.plan, self.plan.final.horizons
+        if not horizons:
+            return {}
+        times, risks = plan.samples.times, dict[str, np.ndarray]()
+        for trial in plan.cross_fits:
+            rows = np.flatnonzero(plan.fold == trial.fold)
+            for model, values in self.fits[trial].risks(plan.samples[rows]).items():
+                risks.setdefault(model, np.empty((len(times), len(horizons))))[rows] = values
+        counts, outcomes = self._counts(times), shared_outcomes(times, horizons, risks)
+        return {
+            (model, horizon): _score(outcome, risk, plan.fold, counts)
+            for model in risks
+            for horizon, outcome, risk in zip(horizons, outcomes, risks[model].T, strict=True)
+        }
+
+    def _counts(self, times: EventTimes) -> np.ndarray:
+        resampled = resampling_counts(len(times), seed=self.plan.study.seed, people=times.person)
+        return np.hstack([np.ones((len(times), 1), np.uint8), resampled])
+
+    def _gain(self, model: str, baseline: str, horizon: float) -> np.ndarray:
+        first, second = (self._scored[name, horizon].areas["auroc"] for name in (model, baseline))
+        return first - second
+
+    @cached_property
+    def _statuses(self) -> dict[tuple[str, float], str]:
+        temporal = (TEMPORAL, REVERSED) if self.layout.history else ()
+        models = COX, LIGHTGBM, *temporal, SELECTED
+        statuses = {(m, h): status for m in models for h, status in self.plan.statuses.items()}
+        horizons = self.plan.final.horizons
+        if temporal and not beats_control([self._gain(*temporal, h)[1:] for h in horizons]):
+            statuses |= {(TEMPORAL, horizon): FAILED_CONTROL for horizon in horizons}
+        return statuses
+
+    def _horizons(self) -> Iterator[Row]:
+        for (model, horizon), status in self._statuses.items():
+            figures = self._scored[model, horizon].figures() if status == OK else {}
+            yield {"model": model} | _row(self.plan.samples.times, horizon, status) | figures
+
+    def _releases(self) -> Iterator[Row]:
+        for block, statuses in self.plan.blocks.items():
+            fit = self.fits.get(self.plan.without(block))
+            for release in block:
+                key = {"release": release, "held_out": ", ".join(block)}
+                key |= {"model": fit.selected} if fit else {}
+                yield from (key | row for row in self._release(release, statuses, fit))
+
+    def _release(
+        self, release: str, training: dict[float, str], fit: Candidates | None
+    ) -> Iterator[Row]:
+        samples = self.plan.samples[np.flatnonzero(self.plan.samples.rows["release"] == release)]
+        times, counts = samples.times, self._counts(samples.times)
+        risks = iter(fit.risks(samples)[SELECTED].T if fit else ())
+        for horizon, status in training.items():
+            if status != OK:
+                yield _row(times, horizon, f"in the other releases, {status}")
+                continue
+            risk, status = (
+                next(risks),
+                times.status(horizon, self.plan.study.endpoint_rules.min_events),
+            )
+            row = _row(times, horizon, status)
+            if status == OK:
+                outcome = times.at(horizon, risk)
+                row |= _score(outcome, risk, np.zeros(len(times)), counts).figures()
+            yield row
+
+    def _calibration(self) -> Iterator[Row]:
+        for (model, horizon), scored in self._scored.items():
+            if self._statuses[model, horizon] == OK:
+                for point in metrics.calibration_curve(scored.outcome, scored.risk):
+                    yield {"model": model, "horizon_years": horizon} | point
+
+    def _comparisons(self) -> Iterator[Row]:
+        for model, baseline in _COMPARED if self.layout.history else _COMPARED[:1]:
+            for horizon in self.plan.final.horizons:
+                first, second = self._scored[model, horizon], self._scored[baseline, horizon]
+                gain = self._gain(model, baseline, horizon)
+                differences = {
+                    "auroc": (gain[0], *percentile_interval(gain[1:])),
+                    "brier": metrics.mean(
+                        first.outcome, first.squared_errors - second.squared_errors
+                    ),
+                }
+                key = {"model": model, "baseline": baseline, "horizon_years": horizon}
+                for metric, (delta, low, high) in differences.items():
+                    yield key | {"metric": metric, "delta": delta, "ci_low": low, "ci_high": high}
+
+    def _selection(self) -> Iterator[Row]:
+        if final := self._final:
+            for model, standing in final.standings.items():
+                verdict = {
+                    "is_eligible": not standing.is_barred,
+                    "is_selected": model == final.selected,
+                }
+                yield {"model": model} | standing._asdict() | verdict
+
+    def _incidence(self) -> Iterator[Row]:
+        samples = self.plan.samples
+        if len(samples.times):
+            first_visits = samples.times[samples.rows[PERSON].is_first_distinct().to_numpy()]
+            yield from first_visits.incidence(time_grid(self.plan.study.horizons)).to_dicts()
+
+    def _importances(self) -> Iterator[Row]:
+        if self.model.equation:
+            order = np.random.default_rng(self.plan.study.seed).permutation(len(self.plan.fold))
+            some = self.plan.samples[order[:_IMPORTANCE_SAMPLES]]
+            inputs = some.histories[0] if self.model.method == TEMPORAL else some.inputs
+            sizes = {
+                c.name: np.abs(c.to_numpy()).mean() for c in self.model.drivers(inputs, self.layout)
+            }
+            for rank, name in enumerate(sorted(sizes, key=sizes.__getitem__, reverse=True), 1):
+                yield {"input": name, "importance": sizes[name], "rank": rank}
+
+    def _predictions(self) -> Iterator[pl.DataFrame]:
+        rows = self.plan.samples.rows.select("sample_id", PERSON, "release", fold=self.plan.fold)
+        for horizon in self.plan.final.horizons:
+            risk = self._scored[SELECTED, horizon].risk
+            yield rows.with_columns(horizon_years=float(horizon), risk=risk)
+
+
+def _row(times: EventTimes, horizon: float, status: str) -> Row:
+    return {"horizon_years": horizon, "status": status} | times.counts(horizon)
+
+
+def _score(
+    outcome: HorizonOutcome, risk: np.ndarray, fold: np.ndarray, counts: np.ndarray
+) -> Scored:
+    return Scored(outcome, risk, metrics.areas_within_folds(outcome, risk, fold, counts))

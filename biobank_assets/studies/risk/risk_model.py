@@ -1,0 +1,178 @@
+"""The stored risk model: for each outcome, the selected equation and the horizons it answers."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.errors import did_you_mean
+from biobank_assets.stats.gate import OK
+from biobank_assets.stats.preprocess import has_enough_inputs
+from biobank_assets.storable import Storable
+from biobank_assets.studies.card import ModelCard, StudyModel
+from biobank_assets.studies.risk.equation import Equation
+from biobank_assets.studies.risk.history import PERSON, History
+from biobank_assets.studies.risk.people import RiskSchema
+from biobank_assets.studies.risk.settings import RiskStudy
+from biobank_assets.studies.risk.tables import SELECTED, TEMPORAL
+
+LACKS_INPUTS = "lacks over half the inputs"
+
+_CARD_METRICS = {
+    "auroc": "AUROC",
+    "brier": "Brier score",
+    "calibration_slope": "calibration slope",
+    "observed_to_expected": "observed / expected",
+}
+
+
+class DiseaseModel(Storable):
+    disease: str
+    statuses: tuple[tuple[float, str], ...]
+    """Each horizon, with `ok` or why it abstains."""
+    method: str | None
+    equation: Equation | None
+    """None if every horizon abstains."""
+
+    def score(self, inputs: pl.DataFrame, is_measured: pl.Series) -> list[pl.Series]:
+        """For each horizon, a column of risks and one that says why a risk is null."""
+        risks = iter(self.equation.risks(inputs).T if self.equation else ())
+        columns = []
+        for horizon, status in self.statuses:
+            risk = pl.Series(next(risks) if status == OK else np.full(inputs.height, np.nan))
+            reasons = pl.Series([LACKS_INPUTS if status == OK else status, status])
+            columns += [
+                risk.fill_nan(None)
+                .set(~is_measured, None)
+                .alias(f"{self.disease}_risk_{horizon:g}y"),
+                reasons.gather(is_measured.cast(pl.UInt8)).alias(
+                    f"{self.disease}_status_{horizon:g}y"
+                ),
+            ]
+        return columns
+
+    def drivers(self, inputs: pl.DataFrame, layout: RiskSchema) -> pl.DataFrame:
+        """What each input, with its history, adds to the log hazard of the outcome."""
+        totals = {item.name: np.zeros(inputs.height) for item in layout.inputs}
+        if self.equation:
+            behind = layout.history.sources if layout.history else {}
+            by_feature = self.equation.contributions(inputs).T
+            for source, values in zip(self.equation.preprocessor.sources, by_feature, strict=True):
+                totals[behind.get(source, source)] += values
+        return pl.DataFrame(totals)
+
+
+class RiskModel(StudyModel):
+    layout: RiskSchema
+    diseases: tuple[DiseaseModel, ...]
+    """The first is the one that `drivers` explains."""
+
+    @classmethod
+    def of(
+        cls,
+        diseases: Sequence[DiseaseModel],
+        layout: RiskSchema,
+        study: RiskStudy,
+        horizons: pl.DataFrame,
+        training_rows: int,
+        data_fingerprint: str,
+    ) -> Self:
+        """`horizons` has the study's rows of `survival.horizons`."""
+        order = [*(study.outcomes or ()), *layout.competing, *(d.disease for d in diseases)]
+        diseases = sorted(diseases, key=lambda d: (d.equation is None, order.index(d.disease)))
+        methods = ", ".join(f"{d.method} for {d.disease}" for d in diseases if d.method)
+        years = ", ".join(f"{horizon:g}" for horizon in study.horizons)
+        card = ModelCard(
+            kind=study.kind,
+            method=f"Cause-specific hazards: {methods or 'none could be fitted'}",
+            summary=f"The chance of each outcome within {years} years, for someone who does not "
+            f"have it yet. Its drivers are those of {diseases[0].disease!r}.",
+            claim="future risk",
+            cohort=study.cohort,
+            inputs=layout.inputs,
+            seed=study.seed,
+            metrics={
+                f"{row['disease']} at {row['horizon_years']:g} years: {title}": row[column]
+                for row in horizons.filter(model=SELECTED).iter_rows(named=True)
+                for column, title in _CARD_METRICS.items()
+                if row[column] is not None
+            },
+            limits=_limits(diseases, layout, study),
+            training_rows=training_rows,
+            data_fingerprint=data_fingerprint,
+        )
+        return cls(card=card, layout=layout, diseases=tuple(diseases))
+
+    def score(self, people: pl.DataFrame) -> pl.DataFrame:
+        inputs, is_measured = self._inputs(people), self._is_measured(people)
+        columns = [column for d in self.diseases for column in d.score(inputs, is_measured)]
+        return pl.DataFrame(
+            columns + ([self._history.visits_so_far(people)] if self._history else [])
+        )
+
+    def drivers(self, people: pl.DataFrame) -> pl.DataFrame:
+        first = self.diseases[0]
+        is_scored = self._is_measured(people) & (first.equation is not None)
+        drivers = first.drivers(self._inputs(people), self.layout)
+        return drivers.select(pl.when(is_scored).then(pl.all()).name.keep())
+
+    def abstentions(self) -> dict[str, str]:
+        return {risk: status for risk, status in _statuses(self.diseases).items() if status != OK}
+
+    def refusals(self, disease: str | None, horizon_years: float | None) -> dict[str, str]:
+        names = [model.disease for model in self.diseases]
+        if disease is not None and disease not in names:
+            return {disease: f"not an outcome of the study. {did_you_mean(disease, names)}"}
+        if asked := _statuses(self.diseases, disease, horizon_years):
+            return {} if OK in asked.values() else asked
+        years = ", ".join(f"{horizon:g}" for horizon, _ in self.diseases[0].statuses)
+        return {f"{horizon_years:g} years": f"not a horizon of the study, which has {years}"}
+
+    def visit_columns(self) -> tuple[str, ...]:
+        return (PERSON, self._history.clock) if self._history else ()
+
+    @property
+    def _history(self) -> History | None:
+        return self.layout.history if any(d.method == TEMPORAL for d in self.diseases) else None
+
+    def _inputs(self, people: pl.DataFrame) -> pl.DataFrame:
+        return self._history.extend(people) if self._history else people
+
+    def _is_measured(self, people: pl.DataFrame) -> pl.Series:
+        return has_enough_inputs(pl.DataFrame([people[name] for name in self.layout.required]))
+
+
+def _statuses(
+    diseases: Sequence[DiseaseModel], disease: str | None = None, years: float | None = None
+) -> dict[str, str]:
+    return {
+        f"{model.disease} at {horizon:g} years": status
+        for model in diseases
+        for horizon, status in model.statuses
+        if disease in (None, model.disease) and years in (None, horizon)
+    }
+
+
+def _limits(
+    diseases: Sequence[DiseaseModel], layout: RiskSchema, study: RiskStudy
+) -> tuple[str, ...]:
+    days, clock = study.endpoint_rules.exclude_days, layout.history and layout.history.clock
+    limits = {
+        "The risks are those of the cohort's people and years, without survey weights. Validate "
+        "them before use elsewhere.": True,
+        "It predicts, and does not explain: changing an input need not change the risk.": True,
+        "Among people of like risk, censoring is taken to be unrelated to the outcome.": True,
+        "Each outcome is fitted apart, so the risks of causes need not add up to that of their "
+        "total.": len(diseases) > 1,
+        "With no competing event, the risks are as if nobody died first.": not layout.competing,
+        f"The years start {days:g} days after the sample, for those still at risk.": days > 0,
+        f"It reads earlier visits from rows that share a {PERSON!r} and have a {clock!r}. Any "
+        "other row counts as a first visit.": any(d.method == TEMPORAL for d in diseases),
+        "Cases were oversampled, so the risks describe no population.": layout.is_enriched,
+        **{
+            f"No risk is given for {risk}: {status}.": status != OK
+            for risk, status in _statuses(diseases).items()
+        },
+    }
+    return tuple(limit for limit, applies in limits.items() if applies)

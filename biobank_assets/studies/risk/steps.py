@@ -1,0 +1,89 @@
+"""The steps of a `risk` study: its samples, the fits and figures of each outcome, and the model."""
+
+from functools import partial
+
+from biobank_assets.cohort.stored import cohort_need, read_cohort
+from biobank_assets.engine.context import StepContext
+from biobank_assets.engine.project import Project
+from biobank_assets.engine.step import Need, Outputs, Slices, Step
+from biobank_assets.studies.risk import tables
+from biobank_assets.studies.risk.settings import RiskStudy
+
+
+def steps(project: Project, name: str, study: RiskStudy) -> list[Step]:
+    samples = Step(
+        f"studies/{name}/samples",
+        "The samples that are followed, their inputs, and the course of each outcome after them.",
+        partial(_extract, name, study),
+        needs=(cohort_need(study.cohort, outcomes=True, releases=study.releases),),
+        settings=study,
+        slices=Slices("event_times", "disease"),
+    )
+    # Naming another outcome refits no other.
+    of_one_outcome = study.model_copy(update={"outcomes": None})
+    horizons = Step(
+        f"studies/{name}/horizons",
+        "An outcome's risk models, scored on the people and the releases held out.",
+        partial(_evaluate, name, of_one_outcome, samples.name),
+        needs=(Need(samples.name),),
+        settings=of_one_outcome,
+        tables=tables.BY_DISEASE,
+        over=samples.name,
+    )
+    model = Step(
+        f"studies/{name}/model",
+        "The selected risk model of every outcome, fitted on all the samples.",
+        partial(_assemble, study, samples.name, horizons.name),
+        needs=(Need(samples.name), Need(horizons.name, ("model", tables.HORIZONS))),
+        settings=study,
+    )
+    return [samples, horizons, model]
+
+
+def _extract(name: str, study: RiskStudy, context: StepContext) -> Outputs:
+    from biobank_assets.studies.risk.people import extract
+
+    found, lacking = extract(read_cohort(context, study.cohort), study)
+    if lacking:
+        context.notice(f"{name}: {lacking:,} samples lack over half the inputs, and are left out.")
+    if not found.layout.competing and study.competing is None:
+        context.notice(
+            f"{name}: the cohort has no death outcome, so the risks are as if nobody died first. "
+            "Name it in `competing`, or confirm that there is none with `competing: []`."
+        )
+    return vars(found)
+
+
+def _evaluate(name: str, study: RiskStudy, samples_step: str, context: StepContext) -> Outputs:
+    from biobank_assets.engine.parallel import fit_all
+    from biobank_assets.studies.risk.evaluation import CrossFitPlan
+    from biobank_assets.studies.risk.people import AtRiskSamples, RiskData, RiskSchema
+    from biobank_assets.studies.risk.results import RiskTables
+
+    layout = context.model(samples_step, RiskSchema, "layout")
+    rows, inputs, event_times = (
+        context.frame(samples_step, o) for o in ("rows", "inputs", "event_times")
+    )
+    plan = CrossFitPlan.of(
+        AtRiskSamples.of(RiskData(rows, inputs, event_times, layout), context.partition), study
+    )
+    results = RiskTables(context.partition, plan, fit_all(context, plan.run, plan.trials), layout)
+    return {"model": results.model, **results.tables(name)}
+
+
+def _assemble(
+    study: RiskStudy, samples_step: str, horizons_step: str, context: StepContext
+) -> Outputs:
+    from biobank_assets.studies.risk.people import RiskSchema
+    from biobank_assets.studies.risk.risk_model import DiseaseModel, RiskModel
+
+    diseases = context.partitions_of(horizons_step)
+    model = RiskModel.of(
+        [context.model(horizons_step, DiseaseModel, partition=disease) for disease in diseases],
+        context.model(samples_step, RiskSchema, "layout"),
+        study,
+        context.frame(horizons_step, tables.HORIZONS),
+        training_rows=context.frame(samples_step, "rows").height,
+        data_fingerprint=context.data_fingerprint,
+    )
+    return {"model": model}

@@ -1,0 +1,113 @@
+"""Which arms predict better, and which measurements go with a disease."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+
+from biobank_assets.report.results import PublishedResults, Row
+from biobank_assets.report.section import Finding, Section
+from biobank_assets.report.wording import counted, estimate, in_full, listed, named
+from biobank_assets.studies.survival.figures import FIGURES
+from biobank_assets.studies.survival.settings import SurvivalStudy
+from biobank_assets.survival.figures import C_BY_ARM, SCAN_FIGURES
+from biobank_assets.survival.report import arms, scan_methods, weighting
+
+_MOST_EXPOSURES = 5
+
+
+def finding(results: PublishedResults, study: str) -> Finding | None:
+    ratios = [*_exposures(results, study), *_analytes(results, study)]
+    sentences = [*arms(results, study), *ratios]
+    for row in results.rows(
+        """
+        SELECT count(DISTINCT disease) AS diseases FROM survival.metrics
+        WHERE study = $study AND status <> 'ok' HAVING diseases > 0
+        """,
+        study,
+    ):
+        diseases = counted(row["diseases"], "disease")
+        sentences.append(f"A model had too few events, or could not be fitted, for {diseases}.")
+    caveat = "Hazard ratios are associations, not causes." if ratios else ""
+    return Finding(sentences[0], sentences[1:], caveat) if sentences else None
+
+
+def _exposures(results: PublishedResults, study: str) -> Iterator[str]:
+    """The most adjusted ratios of the commonest outcomes. Choosing by p would flatter the study."""
+    rows = results.rows(
+        """
+        FROM survival.hazard_ratios
+        WHERE study = $study AND hazard_ratio IS NOT NULL AND contrast <> 'per unit'
+        QUALIFY dense_rank() OVER (
+            PARTITION BY disease, exposure ORDER BY length(adjusted_for) DESC, adjustment
+        ) = 1
+        ORDER BY events DESC, disease, exposure, contrast
+        """,
+        study,
+    )
+    pairs = [list(own) for _, own in groupby(rows, itemgetter("disease", "exposure"))]
+    for own in pairs[:_MOST_EXPOSURES]:
+        first = own[0]
+        shown = [row for row in own if row["contrast"] == "per SD"] or own
+        yield (
+            f"For {named(first['disease'])}, the hazard ratio of {named(first['exposure'])} is "
+            f"{listed(map(_ratio, shown), 3)}, in the model “{first['adjustment']}”."
+        )
+    if len(pairs) > 1:
+        yield (
+            f"In all, {len(pairs):,} pairs of an exposure and an outcome have hazard ratios. "
+            "They are not corrected for their number."
+        )
+
+
+def _ratio(row: Row) -> str:
+    contrast = row["contrast"]
+    if row["reference"] is not None:
+        contrast = f"for {contrast} against {row['reference']}"
+    return f"{estimate(row, 'hazard_ratio')} {contrast}"
+
+
+def _analytes(results: PublishedResults, study: str) -> Iterator[str]:
+    for row in results.rows(
+        """
+        SELECT count(*) OVER () AS pairs, count(*) FILTER (q_value < 0.05) OVER () AS significant, *
+        FROM survival.associations
+        WHERE study = $study AND status = 'ok'
+        ORDER BY p_value, abs(hazard_ratio - 1) / (hazard_ratio + 1) DESC, disease, analyte LIMIT 1
+        """,
+        study,
+    ):
+        yield (
+            f"Of {counted(row['pairs'], 'pair')} of a measurement and a disease, "
+            f"{row['significant'] or 'none'} showed an association (q < 0.05)."
+        )
+        if row["significant"]:
+            yield (
+                f"The strongest evidence is for {named(row['analyte'])} and "
+                f"{named(row['disease'])}: a hazard ratio per SD of "
+                f"{estimate(row, 'hazard_ratio')}."
+            )
+
+
+def _methods(results: PublishedResults, name: str, study: SurvivalStudy) -> Iterator[str]:
+    if study.arms:
+        arms = [f"{arm} ({in_full(names) or 'nothing more'})" for arm, names in study.arms.items()]
+        yield f"The arms, each with the covariates, were {in_full(arms)}."
+        yield "The first was the baseline."
+    if study.exposures:
+        sets = [
+            f"{s} ({in_full(names) or 'none'})" for s, names in (study.adjustments or {}).items()
+        ]
+        yield (
+            f"Hazard ratios of {in_full(study.exposures)} came from unpenalised Cox models with "
+            f"Efron's ties{weighting(results, name, 'survival.hazard_ratios')}, "
+            + (
+                f"under the adjustments {in_full(sets)}."
+                if sets
+                else "without and with the covariates."
+            )
+        )
+    yield from (f"{term} was defined as “{sql}”." for term, sql in study.terms.items())
+    yield from scan_methods(results, name, study, always_has_endpoints=True)
+
+
+SECTION = Section(SCAN_FIGURES + FIGURES, finding, _methods, key_figures=(C_BY_ARM,))

@@ -1,0 +1,49 @@
+"""The settings of a `survival` study, and of every study that scans diseases."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from biobank_assets.settings.base import Names
+from biobank_assets.settings.study import CohortStudy, assays
+from biobank_assets.survival.settings import ScanSettings
+
+
+class HazardRatioSettings(BaseModel):
+    """The part of a `survival` study that yields a paper's tables."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    exposures: Names = ()
+    """Columns or modalities to report hazard ratios for, one at a time."""
+    adjustments: dict[str, Names] | None = None
+    """Named sets of columns to adjust for. Default: none, then the covariates."""
+    terms: dict[str, str] = {}
+    """Names with SQL expressions, such as `ln(cotinine_ng_ml)`, to use as columns in the above."""
+    reference_levels: dict[str, str] = {}
+    """For a categorical exposure, the level to compare with. Default: the commonest."""
+
+
+class SurvivalStudy(CohortStudy, ScanSettings, HazardRatioSettings):
+    """Compares sets of features as predictors of each disease, or reports hazard ratios."""
+
+    kind: Literal["survival"]
+    arms: dict[str, Names] = {}
+    """Named sets of modalities and columns, each fitted with the covariates. The first is the
+    baseline."""
+    analytes: Names | None = None
+    """Modalities and columns whose numbers each get an adjusted hazard ratio per SD. Default:
+    those of the arms."""
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if not (self.arms or self.analytes or self.exposures):
+            raise ValueError("a survival study needs `arms`, `analytes` or `exposures`")
+        return self
+
+    @classmethod
+    def suggested_for(cls, cohort: Mapping[str, Any]) -> dict[str, Any] | None:
+        modalities = list(cohort.get("modalities", ()))
+        base = [name for name in modalities if name not in assays(cohort)]
+        return {"arms": {"base": base, "full": modalities}} if "outcomes" in cohort else None

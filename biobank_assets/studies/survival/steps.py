@@ -1,0 +1,135 @@
+"""A `survival` study: any sets of a cohort's features, compared as predictors of each disease."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import polars as pl
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.stored import cohort_need, read_cohort
+from biobank_assets.engine.context import StepContext
+from biobank_assets.engine.fingerprints import digest
+from biobank_assets.engine.project import Project
+from biobank_assets.engine.step import Outputs, Step
+from biobank_assets.errors import BiobankError
+from biobank_assets.studies.survival.settings import HazardRatioSettings, SurvivalStudy
+from biobank_assets.studies.survival.tables import BASELINE, EXCLUSIONS, HAZARD_RATIOS
+from biobank_assets.survival.plan import Analytes, Arm, Comparison
+from biobank_assets.survival.steps import SCAN_SLICES, scan_outputs, scan_steps
+
+_COVARIATES = "covariates"
+
+
+def steps(project: Project, name: str, study: SurvivalStudy) -> list[Step]:
+    cohort = cohort_need(study.cohort, outcomes=True, releases=study.releases)
+    exposures = Step(
+        f"studies/{name}/exposures",
+        "The flow of exclusions, the baseline table and the hazard ratios of each exposure.",
+        partial(_study_exposures, name, study),
+        needs=(cohort,),
+        settings=study,
+        tables=(EXCLUSIONS, BASELINE, HAZARD_RATIOS),
+    )
+    has_arms, has_analytes = bool(study.arms), bool(_analyte_names(study))
+    if not has_arms and not has_analytes:
+        return [exposures] if study.exposures else []
+    own = study.model_dump(exclude={"arms", *HazardRatioSettings.model_fields})
+    features = Step(
+        name=f"studies/{name}/features",
+        description="The people to scan, with their features and outcomes.",
+        compute=partial(_features, name, study),
+        needs=(cohort,),
+        settings=(own, list(study.arms.items())),
+        slices=SCAN_SLICES,
+    )
+    return [
+        features,
+        *scan_steps(name, features.name, arms=has_arms, associations=has_analytes),
+        *([exposures] if study.exposures else []),
+    ]
+
+
+def _features(name: str, study: SurvivalStudy, context: StepContext) -> Outputs:
+    from biobank_assets.cohort.guard import model_inputs
+    from biobank_assets.cohort.population import covariate_names, population
+
+    cohort = population(
+        read_cohort(context, study.cohort), study.where, study.releases, followed=True
+    )
+    covariates = model_inputs(cohort, covariate_names(cohort, study))
+    blocks, arms = {_COVARIATES: covariates}, []
+    for arm, names in study.arms.items():
+        parts = _by_modality(cohort, names, taken=covariates.columns)
+        blocks |= {block: model_inputs(cohort, columns) for block, columns in parts.items()}
+        arms.append(Arm(arm=arm, blocks=(_COVARIATES, *parts)))
+    analytes = _numbers(model_inputs(cohort, _analyte_names(study)), besides=covariates)
+
+    keep = _comparable(name, cohort, arms, blocks, context)
+    return scan_outputs(
+        cohort.filter(keep),
+        study,
+        blocks={block: _kept(frame, keep) for block, frame in blocks.items()},
+        arms=arms,
+        comparisons=[Comparison(arm=arm, baseline=arms[0]) for arm in arms[1:]],
+        analytes=[Analytes("measured", _kept(analytes, keep))] if analytes.width else [],
+    )
+
+
+def _analyte_names(study: SurvivalStudy) -> list[str]:
+    of_arms = (name for names in study.arms.values() for name in names)
+    return list(dict.fromkeys(of_arms if study.analytes is None else study.analytes))
+
+
+def _by_modality(cohort: Cohort, names: tuple[str, ...], taken: list[str]) -> dict[str, list[str]]:
+    """An arm's columns in blocks, each of which gets its own penalty. Equal blocks share a name."""
+    parts: dict[str | None, list[str]] = {}
+    for column, modality in cohort.locate(names).items():
+        if column not in taken:
+            parts.setdefault(modality, []).append(f"{modality}.{column}" if modality else column)
+    return {f"{modality} ({digest(columns)[:8]})": columns for modality, columns in parts.items()}
+
+
+def _numbers(frame: pl.DataFrame, besides: pl.DataFrame) -> pl.DataFrame:
+    is_number = {
+        name: kind.is_numeric() or kind == pl.Boolean for name, kind in frame.schema.items()
+    }
+    return pl.DataFrame([c for c in frame if is_number[c.name] and c.name not in besides.schema])
+
+
+def _comparable(
+    name: str,
+    cohort: Cohort,
+    arms: list[Arm],
+    blocks: Mapping[str, pl.DataFrame],
+    context: StepContext,
+) -> pl.Series:
+    """Each person's first sample that has at least half of every modality that an arm uses."""
+    from biobank_assets.cohort.population import is_earliest
+    from biobank_assets.stats.preprocess import has_enough_inputs
+
+    is_usable = pl.repeat(True, len(cohort), eager=True)
+    for block in dict.fromkeys(block for arm in arms for block in arm.blocks[1:]):
+        has_block = has_enough_inputs(blocks[block])
+        if lacking := (is_usable & ~has_block).sum():
+            modality = block.rpartition(" ")[0]
+            context.notice(
+                f"{name}: {lacking:,} samples lack over half of {modality}, and leave every arm."
+            )
+        is_usable &= has_block
+    if not is_usable.any():
+        raise BiobankError(
+            f"Nobody in cohort {cohort.name!r} has at least half the columns of every arm's "
+            "modalities. Compare them in separate studies."
+        )
+    return is_earliest(cohort.samples, is_usable)
+
+
+def _kept(frame: pl.DataFrame, keep: pl.Series) -> pl.DataFrame:
+    return frame.filter(keep) if frame.width else frame
+
+
+def _study_exposures(name: str, study: SurvivalStudy, context: StepContext) -> Outputs:
+    from biobank_assets.studies.survival.exposures import study_exposures
+
+    progress = partial(context.progress, unit="diseases")
+    return study_exposures(name, read_cohort(context, study.cohort), study, progress)

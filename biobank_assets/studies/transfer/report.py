@@ -1,0 +1,200 @@
+"""Whether an imputed panel helps, and how well it is imputed."""
+
+from collections.abc import Iterator
+
+from biobank_assets.report.results import PublishedResults, Row
+from biobank_assets.report.section import Finding, Section
+from biobank_assets.report.wording import counted, estimate, in_full, listed, named, out_of
+from biobank_assets.studies.transfer.alignment import figures as alignment
+from biobank_assets.studies.transfer.explaining import figures as explaining
+from biobank_assets.studies.transfer.figures import ACCURACY, FIGURES
+from biobank_assets.studies.transfer.settings import LIGHTGBM_METHODS, TransferStudy
+from biobank_assets.studies.transfer.verdict_figures import GAINS, OF_TRANSFERS
+from biobank_assets.survival.figures import C_BY_ARM
+from biobank_assets.survival.report import scan_methods
+
+_MEANINGS = {
+    "improves": "The panel beats the inputs and both controls for {diseases}.",
+    "explained by non-linearity": "The panel beats the inputs for {diseases}, by up to {gain:.2g} "
+    "in C, but not clearly both controls, so the gain cannot be credited to the assay.",
+    "worse": "The panel does worse for {diseases}.",
+    "no gain": "The panel brings no gain for {diseases}: a gain of 0.005 in C is ruled out.",
+    "inconclusive": "The panel is inconclusive for {diseases}.",
+}
+
+
+def finding(results: PublishedResults, study: str) -> Finding | None:
+    accuracy = _accuracy(results, study)
+    verdicts = results.rows(
+        "FROM marts.verdicts WHERE study = $study ORDER BY gain DESC, disease, method", study
+    )
+    if not verdicts:
+        untested = "No survival scan has been run, so whether the panel helps is untested."
+        return Finding(accuracy[0], caveat=untested) if accuracy else None
+    tested = [row for row in verdicts if row["gain"] is not None]
+    details = [*_largest_gain(tested), *accuracy, *_by_method(tested), *_untested(verdicts, tested)]
+    return Finding(_headline(tested), details, _hazard_ratios(results, study))
+
+
+def _diseases(rows: list[Row], verdict: str | None = None) -> list[str]:
+    return list(dict.fromkeys(r["disease"] for r in rows if verdict in (None, r["verdict"])))
+
+
+def _headline(tested: list[Row]) -> str:
+    if not tested:
+        return "The data cannot say whether the imputed panel helps."
+    if improved := _diseases(tested, "improves"):
+        diseases = out_of(len(improved), len(_diseases(tested)), "disease")
+        return f"The imputed panel improves the prediction of {diseases}."
+    total = counted(len(_diseases(tested)), "disease")
+    if unsure := _diseases(tested, "inconclusive"):
+        return f"No gain was shown: {total} tested, {len(unsure):,} of them inconclusive."
+    return f"No gain from the imputed panel itself: {total} tested."
+
+
+def _largest_gain(tested: list[Row]) -> Iterator[str]:
+    if best := next((row for row in tested if row["verdict"] == "improves"), None):
+        share, style = best["share_recovered"], ".3f" if best["gain"] >= 0.01 else ".4f"
+        yield (
+            f"The largest gain is for {named(best['disease'])}, with {best['method']}: C rises "
+            f"from {best['c_index_inputs']:{style}} to {best['c_index_imputed']:{style}}, by "
+            f"{estimate(best, 'gain', style)}."
+            + ("" if share is None else f" It recovers {share:.0%} of the real assay's gain.")
+        )
+
+
+def _by_method(tested: list[Row]) -> Iterator[str]:
+    """A sentence for each verdict, or with several methods, for each method."""
+    methods = sorted({row["method"] for row in tested})
+    for method in methods:
+        own = [row for row in tested if row["method"] == method]
+        groups = {v: rows for v in _MEANINGS if (rows := [r for r in own if r["verdict"] == v])}
+        if len(methods) > 1:
+            tally = (f"“{v}” for {_some(_diseases(rows), 1)}" for v, rows in groups.items())
+            yield f"With {method}, the verdict is {listed(tally)}."
+            continue
+        for verdict, rows in groups.items():
+            yield _MEANINGS[verdict].format(diseases=_some(_diseases(rows)), gain=rows[0]["gain"])
+
+
+def _some(diseases: list[str], most: int = 5) -> str:
+    if len(diseases) > most:
+        return counted(len(diseases), "disease")
+    return listed(map(named, diseases))
+
+
+def _untested(verdicts: list[Row], tested: list[Row]) -> Iterator[str]:
+    left = set(_diseases(verdicts)) - set(_diseases(tested))
+    rare = left & set(_diseases(verdicts, "too few events"))
+    if rare:
+        yield f"There were too few events to test {_some(sorted(rare))}."
+    if left - rare:
+        yield f"The models could not be fitted for {_some(sorted(left - rare))}."
+
+
+def _accuracy(results: PublishedResults, study: str) -> list[str]:
+    """One sentence, unless nothing has been scored."""
+    methods = results.rows(
+        """
+        SELECT method, count(*) AS analytes, count(*) FILTER (is_kept) AS kept,
+            median(r2) FILTER (is_kept) AS median
+        FROM imputation.scores
+        WHERE study = $study AND split = 'validation' AND sex = 'all'
+        GROUP BY method ORDER BY method
+        """,
+        study,
+    )
+    if not methods:
+        return []
+    first, *others = methods
+    analytes = out_of(first["kept"], first["analytes"], "analyte")
+    median = f" (median held-out R² {first['median']:.2f})" if first["kept"] else ""
+    rest = "".join(
+        f"; with {row['method']}, {row['kept']:,}"
+        + (f" ({row['median']:.2f})" if row["kept"] else "")
+        for row in others
+    )
+    return [f"With {first['method']}, {analytes} can be imputed{median}{rest}."]
+
+
+def _hazard_ratios(results: PublishedResults, study: str) -> str:
+    for row in results.rows(
+        """
+        SELECT count(*) AS ratios, count(*) FILTER (imputed_q_value < 0.05) AS imputed,
+            count(*) FILTER (is_shuffled_significant) AS shuffled
+        FROM marts.hazard_ratios WHERE study = $study HAVING ratios > 0
+        """,
+        study,
+    ):
+        return (
+            f"Imputed hazard ratios never support a finding alone: {row['imputed']:,} of "
+            f"{row['ratios']:,} have q < 0.05, against {row['shuffled']:,} when the panel is "
+            "learnt from mismatched pairs."
+        )
+    return ""
+
+
+_METHODS = {
+    "lightgbm": "ridge regression followed by gradient-boosted trees",
+    "lightgbm_by_sex": "gradient-boosted trees for each sex",
+    "ridge": "ridge regression",
+    "cca": "canonical correlation analysis",
+    "mlp": "a multilayer perceptron",
+    "transformer": "a transformer",
+    "fedcoder": "aligned autoencoders",
+    "clip": "contrastive alignment",
+    "auto": "the best of several alignment methods on validation people",
+}
+
+
+def _methods(results: PublishedResults, name: str, study: TransferStudy) -> Iterator[str]:
+    releases = f" ({in_full(study.train_releases)})" if study.train_releases else ""
+    where = (
+        f", among those for whom “{study.training_where}” holds," if study.training_where else ""
+    )
+    how = in_full([f"{_METHODS[method]} ({method})" for method in study.methods])
+    yield (
+        f"The panel ({in_full(study.panel)}) was learnt from the inputs ({in_full(study.inputs)}) in "
+        f"{study.source}{releases}{where} by {how}, and imputed in {study.target}."
+    )
+    if study.test_releases:
+        tested = in_full(study.test_releases)
+        yield f"Accuracy was also tested in {tested}, which did not train it."
+    scales = {"auto": "log scale if skewed", "log": "log scale", "linear": "linear scale"}
+    tests = dict.fromkeys(
+        "against models of shuffled labels" if m in LIGHTGBM_METHODS else "by rank correlation"
+        for m in study.methods
+    )
+    yield (
+        f"Analytes were modelled on the {scales[study.scale]}, and kept if their held-out R² was "
+        f"above zero with q < 0.05, tested {' or '.join(tests)}."
+    )
+    yield from scan_methods(results, name, study)
+    if results.rows("FROM survival.metrics WHERE study = $study LIMIT 1", name):
+        yield (
+            "A panel was said to improve prediction only if, at q < 0.05, it beat the inputs, "
+            "splines of the inputs, and the same method trained on mismatched pairs."
+        )
+
+
+def _tally(results: PublishedResults) -> str:
+    rows = results.rows(
+        "SELECT count(*) AS n, verdict FROM marts.verdicts GROUP BY 2 ORDER BY 1 DESC, 2"
+    )
+    counts = ", ".join(f"{row['n']} {row['verdict']}" for row in rows)
+    return counts and f"Does the imputed panel help? By study, disease and method: {counts}."
+
+
+SECTION = Section(
+    OF_TRANSFERS + FIGURES + alignment.FIGURES + explaining.FIGURES,
+    finding,
+    _methods,
+    key_figures=(
+        GAINS,
+        C_BY_ARM,
+        ACCURACY,
+    ),
+    aside="“No gain” is a good result: it says that the inputs already hold what the imputed panel "
+    "knows. It does not say that the real assay is of no use.",
+    tally=_tally,
+)

@@ -1,0 +1,107 @@
+"""The settings of a `transfer` study."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from biobank_assets.settings.base import Names, Settings, listed
+from biobank_assets.settings.study import Endpoints, Study
+from biobank_assets.studies.transfer.alignment.settings import Alignment, Analyses
+from biobank_assets.studies.transfer.explaining.settings import Explaining
+from biobank_assets.survival.settings import ScanSettings
+
+MethodName = Literal[
+    "lightgbm", "lightgbm_by_sex", "ridge", "mlp", "transformer", "fedcoder", "clip", "cca", "auto"
+]
+LIGHTGBM_METHODS = ("lightgbm", "lightgbm_by_sex")
+
+_FEWEST_EPOCHS = 5
+
+Scale = Literal["auto", "log", "linear"]
+Objective = Literal["mse", "r2"]
+
+
+class Checks(Settings):
+    """Indirect checks that a model carries over to its target."""
+
+    leave_out: Names = ()
+    """Inputs to predict from the others: learnt in the source, and scored in the target."""
+    unseen: Names = ()
+    """Modalities or columns of the target to predict from the imputed panel."""
+
+
+class Recipe(Settings):
+    """A method, with those of a study's settings that change what it learns."""
+
+    method: str = "lightgbm"
+    objective: Objective = "mse"
+    alignment: Alignment = Alignment()
+
+    @property
+    def is_smoke(self) -> bool:
+        """Whether a network is trained too briefly to have learnt anything."""
+        has_epochs = self.method not in (*LIGHTGBM_METHODS, "ridge", "cca")
+        return has_epochs and self.alignment.epochs in range(_FEWEST_EPOCHS)
+
+
+class TransferStudy(Study, ScanSettings):
+    """Learns a panel from inputs in one cohort, imputes it in another, and asks if that helps."""
+
+    default_endpoints: ClassVar[Endpoints] = Endpoints(
+        cap_years=10, exclude_days=180, min_events=80
+    )
+
+    cohort_fields = "source", "target"
+
+    kind: Literal["transfer"]
+    source: str
+    """The cohort in which the panel was measured."""
+    target: str
+    """The cohort to impute it in. It may be the source."""
+    inputs: Annotated[Names, Field(min_length=1)]
+    """Modalities or columns that both cohorts have."""
+    panel: Annotated[Names, Field(min_length=1)]
+    """Modalities or columns of the source to learn."""
+    methods: Annotated[
+        tuple[MethodName, ...],
+        BeforeValidator(listed, json_schema_input_type=MethodName | list[MethodName]),
+        Field(min_length=1),
+    ] = ("lightgbm",)
+    """The methods to compare. The first gives the table `imputed.<study>`."""
+    train_releases: Names | None = None
+    """The source's releases to train on. Default: all that have the panel and are not tested on."""
+    test_releases: Names = ()
+    """The source's releases that are kept out of training, to be scored against."""
+    train_where: str | None = None
+    """A SQL condition on who trains. Default: `where`, if the source is the target."""
+    accept_shift: Names = ()
+    """Columns or modalities whose difference between the cohorts is real, and not one of units."""
+    scale: Scale = "auto"
+    """The scale that analytes are modelled and scored on. `auto` logs those that are skewed."""
+    objective: Objective = "mse"
+    """The loss of `lightgbm_by_sex`."""
+    checks: Checks = Checks()
+    learning_curves: bool = False
+    """Refit the survival models on ever fewer people."""
+    alignment: Alignment = Alignment()
+    analyses: Analyses = Analyses()
+    explaining: Explaining = Explaining()
+
+    @property
+    def training_where(self) -> str | None:
+        return self.train_where or (self.where if self.source == self.target else None)
+
+    def recipe(self, method: str) -> Recipe:
+        if method == "lightgbm":
+            return Recipe()
+        if method == "lightgbm_by_sex":
+            return Recipe(method=method, objective=self.objective)
+        return Recipe(method=method, alignment=self.alignment)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if both := set(self.train_releases or ()) & set(self.test_releases):
+            raise ValueError(f"release {min(both)} is in both train_releases and test_releases")
+        if len(set(self.methods)) < len(self.methods):
+            raise ValueError("a method is listed twice")
+        return self

@@ -1,0 +1,32 @@
+"""The control for non-linearity: natural cubic splines of the inputs."""
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.stats.preprocess import Preprocessor, is_gap
+from biobank_assets.studies.transfer.method import Matrix
+
+_KNOTS = (0.05, 0.35, 0.65, 0.95)
+
+
+def splines(inputs: pl.DataFrame) -> pl.DataFrame:
+    """The curved terms of each numeric input. They depend on no outcome."""
+    columns: list[pl.Series] = []
+    for column in inputs:
+        if column.dtype.is_numeric() and column.filter(~is_gap(column)).n_unique() > 2:
+            preprocessor = Preprocessor.fit(column.to_frame(), indicators=False)
+            terms = _curved_terms(preprocessor.transform(column.to_frame())[:, 0])
+            columns += [
+                pl.Series(f"{column.name} spline {number}", term, pl.Float32)
+                for number, term in enumerate(terms.T, start=1)
+            ]
+    return pl.DataFrame(columns)
+
+
+def _curved_terms(values: Matrix) -> Matrix:
+    """Orthogonal to the straight line and to each other, so that a penalty shrinks only curves."""
+    knots = np.unique(np.quantile(values, _KNOTS, method="nearest"))
+    cubes = (values[:, None] - knots).clip(min=0) ** 3
+    slopes = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
+    basis = np.column_stack([np.ones_like(values), values, slopes[:, :-1] - slopes[:, -1:]])
+    return np.linalg.qr(basis)[0][:, 2:] * np.sqrt(len(values))

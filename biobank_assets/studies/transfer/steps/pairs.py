@@ -1,0 +1,111 @@
+"""Extracts the training rows. It is cheap, and while its outputs are equal nothing is retrained."""
+
+from functools import partial
+from textwrap import shorten
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.cohort import identity_columns
+from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort
+from biobank_assets.engine.context import StepContext
+from biobank_assets.engine.project import Project
+from biobank_assets.engine.step import Outputs, Step
+from biobank_assets.errors import BiobankError
+from biobank_assets.studies.transfer import tables
+from biobank_assets.studies.transfer.settings import TransferStudy
+from biobank_assets.studies.transfer.steps.stored import pairs_step
+
+_SETTINGS = {
+    *("source", "target", "inputs", "covariates", "panel", "scale", "seed", "accept_shift"),
+    *("where", "train_where", "train_releases", "test_releases", "outcomes"),
+}
+_RESERVED = {
+    column.name
+    for has_cycles in (False, True)
+    for column in tables.imputed("", identity_columns(has_cycles), False).columns
+}
+
+
+def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
+    source = cohort_need(study.source, outcomes=False, releases=study.train_releases)
+    target = cohort_need(study.target, outcomes=False)
+    scans = study.source == study.target and project.has_scan(study)
+    return [
+        Step(
+            name=pairs_step(name),
+            description=f"The samples of {study.source} that have both the inputs and the panel.",
+            compute=partial(_pairs, study, scans),
+            needs=(source,) if study.source == study.target else (source, target),
+            settings=(study.model_dump(include=_SETTINGS), scans),
+        )
+    ]
+
+
+def _pairs(study: TransferStudy, scans: bool, context: StepContext) -> Outputs:
+    from biobank_assets.cohort.guard import check_inputs, check_panel, refuse_outcome_names
+    from biobank_assets.cohort.matching import check_shift, pair_inputs
+    from biobank_assets.cohort.population import covariate_names, eligible
+    from biobank_assets.studies.transfer.training import FEWEST_PEOPLE, TrainingSet
+
+    source = _training_population(study, scans, context)
+    target = source if study.source == study.target else read_cohort(context, study.target)
+    covariates = pair_inputs(source, target, (), covariate_names(source, study)).columns
+    pairing = pair_inputs(
+        source, target, study.inputs, source.with_companions([*study.inputs, *covariates])
+    )
+    if pairing.unpaired:
+        lacking = shorten(", ".join(pairing.unpaired), 200, placeholder=" ...")
+        context.notice(
+            f"{len(pairing.unpaired)} inputs are left out, as {study.target} lacks them: {lacking}"
+        )
+    panel = source.select(study.panel)
+    if taken := [name for name in panel.columns if name.casefold() in _RESERVED]:
+        raise BiobankError(f"An analyte cannot be named {taken[0]!r}. Give it a `rename`.")
+    check_panel(source, study.panel)
+    check_inputs(source, pairing.in_source.values(), predicts=panel.columns)
+    refuse_outcome_names(target, pairing.in_target.values(), study.outcomes)
+    training = TrainingSet.select(
+        source,
+        pairing.from_source(source),
+        panel,
+        required=[name for name in source.locate(study.inputs) if name in pairing.columns],
+        covariates=source.with_companions(covariates),
+        scale=study.scale,
+        seed=study.seed,
+    )
+    panel_pairing = pair_inputs(source, target, (), optional=training.panel.columns)
+    if target is not source:
+        check_panel(target, panel_pairing.in_target.values())
+        for shared in (pairing, panel_pairing):
+            check_shift(shared, source, eligible(target, study.where), accept=study.accept_shift)
+    if unlearnt := [c.name for c in panel if c.name not in training.panel and c.count()]:
+        context.notice(
+            f"{len(unlearnt)} analytes are left out, such as {unlearnt[0]!r}: each is constant, or "
+            f"was measured in under {FEWEST_PEOPLE} people."
+        )
+    return {
+        "samples": training.samples,
+        "inputs": training.inputs,
+        "panel": training.panel,
+        "schema": training.schema,
+        "scales": training.scales,
+        "pairing": pairing,
+        "panel_pairing": panel_pairing,
+    }
+
+
+def _training_population(study: TransferStudy, scans: bool, context: StepContext) -> Cohort:
+    from biobank_assets.cohort.population import default_training_releases, population, twins
+
+    source = read_cohort(context, study.source)
+    present = context.partitions_of(cohort_step(study.source))
+    releases = study.train_releases
+    if releases is None:
+        releases = tuple(default_training_releases(source, study.test_releases, scans=scans))
+    elif absent := [release for release in releases if release not in present]:
+        context.notice(f"{study.source} has no release {absent[0]}, so it is not trained on.")
+    if repeated := twins(source, releases) & set(study.test_releases):
+        raise BiobankError(
+            f"Release {min(repeated)} holds the same people as one of the `train_releases`, so it "
+            "cannot test the model. Choose another."
+        )
+    return population(source, study.training_where, releases, followed=False)

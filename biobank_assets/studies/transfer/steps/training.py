@@ -1,0 +1,144 @@
+"""Trains each method and its shuffled control, and stores the first for scoring new people."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from biobank_assets.engine.context import StepContext
+from biobank_assets.engine.project import Project
+from biobank_assets.engine.step import Need, Outputs, Step
+from biobank_assets.studies.transfer import tables
+from biobank_assets.studies.transfer.settings import Recipe, TransferStudy
+from biobank_assets.studies.transfer.steps import stored
+
+if TYPE_CHECKING:
+    from biobank_assets.studies.transfer.accuracy import Accuracy
+    from biobank_assets.studies.transfer.method import FitContext
+
+
+def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
+    found = []
+    for method in study.methods:
+        settings = study.recipe(method), study.seed
+        found.append(
+            Step(
+                name=stored.method_step(name, method),
+                description=f"The method {method}, trained and validated on {study.source}.",
+                compute=partial(_fit, name, study.source, *settings),
+                needs=(stored.pairs_need(name),),
+                settings=(study.source, *settings),
+                tables=(tables.SCORES, tables.SUBGROUPS),
+            )
+        )
+        if project.has_scan(study):
+            found.append(
+                Step(
+                    name=stored.control_step(name, method),
+                    description=f"A control: the method {method}, trained on mismatched pairs.",
+                    compute=partial(_fit_control, name, *settings),
+                    needs=(stored.pairs_need(name), stored.imputer_need(name, method)),
+                    settings=settings,
+                )
+            )
+    facts = study.recipe(study.methods[0]), study.source, study.seed
+    model = Step(
+        name=f"studies/{name}/model",
+        description="The first method and its card, for scoring new people.",
+        compute=partial(_package, name, *facts),
+        needs=(stored.pairs_need(name), Need(stored.method_step(name, study.methods[0]))),
+        settings=facts,
+    )
+    return [*found, model]
+
+
+def run_for(context: StepContext, seed: int) -> "FitContext":
+    """Ties a fit to the step's progress bar and checkpoints, and to the project's cores."""
+    from biobank_assets.studies.transfer.method import FitContext
+
+    return FitContext(
+        seed=seed,
+        progress=lambda share: context.progress(round(100 * share), 100, "%"),
+        checkpoints=context.scratch,
+        map=partial(_map_in_order, context.project.config.compute.dask),
+    )
+
+
+def score_rows(name: str, scores: Sequence["Accuracy"]) -> Outputs:
+    """Rows of imputation.scores and imputation.subgroups."""
+    scores = [part.labelled(study=name) for part in scores]
+    parts = {
+        tables.SCORES: [part.by_sex for part in scores],
+        tables.SUBGROUPS: [frame for part in scores for frame in part.subgroups],
+    }
+    return {
+        table: pl.concat([table.empty(), *frames], how="diagonal")
+        for table, frames in parts.items()
+    }
+
+
+def _fit(name: str, source: str, recipe: Recipe, seed: int, context: StepContext) -> Outputs:
+    from biobank_assets.studies.transfer.fitting import fit_imputer
+
+    imputer, scores = fit_imputer(recipe, stored.read_pairs(context, name), run_for(context, seed))
+    for note in imputer.model.notes:
+        context.notice(f"{name}: {note}")
+    if not imputer.kept:
+        context.notice(f"{name}: {recipe.method} predicts no analyte. See imputation.scores.")
+    rows = score_rows(name, [scores.labelled(cohort=source, split=tables.VALIDATION)])
+    return {"imputer": imputer, **rows}
+
+
+def _fit_control(name: str, recipe: Recipe, seed: int, context: StepContext) -> Outputs:
+    from biobank_assets.studies.transfer.fitting import fit_control
+
+    real = stored.read_imputer(context, name, recipe.method)
+    return {
+        "imputer": fit_control(
+            recipe, real, stored.read_pairs(context, name), run_for(context, seed)
+        )
+    }
+
+
+def _package(name: str, recipe: Recipe, source: str, seed: int, context: StepContext) -> Outputs:
+    from biobank_assets.studies.card import ModelCard
+    from biobank_assets.studies.transfer.transfer_model import TransferModel
+
+    method = recipe.method
+    imputer, training = stored.read_imputer(context, name, method), stored.read_pairs(context, name)
+    scores = context.frame(stored.method_step(name, method), tables.SCORES)
+    kept = scores.filter("is_kept", sex="all")
+    median = kept.select(pl.col("r2").median()).item()
+    card = ModelCard(
+        kind="transfer",
+        method=method,
+        summary=f"Imputes {kept.height} analytes in their own units, with 90% intervals.",
+        claim="association",
+        cohort=source,
+        inputs=imputer.columns.inputs,
+        training_rows=training.inputs.height,
+        seed=seed,
+        data_fingerprint=context.data_fingerprint,
+        metrics={} if median is None else {"median R² of the kept analytes": median},
+        limits=(
+            "An imputed value is a function of the inputs. It is not a measurement.",
+            "The intervals hold for people like those who trained the model, and the same assay.",
+        ),
+        is_smoke=recipe.is_smoke,
+    )
+    return {"model": TransferModel.of(card, imputer, training.inputs)}
+
+
+def _map_in_order(
+    address: str | None, work: Callable[[Any], Any], items: Iterable[Any]
+) -> Iterator[Any]:
+    from biobank_assets.engine.parallel import map_batches
+
+    waiting, finished = list(items), {}
+    for item, result in map_batches(work, tuple(waiting), address):
+        if isinstance(result, Exception):
+            raise result
+        finished[item] = result
+        while waiting and waiting[0] in finished:
+            yield finished.pop(waiting.pop(0))

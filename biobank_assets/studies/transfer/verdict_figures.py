@@ -1,0 +1,131 @@
+"""Whether the imputed panel helps, and its hazard ratios."""
+
+from biobank_assets.report.charts import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    RED,
+    dots,
+    lines,
+    scatter,
+)
+from biobank_assets.report.figure import Figure
+from biobank_assets.survival.figures import C_BY_ARM, DIFFERENCES, EVIDENCE
+
+_VERDICTS = {
+    "improves": GREEN,
+    "explained by non-linearity": ORANGE,
+    "no gain": BLUE,
+    "inconclusive": GREY,
+    "worse": RED,
+}
+GAINS = Figure(
+    "Does the imputed panel help?",
+    "The gain in held-out C from adding the imputed panel to the inputs, with its 95% interval. "
+    "To count as improving, it must also beat splines of the inputs and a panel learnt from "
+    "mismatched pairs. Clear changes come first, then the largest gains.",
+    """
+    SELECT method, disease, verdict, gain, ci_low, ci_high, q_value, events
+    FROM marts.verdicts
+    WHERE study = $study AND gain IS NOT NULL
+    ORDER BY verdict <> 'improves', verdict IN ('no gain', 'inconclusive'), gain DESC, disease
+    """,
+    lambda: dots(
+        "disease", "gain", "Gain in C", color="verdict", colors=_VERDICTS, reference=0,
+        is_dodged=False,
+    ),
+    choose=("method",),
+    along="disease",
+)  # fmt: skip
+_ALL_GAINS = Figure(
+    "Every disease",
+    "Each point is a disease: its gain, against how well the inputs alone predict it.",
+    """
+    SELECT method, disease, verdict, c_index_inputs, gain, events
+    FROM marts.verdicts
+    WHERE study = $study AND gain IS NOT NULL
+    QUALIFY count(*) OVER (PARTITION BY method) > 15
+    ORDER BY method, q_value DESC, disease
+    """,
+    lambda: scatter(
+        ("c_index_inputs", "C of the inputs"),
+        ("gain", "Gain in C"),
+        color="verdict",
+        colors=_VERDICTS,
+        y_reference=0,
+    ),
+    choose=("method",),
+)
+_VERDICT_TABLE = Figure(
+    "Verdicts",
+    "The figures behind each verdict. The measured gain is that of the real assay, among the "
+    "people who have it.",
+    """
+    SELECT disease, method, verdict, events, gain,
+        q_value AS q, gain_over_splines AS "over splines", gain_over_shuffled AS "over shuffled",
+        q_value_controls AS "q of controls", measured_gain
+    FROM marts.verdicts
+    WHERE study = $study
+    ORDER BY verdict <> 'improves', gain DESC, disease, method
+    """,
+    most=1000,
+)
+_LEARNING_CURVES = Figure(
+    "Learning curves",
+    "The gain in C from the imputed panel when the Cox models are fitted on fewer people, with its "
+    "95% interval. Every point is scored on the same people.",
+    """
+    SELECT disease, method, 100 * training_share AS percent, delta, ci_low, ci_high,
+        NULL AS verdict
+    FROM survival.learning_curves
+    WHERE study = $study AND delta IS NOT NULL
+    UNION ALL
+    SELECT disease, method, 100, gain, ci_low, ci_high, verdict
+    FROM marts.verdicts
+    SEMI JOIN survival.learning_curves USING (study, disease, method)
+    WHERE study = $study AND gain IS NOT NULL
+    ORDER BY percent DESC, verdict <> 'improves', delta DESC, disease, method
+    """,
+    lambda: lines(
+        ("percent", "Training people used (%)"),
+        ("delta", "Gain in C"),
+        has_interval=True,
+        reference=0,
+    ),
+    choose=("disease", "method"),
+)
+_TRANSFERRED_RATIOS = Figure(
+    "Hazard ratios: measured, imputed and shuffled",
+    "Per SD of each analyte, adjusted for the covariates, with 95% intervals. An imputed ratio "
+    "describes the inputs that the analyte was imputed from, and never supports a finding alone: "
+    "values learnt from mismatched pairs (shuffled) are often as “significant”. Analytes are in "
+    "order of their measured evidence.",
+    """
+    SELECT disease, analyte, origin, hazard_ratio, ci_low, ci_high, q_value, events
+    FROM survival.associations
+    WHERE study = $study AND status = 'ok'
+    ORDER BY
+        min(p_value) FILTER (origin = 'measured') OVER (PARTITION BY disease, analyte),
+        min(p_value) FILTER (origin = 'imputed') OVER (PARTITION BY disease, analyte),
+        disease, analyte, origin <> 'measured', origin
+    """,
+    lambda: dots(
+        "analyte", "hazard_ratio", "Hazard ratio per SD", color="origin", reference=1, is_log=True,
+        colors={"measured": INK, "imputed": ORANGE, "shuffled": GREY},
+    ),
+    choose=("disease",),
+    along="analyte",
+    most=20,
+)  # fmt: skip
+OF_TRANSFERS = (
+    GAINS,
+    _ALL_GAINS,
+    _VERDICT_TABLE,
+    C_BY_ARM,
+    DIFFERENCES,
+    _LEARNING_CURVES,
+    _TRANSFERRED_RATIOS,
+    EVIDENCE,
+)

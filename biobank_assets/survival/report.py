@@ -1,0 +1,79 @@
+"""What a scan found, and how, in words."""
+
+from collections.abc import Iterator
+
+from biobank_assets.report.methods import endpoint_methods
+from biobank_assets.report.results import PublishedResults
+from biobank_assets.report.wording import counted, named, out_of
+from biobank_assets.settings.study import Study
+from biobank_assets.survival.settings import ScanSettings
+
+
+def arms(results: PublishedResults, study: str) -> Iterator[str]:
+    """A sentence for each pair of arms, the sterner baselines first; or else for each arm."""
+    pairs = results.rows(
+        """
+        SELECT arm, baseline, count(*) AS diseases, median(delta) AS median,
+            count(*) FILTER (q_value < 0.05 AND delta > 0) AS better,
+            count(*) FILTER (q_value < 0.05 AND delta < 0) AS worse
+        FROM survival.comparisons
+        WHERE study = $study AND metric = 'c_index' AND delta IS NOT NULL
+        GROUP BY arm, baseline
+        ORDER BY baseline = 'covariates', better DESC, median DESC, arm, baseline
+        """,
+        study,
+    )
+    for row in pairs:
+        worse = f", and worse for {row['worse']:,}" if row["worse"] else ""
+        yield (
+            f"The arm {named(row['arm'])} predicts better than {named(row['baseline'])} for "
+            f"{out_of(row['better'], row['diseases'], 'disease')}{worse}, at q < 0.05. "
+            f"The median difference in C is {row['median']:+z.3f}."
+        )
+    alone = """
+        SELECT arm, count(*) AS diseases, median(c_index) AS median FROM survival.metrics
+        WHERE study = $study AND c_index IS NOT NULL GROUP BY arm ORDER BY arm
+        """
+    for row in [] if pairs else results.rows(alone, study):
+        yield (
+            f"The arm {named(row['arm'])} has a median held-out C of {row['median']:.3f} over "
+            f"{counted(row['diseases'], 'disease')}."
+        )
+
+
+_EVALUATIONS = {
+    "cross_fit": "under five-fold cross-fitting",
+    "holdout": "on a held-out fifth of the people",
+}
+
+
+def scan_methods(
+    results: PublishedResults, name: str, study: Study, *, always_has_endpoints: bool = False
+) -> Iterator[str]:
+    """Says only what was run: a cohort without outcomes has no scan."""
+    evaluations = results.rows(
+        "SELECT DISTINCT evaluation FROM survival.metrics WHERE study = $study ORDER BY 1", name
+    )
+    ratios = results.rows("FROM survival.associations WHERE study = $study LIMIT 1", name)
+    if evaluations or ratios or always_has_endpoints:
+        yield from endpoint_methods(study)
+        yield f"An outcome needed {counted(study.endpoint_rules.min_events, 'event')}."
+    if evaluations:
+        assert isinstance(study, ScanSettings)
+        how = " or ".join(_EVALUATIONS[row["evaluation"]] for row in evaluations)
+        yield (
+            "Each arm was a Cox model with ridge penalties tuned on its training rows, judged by "
+            f"Harrell's C {how}, without survey weights. Intervals of C and of its paired "
+            f"differences came from {study.replicates:,} bootstrap replicates, and p-values were "
+            "adjusted across diseases by the Benjamini-Hochberg method."
+        )
+    if ratios:
+        weights = weighting(results, name, "survival.associations")
+        yield f"Hazard ratios per SD came from unpenalised Cox models with covariates{weights}."
+
+
+def weighting(results: PublishedResults, name: str, table: str) -> str:
+    weighted = results.rows(
+        f"FROM {table} WHERE study = $study AND weight IS NOT NULL LIMIT 1", name
+    )
+    return ", survey weights and design-based errors" if weighted else ""

@@ -1,1 +1,0 @@
-"""Carries a panel from the cohort that measured it into one that did not."""

@@ -1,0 +1,183 @@
+"""Builds a version of the warehouse beside the current one, then moves the link to it."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+from biobank_assets.engine.store.atomic import is_disk_full, replacing, write_text
+from biobank_assets.engine.store.partitions import safe_name
+from biobank_assets.tables import Table
+from biobank_assets.warehouse import analysts, sql
+from biobank_assets.warehouse.versions import DATABASE, EDITION, Edition, Published, Warehouse
+
+
+@dataclass(frozen=True)
+class Content:
+    """A table to publish."""
+
+    table: Table
+    comment: str
+    digest: str
+    rows: int
+    parts: Sequence[Path | pl.DataFrame]
+
+
+def publish(
+    warehouse: Warehouse,
+    contents: Sequence[Content],
+    fingerprint: str,
+    withdrawn: Collection[str],
+    notice: Callable[[str], None],
+) -> None:
+    """Publishes the tables, with all that analysts made in earlier versions that can be read.
+
+    Those versions stay attached until they are deleted, so nobody can add to them meanwhile.
+    """
+    _tidy(warehouse)
+    earlier = warehouse.numbers()
+    number = max(earlier, default=0) + 1
+    building = warehouse.root / "building"
+    building.mkdir(parents=True)
+    try:
+        with sql.connect(building / DATABASE) as connection:
+            with sql.transaction(connection):
+                tables = {c.table.name: _load(connection, c, building) for c in contents}
+            absorbed = [n for n in reversed(earlier) if _absorb(connection, warehouse, n, notice)]
+            if withdrawn and (holders := analysts.holders(connection, tables, list(withdrawn))):
+                notice(
+                    "These tables of analysts hold the ids of people who have withdrawn. "
+                    f"Delete their rows: {', '.join(holders)}."
+                )
+            for kept in sorted(warehouse.root.glob(f"kept-*-{DATABASE}")) if withdrawn else ():
+                notice(
+                    f"{kept} is damaged, so people who have withdrawn cannot be taken out of it. "
+                    "Delete it once you have recovered what you can."
+                )
+            connection.execute("USE memory.main; CHECKPOINT warehouse; DETACH warehouse")
+            edition = Edition(
+                number=number,
+                fingerprint=fingerprint,
+                published_at=time.time(),
+                tables=tables,
+                absorbed=absorbed,
+            )
+            write_text(building / EDITION, edition.model_dump_json())
+            building.rename(warehouse.folder(number))
+            _point_to(warehouse, number)
+    finally:
+        _tidy(warehouse)
+
+
+def needs_repair(warehouse: Warehouse) -> bool:
+    """Whether the current version cannot be opened, or an earlier one has been let go since."""
+    current = warehouse.current_number()
+    if current is None:
+        return True
+    _tidy(warehouse)
+    for number in warehouse.numbers():
+        try:
+            sql.connect(warehouse.folder(number) / DATABASE, read_only=True).close()
+        except duckdb.Error as error:
+            if number == current and not sql.is_lock_conflict(error):
+                return True
+        else:
+            if number != current:
+                return True
+    return False
+
+
+def _load(connection: duckdb.DuckDBPyConnection, content: Content, folder: Path) -> Published:
+    name = content.table.name
+    files = [folder / f"{safe_name(name)}.{n}.parquet" for n in range(len(content.parts))]
+    for part, file in zip(content.parts, files, strict=True):
+        if isinstance(part, Path):
+            os.link(part, file)
+        else:
+            part.write_parquet(file)
+    in_sql = sql.create(connection, "TABLE", name, files)
+    sql.comment(connection, content.table, content.comment, in_sql)
+    return Published(
+        digest=content.digest,
+        rows=content.rows,
+        columns=set(in_sql.values()),
+        files=[file.name for file in files],
+    )
+
+
+def _absorb(
+    connection: duckdb.DuckDBPyConnection,
+    warehouse: Warehouse,
+    number: int,
+    notice: Callable[[str], None],
+) -> bool:
+    """Whether all that analysts made in an earlier version is now in the new one."""
+    file, alias = warehouse.folder(number) / DATABASE, f"version_{number}"
+    if not file.exists():
+        return True
+    try:
+        connection.execute(f"ATTACH {sql.literal(file)} AS {alias} (READ_ONLY)")
+        copy = warehouse.root / "building" / "carried.duckdb"
+        edition = warehouse.edition_of(number)
+        theirs = analysts.analysts_objects(connection, alias, edition.tables if edition else None)
+        try:
+            sentences = analysts.carry(connection, theirs, file, copy, number)
+        except duckdb.Error as error:
+            if is_disk_full(error):
+                raise
+            saved = analysts.salvage(connection, theirs, alias, number)
+            sentences = [f"What analysts made could not be copied whole ({_cause(error)}). {saved}"]
+        for sentence in sentences:
+            notice(sentence)
+    except duckdb.Error as error:
+        if is_disk_full(error):
+            raise
+        if sql.is_lock_conflict(error):
+            notice(
+                f"An analyst has {file} open for writing. It stays until they close it, and the "
+                "next run then brings their tables into the new version."
+            )
+        else:
+            kept = file.rename(warehouse.root / f"kept-{number}-{DATABASE}")
+            for log in file.parent.glob("*.wal"):
+                log.rename(f"{kept}.wal")
+            notice(f"What analysts made could not be read ({_cause(error)}). It is in {kept}.")
+            return True
+        return False
+    return True
+
+
+def _cause(error: duckdb.Error) -> str:
+    return str(error).splitlines()[0]
+
+
+def _point_to(warehouse: Warehouse, number: int) -> None:
+    with replacing(warehouse.link) as temporary:
+        target = warehouse.folder(number) / DATABASE
+        temporary.symlink_to(target.relative_to(warehouse.link.parent))
+
+
+def _tidy(warehouse: Warehouse) -> None:
+    """Deletes versions that were absorbed or never finished, and adopts a plain database file."""
+    shutil.rmtree(warehouse.root / "building", ignore_errors=True)
+    if warehouse.link.is_file() and not warehouse.link.is_symlink():
+        _adopt(warehouse)
+    current, edition = warehouse.current_number(), warehouse.edition()
+    for number in warehouse.numbers():
+        if current and edition and (number > current or number in edition.absorbed):
+            (warehouse.folder(number) / DATABASE).unlink(missing_ok=True)
+            shutil.rmtree(warehouse.folder(number))
+
+
+def _adopt(warehouse: Warehouse) -> None:
+    """A copy of the project, or a connection made before the first run, leaves such a file."""
+    folder = warehouse.folder(max(warehouse.numbers(), default=0) + 1)
+    folder.mkdir(parents=True)
+    for path in warehouse.link.parent.glob(f"{DATABASE}*"):
+        if path.name in (DATABASE, f"{DATABASE}.wal"):
+            path.rename(folder / path.name)
