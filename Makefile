@@ -2,8 +2,10 @@
 PYTHON ?= python3
 UV := .uv/bin/uv
 RUN := $(UV) run --locked
+# One thread for each worker, since the workers already fill the cores.
+PYTEST := OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo install test lint wheel docs
+.PHONY: demo install test test-quick lint wheel docs
 
 demo: $(UV)
 	$(RUN) --no-default-groups biobank demo
@@ -12,9 +14,11 @@ demo: $(UV)
 install: $(UV)
 	$(UV) sync --locked
 
-# One thread for each worker, since the workers already fill the cores.
 test: $(UV)
-	OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
+
+test-quick: $(UV)
+	$(PYTEST) -m "not whole"
 
 lint: $(UV)
 	$(RUN) ruff check

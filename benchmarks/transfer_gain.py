@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from biobank_assets.engine.store.npz import load_model
+from biobank_assets.engine.store.npz import read_record
 from biobank_assets.engine.store.partitions import Store
 from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.studies.transfer.steps.stored import features_step
@@ -41,8 +41,8 @@ def stored_scan(project: Path, study: str, disease: str) -> tuple[pl.DataFrame, 
         for output in (inputs.PEOPLE, inputs.BLOCKS, inputs.RECORDS, inputs.CENSORING)
     )
     names, window = (
-        load_model(path(inputs.PLAN), ScanPlan).blocks,
-        load_model(path(inputs.WINDOW), Window),
+        read_record(path(inputs.PLAN), ScanPlan).blocks,
+        read_record(path(inputs.WINDOW), Window),
     )
     outcomes = window.outcomes(records, censoring.to_series().to_numpy(), [disease])
     return people, dict(zip(names, inputs.parted(blocks, len(names)), strict=True)), outcomes

@@ -1,6 +1,6 @@
 """Uses several cores by running whole tasks side by side, each with a single BLAS thread."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache
 from multiprocessing.pool import ThreadPool
 from threading import Lock
@@ -22,12 +22,22 @@ def one_blas_thread() -> Any:
 
 
 def map_threads(threads: int, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    items = list(items)
+    return list(in_threads(threads, function, list(items)))
+
+
+def in_threads(
+    threads: int,
+    function: Callable[[T], R],
+    items: Sequence[T],
+    start_thread: Callable[[], Any] | None = None,
+) -> Iterator[R]:
+    """The results in order, as they come. The threads do not hold up an interrupted exit."""
     with one_blas_thread():
         if min(threads, len(items)) <= 1:
-            return list(map(function, items))
-        with ThreadPool(min(threads, len(items))) as pool:
-            return pool.map(function, items, chunksize=1)
+            yield from map(function, items)
+        else:
+            with ThreadPool(min(threads, len(items)), start_thread) as pool:
+                yield from pool.imap(function, items)
 
 
 class Once:

@@ -22,6 +22,12 @@ with redirect_stderr(sys.__stderr__):
 SHARED_DATA = Path(os.environ.get("BIOBANK_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
 
 
+def pytest_itemcollected(item):
+    """`make test-quick` leaves out the tests that build a project or read the reference data."""
+    if {"build", "shared_data"} & set(item.fixturenames) or "end_to_end" in item.path.parts:
+        item.add_marker("whole")
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of public reference data. Its tests skip without it, but never in CI."""

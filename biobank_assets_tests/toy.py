@@ -6,8 +6,8 @@ exports/RELEASE.csv -> files -> rows [release] -> events -> sums [disease] -> to
 
 import polars as pl
 
-from biobank_assets.engine.step import Need, Slices, Step
-from biobank_assets.engine.withdrawals import WITHDRAWN, withdrawals
+from biobank_assets.engine import Need, Slices, Step
+from biobank_assets.engine.step import WITHDRAWN, withdrawals
 from biobank_assets.errors import BiobankError
 from biobank_assets.project import assembly
 from biobank_assets.storable import Storable
@@ -53,7 +53,7 @@ def write_release(folder, release, rows):
 
 def install(monkeypatch, folder):
     """Makes every project's graph the toy one, and writes two releases."""
-    monkeypatch.setattr(assembly, "configured_steps", lambda project: _steps())
+    monkeypatch.setattr(assembly, "configured_steps", lambda *_: _steps())
     write_release(folder, "a", [("p1", "gout", 1), ("p2", "gout", 2), ("p3", "asthma", 3)])
     write_release(folder, "b", [("p4", "gout", 4), ("p5", "asthma", 5)])
 

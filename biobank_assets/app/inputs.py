@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from biobank_assets.cohort.top_codes import top_coded
+from biobank_assets.cohort.info import top_coded
 from biobank_assets.errors import BiobankError
 from biobank_assets.studies.card import Input
 from biobank_assets.studies.manifest import Manifest, expected_values

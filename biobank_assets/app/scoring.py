@@ -5,24 +5,32 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
+from zipfile import BadZipFile
 
 import polars as pl
-from pydantic import ValidationError
 
 from biobank_assets.app.inputs import model_ready, refuse_other_units, unusual_inputs
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.store.npz import load_model
-from biobank_assets.engine.store.partitions import Store
+from biobank_assets.engine import Project
+from biobank_assets.engine.store.atomic import replacing
+from biobank_assets.engine.store.npz import read_record, read_tree, write_record
+from biobank_assets.engine.store.partitions import FORMAT, Store
 from biobank_assets.engine.store.pins import Pins, latest
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.sources.files.people import People
 from biobank_assets.sources.kind import SOURCES
+from biobank_assets.storable import Storable
 from biobank_assets.studies.card import StudyModel
 from biobank_assets.studies.kind import STUDIES
 from biobank_assets.studies.manifest import Manifest
 
 _PEOPLE_AT_ONCE = 50_000
 _MOST_ABSTENTIONS = 12
+
+
+class _ModelFile(Storable):
+    format: int = FORMAT
+    manifest: Manifest
+    model: StudyModel
 
 
 @dataclass(frozen=True)
@@ -52,15 +60,32 @@ class Scorer:
             raise BiobankError(f"{study!r} is of a kind that keeps no model to score people with.")
         else:
             files = latest(Store(project.data), study)
+        return cls._of(read_record(files.manifest, Manifest), read_tree(files.model))
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        """What `save` wrote, or a promoted model beside its manifest."""
         try:
-            manifest = load_model(files.manifest, Manifest)
-            return cls(manifest, load_model(files.model, _model_class(manifest)))
-        except ValidationError as error:
-            again = f", and `biobank promote {study}` pins it" * promoted
-            raise BiobankError(
-                f"The model of {study!r} was stored by another version of biobank-assets. "
-                f"`biobank run {study}` trains it again{again}."
-            ) from error
+            tree = read_tree(path)
+            if "card" in tree:
+                manifest = path.with_name(f"{path.name.partition('.')[0]}.manifest")
+                return cls._of(read_record(manifest, Manifest), tree)
+            if tree["format"] > FORMAT:
+                raise BiobankError(f"{path} is from a newer version. Upgrade biobank-assets.")
+            return cls._of(Manifest.model_validate(tree["manifest"]), tree["model"])
+        except FileNotFoundError as error:
+            raise BiobankError(f"There is no file {error.filename}.") from None
+        except (ValueError, TypeError, KeyError, EOFError, BadZipFile) as error:
+            raise BiobankError(f"{path} is damaged, or is not a model.") from error
+
+    @classmethod
+    def _of(cls, manifest: Manifest, model: dict[str, Any]) -> Self:
+        kind = STUDIES[manifest.card.kind]
+        return cls(manifest, kind.load(str(kind.model)).model_validate(model))
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as temporary:
+            write_record(_ModelFile(manifest=self.manifest, model=self.model), temporary)
 
     def score_file(
         self, path: Path, *, allow_missing: bool = False, accept_shift: bool = False
@@ -162,11 +187,6 @@ def promoted_studies(project: Project) -> list[str]:
     """The pin of a removed study is kept for a while, but scores nobody."""
     kept = {name for name, study in project.config.studies.items() if STUDIES[study.kind].model}
     return [study for study in Pins(project.data).studies() if study in kept]
-
-
-def _model_class(manifest: Manifest) -> type[StudyModel]:
-    kind = STUDIES[manifest.card.kind]
-    return kind.load(str(kind.model))
 
 
 def _column(values: list[Any]) -> pl.Series:

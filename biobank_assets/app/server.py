@@ -8,7 +8,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from biobank_assets.app.endpoint import router
 from biobank_assets.app.page import page
 from biobank_assets.app.scoring import Scorer, promoted_studies
-from biobank_assets.engine.project import Project
+from biobank_assets.engine import Project
 from biobank_assets.errors import BiobankError
 
 HOST = "127.0.0.1"

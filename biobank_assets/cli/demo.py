@@ -19,7 +19,7 @@ def demo(
     ] = "small",
 ) -> None:
     """Write a simulated project with planted truths, and run it. Needs no network."""
-    from biobank_assets.cli.terminal import out
+    from biobank_assets.project.terminal import out
     from biobank_assets.studies.demo import write_demo
 
     write_demo(folder, size)

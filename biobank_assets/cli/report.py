@@ -16,10 +16,10 @@ def report(
     ] = None,
 ) -> None:
     """Write the results as one HTML page that opens offline, and as a workbook."""
-    from biobank_assets.cli.terminal import TerminalObserver
     from biobank_assets.project.build import Build
     from biobank_assets.project.loading import load_project
     from biobank_assets.project.reporting import write_report
+    from biobank_assets.project.terminal import TerminalObserver
 
     project = load_project(folder)
     build = Build(project, TerminalObserver())

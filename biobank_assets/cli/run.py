@@ -26,9 +26,9 @@ def run(
 ) -> None:
     """Bring the project up to date, and publish its warehouse."""
     from biobank_assets.cli import summary
-    from biobank_assets.cli.terminal import TerminalObserver
     from biobank_assets.project.build import Build, writing
     from biobank_assets.project.loading import load_project
+    from biobank_assets.project.terminal import TerminalObserver
 
     project, observer = load_project(folder), TerminalObserver()
     if dry_run:
@@ -48,7 +48,6 @@ def run(
 
 
 def _launcher(update: "Build") -> "Launcher":
-    from biobank_assets.defs.instance import open_instance
     from biobank_assets.defs.launch import DagsterLauncher
 
-    return DagsterLauncher(update, open_instance(update.project))
+    return DagsterLauncher(update)

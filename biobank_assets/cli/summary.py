@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from biobank_assets.cli.options import HERE
-from biobank_assets.cli.terminal import err, out, print_table
 from biobank_assets.engine.store.pins import model_step
 from biobank_assets.engine.task import State, Task
 from biobank_assets.project.build import Build
 from biobank_assets.project.promotion import why_stale
+from biobank_assets.project.terminal import err, out, print_table
 from biobank_assets.warehouse import Warehouse
 
 _MOST_NAMED_PARTITIONS = 4

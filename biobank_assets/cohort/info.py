@@ -1,8 +1,17 @@
 """What a cohort's source knows about it, beyond the rows."""
 
+from collections.abc import Mapping
+
+import polars as pl
+
 from biobank_assets.cohort.design import SurveyDesign
-from biobank_assets.cohort.top_codes import TopCode
 from biobank_assets.storable import Storable
+
+
+class TopCode(Storable):
+    limit: float
+    indicator: str
+    """The column that marks the capped rows. It enters every model beside the capped one."""
 
 
 class CohortInfo(Storable):
@@ -38,3 +47,12 @@ class CohortInfo(Storable):
     time_step_years: float = 0.0
     """The resolution of follow-up times: 1/12 for monthly data, 0 for exact times."""
     design: SurveyDesign | None = None
+
+
+def top_coded(people: pl.DataFrame, top_codes: Mapping[str, TopCode]) -> pl.DataFrame:
+    """People from elsewhere, capped as the cohort's own are, and with the indicators."""
+    for name, code in top_codes.items():
+        if name in people:
+            is_capped = (people[name] >= code.limit).alias(code.indicator)
+            people = people.with_columns(is_capped, people[name].clip(upper_bound=code.limit))
+    return people

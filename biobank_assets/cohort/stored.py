@@ -7,10 +7,8 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort, CohortInfo
 from biobank_assets.cohort.cohort import concat_releases, identity_columns
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need
-from biobank_assets.engine.withdrawals import WITHDRAWN
+from biobank_assets.engine import Need, Project, StepContext
+from biobank_assets.engine.step import WITHDRAWN
 from biobank_assets.errors import BiobankError
 from biobank_assets.storable import Storable
 from biobank_assets.tables import Column

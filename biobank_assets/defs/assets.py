@@ -8,8 +8,8 @@ import dagster as dg
 from biobank_assets.defs import naming
 from biobank_assets.defs.metadata import declared_metadata, stored_metadata
 from biobank_assets.defs.resources import Pipeline
+from biobank_assets.engine import Step, table_step
 from biobank_assets.engine.graph import Graph
-from biobank_assets.engine.step import Step, table_step
 from biobank_assets.engine.task import State, Task
 from biobank_assets.project.build import Build
 

@@ -9,8 +9,8 @@ from filelock import Timeout
 
 from biobank_assets.defs.launch import DagsterLauncher
 from biobank_assets.defs.resources import LoggingObserver, as_failure
+from biobank_assets.engine import Project
 from biobank_assets.engine.fingerprints import digest
-from biobank_assets.engine.project import Project
 from biobank_assets.engine.task import State
 from biobank_assets.project.build import Build, project_lock, writing
 from biobank_assets.project.loading import load_project

@@ -8,7 +8,7 @@ import dagster as dg
 from biobank_assets.defs.assets import report, step_asset, warehouse_asset
 from biobank_assets.defs.automation import automation
 from biobank_assets.defs.resources import PROJECT_VARIABLE, Pipeline
-from biobank_assets.engine.project import Project
+from biobank_assets.engine import Project
 from biobank_assets.project.assembly import build_graph
 from biobank_assets.project.loading import load_project
 

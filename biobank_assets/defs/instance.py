@@ -10,7 +10,7 @@ from pathlib import Path
 import dagster as dg
 import yaml
 
-from biobank_assets.engine.project import Project
+from biobank_assets.engine import Project
 
 _SETTINGS = Path(__file__).with_name("dagster.yaml")
 

@@ -6,9 +6,9 @@ import dagster as dg
 
 from biobank_assets.defs import naming
 from biobank_assets.defs.assets import partitions_of, report, step_asset, warehouse_asset
-from biobank_assets.defs.instance import kept_open
+from biobank_assets.defs.instance import kept_open, open_instance
 from biobank_assets.defs.resources import Pipeline
-from biobank_assets.engine.step import Step
+from biobank_assets.engine import Step
 from biobank_assets.errors import BiobankError
 from biobank_assets.project.build import Build
 
@@ -19,7 +19,8 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 class DagsterLauncher:
     """Dagster cannot mix partition definitions in a run, so each range gets a run of its own."""
 
-    def __init__(self, run: Build, instance: dg.DagsterInstance) -> None:
+    def __init__(self, run: Build, instance: dg.DagsterInstance | None = None) -> None:
+        instance = instance or open_instance(run.project)
         self._run, self._instance = run, instance
         # The project's lock is ours, so any such run that is still open was killed.
         unfinished = dg.RunsFilter(job_name=_JOB, statuses=[dg.DagsterRunStatus.STARTED])

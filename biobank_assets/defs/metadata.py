@@ -6,8 +6,7 @@ import dagster as dg
 import polars as pl
 
 from biobank_assets.defs.plots import plot_metadata
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Step, table_step
+from biobank_assets.engine import Project, Step, table_step
 from biobank_assets.engine.task import Task
 from biobank_assets.project.build import Build
 from biobank_assets.tables import Table

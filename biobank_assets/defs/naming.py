@@ -5,7 +5,7 @@ from urllib.parse import quote, unquote
 
 import dagster as dg
 
-from biobank_assets.engine.step import Step
+from biobank_assets.engine import Step
 from biobank_assets.tables import Table
 
 WAREHOUSE = "warehouse"

@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
-from biobank_assets.engine.project import Project
+from biobank_assets.engine import Project
 from biobank_assets.project.reporting import sections
 from biobank_assets.report.query import Query
 from biobank_assets.warehouse import sql
@@ -30,12 +30,7 @@ def plot_metadata(project: Project, table_name: str, parquet_path: Path) -> dict
             rows = Query.of(figure.sql, study).run(connection)
             if rows.is_empty():
                 continue
-            view = figure.views(rows)[0]
-            subtitle = " · ".join(filter(None, [*marks, study, view.label, view.cut]))
-            spec = figure.spec | {
-                "title": {"text": figure.title, "subtitle": subtitle},
-                "datasets": figure.spec.get("datasets", {}) | {"rows": view.records()},
-            }
+            spec = figure.standalone(figure.views(rows)[0], [*marks, study]).to_dict(validate=False)
             image = b64encode(vl_convert.vegalite_to_png(spec)).decode()
             markdown = f"![{figure.title}](data:image/png;base64,{image})"
             plots[f"plot of {study}" if study else "plot"] = dg.MetadataValue.md(markdown)

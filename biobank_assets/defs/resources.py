@@ -7,8 +7,8 @@ from pathlib import Path
 
 import dagster as dg
 
+from biobank_assets.engine import Step
 from biobank_assets.engine.observer import Observer
-from biobank_assets.engine.step import Step
 from biobank_assets.errors import BiobankError
 from biobank_assets.project.build import Build, writing
 from biobank_assets.project.loading import load_project

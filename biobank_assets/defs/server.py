@@ -10,7 +10,8 @@ import requests
 
 from biobank_assets.defs.instance import dagster_home
 from biobank_assets.defs.resources import PROJECT_VARIABLE
-from biobank_assets.engine.project import Project, source_variable
+from biobank_assets.engine import Project
+from biobank_assets.engine.project import source_variable
 from biobank_assets.project.build import project_lock
 from biobank_assets.warehouse.sql_files import FOLDER
 

@@ -10,7 +10,7 @@ from biobank_assets.engine.fingerprints import digest
 from biobank_assets.engine.observer import Observer
 from biobank_assets.engine.project import Project
 from biobank_assets.engine.step import Step, output_name
-from biobank_assets.engine.store.npz import load_model
+from biobank_assets.engine.store.npz import read_record
 from biobank_assets.engine.store.partitions import Store
 from biobank_assets.engine.store.records import Check
 from biobank_assets.engine.task import Task, TaskInput
@@ -103,7 +103,7 @@ class StepContext:
         self, step: str, kind: type[F], output: str = "model", partition: str | None = None
     ) -> F:
         [path] = self.paths(step, output, partition)
-        return load_model(path, kind)
+        return read_record(path, kind)
 
     def checksum(self, path: Path) -> str:
         """A source file's SHA-256. Raises `StillCopying` while the file is being written."""
@@ -113,7 +113,8 @@ class StepContext:
         self._observer.progress(self.step, done, total, unit)
 
     def notice(self, text: str) -> None:
-        self._observer.notice(text)
+        """A study's notices start with its name."""
+        self._observer.notice(f"{self.step.study}: {text}" if self.step.study else text)
 
     def check(self, name: str, passed: bool, detail: str = "") -> None:
         """Records a finding that shows as an asset check, and stops nothing."""

@@ -1,18 +1,15 @@
-"""Checksums of data, settings and source code."""
+"""Checksums of data and settings. They rest on the content alone, and on no library's hash."""
 
 import hashlib
 import json
-import re
-from collections.abc import Callable, Iterator
-from functools import cache, partial
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 from pydantic_core import to_jsonable_python
+from xxhash import xxh3_128
 
-_PACKAGE = Path(__file__).parents[1]
-_MODULE_NAME = re.compile(r"biobank_assets((?:\.\w+)+)(?: import (\([^)]*\)|.*))?")
+_WHOLE_NUMBERS = pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt32, pl.UInt64
 
 
 def digest(value: Any) -> str:
@@ -22,8 +19,11 @@ def digest(value: Any) -> str:
 
 def frame_digest(frame: pl.DataFrame) -> str:
     """A checksum of a frame's columns and rows, however they are laid out in memory or on disk."""
-    rows = frame.hash_rows().to_numpy().tobytes() if frame.width else b""
-    return hashlib.sha256(str(frame.schema).encode() + rows).hexdigest()
+    checksum = xxh3_128(repr((frame.height, frame.columns)).encode())
+    for column in frame:
+        for part in _content(column):
+            checksum.update(part)
+    return checksum.hexdigest()
 
 
 def slice_digests(frame: pl.DataFrame, column: str) -> dict[str, str]:
@@ -32,48 +32,21 @@ def slice_digests(frame: pl.DataFrame, column: str) -> dict[str, str]:
     return dict(sorted((str(value), frame_digest(rows)) for (value,), rows in slices.items()))
 
 
-def code_version(function: Callable[..., Any]) -> str:
-    """A checksum of the function's module, all of this package that it names, and their data."""
-    while isinstance(function, partial):
-        function = function.func
-    return _module_version(Path(function.__code__.co_filename))
-
-
-@cache
-def _module_version(module: Path) -> str:
-    reached, pending = {module}, [module]
-    while pending:
-        found = _read_module(pending.pop())[1] - reached
-        reached |= found
-        pending += found
-    return digest(sorted(_read_module(path)[0] for path in reached))
-
-
-@cache
-def _read_module(path: Path) -> tuple[str, frozenset[Path]]:
-    """A module's checksum, and the modules that it names, in imports or in strings."""
-    source = path.read_text(encoding="utf-8")
-    named = []
-    for module, members in _MODULE_NAME.findall(source):
-        base = _PACKAGE.joinpath(*module.split("."))
-        for stem in (base, *(base / member for member in re.findall(r"\w+", members))):
-            named += [stem.with_suffix(".py"), stem / "__init__.py"]
-    return digest([source, _data_version(path.parent)]), frozenset(filter(Path.is_file, named))
-
-
-@cache
-def _data_version(package: Path) -> list[str]:
-    """Checksums of a package's data files. Those of `project` are configuration, not code."""
-    if package == _PACKAGE / "project" or not package.is_relative_to(_PACKAGE):
-        return []
-    return [hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(_data_files(package))]
-
-
-def _data_files(folder: Path) -> Iterator[Path]:
-    for path in folder.iterdir():
-        if path.name.startswith((".", "__")) or path.name == "dbt_like_sql":
-            continue
-        if path.is_dir() and not (path / "__init__.py").exists():
-            yield from _data_files(path)
-        elif path.is_file() and path.suffix != ".py":
-            yield path
+def _content(column: pl.Series) -> Iterator[Any]:
+    """The type, where the nulls are, and the other values' bytes."""
+    dtype = column.dtype
+    yield type(dtype).__name__.encode()
+    if column.has_nulls():
+        yield column.is_null().to_numpy()
+        column = column.drop_nulls()
+    if isinstance(dtype, pl.Struct):
+        yield frame_digest(column.struct.unnest()).encode()
+    elif dtype.is_float() or dtype.is_temporal() or dtype in _WHOLE_NUMBERS:
+        yield f"{getattr(dtype, 'time_unit', '')} {getattr(dtype, 'time_zone', '')}".encode()
+        yield column.to_physical().to_numpy()
+    elif dtype.is_nested() or dtype == pl.Binary:
+        yield repr(column.to_list()).encode()
+    else:
+        text = column.cast(pl.String)
+        yield text.str.len_bytes().to_numpy()
+        yield text.str.join("").item().encode()

@@ -1,14 +1,13 @@
 """One map over batches of work, on this machine's cores or on a Dask cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from multiprocessing.pool import ThreadPool
-from typing import Any, TypeVar
+from typing import TypeVar
 from uuid import uuid4
 
 from biobank_assets.engine.context import StepContext
 from biobank_assets.errors import BiobankError
-from biobank_assets.threads import cores
+from biobank_assets.threads import cores, in_threads
 
 B = TypeVar("B")
 R = TypeVar("R")
@@ -18,36 +17,46 @@ CONNECT_SECONDS = 30
 
 def map_batches(
     work: Callable[[B], R], batches: Sequence[B], dask: str | None = None
-) -> Iterator[tuple[B, R | Exception]]:
-    """Each batch as it finishes, with its result or its error.
+) -> Iterator[R | Exception]:
+    """Each batch's result or error, in order.
 
     `work` goes once to each of the cluster's workers, so it is the place for shared data. It runs
     on one thread wherever it runs, so results do not depend on the number of cores.
     """
-    on = partial(_on_cluster, dask) if dask and batches else _on_threads
-    for index, result in on(work, batches):
-        yield batches[index], result
-
-
-def _on_threads(work: Callable[[B], R], batches: Sequence[B]) -> Iterator[tuple[int, Any]]:
     from threadpoolctl import threadpool_limits
 
-    threads = min(cores(), len(batches))
+    if dask and batches:
+        yield from _on_cluster(dask, work, batches)
+        return
+    # OpenMP's limit is each thread's own.
+    threads, limit_openmp = cores(), partial(threadpool_limits, 1, "openmp")
     with threadpool_limits(1):
-        if threads <= 1:
-            yield from map(partial(_attempt, work), enumerate(batches))
-            return
-        # OpenMP's limit is each thread's own. These threads do not hold up an interrupted exit.
-        with ThreadPool(threads, partial(threadpool_limits, 1, "openmp")) as pool:
-            yield from pool.imap_unordered(partial(_attempt, work), enumerate(batches))
+        yield from in_threads(threads, partial(_attempt, work), batches, limit_openmp)
+
+
+def map_fits(context: StepContext, fit: Callable[[B], R], trials: Iterable[B]) -> Iterator[R]:
+    """Each trial's result, in order. The first failure is raised."""
+    for result in map_batches(fit, list(trials), context.project.config.compute.dask):
+        if isinstance(result, Exception):
+            raise result
+        yield result
+
+
+def fit_all(context: StepContext, fit: Callable[[B], R], trials: Sequence[B]) -> dict[B, R]:
+    """As `map_fits`, with progress."""
+    results = {}
+    for trial, result in zip(trials, map_fits(context, fit, trials), strict=True):
+        results[trial] = result
+        context.progress(len(results), len(trials), "fits")
+    return results
 
 
 def _on_cluster(
     address: str, work: Callable[[B], R], batches: Sequence[B]
-) -> Iterator[tuple[int, Any]]:
+) -> Iterator[R | Exception]:
     """The scheduler gives the batches of a lost worker to the others."""
     try:
-        from distributed import Client, as_completed
+        from distributed import Client
     except ImportError as error:
         raise BiobankError(
             "`compute.dask` needs the extra: install biobank-assets[dask]."
@@ -64,41 +73,16 @@ def _on_cluster(
         except TimeoutError as error:
             raise BiobankError(f"The Dask cluster at {address} has no workers.") from error
         [shared] = client.scatter([work], broadcast=True, hash=False)
-        futures = {
-            client.submit(_attempt, shared, numbered, key=f"batch-{uuid4()}"): numbered[0]
-            for numbered in enumerate(batches)
-        }
-        for future in as_completed(list(futures), loop=client.loop):
-            index = futures.pop(future)
+        futures = [client.submit(_attempt, shared, b, key=f"batch-{uuid4()}") for b in batches]
+        for future in futures:
             try:
-                result = future.result()[1]
+                yield future.result()
             except Exception as error:
-                result = BiobankError(
-                    f"The Dask cluster lost a batch ({error}). Run again to resume."
-                )
-            yield index, result
+                yield BiobankError(f"The Dask cluster lost a batch ({error}). Run again to resume.")
 
 
-def _attempt(work: Callable[[B], R], numbered: tuple[int, B]) -> tuple[int, R | Exception]:
-    index, batch = numbered
+def _attempt(work: Callable[[B], R], batch: B) -> R | Exception:
     try:
-        return index, work(batch)
+        return work(batch)
     except Exception as error:
-        return index, error
-
-
-Trial = TypeVar("Trial")
-Result = TypeVar("Result")
-
-
-def fit_all(
-    context: StepContext, fit: Callable[[Trial], Result], trials: Sequence[Trial]
-) -> dict[Trial, Result]:
-    """Each trial's result. The first failure is raised."""
-    results = {}
-    for trial, result in map_batches(fit, trials, context.project.config.compute.dask):
-        if isinstance(result, Exception):
-            raise result
-        results[trial] = result
-        context.progress(len(results), len(trials), "fits")
-    return results
+        return error

@@ -1,6 +1,7 @@
 """Decides which partitions are current, and why the others are not. It changes nothing."""
 
-from biobank_assets.engine.fingerprints import code_version, digest
+from biobank_assets.engine.code_version import code_version
+from biobank_assets.engine.fingerprints import digest
 from biobank_assets.engine.graph import Graph
 from biobank_assets.engine.step import Need, Step, output_name
 from biobank_assets.engine.store.partitions import Store

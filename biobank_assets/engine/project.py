@@ -19,10 +19,12 @@ class Project:
 
     folder: Path
     config: Configuration
+    elsewhere: Path | None = None
+    """Where its data is kept, if not in the folder."""
 
     @property
     def data(self) -> Path:
-        return self.folder / "data"
+        return self.elsewhere or self.folder / "data"
 
     @property
     def downloads(self) -> Path:

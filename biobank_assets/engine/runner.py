@@ -14,17 +14,17 @@ from biobank_assets.engine.context import StepContext
 from biobank_assets.engine.fingerprints import frame_digest, slice_digests
 from biobank_assets.engine.observer import Observer
 from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Batch, Outputs, Step, output_name
+from biobank_assets.engine.step import WITHDRAWN, Batch, Outputs, Step, output_name
 from biobank_assets.engine.store.atomic import is_disk_full
 from biobank_assets.engine.store.npz import model_digest
 from biobank_assets.engine.store.partitions import Store
 from biobank_assets.engine.store.records import Failure, Output, Record
 from biobank_assets.engine.task import State, Task
-from biobank_assets.engine.withdrawals import WITHDRAWN
 from biobank_assets.errors import BiobankError, DiskFull, StillCopying
 from biobank_assets.storable import Storable
-from biobank_assets.tables import meta
+from biobank_assets.tables import Table, meta
 from biobank_assets.tables.checks import SchemaViolation, validated
+from biobank_assets.tables.common import STUDY
 
 SHARP_SHRINK = 0.2
 """A source that loses more than this share of its rows is held back."""
@@ -110,7 +110,7 @@ class TaskRunner:
             failure.traceback = "".join(traceback.format_exception(error))
             failure.message = (
                 f"{type(error).__name__}: {failure.message[:300]} "
-                f"(details: {path.relative_to(self.project.folder)})"
+                f"(details: {path.relative_to(self.project.data.parent)})"
             )
         if not is_preview:
             self.store.write_failure(task.step.name, task.partition, failure)
@@ -148,7 +148,7 @@ def _results(context: StepContext, is_batch: bool) -> Iterator[tuple[str, Output
 
 
 def _checked(step: Step, outputs: Outputs) -> _Values:
-    tables = {table.name: partial(validated, table) for table in step.tables}
+    tables = {table.name: partial(_valid, step, table) for table in step.tables}
     if undeclared := [k.name for k in outputs if not isinstance(k, str) and k.name not in tables]:
         raise KeyError(f"{step.name} does not declare {undeclared} among its tables.")
     values = {output_name(key): value for key, value in outputs.items()}
@@ -156,6 +156,13 @@ def _checked(step: Step, outputs: Outputs) -> _Values:
         name: tables[name](value) if name in tables and isinstance(value, pl.DataFrame) else value
         for name, value in values.items()
     }
+
+
+def _valid(step: Step, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+    """A study's steps need not fill in the column that names it."""
+    if step.study and STUDY in table.columns:
+        rows = rows.with_columns(pl.lit(step.study).alias(STUDY.name))
+    return validated(table, rows)
 
 
 def _record(task: Task, context: StepContext, values: _Values) -> Record:

@@ -1,6 +1,7 @@
 """A step: one node of the graph, and one asset in Dagster."""
 
-from collections.abc import Callable, Iterator, Mapping
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,8 +49,8 @@ class Slices:
 class Step:
     """A function from stored outputs to stored outputs, rerun when its fingerprint changes.
 
-    The fingerprint covers what it `needs`, its `settings`, and the source code that the module of
-    `compute` imports. So `compute` must depend on nothing else, and give equal outputs each time.
+    The fingerprint covers what it `needs`, its `settings`, and the code and libraries that the
+    module of `compute` imports. So `compute` must depend on nothing else, and be repeatable.
     """
 
     name: str
@@ -73,10 +74,14 @@ class Step:
     and must not download unless `context.may_fetch`."""
     asks_service: bool = False
     """For a watcher: it uses the network, so the daemon runs it only on a schedule."""
+    service: str | None = None
+    """For a watcher of a public service: its name under `sources`."""
     is_source: bool = False
     """It parses outside data. If it fails or shrinks sharply, its last good outputs stay in use."""
     is_shared: bool = False
     """It belongs to no cohort or study, and is brought up to date by every run."""
+    study: str | None = None
+    """The study whose kind gave it. The project sets this."""
     is_optional: Callable[[str], bool] | None = None
     """For a source: the partitions that other steps go on without, if they never could be read."""
 
@@ -89,3 +94,13 @@ def output_name(output: str | Table) -> str:
 def table_step(table: Table | str) -> str:
     """The step that holds the whole of a warehouse table."""
     return output_name(table).replace(".", "/", 1)
+
+
+WITHDRAWN = "withdrawn"
+"""An output of a cohort step, made by `withdrawals`."""
+
+
+def withdrawals(person_ids: Iterable[str]) -> pl.DataFrame:
+    """The people who withdrew their consent, as checksums, so that no stored table lists them."""
+    checksums = sorted({hashlib.sha256(person.encode()).hexdigest() for person in person_ids})
+    return pl.DataFrame({"sha256": checksums}, schema={"sha256": pl.String})

@@ -1,13 +1,12 @@
 """Assembles a project's graph from the steps of its cohorts, studies and SQL files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from biobank_assets.cohort.stored import cohort_step, linkage_step, reads_outcomes
+from biobank_assets.engine import Need, Project, Step
 from biobank_assets.engine.gather import gather_steps
 from biobank_assets.engine.graph import Graph
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Step
 from biobank_assets.quality import evidence_steps as evidence
 from biobank_assets.quality import steps as quality
 from biobank_assets.sources.kind import SOURCES
@@ -16,23 +15,25 @@ from biobank_assets.studies.kind import STUDIES
 from biobank_assets.warehouse.marts import mart_steps
 
 
-def build_graph(project: Project) -> Graph:
-    """The same graph serves the command line, the daemon and the tests."""
-    checked = Graph(configured_steps(project))
+def build_graph(project: Project, held: Mapping[str, list[Step]] | None = None) -> Graph:
+    """`held` has the steps of cohorts that are in memory, in place of those of their sources."""
+    checked = Graph(configured_steps(project, held or {}))
     steps = [_after_checks(step, project, checked) for step in checked.in_given_order]
     steps += gather_steps(project, steps)
     return Graph(steps + mart_steps(project, steps))
 
 
-def configured_steps(project: Project) -> Iterator[Step]:
+def configured_steps(project: Project, held: Mapping[str, list[Step]]) -> Iterator[Step]:
     for name, cohort in project.config.cohorts.items():
-        yield from SOURCES[cohort.kind].load(".steps:steps")(project, name, cohort)
+        yield from held.get(name) or SOURCES[cohort.kind].load(".steps:steps")(
+            project, name, cohort
+        )
         yield from quality.steps(name)
     for name, study in project.config.studies.items():
         kind = STUDIES[study.kind]
-        yield from kind.load(".steps:steps")(project, name, study)
-        if kind.model:
-            yield card_step(project, name, study)
+        own = kind.load(".steps:steps")(project, name, study)
+        for step in [*own, *([card_step(project, name, study)] if kind.model else [])]:
+            yield step if step.name.startswith("sources/") else replace(step, study=name)
     yield from evidence.steps(project)
 
 

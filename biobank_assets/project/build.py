@@ -7,17 +7,17 @@ from typing import Protocol
 import polars as pl
 from filelock import FileLock, Timeout
 
+from biobank_assets.engine import Project, Step
+from biobank_assets.engine.graph import Graph
 from biobank_assets.engine.observer import Observer
 from biobank_assets.engine.planner import Planner
-from biobank_assets.engine.project import Project
 from biobank_assets.engine.runner import TaskRunner
-from biobank_assets.engine.step import Step
+from biobank_assets.engine.step import WITHDRAWN
 from biobank_assets.engine.store.atomic import is_disk_full
 from biobank_assets.engine.store.partitions import Store
 from biobank_assets.engine.store.pins import Pins, model_step
 from biobank_assets.engine.task import State, Task
-from biobank_assets.engine.withdrawals import WITHDRAWN
-from biobank_assets.errors import BiobankError, DiskFull, did_you_mean
+from biobank_assets.errors import BiobankError, DiskFull, did_you_mean, some
 from biobank_assets.project.assembly import build_graph
 from biobank_assets.project.cleaning import Cleaner
 from biobank_assets.warehouse import Warehouse
@@ -38,10 +38,15 @@ class Build:
     """One pass over a project's graph: a preview, or an update."""
 
     def __init__(
-        self, project: Project, observer: Observer | None = None, *, accept_shrink: bool = False
+        self,
+        project: Project,
+        observer: Observer | None = None,
+        *,
+        accept_shrink: bool = False,
+        graph: Graph | None = None,
     ) -> None:
         self.project, self.observer = project, observer or Observer()
-        self.graph, self.store = build_graph(project), Store(project.data)
+        self.graph, self.store = graph or build_graph(project), Store(project.data)
         self.pins = Pins(project.data)
         self.planner = Planner(self.graph, self.store)
         self._executor = TaskRunner(project, self.store, self.observer, accept_shrink)
@@ -70,6 +75,15 @@ class Build:
         report, edition = self.project.report, Warehouse(self.project.data).edition()
         written_at = report.stat().st_mtime if report.exists() else 0
         return edition is not None and written_at < edition.published_at
+
+    def raise_failures(self) -> None:
+        """For callers in Python. An error that no user caused comes with its traceback."""
+        if failures := self.failures:
+            error = BiobankError("\n".join(list(dict.fromkeys(t.reason for t in failures))[:10]))
+            error.add_note(f"Failed: {some(dict.fromkeys(task.name for task in failures))}")
+            if failures[0].failure and failures[0].failure.traceback:
+                error.add_note(failures[0].failure.traceback)
+            raise error
 
     def check_names(self, names: Sequence[str]) -> None:
         known = [*self.project.config.cohorts, *self.project.config.studies]
@@ -177,12 +191,11 @@ class Build:
     def _owner(self, step: Step) -> str | None:
         """A step that is named for its table belongs where the first step that it needs does."""
         kind, name, *rest = step.name.split("/")
+        if step.study or step.is_shared:
+            return step.study
         if rest:
             return name if kind in ("cohorts", "studies") else None
-        if step.is_shared or not step.needs:
-            return None
-        is_per_study = name in self.project.config.studies
-        return name if is_per_study else self._owner(self.graph[step.needs[0].step])
+        return self._owner(self.graph[step.needs[0].step]) if step.needs else None
 
 
 @contextmanager

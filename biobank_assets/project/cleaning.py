@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterable
 from math import inf
 
+from biobank_assets.engine import Step
 from biobank_assets.engine.observer import Observer
 from biobank_assets.engine.planner import Planner
-from biobank_assets.engine.step import Step
+from biobank_assets.engine.step import WITHDRAWN
 from biobank_assets.engine.store.pins import Pins, model_step
 from biobank_assets.engine.task import State, Task
-from biobank_assets.engine.withdrawals import WITHDRAWN
 from biobank_assets.project.promotion import why_stale
 
 KEEP_REMOVED_DAYS = 30

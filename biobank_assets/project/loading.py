@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from biobank_assets.engine.project import Project
+from biobank_assets.engine import Project
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.kinds import Registry
 from biobank_assets.project.document import Document, Place, read_document
@@ -60,7 +60,7 @@ def configuration(document: Document) -> Configuration:
 def _of_kind(
     document: Document, place: Place, given: Any, kinds: Registry[Any], default: str | None
 ) -> Any:
-    if not isinstance(given, dict):
+    if not isinstance(given, dict):  # settings that are checked already, or a mistake
         return given
     if (kind := given.get("kind", default)) is None:
         raise document.error(place, f"`kind` is missing. {did_you_mean('', kinds.names)}")

@@ -1,7 +1,7 @@
 """Pins a study's model for serving, and tells when a pinned one has gone stale."""
 
 from biobank_assets.engine.planner import Planner
-from biobank_assets.engine.store.npz import load_model
+from biobank_assets.engine.store.npz import read_record
 from biobank_assets.engine.store.pins import (
     MANIFEST,
     MODEL,
@@ -26,7 +26,7 @@ def promote(planner: Planner, pins: Pins, study: str) -> Manifest:
                 f"The data or settings of {study!r} have changed since its model was trained "
                 f"({task.reason}). Run `biobank run {study}`, then promote it."
             )
-    manifest = load_model(files.manifest, Manifest)
+    manifest = read_record(files.manifest, Manifest)
     if manifest.card.is_smoke:
         raise BiobankError(
             f"The model of {study!r} comes from a smoke run, whose training was cut short. "

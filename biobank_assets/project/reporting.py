@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from biobank_assets.engine.project import Project
+from biobank_assets.engine import Project
 from biobank_assets.engine.store.atomic import replacing, write_text
 from biobank_assets.errors import BiobankError
 from biobank_assets.quality.report import SECTION

@@ -4,9 +4,7 @@ from functools import partial
 
 import polars as pl
 
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Outputs, Step, table_step
+from biobank_assets.engine import Need, Outputs, Project, Step, StepContext, table_step
 from biobank_assets.quality.evidence import is_causal_design, objections
 from biobank_assets.quality.tables import EVIDENCE
 from biobank_assets.settings.file import File

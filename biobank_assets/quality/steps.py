@@ -6,11 +6,16 @@ from functools import partial
 import polars as pl
 
 from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.step import Need, Outputs, Step
+from biobank_assets.engine import Need, Outputs, Step, StepContext
 from biobank_assets.errors import BiobankError
 from biobank_assets.quality import tables
+from biobank_assets.quality.columns import describe
+from biobank_assets.quality.drift import drift
+from biobank_assets.quality.findings import across_releases, of_a_release
+from biobank_assets.quality.grades import grade
+from biobank_assets.quality.labels import count_labels
 from biobank_assets.quality.tables import CHECKS, COLUMNS, DRIFT, INPUTS, LABELS, MISSINGNESS
+from biobank_assets.quality.violations import violations
 
 _LISTED = 5
 
@@ -37,11 +42,6 @@ def steps(name: str) -> Iterator[Step]:
 
 
 def _review(name: str, context: StepContext) -> Outputs:
-    from biobank_assets.quality.columns import describe
-    from biobank_assets.quality.findings import of_a_release
-    from biobank_assets.quality.labels import count_labels
-    from biobank_assets.quality.violations import violations
-
     release = read_cohort(context, name)
     described = describe(release)
     if found := violations(release, described.columns):
@@ -58,10 +58,6 @@ def _review(name: str, context: StepContext) -> Outputs:
 
 
 def _grade(name: str, reviewed: str, context: StepContext) -> Outputs:
-    from biobank_assets.quality.drift import drift
-    from biobank_assets.quality.findings import across_releases
-    from biobank_assets.quality.grades import grade
-
     info = read_cohort(context, name).info
     columns = context.frame(reviewed, COLUMNS)
     inputs = columns.filter(~pl.col("column_name").is_in(list(info.barred)))

@@ -1,7 +1,7 @@
 """A figure, declared once as its SQL and its chart, for the report and for the Dagster UI."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -39,6 +39,14 @@ class Figure:
         """The chart in Vega-Lite. It reads the data set `rows`, so no user's text is in it."""
         assert self.chart is not None
         return vega_lite(self.chart())
+
+    def standalone(self, view: "View", marks: Iterable[str]) -> Chart:
+        """The chart with its title and rows, to be shown apart from the report."""
+        assert self.chart is not None
+        chart, subtitle = self.chart(), " · ".join(filter(None, [*marks, view.label, view.cut]))
+        chart.title, chart.config = {"text": self.title, "subtitle": subtitle}, self.spec["config"]
+        chart.datasets = {"rows": view.records()}
+        return chart
 
     def views(self, rows: pl.DataFrame) -> list["View"]:
         """The rows to draw for each choice, in the SQL's order."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from biobank_assets.engine.project import Project
+from biobank_assets.engine import Project
 from biobank_assets.report.query import Query
 from biobank_assets.warehouse import Warehouse
 from biobank_assets.warehouse.sql import table_identifier

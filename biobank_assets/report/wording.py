@@ -19,6 +19,10 @@ def as_html(sentence: str) -> Markup:
     return escape(sentence).replace(_OPEN, Markup("<bdi>")).replace(_CLOSE, Markup("</bdi>"))
 
 
+def as_text(sentence: str) -> str:
+    return sentence.replace(_OPEN, "“").replace(_CLOSE, "”")
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 Fold = tuple[np.ndarray, np.ndarray]
 """The positions of the training rows, and of the validation rows."""
 
-_MAX_ROUNDS = 1000
-_PATIENCE = 20
 _REPRODUCIBLE = {"deterministic": True, "force_col_wise": True, "num_threads": 1, "verbose": -1}
 
 
@@ -24,38 +22,6 @@ class BoostedTrees(Storable):
 
     text: str
     rounds: int
-
-    @classmethod
-    def fit(
-        cls, parameters: Mapping[str, Any], matrix: np.ndarray, target: np.ndarray, rounds: int
-    ) -> Self:
-        from lightgbm import train
-
-        booster = train({**parameters, **_REPRODUCIBLE}, _dataset(matrix, target, None), rounds)
-        return cls(text=booster.model_to_string(), rounds=rounds)
-
-    @classmethod
-    def cross_validate(
-        cls,
-        parameters: Mapping[str, Any],
-        matrix: np.ndarray,
-        target: np.ndarray,
-        folds: Sequence[Fold],
-        offset: np.ndarray | None = None,
-    ) -> list[Self]:
-        """Each fold's trees, all stopped at the round with the least mean validation loss."""
-        from lightgbm import cv, early_stopping
-
-        found: Any = cv(
-            {**parameters, **_REPRODUCIBLE},
-            _dataset(matrix, target, offset),
-            _MAX_ROUNDS,
-            folds=folds,
-            callbacks=[early_stopping(_PATIENCE, verbose=False)],
-            return_cvbooster=True,
-        )["cvbooster"]
-        rounds = found.best_iteration
-        return [cls(text=each.model_to_string(rounds), rounds=rounds) for each in found.boosters]
 
     def scores(self, matrix: np.ndarray) -> np.ndarray:
         """Shape (rows, outputs)."""
@@ -70,10 +36,58 @@ class BoostedTrees(Storable):
         return np.asarray(_booster(self.text).predict(matrix, num_threads=1, **kind))
 
 
-def _dataset(matrix: np.ndarray, target: np.ndarray, offset: np.ndarray | None) -> "Dataset":
-    from lightgbm import Dataset
+class Boosting:
+    """Trains trees for any number of targets on one matrix, which is binned once."""
 
-    return Dataset(matrix, target, init_score=offset)
+    def __init__(self, parameters: Mapping[str, Any], matrix: np.ndarray) -> None:
+        from lightgbm import Dataset
+
+        self._parameters = {**parameters, **_REPRODUCIBLE}
+        self._binned = Dataset(matrix, np.zeros(len(matrix)), params=self._parameters).construct()
+
+    def fit(self, target: np.ndarray, rounds: int, weight: float | None = None) -> BoostedTrees:
+        """On the rows whose target is not NaN, which all have the same weight."""
+        from lightgbm import train
+
+        rows = self._rows(np.flatnonzero(~np.isnan(target)), target)
+        rows.set_weight(weight and np.full(rows.num_data(), weight))
+        booster = train(self._parameters, rows, rounds, keep_training_booster=True)
+        return BoostedTrees(text=booster.model_to_string(), rounds=rounds)
+
+    def stop_early(
+        self,
+        target: np.ndarray,
+        folds: Sequence[Fold],
+        offset: np.ndarray | None = None,
+        *,
+        most: int = 1000,
+        patience: int = 20,
+        null_loss: float = np.inf,
+    ) -> tuple[list[BoostedTrees], float]:
+        """Each fold's trees, stopped at the round of least mean validation loss, and that loss.
+
+        They are of no use unless it is under `null_loss`, the loss without trees.
+        """
+        from lightgbm import Booster
+
+        boosters, losses = [], [null_loss]
+        for training, validation in folds:
+            boosters.append(Booster(self._parameters, self._rows(training, target, offset)))
+            boosters[-1].add_valid(self._rows(validation, target, offset), "validation")
+        while len(losses) <= min(most, int(np.argmin(losses)) + patience):
+            for booster in boosters:
+                booster.update()
+            losses.append(sum(each.eval_valid()[0][2] for each in boosters) / len(boosters))
+        best = int(np.argmin(losses))
+        return [BoostedTrees(text=b.model_to_string(best), rounds=best) for b in boosters], losses[
+            best
+        ]
+
+    def _rows(
+        self, rows: np.ndarray, target: np.ndarray, offset: np.ndarray | None = None
+    ) -> "Dataset":
+        subset = self._binned.subset(rows.tolist()).construct().set_label(target[rows])
+        return subset if offset is None else subset.set_init_score(offset[rows])
 
 
 @lru_cache(maxsize=32)

@@ -14,11 +14,6 @@ def auroc(is_case: ArrayLike, score: ArrayLike, weights: ArrayLike | None = None
     return float(areas(is_case, score, weights)["auroc"][0])
 
 
-def auprc(is_case: ArrayLike, score: ArrayLike, weights: ArrayLike | None = None) -> float:
-    """Average precision. NaN without both cases and controls."""
-    return float(areas(is_case, score, weights)["auprc"][0])
-
-
 def discrimination(
     is_case: ArrayLike,
     score: ArrayLike,

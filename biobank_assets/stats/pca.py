@@ -1,4 +1,4 @@
-"""The leading principal axes of a matrix."""
+"""Principal component analysis."""
 
 from typing import Self
 
@@ -6,25 +6,56 @@ import numpy as np
 
 from biobank_assets.storable import Storable
 
+_EXACT_UP_TO = 4
+"""A full decomposition is as quick as a randomised one while it finds this many times the axes."""
+
 
 class PrincipalAxes(Storable):
+    """The leading principal axes of a matrix, largest first, less those that have no variance."""
+
     centre: np.ndarray
     directions: np.ndarray
     """Of shape (columns, axes)."""
     variances: np.ndarray
 
     @classmethod
-    def fit(cls, values: np.ndarray, count: int) -> Self:
-        from sklearn.utils.extmath import randomized_svd
+    def fit(cls, values: np.ndarray, most: int | None = None, *, is_centred: bool = False) -> Self:
+        """The axes have the precision of the values."""
+        centre = np.zeros(values.shape[1], values.dtype) if is_centred else values.mean(axis=0)
+        centred = values if is_centred else values - centre
+        if most is None or min(values.shape) <= _EXACT_UP_TO * most:
+            squares, directions = _exact(centred.astype(np.float64, copy=False))
+        else:
+            from sklearn.utils.extmath import randomized_svd
 
-        centre = values.mean(axis=0)
-        _, lengths, axes = randomized_svd(values - centre, count, n_oversamples=40, random_state=0)
-        return cls(centre=centre, directions=axes.T, variances=lengths**2 / len(values))
+            _, lengths, rows = randomized_svd(
+                centred, most, n_oversamples=40, n_iter=3, random_state=0
+            )
+            squares, directions = lengths**2, rows.T
+        rounding = 1e-6 if values.dtype == np.float32 else 0
+        kept = np.flatnonzero(squares > rounding * squares.max(initial=0))[:most]
+        variances = (squares[kept] / len(values)).astype(values.dtype)
+        return cls(
+            centre=centre, directions=directions[:, kept].astype(values.dtype), variances=variances
+        )
 
     def project(self, values: np.ndarray) -> np.ndarray:
         return (values - self.centre) @ self.directions
 
-    def whiten(self, values: np.ndarray, least_variance: float) -> np.ndarray:
-        """In their own columns still, but with each axis in units of its SD."""
+    def whitening(self, shrinkage: float = 0) -> np.ndarray:
+        """The matrix that evens out the axes' variances, less so for those under `shrinkage`."""
+        return self.directions / np.sqrt(self.variances + float(shrinkage))
+
+    def zca(self, values: np.ndarray, least_variance: float) -> np.ndarray:
+        """ZCA whitening: in their own columns still, but with each axis in units of its SD."""
         sds = np.sqrt(self.variances.clip(min=least_variance))
         return self.project(values) / sds @ self.directions.T
+
+
+def _exact(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sums of squares and the axes, from the smaller of the two Gram matrices."""
+    is_tall = centred.shape[0] >= centred.shape[1]
+    squares, vectors = np.linalg.eigh(centred.T @ centred if is_tall else centred @ centred.T)
+    keep = np.flatnonzero(squares > 1e-10 * squares.max(initial=1e-10))[::-1]
+    squares, vectors = squares[keep], vectors[:, keep]
+    return squares, vectors if is_tall else centred.T @ vectors / np.sqrt(squares)

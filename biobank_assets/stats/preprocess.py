@@ -7,24 +7,20 @@ import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.stats.scale import LogZScore, log_floor
 from biobank_assets.storable import Storable
 
 MAX_CATEGORIES = 100
-LOG_ABOVE_SKEWNESS = 1.0
 
 
-class Feature(Storable):
+class Feature(LogZScore):
     """One column of the matrix, and how it is made from an input."""
 
     source: str
     kind: Literal["value", "category", "missing"]
     category: str | None = None
-    log_floor: float | None = None
-    """If set, values are raised to at least this and then logged."""
     median: float = 0.0
     """Stands in for a gap, on the logged scale if there is one."""
-    mean: float = 0.0
-    sd: float = 1.0
 
     @property
     def name(self) -> str:
@@ -32,13 +28,11 @@ class Feature(Storable):
         return self.source + suffix[self.kind]
 
     def unscaled(self, column: pl.Series) -> NDArray[np.float64]:
-        """The feature before standardising, with NaN for a gap."""
         if self.kind == "missing":
             return is_gap(column).to_numpy().astype(np.float64)
         if self.kind == "category":
             return (column.cast(pl.String) == self.category).cast(pl.Float64).to_numpy()
-        values = column.cast(pl.Float64).to_numpy()
-        return values if self.log_floor is None else np.log(np.maximum(values, self.log_floor))
+        return super().unscaled(column)
 
 
 class Preprocessor(Storable):
@@ -107,7 +101,7 @@ def _candidates(column: pl.Series, log: bool) -> list[Feature]:
     if present.is_empty():
         return []
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-        floor = _log_floor(present.cast(pl.Float64)) if log else None
+        floor = log_floor(present) if log else None
         return [Feature(source=column.name, kind="value", log_floor=floor)]
     counts = present.cast(pl.String).alias("category").value_counts()
     if counts.height > MAX_CATEGORIES:
@@ -117,16 +111,6 @@ def _candidates(column: pl.Series, log: bool) -> list[Feature]:
         )
     others = counts.sort("count", "category", descending=[True, False])["category"][1:]
     return [Feature(source=column.name, kind="category", category=c) for c in others.sort()]
-
-
-def _log_floor(values: pl.Series) -> float | None:
-    """Half the least positive value, if the column should be logged."""
-    numbers = values.to_numpy()
-    least, greatest = numbers.min(), numbers.max()
-    is_binary = ((numbers == least) | (numbers == greatest)).all()
-    if least < 0 or is_binary or (values.skew() or 0) <= LOG_ABOVE_SKEWNESS:
-        return None
-    return float(numbers[numbers > 0].min() / 2)
 
 
 def _with_scale(feature: Feature, column: pl.Series) -> Feature | None:

@@ -5,9 +5,7 @@ from functools import partial
 from pydantic import ConfigDict
 
 from biobank_assets.cohort.stored import cohort_step, read_info
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Outputs, Step
+from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
 from biobank_assets.engine.store.pins import MANIFEST, MODEL, manifest_step, model_step
 from biobank_assets.settings.study import Study
 from biobank_assets.storable import Storable
@@ -62,11 +60,10 @@ def _describe(
         cohorts=cohorts,
     )
     row = card.model_dump() | {
-        "study": study,
         "limits": [*card.limits],
         "card": manifest.as_markdown(),
     }
     return {
         MANIFEST: manifest,
-        MODELS: MODELS.from_rows([{c.name: row[c.name] for c in MODELS.columns}]),
+        MODELS: MODELS.from_rows([{c.name: row.get(c.name) for c in MODELS.columns}]),
     }

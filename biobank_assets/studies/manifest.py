@@ -2,7 +2,7 @@
 
 import re
 
-from biobank_assets.cohort.top_codes import TopCode
+from biobank_assets.cohort.info import TopCode
 from biobank_assets.storable import Storable
 from biobank_assets.studies.card import Input, ModelCard
 

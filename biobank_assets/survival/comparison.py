@@ -77,9 +77,36 @@ def compare_risk(
     at_risk: ArrayLike | None = None,
     folds: ArrayLike | None = None,
 ) -> RiskComparison:
-    """Compares two fixed scores, where higher means an earlier event. `delta` is b less a.
+    """Compare two fixed risk scores on the same people, by a paired bootstrap.
 
-    Arrays have shape (n,) or (n, diseases). People are compared only within their fold.
+    Parameters
+    ----------
+    risk_a, risk_b : array, shape (n,) or (n, diseases)
+        A higher score means an earlier event.
+    time : array, shape (n,) or (n, diseases)
+        The time of the event or of right censoring.
+    event : array of 0 and 1, shape (n,) or (n, diseases)
+    replicates, seed : int
+        Of the bootstrap.
+    at_risk : boolean array, shape (n,) or (n, diseases), optional
+        Who is analysed. Default: everyone.
+    folds : array, shape (n,), optional
+        People are compared only within their fold.
+
+    Returns
+    -------
+    RiskComparison
+        `c_index` holds both values. `delta` is b less a, with its 95% `ci` and `p_value`.
+
+    Examples
+    --------
+    >>> compare_risk([1, 2, 3, 4], [4, 3, 1, 2], time=[1, 2, 3, 4], event=[1, 1, 0, 1]).c_index
+    (0.0, 1.0)
+
+    References
+    ----------
+    Kang L et al. (2015). Comparing two correlated C indices with right-censored survival outcome.
+    Statistics in Medicine 34:685.
     """
     if replicates < 0:
         raise BiobankError("`replicates` must be 0 or more.")
@@ -99,7 +126,35 @@ def concordance(
     at_risk: ArrayLike | None = None,
     folds: ArrayLike | None = None,
 ) -> Any:
-    """Harrell's C: a number, or one for each disease. NaN if no pair is comparable."""
+    """Harrell's C: the share of comparable pairs in which the higher risk has the earlier event.
+
+    Tied risks count half. Someone who is censored at the time of an event has outlasted it.
+
+    Parameters
+    ----------
+    risk : array, shape (n,) or (n, diseases)
+    time : array, shape (n,) or (n, diseases)
+        The time of the event or of right censoring.
+    event : array of 0 and 1, shape (n,) or (n, diseases)
+    at_risk : boolean array, shape (n,) or (n, diseases), optional
+        Who is analysed. Default: everyone.
+    folds : array, shape (n,), optional
+        People are compared only within their fold.
+
+    Returns
+    -------
+    float, or array of shape (diseases,)
+        NaN if no pair is comparable.
+
+    Examples
+    --------
+    >>> concordance([4, 2, 3, 1], time=[1, 2, 3, 4], event=[1, 1, 0, 1])
+    0.8
+
+    References
+    ----------
+    Harrell FE et al. (1982). Evaluating the yield of medical tests. JAMA 247:2543.
+    """
     values = _for_each_disease(_c_index, [risk], time, event, at_risk, folds, replicates=0, seed=0)
     return np.array(values) if has_diseases(risk, time, event, at_risk) else values[0]
 

@@ -33,12 +33,41 @@ def fit_cox(
     names: Sequence[str] | None = None,
     groups: ArrayLike | None = None,
 ) -> "CoxFit":
-    """Fits the columns of X, of shape (n, p), to each disease.
+    """Fit a Cox proportional-hazards model to each of one or more diseases, with Efron's ties.
 
-    `time`, `event` and `at_risk` have shape (n,) or (n, diseases). The penalty is `ridge` times
-    half each squared coefficient: one number, or one a column. With "tuned", each disease gets a
-    penalty for each label in `groups`, chosen by marginal likelihood; standardise the columns.
-    `weights` are case weights, and `names` are what messages call the columns.
+    Parameters
+    ----------
+    X : array or data frame, shape (n, p)
+        The features, without missing values.
+    time : array, shape (n,) or (n, diseases)
+        The time of the event or of right censoring.
+    event : array of 0 and 1, shape (n,) or (n, diseases)
+    at_risk : boolean array, shape (n,) or (n, diseases), optional
+        Who is analysed. Default: everyone.
+    ridge : float, array of shape (p,), or "tuned"
+        The penalty is `ridge` times half each squared coefficient. With "tuned", each disease gets
+        a penalty for each label in `groups`, chosen by marginal likelihood; standardise `X` first.
+    weights : array, shape (n,), optional
+        Case weights.
+    names : sequence of p strings, optional
+        What messages call the columns. Default: those of a data frame.
+    groups : array, shape (p,), optional
+        Columns with the same label share a tuned penalty.
+
+    Returns
+    -------
+    CoxFit
+        `coef` and `standard_errors` have shape (p,), or (p, diseases).
+
+    Examples
+    --------
+    >>> fit = fit_cox([[1], [0], [1], [0], [0]], time=[1, 2, 3, 4, 5], event=[1, 1, 1, 0, 1])
+    >>> fit.status, fit.coef.round(2)
+    ('ok', array([1.44]))
+
+    References
+    ----------
+    Efron B (1977). The efficiency of Cox's likelihood function for censored data. JASA 72:557.
     """
     names = getattr(X, "columns", None) if names is None else names
     matrix = _checked_matrix(X)

@@ -38,7 +38,7 @@ class Assessment:
     metrics: dict[str, np.ndarray]
     """Each of `METRICS`: the sample's value, then the replicates'. NaN where it is undefined."""
     influence: np.ndarray
-    """Each person's share of the error of C."""
+    """Each person's influence function of C, whose squares add up to its variance."""
     events: int
 
 
@@ -50,7 +50,7 @@ class _Fold(NamedTuple):
 
 
 class RiskScorer:
-    """Scores people for one disease. Pairs and thresholds never reach across folds."""
+    """Evaluates risk scores for one disease. Pairs and thresholds stay within folds."""
 
     def __init__(self, replicates: Replicates, outcomes: Outcomes, disease: int) -> None:
         self._replicates = replicates

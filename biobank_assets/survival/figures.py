@@ -1,10 +1,6 @@
 """Survival scans: whether a set of features predicts disease better, and hazard ratios."""
 
-from biobank_assets.report.charts import (
-    BLUE,
-    GREY,
-    dots,
-)
+from biobank_assets.report.charts import BLUE, GREY, dots
 from biobank_assets.report.figure import Figure
 
 C_BY_ARM = Figure(

@@ -67,7 +67,7 @@ class Inference:
 
 
 def weight_of_an_event(weights: np.ndarray) -> float:
-    """The factor by which a score's variance exceeds the information, under sampling weights."""
+    """Kish's factor: by how much a score's variance exceeds the information, under weights."""
     return float(weights @ weights / weights.sum())
 
 

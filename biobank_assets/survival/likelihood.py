@@ -79,6 +79,14 @@ class Likelihood:
         return np.sum([self._weights[part] @ self._design.centred(part) for part in parts], axis=0)
 
 
+def baseline_hazard(disease: RiskSets, log_ratios: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Efron's estimate of the cumulative hazard at the given times, for a log ratio of zero."""
+    risks = np.exp(log_ratios, dtype=np.float64)
+    table = np.bincount(disease.slots, risks, disease.slot_count)
+    _totals_to_hazards(table, risks, np.ones(len(risks)), disease.event_rows, disease.first_event)
+    return table[disease.times.searchsorted(times, "right")]
+
+
 @njit(cache=True, nogil=True)
 def _total_risks(
     risks: np.ndarray,

@@ -2,53 +2,55 @@
 
 import polars as pl
 
-from biobank_assets.tables.declaration import Column
+from biobank_assets.tables.declaration import Column, count, figure, flag, share, text
 
-STUDY = Column("study", pl.String, "The study's name in biobank.yaml.")
-COHORT = Column("cohort", pl.String, "The cohort's name in biobank.yaml.")
-DISEASE = Column("disease", pl.String, "The outcome's name.")
-ANALYTE = Column("analyte", pl.String, "The analyte's column name.")
-METHOD = Column("method", pl.String, "The transfer method.")
-STATUS = Column("status", pl.String, "`ok`, or why there is no result.")
-N = Column("n", pl.Int64, "People analysed.", low=0)
-EVENTS = Column("events", pl.Int64, "Events among the people analysed.", low=0)
-CI_LOW = Column("ci_low", pl.Float64, "Lower limit of the 95% interval.", nullable=True)
-CI_HIGH = Column("ci_high", pl.Float64, "Upper limit of the 95% interval.", nullable=True)
-P_VALUE = Column("p_value", pl.Float64, "Two-sided p-value.", nullable=True, low=0, high=1)
-Q_VALUE = Column(
-    "q_value", pl.Float64, "Benjamini-Hochberg adjusted p-value.", nullable=True, low=0, high=1
-)
+STUDY = text("study", "The study's name in biobank.yaml.")
+COHORT = text("cohort", "The cohort's name in biobank.yaml.")
+DISEASE = text("disease", "The outcome's name.")
+ANALYTE = text("analyte", "The analyte's column name.")
+METHOD = text("method", "The transfer method.")
+STATUS = text("status", "`ok`, or why there is no result.")
+N = count("n", "People analysed.")
+EVENTS = count("events", "Events among the people analysed.")
+CI_LOW = figure("ci_low", "Lower limit of the 95% interval.")
+CI_HIGH = figure("ci_high", "Upper limit of the 95% interval.")
+P_VALUE = share("p_value", "Two-sided p-value.", nullable=True)
+Q_VALUE = share("q_value", "Benjamini-Hochberg adjusted p-value.", nullable=True)
 
 PARTICIPANT_ID = Column("participant_id", None, "The sample's id in its cohort.")
-CYCLE = Column("cycle", pl.String, "The NHANES release, such as `2017-2018`.")
-IS_IN_POOLED = Column(
-    "is_in_pooled",
-    pl.Boolean,
-    "Whether the row is in the pooled set, which holds each person once.",
+CYCLE = text("cycle", "The NHANES release, such as `2017-2018`.")
+IS_IN_POOLED = flag(
+    "is_in_pooled", "Whether the row is in the pooled set, which holds each person once."
 )
-PERSON_ID = Column("person_id", pl.String, "The person who gave the sample.")
+PERSON_ID = text("person_id", "The person who gave the sample.")
 VISIT = Column("visit", pl.Int32, "The person's visit, counted from 0.", low=0)
-RELEASE = Column("release", pl.String, "The release that the row came in.")
+RELEASE = text("release", "The release that the row came in.")
 
 # Added by the pipeline to every table that has a `study` column.
-IS_SIMULATED = Column("is_simulated", pl.Boolean, "Whether the study used simulated data.")
-IS_STALE = Column(
+IS_SIMULATED = flag("is_simulated", "Whether the study used simulated data.")
+IS_STALE = flag(
     "is_stale",
-    pl.Boolean,
     "True if the row comes from earlier inputs, because its update failed. See meta.status.",
 )
 
 
-def count_column(name: str, description: str) -> Column:
-    return Column(name, pl.Int64, description, low=0)
+SE = figure("se", "Standard error.", low=0)
+DEGREES_OF_FREEDOM = count("degrees_of_freedom", "PSUs less strata, among the people analysed.")
+WEIGHT = text("weight", "The survey weight used. Null if unweighted.", nullable=True)
 
 
-def figure_column(name: str, description: str) -> Column:
-    return Column(name, pl.Float64, description, nullable=True)
+def with_interval(name: str, description: str) -> tuple[Column, ...]:
+    """A nullable figure, followed by the limits of its interval."""
+    return (
+        figure(name, description),
+        *(
+            figure(f"{name}_ci_{end}", f"{word} 95% limit of `{name}`.")
+            for end, word in (("low", "Lower"), ("high", "Upper"))
+        ),
+    )
 
 
-SE = Column("se", pl.Float64, "Standard error.", nullable=True, low=0)
-DEGREES_OF_FREEDOM = Column(
-    "degrees_of_freedom", pl.Int64, "PSUs less strata, among the people analysed.", low=0
+DISCRIMINATION = (
+    *with_interval("auroc", "Area under the ROC curve: 0.5 is chance."),
+    *with_interval("auprc", "Average precision: chance is the share of cases."),
 )
-WEIGHT = Column("weight", pl.String, "The survey weight used. Null if unweighted.", nullable=True)

@@ -1,6 +1,6 @@
 """A table's declaration: the source of its checks, UI columns, SQL comments and documentation."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -62,3 +62,21 @@ class Table:
         """What a column holds, whether it is declared or comes from the data."""
         declared = next((c.description for c in self.columns if c.name == column), None)
         return declared or self.other_columns or ""
+
+
+def _constructor(dtype: DataType, **defaults: Any) -> Callable[..., Column]:
+    return lambda name, description, **limits: Column(name, dtype, description, **defaults | limits)
+
+
+# Each takes a name, a description, and any other field of `Column`.
+text = _constructor(pl.String)
+flag = _constructor(pl.Boolean)
+count = _constructor(pl.Int64, low=0)
+number = _constructor(pl.Float64)
+figure = _constructor(pl.Float64, nullable=True)
+share = _constructor(pl.Float64, low=0, high=1)
+
+
+def declare(name: str, description: str, *columns: Column, **options: Any) -> Table:
+    """A table, with any other field of `Table` as an option."""
+    return Table(name, description, columns, **options)

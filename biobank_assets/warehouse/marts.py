@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Outputs, Step, table_step
+from biobank_assets.engine import Need, Outputs, Project, Step, StepContext, table_step
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.tables import Column, Table
 from biobank_assets.warehouse.sql_files import FOLDER, SqlFile, built_in_folder, read_sql_files

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import polars as pl
 
-from biobank_assets.engine.fingerprints import code_version, digest, frame_digest
+from biobank_assets.engine import Project, table_step
+from biobank_assets.engine.code_version import code_version
+from biobank_assets.engine.fingerprints import digest, frame_digest
 from biobank_assets.engine.observer import Observer
 from biobank_assets.engine.planner import Planner
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import table_step
 from biobank_assets.engine.store.records import Record
 from biobank_assets.engine.task import State, Task
 from biobank_assets.tables import Table, meta
@@ -65,6 +65,12 @@ class Publication:
 
         return not self.is_published() or needs_repair(self._warehouse)
 
+    def frames(self) -> dict[str, pl.DataFrame]:
+        """What would be published, in memory and without the log of changes."""
+        described = {meta.STATUS.name: self.status}
+        described[meta.TABLES.name] = self._tables({meta.STATUS: self.status.height})
+        return {stored.table.name: stored.read() for stored in self._stored} | described
+
     def publish(self, withdrawn: Collection[str], observer: Observer) -> None:
         from biobank_assets.warehouse.publishing import Content, publish
 
@@ -72,7 +78,7 @@ class Publication:
             Content(s.table, s.comment, s.digest, s.rows, s.files or [s.table.empty()])
             for s in self._stored
         ]
-        described = {meta.STATUS: self._status, meta.CHANGES: self._changes()}
+        described = {meta.STATUS: self.status, meta.CHANGES: self._changes()}
         described[meta.TABLES] = self._tables({t: rows.height for t, rows in described.items()})
         contents += [
             Content(table, table.description, "", rows.height, [validated(table, rows)])
@@ -83,7 +89,7 @@ class Publication:
     @cached_property
     def _fingerprint(self) -> str:
         tables = [(s.table.name, s.digest, s.comment, repr(s.table.columns)) for s in self._stored]
-        return digest([tables, frame_digest(self._status), code_version(Publication.publish)])
+        return digest([tables, frame_digest(self.status), code_version(Publication.publish)])
 
     @cached_property
     def _stored(self) -> list[_Stored]:
@@ -107,7 +113,7 @@ class Publication:
         return sorted(stored, key=lambda s: s.table.name)
 
     @cached_property
-    def _status(self) -> pl.DataFrame:
+    def status(self) -> pl.DataFrame:
         rows = (
             {
                 "asset": task.step.name,

@@ -9,6 +9,7 @@ from typing import Literal
 import duckdb
 import polars as pl
 
+from biobank_assets.errors import BiobankError
 from biobank_assets.tables import Table
 
 _MOST_COMMENTS = 1000
@@ -31,7 +32,7 @@ def table_identifier(name: str) -> str:
 def connect(path: Path | None = None, *, read_only: bool = False) -> duckdb.DuckDBPyConnection:
     """A connection that downloads nothing, and whose new files older DuckDB clients can open."""
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-    connection.execute("SET enable_progress_bar = false")
+    connection.execute("PRAGMA disable_progress_bar")  # the setting needs ipywidgets in Jupyter
     if path is not None:
         options = "READ_ONLY" if read_only else "STORAGE_VERSION 'v1.2.0'"
         connection.execute(f"ATTACH {literal(path)} AS warehouse ({options}); USE warehouse")
@@ -47,6 +48,15 @@ def transaction(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
         connection.rollback()
         raise
     connection.commit()
+
+
+def fetch(connection: duckdb.DuckDBPyConnection, query: str) -> pl.DataFrame:
+    """A user's query. One that gives no rows, as a SET does, has no columns."""
+    try:
+        rows = connection.sql(query)
+        return pl.DataFrame() if rows is None else rows.pl()
+    except duckdb.Error as error:
+        raise BiobankError(str(error)) from error
 
 
 def is_lock_conflict(error: duckdb.Error) -> bool:

@@ -10,9 +10,9 @@ from polars.testing import assert_frame_equal
 
 from biobank_assets.app.inputs import model_ready
 from biobank_assets.app.server import MOST_UPLOAD_BYTES
-from biobank_assets.cohort.top_codes import TopCode
+from biobank_assets.cohort.info import TopCode
 from biobank_assets.engine.observer import Observer
-from biobank_assets.engine.store.npz import save_model
+from biobank_assets.engine.store.npz import write_record
 from biobank_assets.engine.store.pins import Pins
 from biobank_assets.project import cleaning
 from biobank_assets.project.build import writing
@@ -139,7 +139,7 @@ def test_a_pinned_model_reads_files_as_when_it_was_trained(folder, new_people, t
 
 def test_a_pin_of_another_version_says_how_to_replace_it(folder, new_people, tmp_path):
     copy, _ = copied(folder, tmp_path)
-    save_model(Input(name="another layout"), Pins(copy / "data").files("future").model)
+    write_record(Input(name="another layout"), Pins(copy / "data").files("future").model)
     assert "`biobank promote future`" in apply(copy, "future", new_people, tmp_path, "--promoted")
 
 

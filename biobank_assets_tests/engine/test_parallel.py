@@ -15,7 +15,7 @@ def reciprocal(number):
 @pytest.mark.parametrize("cores", [1, 3])
 def test_each_batch_runs_on_one_thread_and_fails_alone(monkeypatch, cores):
     monkeypatch.setattr(compute, "cores", lambda: cores)
-    results = dict(map_batches(reciprocal, [1, 0, 2, 4]))
+    results = dict(zip([1, 0, 2, 4], map_batches(reciprocal, [1, 0, 2, 4]), strict=True))
     assert isinstance(results.pop(0), ZeroDivisionError)
     assert results == {1: (1, 1), 2: (0.5, 1), 4: (0.25, 1)}
 

@@ -7,8 +7,8 @@ import duckdb
 import numpy as np
 import polars as pl
 
+from biobank_assets.engine import Project
 from biobank_assets.engine.gather import as_published
-from biobank_assets.engine.project import Project
 from biobank_assets.project.dictionary import declared_tables
 from biobank_assets.project.document import Document
 from biobank_assets.project.loading import configuration, load_project

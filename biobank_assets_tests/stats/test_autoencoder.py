@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from biobank_assets.engine.store.npz import load_model, save_model
+from biobank_assets.engine.store.npz import read_record, write_record
 from biobank_assets.stats.autoencoder import Autoencoder
 
 rng = np.random.default_rng(0)
@@ -25,8 +25,8 @@ def test_it_fills_what_can_be_predicted_and_invents_nothing_else(autoencoder):
 
 
 def test_a_stored_autoencoder_encodes_alike(autoencoder, tmp_path):
-    save_model(autoencoder, tmp_path / "model")
-    latent = load_model(tmp_path / "model", Autoencoder).encode(GAPPED)
+    write_record(autoencoder, tmp_path / "model")
+    latent = read_record(tmp_path / "model", Autoencoder).encode(GAPPED)
     assert latent.shape == (900, 4)
     assert np.array_equal(latent, autoencoder.encode(GAPPED))
 

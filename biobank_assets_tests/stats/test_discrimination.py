@@ -3,8 +3,8 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from biobank_assets.stats.bootstrap import resampling_counts
-from biobank_assets.stats.discrimination import areas, auprc, auroc, discrimination
-from biobank_assets.tables.discrimination import DISCRIMINATION
+from biobank_assets.stats.discrimination import areas, auroc, discrimination
+from biobank_assets.tables.common import DISCRIMINATION
 
 
 def scored(seed, rows=300, decimals=1):
@@ -16,6 +16,10 @@ def scored(seed, rows=300, decimals=1):
 @pytest.mark.parametrize("decimals", [0, 1, 9])
 def test_weighted_areas_equal_scikit_learns_with_and_without_ties(decimals):
     is_case, score, weights = scored(decimals, decimals=decimals)
+
+    def auprc(*arguments):
+        return areas(*arguments)["auprc"][0]
+
     for ours, theirs in ((auroc, roc_auc_score), (auprc, average_precision_score)):
         assert ours(is_case, score) == pytest.approx(theirs(is_case, score))
         expected = theirs(is_case, score, sample_weight=weights)

@@ -8,9 +8,9 @@ from scipy import stats
 from biobank_assets.cohort import Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW, concat_releases, make_samples
 from biobank_assets.cohort.guard import model_inputs
+from biobank_assets.cohort.info import TopCode
 from biobank_assets.cohort.population import population
-from biobank_assets.cohort.top_codes import TopCode
-from biobank_assets.engine.store.npz import load_model, save_model
+from biobank_assets.engine.store.npz import read_record, write_record
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats.bootstrap import resampling_counts
 from biobank_assets.stats.fdr import q_values
@@ -43,8 +43,8 @@ def test_preprocessing_learns_from_training_rows_only(tmp_path):
             "constant": [1, 1, 1, 1],
         }
     )
-    save_model(Preprocessor.fit(training, log=False), tmp_path / "model.npz")
-    fitted = load_model(tmp_path / "model.npz", Preprocessor)
+    write_record(Preprocessor.fit(training, log=False), tmp_path / "model.npz")
+    fitted = read_record(tmp_path / "model.npz", Preprocessor)
     assert fitted.names == ["age", "bmi", "sex=m", "age is missing"]
     matrix = fitted.transform(training)
     assert np.allclose(matrix.mean(axis=0), 0)

@@ -9,8 +9,7 @@ import pytest
 from scipy.stats import binomtest
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.sources.nhanes.conditions import CONDITIONS
-from biobank_assets.sources.nhanes.estimate_settings import Condition, Estimates, Mean
+from biobank_assets.sources.nhanes.estimate_settings import CONDITIONS, Condition, Estimates, Mean
 from biobank_assets.sources.nhanes.estimates import Period, check_names
 from biobank_assets.stats.survey.means import Proportion, weighted_mean
 from biobank_assets.stats.survey.variance import Clusters

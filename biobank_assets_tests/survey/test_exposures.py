@@ -14,7 +14,7 @@ from sksurv.util import Surv
 from biobank_assets.cohort import Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW, make_samples
 from biobank_assets.errors import BiobankError
-from biobank_assets.sources.nhanes.conditions import CONDITIONS
+from biobank_assets.sources.nhanes.estimate_settings import CONDITIONS
 from biobank_assets.studies.survival.exposures import study_exposures
 from biobank_assets.studies.survival.settings import SurvivalStudy
 from biobank_assets.tables.checks import validated
@@ -29,7 +29,7 @@ N = 4000
 def tables(cohort, **settings):
     """The exclusions, the baseline table and the hazard ratios."""
     study = SurvivalStudy(kind="survival", cohort=cohort.name, **settings)
-    made = study_exposures("paper", cohort, study, lambda done, total: None)
+    made = study_exposures(cohort, study, lambda done, total: None)
     return [validated(table, rows) for table, rows in made.items()]
 
 

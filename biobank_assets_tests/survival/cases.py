@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.sources.nhanes.mortality import read_mortality
-from biobank_assets.sources.nhanes.xpt import read_xpt
+from biobank_assets.sources.xpt import read_xpt
 from biobank_assets_tests.real_nhanes import nhanes_paths
 
 

@@ -1,4 +1,4 @@
-"""Fitted records on disk: one `.npz` file of arrays, with a JSON tree that points to them."""
+"""Records on disk: one `.npz` file of arrays, with a JSON tree that points to them."""
 
 import hashlib
 import json
@@ -14,7 +14,7 @@ F = TypeVar("F", bound=Storable)
 _ARRAY = "__array__"
 
 
-def save_model(model: Storable, path: Path) -> None:
+def write_record(model: Storable, path: Path) -> None:
     import numpy as np
 
     tree, arrays = _flatten(model)
@@ -22,7 +22,11 @@ def save_model(model: Storable, path: Path) -> None:
         np.savez(file, *arrays, tree=np.frombuffer(tree, np.uint8), allow_pickle=False)
 
 
-def load_model(path: Path, kind: type[F]) -> F:
+def read_record(path: Path, kind: type[F]) -> F:
+    return kind.model_validate(read_tree(path))
+
+
+def read_tree(path: Path) -> dict[str, Any]:
     import numpy as np
 
     with np.load(path, allow_pickle=False) as arrays:
@@ -30,7 +34,7 @@ def load_model(path: Path, kind: type[F]) -> F:
         def restore(node: dict[str, Any]) -> Any:
             return arrays[f"arr_{node[_ARRAY]}"] if _ARRAY in node else node
 
-        return kind.model_validate(json.loads(arrays["tree"].tobytes(), object_hook=restore))
+        return json.loads(arrays["tree"].tobytes(), object_hook=restore)
 
 
 def model_digest(model: Storable) -> str:

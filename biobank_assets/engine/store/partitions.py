@@ -14,14 +14,15 @@ from pathlib import Path
 
 import polars as pl
 
+from biobank_assets.engine.fingerprints import frame_digest
 from biobank_assets.engine.store.atomic import replacing, write_text
 from biobank_assets.engine.store.checksums import Checksums
-from biobank_assets.engine.store.npz import save_model
+from biobank_assets.engine.store.npz import write_record
 from biobank_assets.engine.store.records import Failure, Record
 from biobank_assets.errors import BiobankError
 from biobank_assets.storable import Storable
 
-FORMAT = 1
+FORMAT = 2
 
 _RECORD, _FAILURE, _SCRATCH = "record.json", "failure.json", "scratch"
 
@@ -37,7 +38,10 @@ class Store:
         self.checksums = Checksums(self.root / "checksums.json")
 
     def prepare(self) -> None:
-        if not self._format.exists():
+        """Migrates an earlier format. If that is interrupted, the next call does it again."""
+        if check_format(self.root.parent) < 2:
+            for path in self._steps.glob(f"*/*/{_RECORD}"):
+                _renew_digests(path)
             write_text(self._format, f"{FORMAT}\n")
 
     def records(self, step: str) -> dict[str, Record]:
@@ -88,7 +92,7 @@ class Store:
             output.file = f"{safe_name(name)}.{time.time_ns():x}.{suffix}"
             with replacing(folder / output.file) as temporary:
                 if isinstance(value, Storable):
-                    save_model(value, temporary)
+                    write_record(value, temporary)
                 else:
                     value.write_parquet(temporary, compression="lz4")
             output.sha256 = self.checksums.of(folder / output.file)
@@ -129,8 +133,8 @@ class Store:
         return folder if partition is None else folder / safe_name(partition)
 
 
-def check_format(data: Path) -> None:
-    """Refuses a `data/` folder that a later version of the product wrote."""
+def check_format(data: Path) -> int:
+    """The format. Refuses a `data/` folder that a later version of the product wrote."""
     path = data / "store" / "format"
     found = path.read_text(encoding="ascii", errors="replace").strip() if path.exists() else "1"
     if not found.isdigit():
@@ -140,6 +144,19 @@ def check_format(data: Path) -> None:
             f"The store in {data} has format {found}, which is newer than this version reads "
             f"({FORMAT}). Upgrade biobank-assets. Nothing was changed."
         )
+    return int(found)
+
+
+def _renew_digests(path: Path) -> None:
+    """Format 1 hashed frames with Polars. Unless their digests are renewed, unchanged data would
+    pass for new, and an old list of withdrawals would delete the promoted models."""
+    with suppress(ValueError):  # the planner rebuilds what is damaged
+        record = Record.model_validate_json(path.read_bytes())
+        for output in (output for output in record.outputs.values() if output.rows is not None):
+            with suppress(OSError, pl.exceptions.PolarsError):
+                rows = pl.read_parquet(path.with_name(output.file), glob=False)
+                output.digest = frame_digest(rows)
+        write_text(path, record.model_dump_json())
 
 
 def safe_name(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pydantic import ConfigDict
 
 from biobank_assets.engine.store.atomic import replacing
-from biobank_assets.engine.store.npz import load_model, model_digest
+from biobank_assets.engine.store.npz import model_digest, read_record
 from biobank_assets.engine.store.partitions import Store
 from biobank_assets.errors import BiobankError
 from biobank_assets.storable import Storable
@@ -88,9 +88,9 @@ class Pins:
         return self.model(study, digest).exists()
 
     def holds_manifest(self, study: str, digest: str) -> bool:
-        return model_digest(load_model(self.manifest(study), _AnyManifest)) == digest
+        return model_digest(read_record(self.manifest(study), _AnyManifest)) == digest
 
 
 def _model_of(manifest: Path) -> str:
     """The digest of the model that a manifest describes."""
-    return load_model(manifest, _AnyManifest).model_dump()["model_digest"]
+    return read_record(manifest, _AnyManifest).model_dump()["model_digest"]

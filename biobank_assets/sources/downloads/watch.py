@@ -7,9 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Outputs
+from biobank_assets.engine import Outputs, Project, StepContext
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.downloads.cache import CachedFile
 from biobank_assets.sources.downloads.files import SourceFile

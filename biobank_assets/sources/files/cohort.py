@@ -12,18 +12,10 @@ from biobank_assets.sources.files.file_settings import Label
 from biobank_assets.sources.files.follow_up import Followed
 from biobank_assets.sources.files.layout import fold
 from biobank_assets.sources.files.modalities import read_modality
-from biobank_assets.sources.files.outcomes import (
-    Clock,
-    read_outcomes,
-    since_first_visit,
-)
+from biobank_assets.sources.files.outcomes import Clock, read_outcomes, since_first_visit
 from biobank_assets.sources.files.parts import Part
 from biobank_assets.sources.files.plan import ReadingPlan
-from biobank_assets.sources.files.roles import (
-    COVARIATE_ROLES,
-    find_roles,
-    with_usual_sexes,
-)
+from biobank_assets.sources.files.roles import COVARIATE_ROLES, find_roles, with_usual_sexes
 from biobank_assets.sources.files.roster import Roster, read_withdrawn
 from biobank_assets.sources.files.settings import FilesCohort, UserCohort
 from biobank_assets.sources.files.table import Folder

@@ -9,14 +9,10 @@ from biobank_assets.settings.file import File
 from biobank_assets.sources.files import vendors
 from biobank_assets.sources.files.layout import fold
 from biobank_assets.sources.files.modalities import expect_modality
-from biobank_assets.sources.files.outcomes import (
-    expect_timed,
-)
+from biobank_assets.sources.files.outcomes import expect_timed
 from biobank_assets.sources.files.parts import Part, open_part, respelled
 from biobank_assets.sources.files.releases import PLACEHOLDER
-from biobank_assets.sources.files.roles import (
-    role_of,
-)
+from biobank_assets.sources.files.roles import role_of
 from biobank_assets.sources.files.roster import sample_ids
 from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.files.table import Folder

@@ -8,17 +8,9 @@ from pydantic import Field, model_validator
 from biobank_assets.settings.base import Identifier, Names
 from biobank_assets.settings.cohort import CohortSettings
 from biobank_assets.settings.file import AnyFile, File, short_for
-from biobank_assets.sources.files.file_settings import (
-    ColumnName,
-    Extract,
-    Label,
-    Modality,
-    Outcome,
-    Timed,
-    Unit,
-)
+from biobank_assets.sources.files import file_settings
 
-AnyColumn = Annotated[Extract, short_for("column", str | Extract)]
+AnyColumn = Annotated[file_settings.Extract, short_for("column", str | file_settings.Extract)]
 
 
 class UserCohort(CohortSettings):
@@ -57,21 +49,22 @@ class FilesCohort(UserCohort):
     """The column that orders a person's samples. Without `person`, `id` names the person."""
     visit_order: Names | None = None
     """The visits in time order, if they are words."""
-    visit_unit: Unit | None = None
+    visit_unit: file_settings.Unit | None = None
     """The unit of `visit`, if it is a time."""
     date: str | None = None
     """The column with each sample's date."""
     samples: AnyFile | None = None
     """The file that lists the cohort's samples. Default: every sample that a modality has."""
-    modalities: dict[Identifier, Annotated[Modality, short_for("path", str | Modality)]] = Field(
-        min_length=1
-    )
+    modalities: dict[
+        Identifier,
+        Annotated[file_settings.Modality, short_for("path", str | file_settings.Modality)],
+    ] = Field(min_length=1)
     """The sets of measurements, by name."""
-    labels: dict[ColumnName, Label] = {}
+    labels: dict[file_settings.ColumnName, file_settings.Label] = {}
     """The classes and traits, by name."""
-    outcomes: dict[str, Outcome] = {}
+    outcomes: dict[str, file_settings.Outcome] = {}
     """The diseases, by name. The name of a table of many is not used."""
-    follow_up: Timed | None = None
+    follow_up: file_settings.Timed | None = None
     """When each person's follow-up ended, for outcomes that list only events."""
     follow_up_until: datetime.date | None = None
     """The date on which everyone's follow-up ends, for outcomes that list only events."""
@@ -102,14 +95,18 @@ class FilesCohort(UserCohort):
         return bool(self.outcomes)
 
     @property
-    def person_column(self) -> Extract | None:
+    def person_column(self) -> file_settings.Extract | None:
         """Where the person's id is, if a person may have several samples."""
-        return self.person or (Extract(column=self.id[0]) if self.visit else None)
+        return self.person or (file_settings.Extract(column=self.id[0]) if self.visit else None)
 
     @property
     def key(self) -> tuple[str, ...]:
         """The columns that together name a sample."""
-        if self.visit and self.person_column == Extract(column=self.id[0]) and len(self.id) == 1:
+        if (
+            self.visit
+            and self.person_column == file_settings.Extract(column=self.id[0])
+            and len(self.id) == 1
+        ):
             return self.id[0], self.visit.column
         return self.id
 

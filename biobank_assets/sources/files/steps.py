@@ -7,10 +7,8 @@ import polars as pl
 
 from biobank_assets.cohort.cohort import ROW
 from biobank_assets.cohort.stored import cohort_need, cohort_outputs, cohort_step, read_cohort
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Outputs, Slices, Step
-from biobank_assets.engine.withdrawals import WITHDRAWN, withdrawals
+from biobank_assets.engine import Need, Outputs, Project, Slices, Step, StepContext
+from biobank_assets.engine.step import WITHDRAWN, withdrawals
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files import tables
 from biobank_assets.sources.files.cohort import Release, read_release

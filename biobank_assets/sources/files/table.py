@@ -18,16 +18,17 @@ from biobank_assets.errors import BiobankError, did_you_mean, some
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import Cells, Origin, as_text, comparable
 from biobank_assets.sources.files.delimited import Delimited
-from biobank_assets.sources.files.formats import Parquet, ReadStat, Transposed, Workbook
+from biobank_assets.sources.files.formats import ReadStat, Transposed, Workbook, parquet, xpt
 from biobank_assets.sources.files.layout import LINE, Format, column_names, fold
 from biobank_assets.sources.files.limits import check_size
 from biobank_assets.sources.files.releases import in_release, locate
 
 FORMATS: dict[str, Callable[[Path, str, File, Sequence[str]], Format]] = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".gz"], Delimited),
-    **dict.fromkeys([".parquet", ".pq"], Parquet),
+    **dict.fromkeys([".parquet", ".pq"], parquet),
+    ".xpt": xpt,
     **dict.fromkeys([".xlsx", ".xlsm"], Workbook),
-    **dict.fromkeys([".xpt", ".sas7bdat", ".dta"], ReadStat),
+    **dict.fromkeys([".sas7bdat", ".dta"], ReadStat),
 }
 _LAYOUT = ("path", "sheet", "header_row", "samples", "encoding", "separator", "decimal")
 

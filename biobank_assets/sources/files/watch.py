@@ -5,8 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from biobank_assets.cohort import ONLY_RELEASE
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.step import Outputs, Step
+from biobank_assets.engine import Outputs, Step, StepContext
 from biobank_assets.errors import BiobankError
 from biobank_assets.tables.meta import FILES
 

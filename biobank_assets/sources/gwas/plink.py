@@ -10,9 +10,8 @@ import polars as pl
 from scipy.stats import chi2
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.sources.gwas.files import FILESETS, fileset
 from biobank_assets.sources.gwas.summary_statistics import read_hits, scan_tests
-from biobank_assets.sources.gwas.variants import SIGNIFICANCE
+from biobank_assets.sources.gwas.variants import FILESETS, SIGNIFICANCE, fileset
 
 ALWAYS = ("--set-missing-var-ids", "@:#", "--nonfounders", "--allow-extra-chr", "--seed", "0")
 QUALITY = ("--maf", "0.01", "--mac", "20", "--geno", "0.05")

@@ -1,11 +1,13 @@
-"""Parses and indexes the GWAS Catalog, once for all studies."""
+"""Watches, parses and indexes the GWAS Catalog, once for all studies."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Outputs, Step
-from biobank_assets.sources.gwas.watch import CATALOG_FILE, catalog_file_step, catalog_path
+import polars as pl
+
+from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
+from biobank_assets.sources.downloads.watch import file_rows, local_path
+from biobank_assets.sources.gwas.parse import read_catalog
 from biobank_assets.tables.meta import FILES
 
 if TYPE_CHECKING:
@@ -35,7 +37,6 @@ def stored_catalog(context: StepContext) -> "Catalog":
 
 def _index(context: StepContext) -> Outputs:
     from biobank_assets.sources.gwas.catalog import Catalog
-    from biobank_assets.sources.gwas.parse import read_catalog
 
     path = catalog_path(context.project, context.frame(CATALOG_FILE, FILES))
     parsed = read_catalog(path)
@@ -43,3 +44,33 @@ def _index(context: StepContext) -> Outputs:
         context.notice(f"{parsed.bad_lines:,} broken lines of the GWAS Catalog were set aside.")
     index = Catalog.index(parsed)
     return {output: frame.collect() for output, frame in vars(index).items()}
+
+
+CATALOG_FILE = "sources/gwas_catalog/file"
+
+
+def catalog_file_step(project: Project) -> Step:
+    return Step(
+        CATALOG_FILE,
+        "The GWAS Catalog's latest bulk file of associations.",
+        _watch_catalog,
+        tables=(FILES,),
+        is_watcher=True,
+        service="gwas",
+        asks_service=not isinstance(project.source("gwas"), Path),
+    )
+
+
+def catalog_path(project: Project, rows: pl.DataFrame) -> Path:
+    return local_path(project, "gwas", rows.row(0, named=True))
+
+
+def _watch_catalog(context: StepContext) -> Outputs:
+    from biobank_assets.sources.gwas.fetch import fetch_catalog, find_catalog
+
+    source, cache = context.project.source("gwas"), context.project.downloads / "gwas"
+    if isinstance(source, Path):
+        release, file = find_catalog(source, cache, context)
+    else:
+        release, file = fetch_catalog(source and source.rstrip("/"), cache, context)
+    return file_rows(context, "gwas_catalog", {release: [file]})

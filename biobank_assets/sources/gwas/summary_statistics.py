@@ -10,12 +10,12 @@ from scipy.special import log_ndtr
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.content import open_content
-from biobank_assets.sources.gwas.files import metadata_path
 from biobank_assets.sources.gwas.variants import (
     HITS,
     UNDERFLOW,
     chromosome,
     is_significant,
+    metadata_path,
     neg_log10,
 )
 

@@ -2,8 +2,11 @@
 
 import math
 import sys
+from pathlib import Path
 
 import polars as pl
+
+from biobank_assets.errors import BiobankError
 
 SIGNIFICANCE = 5e-8
 CATALOG_BUILD = "GRCh38"
@@ -41,3 +44,19 @@ def chromosome(name: pl.Expr) -> pl.Expr:
     """Spelled 1 to 22, X, Y or MT."""
     plain = name.cast(pl.String).str.to_uppercase().str.replace_all(r"^(CHR)?0?|\.0$", "")
     return plain.replace({"23": "X", "24": "Y", "25": "MT", "26": "MT", "M": "MT"})
+
+
+FILESETS = {".bed": ("--bfile", ".bim", ".fam"), ".pgen": ("--pfile", ".pvar", ".psam")}
+"""For each kind of genotype file: plink2's option, and the files of variants and of people."""
+
+
+def fileset(path: Path) -> list[Path]:
+    """The files of genotypes, variants and people."""
+    if path.suffix not in FILESETS:
+        raise BiobankError(f"Genotypes {path.name!r} must be a PLINK `.bed` or `.pgen` file.")
+    return [path, *(path.with_suffix(suffix) for suffix in FILESETS[path.suffix][1:])]
+
+
+def metadata_path(path: Path) -> Path:
+    """Where GWAS-SSF keeps a file's metadata."""
+    return path.with_name(f"{path.name}-meta.yaml")

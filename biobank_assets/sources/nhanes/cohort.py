@@ -9,7 +9,7 @@ import polars as pl
 from biobank_assets.cohort import Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW, make_samples
 from biobank_assets.cohort.design import SurveyDesign
-from biobank_assets.cohort.top_codes import TopCode
+from biobank_assets.cohort.info import TopCode
 from biobank_assets.sources.nhanes import mortality, recode
 from biobank_assets.sources.nhanes.mapping import DESIGN, LABELS, ROUTINE, Variable
 from biobank_assets.sources.nhanes.releases import NEWEST

@@ -5,8 +5,7 @@ from functools import partial
 import polars as pl
 
 from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.step import Outputs, Step
+from biobank_assets.engine import Outputs, Step, StepContext
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.sources.nhanes.estimate_settings import Estimates
 from biobank_assets.sources.nhanes.tables import MEANS, PREVALENCE

@@ -12,7 +12,7 @@ from biobank_assets.cohort.expressions import evaluate, measurements_in, truth
 from biobank_assets.cohort.population import satisfies
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.nhanes import estimate_settings as settings
-from biobank_assets.sources.nhanes.conditions import CONDITIONS
+from biobank_assets.sources.nhanes.estimate_settings import CONDITIONS
 from biobank_assets.sources.nhanes.tables import MEANS, PREVALENCE
 from biobank_assets.stats.preprocess import is_gap
 from biobank_assets.stats.survey.means import Mean, Proportion, standardised_mean, weighted_mean

@@ -16,7 +16,7 @@ from biobank_assets.sources.nhanes.mapping import FASTING, Variable, harmonised_
 from biobank_assets.sources.nhanes.releases import RELEASES, Release
 from biobank_assets.sources.nhanes.tables import REASON
 from biobank_assets.sources.nhanes.weighting import Weighting, is_weight
-from biobank_assets.sources.nhanes.xpt import read_xpt
+from biobank_assets.sources.xpt import read_xpt
 
 _ID, _AGE = "SEQN", "RIDAGEYR"
 
@@ -67,7 +67,8 @@ def _read_files(
         raise BiobankError(f"Release {release.name} lacks {release.demographics}. Add that file.")
 
     def read(file: str) -> pl.DataFrame:
-        frame = read_xpt(paths[file], lambda name: name in wanted[file] or is_weight(name))
+        frame = read_xpt(paths[file], lambda n: n.upper() in wanted[file] or is_weight(n.upper()))
+        frame = frame.rename(str.upper)
         if _ID not in frame.columns:
             raise BiobankError(f"{file} has no {_ID}, so it is not a file of participants.")
         return frame.with_columns(pl.col(_ID).cast(pl.Int64), **{recode.IN_FILE: True})

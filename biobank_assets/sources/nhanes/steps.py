@@ -8,21 +8,15 @@ import polars as pl
 
 from biobank_assets.cohort.design import SurveyDesign
 from biobank_assets.cohort.stored import cohort_outputs, cohort_step, linkage_step
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Outputs, Step, table_step
+from biobank_assets.engine import Need, Outputs, Project, Step, StepContext, table_step
 from biobank_assets.errors import BiobankError
 from biobank_assets.merging import deep_merge
 from biobank_assets.sources.nhanes import dictionary, mortality, pooling, tables
 from biobank_assets.sources.nhanes.cohort import to_cohort
 from biobank_assets.sources.nhanes.estimate_step import estimate_step
 from biobank_assets.sources.nhanes.harmonise import explained, harmonise
+from biobank_assets.sources.nhanes.ingest import watch
 from biobank_assets.sources.nhanes.ingest.names import DEMOGRAPHICS
-from biobank_assets.sources.nhanes.ingest.watch import (
-    nhanes_files_name,
-    nhanes_files_step,
-    nhanes_paths,
-)
 from biobank_assets.sources.nhanes.mapping import (
     Variable,
     harmonised_columns,
@@ -53,7 +47,7 @@ def steps(project: Project, name: str, settings: NhanesCohort) -> list[Step]:
         raise BiobankError(f"Cohorts {' and '.join(cohorts)} are all NHANES. Keep one of them.")
     variables = settings.variables
     mapping = load_mapping(variables)
-    files = nhanes_files_name(name)
+    files = watch.nhanes_files_name(name)
     survey_files, linkage = f"cohorts/{name}/survey_files", linkage_step(name)
 
     columns = harmonised_columns(mapping)
@@ -63,7 +57,7 @@ def steps(project: Project, name: str, settings: NhanesCohort) -> list[Step]:
     people = Need(_HARMONISED, (harmonised, "design"))
     in_pooled = tuple(release.name for release in RELEASES.values() if release.is_in_pooled)
     return [
-        nhanes_files_step(project, name, partial(wanted_files, variables=variables)),
+        watch.nhanes_files_step(project, name, partial(wanted_files, variables=variables)),
         Step(
             survey_files,
             "A release's files without its mortality file, so that a new vintage harmonises "
@@ -141,7 +135,7 @@ def _survey_files(files: str, context: StepContext) -> Outputs:
 def _harmonise(
     files: str, mapping: _Mapping, people: Table, why: Table, context: StepContext
 ) -> Outputs:
-    paths = nhanes_paths(context.project, context.frame(files, "files"))
+    paths = watch.nhanes_paths(context.project, context.frame(files, "files"))
     release = release_of(context.partition, next(filter(DEMOGRAPHICS.fullmatch, paths), "DEMO"))
     read = harmonise(release, paths, mapping)
     if release.name not in RELEASES:
@@ -161,7 +155,7 @@ def _harmonise(
 
 
 def _read_linkage(files: str, context: StepContext) -> Outputs:
-    paths = nhanes_paths(context.project, context.frame(files, FILES).filter(_IS_MORTALITY))
+    paths = watch.nhanes_paths(context.project, context.frame(files, FILES).filter(_IS_MORTALITY))
     if not paths:
         return {}
     people = context.scan(_HARMONISED, _PEOPLE).select("participant_id").collect()

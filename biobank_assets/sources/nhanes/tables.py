@@ -2,9 +2,8 @@
 
 import polars as pl
 
-from biobank_assets.tables import common
+from biobank_assets.tables import Column, Table, common, count, declare, figure, flag, number, text
 from biobank_assets.tables.common import CYCLE, DEGREES_OF_FREEDOM, IS_IN_POOLED, SE, WEIGHT
-from biobank_assets.tables.declaration import Column, Table
 
 CAUSES = {
     1: "heart_disease",
@@ -38,26 +37,24 @@ REASON = pl.Enum(list(REASONS))
 PARTICIPANT_ID = Column("participant_id", pl.Int64, "CDC's sequence number, SEQN.", low=1)
 LINKAGE = (
     PARTICIPANT_ID,
-    Column("is_eligible", pl.Boolean, "Whether the person could be linked to death records."),
-    Column("is_dead", pl.Boolean, "Whether a death was found. Null if ineligible.", nullable=True),
-    Column(
+    flag("is_eligible", "Whether the person could be linked to death records."),
+    flag("is_dead", "Whether a death was found. Null if ineligible.", nullable=True),
+    text(
         "cause",
-        pl.String,
         f"The leading cause of death. From 2015, all but two are `{COARSE_CAUSE}`.",
         nullable=True,
         allowed=(*CAUSES.values(), COARSE_CAUSE),
     ),
     *(
-        Column(name, pl.Float64, description, nullable=True, low=0)
+        figure(name, description, low=0)
         for name, description in {
             "follow_up_years": "From the examination to death or the end of follow-up, by month.",
             "follow_up_from_interview_years": "The same from the interview, for the unexamined.",
         }.items()
     ),
     *(
-        Column(
+        flag(
             f"has_{disease}_on_certificate",
-            pl.Boolean,
             f"Whether the death certificate mentions {disease}. Never a baseline covariate.",
             nullable=True,
         )
@@ -95,122 +92,112 @@ def mortality_cohort(columns: tuple[Column, ...]) -> Table:
 
 def why_missing(names: tuple[str, ...]) -> Table:
     meanings = "; ".join(f"`{reason}`: {meaning}" for reason, meaning in REASONS.items())
-    return Table(
+    return declare(
         "nhanes.why_missing",
         "One row is a person in a release. Each column says why its namesake in nhanes.harmonised "
         f"is null, and is null where that has a value. {meanings}.",
-        (
-            PARTICIPANT_ID,
-            CYCLE,
-            *(Column(n, REASON, f"Why {n} is null.", nullable=True) for n in names),
-        ),
+        PARTICIPANT_ID,
+        CYCLE,
+        *(Column(n, REASON, f"Why {n} is null.", nullable=True) for n in names),
         key=("participant_id", "cycle"),
         is_person_level=True,
     )
 
 
 def _people(name: str, description: str, columns: tuple[Column, ...]) -> Table:
-    return Table(
+    return declare(
         name,
         description,
-        (*_IDENTITY, *columns),
+        *_IDENTITY,
+        *columns,
         key=("participant_id", "cycle"),
         other_columns="The weight of a subsample that a variable in biobank.yaml calls for.",
         is_person_level=True,
     )
 
 
-def _text(name: str, description: str) -> Column:
-    return Column(name, pl.String, description, nullable=True)
-
-
-def _number(name: str, description: str, **limits: float) -> Column:
-    return Column(name, pl.Float64, description, nullable=True, **limits)  # type: ignore[arg-type]
-
-
-DICTIONARY = Table(
+DICTIONARY = declare(
     "nhanes.dictionary",
     "One row is a harmonised column in a release. Figures are unweighted, and describe examined "
     "adults of 20 and over.",
-    (
-        Column("column_name", pl.String, "The column of nhanes.harmonised."),
-        CYCLE,
-        Column("modality", pl.String, "The modality by which a study names it."),
-        Column("description", pl.String, "What it holds."),
-        _text("unit", "Its unit."),
-        Column(
-            "status",
-            pl.String,
-            "`ok`; `not_collected` if no file of the release is mapped to it; `not_published` if "
-            "the source lacks the file; `not_in_file` if the file lacks the variable.",
-            allowed=("ok", "not_collected", "not_published", "not_in_file"),
-        ),
-        _text("source_file", "CDC's file. Null for a column derived from others."),
-        _text("source_variables", "CDC's variables, or the columns that it is derived from."),
-        _text("recode", "The SQL expression and the codes that give the value."),
-        _text("missing_codes", "The codes that are read as null."),
-        _text("bridge", "The equations applied in turn, each with its reason."),
-        _text("weight", "The weight that it calls for."),
-        _text("reason", "Why it is mapped so, and what to beware of."),
-        Column("n", pl.Int64, "Adults with a value.", low=0),
-        _number("coverage", "The share of adults with a value.", low=0, high=1),
-        _number("median", "Their median; for a yes-or-no column, the share of yes."),
-        _number("interquartile_range", "Their interquartile range.", low=0),
-        _text("jump", "How it differs sharply from the last release that has it."),
-        _text("jump_explanation", "Why. Null beside a jump means that nobody has explained it."),
+    text("column_name", "The column of nhanes.harmonised."),
+    CYCLE,
+    text("modality", "The modality by which a study names it."),
+    text("description", "What it holds."),
+    text("unit", "Its unit.", nullable=True),
+    text(
+        "status",
+        "`ok`; `not_collected` if no file of the release is mapped to it; `not_published` if "
+        "the source lacks the file; `not_in_file` if the file lacks the variable.",
+        allowed=("ok", "not_collected", "not_published", "not_in_file"),
+    ),
+    text("source_file", "CDC's file. Null for a column derived from others.", nullable=True),
+    text(
+        "source_variables",
+        "CDC's variables, or the columns that it is derived from.",
+        nullable=True,
+    ),
+    text("recode", "The SQL expression and the codes that give the value.", nullable=True),
+    text("missing_codes", "The codes that are read as null.", nullable=True),
+    text("bridge", "The equations applied in turn, each with its reason.", nullable=True),
+    text("weight", "The weight that it calls for.", nullable=True),
+    text("reason", "Why it is mapped so, and what to beware of.", nullable=True),
+    count("n", "Adults with a value."),
+    figure("coverage", "The share of adults with a value.", low=0, high=1),
+    figure("median", "Their median; for a yes-or-no column, the share of yes."),
+    figure("interquartile_range", "Their interquartile range.", low=0),
+    text("jump", "How it differs sharply from the last release that has it.", nullable=True),
+    text(
+        "jump_explanation",
+        "Why. Null beside a jump means that nobody has explained it.",
+        nullable=True,
     ),
     key=("column_name", "cycle"),
 )
 
 _DOMAIN = (
-    Column("cycle", pl.String, "The NHANES release, or a period from biobank.yaml."),
-    Column("sex", pl.String, "`male`, `female` or `all`.", allowed=("all", "male", "female")),
-    Column("subgroup", pl.String, "`all`, or a subgroup from biobank.yaml."),
-    Column(
+    text("cycle", "The NHANES release, or a period from biobank.yaml."),
+    text("sex", "`male`, `female` or `all`.", allowed=("all", "male", "female")),
+    text("subgroup", "`all`, or a subgroup from biobank.yaml."),
+    text(
         "adjustment",
-        pl.String,
         "`crude`, or `age` if standardised to the US population of 2000.",
         allowed=("crude", "age"),
     ),
 )
 _DOMAIN_KEY = tuple(column.name for column in _DOMAIN)
-PREVALENCE = Table(
+PREVALENCE = declare(
     "nhanes.prevalence",
     "One row is the estimated share of the US population that has a condition.",
-    (
-        Column("condition", pl.String, "A built-in condition, or one from biobank.yaml."),
-        *_DOMAIN,
-        Column("percent", pl.Float64, "The weighted percentage.", low=0, high=100),
-        SE,
-        Column("ci_low", pl.Float64, "Lower 95% Korn-Graubard limit.", True, low=0, high=100),
-        Column("ci_high", pl.Float64, "Upper 95% Korn-Graubard limit.", True, low=0, high=100),
-        common.N,
-        Column(
-            "reliability",
-            pl.String,
-            "By NCHS's presentation standards: `reliable`, `review` or `suppress`.",
-            allowed=("reliable", "review", "suppress"),
-        ),
-        DEGREES_OF_FREEDOM,
-        WEIGHT,
+    text("condition", "A built-in condition, or one from biobank.yaml."),
+    *_DOMAIN,
+    number("percent", "The weighted percentage.", low=0, high=100),
+    SE,
+    Column("ci_low", pl.Float64, "Lower 95% Korn-Graubard limit.", True, low=0, high=100),
+    Column("ci_high", pl.Float64, "Upper 95% Korn-Graubard limit.", True, low=0, high=100),
+    common.N,
+    text(
+        "reliability",
+        "By NCHS's presentation standards: `reliable`, `review` or `suppress`.",
+        allowed=("reliable", "review", "suppress"),
     ),
+    DEGREES_OF_FREEDOM,
+    WEIGHT,
     key=("condition", *_DOMAIN_KEY),
     headline="percent",
 )
-MEANS = Table(
+MEANS = declare(
     "nhanes.means",
     "One row is an estimated mean in the US population.",
-    (
-        Column("measure", pl.String, "The mean's name in biobank.yaml."),
-        *_DOMAIN,
-        Column("mean", pl.Float64, "The weighted mean."),
-        SE,
-        common.CI_LOW,
-        common.CI_HIGH,
-        common.N,
-        DEGREES_OF_FREEDOM,
-        WEIGHT,
-    ),
+    text("measure", "The mean's name in biobank.yaml."),
+    *_DOMAIN,
+    number("mean", "The weighted mean."),
+    SE,
+    common.CI_LOW,
+    common.CI_HIGH,
+    common.N,
+    DEGREES_OF_FREEDOM,
+    WEIGHT,
     key=("measure", *_DOMAIN_KEY),
     headline="mean",
 )

@@ -7,20 +7,7 @@ import polars as pl
 
 from biobank_assets.cohort.design import SurveyDesign, Weight
 from biobank_assets.errors import BiobankError, did_you_mean
-from biobank_assets.sources.nhanes.mapping import (
-    EXAM,
-    FOUR_YEAR_SUFFIX,
-    INTERVIEW,
-    SampleWeight,
-    Variable,
-    sample_weights,
-)
-from biobank_assets.sources.nhanes.releases import (
-    FIRST_YEAR_AFTER_GAP,
-    FOUR_YEAR,
-    SAME_PEOPLE,
-    Release,
-)
+from biobank_assets.sources.nhanes import mapping, releases
 
 _WEIGHT = re.compile(r"WT\w*(?<!\d\d)")  # replicate weights end in two digits
 _FOUR_YEAR = re.compile(r"\w*4(YR?)?")
@@ -34,17 +21,17 @@ def is_weight(variable: str) -> bool:
 class Weighting:
     """The weights of one release. Its files have a row for each participant, in one order."""
 
-    def __init__(self, release: Release, files: Mapping[str, pl.DataFrame]) -> None:
+    def __init__(self, release: releases.Release, files: Mapping[str, pl.DataFrame]) -> None:
         self._release, self._files = release, files
-        self._known = dict(sample_weights())
-        is_after_gap = release.first_year >= FIRST_YEAR_AFTER_GAP
+        self._known = dict(mapping.sample_weights())
+        is_after_gap = release.first_year >= releases.FIRST_YEAR_AFTER_GAP
         self.design = SurveyDesign(
             weights={name: _in_design(name, weight) for name, weight in self._known.items()},
-            default_weight=EXAM,
+            default_weight=mapping.EXAM,
             weight_of={release.name: {}},
             release_years={release.name: release.years},
-            joint_releases=FOUR_YEAR,
-            never_pooled=(SAME_PEOPLE,),
+            joint_releases=releases.FOUR_YEAR,
+            never_pooled=(releases.SAME_PEOPLE,),
             weighted_alone={release.name: _AFTER_GAP} if is_after_gap else {},
         )
         """Its mappings grow as columns are given their weights."""
@@ -52,16 +39,16 @@ class Weighting:
         self._done: set[tuple[str, str]] = set()
         self.values: dict[str, pl.Series] = {}
         """Each weight that has been called for, by the name of its column."""
-        for name in (INTERVIEW, EXAM):
+        for name in (mapping.INTERVIEW, mapping.EXAM):
             self._read(name, release.demographics)
 
-    def assign(self, variable: Variable, file: str) -> None:
+    def assign(self, variable: mapping.Variable, file: str) -> None:
         """Reads and names the weight of a variable in a file."""
         if chosen := self._release.pick(variable.weight_variable):
             carried = [self._chosen(chosen, variable, file)]
         else:
             named = dict.fromkeys(self._name(weight, file) for weight in self._carried(file))
-            carried = [name for name in named if name not in (INTERVIEW, EXAM)]
+            carried = [name for name in named if name not in (mapping.INTERVIEW, mapping.EXAM)]
         design = self.design
         weight = max(carried, key=lambda w: len(design.samples_around(w)), default=variable.weight)
         if not set(carried) <= set(design.samples_around(weight)):
@@ -83,8 +70,8 @@ class Weighting:
         weights = list(filter(is_weight, self._files[file].columns))
         return [name for name in weights if not _FOUR_YEAR.fullmatch(name)] or weights
 
-    def _chosen(self, chosen: str, variable: Variable, file: str) -> str:
-        general = [*self._known[INTERVIEW].variables, *self._known[EXAM].variables]
+    def _chosen(self, chosen: str, variable: mapping.Variable, file: str) -> str:
+        general = [*self._known[mapping.INTERVIEW].variables, *self._known[mapping.EXAM].variables]
         if chosen not in (*self._carried(file), *general):
             raise BiobankError(
                 f"{file} has no weight {chosen}, which {variable.name!r} names. "
@@ -103,7 +90,9 @@ class Weighting:
             joint = [name for name in joint if name == variable.replace("2Y", "4Y")]
         name = f"{variable.lower()}_weight"
         own = () if variable in joint else (variable,)
-        self._known[name] = SampleWeight(about="", variables=own, joint=next(iter(joint), None))
+        self._known[name] = mapping.SampleWeight(
+            about="", variables=own, joint=next(iter(joint), None)
+        )
         self.design.weights[name] = _in_design(name, self._known[name])
         return name
 
@@ -113,17 +102,17 @@ class Weighting:
         frame, weight = self._files[file], self._known[name]
         for column, variables in {
             name: weight.variables,
-            name + FOUR_YEAR_SUFFIX: (weight.joint,),
+            name + mapping.FOUR_YEAR_SUFFIX: (weight.joint,),
         }.items():
             for values in (frame[v] for v in variables if v in frame.columns):
                 known = self.values.get(column)
                 self.values[column] = values if known is None else known.fill_null(values)
-        if name not in self.values and name + FOUR_YEAR_SUFFIX not in self.values:
+        if name not in self.values and name + mapping.FOUR_YEAR_SUFFIX not in self.values:
             raise BiobankError(
                 f"{file} lacks its weight, {' or '.join(weight.variables)}. "
                 "Check that it is CDC's file, or update biobank-assets."
             )
 
 
-def _in_design(name: str, weight: SampleWeight) -> Weight:
-    return Weight(within=weight.within, joint=name + FOUR_YEAR_SUFFIX)
+def _in_design(name: str, weight: mapping.SampleWeight) -> Weight:
+    return Weight(within=weight.within, joint=name + mapping.FOUR_YEAR_SUFFIX)

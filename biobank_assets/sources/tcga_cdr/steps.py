@@ -1,8 +1,6 @@
 """The steps of a cohort that is read from the TCGA-CDR workbook."""
 
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Outputs, Step
+from biobank_assets.engine import Outputs, Project, Step, StepContext
 from biobank_assets.sources.files.steps import cohort_steps, release_outputs
 from biobank_assets.sources.tcga_cdr.settings import TcgaCdrCohort
 from biobank_assets.sources.tcga_cdr.workbook import MODALITIES, read_tcga_cdr

@@ -7,10 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from biobank_assets.settings.base import Identifier, Names
 from biobank_assets.settings.file import AnyFile
-from biobank_assets.sources.files.file_settings import (
-    CodeLists,
-    ColumnName,
-)
+from biobank_assets.sources.files.file_settings import CodeLists, ColumnName
 from biobank_assets.sources.files.settings import UserCohort
 
 

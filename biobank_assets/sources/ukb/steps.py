@@ -1,8 +1,6 @@
 """The steps of a cohort that is read from a UK Biobank export."""
 
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Outputs, Step
+from biobank_assets.engine import Outputs, Project, Step, StepContext
 from biobank_assets.sources.files.steps import cohort_steps, release_outputs
 from biobank_assets.sources.ukb.cohort import read_ukb
 from biobank_assets.sources.ukb.columns import modality_fields

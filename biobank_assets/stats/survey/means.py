@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, stdtrit
 
+from biobank_assets.stats.summaries import mean_with_influence
 from biobank_assets.stats.survey.variance import Clusters
 
 _UPPER = 0.975
@@ -72,9 +73,9 @@ def standardised_mean(
     standard: np.ndarray,
 ) -> Mean:
     """The means of numbered groups, each of which must have rows, weighted by `standard`."""
-    totals = np.bincount(group, weights)
-    means = np.bincount(group, weights * values) / totals
-    influence = weights * (values - means[group]) * (standard / totals / standard.sum())[group]
+    parts = (mean_with_influence(values, weights * (group == g)) for g in range(len(standard)))
+    means, influences = zip(*parts, strict=True)
+    influence = np.average(influences, axis=0, weights=standard)
     se = float(clusters.variance(influence)) ** 0.5
     value = float(np.average(means, weights=standard))
     return Mean(value, se, len(values), clusters.degrees_of_freedom)

@@ -1,4 +1,4 @@
-"""The default classifier: several models, weighted and calibrated within the training rows."""
+"""The default classifier: a stacked ensemble, blended on inner validation folds."""
 
 from collections.abc import Callable
 from functools import partial
@@ -30,7 +30,7 @@ _ENOUGH_TO_VALIDATE = 900, 100
 
 
 class Answers(NamedTuple):
-    """A classifier's answers for some samples."""
+    """Class probabilities and predicted classes."""
 
     probabilities: np.ndarray
     predicted: np.ndarray
@@ -43,7 +43,7 @@ class Ensemble(Storable):
     weights: np.ndarray
     intercepts: np.ndarray
     handicaps: np.ndarray
-    """Taken from the probabilities before choosing a class; see `kappa_handicaps`."""
+    """Decision offsets, subtracted from the probabilities before a class is chosen."""
 
     @classmethod
     def fit(
@@ -89,10 +89,10 @@ class Ensemble(Storable):
 
 
 def kappa_handicaps(probabilities: np.ndarray) -> np.ndarray:
-    """The handicaps that give the greatest expected kappa, or zeros if they would gain little.
+    """The decision offsets of greatest expected kappa, or zeros if they would gain little.
 
     A rare class is hardly ever the likeliest. Kappa is a ratio, so Dinkelbach's iteration applies:
-    the best handicap is (1 - kappa) times the class's share.
+    the best offset is (1 - kappa) times the class's share.
     """
     shares = probabilities.mean(axis=0)
 

@@ -2,16 +2,7 @@
 
 import math
 
-from biobank_assets.report.charts import (
-    GREY,
-    ORANGE,
-    bars,
-    calibration,
-    dots,
-    heat_map,
-    lines,
-    scatter,
-)
+from biobank_assets.report import charts
 from biobank_assets.report.figure import Figure
 
 _MODELS = "model <> 'ensemble', model, panel"
@@ -27,7 +18,7 @@ ACCURACY = Figure(
     WHERE study = $study AND split = 'mean'
     ORDER BY {_MODELS}
     """,
-    lambda: dots("model", "kappa", "Cohen's kappa", color="inputs", reference=0),
+    lambda: charts.dots("model", "kappa", "Cohen's kappa", color="inputs", reference=0),
 )
 _CONFUSION = Figure(
     "Confusion matrix",
@@ -39,9 +30,9 @@ _CONFUSION = Figure(
     WHERE study = $study AND share IS NOT NULL
     ORDER BY {_MODELS}, actual, predicted
     """,
-    lambda: heat_map("predicted", "actual", "share", "Share", label="label", cell=56).properties(
-        height={"step": 40}
-    ),
+    lambda: charts.heat_map(
+        "predicted", "actual", "share", "Share", label="label", cell=56
+    ).properties(height={"step": 40}),
     choose=("model", "inputs"),
 )
 _CLASSES = Figure(
@@ -65,7 +56,7 @@ _CALIBRATION = Figure(
     WHERE study = $study AND n >= 5
     ORDER BY {_MODELS}, class_name, bin
     """,
-    lambda: calibration(color="class_name"),
+    lambda: charts.calibration(color="class_name"),
     choose=("model", "inputs"),
     along="class_name",
     most=10,
@@ -80,7 +71,7 @@ _LEFT_OUT = Figure(
     WHERE study = $study AND kappa IS NOT NULL
     ORDER BY left_out, model
     """,
-    lambda: dots("left_out", "kappa", "Cohen's kappa", color="model", reference=0),
+    lambda: charts.dots("left_out", "kappa", "Cohen's kappa", color="model", reference=0),
     along="left_out",
     most=20,
 )
@@ -97,11 +88,11 @@ _VOLCANO = Figure(
     WHERE study = $study AND q_value IS NOT NULL
     ORDER BY modality, class_name, p_value, taxon
     """,
-    lambda: scatter(
+    lambda: charts.scatter(
         ("log2_fold_change", "log₂ fold change"),
         ("evidence", "Evidence (−log₁₀ q)"),
         color="test",
-        colors={"differs": ORANGE, "not confirmed": GREY},
+        colors={"differs": charts.ORANGE, "not confirmed": charts.GREY},
         x_reference=0,
         y_reference=-math.log10(0.01),
     ),
@@ -118,7 +109,9 @@ _PANEL_CURVE = Figure(
     WHERE study = $study
     ORDER BY taxa
     """,
-    lambda: lines(("taxa", "Taxa"), ("kappa", "Cohen's kappa"), has_interval=True, is_log=True),
+    lambda: charts.lines(
+        ("taxa", "Taxa"), ("kappa", "Cohen's kappa"), has_interval=True, is_log=True
+    ),
 )
 _IMPORTANCES = Figure(
     "What the model leans on",
@@ -129,7 +122,7 @@ _IMPORTANCES = Figure(
     WHERE study = $study
     ORDER BY model <> 'ensemble', model, rank
     """,
-    lambda: bars("input", "importance", "Share"),
+    lambda: charts.bars("input", "importance", "Share"),
     choose=("model",),
     along="input",
     most=15,

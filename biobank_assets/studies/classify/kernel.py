@@ -1,13 +1,15 @@
-"""The ensemble's kernel models: weighted sums of a sample's similarity to each training sample."""
+"""The ensemble's kernel models: kernel ridge regression, and a kernel-weighted vote."""
 
 from collections.abc import Callable
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from pydantic import AliasChoices, Field
 from scipy.special import exprel
 
+from biobank_assets.stats import ridge
 from biobank_assets.stats.networks import in_chunks
+from biobank_assets.stats.pca import PrincipalAxes
 from biobank_assets.storable import Storable
 from biobank_assets.studies.classify.features import Matrix
 
@@ -15,22 +17,22 @@ KERNEL_ROWS = 5000
 """A kernel model learns from at most this many samples, since it compares every pair."""
 
 _RIDGE = 0.1
-_CROWD = 10
+_NEIGHBOURS = 10
 
 
 class KernelSettings(Storable):
-    """How far a kernel model looks, and how far it is believed."""
+    """The bandwidth of a von Mises-Fisher kernel, and the scaling of its output to log odds."""
 
     sharpness: float
-    """The similarity of two samples is exp(sharpness * (cosine - 1))."""
+    """The inverse bandwidth: the kernel is exp(sharpness * (cosine - 1))."""
     damped_components: int
     """So many leading principal components are shrunk before angles are measured."""
     log_odds_per_probability: float
     """Scales a fitted probability, or a share of a typical sample's votes."""
     knee: float
-    """Beyond these log odds a score grows only as a logarithm."""
+    """The scale of the arcsinh transform that compresses large log odds."""
     ceiling: float | None = None
-    """No score passes this, so that one twin cannot make it certain."""
+    """A cap on the log odds, so that one near-duplicate cannot make a class certain."""
 
 
 _BROAD = KernelSettings(sharpness=4, damped_components=0, log_odds_per_probability=4, knee=8)
@@ -40,23 +42,21 @@ _LOCAL = KernelSettings(
 
 
 class Damping(Storable):
-    """Shrinks the leading principal components to the next one, or to the average if larger."""
+    """Partial whitening: caps the SD of the leading principal components."""
 
     components: np.ndarray
     shares: np.ndarray
     """How much of each is taken out."""
 
     @classmethod
-    def fit(cls, centred: np.ndarray, count: int, seed: int) -> Self:
-        from sklearn.utils.extmath import randomized_svd
-
+    def fit(cls, centred: np.ndarray, count: int) -> Self:
         if count == 0:
             return cls(components=centred[:0], shares=centred[:0, 0])
-        rank = min(centred.shape)
-        _, sizes, components = randomized_svd(centred, min(count + 1, rank), random_state=seed)
-        ceiling = max(sizes[-1], np.linalg.norm(centred) / rank**0.5)
-        is_above = sizes > ceiling
-        return cls(components=components[is_above], shares=1 - ceiling / sizes[is_above])
+        pca = PrincipalAxes.fit(centred, count + 1, is_centred=True)
+        sds, average = np.sqrt(pca.variances), centred.var(axis=0).sum() / min(centred.shape)
+        ceiling = max([average**0.5, *sds[count:]])
+        is_above = sds > ceiling
+        return cls(components=pca.directions.T[is_above], shares=1 - ceiling / sds[is_above])
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         return values - (values @ self.components.T * self.shares) @ self.components
@@ -68,7 +68,8 @@ class Damping(Storable):
 
 
 class Kernel(Storable):
-    reach: KernelSettings
+    settings: KernelSettings = Field(validation_alias=AliasChoices("settings", "reach"))
+    """Store format 1 calls it `reach`."""
     centre: np.ndarray
     damping: Damping
     directions: np.ndarray
@@ -77,18 +78,18 @@ class Kernel(Storable):
 
     @classmethod
     def broad(cls, matrix: Matrix, target: np.ndarray, classes: int, seed: int) -> Self:
-        """Follows trends across many samples."""
+        """Kernel ridge regression with a wide bandwidth."""
         return cls._fit(_BROAD, _ridge, matrix, np.eye(classes)[target], seed)
 
     @classmethod
     def local(cls, matrix: Matrix, target: np.ndarray, classes: int, seed: int) -> Self:
-        """Follows the few samples that are alike beyond the cohort's main trends."""
+        """A vote with a narrow bandwidth, after partial whitening."""
         return cls._fit(_LOCAL, _votes, matrix, np.eye(classes)[target], seed)
 
     @classmethod
     def _fit(
         cls,
-        reach: KernelSettings,
+        settings: KernelSettings,
         weigh: Callable[[np.ndarray, np.ndarray], np.ndarray],
         matrix: Matrix,
         indicators: np.ndarray,
@@ -97,27 +98,27 @@ class Kernel(Storable):
         chosen = np.random.default_rng(seed).permutation(len(indicators))[:KERNEL_ROWS]
         levels, indicators = matrix.levels[chosen], indicators[chosen].astype(np.float32)
         centre = levels.mean(axis=0)
-        damping = Damping.fit(levels - centre, reach.damped_components, seed)
+        damping = Damping.fit(levels - centre, settings.damped_components)
         directions = damping.directions(levels - centre)
-        coefficients = weigh(_similarity(directions, directions, reach.sharpness), indicators)
+        coefficients = weigh(_similarity(directions, directions, settings.sharpness), indicators)
         return cls(
-            reach=reach,
+            settings=settings,
             centre=centre,
             damping=damping,
             directions=directions,
-            coefficients=reach.log_odds_per_probability * coefficients,
+            coefficients=settings.log_odds_per_probability * coefficients,
         )
 
     def scores(self, matrix: Matrix) -> np.ndarray:
         def regress(levels: np.ndarray) -> np.ndarray:
             new = self.damping.directions(levels - self.centre)
-            return _similarity(new, self.directions, self.reach.sharpness) @ self.coefficients
+            return _similarity(new, self.directions, self.settings.sharpness) @ self.coefficients
 
         return self._soften(in_chunks(regress, matrix.levels))
 
     def contributions(self, matrix: Matrix) -> np.ndarray:
-        """Gradients integrated from the centre (a closed form), then softened in proportion."""
-        sharpness, centred = self.reach.sharpness, matrix.levels - self.centre
+        """Integrated gradients from the centre, in closed form, rescaled to the score."""
+        sharpness, centred = self.settings.sharpness, matrix.levels - self.centre
         damped = self.damping.apply(centred)
         lengths = _lengths(damped)
         cosines = damped / lengths @ self.directions.T
@@ -131,26 +132,23 @@ class Kernel(Storable):
         return parts * np.divide(rise, run, out=np.ones_like(rise), where=run != 0)
 
     def _soften(self, log_odds: np.ndarray) -> np.ndarray:
-        knee = self.reach.knee
-        return np.clip(knee * np.arcsinh(log_odds / knee), None, self.reach.ceiling)
+        knee = self.settings.knee
+        return np.clip(knee * np.arcsinh(log_odds / knee), None, self.settings.ceiling)
 
 
 def _ridge(gram: np.ndarray, indicators: np.ndarray) -> np.ndarray:
-    """The coefficients of a ridge regression of the classes."""
-    gram[np.diag_indices_from(gram)] += _RIDGE
-    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, indicators - indicators.mean(axis=0), check_finite=False)
+    return ridge.dual_coefficients(gram, indicators - indicators.mean(axis=0), _RIDGE)
 
 
 def _votes(gram: np.ndarray, indicators: np.ndarray) -> np.ndarray:
-    """Each sample's vote for its class, such that the median sample gets 1 from all the others.
+    """Each sample's vote for its class, scaled so that the median sample receives 1.
 
-    A sample in a crowd resembles many by chance, so its vote is divided by the root of its typical
-    similarity to its nearest.
+    Local scaling corrects for hubness: a vote is divided by the root of the sample's geometric
+    mean similarity to its nearest neighbours.
     """
     np.fill_diagonal(gram, 0)
-    crowd = min(_CROWD, len(gram) - 1)
-    nearest = np.partition(gram, -crowd, axis=1)[:, -crowd:]
+    neighbours = min(_NEIGHBOURS, len(gram) - 1)
+    nearest = np.partition(gram, -neighbours, axis=1)[:, -neighbours:]
     weights = np.exp(-np.log(nearest).mean(axis=1) / 2)
     return indicators * weights[:, None] / np.median(gram @ weights)
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from biobank_assets.stats.boosting import BoostedTrees, Fold
+from biobank_assets.stats.boosting import BoostedTrees, Boosting, Fold
 from biobank_assets.storable import Storable
 from biobank_assets.studies.classify.features import Matrix
 
@@ -37,8 +37,9 @@ class Trees(Storable):
             "feature_fraction": min(1, max(0.2, 12 / matrix.standardised.shape[1])),
             "seed": seed,
         }
-        by_fold = BoostedTrees.cross_validate(parameters, matrix.standardised, target, folds)
-        final = BoostedTrees.fit(parameters, matrix.standardised, target, by_fold[0].rounds)
+        boosting = Boosting(parameters, matrix.standardised)
+        by_fold, _ = boosting.stop_early(target, folds)
+        final = boosting.fit(target, by_fold[0].rounds)
         return cls(trees=final), [cls(trees=trees) for trees in by_fold]
 
     def scores(self, matrix: Matrix) -> np.ndarray:

@@ -6,15 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from biobank_assets.stats.networks import (
-    Array,
-    Layers,
-    activate,
-    affine,
-    forward,
-    in_chunks,
-    new_layers,
-)
+from biobank_assets.stats import networks
 from biobank_assets.stats.training import Batch, Schedule, train
 from biobank_assets.storable import Storable
 from biobank_assets.studies.classify.features import Matrix
@@ -29,7 +21,7 @@ _ENOUGH_ROWS_SEEN = 150_000
 class Network(Storable):
     """The mean of some perceptrons with two hidden layers."""
 
-    perceptrons: tuple[Layers, ...]
+    perceptrons: tuple[networks.Layers, ...]
     log_cpm: tuple[int, ...] = ()
     """As in `Matrix`. Whether each is above zero is an input of its own."""
     average: np.ndarray
@@ -50,7 +42,7 @@ class Network(Storable):
         widths = inputs.shape[1], _WIDTH, _WIDTH, classes
         trained = train(
             _loss,
-            new_layers(widths, np.random.default_rng(seed)),
+            networks.new_layers(widths, np.random.default_rng(seed)),
             (inputs, np.eye(classes, dtype=np.float32)[target]),
             lambda _: 0.0,
             schedule,
@@ -66,7 +58,10 @@ class Network(Storable):
 
     def scores(self, matrix: Matrix) -> np.ndarray:
         inputs = _with_presence(matrix.levels, self.log_cpm)
-        each = [in_chunks(partial(forward, layers), inputs) for layers in self.perceptrons]
+        each = [
+            networks.in_chunks(partial(networks.forward, layers), inputs)
+            for layers in self.perceptrons
+        ]
         return np.mean(each, axis=0)
 
     def contributions(self, matrix: Matrix) -> np.ndarray:
@@ -82,12 +77,12 @@ def _with_presence(levels: np.ndarray, log_cpm: tuple[int, ...]) -> np.ndarray:
     return np.hstack([levels, levels[:, list(log_cpm)] > 0])
 
 
-def _secants(layers: Layers, values: np.ndarray) -> np.ndarray:
+def _secants(layers: networks.Layers, values: np.ndarray) -> np.ndarray:
     """DeepLIFT's rescale rule: backpropagation, with each unit's secant from the first row."""
     secants = []
     for layer in layers[:-1]:
-        before = affine(layer, values)
-        values = activate(before)
+        before = networks.affine(layer, values)
+        values = networks.activate(before)
         rise, run = values[1:] - values[0], before[1:] - before[0]
         secants.append(np.divide(rise, run, out=np.zeros_like(rise), where=run != 0))
     slopes = layers[-1]["weight"]
@@ -108,10 +103,10 @@ def _with_dropout(input_of: np.ndarray, batch: Batch, rng: np.random.Generator) 
     return kept, indicators, mask(_WIDTH, _HIDDEN_DROPOUT), mask(_WIDTH, _HIDDEN_DROPOUT)
 
 
-def _loss(layers: Layers, batch: Batch) -> Array:
+def _loss(layers: networks.Layers, batch: Batch) -> networks.Array:
     import optax
 
     values, indicators, *masks = batch
     for layer, mask in zip(layers[:-1], masks, strict=True):
-        values = activate(affine(layer, values)) * mask
-    return optax.softmax_cross_entropy(affine(layers[-1], values), indicators).mean()
+        values = networks.activate(networks.affine(layer, values)) * mask
+    return optax.softmax_cross_entropy(networks.affine(layers[-1], values), indicators).mean()

@@ -12,6 +12,7 @@ import polars as pl
 from biobank_assets.stats.bootstrap import resampling_counts
 from biobank_assets.stats.discrimination import with_interval
 from biobank_assets.stats.gate import OK
+from biobank_assets.stats.summaries import calibration_bins
 from biobank_assets.studies.classify import tables
 from biobank_assets.studies.classify.abundance import differential_abundance
 from biobank_assets.studies.classify.counts import count_matrix, sparsity
@@ -32,7 +33,7 @@ class ClassifyTables:
     answers: Mapping[Trial, Answers]
     seed: int
 
-    def tables(self, study: str) -> dict[Table, pl.DataFrame]:
+    def tables(self) -> dict[Table, pl.DataFrame]:
         rows = {
             tables.METRICS: self._metrics(),
             tables.LEFT_OUT: self._left_out(),
@@ -44,7 +45,7 @@ class ClassifyTables:
             tables.ABUNDANCE: self._abundance(),
             tables.SPARSITY: self._sparsity(),
         }
-        return {t: t.from_rows({"study": study} | row for row in rows[t]) for t in rows}
+        return {t: t.from_rows(rows[t]) for t in rows}
 
     @cached_property
     def _figures(self) -> dict[Trial, tuple[Figures, Figures]]:
@@ -116,17 +117,11 @@ class ClassifyTables:
         for key, trials in self._panels():
             target, answers = self._pooled(trials)
             for index, name in enumerate(self.samples.layout.classes):
-                probability = answers.probabilities[:, index]
-                tenth = np.clip(np.ceil(10 * probability), 1, 10).astype(int)
-                for number in np.unique(tenth):
-                    is_in = tenth == number
-                    yield key | {
-                        "class_name": name,
-                        "bin": number,
-                        "n": is_in.sum(),
-                        "predicted": probability[is_in].mean(),
-                        "observed": (target[is_in] == index).mean(),
-                    }
+                for rows, point in calibration_bins(
+                    answers.probabilities[:, index], by_decile=False
+                ):
+                    seen = {"n": rows.sum(), "observed": (target[rows] == index).mean()}
+                    yield key | {"class_name": name} | point | seen
 
     def _panel_curve(self) -> Iterator[Row]:
         for size, trials in self.plan.curve.items():

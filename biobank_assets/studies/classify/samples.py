@@ -1,20 +1,20 @@
 """The labelled samples of a study, and the ways of holding some of them out."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.cohort.guard import model_inputs
 from biobank_assets.cohort.population import covariate_names, population
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.stats.gate import OK, gate
-from biobank_assets.stats.preprocess import has_enough_inputs
 from biobank_assets.stats.splits import split
 from biobank_assets.storable import Storable
 from biobank_assets.studies.classify.settings import ClassifyStudy
+from biobank_assets.studies.samples import Selection
 
 MIN_PEOPLE = 20
 """In each class."""
@@ -93,26 +93,25 @@ class LabelledSamples:
         return sides
 
 
-def labelled_samples(cohort: Cohort, study: ClassifyStudy) -> tuple[LabelledSamples, int]:
-    """The samples that have a class and enough inputs, and how many more lack the inputs."""
+def labelled_samples(
+    cohort: Cohort, study: ClassifyStudy, notice: Callable[[str], None] = lambda text: None
+) -> LabelledSamples:
+    """The samples that have a class and enough inputs."""
     people = population(cohort, study.where, study.releases, followed=False)
-    names = _class_names(cohort.label(study.label), people.label(study.label), study)
-    wanted = [*covariate_names(people, study), *study.inputs]
-    inputs = model_inputs(people, wanted, predicts=[study.label])
-    required = tuple(people.locate(study.inputs))
-    is_kept = names.is_not_null() & has_enough_inputs(people.select(study.inputs))
-
-    classes = _reference_first(names.drop_nulls(), study)
-    located = people.locate(wanted)
+    class_of = partial(_class_names, cohort.label(study.label), study=study)
+    names = class_of(people.label(study.label))
+    classes, covariates = (
+        _reference_first(names.drop_nulls(), study),
+        covariate_names(people, study),
+    )
+    labelled = people.filter(names.is_not_null())
+    chosen = Selection.of(labelled, study.inputs, covariates, [study.label], notice)
+    people, names = chosen.people, class_of(chosen.people.label(study.label))
     layout = LabelSchema(
         classes=classes,
-        counts={
-            modality: taxa
-            for modality in cohort.info.counts
-            if (taxa := tuple(column for column in located if located[column] == modality))
-        },
-        studied=int(is_kept.sum()),
-        required=required,
+        counts=chosen.counts,
+        studied=len(people),
+        required=chosen.required,
         units=cohort.info.units,
         is_unvalidated=study.label in cohort.info.unvalidated,
         is_enriched=cohort.info.is_enriched,
@@ -124,13 +123,13 @@ def labelled_samples(cohort: Cohort, study: ClassifyStudy) -> tuple[LabelledSamp
         target=names.cast(pl.Enum(classes)).to_physical().cast(pl.Int64),
         group=_groups(people, study.leave_out),
     )
-    samples = LabelledSamples(rows, inputs, layout).filter(is_kept)
+    samples = LabelledSamples(rows, chosen.inputs, layout)
     if (status := samples.status()) != OK:
         raise BiobankError(
             f"Label {study.label!r} cannot be classified: {status}. Study more people, or merge "
             "or leave out classes with `classes`."
         )
-    return samples, names.count() - len(samples)
+    return samples
 
 
 def _class_names(everyones: pl.Series, label: pl.Series, study: ClassifyStudy) -> pl.Series:

@@ -1,33 +1,28 @@
 """The steps of a `classify` study: its samples, their held-out evaluation, and the model."""
 
 from functools import partial
-from typing import TYPE_CHECKING
-
-import polars as pl
 
 from biobank_assets.cohort.stored import cohort_need, read_cohort
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Outputs, Step
+from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
+from biobank_assets.engine.parallel import fit_all
 from biobank_assets.studies.classify import tables
+from biobank_assets.studies.classify.counts import count_matrix, depth_auroc
+from biobank_assets.studies.classify.samples import LabelledSamples, LabelSchema, labelled_samples
 from biobank_assets.studies.classify.settings import ClassifyStudy
-
-if TYPE_CHECKING:
-    from biobank_assets.studies.classify.samples import LabelledSamples
 
 
 def steps(project: Project, name: str, study: ClassifyStudy) -> list[Step]:
     samples = Step(
         f"studies/{name}/samples",
         "The labelled samples, and their inputs.",
-        partial(_extract, name, study),
+        partial(_extract, study),
         needs=(cohort_need(study.cohort, outcomes=False, releases=study.releases),),
         settings=study,
     )
     evaluation = Step(
         f"studies/{name}/evaluation",
         "Each model and panel, fitted on each split and scored on the people held out.",
-        partial(_evaluate, name, study, samples.name),
+        partial(_evaluate, study, samples.name),
         needs=(Need(samples.name),),
         settings=study,
         tables=tables.EVALUATION,
@@ -35,7 +30,7 @@ def steps(project: Project, name: str, study: ClassifyStudy) -> list[Step]:
     model = Step(
         f"studies/{name}/model",
         "The default classifier, fitted on all the samples.",
-        partial(_fit, name, study, samples.name, evaluation.name),
+        partial(_fit, study, samples.name, evaluation.name),
         needs=(Need(samples.name), Need(evaluation.name, (tables.METRICS,))),
         settings=study,
         tables=(tables.IMPORTANCES,),
@@ -43,35 +38,29 @@ def steps(project: Project, name: str, study: ClassifyStudy) -> list[Step]:
     return [samples, evaluation, model]
 
 
-def _extract(name: str, study: ClassifyStudy, context: StepContext) -> Outputs:
-    from biobank_assets.studies.classify.counts import count_matrix, depth_auroc
-    from biobank_assets.studies.classify.samples import labelled_samples
-
-    samples, lacking = labelled_samples(read_cohort(context, study.cohort), study)
-    if lacking:
-        context.notice(f"{name}: {lacking:,} samples lack over half the inputs, and are left out.")
+def _extract(study: ClassifyStudy, context: StepContext) -> Outputs:
+    samples = labelled_samples(read_cohort(context, study.cohort), study, context.notice)
     for modality, taxa in samples.layout.counts.items():
         if auroc := depth_auroc(count_matrix(samples.inputs, taxa), samples.target):
             context.notice(
-                f"{name}: the library size of {modality} alone tells a class apart (AUROC "
+                f"the library size of {modality} alone tells a class apart (AUROC "
                 f"{auroc:.2f}). A shallow sample misses rare taxa, so the models may learn depth."
             )
     return {"rows": samples.rows, "inputs": samples.inputs, "layout": samples.layout}
 
 
-def _evaluate(name: str, study: ClassifyStudy, samples_step: str, context: StepContext) -> Outputs:
-    from biobank_assets.engine.parallel import fit_all
+def _evaluate(study: ClassifyStudy, samples_step: str, context: StepContext) -> Outputs:
     from biobank_assets.studies.classify.evaluation import TrialPlan, run_trial
     from biobank_assets.studies.classify.results import ClassifyTables
 
     samples = _read_samples(context, samples_step)
     plan = TrialPlan.of(samples, study)
     answers = fit_all(context, partial(run_trial, samples, study.seed), plan.trials)
-    return ClassifyTables(samples, plan, answers, study.seed).tables(name)
+    return ClassifyTables(samples, plan, answers, study.seed).tables()
 
 
 def _fit(
-    name: str, study: ClassifyStudy, samples_step: str, evaluation_step: str, context: StepContext
+    study: ClassifyStudy, samples_step: str, evaluation_step: str, context: StepContext
 ) -> Outputs:
     from biobank_assets.studies.classify.classifier import Classifier
 
@@ -80,11 +69,9 @@ def _fit(
         context.frame(evaluation_step, tables.METRICS),
     )
     model, importances = Classifier.fit(samples, study, metrics, context.data_fingerprint)
-    return {"model": model, tables.IMPORTANCES: importances.with_columns(study=pl.lit(name))}
+    return {"model": model, tables.IMPORTANCES: importances}
 
 
-def _read_samples(context: StepContext, step: str) -> "LabelledSamples":
-    from biobank_assets.studies.classify.samples import LabelledSamples, LabelSchema
-
+def _read_samples(context: StepContext, step: str) -> LabelledSamples:
     layout = context.model(step, LabelSchema, "layout")
     return LabelledSamples(context.frame(step, "rows"), context.frame(step, "inputs"), layout)

@@ -1,4 +1,4 @@
-"""How far a sample's measurements are from what a network restores, and that from the mean."""
+"""The anomaly score: reconstruction error, and Mahalanobis distance in the embedding."""
 
 from typing import Self
 
@@ -13,7 +13,7 @@ from biobank_assets.studies.profile.scaling import Scaling
 
 _LEAST_VARIANCE = 0.1  # or an input that others determine, as BMI is, would decide alone
 _FLATTERED = 1.1
-"""The fullest samples count as learnt by heart if new ones have this times their error."""
+"""The network has overfitted if new complete samples have this times the training error."""
 
 
 class Deviation(Storable):
@@ -33,8 +33,7 @@ class Deviation(Storable):
     gap_effect: GapEffect | None = None
     """None only while it is being fitted."""
     unseen_gap_effect: GapEffect | None = None
-    """For samples that did not train the network, if it has learnt the fullest ones by heart, as
-    it does those few who have some assay."""
+    """For samples that did not train the network, if it has overfitted the complete ones."""
 
     @classmethod
     def fit(
@@ -85,7 +84,7 @@ class Deviation(Storable):
     ) -> np.ndarray:
         """Of shape (samples, 2, measurements). A gap has none, and the rest make up for it."""
         measured = self.scaling.measured(values)
-        parts = np.stack([measured - restored, self.axes.whiten(restored, _LEAST_VARIANCE)], axis=1)
+        parts = np.stack([measured - restored, self.axes.zca(restored, _LEAST_VARIANCE)], axis=1)
         is_seen = ~np.isnan(measured[:, None])
         terms = np.where(is_seen, parts**2 / self.units, 0) / is_seen.sum(2, keepdims=True).clip(1)
         if self.gap_effect is None:

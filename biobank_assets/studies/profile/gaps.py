@@ -1,4 +1,4 @@
-"""What gaps alone do to a score, learnt by hiding the values of samples that have them."""
+"""The bias that missing values give a score, estimated by masking the most complete samples."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Self
@@ -16,12 +16,12 @@ PART_WEIGHTS = np.array([0.7, 0.3])
 _TRIALS = 4000
 _MOST_HIDDEN = 0.55
 _HALF_BELIEVED = 60
-"""A spread that is learnt from so few samples is shrunk by half."""
+"""The number of samples at which the variance correction is shrunk by half."""
 _TINY = 1e-12
 
 
 class _Trials(NamedTuple):
-    """Draws of the fullest samples, as they are and with more gaps."""
+    """Draws of the most complete samples, as they are and with values masked."""
 
     whole: np.ndarray
     gapped: np.ndarray
@@ -39,7 +39,7 @@ class _Trials(NamedTuple):
 
 
 class GapVariance(Storable):
-    """A mean of fewer squares is noisier, and so more often high. Its cube root is about normal."""
+    """Corrects the variance that missingness adds, on the Wilson-Hilferty (cube root) scale."""
 
     moments: np.ndarray = np.ones(2)
     """The mean and mean absolute deviation of that root, in the fullest samples."""
@@ -73,8 +73,10 @@ class GapVariance(Storable):
 
 
 class GapEffect(Storable):
-    """The fewer values a sample has, the more of them an embedding can hold, and the less it can
-    tell of the rest. Left alone, that would rank people by their gaps."""
+    """Corrects the mean of each part of a score for missingness, by Poisson regression.
+
+    A sample with fewer values is reconstructed more closely, and would otherwise rank lower.
+    """
 
     coefs: np.ndarray
     """Of shape (features of the gaps, parts of the score), on the log scale."""

@@ -14,7 +14,7 @@ _PERCENTILES = np.linspace(0, 100, 1001)
 class Reference(Storable):
     """Percentiles of a score.
 
-    A model that has learnt its training samples by heart finds them less unusual than others, and
+    An overfitted model finds its training samples less unusual than others, and
     against them every newcomer would be flagged. So unless the validation samples rank as they
     should, to within a point or so, each training quantile is raised to theirs.
     """

@@ -1,20 +1,21 @@
 """The samples of a study, in their splits, with the labels and controls kept apart."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.cohort.guard import model_inputs, prohibited, refuse_outcome_names
+from biobank_assets.cohort.guard import prohibited, refuse_outcome_names
 from biobank_assets.cohort.population import population
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats.gate import OK, gate
-from biobank_assets.stats.preprocess import has_enough_inputs, is_gap
+from biobank_assets.stats.preprocess import is_gap
 from biobank_assets.stats.splits import split
 from biobank_assets.storable import Storable
 from biobank_assets.studies.profile.settings import ProfileStudy
 from biobank_assets.studies.profile.tables import SPLITS
+from biobank_assets.studies.samples import Selection
 
 SHARES = (0.7, 0.15, 0.15)
 MIN_PEOPLE = 50
@@ -70,38 +71,36 @@ class ProfileSamples:
 
 
 def extract(
-    cohort: Cohort, study: ProfileStudy, releases: Sequence[str] | None
-) -> tuple[ProfileSamples, int]:
-    """The samples that have enough inputs, and how many more lack them."""
+    cohort: Cohort,
+    study: ProfileStudy,
+    releases: Sequence[str] | None,
+    notice: Callable[[str], None] = lambda text: None,
+) -> ProfileSamples:
     everyone = population(cohort, study.where, releases, followed=False)
     probed = _probed(everyone, study)
-    inputs = model_inputs(everyone, study.inputs, predicts=probed)
-    refuse_outcome_names(everyone, inputs.columns, study.outcomes)
-    is_measured = has_enough_inputs(inputs)
-    people = everyone.filter(is_measured)
+    chosen = Selection.of(everyone, study.inputs, predicts=probed, notice=notice)
+    people, info = chosen.people, cohort.info
+    refuse_outcome_names(people, chosen.inputs.columns, study.outcomes)
     parts = split(people.samples["person_id"], SHARES, study.seed)
     rows = people.samples.select(
         "sample_id", "person_id", "visit", "release", split=pl.Series(SPLITS).gather(parts)
     )
     _require_people(rows)
 
-    info, located = cohort.info, people.locate(study.inputs)
     classes = {label: _classes(people.label(label)) for label in probed}
-    counts = (tuple(c for c in located if located[c] == modality) for modality in info.counts)
     age = info.roles.get("age")
-    samples = ProfileSamples(
+    return ProfileSamples(
         rows=rows,
-        inputs=inputs.filter(is_measured),
+        inputs=chosen.inputs,
         labels=pl.DataFrame([column for columns in classes.values() for column in columns]),
-        controls=_controls(people, study),
-        layout=InputRoles(age=age, counts=tuple(c for c in counts if len(c) > 1)),
+        controls=_controls(chosen, study),
+        layout=InputRoles(age=age, counts=tuple(c for c in chosen.counts.values() if len(c) > 1)),
         notes=Notes(
             units=info.units,
             unvalidated=tuple(c.name for label in info.unvalidated for c in classes.get(label, ())),
             is_age_probed=age is not None and age not in prohibited(people, probed),
         ),
     )
-    return samples, len(everyone) - len(people)
 
 
 def _probed(people: Cohort, study: ProfileStudy) -> list[str]:
@@ -130,22 +129,22 @@ def _classes(label: pl.Series) -> list[pl.Series]:
     return [(text == value).alias(f"{label.name}={value}") for value in values]
 
 
-def _controls(people: Cohort, study: ProfileStudy) -> pl.DataFrame:
+def _controls(chosen: Selection, study: ProfileStudy) -> pl.DataFrame:
+    people = chosen.people
     roles = [role for role in ("age", "sex") if role in people.info.roles]
     return pl.DataFrame(
         [
             people.samples["release"],
             *(people.select(role).to_series().alias(role) for role in roles),
-            *_depths(people, study),
+            *_depths(people, chosen.counts),
             *(column.alias(f"column {column.name}") for column in people.select(study.controls)),
         ]
     )
 
 
-def _depths(people: Cohort, study: ProfileStudy) -> Iterator[pl.Series]:
+def _depths(people: Cohort, modalities: Iterable[str]) -> Iterator[pl.Series]:
     """A shallow sample misses rare features, even as shares. Fractions say nothing of depth."""
-    read = people.locate(study.inputs).values()
-    for modality in (name for name in people.info.counts if name in read):
+    for modality in modalities:
         total = people.select(modality).cast(pl.Float64).fill_nan(None).sum_horizontal()
         if (total == total.round()).all():
             yield total.alias(f"depth of {modality}")

@@ -1,18 +1,18 @@
-"""The chance of still being followed, whose inverse is a sample's weight at a horizon."""
+"""The censoring distribution behind inverse probability of censoring weights (IPCW)."""
 
 import numpy as np
 
 _MOST_STRATA = 20
 _LEAST_IN_A_STRATUM = 50
 _LEAST_FOLLOWED = 5
-"""To the horizon, in each stratum: they stand in for those of it who were censored."""
+"""Followed to the horizon in each stratum, so that the weights stay bounded (positivity)."""
 _CLEAR_Z = 2.576  # p < 0.01
 
 
 def chance_followed(years: np.ndarray, is_lost: np.ndarray, strata: np.ndarray) -> np.ndarray:
     """Each sample's reverse Kaplan-Meier estimate within its stratum, just before its own time.
 
-    Someone who is lost at the very moment of an event has outlasted it.
+    At tied times, events come before censoring.
     """
     from sksurv.nonparametric import kaplan_meier_estimator
 
@@ -25,7 +25,7 @@ def chance_followed(years: np.ndarray, is_lost: np.ndarray, strata: np.ndarray) 
 
 
 def risk_strata(risk: np.ndarray, is_followed: np.ndarray) -> np.ndarray:
-    """Groups of like risk, numbered from the highest. `is_followed` is to the horizon."""
+    """Strata of predicted risk, numbered from the highest. `is_followed` is to the horizon."""
     order = np.argsort(-risk)
     ranked, followed = -risk[order], np.append(0, np.cumsum(is_followed[order]))
     size = max(_LEAST_IN_A_STRATUM, len(risk) // _MOST_STRATA)
@@ -41,7 +41,7 @@ def risk_strata(risk: np.ndarray, is_followed: np.ndarray) -> np.ndarray:
 def follows_risk(
     years: np.ndarray, is_lost: np.ndarray, risk: np.ndarray, person: np.ndarray
 ) -> bool:
-    """Whether people are lost sooner or later according to their risk.
+    """Whether censoring depends on predicted risk (informative censoring).
 
     It is a Cox model's score test, with the larger of two variances: the model's is too small if
     people have several samples, and the robust one is if few are lost.

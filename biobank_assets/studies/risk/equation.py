@@ -7,11 +7,13 @@ import polars as pl
 from scipy.special import exprel
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.stats.boosting import BoostedTrees, Fold
+from biobank_assets.stats.boosting import BoostedTrees, Boosting, Fold
 from biobank_assets.stats.networks import in_chunks
 from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.storable import Storable
 from biobank_assets.studies.risk.event_times import COMPETING, EVENT, EventTimes
+from biobank_assets.survival import fit_cox
+from biobank_assets.survival.outcomes import Outcomes
 
 _STEPS = 40
 _MAX_SD = 5.0
@@ -96,8 +98,6 @@ class HazardFitter:
         return [self._equation(rows, coefs, [h.trees for h in c.hazards]) for c in candidates]
 
     def _cox(self, rows: np.ndarray) -> list[np.ndarray]:
-        from biobank_assets.survival import fit_cox
-
         times = self._times[rows]
         events = times.cause[:, None] == np.array(self._causes)
         names = self._preprocessor.names
@@ -107,16 +107,12 @@ class HazardFitter:
     def _boost(self, cause: int, coef: np.ndarray) -> BoostedTrees:
         """Poisson regression on the Cox model's expected events, so trees learn what it missed."""
         rows, scores = self._fold[0], self._matrix @ coef
-        baseline = efron_baseline(self._times[rows], cause, scores[rows], self._times.years)
-        offset = np.log(np.maximum(baseline, 1e-12)) + scores
-        [trees] = BoostedTrees.cross_validate(
-            _TREES | {"seed": self._seed},
-            self._matrix,
-            self._times.cause == cause,
-            [self._fold],
-            offset,
+        baseline = cause_specific_baseline(
+            self._times[rows], cause, scores[rows], self._times.years
         )
-        return trees
+        offset = np.log(np.maximum(baseline, 1e-12)) + scores
+        boosting = Boosting(_TREES | {"seed": self._seed}, self._matrix)
+        return boosting.stop_early(self._times.cause == cause, [self._fold], offset)[0][0]
 
     def _equation(
         self, rows: np.ndarray, coefs: Sequence[np.ndarray], trees: Sequence[BoostedTrees | None]
@@ -124,7 +120,9 @@ class HazardFitter:
         hazards, matrix, grid = [], self._matrix[rows], time_grid(self._horizons)
         for cause, coef, correction in zip(self._causes, coefs, trees, strict=True):
             scores = _scores(matrix, coef, correction)
-            steps = np.diff(efron_baseline(self._times[rows], cause, scores, grid), prepend=0)
+            steps = np.diff(
+                cause_specific_baseline(self._times[rows], cause, scores, grid), prepend=0
+            )
             hazards.append(Hazard(coef=coef, trees=correction, baseline=steps))
         return Equation(
             preprocessor=self._preprocessor, hazards=tuple(hazards), horizons=self._horizons
@@ -144,20 +142,15 @@ def cumulative_incidence(ratios: np.ndarray, baselines: np.ndarray) -> np.ndarra
     return np.minimum(np.cumsum(in_step, axis=1), 1)
 
 
-def efron_baseline(
+def cause_specific_baseline(
     times: EventTimes, cause: int, scores: np.ndarray, years: np.ndarray
 ) -> np.ndarray:
     """The cause's cumulative hazard at the given times, for a score of zero."""
-    from biobank_assets.survival.outcomes import Outcomes
+    from biobank_assets.survival.likelihood import baseline_hazard
     from biobank_assets.survival.risk_sets import RiskSets
 
     sets = RiskSets.of(Outcomes.checked(len(times), times.years, times.cause == cause), 0)
-    ratios, step = np.exp(scores), sets.event_steps
-    at_risk = sets.at_risk(np.bincount(sets.slots, ratios, sets.slot_count))[step]
-    tied = np.bincount(step, ratios[sets.event_rows])[step]
-    gone = (np.arange(sets.events) - sets.first_event[step]) / sets.ties[step]
-    totals = np.append(0.0, np.cumsum(1 / (at_risk - gone * tied)))
-    return totals[sets.times[step].searchsorted(years, "right")]
+    return baseline_hazard(sets, scores, years)
 
 
 def _matrix(preprocessor: Preprocessor, inputs: pl.DataFrame) -> np.ndarray:

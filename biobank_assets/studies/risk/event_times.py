@@ -1,4 +1,4 @@
-"""What happened to people after their samples, and what is known of it at a horizon."""
+"""Competing-risks follow-up, and the binary outcome that it gives at a horizon."""
 
 from dataclasses import dataclass
 
@@ -13,15 +13,14 @@ CENSORED, EVENT, COMPETING = 0, 1, 2
 
 @dataclass(frozen=True)
 class HorizonOutcome:
-    """The question of whether the event happens within some years."""
+    """Whether the event happens within a horizon, with weights for censoring."""
 
     is_case: np.ndarray
     weights: np.ndarray
-    """The inverse of the chance of being followed long enough to tell. Zero for those censored
-    earlier, whose share passes to the people still followed."""
+    """Inverse probability of censoring weights (IPCW). Zero for those censored earlier."""
     person: np.ndarray
     strata: int = 1
-    """The number of groups of like risk within which that chance was estimated."""
+    """The number of risk strata within which censoring was estimated."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class EventTimes:
         return gate({"events": counts["events"], "non-events": counts["non_events"]}, minimum)
 
     def at(self, horizon: float, risk: np.ndarray | None = None) -> HorizonOutcome:
-        """Where censoring follows the held-out `risk`, people stand in only for their like."""
+        """IPCW, stratified by the held-out `risk` if censoring depends on it."""
         seen = self.until(horizon)
         is_followed = self.years >= horizon
         is_lost = (seen.cause == CENSORED) & ~is_followed

@@ -1,4 +1,4 @@
-"""What a person's visits so far say, beyond the latest: the inputs of the temporal model."""
+"""Longitudinal summaries of a person's visits so far: the inputs of the temporal model."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from biobank_assets.storable import Storable
 PERSON = "person_id"
 
 _TREND_PRIOR = 1.0
-"""Added to the times' sum of squares, so that visits close together give no wild trend."""
+"""A ridge penalty on the least-squares slope, for visits that lie close together."""
 
 
 class History(Storable):

@@ -1,4 +1,4 @@
-"""How good risks are at a horizon. Every figure is weighted for censoring.
+"""Discrimination, calibration and the Brier score at a horizon, all with IPCW.
 
 Those with a competing event are known not to be cases. Intervals treat a person as the unit and
 the censoring weights as fixed, which makes them slightly wide.
@@ -11,12 +11,12 @@ import numpy as np
 from scipy.special import expit, logit
 
 from biobank_assets.stats.discrimination import areas
+from biobank_assets.stats.summaries import calibration_bins, mean_with_influence
 from biobank_assets.studies.risk.event_times import HorizonOutcome
 
 _Z = 1.959964
 _LEAST_RISK = 1e-6
 _NEWTON_STEPS = 50
-_BINS = 10
 
 
 class Estimate(NamedTuple):
@@ -35,7 +35,7 @@ UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 def mean(horizon: HorizonOutcome, values: np.ndarray) -> Estimate:
     """The mean that the values would have if nobody were censored."""
-    value, influence = _weighted_mean(horizon, values)
+    value, influence = mean_with_influence(values, horizon.weights)
     margin = _margin(horizon, influence)
     return Estimate(value, value - margin, value + margin)
 
@@ -47,7 +47,7 @@ def squared_errors(horizon: HorizonOutcome, risk: np.ndarray) -> np.ndarray:
 
 def observed(horizon: HorizonOutcome) -> Estimate:
     """The risk of the event. It is the mean of the Aalen-Johansen estimates of the strata."""
-    value, influence = _weighted_mean(horizon, horizon.is_case)
+    value, influence = mean_with_influence(horizon.is_case, horizon.weights)
     if not 0 < value < 1:
         return Estimate(value, np.nan, np.nan)
     margin = _margin(horizon, influence) / (value * (1 - value))
@@ -55,7 +55,7 @@ def observed(horizon: HorizonOutcome) -> Estimate:
 
 
 def observed_to_expected(horizon: HorizonOutcome, risk: np.ndarray) -> Estimate:
-    value, influence = _weighted_mean(horizon, horizon.is_case)
+    value, influence = mean_with_influence(horizon.is_case, horizon.weights)
     if not (value > 0 and risk.any()):
         return UNKNOWN
     factor = np.exp(_margin(horizon, influence / value - (risk - risk.mean()) / risk.sum()))
@@ -66,7 +66,7 @@ def observed_to_expected(horizon: HorizonOutcome, risk: np.ndarray) -> Estimate:
 def calibration_slope(horizon: HorizonOutcome, risk: np.ndarray) -> Estimate:
     """The slope of a logistic regression of the outcome on the log odds of the risk."""
     odds = logit(np.clip(risk, _LEAST_RISK, 1 - _LEAST_RISK))
-    share, _ = _weighted_mean(horizon, horizon.is_case)
+    share, _ = mean_with_influence(horizon.is_case, horizon.weights)
     if not 0 < share < 1 or np.ptp(odds) == 0:
         return UNKNOWN
     design = np.stack([np.ones(len(odds)), (odds - odds.mean()) / odds.std()])
@@ -87,16 +87,9 @@ def calibration_slope(horizon: HorizonOutcome, risk: np.ndarray) -> Estimate:
 
 def calibration_curve(horizon: HorizonOutcome, risk: np.ndarray) -> Iterator[dict[str, float]]:
     """The columns of `risk.calibration`, for each tenth of the risks."""
-    tenth = np.quantile(risk, np.arange(1, _BINS) / _BINS).searchsorted(risk)
-    for index in np.unique(tenth):
-        rows = tenth == index
+    for rows, point in calibration_bins(risk, by_decile=True):
         alike = HorizonOutcome(horizon.is_case[rows], horizon.weights[rows], horizon.person[rows])
-        point = {
-            "bin": index + 1,
-            "n": len(np.unique(alike.person)),
-            "predicted": risk[rows].mean(),
-        }
-        yield point | observed(alike).columns("observed")
+        yield point | {"n": len(np.unique(alike.person))} | observed(alike).columns("observed")
 
 
 def areas_within_folds(
@@ -116,14 +109,6 @@ def areas_within_folds(
         with np.errstate(invalid="ignore"):
             averaged[name] = np.nansum(values * shares, axis=0) / shares.sum(axis=0)
     return averaged
-
-
-def _weighted_mean(horizon: HorizonOutcome, values: np.ndarray) -> tuple[float, np.ndarray]:
-    """With each row's influence on it."""
-    with np.errstate(invalid="ignore"):
-        shares = horizon.weights / horizon.weights.sum()
-    value = float(shares @ values)
-    return value, shares * (values - value)
 
 
 def _margin(horizon: HorizonOutcome, influence: np.ndarray) -> float:

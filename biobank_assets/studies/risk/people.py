@@ -1,6 +1,6 @@
-"""The samples of a study, each a moment from which to predict, and the course after each."""
+"""The landmark samples of a study, and the time from each to its first event."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,16 +8,17 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import DAYS_PER_YEAR
-from biobank_assets.cohort.guard import model_inputs, refuse_outcome_names
+from biobank_assets.cohort.guard import refuse_outcome_names
 from biobank_assets.cohort.population import covariate_names, outcome_names, population
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.study import Endpoints
-from biobank_assets.stats.preprocess import has_enough_inputs
 from biobank_assets.storable import Storable
 from biobank_assets.studies.card import Input, describe_inputs
 from biobank_assets.studies.risk.event_times import CENSORED, COMPETING, EVENT, EventTimes
 from biobank_assets.studies.risk.history import PERSON, History, history_of
 from biobank_assets.studies.risk.settings import MIN_EVENTS, RiskStudy
+from biobank_assets.studies.samples import Selection
+from biobank_assets.survival.endpoints import follow_up
 
 _SAME_DAY_YEARS = 1.5 / DAYS_PER_YEAR
 
@@ -75,8 +76,9 @@ class AtRiskSamples:
         return AtRiskSamples(self.rows[at], self.times[at], self.inputs[at], histories)
 
 
-def extract(cohort: Cohort, study: RiskStudy) -> tuple[RiskData, int]:
-    """With the number of samples left out for lacking over half the inputs."""
+def extract(
+    cohort: Cohort, study: RiskStudy, notice: Callable[[str], None] = lambda text: None
+) -> RiskData:
     diseases = outcome_names(cohort, study)
     if not diseases:
         raise BiobankError(f"Cohort {cohort.name!r} has no outcomes to predict. Add `outcomes`.")
@@ -85,35 +87,28 @@ def extract(cohort: Cohort, study: RiskStudy) -> tuple[RiskData, int]:
     competing = outcome_names(cohort, study.model_copy(update={"outcomes": named}))
 
     followed = population(cohort, study.where, study.releases, followed=True)
-    people = followed.filter(has_enough_inputs(followed.select(study.inputs)))
-    lacking = len(followed) - len(people)
-    if len(people) == 0:
-        raise BiobankError(
-            f"Nobody followed in cohort {cohort.name!r} has half of the inputs. Choose others."
-        )
-    visits = people.samples.unique([PERSON, "visit"], keep="first", maintain_order=True)
-    people = replace(people, samples=visits.sort(PERSON, "visit"))
-
-    covariates = covariate_names(people, study)
-    inputs = model_inputs(people, [*covariates, *study.inputs])
+    covariates = covariate_names(followed, study)
+    chosen = Selection.of(followed, study.inputs, covariates, notice=notice)
+    visits = chosen.people.samples.with_row_index().unique([PERSON, "visit"], keep="first")
+    order = visits.sort(PERSON, "visit")["index"]
+    people, inputs = replace(followed, samples=chosen.people.samples[order]), chosen.inputs[order]
     refuse_outcome_names(people, inputs.columns, [*diseases, *competing])
     fixed = people.locate(people.with_companions(covariates))
     tracked = [c.name for c in inputs if c.dtype.is_numeric() and c.name not in fixed]
     layout = RiskSchema(
         inputs=describe_inputs(inputs, cohort.info.units),
-        required=tuple(people.locate(study.inputs)),
+        required=chosen.required,
         history=history_of(people.samples, tracked, MIN_EVENTS),
         competing=tuple(competing),
         is_enriched=cohort.info.is_enriched,
     )
     rows = people.samples.select("sample_id", PERSON, "release", "visit", "visit_years")
-    return RiskData(rows, inputs, _event_times(people, diseases, competing, study), layout), lacking
+    return RiskData(rows, inputs, _event_times(people, diseases, competing, study), layout)
 
 
 def _event_times(
     people: Cohort, diseases: Sequence[str], competing: Sequence[str], study: RiskStudy
 ) -> pl.DataFrame:
-    from biobank_assets.survival.endpoints import follow_up
 
     names = sorted({*diseases, *competing})
     followed = follow_up(people, names, study.endpoint_rules)

@@ -5,13 +5,7 @@ from collections.abc import Iterator
 from biobank_assets.report.methods import endpoint_methods
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import (
-    estimate,
-    in_full,
-    named,
-    out_of,
-    percent,
-)
+from biobank_assets.report.wording import estimate, in_full, named, out_of, percent
 from biobank_assets.studies.risk.figures import DISCRIMINATION, FIGURES
 from biobank_assets.studies.risk.settings import RiskStudy
 

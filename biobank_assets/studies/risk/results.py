@@ -79,7 +79,7 @@ class RiskTables:
             equation=final.equations[final.selected] if final else None,
         )
 
-    def tables(self, study: str) -> dict[Table, pl.DataFrame]:
+    def tables(self) -> dict[Table, pl.DataFrame]:
         rows = {
             tables.HORIZONS: self._horizons(),
             tables.RELEASES: self._releases(),
@@ -89,7 +89,7 @@ class RiskTables:
             tables.INCIDENCE: self._incidence(),
             tables.IMPORTANCES: self._importances(),
         }
-        key = {"study": study, "disease": self.disease, "is_enriched": self.layout.is_enriched}
+        key = {"disease": self.disease, "is_enriched": self.layout.is_enriched}
         frames = {table: table.from_rows(key | row for row in rows[table]) for table in rows}
         named = {column: pl.lit(value) for column, value in key.items()}
         predictions = [frame.with_columns(**named) for frame in self._predictions()]

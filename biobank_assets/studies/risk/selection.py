@@ -21,7 +21,7 @@ CALIBRATED = 0.9, 1.1
 
 
 class Standing(NamedTuple):
-    """A candidate's figures on the validation rows. The least wins."""
+    """A candidate's validation figures, in order of priority. Lower is better."""
 
     is_barred: bool
     miscalibration: float
@@ -66,7 +66,7 @@ class Candidates:
 def shared_outcomes(
     times: EventTimes, horizons: Sequence[float], risks: Mapping[str, np.ndarray]
 ) -> list[HorizonOutcome]:
-    """Every model is judged with the same weights. They rest on the risks of the fullest model."""
+    """All models share the censoring weights, stratified by the risks of the richest model."""
     fullest = risks[TEMPORAL if TEMPORAL in risks else LIGHTGBM]
     return [times.at(horizon, risk) for horizon, risk in zip(horizons, fullest.T, strict=True)]
 

@@ -3,18 +3,18 @@
 from functools import partial
 
 from biobank_assets.cohort.stored import cohort_need, read_cohort
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Outputs, Slices, Step
+from biobank_assets.engine import Need, Outputs, Project, Slices, Step, StepContext
+from biobank_assets.engine.parallel import fit_all
 from biobank_assets.studies.risk import tables
+from biobank_assets.studies.risk.people import AtRiskSamples, RiskData, RiskSchema, extract
 from biobank_assets.studies.risk.settings import RiskStudy
 
 
 def steps(project: Project, name: str, study: RiskStudy) -> list[Step]:
     samples = Step(
         f"studies/{name}/samples",
-        "The samples that are followed, their inputs, and the course of each outcome after them.",
-        partial(_extract, name, study),
+        "The samples that are followed, their inputs, and the time to each outcome.",
+        partial(_extract, study),
         needs=(cohort_need(study.cohort, outcomes=True, releases=study.releases),),
         settings=study,
         slices=Slices("event_times", "disease"),
@@ -24,7 +24,7 @@ def steps(project: Project, name: str, study: RiskStudy) -> list[Step]:
     horizons = Step(
         f"studies/{name}/horizons",
         "An outcome's risk models, scored on the people and the releases held out.",
-        partial(_evaluate, name, of_one_outcome, samples.name),
+        partial(_evaluate, of_one_outcome, samples.name),
         needs=(Need(samples.name),),
         settings=of_one_outcome,
         tables=tables.BY_DISEASE,
@@ -40,24 +40,18 @@ def steps(project: Project, name: str, study: RiskStudy) -> list[Step]:
     return [samples, horizons, model]
 
 
-def _extract(name: str, study: RiskStudy, context: StepContext) -> Outputs:
-    from biobank_assets.studies.risk.people import extract
-
-    found, lacking = extract(read_cohort(context, study.cohort), study)
-    if lacking:
-        context.notice(f"{name}: {lacking:,} samples lack over half the inputs, and are left out.")
+def _extract(study: RiskStudy, context: StepContext) -> Outputs:
+    found = extract(read_cohort(context, study.cohort), study, context.notice)
     if not found.layout.competing and study.competing is None:
         context.notice(
-            f"{name}: the cohort has no death outcome, so the risks are as if nobody died first. "
+            "the cohort has no death outcome, so the risks are as if nobody died first. "
             "Name it in `competing`, or confirm that there is none with `competing: []`."
         )
     return vars(found)
 
 
-def _evaluate(name: str, study: RiskStudy, samples_step: str, context: StepContext) -> Outputs:
-    from biobank_assets.engine.parallel import fit_all
+def _evaluate(study: RiskStudy, samples_step: str, context: StepContext) -> Outputs:
     from biobank_assets.studies.risk.evaluation import CrossFitPlan
-    from biobank_assets.studies.risk.people import AtRiskSamples, RiskData, RiskSchema
     from biobank_assets.studies.risk.results import RiskTables
 
     layout = context.model(samples_step, RiskSchema, "layout")
@@ -68,13 +62,12 @@ def _evaluate(name: str, study: RiskStudy, samples_step: str, context: StepConte
         AtRiskSamples.of(RiskData(rows, inputs, event_times, layout), context.partition), study
     )
     results = RiskTables(context.partition, plan, fit_all(context, plan.run, plan.trials), layout)
-    return {"model": results.model, **results.tables(name)}
+    return {"model": results.model, **results.tables()}
 
 
 def _assemble(
     study: RiskStudy, samples_step: str, horizons_step: str, context: StepContext
 ) -> Outputs:
-    from biobank_assets.studies.risk.people import RiskSchema
     from biobank_assets.studies.risk.risk_model import DiseaseModel, RiskModel
 
     diseases = context.partitions_of(horizons_step)

@@ -24,7 +24,7 @@ _Rows = Iterator[tuple[Table, dict[str, Any]]]
 
 
 def study_exposures(
-    name: str, cohort: Cohort, study: SurvivalStudy, progress: Callable[[int, int], None]
+    cohort: Cohort, study: SurvivalStudy, progress: Callable[[int, int], None]
 ) -> dict[Table, pl.DataFrame]:
     """All of an exposure's models of a disease are fitted on the same people."""
     diseases = outcome_names(cohort, study)
@@ -37,7 +37,7 @@ def study_exposures(
         followed = DiseaseFollowUp(own, flow, disease, study.endpoint_rules)
         for exposure in variables.exposures:
             for table, row in _analyse(study, variables, followed, exposure):
-                rows[table].append({"study": name, "disease": disease, "exposure": exposure} | row)
+                rows[table].append({"disease": disease, "exposure": exposure} | row)
         progress(done, len(diseases))
     return {table: table.from_rows(rows[table]) for table in rows}
 

@@ -6,12 +6,13 @@ from functools import partial
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.guard import model_inputs
+from biobank_assets.cohort.population import covariate_names, is_earliest, population
 from biobank_assets.cohort.stored import cohort_need, read_cohort
-from biobank_assets.engine.context import StepContext
+from biobank_assets.engine import Outputs, Project, Step, StepContext
 from biobank_assets.engine.fingerprints import digest
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Outputs, Step
 from biobank_assets.errors import BiobankError
+from biobank_assets.stats.preprocess import has_enough_inputs
 from biobank_assets.studies.survival.settings import HazardRatioSettings, SurvivalStudy
 from biobank_assets.studies.survival.tables import BASELINE, EXCLUSIONS, HAZARD_RATIOS
 from biobank_assets.survival.plan import Analytes, Arm, Comparison
@@ -25,7 +26,7 @@ def steps(project: Project, name: str, study: SurvivalStudy) -> list[Step]:
     exposures = Step(
         f"studies/{name}/exposures",
         "The flow of exclusions, the baseline table and the hazard ratios of each exposure.",
-        partial(_study_exposures, name, study),
+        partial(_study_exposures, study),
         needs=(cohort,),
         settings=study,
         tables=(EXCLUSIONS, BASELINE, HAZARD_RATIOS),
@@ -37,7 +38,7 @@ def steps(project: Project, name: str, study: SurvivalStudy) -> list[Step]:
     features = Step(
         name=f"studies/{name}/features",
         description="The people to scan, with their features and outcomes.",
-        compute=partial(_features, name, study),
+        compute=partial(_features, study),
         needs=(cohort,),
         settings=(own, list(study.arms.items())),
         slices=SCAN_SLICES,
@@ -49,10 +50,7 @@ def steps(project: Project, name: str, study: SurvivalStudy) -> list[Step]:
     ]
 
 
-def _features(name: str, study: SurvivalStudy, context: StepContext) -> Outputs:
-    from biobank_assets.cohort.guard import model_inputs
-    from biobank_assets.cohort.population import covariate_names, population
-
+def _features(study: SurvivalStudy, context: StepContext) -> Outputs:
     cohort = population(
         read_cohort(context, study.cohort), study.where, study.releases, followed=True
     )
@@ -64,7 +62,7 @@ def _features(name: str, study: SurvivalStudy, context: StepContext) -> Outputs:
         arms.append(Arm(arm=arm, blocks=(_COVARIATES, *parts)))
     analytes = _numbers(model_inputs(cohort, _analyte_names(study)), besides=covariates)
 
-    keep = _comparable(name, cohort, arms, blocks, context)
+    keep = _comparable(cohort, arms, blocks, context)
     return scan_outputs(
         cohort.filter(keep),
         study,
@@ -97,23 +95,19 @@ def _numbers(frame: pl.DataFrame, besides: pl.DataFrame) -> pl.DataFrame:
 
 
 def _comparable(
-    name: str,
     cohort: Cohort,
     arms: list[Arm],
     blocks: Mapping[str, pl.DataFrame],
     context: StepContext,
 ) -> pl.Series:
     """Each person's first sample that has at least half of every modality that an arm uses."""
-    from biobank_assets.cohort.population import is_earliest
-    from biobank_assets.stats.preprocess import has_enough_inputs
-
     is_usable = pl.repeat(True, len(cohort), eager=True)
     for block in dict.fromkeys(block for arm in arms for block in arm.blocks[1:]):
         has_block = has_enough_inputs(blocks[block])
         if lacking := (is_usable & ~has_block).sum():
             modality = block.rpartition(" ")[0]
             context.notice(
-                f"{name}: {lacking:,} samples lack over half of {modality}, and leave every arm."
+                f"{lacking:,} samples lack over half of {modality}, and leave every arm."
             )
         is_usable &= has_block
     if not is_usable.any():
@@ -128,8 +122,8 @@ def _kept(frame: pl.DataFrame, keep: pl.Series) -> pl.DataFrame:
     return frame.filter(keep) if frame.width else frame
 
 
-def _study_exposures(name: str, study: SurvivalStudy, context: StepContext) -> Outputs:
+def _study_exposures(study: SurvivalStudy, context: StepContext) -> Outputs:
     from biobank_assets.studies.survival.exposures import study_exposures
 
     progress = partial(context.progress, unit="diseases")
-    return study_exposures(name, read_cohort(context, study.cohort), study, progress)
+    return study_exposures(read_cohort(context, study.cohort), study, progress)

@@ -98,7 +98,9 @@ def _within(
     masks: Mapping[str, NDArray[np.bool_]],
     errors: Matrix | None,
 ) -> pl.DataFrame:
-    analytes = pl.DataFrame({"analyte": scales.analytes, "scale": [s.kind for s in scales.scales]})
+    analytes = pl.DataFrame(
+        {"analyte": scales.analytes, "scale": [s.transformation for s in scales.scales]}
+    )
     parts = (
         analytes.hstack(accuracy(measured[rows], predicted[rows], errors)).with_columns(
             subgroup=pl.lit(name)

@@ -1,14 +1,17 @@
-"""The linear start of `lightgbm`: ridge regression that shares strength across analytes.
+"""The linear start of `lightgbm`: multi-task ridge regression with reduced-rank terms.
 
 A first fit finds the few directions of the inputs that predict the panel as a whole. Their
 products, and the squares of the inputs, then join the inputs for a second. Analytes too noisy to
 reveal alone which inputs matter, or how they curve, can so use what the panel reveals together.
 """
 
+from functools import partial
 from typing import Self
 
 import numpy as np
 
+from biobank_assets.stats import ridge
+from biobank_assets.stats.pca import PrincipalAxes
 from biobank_assets.storable import Storable
 from biobank_assets.studies.transfer.method import Matrix
 
@@ -53,71 +56,37 @@ class LinearStart(Storable):
         return _terms(features, features @ self.directions) @ self.weights + self.intercept
 
 
-def principal_axes(centred: Matrix) -> tuple[Matrix, Matrix]:
-    """The sums of squares along a matrix's principal axes, largest first, and those axes."""
-    is_tall = centred.shape[0] >= centred.shape[1]
-    squares, vectors = np.linalg.eigh(centred.T @ centred if is_tall else centred @ centred.T)
-    keep = np.flatnonzero(squares > 1e-10 * squares.max(initial=1e-10))[::-1]
-    squares, vectors = squares[keep], vectors[:, keep]
-    return squares, vectors if is_tall else centred.T @ vectors / np.sqrt(squares)
-
-
 def _regress(design: Matrix, targets: Matrix) -> tuple[Matrix, Matrix, Matrix]:
-    """Ridge and, given enough rows, ridge again: gentler on the terms that the targets leant on."""
-    weights, intercept, residuals = _Ridge(design).solve(targets)
+    """Adaptive ridge: given enough rows, a second fit penalises the relevant terms less."""
+    weights, intercept, residuals = _ridge(design, targets)
     use = (weights**2).sum(axis=1)
     if len(design) < _ROWS_FOR_EACH_TERM * len(use) or not use.any():
         return weights, intercept, residuals
     relevance = np.sqrt(use / use.mean() + _LEAST_RELEVANCE)
-    weights, intercept, residuals = _Ridge(design * relevance).solve(targets)
+    weights, intercept, residuals = _ridge(design * relevance, targets)
     return weights * relevance[:, None], intercept, residuals
 
 
-class _Ridge:
-    """Ridge regressions on one design, each with the penalty of greatest marginal likelihood."""
+def _ridge(design: Matrix, targets: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    """Weights, intercepts and leave-one-out residuals.
 
-    def __init__(self, design: Matrix) -> None:
-        self.centre = design.mean(axis=0)
-        self.squares, self.axes = principal_axes(design - self.centre)
-        self.basis = (design - self.centre) @ self.axes / np.sqrt(self.squares)
-
-    def solve(self, targets: Matrix) -> tuple[Matrix, Matrix, Matrix]:
-        """Weights, intercepts and leave-one-out residuals.
-
-        They are the mean of two fits: of each target alone, and of the targets' principal axes.
-        """
-        means = targets.mean(axis=0)
-        centred = targets - means
-        weights, residuals = self._each(centred)
-        _, rotation = principal_axes(centred)
-        shared_weights, shared_residuals = self._each(centred @ rotation)
-        weights = (weights + shared_weights @ rotation.T) / 2
-        residuals = (residuals + shared_residuals @ rotation.T) / 2
-        return weights, means - self.centre @ weights, residuals
-
-    def _each(self, centred: Matrix) -> tuple[Matrix, Matrix]:
-        rows = len(centred)
-        along = self.basis.T @ centred
-        kept = self.squares / (self.squares + rows * _PENALTIES[:, None])
-        unexplained = (centred**2).sum(axis=0) - kept @ along**2
-        deviance = (rows - 1) * np.log(unexplained.clip(min=1e-12))
-        deviance -= np.log1p(-kept).sum(axis=1, keepdims=True)
-        best = kept[deviance.argmin(axis=0)].T
-        leverage = 1 / rows + self.basis**2 @ best
-        weights = self.axes @ (best * along / np.sqrt(self.squares)[:, None])
-        return weights, (centred - self.basis @ (best * along)) / (1 - leverage)
+    They are the mean of two fits: of each target alone, and of the targets' principal axes.
+    """
+    axes, outputs = PrincipalAxes.fit(design), PrincipalAxes.fit(targets)
+    fit = partial(ridge.fit_by_evidence, axes, axes.project(design), penalties=_PENALTIES)
+    both = zip(fit(targets - outputs.centre), fit(outputs.project(targets)), strict=True)
+    weights, residuals = ((alone + shared @ outputs.directions.T) / 2 for alone, shared in both)
+    return weights, outputs.centre - axes.centre @ weights, residuals
 
 
 def _leading_directions(
     features: Matrix, weights: Matrix, predicted: Matrix
 ) -> tuple[Matrix, Matrix]:
     """Directions of the features, and the leave-one-out score of each row along them."""
-    centred = predicted - predicted.mean(axis=0)
-    squares, axes = principal_axes(centred)
-    squares, axes = squares[:_DIRECTIONS], axes[:, :_DIRECTIONS]
+    pca = PrincipalAxes.fit(predicted, _DIRECTIONS)
     # The first direction gets an SD of 1, and the weaker ones a little less.
-    axes = axes * (squares / squares[:1]) ** (1 / 8) / np.sqrt(squares / len(features))
-    return weights @ axes, centred @ axes + features.mean(axis=0) @ weights @ axes
+    axes = pca.whitening() * (pca.variances / pca.variances[:1]) ** (1 / 8)
+    return weights @ axes, (predicted - pca.centre + features.mean(axis=0) @ weights) @ axes
 
 
 def _terms(features: Matrix, scores: Matrix) -> Matrix:

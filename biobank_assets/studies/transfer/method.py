@@ -49,7 +49,7 @@ class Pairs:
         )
 
     def mismatched(self, seed: int) -> "Pairs":
-        """The control: each sample's inputs beside the panel of another."""
+        """The permutation control: each sample's inputs beside the panel of another."""
         return replace(self, panel=np.random.default_rng(seed).permutation(self.panel))
 
 
@@ -70,7 +70,7 @@ class FitContext:
 
 @dataclass(frozen=True)
 class Carried:
-    """What a model makes of some samples' inputs."""
+    """A model's predictions for some samples."""
 
     panel: Matrix
     """Every analyte, on the scale of `Pairs.panel`."""

@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.linalg import hadamard
 
-from biobank_assets.studies.transfer.alignment.space import Axes
+from biobank_assets.stats.pca import PrincipalAxes
 
 WIDEST = 256
 
@@ -18,8 +18,7 @@ def narrowed(panel: pl.DataFrame, is_training: NDArray[np.bool_]) -> pl.DataFram
     """
     if min(panel.width, is_training.sum()) <= WIDEST:
         return panel
-    training = _filled(panel.filter(is_training))
-    directions = Axes.of(training - training.mean(axis=0), WIDEST).directions
+    directions = PrincipalAxes.fit(_filled(panel.filter(is_training)), WIDEST).directions
     weights = (
         directions @ hadamard(WIDEST, np.float32)[: directions.shape[1]] / np.float32(WIDEST**0.5)
     )

@@ -154,8 +154,8 @@ def _methods(results: PublishedResults, name: str, study: TransferStudy) -> Iter
     )
     how = in_full([f"{_METHODS[method]} ({method})" for method in study.methods])
     yield (
-        f"The panel ({in_full(study.panel)}) was learnt from the inputs ({in_full(study.inputs)}) in "
-        f"{study.source}{releases}{where} by {how}, and imputed in {study.target}."
+        f"The panel ({in_full(study.panel)}) was learnt from the inputs ({in_full(study.inputs)}) "
+        f"in {study.source}{releases}{where} by {how}, and imputed in {study.target}."
     )
     if study.test_releases:
         tested = in_full(study.test_releases)
@@ -179,7 +179,7 @@ def _methods(results: PublishedResults, name: str, study: TransferStudy) -> Iter
 
 def _tally(results: PublishedResults) -> str:
     rows = results.rows(
-        "SELECT count(*) AS n, verdict FROM marts.verdicts GROUP BY 2 ORDER BY 1 DESC, 2"
+        "SELECT verdict, count(*) AS n FROM marts.verdicts GROUP BY 1 ORDER BY n DESC, 1"
     )
     counts = ", ".join(f"{row['n']} {row['verdict']}" for row in rows)
     return counts and f"Does the imputed panel help? By study, disease and method: {counts}."

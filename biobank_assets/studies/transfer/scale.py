@@ -6,20 +6,14 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.stats.preprocess import LOG_ABOVE_SKEWNESS
+from biobank_assets.stats.scale import LogZScore, log_floor
 from biobank_assets.storable import Storable
 from biobank_assets.studies.transfer.method import Matrix
 from biobank_assets.studies.transfer.settings import Scale
 
 
-class AnalyteScale(Storable):
-    """An optional logarithm, then mean 0 and SD 1, as in the training rows."""
-
+class AnalyteScale(LogZScore):
     name: str
-    log_floor: float | None
-    """If set, values are raised to at least this and then logged, so zero is below detection."""
-    mean: float
-    sd: float
     low: float
     high: float
     """The standardised range of the training values, which no imputed value leaves."""
@@ -27,7 +21,7 @@ class AnalyteScale(Storable):
     @classmethod
     def fit(cls, measured: pl.Series, scale: Scale) -> Self:
         present = measured.cast(pl.Float64).drop_nans().drop_nulls()
-        values, floor = present.to_numpy(), None
+        values = present.to_numpy()
         if present.n_unique() < 2:
             raise BiobankError(f"{measured.name!r} is constant, so it cannot be predicted.")
         if np.isinf(values).any():
@@ -37,29 +31,11 @@ class AnalyteScale(Storable):
                 f"Analyte {measured.name!r} has negative values, so it cannot be logged. "
                 "Set the study's `scale` to auto or linear."
             )
-        is_skewed = values.min() >= 0 and (present.skew() or 0) > LOG_ABOVE_SKEWNESS
-        if scale == "log" or (scale == "auto" and is_skewed):
-            floor = float(values[values > 0].min() / 2)
-            values = np.log(np.maximum(values, floor))
+        floor = None if scale == "linear" else log_floor(present, always=scale == "log")
+        values = LogZScore(log_floor=floor).unscaled(present)
         mean, sd = float(values.mean()), float(values.std())
         low, high = (values.min() - mean) / sd, (values.max() - mean) / sd
         return cls(name=measured.name, log_floor=floor, mean=mean, sd=sd, low=low, high=high)
-
-    @property
-    def kind(self) -> str:
-        return "linear" if self.log_floor is None else "log"
-
-    def standardise(self, measured: pl.Series) -> Matrix:
-        """Values in the analyte's units as z-scores, with NaN for a gap."""
-        values = measured.cast(pl.Float64).to_numpy()
-        if self.log_floor is not None:
-            values = np.log(np.maximum(values, self.log_floor))
-        return (values - self.mean) / self.sd
-
-    def restore(self, scores: Matrix) -> Matrix:
-        """The inverse of `standardise`."""
-        values = scores * self.sd + self.mean
-        return values if self.log_floor is None else np.exp(values)
 
     def shift(self, values: pl.Series, sds: float) -> Matrix:
         """Values in the analyte's units, moved by some SDs on its modelling scale."""

@@ -27,7 +27,7 @@ def shuffled_labels(pairs: Pairs, seed: int) -> Pairs:
 
 
 def agreement(pairs: Pairs, predicted: Matrix, among: NDArray[np.bool_]) -> Matrix:
-    """For each analyte, the rank correlation of its held-out predictions with it, as a z-score.
+    """For each analyte, Spearman's correlation with its held-out predictions, as a z-score.
 
     Ranks are taken within folds, and each person counts once. NaN where nobody can be scored.
     """

@@ -1,4 +1,4 @@
-"""How the training people's inputs vary together: to fill gaps, and to tell who is unlike them."""
+"""A shrunken Gaussian of the inputs: to impute gaps, and to detect outlying samples."""
 
 from typing import Self
 
@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from biobank_assets.stats.pca import PrincipalAxes
 from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.storable import Storable
-from biobank_assets.studies.transfer.linear import principal_axes
 from biobank_assets.studies.transfer.method import Matrix
 
 _SHRINKAGE = 0.3  # added to each variance, so that near-collinear inputs do not decide alone
@@ -26,8 +26,8 @@ class InputDistribution(Storable):
     @classmethod
     def fit(cls, inputs: pl.DataFrame, *, indicators: bool) -> Self:
         preprocessor = Preprocessor.fit(inputs, indicators=indicators)
-        squares, axes = principal_axes(preprocessor.transform(inputs))
-        return cls(preprocessor=preprocessor, axes=axes, variances=squares / inputs.height)
+        pca = PrincipalAxes.fit(preprocessor.transform(inputs), is_centred=True)
+        return cls(preprocessor=preprocessor, axes=pca.directions, variances=pca.variances)
 
     def filled(self, inputs: pl.DataFrame) -> Matrix:
         """The features, with each gap near its expected value given the person's other inputs."""
@@ -49,7 +49,7 @@ class InputDistribution(Storable):
 
 
 class Typicality(Storable):
-    """The distance that 1% of the training people pass while they are held out."""
+    """The 99th percentile of the held-out Mahalanobis distances of the training people."""
 
     spread: InputDistribution
     limit: float

@@ -4,142 +4,119 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from biobank_assets.tables import Column, Table, declare, figure, flag, share, text
 from biobank_assets.tables.common import ANALYTE, COHORT, METHOD, STUDY
-from biobank_assets.tables.declaration import Column, Table
 
 VALIDATION = "validation"
 TARGET = "target"
 
-_SPLIT = Column(
+_SPLIT = text(
     "split",
-    pl.String,
     "`validation` for the training people, each scored by a model fitted without them; else a "
     "release that did not train the model, or `target` for a cohort without releases.",
 )
-_SEX = Column("sex", pl.String, "The people's sex, or `all`.")
-_SCALE = Column("scale", pl.String, "The scale of the figures.", allowed=("log", "linear"))
+_SEX = text("sex", "The people's sex, or `all`.")
+_SCALE = text("scale", "The scale of the figures.", allowed=("log", "linear"))
 _N = Column("n", pl.Int64, "Samples with both a measured and a predicted value.", low=1)
-_R2 = Column(
+_R2 = figure(
     "r2",
-    pl.Float64,
     "One minus the squared error over the variance of these samples; a bias lowers it. "
     "Null under 10 samples.",
-    nullable=True,
     high=1,
 )
-_CORRELATION = Column(
-    "correlation", pl.Float64, "Pearson's r, which ignores a bias.", nullable=True, low=-1, high=1
-)
+_CORRELATION = figure("correlation", "Pearson's r, which ignores a bias.", low=-1, high=1)
 _ACCURACY = (
     _SCALE,
     _N,
     _R2,
     _CORRELATION,
-    Column(
+    share(
         "coverage_90",
-        pl.Float64,
         "The share of measurements inside their 90% prediction interval. The intervals were set "
         "on the validation split as a whole, so only other rows test them.",
         nullable=True,
-        low=0,
-        high=1,
     ),
-    Column("is_kept", pl.Boolean, "Whether the analyte passed validation, and so is imputed."),
+    flag("is_kept", "Whether the analyte passed validation, and so is imputed."),
 )
 
-SCORES = Table(
+SCORES = declare(
     "imputation.scores",
     "One row is the accuracy of an imputed analyte, in one split and sex.",
-    (
-        STUDY,
-        METHOD,
-        ANALYTE,
-        COHORT,
-        _SPLIT,
-        _SEX,
-        *_ACCURACY,
-        Column(
-            "p_value",
-            pl.Float64,
-            "One-sided, against shuffled labels. Only on the rows that decide `is_kept`.",
-            nullable=True,
-            low=0,
-            high=1,
-        ),
-        Column("q_value", pl.Float64, "Adjusted across the analytes.", True, low=0, high=1),
+    STUDY,
+    METHOD,
+    ANALYTE,
+    COHORT,
+    _SPLIT,
+    _SEX,
+    *_ACCURACY,
+    share(
+        "p_value",
+        "One-sided, against shuffled labels. Only on the rows that decide `is_kept`.",
+        nullable=True,
     ),
+    Column("q_value", pl.Float64, "Adjusted across the analytes.", True, low=0, high=1),
     key=("study", "method", "analyte", "cohort", "split", "sex"),
     headline="r2",
 )
-SUBGROUPS = Table(
+SUBGROUPS = declare(
     "imputation.subgroups",
     "One row is the accuracy of an imputed analyte, in one split and one age band or ethnicity.",
-    (
-        STUDY,
-        METHOD,
-        ANALYTE,
-        COHORT,
-        _SPLIT,
-        Column("grouped_by", pl.String, "What defines the group.", allowed=("age", "ethnicity")),
-        Column("subgroup", pl.String, "The age band or the ethnicity."),
-        *_ACCURACY,
-    ),
+    STUDY,
+    METHOD,
+    ANALYTE,
+    COHORT,
+    _SPLIT,
+    text("grouped_by", "What defines the group.", allowed=("age", "ethnicity")),
+    text("subgroup", "The age band or the ethnicity."),
+    *_ACCURACY,
     key=("study", "method", "analyte", "cohort", "split", "grouped_by", "subgroup"),
 )
-LEFT_OUT = Table(
+LEFT_OUT = declare(
     "imputation.left_out",
     "One row is how well a left-out input is predicted from the others, in one split and sex.",
-    (
-        STUDY,
-        METHOD,
-        Column("input", pl.String, "The input that was left out."),
-        Column(
-            "split",
-            pl.String,
-            "`validation` in the source, or `target` for the target's people who did not train.",
-            allowed=(VALIDATION, TARGET),
-        ),
-        _SEX,
-        _SCALE,
-        _N,
-        _R2,
-        _CORRELATION,
+    STUDY,
+    METHOD,
+    text("input", "The input that was left out."),
+    text(
+        "split",
+        "`validation` in the source, or `target` for the target's people who did not train.",
+        allowed=(VALIDATION, TARGET),
     ),
+    _SEX,
+    _SCALE,
+    _N,
+    _R2,
+    _CORRELATION,
     key=("study", "input", "split", "sex"),
 )
-UNSEEN = Table(
+UNSEEN = declare(
     "imputation.unseen",
     "One row is how well a column that the transfer never saw is predicted, in held-out people of "
     "the target.",
-    (
-        STUDY,
-        METHOD,
-        Column("measurement", pl.String, "The target's column that is predicted."),
-        Column(
-            "predictors",
-            pl.String,
-            "The imputed panel alone or, to compare with, the covariates or all the inputs.",
-            allowed=("covariates", "inputs", "imputed"),
-        ),
-        _SEX,
-        _SCALE,
-        _N,
-        _R2,
-        _CORRELATION,
+    STUDY,
+    METHOD,
+    text("measurement", "The target's column that is predicted."),
+    text(
+        "predictors",
+        "The imputed panel alone or, to compare with, the covariates or all the inputs.",
+        allowed=("covariates", "inputs", "imputed"),
     ),
+    _SEX,
+    _SCALE,
+    _N,
+    _R2,
+    _CORRELATION,
     key=("study", "measurement", "predictors", "sex"),
 )
 
-IS_OUT_OF_FOLD = Column(
+IS_OUT_OF_FOLD = flag(
     "is_out_of_fold",
-    pl.Boolean,
     "True if the person trained the model: their values come from a fit without them. Null in a "
     "release that repeats training people under other ids, who therefore cannot be held out.",
     nullable=True,
 )
-IS_UNLIKE_TRAINING = Column(
+IS_UNLIKE_TRAINING = flag(
     "is_unlike_training",
-    pl.Boolean,
     "True if the inputs are more unusual than those of 99% of the training people, so that the "
     "values are an extrapolation. Null for people who lack over half the inputs.",
     nullable=True,

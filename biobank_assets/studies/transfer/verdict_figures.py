@@ -1,16 +1,6 @@
 """Whether the imputed panel helps, and its hazard ratios."""
 
-from biobank_assets.report.charts import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    ORANGE,
-    RED,
-    dots,
-    lines,
-    scatter,
-)
+from biobank_assets.report.charts import BLUE, GREEN, GREY, INK, ORANGE, RED, dots, lines, scatter
 from biobank_assets.report.figure import Figure
 from biobank_assets.survival.figures import C_BY_ARM, DIFFERENCES, EVIDENCE
 

@@ -1,7 +1,79 @@
 """The survival scan, as steps that any kind of study can put after its features."""
 
-from biobank_assets.survival.steps.inputs import SCAN_SLICES, scan_outputs
+from functools import partial
+
+from biobank_assets.engine import Need, Outputs, Step, StepContext
+from biobank_assets.stats.fdr import q_values
+from biobank_assets.survival.steps.arms import CURVES, DIFFERENCES, scan_arms, scan_step
+from biobank_assets.survival.steps.associations import RATIOS, associate_analytes
+from biobank_assets.survival.steps.inputs import (
+    OF_ANALYTES,
+    OF_ARMS,
+    OF_OUTCOMES,
+    SCAN_SLICES,
+    scan_outputs,
+)
 from biobank_assets.survival.steps.models import model_needs, read_models
-from biobank_assets.survival.steps.steps import scan_steps
+from biobank_assets.survival.tables import ASSOCIATIONS, COMPARISONS, LEARNING_CURVES, METRICS
 
 __all__ = ["SCAN_SLICES", "model_needs", "read_models", "scan_outputs", "scan_steps"]
+
+
+def scan_steps(
+    study: str, features: str, *, arms: bool = True, associations: bool = True
+) -> list[Step]:
+    """`features` names the step that gives `scan_outputs`."""
+    return [
+        *(_arm_steps(study, features) if arms else ()),
+        *(_association_steps(study, features) if associations else ()),
+    ]
+
+
+def _arm_steps(study: str, features: str) -> list[Step]:
+    scan = Step(
+        name=scan_step(study),
+        description="Each arm's Cox model of a disease, judged on held-out people.",
+        compute=partial(scan_arms, features),
+        needs=(Need(features, (*OF_OUTCOMES, *OF_ARMS)),),
+        tables=(METRICS,),
+        over=features,
+    )
+    comparisons = Step(
+        name=f"studies/{study}/comparisons",
+        description="The paired differences between arms, with q-values across the diseases.",
+        compute=partial(_comparisons, scan.name),
+        needs=(Need(scan.name, (DIFFERENCES, CURVES), is_partial=True),),
+        tables=(COMPARISONS, LEARNING_CURVES),
+    )
+    return [scan, comparisons]
+
+
+def _association_steps(study: str, features: str) -> list[Step]:
+    associations = Step(
+        name=f"studies/{study}/associations",
+        description="Each analyte's adjusted hazard ratio for a disease.",
+        compute=partial(associate_analytes, features),
+        needs=(Need(features, (*OF_OUTCOMES, *OF_ANALYTES)),),
+        over=features,
+    )
+    ratios = Step(
+        name=f"studies/{study}/hazard_ratios",
+        description="The hazard ratios of all analytes and diseases, with q-values.",
+        compute=partial(_hazard_ratios, associations.name),
+        needs=(Need(associations.name, (RATIOS,), is_partial=True),),
+        tables=(ASSOCIATIONS,),
+    )
+    return [associations, ratios]
+
+
+def _comparisons(scan: str, context: StepContext) -> Outputs:
+    differences = context.frame(scan, DIFFERENCES)
+    return {
+        COMPARISONS: differences.with_columns(q_values("p_value", "family", "metric")),
+        LEARNING_CURVES: context.frame(scan, CURVES),
+    }
+
+
+def _hazard_ratios(associations: str, context: StepContext) -> Outputs:
+    ratios = context.frame(associations, RATIOS)
+    return {ASSOCIATIONS: ratios.with_columns(q_values("p_value", "origin", "method"))}

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.step import Batch, Outputs
+from biobank_assets.engine import Batch, Outputs, StepContext
+from biobank_assets.survival.cox_model import DiseaseModels
+from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.plan import ScanPlan
+from biobank_assets.survival.splits import Preprocessing
 from biobank_assets.survival.steps.batches import for_each_disease, in_batches
 from biobank_assets.survival.steps.inputs import BLOCKS, PEOPLE, PLAN, PREPROCESSING, parted
 from biobank_assets.survival.tables import COMPARISONS, LEARNING_CURVES, METRICS
 from biobank_assets.threads import cores, map_threads
 
 if TYPE_CHECKING:
-    from biobank_assets.survival.outcomes import Outcomes
     from biobank_assets.survival.scan import Scan
 
 DIFFERENCES, CURVES, MODELS = "differences", "curves", "models"
@@ -27,10 +28,9 @@ def scan_step(study: str) -> str:
     return f"studies/{study}/scan"
 
 
-def scan_arms(study: str, features: str, context: StepContext) -> Batch:
+def scan_arms(features: str, context: StepContext) -> Batch:
     from biobank_assets.survival.scan import Scan
     from biobank_assets.survival.solver import BATCH
-    from biobank_assets.survival.splits import Preprocessing
 
     plan, people = context.model(features, ScanPlan, PLAN), context.frame(features, PEOPLE)
     own_cores = 1 if context.project.config.compute.dask else cores()
@@ -44,19 +44,16 @@ def scan_arms(study: str, features: str, context: StepContext) -> Batch:
         context.model(features, Preprocessing, PREPROCESSING),
         has_many_batches=len(batches) > 1,
     )
-    work = partial(_scan, study, scan, own_cores // len(batches))
+    work = partial(_scan, scan, own_cores // len(batches))
     yield from for_each_disease(context, features, batches, work)
 
 
-def _scan(
-    study: str, scan: "Scan", threads: int, diseases: Sequence[str], outcomes: "Outcomes"
-) -> list[Outputs]:
-    from biobank_assets.survival.cox_model import DiseaseModels
+def _scan(scan: "Scan", threads: int, diseases: Sequence[str], outcomes: Outcomes) -> list[Outputs]:
 
     outputs: list[Outputs] = []
     results = scan.run(outcomes, partial(map_threads, threads))
     for disease, result in zip(diseases, results, strict=True):
-        names = {"study": study, "disease": disease}
+        names = {"disease": disease}
         outputs.append(
             {
                 METRICS: METRICS.from_rows(names | row for row in result.metrics),

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.step import Batch, Outputs
+from biobank_assets.engine import Batch, Outputs, StepContext
 from biobank_assets.errors import BiobankError
+from biobank_assets.stats.preprocess import Preprocessor
+from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.steps import inputs
 from biobank_assets.survival.steps.batches import for_each_disease, in_batches
 from biobank_assets.survival.tables import ASSOCIATIONS
 
 if TYPE_CHECKING:
     from biobank_assets.survival.associations import Association, Panel
-    from biobank_assets.survival.outcomes import Outcomes
 
 RATIOS = "ratios"
 
@@ -24,18 +25,15 @@ _DISEASES_AT_ONCE = 4
 _Panels = list[tuple[inputs.PanelHeading, list[str], "Panel | None"]]
 
 
-def associate_analytes(study: str, features: str, context: StepContext) -> Batch:
+def associate_analytes(features: str, context: StepContext) -> Batch:
     stored = context.model(features, inputs.Panels, inputs.PANELS)
-    work = partial(_associate, study, _read_panels(context, features, stored), stored.min_events)
+    work = partial(_associate, _read_panels(context, features, stored), stored.min_events)
     yield from for_each_disease(
         context, features, in_batches(context.partitions, _DISEASES_AT_ONCE), work
     )
 
 
 def _read_panels(context: StepContext, features: str, stored: inputs.Panels) -> _Panels:
-    import numpy as np
-
-    from biobank_assets.stats.preprocess import Preprocessor
     from biobank_assets.stats.survey.variance import Clusters
     from biobank_assets.survival.associations import Panel
 
@@ -65,7 +63,7 @@ def _read_panels(context: StepContext, features: str, stored: inputs.Panels) -> 
 
 
 def _associate(
-    study: str, panels: _Panels, min_events: int, diseases: Sequence[str], outcomes: "Outcomes"
+    panels: _Panels, min_events: int, diseases: Sequence[str], outcomes: Outcomes
 ) -> list[Outputs]:
     from biobank_assets.survival.associations import Association
 
@@ -75,7 +73,7 @@ def _associate(
         for heading, names, panel in panels:
             refused = [Association(str(heading.refusal), 0, 0)] * len(names)
             found = panel.associate(outcomes, index, min_events) if panel else refused
-            shared = {"study": study, "disease": disease, **heading.model_dump(exclude={"refusal"})}
+            shared = {"disease": disease, **heading.model_dump(exclude={"refusal"})}
             rows += [shared | _row(*pair) for pair in zip(names, found, strict=True)]
         outputs.append({RATIOS: ASSOCIATIONS.from_rows(rows)})
     return outputs

@@ -2,23 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
-from biobank_assets.engine.context import StepContext
+from biobank_assets.engine import Batch, Outputs, StepContext
 from biobank_assets.engine.parallel import map_batches
-from biobank_assets.engine.step import Batch, Outputs
 from biobank_assets.errors import BiobankError
+from biobank_assets.survival.endpoints import Window
+from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.steps.inputs import CENSORING, RECORDS, WINDOW
 
-if TYPE_CHECKING:
-    import numpy as np
-
-    from biobank_assets.survival.endpoints import Window
-    from biobank_assets.survival.outcomes import Outcomes
-
-Work = Callable[[Sequence[str], "Outcomes"], list[Outputs]]
+Work = Callable[[Sequence[str], Outcomes], list[Outputs]]
 """From some diseases and their outcomes to each one's outputs."""
 
 
@@ -31,14 +26,14 @@ def in_batches(diseases: Sequence[str], size: int) -> list[list[str]]:
 def for_each_disease(
     context: StepContext, features: str, batches: list[list[str]], work: Work
 ) -> Batch:
-    from biobank_assets.survival.endpoints import Window
 
     window = context.model(features, Window, WINDOW)
     censored_at = context.frame(features, CENSORING).to_series().to_numpy()
     run = partial(_run, work, window, context.frame(features, RECORDS), censored_at)
     done = 0
     context.progress(done, len(context.partitions), "diseases")
-    for batch, results in map_batches(run, batches, context.project.config.compute.dask):
+    finished = map_batches(run, batches, context.project.config.compute.dask)
+    for batch, results in zip(batches, finished, strict=True):
         each = [results] * len(batch) if isinstance(results, Exception) else results
         yield from zip(batch, each, strict=True)
         done += len(batch)
@@ -47,9 +42,9 @@ def for_each_disease(
 
 def _run(
     work: Work,
-    window: "Window",
+    window: Window,
     records: pl.DataFrame,
-    censored_at: "np.ndarray",
+    censored_at: np.ndarray,
     diseases: list[str],
 ) -> Sequence[Outputs | Exception]:
     """If a batch fails, its diseases are tried apart, unless the fault is in what they share."""

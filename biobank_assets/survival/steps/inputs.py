@@ -1,20 +1,23 @@
 """What a study's features step stores for the scan."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.engine.step import Slices
+from biobank_assets.cohort.guard import refuse_outcome_names
+from biobank_assets.cohort.population import outcome_names
+from biobank_assets.engine import Slices
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.study import Study
+from biobank_assets.stats.survey.weights import choose_weights
 from biobank_assets.storable import Storable
+from biobank_assets.survival.endpoints import Window
 from biobank_assets.survival.plan import Analytes, Arm, Comparison, ScanPlan
 from biobank_assets.survival.settings import ScanSettings
-
-if TYPE_CHECKING:
-    import numpy as np
+from biobank_assets.survival.splits import Preprocessing, placed
 
 RECORDS, CENSORING, WINDOW = "outcome records", "censoring", "window"
 PLAN, PEOPLE, BLOCKS, PREPROCESSING = "plan", "people", "blocks", "preprocessing"
@@ -92,9 +95,6 @@ def parted(frame: pl.DataFrame, count: int) -> list[pl.DataFrame]:
 def _of_outcomes(
     cohort: Cohort, study: Study, inputs: Sequence[str]
 ) -> dict[str, pl.DataFrame | Storable]:
-    from biobank_assets.cohort.guard import refuse_outcome_names
-    from biobank_assets.cohort.population import outcome_names
-    from biobank_assets.survival.endpoints import Window
 
     diseases = outcome_names(cohort, study)
     if not diseases:
@@ -115,7 +115,6 @@ def _of_arms(
     blocks: Mapping[str, pl.DataFrame],
     populations: Mapping[str, pl.Series],
 ) -> dict[str, pl.DataFrame | Storable]:
-    from biobank_assets.survival.splits import Preprocessing, placed
 
     people = placed(cohort.samples["person_id"], populations, plan.seed)
     return {
@@ -144,12 +143,8 @@ def _of_analytes(
 
 def _by_weight(
     cohort: Cohort, group: Analytes, covariates: pl.DataFrame
-) -> Iterator[tuple[PanelHeading, pl.DataFrame, "np.ndarray | None"]]:
+) -> Iterator[tuple[PanelHeading, pl.DataFrame, np.ndarray | None]]:
     """In a survey, the analytes are parted by the weights that they call for."""
-    import numpy as np
-
-    from biobank_assets.stats.survey.weights import choose_weights
-
     heading = PanelHeading(origin=group.origin, method=group.method)
     if cohort.info.design is None:
         yield heading, group.values, None

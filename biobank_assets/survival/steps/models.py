@@ -1,15 +1,11 @@
 """Reads the Cox models that a scan has stored."""
 
-from typing import TYPE_CHECKING
-
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.step import Need
+from biobank_assets.engine import Need, StepContext
+from biobank_assets.survival.cox_model import ArmModels, DiseaseModels
 from biobank_assets.survival.plan import EVERYONE, ScanPlan
+from biobank_assets.survival.splits import Preprocessing
 from biobank_assets.survival.steps.arms import MODELS, scan_step
 from biobank_assets.survival.steps.inputs import PLAN, PREPROCESSING
-
-if TYPE_CHECKING:
-    from biobank_assets.survival.cox_model import ArmModels
 
 
 def model_needs(study: str, features: str) -> tuple[Need, ...]:
@@ -23,11 +19,8 @@ def read_models(
     arm: str,
     method: str | None = None,
     population: str = EVERYONE,
-) -> "ArmModels":
+) -> ArmModels:
     """One arm's model of each disease that has one."""
-    from biobank_assets.survival.cox_model import ArmModels, DiseaseModels
-    from biobank_assets.survival.splits import Preprocessing
-
     arms, scan = context.model(features, ScanPlan, PLAN).arms, scan_step(study)
     keys = [(each.arm, each.method, each.population, each.training_share) for each in arms]
     index = keys.index((arm, method, population, 1.0))

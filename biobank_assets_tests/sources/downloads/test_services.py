@@ -33,7 +33,7 @@ def wanted(demographics, release):
     return [demographics.replace("DEMO", stem) for stem in ("GHB", "HDL", "NEVER")]
 
 
-def watchers(project):
+def watchers(project, held):
     nhanes = watch_services.nhanes_files_step(project, "nhanes", wanted)
     return [nhanes, watch_services.catalog_file_step(project)]
 

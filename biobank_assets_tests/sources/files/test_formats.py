@@ -11,7 +11,9 @@ import pytest
 import xlsxwriter
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.settings.file import File
 from biobank_assets.sources.files import limits
+from biobank_assets.sources.files.table import Folder
 
 CLEAN = """\
 id,seen,age,sex,smoker,crp,cells,site,died,last
@@ -248,3 +250,16 @@ def test_oversized_files_are_refused_from_their_start(read, tmp_path, monkeypatc
     monkeypatch.setitem(limits.LIMITS, "bytes when unpacked", 5_000_000)
     with pytest.raises(BiobankError, match="bytes when unpacked"):
         read({"t.csv.gz": megabytes * 10})
+
+
+def test_an_xpt_file_keeps_its_accents_and_is_refused_if_cut_off(load, tmp_path):
+    path = tmp_path / "t.xpt"
+    pyreadstat.write_xport(pl.DataFrame({"id": ["1", "2"], "site": ["MalmX", "Oslo"]}), path)
+    path.write_bytes(path.read_bytes().replace(b"MalmX", "Malmö".encode("cp1252")))
+    folder, settings = Folder(tmp_path), File(path="t.xpt", encoding="cp1252")
+    assert folder.rows(folder.open(settings), settings, ["site"]).frame["site"][0] == "Malmö"
+    with pytest.raises(BiobankError, match="encoding"):
+        Folder(tmp_path).open(File(path="t.xpt"))
+    path.write_bytes(path.read_bytes()[:-75])
+    with pytest.raises(BiobankError, match="cut off"):
+        Folder(tmp_path).open(settings)

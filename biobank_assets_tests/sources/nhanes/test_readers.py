@@ -7,7 +7,7 @@ import pytest
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.nhanes.mortality import link, outcomes, read_mortality
-from biobank_assets.sources.nhanes.xpt import count_rows, read_xpt
+from biobank_assets.sources.xpt import count_rows, read_xpt
 from biobank_assets_tests.real_nhanes import nhanes_paths
 from biobank_assets_tests.small_nhanes import mortality_line, write_mortality, write_xpt
 
@@ -15,7 +15,7 @@ from biobank_assets_tests.small_nhanes import mortality_line, write_mortality, w
 @pytest.mark.parametrize("rows", [1, 4, 5, 6, 10])
 def test_zeros_stay_zeros_and_padding_is_no_row(tmp_path, rows):
     path = write_xpt(tmp_path / "A.xpt", SEQN=range(1, rows + 1), weight=[0] * rows)
-    assert read_xpt(path)["WEIGHT"].to_list() == [0.0] * rows
+    assert read_xpt(path)["weight"].to_list() == [0.0] * rows
     assert count_rows(path) == rows
 
 

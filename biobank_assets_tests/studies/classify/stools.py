@@ -27,10 +27,10 @@ def study_of(**settings):
 
 
 def samples_of(cohort, **settings):
-    return labelled_samples(cohort, study_of(**settings))[0]
+    return labelled_samples(cohort, study_of(**settings))
 
 
 def evaluate(samples, study):
     plan = TrialPlan.of(samples, study)
     answers = {trial: run_trial(samples, study.seed, trial) for trial in plan.trials}
-    return ClassifyTables(samples, plan, answers, study.seed).tables("study")
+    return ClassifyTables(samples, plan, answers, study.seed).tables()

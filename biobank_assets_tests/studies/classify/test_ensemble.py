@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import cohen_kappa_score
 
-from biobank_assets.engine.store.npz import load_model, save_model
+from biobank_assets.engine.store.npz import read_record, write_record
 from biobank_assets.studies.classify.ensemble import Ensemble, kappa_handicaps
 from biobank_assets.studies.classify.features import FeatureEncoder
 from biobank_assets.studies.classify.network import Network
@@ -75,8 +75,8 @@ def test_the_network_credits_a_taxon_whose_presence_matters_however_few_its_read
 def test_it_is_stored_whole(fitted, tmp_path):
     features, ensemble = fitted
     matrix = features.transform(rare_disease(20, 2)[0])
-    save_model(ensemble, tmp_path / "model")
-    restored = load_model(tmp_path / "model", Ensemble)
+    write_record(ensemble, tmp_path / "model")
+    restored = read_record(tmp_path / "model", Ensemble)
     assert (restored.answer(matrix).probabilities == ensemble.answer(matrix).probabilities).all()
 
 

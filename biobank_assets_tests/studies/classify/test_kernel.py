@@ -67,7 +67,7 @@ def test_damping_levels_the_leading_components_and_leaves_the_rest():
     sizes = np.array([50, 20, 10, *[9] * 97])
     rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(100, 100)))[0]
     values = sizes[:, None] * rotation
-    damped = np.linalg.svd(Damping.fit(values, 2, 0).apply(values), compute_uv=False)
+    damped = np.linalg.svd(Damping.fit(values, 2).apply(values), compute_uv=False)
     average = np.sqrt(np.mean(sizes**2))
     assert damped == pytest.approx(np.minimum(sizes, average), rel=1e-3)
 

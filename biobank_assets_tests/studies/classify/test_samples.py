@@ -69,8 +69,10 @@ def test_pancreatic_cancer_among_nhanes_diabetics_is_refused(shared_data):
 
 def test_samples_without_the_inputs_are_counted_and_left_out():
     counts = COUNTS.select(pl.when(pl.int_range(pl.len()) >= 7).then(pl.all()))
-    samples, lacking = labelled_samples(cohort_of(LABELS, counts), study_of())
-    assert (len(samples), lacking) == (293, 7)
+    notices = []
+    samples = labelled_samples(cohort_of(LABELS, counts), study_of(), notices.append)
+    assert len(samples) == 293
+    assert notices == ["7 samples lack over half the inputs, and are left out."]
 
 
 def test_nobody_is_on_both_sides_of_a_split():

@@ -41,7 +41,7 @@ def frame_of(values):
 
 def samples_of(cohort, **settings):
     study = ProfileStudy(kind="profile", cohort=cohort.name, **{"inputs": "panel"} | settings)
-    return extract(cohort, study, cohort.samples["release"].unique().to_list())[0]
+    return extract(cohort, study, cohort.samples["release"].unique().to_list())
 
 
 def fit(samples, seed=0):

@@ -46,7 +46,7 @@ def study_of(**settings):
 
 
 def evaluate(cohort, study, disease):
-    found, _ = extract(cohort, study)
+    found = extract(cohort, study)
     plan = CrossFitPlan.of(AtRiskSamples.of(found, disease), study)
     return RiskTables(
         disease, plan, {trial: plan.run(trial) for trial in plan.trials}, found.layout

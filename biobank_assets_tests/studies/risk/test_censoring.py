@@ -67,7 +67,7 @@ def test_a_study_reports_the_true_risk_although_the_sick_leave_first():
         "death": (times.years, ~np.isin(times.cause, [CENSORED, EVENT])),
     }
     cohort = cohort_of(pl.DataFrame({"x": x}), outcomes, {"release": ["a", "b"] * 4000})
-    found = evaluate(cohort, study_of(horizons=[5]), "stroke").tables("study")
+    found = evaluate(cohort, study_of(horizons=[5]), "stroke").tables()
     for rows in found[tables.HORIZONS], found[tables.RELEASES]:
         assert rows["observed"].to_numpy() == pytest.approx(risk.mean(), abs=0.025)
         assert rows["censoring_strata"].min() > 10

@@ -6,8 +6,8 @@ import pytest
 
 from biobank_assets.studies.risk.equation import (
     HazardFitter,
+    cause_specific_baseline,
     cumulative_incidence,
-    efron_baseline,
     time_grid,
 )
 from biobank_assets.studies.risk.event_times import COMPETING, EVENT, EventTimes
@@ -15,14 +15,14 @@ from biobank_assets_tests.studies.risk.clinics import R_COURSE, R
 
 
 def test_the_baseline_equals_rs():
-    ours = efron_baseline(R_COURSE, EVENT, R["coef"] * R["x"], R["horizons"])
+    ours = cause_specific_baseline(R_COURSE, EVENT, R["coef"] * R["x"], R["horizons"])
     assert ours == pytest.approx(R["baseline"])
 
 
 def test_absolute_risks_equal_those_of_rs_multi_state_model():
     grid, times = time_grid(R["horizons"]), replace(R_COURSE, years=R["exact_years"])
     baselines = [
-        np.diff(efron_baseline(times, cause, coef * R["x"], grid), prepend=0)
+        np.diff(cause_specific_baseline(times, cause, coef * R["x"], grid), prepend=0)
         for cause, coef in zip((EVENT, COMPETING), R["coefs"], strict=True)
     ]
     risks = cumulative_incidence(np.exp(np.outer([-1, 0, 1], R["coefs"])), np.array(baselines))

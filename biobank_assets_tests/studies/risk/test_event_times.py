@@ -68,7 +68,7 @@ COHORT = cohort_of(
 
 
 def event_times(disease, **settings):
-    found, _ = extract(COHORT, study_of(inputs="x", **settings))
+    found = extract(COHORT, study_of(inputs="x", **settings))
     return found.event_times.filter(disease=disease).select("years", "cause").rows()
 
 
@@ -82,13 +82,13 @@ def test_whichever_comes_first_counts_and_a_past_competing_event_ends_the_risk()
     # In turn: a transplant and then death; both at once; a transplant before the sample.
     outcomes = {"death": ([6, 3, 4], [1, 1, 1]), "transplant": ([2, 3, 0], [1, 1, 0], [0, 0, 1])}
     cohort = cohort_of(pl.DataFrame({"x": [1.0, 2, 3]}), outcomes)
-    found, _ = extract(cohort, study_of(outcomes="death", competing="transplant"))
+    found = extract(cohort, study_of(outcomes="death", competing="transplant"))
     assert found.event_times["years", "cause"].rows() == [(2, COMPETING), (3, EVENT)]
 
 
 def test_an_event_stands_if_coarser_times_put_it_after_the_death():
     cohort = cohort_of(pl.DataFrame({"x": [1.0]}), {"stroke": ([3], [1]), "death": ([2.9], [1])})
-    found, _ = extract(cohort, study_of(outcomes="stroke"))
+    found = extract(cohort, study_of(outcomes="stroke"))
     assert found.event_times["years", "cause"].rows() == [(3, EVENT)]
 
 

@@ -126,7 +126,7 @@ def test_a_temporal_model_that_was_lucky_in_validation_is_not_stored():
 
     assert final.selected == tables.TEMPORAL
     assert results.model.method in (tables.COX, tables.LIGHTGBM)
-    selection = results.tables("s")[tables.SELECTION].filter(model=tables.TEMPORAL)
+    selection = results.tables()[tables.SELECTION].filter(model=tables.TEMPORAL)
     assert selection.select("is_eligible", "is_selected").row(0) == (False, False)
 
 
@@ -136,7 +136,7 @@ def test_a_release_with_twice_the_hazard_shows_when_held_out():
     years = random.exponential(1 / (0.02 * np.exp(0.7 * x) * np.where(release == "c", 2, 1)))
     outcomes = {"death": (np.minimum(years, 6), years < 6)}
     cohort = cohort_of(pl.DataFrame({"x": x}), outcomes, {"release": release})
-    found = evaluate(cohort, study_of(horizons=[0.1, 5]), "death").tables("study")
+    found = evaluate(cohort, study_of(horizons=[0.1, 5]), "death").tables()
     ratios = found[tables.RELEASES].filter(horizon_years=5)["observed_to_expected"]
     assert ratios[2] == pytest.approx(1.85, abs=0.25)
     assert ratios[:2].max() < 0.9
@@ -149,7 +149,7 @@ def test_inputs_that_mean_nothing_score_at_chance():
     years = random.exponential(20, 1500)
     outcomes = {"death": (np.minimum(years, 6), years < 6)}
     cohort = cohort_of(pl.DataFrame(random.normal(size=(1500, 30))), outcomes)
-    rows = evaluate(cohort, study_of(horizons=[5]), "death").tables("study")[tables.HORIZONS]
+    rows = evaluate(cohort, study_of(horizons=[5]), "death").tables()[tables.HORIZONS]
     assert (rows["auroc_ci_low"] < 0.5).all() and (rows["auroc_ci_high"] > 0.5).all()
     assert (rows["brier"] / rows["null_brier"]).to_numpy() == pytest.approx(1, abs=0.01)
 
@@ -158,14 +158,14 @@ def test_inputs_that_mean_nothing_score_at_chance():
 def test_an_outcome_that_is_too_rare_gets_reasons_and_no_model(is_prevalent):
     outcomes = {"rare": (np.full(100, 12), np.arange(100) < 3, [is_prevalent] * 100)}
     results = evaluate(cohort_of(pl.DataFrame({"x": range(100)}), outcomes), study_of(), "rare")
-    statuses = results.tables("study")[tables.HORIZONS]["status"]
+    statuses = results.tables()[tables.HORIZONS]["status"]
     assert len(statuses) == 12 and statuses.str.starts_with("too few events").all()
     assert results.model.equation is None
 
 
 def test_five_year_mortality_in_nhanes_is_calibrated(shared_data, tmp_path):
     study = load_project(tmp_path).config.studies["mortality_risk"]
-    found = evaluate(nhanes_cohort(shared_data), study, "all_cause").tables("study")
+    found = evaluate(nhanes_cohort(shared_data), study, "all_cause").tables()
     rows = found[tables.HORIZONS].filter(horizon_years=5)
     assert rows["model"].to_list() == ["cox", "lightgbm", "selected"]
     assert rows["calibration_slope", "observed_to_expected"].to_numpy() == pytest.approx(1, abs=0.1)

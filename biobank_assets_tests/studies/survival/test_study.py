@@ -13,8 +13,8 @@ import pytest
 from distributed import LocalCluster
 from polars.testing import assert_frame_equal
 
+from biobank_assets.engine import StepContext
 from biobank_assets.engine import parallel as compute
-from biobank_assets.engine.context import StepContext
 from biobank_assets.studies.survival import demo as biobank
 from biobank_assets.survival import solver
 from biobank_assets.survival.scan import Scan

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
 
-from biobank_assets.studies.transfer.linear import LinearStart, principal_axes
+from biobank_assets.studies.transfer.linear import LinearStart
 
 
 def curved_panel(rng, rows, analytes=40):
@@ -39,12 +39,3 @@ def test_gaps_do_not_shrink_an_analytes_slope(share_missing):
     slope = np.polyfit(features[:, 0], model.predict(features)[:, 0], 1)[0]
     assert slope == pytest.approx(1, abs=0.05)
     np.testing.assert_array_equal(np.isnan(residuals), np.isnan(panel))
-
-
-@pytest.mark.parametrize("shape", [(30, 8), (8, 30)])
-def test_principal_axes_equal_the_svd(shape):
-    matrix = np.random.default_rng(3).standard_normal(shape)
-    squares, axes = principal_axes(matrix)
-    _, values, vectors = np.linalg.svd(matrix, full_matrices=False)
-    np.testing.assert_allclose(squares, values**2)
-    np.testing.assert_allclose(np.abs(axes), np.abs(vectors.T), atol=1e-9)

@@ -15,7 +15,11 @@ NORMAL = np.random.default_rng(0).standard_normal(500)
 def test_auto_logs_skewed_concentrations_and_restores_their_units(values, kind):
     scale = AnalyteScale.fit(pl.Series(values), "auto")
     scores = scale.standardise(pl.Series(values))
-    assert (scale.kind, scores.mean(), scores.std()) == (kind, pytest.approx(0), pytest.approx(1))
+    assert (scale.transformation, scores.mean(), scores.std()) == (
+        kind,
+        pytest.approx(0),
+        pytest.approx(1),
+    )
     np.testing.assert_allclose(scale.restore(scores), values)
 
 

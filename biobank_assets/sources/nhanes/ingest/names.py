@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from biobank_assets.sources import xpt
 from biobank_assets.sources.downloads.files import SourceFile
-from biobank_assets.sources.nhanes import xpt
 from biobank_assets.sources.nhanes.mortality import read_mortality
 
 Wanted = Callable[[str, str], Iterable[str]]

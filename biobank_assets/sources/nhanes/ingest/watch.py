@@ -6,9 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Outputs, Slices, Step
+from biobank_assets.engine import Outputs, Project, Slices, Step, StepContext
 from biobank_assets.sources.downloads.watch import file_rows, local_path
 from biobank_assets.tables.meta import FILES
 
@@ -29,6 +27,7 @@ def nhanes_files_step(project: Project, cohort: str, wanted: _Wanted) -> Step:
         tables=(FILES,),
         slices=Slices(FILES, "release"),
         is_watcher=True,
+        service="nhanes",
         asks_service=not isinstance(project.source("nhanes"), Path),
     )
 

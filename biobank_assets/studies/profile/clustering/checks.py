@@ -6,13 +6,8 @@ from typing import Self
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
+from biobank_assets.studies.profile.clustering import methods
 from biobank_assets.studies.profile.clustering.controls import Control, ControlAssociation
-from biobank_assets.studies.profile.clustering.methods import (
-    LEAST_SHARE,
-    LEAST_SIZE,
-    Assign,
-    Method,
-)
 from biobank_assets.studies.profile.clustering.statistics import best_jaccard, silhouette, valley
 
 FITTED_ROWS = 2000
@@ -41,7 +36,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Refits:
-    """How a clustering stands up to being fitted again."""
+    """Stability under the bootstrap and without outliers, and the permutation null."""
 
     jaccards: np.ndarray
     ari: float
@@ -52,8 +47,8 @@ class Refits:
 
 @dataclass(frozen=True)
 class Candidate:
-    method: Method
-    assign: Assign
+    method: methods.Method
+    assign: methods.Assign
     clusters: np.ndarray
     silhouette: float
     valley: float | None
@@ -61,7 +56,7 @@ class Candidate:
     refits: Refits | None = None
 
     @classmethod
-    def fit(cls, method: Method, evidence: Evidence) -> Self:
+    def fit(cls, method: methods.Method, evidence: Evidence) -> Self:
         """With the checks that need no refit."""
         points = evidence.points
         assign = method.fit(points[evidence.is_fitted], evidence.seed)
@@ -113,7 +108,7 @@ class Candidate:
         """The checks that it has failed so far."""
         if len(self.sizes) < 2:
             return ["finds no clusters"]
-        least = max(LEAST_SIZE, LEAST_SHARE * len(self.clusters))
+        least = max(methods.LEAST_SIZE, methods.LEAST_SHARE * len(self.clusters))
         followed = [
             f"{found.control} (V = {max(found.cramers_v, found.pair_cramers_v):.2f})"
             for found in self.associations

@@ -8,13 +8,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.stats.networks import in_chunks
-from biobank_assets.studies.profile.clustering.checks import (
-    FITTED_ROWS,
-    JUDGED_ROWS,
-    PERMUTATIONS,
-    Candidate,
-    Evidence,
-)
+from biobank_assets.studies.profile.clustering import checks
 from biobank_assets.studies.profile.clustering.controls import negative_controls
 from biobank_assets.studies.profile.clustering.methods import METHODS
 from biobank_assets.studies.profile.profiler import Profiler
@@ -24,7 +18,7 @@ MIN_PEOPLE = 100
 
 @dataclass(frozen=True)
 class ClusterSearch:
-    candidates: list[Candidate]
+    candidates: list[checks.Candidate]
     profiler: Profiler
 
     @classmethod
@@ -38,26 +32,26 @@ class ClusterSearch:
     ) -> Self:
         """On a random few thousand of the people, so its cost does not grow with the cohort."""
         rng = np.random.default_rng(seed)
-        judged = rng.permutation(inputs.height)[:JUDGED_ROWS]
-        is_fitted = is_training[judged] & (is_training[judged].cumsum() <= FITTED_ROWS)
+        judged = rng.permutation(inputs.height)[: checks.JUDGED_ROWS]
+        is_fitted = is_training[judged] & (is_training[judged].cumsum() <= checks.FITTED_ROWS)
         values = profiler.scaling.standardised(inputs[judged])
         place = profiler.deviation.place
-        evidence = Evidence(
+        evidence = checks.Evidence(
             points=place(values),
             is_fitted=is_fitted,
             controls=negative_controls(
                 controls[judged], profiler.scaling.layout.as_shares(inputs[judged])
             ),
-            permuted=[place(_permuted(profiler, values, rng)) for _ in range(PERMUTATIONS)],
+            permuted=[place(_permuted(profiler, values, rng)) for _ in range(checks.PERMUTATIONS)],
             seed=seed,
         )
         candidates = []
         for _, methods in groupby(METHODS, lambda method: method.name):
-            candidates += _checked([Candidate.fit(m, evidence) for m in methods], evidence)
+            candidates += _checked([checks.Candidate.fit(m, evidence) for m in methods], evidence)
         return cls(candidates, profiler)
 
     @property
-    def leader(self) -> Candidate:
+    def leader(self) -> checks.Candidate:
         """The one that passed, if any did, or else the most promising."""
         return max(self.candidates, key=lambda c: (c.has_passed, *_promise(c)))
 
@@ -72,13 +66,15 @@ def _permuted(profiler: Profiler, values: np.ndarray, rng: np.random.Generator) 
     return np.column_stack([v[orders[s]] for s, v in zip(sources, values.T, strict=True)])
 
 
-def _promise(candidate: Candidate) -> tuple[int, bool, float]:
+def _promise(candidate: checks.Candidate) -> tuple[int, bool, float]:
     """Every pair of a sound candidate's clusters is separate, so the more it has, the better."""
     sound_clusters = 0 if candidate.faults else len(candidate.sizes)
     return sound_clusters, candidate.is_separate, candidate.silhouette
 
 
-def _checked(candidates: list[Candidate], evidence: Evidence) -> list[Candidate]:
+def _checked(
+    candidates: list[checks.Candidate], evidence: checks.Evidence
+) -> list[checks.Candidate]:
     """Refits a method's most promising candidate, then other sound ones until one passes."""
     ranked = sorted(candidates, key=_promise, reverse=True)
     for rank, candidate in enumerate(ranked):

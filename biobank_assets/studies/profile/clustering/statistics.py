@@ -35,10 +35,9 @@ def best_jaccard(clusters: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def valley(points: np.ndarray, clusters: np.ndarray) -> float:
-    """How high the density stays between the least separate pair of clusters: 1 is no dip.
+    """The density dip between the least separate pair of clusters: 1 is unimodal.
 
-    Slices of one long or skewed cloud can be stable, and can beat a permutation null, which
-    destroys correlation too. They have no dip.
+    Slices of one elongated cloud can be stable and beat a permutation null, but have no dip.
     """
     groups = [points[clusters == cluster] for cluster in np.unique(clusters)]
     return max(_dip(first, second) for first, second in combinations(groups, 2))

@@ -1,7 +1,6 @@
 """The steps of a `profile` study."""
 
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Step
+from biobank_assets.engine import Project, Step
 from biobank_assets.studies.profile.settings import ProfileStudy
 from biobank_assets.studies.profile.steps import clustering, learning, scoring
 

@@ -4,9 +4,8 @@ from functools import partial
 
 import polars as pl
 
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Outputs, Step
+from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
+from biobank_assets.engine.parallel import fit_all
 from biobank_assets.studies.profile import tables
 from biobank_assets.studies.profile.settings import ProfileStudy
 from biobank_assets.studies.profile.steps import stored
@@ -34,7 +33,6 @@ def steps(project: Project, name: str, study: ProfileStudy) -> list[Step]:
 
 
 def _cluster(name: str, seed: int, context: StepContext) -> Outputs:
-    from biobank_assets.engine.parallel import fit_all
     from biobank_assets.studies.profile.clustering.results import Clustering
 
     frames = {output: context.frame(stored.samples_step(name), output) for output in _UNLABELLED}
@@ -45,7 +43,7 @@ def _cluster(name: str, seed: int, context: StepContext) -> Outputs:
         table: pl.concat(
             results[rows]
             .get(table, table.empty())
-            .with_columns(study=pl.lit(name), analysis=pl.lit(analysis))
+            .with_columns(analysis=pl.lit(analysis))
             .select(table.empty().columns)
             for analysis, rows in analyses.items()
         )
@@ -58,4 +56,4 @@ def _describe(name: str, clusters_step: str, context: StepContext) -> Outputs:
 
     members = context.frame(clusters_step, tables.MEMBERS)
     described = describe_by_labels(members, stored.read_samples(context, name))
-    return {tables.CLUSTER_LABELS: described.with_columns(study=pl.lit(name))}
+    return {tables.CLUSTER_LABELS: described}

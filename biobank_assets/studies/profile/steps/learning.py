@@ -1,15 +1,17 @@
 """From the cohort to the encoder, its figures on the hold-out, and the stored model."""
 
 from functools import partial
-from textwrap import shorten
 
-import polars as pl
-
+from biobank_assets.cohort.population import default_training_releases
 from biobank_assets.cohort.stored import cohort_need, read_cohort
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Outputs, Step
+from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
+from biobank_assets.errors import some
+from biobank_assets.stats.training import Monitor
 from biobank_assets.studies.profile import tables
+from biobank_assets.studies.profile.profile_model import ProfileModel
+from biobank_assets.studies.profile.profiler import Profiler
+from biobank_assets.studies.profile.samples import InputRoles, extract
+from biobank_assets.studies.profile.scaling import scarce_inputs
 from biobank_assets.studies.profile.settings import ProfileStudy
 from biobank_assets.studies.profile.steps import stored
 
@@ -19,7 +21,7 @@ def steps(project: Project, name: str, study: ProfileStudy) -> list[Step]:
     samples = Step(
         stored.samples_step(name),
         "The samples in their splits, with their inputs, labels and controls.",
-        partial(_extract, name, study, scans),
+        partial(_extract, study, scans),
         needs=(cohort_need(study.cohort, outcomes=False, releases=study.releases),),
         settings=(study, scans),
     )
@@ -48,24 +50,14 @@ def steps(project: Project, name: str, study: ProfileStudy) -> list[Step]:
     return [samples, encoder, evaluation, model]
 
 
-def _extract(name: str, study: ProfileStudy, scans: bool, context: StepContext) -> Outputs:
-    from biobank_assets.cohort.population import default_training_releases
-    from biobank_assets.studies.profile.samples import extract
-
+def _extract(study: ProfileStudy, scans: bool, context: StepContext) -> Outputs:
     cohort = read_cohort(context, study.cohort)
     releases = study.releases or default_training_releases(cohort, (), scans=scans) or None
-    samples, lacking = extract(cohort, study, releases)
-    if lacking:
-        context.notice(f"{name}: {lacking:,} samples lack over half the inputs, and are left out.")
+    samples = extract(cohort, study, releases, context.notice)
     return vars(samples) | {p: samples.inputs_of(p) for p in (tables.TRAINING, tables.VALIDATION)}
 
 
 def _train(name: str, latent: int, seed: int, context: StepContext) -> Outputs:
-    from biobank_assets.stats.training import Monitor
-    from biobank_assets.studies.profile.profiler import Profiler
-    from biobank_assets.studies.profile.samples import InputRoles
-    from biobank_assets.studies.profile.scaling import scarce_inputs
-
     step = stored.samples_step(name)
     training, validation = (
         context.frame(step, tables.TRAINING),
@@ -73,8 +65,7 @@ def _train(name: str, latent: int, seed: int, context: StepContext) -> Outputs:
     )
     layout = context.model(step, InputRoles, "layout")
     if scarce := scarce_inputs(training):
-        listed = shorten(", ".join(scarce), 200)
-        context.notice(f"{name}: too few samples have these, so they are ignored: {listed}.")
+        context.notice(f"too few samples have these, so they are ignored: {some(scarce)}.")
     monitor = Monitor(context.progress, context.scratch, "the autoencoder")
     return {"profiler": Profiler.fit(training, validation, layout, latent, seed, monitor)}
 
@@ -82,16 +73,14 @@ def _train(name: str, latent: int, seed: int, context: StepContext) -> Outputs:
 def _evaluate(name: str, replicates: int, seed: int, context: StepContext) -> Outputs:
     from biobank_assets.studies.profile.evaluation import evaluate
 
-    found = evaluate(
+    return evaluate(
         stored.read_profiler(context, name), stored.read_samples(context, name), replicates, seed
     )
-    return {table: rows.with_columns(study=pl.lit(name)) for table, rows in found.items()}
 
 
 def _assemble(
     name: str, study: ProfileStudy, evaluation_step: str, context: StepContext
 ) -> Outputs:
-    from biobank_assets.studies.profile.profile_model import ProfileModel
 
     model = ProfileModel.of(
         stored.read_profiler(context, name),

@@ -5,10 +5,10 @@ from functools import partial
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.guard import model_inputs
+from biobank_assets.cohort.population import covariate_names, eligible, is_earliest, population
 from biobank_assets.cohort.stored import cohort_need, read_cohort, sample_columns
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Outputs, Step, table_step
+from biobank_assets.engine import Need, Outputs, Project, Step, StepContext, table_step
 from biobank_assets.studies.profile import tables
 from biobank_assets.studies.profile.settings import ProfileStudy
 from biobank_assets.studies.profile.steps import stored
@@ -56,18 +56,12 @@ def steps(project: Project, name: str, study: ProfileStudy) -> list[Step]:
 
 
 def _profiles(name: str, study: ProfileStudy, table: Table, context: StepContext) -> Outputs:
-    from biobank_assets.cohort.guard import model_inputs
-    from biobank_assets.cohort.population import eligible
-
     people = eligible(read_cohort(context, study.cohort), study.where)
     scores = _scores(context, name, people, model_inputs(people, study.inputs))
     return {table: people.identity().hstack(scores)}
 
 
 def _features(name: str, study: ProfileStudy, context: StepContext) -> Outputs:
-    from biobank_assets.cohort.guard import model_inputs
-    from biobank_assets.cohort.population import covariate_names, is_earliest, population
-
     followed = population(
         read_cohort(context, study.cohort), study.where, study.releases, followed=True
     )

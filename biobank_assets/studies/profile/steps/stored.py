@@ -1,12 +1,8 @@
 """The steps that a profile's other steps read."""
 
-from typing import TYPE_CHECKING
-
-from biobank_assets.engine.context import StepContext
-
-if TYPE_CHECKING:
-    from biobank_assets.studies.profile.profiler import Profiler
-    from biobank_assets.studies.profile.samples import ProfileSamples
+from biobank_assets.engine import StepContext
+from biobank_assets.studies.profile.profiler import Profiler
+from biobank_assets.studies.profile.samples import InputRoles, Notes, ProfileSamples
 
 
 def samples_step(name: str) -> str:
@@ -17,9 +13,7 @@ def encoder_step(name: str) -> str:
     return f"studies/{name}/encoder"
 
 
-def read_samples(context: StepContext, name: str) -> "ProfileSamples":
-    from biobank_assets.studies.profile.samples import InputRoles, Notes, ProfileSamples
-
+def read_samples(context: StepContext, name: str) -> ProfileSamples:
     step = samples_step(name)
     frames = {o: context.frame(step, o) for o in ("rows", "inputs", "labels", "controls")}
     return ProfileSamples(
@@ -29,7 +23,5 @@ def read_samples(context: StepContext, name: str) -> "ProfileSamples":
     )
 
 
-def read_profiler(context: StepContext, name: str) -> "Profiler":
-    from biobank_assets.studies.profile.profiler import Profiler
-
+def read_profiler(context: StepContext, name: str) -> Profiler:
     return context.model(encoder_step(name), Profiler, "profiler")

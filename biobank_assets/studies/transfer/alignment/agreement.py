@@ -8,12 +8,8 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.studies.transfer.accuracy import accuracy
+from biobank_assets.studies.transfer.alignment import retrieval
 from biobank_assets.studies.transfer.alignment.aligned import Aligned, Member
-from biobank_assets.studies.transfer.alignment.retrieval import (
-    match_ranks,
-    neighbour_overlap,
-    pools,
-)
 from biobank_assets.studies.transfer.method import Pairs
 
 RECOVERED_ABOVE_R = 0.3
@@ -53,13 +49,13 @@ def _fold(member: Member, pairs: Pairs) -> tuple[dict[str, float], np.ndarray, n
     """The fold's figures, then its measured and predicted residuals. Filled gaps are not scored."""
     residuals = member.assays.residuals(pairs)
     points, panels = member.space.inputs(residuals.inputs), member.space.panel(residuals.panel)
-    forward, reverse = match_ranks(points, panels), match_ranks(panels, points)
+    forward, reverse = retrieval.match_ranks(points, panels), retrieval.match_ranks(panels, points)
     figures = {
-        "candidates": len(pairs) / len(pools(len(pairs))),
+        "candidates": len(pairs) / len(retrieval.pools(len(pairs))),
         **{f"top_{k}": float(np.mean(forward <= k)) for k in (1, 5)},
         **{f"top_{k}_reverse": float(np.mean(reverse <= k)) for k in (1, 5)},
-        "neighbour_overlap": neighbour_overlap(points, residuals.panel),
-        "inputs_neighbour_overlap": neighbour_overlap(residuals.inputs, residuals.panel),
+        "neighbour_overlap": retrieval.neighbour_overlap(points, residuals.panel),
+        "inputs_neighbour_overlap": retrieval.neighbour_overlap(residuals.inputs, residuals.panel),
     }
     measured = np.where(np.isnan(pairs.panel), np.nan, residuals.panel)
     return figures, measured, member.panel_residuals(points)

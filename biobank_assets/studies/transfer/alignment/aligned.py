@@ -14,7 +14,7 @@ from biobank_assets.studies.transfer.method import NO_FOLD, Carried, FittedMetho
 
 
 class Assays(Storable):
-    """The way from a cohort's columns to the residuals that are aligned."""
+    """Standardises and imputes both assays, and regresses the covariates out of them."""
 
     covariates: Preprocessor
     regressed_out: Preprocessor

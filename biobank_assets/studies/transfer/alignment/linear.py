@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from biobank_assets.stats.networks import Layer
+from biobank_assets.stats.ridge import coefficients, validation_errors
 from biobank_assets.studies.transfer.alignment.retrieval import POOL_ROWS
 from biobank_assets.studies.transfer.alignment.space import Encoder, Residuals, Space, Tuned
 
@@ -27,7 +28,8 @@ def tune_ridge(training: Residuals, validation: Residuals) -> Tuned:
 
 def ridge(pairs: Residuals, penalty: float) -> np.ndarray:
     """The coefficients of the panel on the inputs. The penalty is relative to the mean variance."""
-    return pairs.input_axes.directions * _shrunk_inverse(pairs, penalty) @ pairs.cross_covariance
+    axes = pairs.input_axes
+    return coefficients(axes, pairs.cross_covariance, penalty * axes.variances.mean())
 
 
 def regression(points: np.ndarray, targets: np.ndarray, penalty: float) -> Layer:
@@ -38,12 +40,10 @@ def regression(points: np.ndarray, targets: np.ndarray, penalty: float) -> Layer
 
 
 def best_penalty(training: Residuals, validation: Residuals) -> float:
-    # Squared error, less a constant, is a quadratic form in the axes' weights.
-    scores, cross = validation.inputs @ training.input_axes.directions, training.cross_covariance
-    quadratic = (scores.T @ scores) * (cross @ cross.T)
-    linear = (scores.T @ validation.panel * cross).sum(axis=1)
-    weights = (_shrunk_inverse(training, penalty).astype(np.float64) for penalty in _PENALTIES)
-    return float(_PENALTIES[np.argmin([w @ quadratic @ w - 2 * w @ linear for w in weights])])
+    axes, held_out = training.input_axes, (validation.inputs, validation.panel)
+    penalties = _PENALTIES * axes.variances.mean()
+    errors = validation_errors(axes, training.cross_covariance, held_out, penalties)
+    return float(_PENALTIES[errors.argmin()])
 
 
 def tune_cca(training: Residuals, validation: Residuals) -> Tuned:
@@ -55,11 +55,6 @@ def tune_cca(training: Residuals, validation: Residuals) -> Tuned:
         key=lambda shrinkages: fit(*shrinkages).typical_rank(checked),
     )
     return Tuned(fit(*best), lambda pairs: cca(pairs)(*best))
-
-
-def _shrunk_inverse(pairs: Residuals, penalty: float) -> np.ndarray:
-    variances = pairs.input_axes.variances
-    return 1 / (variances + np.float32(penalty) * variances.mean())
 
 
 def cca(pairs: Residuals) -> Callable[[float, float], Space]:

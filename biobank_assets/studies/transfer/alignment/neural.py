@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 
 from biobank_assets.stats.networks import new_layers
+from biobank_assets.stats.pca import PrincipalAxes
 from biobank_assets.stats.training import Batch, Monitor, Schedule, Weights, train
 from biobank_assets.studies.transfer.alignment import architectures
 from biobank_assets.studies.transfer.alignment.architectures import Network
 from biobank_assets.studies.transfer.alignment.retrieval import POOL_ROWS, typical_rank
 from biobank_assets.studies.transfer.alignment.settings import Alignment
-from biobank_assets.studies.transfer.alignment.space import Axes, Encoder, Residuals, Space, Tuned
+from biobank_assets.studies.transfer.alignment.space import Encoder, Residuals, Space, Tuned
 
 _LOSSES = {
     "mlp": architectures.translation_loss,
@@ -119,7 +120,7 @@ def _projections(method: str, pairs: Residuals, recipe: NetworkRecipe) -> list[n
     if recipe.is_plain:
         return [None, None]
 
-    def whitening(axes: Axes) -> np.ndarray:
+    def whitening(axes: PrincipalAxes) -> np.ndarray:
         return axes.whitening(max(_LEAST_SHRINKAGE, 2 * len(axes.directions) / len(pairs)))
 
     if method in TRANSLATORS:

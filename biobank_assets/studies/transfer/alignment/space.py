@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from biobank_assets.stats.networks import Layer, in_chunks
+from biobank_assets.stats.pca import PrincipalAxes
 from biobank_assets.storable import Storable
 from biobank_assets.studies.transfer.alignment.architectures import Network, run
 from biobank_assets.studies.transfer.alignment.retrieval import typical_rank, unit
-from biobank_assets.studies.transfer.linear import principal_axes
 
 _INPUT_AXES, _PANEL_AXES = 1024, 256
 _VARIANCE_KEPT = 0.95
@@ -34,37 +34,13 @@ class Encoder(Storable):
         return unit(values) if self.is_spherical else values
 
 
-class Axes(NamedTuple):
-    """The leading principal axes of centred values."""
-
-    directions: np.ndarray
-    variances: np.ndarray
-
-    @classmethod
-    def of(cls, values: np.ndarray, most: int) -> Self:
-        if min(values.shape) <= _INPUT_AXES:
-            squares, directions = principal_axes(values.astype(np.float64))
-        else:
-            from sklearn.utils.extmath import randomized_svd
-
-            _, singular, transposed = randomized_svd(values, most, n_iter=2, random_state=0)
-            squares, directions = singular**2, transposed.T
-        count = min(most, np.sum(squares > 1e-6 * squares.max(initial=0)))
-        variances = squares[:count] / len(values)
-        return cls(directions[:, :count].astype(np.float32), variances.astype(np.float32))
-
-    def whitening(self, shrinkage: float) -> np.ndarray:
-        """Evens out the axes' variances, less so for those under `shrinkage`."""
-        return self.directions / np.sqrt(self.variances + np.float32(shrinkage))
-
-
 @dataclass(frozen=True)
 class Residuals:
     """Both assays of some samples, prepared."""
 
     inputs: np.ndarray
     panel: np.ndarray
-    known_panel_axes: Axes | None = None
+    known_panel_axes: PrincipalAxes | None = None
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -74,12 +50,12 @@ class Residuals:
         return Residuals(inputs, self.panel, self.panel_axes)
 
     @cached_property
-    def input_axes(self) -> Axes:
-        return Axes.of(self.inputs, _INPUT_AXES)
+    def input_axes(self) -> PrincipalAxes:
+        return PrincipalAxes.fit(self.inputs, _INPUT_AXES, is_centred=True)
 
     @cached_property
-    def panel_axes(self) -> Axes:
-        return self.known_panel_axes or Axes.of(self.panel, _PANEL_AXES)
+    def panel_axes(self) -> PrincipalAxes:
+        return self.known_panel_axes or PrincipalAxes.fit(self.panel, _PANEL_AXES, is_centred=True)
 
     @cached_property
     def cross_covariance(self) -> np.ndarray:
@@ -99,11 +75,10 @@ class Space(Storable):
 
 def reduction(points: np.ndarray, most: int) -> Layer:
     """Onto the few principal axes that hold nearly all of the points' variance."""
-    centre = points.mean(axis=0)
-    axes = Axes.of(points - centre, most)
+    axes = PrincipalAxes.fit(points, most)
     explained = np.cumsum(axes.variances) / points.var(axis=0).sum()
-    weight = axes.whitening(0)[:, : np.searchsorted(explained, _VARIANCE_KEPT) + 1]
-    return {"weight": weight, "bias": -centre @ weight}
+    weight = axes.whitening()[:, : np.searchsorted(explained, _VARIANCE_KEPT) + 1]
+    return {"weight": weight, "bias": -axes.centre @ weight}
 
 
 class Tuned(NamedTuple):

@@ -2,25 +2,13 @@
 
 import altair as alt
 
-from biobank_assets.report.charts import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    WIDTH,
-    Chart,
-    bars,
-    base,
-    dots,
-    heat_map,
-    lines,
-)
+from biobank_assets.report import charts
 from biobank_assets.report.figure import Figure
 
 
-def _path() -> Chart:
+def _path() -> charts.Chart:
     """Three columns of names, evenly spread in the order of their best rows, and their links."""
-    rows = base().transform_calculate(analyte_y="0.5")
+    rows = charts.base().transform_calculate(analyte_y="0.5")
     for node in ("gene", "trait"):
         rows = (
             rows.transform_joinaggregate(best="min(rank)", groupby=[node])
@@ -33,7 +21,7 @@ def _path() -> Chart:
         return alt.Y(f"{node}_y:Q", axis=None, scale=alt.Scale(domain=[1, 0]))
 
     def links(left: str, right: str, start: int, end: int) -> alt.Chart:
-        return rows.mark_rule(color=GREY, opacity=0.8).encode(
+        return rows.mark_rule(color=charts.GREY, opacity=0.8).encode(
             x=alt.value(start), x2=alt.value(end), y=level(left), y2=f"{right}_y:Q"
         )
 
@@ -46,10 +34,10 @@ def _path() -> Chart:
     return alt.layer(
         links("analyte", "gene", 8, 90),
         links("gene", "trait", 180, 300),
-        names("analyte", 0, align="right", color=INK, fontWeight="bold"),
-        names("gene", 135, color=BLUE, fontStyle="italic"),
-        names("trait", 308, align="left", color=INK),
-    ).properties(width=WIDTH, height=260)
+        names("analyte", 0, align="right", color=charts.INK, fontWeight="bold"),
+        names("gene", 135, color=charts.BLUE, fontStyle="italic"),
+        names("trait", 308, align="left", color=charts.INK),
+    ).properties(width=charts.WIDTH, height=260)
 
 
 _INFLUENCE = Figure(
@@ -64,12 +52,12 @@ _INFLUENCE = Figure(
     WHERE study = $study AND rank <= 10
     ORDER BY verdict <> 'improves', gain DESC, disease, method, rank
     """,
-    lambda: bars(
+    lambda: charts.bars(
         "analyte",
         "coefficient",
         "Log hazard ratio per SD",
         color="role",
-        colors={"influential": ORANGE, "other": GREY},
+        colors={"influential": charts.ORANGE, "other": charts.GREY},
     ),
     choose=("disease", "method", "verdict"),
 )
@@ -107,7 +95,7 @@ _VALIDATION = Figure(
     QUALIFY row_number() OVER (PARTITION BY analyte, trait_column, contrast ORDER BY evidence) = 1
     ORDER BY p_value, analyte, contrast
     """,
-    lambda: dots("analyte", "effect", "Difference, in SDs of the analyte", reference=0),
+    lambda: charts.dots("analyte", "effect", "Difference, in SDs of the analyte", reference=0),
     choose=("contrast",),
     along="analyte",
     most=15,
@@ -131,7 +119,7 @@ _RISK_CURVES = Figure(
     FROM (UNPIVOT means ON COLUMNS('^risk_') INTO NAME horizon VALUE risk)
     ORDER BY max(risk) OVER (PARTITION BY disease) DESC, disease, third, years
     """,
-    lambda: lines(("years", "Years"), ("percent", "Predicted risk (%)"), color="risk_group"),
+    lambda: charts.lines(("years", "Years"), ("percent", "Predicted risk (%)"), color="risk_group"),
     choose=("disease",),
 )
 _CORRELATIONS = Figure(
@@ -151,7 +139,9 @@ _CORRELATIONS = Figure(
     QUALIFY dense_rank() OVER (ORDER BY strongest DESC, disease) <= 20
     ORDER BY pairs.visit, max(abs(partial_r)) OVER (PARTITION BY analyte) DESC, analyte, disease
     """,
-    lambda: heat_map("disease", "analyte", "partial_r", "Partial r", is_signed=True, label="mark"),
+    lambda: charts.heat_map(
+        "disease", "analyte", "partial_r", "Partial r", is_signed=True, label="mark"
+    ),
     choose=("visit",),
     along="analyte",
     most=20,

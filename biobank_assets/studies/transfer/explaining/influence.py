@@ -1,4 +1,4 @@
-"""The analytes that each disease's model leans on."""
+"""The analytes with the largest penalised coefficients in each disease's model."""
 
 from collections.abc import Collection
 

@@ -4,101 +4,86 @@ from dataclasses import replace
 
 import polars as pl
 
+from biobank_assets.tables import Column, Table, declare, figure, flag, number, text
 from biobank_assets.tables.common import ANALYTE, DISEASE, METHOD, P_VALUE, Q_VALUE, STUDY, VISIT, N
-from biobank_assets.tables.declaration import Column, Table
 
 INFLUENTIAL = 3
 """How many analytes are marked for each disease."""
 
-INFLUENCE = Table(
+INFLUENCE = declare(
     "explaining.influence",
     "One row is an imputed analyte's coefficient in a disease's `inputs_imputed` model. It says "
     "what the model leans on, and is no evidence that the analyte itself matters.",
-    (
-        STUDY,
-        DISEASE,
-        METHOD,
-        ANALYTE,
-        Column(
-            "coefficient", pl.Float64, "Penalised log hazard ratio per SD of the imputed value."
-        ),
-        Column("rank", pl.Int64, "Its place by absolute size, from 1.", low=1),
-        Column(
-            "is_influential",
-            pl.Boolean,
-            f"Whether it is among the first {INFLUENTIAL}, with a size of 0.01 or more.",
-        ),
+    STUDY,
+    DISEASE,
+    METHOD,
+    ANALYTE,
+    number("coefficient", "Penalised log hazard ratio per SD of the imputed value."),
+    Column("rank", pl.Int64, "Its place by absolute size, from 1.", low=1),
+    flag(
+        "is_influential",
+        f"Whether it is among the first {INFLUENTIAL}, with a size of 0.01 or more.",
     ),
     key=("study", "disease", "method", "analyte"),
 )
 
-CORRELATIONS = Table(
+CORRELATIONS = declare(
     "explaining.correlations",
     "One row is a measured analyte's partial correlation with a disease's predicted risk, at one "
     "visit of the source cohort, unweighted.",
-    (
-        STUDY,
-        DISEASE,
-        VISIT,
-        ANALYTE,
-        N,
-        Column(
-            "partial_r",
-            pl.Float64,
-            "With the predicted log hazard, given the study's covariates and the release. Null if "
-            "too few people have the analyte, or the covariates determine it or the risk.",
-            nullable=True,
-            low=-1,
-            high=1,
-        ),
-        P_VALUE,
-        replace(
-            Q_VALUE,
-            description="Adjusted (Benjamini-Hochberg) over analytes, diseases and visits.",
-        ),
+    STUDY,
+    DISEASE,
+    VISIT,
+    ANALYTE,
+    N,
+    figure(
+        "partial_r",
+        "With the predicted log hazard, given the study's covariates and the release. Null if "
+        "too few people have the analyte, or the covariates determine it or the risk.",
+        low=-1,
+        high=1,
+    ),
+    P_VALUE,
+    replace(
+        Q_VALUE,
+        description="Adjusted (Benjamini-Hochberg) over analytes, diseases and visits.",
     ),
     key=("study", "disease", "visit", "analyte"),
 )
 
-ANNOTATIONS = Table(
+ANNOTATIONS = declare(
     "explaining.annotations",
     "One row is a candidate identity of a feature. A feature with none has one row, with no rank.",
-    (
-        STUDY,
-        ANALYTE,
-        Column("mz", pl.Float64, "The feature's mass-to-charge ratio.", low=0),
-        Column("ccs", pl.Float64, "Its collision cross section, in Å².", nullable=True, low=0),
-        Column("rank", pl.Int64, "The candidate's place, from 1.", nullable=True, low=1),
-        Column("name", pl.String, "The candidate's name in the reference table.", nullable=True),
-        Column("adduct", pl.String, "The ion that it was measured as.", nullable=True),
-        Column("reference_mz", pl.Float64, "The m/z of its nearest entry.", nullable=True),
-        Column("reference_ccs", pl.Float64, "The cross section of that entry.", nullable=True),
-        Column("ppm_error", pl.Float64, "The feature's m/z less the entry's.", nullable=True),
-        Column("ccs_error_percent", pl.Float64, "The same for the cross section.", nullable=True),
-        Column(
-            "distance",
-            pl.Float64,
-            "The root of the summed squared errors, each as a share of its tolerance.",
-            nullable=True,
-            low=0,
-        ),
-        Column("entries", pl.Int64, "The ion's entries within tolerance.", nullable=True, low=1),
+    STUDY,
+    ANALYTE,
+    number("mz", "The feature's mass-to-charge ratio.", low=0),
+    figure("ccs", "Its collision cross section, in Å².", low=0),
+    Column("rank", pl.Int64, "The candidate's place, from 1.", nullable=True, low=1),
+    text("name", "The candidate's name in the reference table.", nullable=True),
+    text("adduct", "The ion that it was measured as.", nullable=True),
+    figure("reference_mz", "The m/z of its nearest entry."),
+    figure("reference_ccs", "The cross section of that entry."),
+    figure("ppm_error", "The feature's m/z less the entry's."),
+    figure("ccs_error_percent", "The same for the cross section."),
+    figure(
+        "distance",
+        "The root of the summed squared errors, each as a share of its tolerance.",
+        low=0,
     ),
+    Column("entries", pl.Int64, "The ion's entries within tolerance.", nullable=True, low=1),
     key=("study", "analyte", "rank"),
 )
 
 
 def risk_curves(study: str, identity: tuple[Column, ...]) -> Table:
     """The table of a study's risk curves. `identity` names a sample of its source cohort."""
-    return Table(
+    return declare(
         f"risk_curves.{study}",
         "One row is a source sample's risk curve for a disease, by the target's `inputs` model.",
-        (
-            STUDY,
-            *identity,
-            DISEASE,
-            Column("log_hazard_ratio", pl.Float64, "Against the target's average person."),
-        ),
+        STUDY,
+        *identity,
+        DISEASE,
+        number("log_hazard_ratio", "Against the target's average person."),
         other_columns="The chance of the disease within this many years of the sample, had "
         "death from other causes not intervened. Null beyond the target's follow-up.",
         is_person_level=True,

@@ -1,7 +1,6 @@
 """The steps of a `transfer` study: from training pairs to imputed panels, and on to the scan."""
 
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Step
+from biobank_assets.engine import Project, Step
 from biobank_assets.studies.transfer.alignment import steps as alignment
 from biobank_assets.studies.transfer.explaining import steps as explaining
 from biobank_assets.studies.transfer.settings import TransferStudy

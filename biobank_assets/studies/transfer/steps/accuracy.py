@@ -7,15 +7,18 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from biobank_assets.cohort import ONLY_RELEASE
+from biobank_assets.cohort.guard import check_inputs
+from biobank_assets.cohort.population import eligible, population
 from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort, sample_columns
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Outputs, Step
+from biobank_assets.engine import Outputs, Project, Step, StepContext
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.studies.transfer import tables
+from biobank_assets.studies.transfer.groups import demographics
+from biobank_assets.studies.transfer.method import NO_FOLD
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps import stored
 from biobank_assets.studies.transfer.steps.training import run_for, score_rows
+from biobank_assets.studies.transfer.training import count_measured
 from biobank_assets.tables import Table
 
 if TYPE_CHECKING:
@@ -55,9 +58,7 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
 def _accuracy(name: str, study: TransferStudy, table: Table, context: StepContext) -> Outputs:
     for release in study.test_releases:
         if release not in context.partitions_of(cohort_step(study.source)):
-            context.notice(
-                f"{name}: {study.source} has no release {release}, so it is not tested on."
-            )
+            context.notice(f"{study.source} has no release {release}, so it is not tested on.")
     wheres = {study.source: study.training_where, study.target: study.where}
     assayed = {cohort: _assayed(context, name, cohort, where) for cohort, where in wheres.items()}
     imputers = [stored.read_imputer(context, name, method) for method in study.methods]
@@ -65,22 +66,18 @@ def _accuracy(name: str, study: TransferStudy, table: Table, context: StepContex
     target = assayed[study.target]
     return {
         table: pl.DataFrame([*target.cohort.identity(), *target.measured]),
-        **score_rows(name, scores),
+        **score_rows(scores),
     }
 
 
 def _assayed(context: StepContext, name: str, cohort: str, where: str | None) -> stored.Target:
     """The samples in which any analyte was measured."""
-    from biobank_assets.cohort.population import eligible
-    from biobank_assets.studies.transfer.training import count_measured
-
     people = stored.read_target(context, name, eligible(read_cohort(context, cohort), where))
     return people.filter(count_measured(people.measured, len(people.cohort)) > 0)
 
 
 def _held_out_scores(people: stored.Target, imputers: Sequence["Imputer"]) -> Iterator["Accuracy"]:
     from biobank_assets.studies.transfer.accuracy import Accuracy
-    from biobank_assets.studies.transfer.groups import demographics
 
     people = people.filter(~people.is_twin & ~people.is_training_sample)
     releases = people.cohort.samples["release"]
@@ -95,8 +92,6 @@ def _held_out_scores(people: stored.Target, imputers: Sequence["Imputer"]) -> It
 
 
 def _checks(name: str, study: TransferStudy, context: StepContext) -> Outputs:
-    from biobank_assets.cohort.population import population
-
     cohort = population(
         read_cohort(context, study.target), study.where, study.releases, followed=False
     )
@@ -108,7 +103,7 @@ def _checks(name: str, study: TransferStudy, context: StepContext) -> Outputs:
         rows[tables.LEFT_OUT] = _left_out(name, study, target, context)
     if study.checks.unseen:
         rows[tables.UNSEEN] = _unseen(study, target, imputer)
-    labels = {"study": pl.lit(name), "method": pl.lit(imputer.method)}
+    labels = {"method": pl.lit(imputer.method)}
     return {table: frame.with_columns(**labels) for table, frame in rows.items()}
 
 
@@ -116,8 +111,6 @@ def _left_out(
     name: str, study: TransferStudy, target: stored.Target, context: StepContext
 ) -> pl.DataFrame:
     from biobank_assets.studies.transfer.checks import left_out
-    from biobank_assets.studies.transfer.groups import demographics
-    from biobank_assets.studies.transfer.method import NO_FOLD
 
     target = target.filter(pl.Series(target.fold == NO_FOLD))
     training, inputs = stored.read_pairs(context, name), target.inputs
@@ -132,10 +125,7 @@ def _left_out(
 
 
 def _unseen(study: TransferStudy, target: stored.Target, imputer: "Imputer") -> pl.DataFrame:
-    from biobank_assets.cohort.guard import check_inputs
     from biobank_assets.studies.transfer.checks import unseen
-    from biobank_assets.studies.transfer.method import NO_FOLD
-    from biobank_assets.studies.transfer.training import count_measured
 
     names = study.checks.unseen
     if seen := set(target.cohort.locate(names)) & set(target.pairing.in_target.values()):

@@ -4,11 +4,11 @@ from functools import partial
 
 import polars as pl
 
+from biobank_assets.cohort.population import eligible
 from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort, sample_columns
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Outputs, Step, table_step
+from biobank_assets.engine import Need, Outputs, Project, Step, StepContext, table_step
 from biobank_assets.studies.transfer import tables
+from biobank_assets.studies.transfer.method import NO_FOLD
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps import stored
 from biobank_assets.tables import Table
@@ -48,22 +48,20 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
 def _impute(
     name: str, method: str, cohort: str, where: str | None, table: Table, context: StepContext
 ) -> Outputs:
-    from biobank_assets.cohort.population import eligible
-    from biobank_assets.studies.transfer.method import NO_FOLD
 
     target = stored.read_target(context, name, eligible(read_cohort(context, cohort), where))
     imputer = stored.read_imputer(context, name, method)
     inputs, fold, is_twin = target.inputs, target.fold, target.is_twin
     if is_twin.any():
         context.notice(
-            f"{name}: release {context.partition} repeats people who trained the model, under "
+            f"release {context.partition} repeats people who trained the model, under "
             "other ids. It is imputed, but is never scored or scanned."
         )
     is_out_of_fold = pl.Series(tables.IS_OUT_OF_FOLD.name, fold != NO_FOLD).set(is_twin, None)
     is_unlike = imputer.is_unlike(inputs)
     if is_unlike.sum() > _NOTABLE_SHARE * len(is_unlike):
         context.notice(
-            f"{name}: {is_unlike.sum():,} of {len(is_unlike):,} samples in release "
+            f"{is_unlike.sum():,} of {len(is_unlike):,} samples in release "
             f"{context.partition} are unlike the training people, so their values are "
             "extrapolated. Check their units."
         )

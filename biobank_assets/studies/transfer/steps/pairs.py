@@ -1,18 +1,25 @@
 """Extracts the training rows. It is cheap, and while its outputs are equal nothing is retrained."""
 
 from functools import partial
-from textwrap import shorten
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import identity_columns
+from biobank_assets.cohort.guard import check_inputs, check_panel, refuse_outcome_names
+from biobank_assets.cohort.matching import check_shift, pair_inputs
+from biobank_assets.cohort.population import (
+    covariate_names,
+    default_training_releases,
+    eligible,
+    population,
+    twins,
+)
 from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Outputs, Step
-from biobank_assets.errors import BiobankError
+from biobank_assets.engine import Outputs, Project, Step, StepContext
+from biobank_assets.errors import BiobankError, some
 from biobank_assets.studies.transfer import tables
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps.stored import pairs_step
+from biobank_assets.studies.transfer.training import FEWEST_PEOPLE, TrainingSet
 
 _SETTINGS = {
     *("source", "target", "inputs", "covariates", "panel", "scale", "seed", "accept_shift"),
@@ -41,11 +48,6 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
 
 
 def _pairs(study: TransferStudy, scans: bool, context: StepContext) -> Outputs:
-    from biobank_assets.cohort.guard import check_inputs, check_panel, refuse_outcome_names
-    from biobank_assets.cohort.matching import check_shift, pair_inputs
-    from biobank_assets.cohort.population import covariate_names, eligible
-    from biobank_assets.studies.transfer.training import FEWEST_PEOPLE, TrainingSet
-
     source = _training_population(study, scans, context)
     target = source if study.source == study.target else read_cohort(context, study.target)
     covariates = pair_inputs(source, target, (), covariate_names(source, study)).columns
@@ -53,9 +55,9 @@ def _pairs(study: TransferStudy, scans: bool, context: StepContext) -> Outputs:
         source, target, study.inputs, source.with_companions([*study.inputs, *covariates])
     )
     if pairing.unpaired:
-        lacking = shorten(", ".join(pairing.unpaired), 200, placeholder=" ...")
         context.notice(
-            f"{len(pairing.unpaired)} inputs are left out, as {study.target} lacks them: {lacking}"
+            f"{len(pairing.unpaired)} inputs are left out, as {study.target} lacks them: "
+            f"{some(pairing.unpaired)}."
         )
     panel = source.select(study.panel)
     if taken := [name for name in panel.columns if name.casefold() in _RESERVED]:
@@ -94,8 +96,6 @@ def _pairs(study: TransferStudy, scans: bool, context: StepContext) -> Outputs:
 
 
 def _training_population(study: TransferStudy, scans: bool, context: StepContext) -> Cohort:
-    from biobank_assets.cohort.population import default_training_releases, population, twins
-
     source = read_cohort(context, study.source)
     present = context.partitions_of(cohort_step(study.source))
     releases = study.train_releases

@@ -5,15 +5,19 @@ from functools import partial
 
 import polars as pl
 
+from biobank_assets.cohort.guard import model_inputs
+from biobank_assets.cohort.population import covariate_names, is_earliest, population
 from biobank_assets.cohort.stored import cohort_need, read_cohort
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Outputs, Step
+from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
 from biobank_assets.errors import BiobankError
+from biobank_assets.stats.splits import folds
 from biobank_assets.studies.transfer import arms
 from biobank_assets.studies.transfer.settings import TransferStudy
+from biobank_assets.studies.transfer.splines import splines
 from biobank_assets.studies.transfer.steps import stored
+from biobank_assets.studies.transfer.training import count_measured
 from biobank_assets.survival.plan import Analytes
+from biobank_assets.survival.splits import FOLDS
 from biobank_assets.survival.steps import SCAN_SLICES, scan_outputs, scan_steps
 
 _SETTINGS = {
@@ -52,8 +56,6 @@ def scan_data_needs(name: str, study: TransferStudy) -> tuple[Need, ...]:
 
 
 def scan_data(context: StepContext, name: str, study: TransferStudy) -> ScanData:
-    from biobank_assets.cohort.population import is_earliest, population
-
     cohort = population(
         read_cohort(context, study.target), study.where, study.releases, followed=True
     )
@@ -74,7 +76,7 @@ def scan_data(context: StepContext, name: str, study: TransferStudy) -> ScanData
     }
     for reason, count in left_out.items():
         if count:
-            context.notice(f"{name}: {count:,} samples {reason}, and leave every arm.")
+            context.notice(f"{count:,} samples {reason}, and leave every arm.")
     if not is_scored.any():
         raise BiobankError(f"Nobody in cohort {study.target!r} is left to scan. Check its inputs.")
     keep = is_earliest(cohort.samples, is_scored)
@@ -87,10 +89,6 @@ def scan_data(context: StepContext, name: str, study: TransferStudy) -> ScanData
 
 def _own_blocks(target: stored.Target, study: TransferStudy) -> dict[str, pl.DataFrame]:
     """The blocks that owe nothing to the panel."""
-    from biobank_assets.cohort.guard import model_inputs
-    from biobank_assets.cohort.population import covariate_names
-    from biobank_assets.studies.transfer.splines import splines
-
     cohort = target.cohort
     covariates = model_inputs(cohort, covariate_names(cohort, study))
     inputs = model_inputs(cohort, target.pairing.in_target.values())
@@ -100,10 +98,7 @@ def _own_blocks(target: stored.Target, study: TransferStudy) -> dict[str, pl.Dat
 
 
 def _features(name: str, study: TransferStudy, context: StepContext) -> Outputs:
-    from biobank_assets.stats.splits import folds
     from biobank_assets.studies.transfer.narrowing import narrowed
-    from biobank_assets.studies.transfer.training import count_measured
-    from biobank_assets.survival.splits import FOLDS
 
     data, method = scan_data(context, name, study), study.methods[0]
     target = data.target

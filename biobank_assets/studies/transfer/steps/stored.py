@@ -3,18 +3,23 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.step import Need
+from biobank_assets.cohort.matching import Pairing
+from biobank_assets.cohort.population import twins
+from biobank_assets.engine import Need, StepContext
+from biobank_assets.studies.transfer.alignment.aligned import Aligned
+from biobank_assets.studies.transfer.alignment.settings import ALIGNMENT_METHODS
+from biobank_assets.studies.transfer.method import NO_FOLD
+from biobank_assets.studies.transfer.scale import PanelScale
+from biobank_assets.studies.transfer.settings import TransferStudy
+from biobank_assets.studies.transfer.training import InputSchema, TrainingSet
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from biobank_assets.cohort.matching import Pairing
     from biobank_assets.studies.transfer.imputer import Imputer
-    from biobank_assets.studies.transfer.training import TrainingSet
 
 
 def pairs_step(name: str) -> str:
@@ -38,10 +43,7 @@ def pairs_need(name: str) -> Need:
     return Need(pairs_step(name), ("samples", "inputs", "panel", "schema", "scales"))
 
 
-def read_pairs(context: StepContext, name: str) -> "TrainingSet":
-    from biobank_assets.studies.transfer.scale import PanelScale
-    from biobank_assets.studies.transfer.training import InputSchema, TrainingSet
-
+def read_pairs(context: StepContext, name: str) -> TrainingSet:
     step = pairs_step(name)
     return TrainingSet(
         samples=context.frame(step, "samples"),
@@ -70,8 +72,8 @@ class Target:
     """Samples that a study's models are applied to."""
 
     cohort: Cohort
-    pairing: "Pairing"
-    panel_pairing: "Pairing"
+    pairing: Pairing
+    panel_pairing: Pairing
     is_source: bool
     trained: pl.DataFrame
     """The training samples, if they are of this cohort; else no rows."""
@@ -87,16 +89,12 @@ class Target:
         return self._read(self.panel_pairing)
 
     @property
-    def fold(self) -> "np.ndarray":
-        from biobank_assets.studies.transfer.people import folds_of
-
+    def fold(self) -> np.ndarray:
         return folds_of(self.cohort.samples, self.trained)
 
     @property
     def is_twin(self) -> pl.Series:
         """Whether each sample's release repeats training people, who cannot be told apart."""
-        from biobank_assets.cohort.population import twins
-
         repeating = twins(self.cohort, set(self.trained["release"]))
         return self.cohort.samples["release"].is_in(sorted(repeating))
 
@@ -111,7 +109,7 @@ class Target:
     def filter(self, keep: pl.Series) -> "Target":
         return replace(self, cohort=self.cohort.filter(keep))
 
-    def _read(self, pairing: "Pairing") -> pl.DataFrame:
+    def _read(self, pairing: Pairing) -> pl.DataFrame:
         return (pairing.from_source if self.is_source else pairing.from_target)(self.cohort)
 
 
@@ -122,8 +120,6 @@ def target_need(name: str) -> Need:
 
 def read_target(context: StepContext, name: str, cohort: Cohort) -> Target:
     """For any samples of the study's target, or of its source."""
-    from biobank_assets.cohort.matching import Pairing
-
     step = pairs_step(name)
     is_source = cohort.name == context.project.config.studies[name].cohort_names[0]
     pairing, panel = (
@@ -131,3 +127,25 @@ def read_target(context: StepContext, name: str, cohort: Cohort) -> Target:
     )
     trained = context.frame(step, "samples")
     return Target(cohort, pairing, panel, is_source, trained if is_source else trained.clear())
+
+
+def folds_of(samples: pl.DataFrame, trained: pl.DataFrame) -> NDArray[np.int64]:
+    """The fold in which each sample's person trained, or `NO_FOLD`."""
+    persons = trained.select("person_id", "fold").unique("person_id")
+    found = samples.select("person_id").join(persons, "person_id", "left", maintain_order="left")
+    return found["fold"].fill_null(NO_FOLD).to_numpy()
+
+
+def aligners(study: TransferStudy) -> list[str]:
+    return [method for method in study.methods if method in ALIGNMENT_METHODS]
+
+
+def aligned_needs(name: str, study: TransferStudy) -> tuple[Need, ...]:
+    """For `read_aligned`."""
+    return tuple(imputer_need(name, method) for method in aligners(study))
+
+
+def read_aligned(context: StepContext, name: str, study: TransferStudy) -> dict[str, Aligned]:
+    """By method. They share their folds and their preparation of the assays."""
+    models = {method: read_imputer(context, name, method).model for method in aligners(study)}
+    return {method: model for method, model in models.items() if isinstance(model, Aligned)}

@@ -1,21 +1,21 @@
 """Trains each method and its shuffled control, and stores the first for scoring new people."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Outputs, Step
+from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
+from biobank_assets.engine.parallel import map_fits
+from biobank_assets.studies.card import ModelCard
 from biobank_assets.studies.transfer import tables
+from biobank_assets.studies.transfer.method import FitContext
 from biobank_assets.studies.transfer.settings import Recipe, TransferStudy
 from biobank_assets.studies.transfer.steps import stored
 
 if TYPE_CHECKING:
     from biobank_assets.studies.transfer.accuracy import Accuracy
-    from biobank_assets.studies.transfer.method import FitContext
 
 
 def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
@@ -53,21 +53,18 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
     return [*found, model]
 
 
-def run_for(context: StepContext, seed: int) -> "FitContext":
+def run_for(context: StepContext, seed: int) -> FitContext:
     """Ties a fit to the step's progress bar and checkpoints, and to the project's cores."""
-    from biobank_assets.studies.transfer.method import FitContext
-
     return FitContext(
         seed=seed,
         progress=lambda share: context.progress(round(100 * share), 100, "%"),
         checkpoints=context.scratch,
-        map=partial(_map_in_order, context.project.config.compute.dask),
+        map=partial(map_fits, context),
     )
 
 
-def score_rows(name: str, scores: Sequence["Accuracy"]) -> Outputs:
+def score_rows(scores: Sequence["Accuracy"]) -> Outputs:
     """Rows of imputation.scores and imputation.subgroups."""
-    scores = [part.labelled(study=name) for part in scores]
     parts = {
         tables.SCORES: [part.by_sex for part in scores],
         tables.SUBGROUPS: [frame for part in scores for frame in part.subgroups],
@@ -83,10 +80,10 @@ def _fit(name: str, source: str, recipe: Recipe, seed: int, context: StepContext
 
     imputer, scores = fit_imputer(recipe, stored.read_pairs(context, name), run_for(context, seed))
     for note in imputer.model.notes:
-        context.notice(f"{name}: {note}")
+        context.notice(f"{note}")
     if not imputer.kept:
-        context.notice(f"{name}: {recipe.method} predicts no analyte. See imputation.scores.")
-    rows = score_rows(name, [scores.labelled(cohort=source, split=tables.VALIDATION)])
+        context.notice(f"{recipe.method} predicts no analyte. See imputation.scores.")
+    rows = score_rows([scores.labelled(cohort=source, split=tables.VALIDATION)])
     return {"imputer": imputer, **rows}
 
 
@@ -102,7 +99,6 @@ def _fit_control(name: str, recipe: Recipe, seed: int, context: StepContext) -> 
 
 
 def _package(name: str, recipe: Recipe, source: str, seed: int, context: StepContext) -> Outputs:
-    from biobank_assets.studies.card import ModelCard
     from biobank_assets.studies.transfer.transfer_model import TransferModel
 
     method = recipe.method
@@ -128,17 +124,3 @@ def _package(name: str, recipe: Recipe, source: str, seed: int, context: StepCon
         is_smoke=recipe.is_smoke,
     )
     return {"model": TransferModel.of(card, imputer, training.inputs)}
-
-
-def _map_in_order(
-    address: str | None, work: Callable[[Any], Any], items: Iterable[Any]
-) -> Iterator[Any]:
-    from biobank_assets.engine.parallel import map_batches
-
-    waiting, finished = list(items), {}
-    for item, result in map_batches(work, tuple(waiting), address):
-        if isinstance(result, Exception):
-            raise result
-        finished[item] = result
-        while waiting and waiting[0] in finished:
-            yield finished.pop(waiting.pop(0))

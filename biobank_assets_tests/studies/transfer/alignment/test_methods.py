@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from biobank_assets.engine.store.npz import load_model, save_model
+from biobank_assets.engine.store.npz import read_record, write_record
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats import training
 from biobank_assets.studies.transfer.alignment.agreement import agreement
@@ -97,8 +97,8 @@ def test_folds_share_one_basis_and_never_see_their_own_panel():
 
 
 def test_a_stored_encoder_scores_any_number_of_rows_alike(tmp_path):
-    save_model(fitted("transformer"), tmp_path / "model")
-    model, whole = load_model(tmp_path / "model", Aligned), carried(fitted("transformer"))
+    write_record(fitted("transformer"), tmp_path / "model")
+    model, whole = read_record(tmp_path / "model", Aligned), carried(fitted("transformer"))
     assert model.apply(PAIRS.inputs.clear()).representation.shape == (0, whole.shape[1])
     many = model.apply(pl.concat([PAIRS.inputs] * 5)).representation
     assert many[-len(whole) :] == pytest.approx(whole, abs=1e-4)

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from biobank_assets.engine.store.npz import load_model
+from biobank_assets.engine.store.npz import read_record
 from biobank_assets.studies.transfer.transfer_model import TransferModel
 
 PEOPLE, LACKING, ASSAYED = 900, 40, 300
@@ -41,7 +41,7 @@ def built(tmp_path_factory, build):
 
 def stored_model(store, study):
     step = f"studies/{study}/model"
-    return load_model(store.path(step, store.records(step)[""], "model"), TransferModel)
+    return read_record(store.path(step, store.records(step)[""], "model"), TransferModel)
 
 
 def test_each_person_with_inputs_is_scanned_once(built):

@@ -1,7 +1,6 @@
 """The analyses that a `transfer` study gains when it has an alignment method."""
 
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Step
+from biobank_assets.engine import Project, Step
 from biobank_assets.errors import BiobankError
 from biobank_assets.studies.transfer.alignment.steps import (
     ablations,
@@ -10,12 +9,12 @@ from biobank_assets.studies.transfer.alignment.steps import (
     external,
     shap,
 )
-from biobank_assets.studies.transfer.alignment.steps.stored import aligners
 from biobank_assets.studies.transfer.settings import TransferStudy
+from biobank_assets.studies.transfer.steps import stored
 
 
 def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
-    if not aligners(study):
+    if not stored.aligners(study):
         return []
     found = agreement.steps(name, study)
     if project.has_scan(study):

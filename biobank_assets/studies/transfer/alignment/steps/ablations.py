@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.step import Outputs, Step
+from biobank_assets.cohort.population import outcome_names
+from biobank_assets.engine import Outputs, Step, StepContext
 from biobank_assets.studies.transfer.alignment.steps.diseases import (
     advantages_need,
     read_advantages,
 )
 from biobank_assets.studies.transfer.alignment.steps.scanning import run_scan, scan_settings
-from biobank_assets.studies.transfer.alignment.steps.stored import read_aligned
 from biobank_assets.studies.transfer.alignment.tables import (
     COVARIATE_ABLATION,
     TEMPERATURE_ABLATION,
@@ -22,9 +23,6 @@ from biobank_assets.studies.transfer.steps import stored
 from biobank_assets.studies.transfer.steps.scan import scan_data, scan_data_needs
 from biobank_assets.studies.transfer.steps.training import run_for
 from biobank_assets.survival.plan import Arm, Comparison
-
-if TYPE_CHECKING:
-    import numpy as np
 
 TEMPERATURES = (0.01, 0.1, 1.0, 10.0, 100.0)
 
@@ -70,7 +68,7 @@ def _temperature(name: str, study: TransferStudy, context: StepContext) -> Outpu
     compared = [Comparison(arm=arm, baseline=arms[0]) for arm in arms]
     found_rows = list(_contrasts(context, name, study, target.cohort, blocks, compared))
     rows = [
-        {"study": name, **figures[arm], **row}
+        {**figures[arm], **row}
         for arm in figures
         for row in [row for row in found_rows if row["model"] == arm] or [{}]
     ]
@@ -78,7 +76,10 @@ def _temperature(name: str, study: TransferStudy, context: StepContext) -> Outpu
 
 
 def _covariates(name: str, study: TransferStudy, context: StepContext) -> Outputs:
-    target, models = scan_data(context, name, study).target, read_aligned(context, name, study)
+    target, models = (
+        scan_data(context, name, study).target,
+        stored.read_aligned(context, name, study),
+    )
     inputs, fold = target.inputs, target.fold
     blocks = next(iter(models.values())).main.assays.blocks(inputs)
     covariates, residuals, both = _arm("covariates"), _arm("inputs"), _arm("covariates", "inputs")
@@ -92,7 +93,7 @@ def _covariates(name: str, study: TransferStudy, context: StepContext) -> Output
         pairs += [(alone, residuals), *((adjusted, other) for other in (covariates, both, alone))]
     compared = [Comparison(arm=arm, baseline=baseline) for arm, baseline in pairs]
     rows = _contrasts(context, name, study, target.cohort, blocks, compared)
-    return {COVARIATE_ABLATION: COVARIATE_ABLATION.from_rows({"study": name, **r} for r in rows)}
+    return {COVARIATE_ABLATION: COVARIATE_ABLATION.from_rows(rows)}
 
 
 def _arm(*blocks: str) -> Arm:
@@ -104,11 +105,10 @@ def _contrasts(
     name: str,
     study: TransferStudy,
     cohort: Cohort,
-    blocks: Mapping[str, "np.ndarray"],
+    blocks: Mapping[str, np.ndarray],
     compared: Sequence[Comparison],
 ) -> Iterator[dict[str, Any]]:
     """For each comparison and disease set, the differences in C across its diseases."""
-    from biobank_assets.cohort.population import outcome_names
     from biobank_assets.studies.transfer.alignment.summaries import (
         across_diseases,
         with_disease_sets,

@@ -5,14 +5,9 @@ from io import TextIOWrapper
 
 import polars as pl
 
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.step import Need, Outputs, Step
+from biobank_assets.engine import Need, Outputs, Step, StepContext
+from biobank_assets.sources.content import open_content
 from biobank_assets.sources.files.watch import watcher
-from biobank_assets.studies.transfer.alignment.steps.stored import (
-    aligned_needs,
-    aligners,
-    read_aligned,
-)
 from biobank_assets.studies.transfer.alignment.tables import ENRICHMENT, RECOVERY, RETRIEVAL
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps import stored
@@ -23,8 +18,8 @@ def steps(name: str, study: TransferStudy) -> list[Step]:
         name=f"studies/{name}/alignment/agreement",
         description="How each alignment agrees with the measured panel of held-out samples.",
         compute=partial(_agreement, name, study),
-        needs=(stored.pairs_need(name), *aligned_needs(name, study)),
-        settings=aligners(study),
+        needs=(stored.pairs_need(name), *stored.aligned_needs(name, study)),
+        settings=stored.aligners(study),
         tables=(RETRIEVAL, RECOVERY),
     )
     if (file := study.analyses.gene_sets) is None:
@@ -33,7 +28,7 @@ def steps(name: str, study: TransferStudy) -> list[Step]:
     enrichment = Step(
         name=f"studies/{name}/alignment/enrichment",
         description="The gene sets that are rich in recovered proteins.",
-        compute=partial(_enrichment, name, agreement.name, file),
+        compute=partial(_enrichment, agreement.name, file),
         needs=(Need(files.name), Need(agreement.name, (RECOVERY,))),
         settings=file,
         tables=(ENRICHMENT,),
@@ -46,22 +41,21 @@ def _agreement(name: str, study: TransferStudy, context: StepContext) -> Outputs
 
     training = stored.read_pairs(context, name)
     summaries, recoveries = [], []
-    for method, model in read_aligned(context, name, study).items():
+    for method, model in stored.read_aligned(context, name, study).items():
         found = agreement(model, training.pairs, training.scales.analytes)
-        summaries.append({"study": name, "method": method, **found.summary})
-        recoveries.append(RECOVERY.from_frame(found.recovery, study=name, method=method))
+        summaries.append({"method": method, **found.summary})
+        recoveries.append(RECOVERY.from_frame(found.recovery, method=method))
     return {RETRIEVAL: RETRIEVAL.from_rows(summaries), RECOVERY: pl.concat(recoveries)}
 
 
-def _enrichment(name: str, agreement_step: str, file: str, context: StepContext) -> Outputs:
-    from biobank_assets.sources.content import open_content
+def _enrichment(agreement_step: str, file: str, context: StepContext) -> Outputs:
     from biobank_assets.studies.transfer.alignment.enrichment import enrichment, parse_gmt
 
     with open_content(context.project.path(file)) as stream:
         gene_sets = parse_gmt(TextIOWrapper(stream, "utf-8-sig", errors="replace"), file)
     by_method = context.frame(agreement_step, RECOVERY).partition_by("method", as_dict=True)
     rows = [
-        ENRICHMENT.from_frame(enrichment(recovery, gene_sets), study=name, method=method)
+        ENRICHMENT.from_frame(enrichment(recovery, gene_sets), method=method)
         for (method,), recovery in by_method.items()
     ]
     return {ENRICHMENT: pl.concat(rows)}

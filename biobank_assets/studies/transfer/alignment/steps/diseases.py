@@ -6,15 +6,15 @@ from functools import partial
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.population import is_earliest, outcome_names
 from biobank_assets.cohort.stored import cohort_need, read_cohort
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.step import Need, Outputs, Step
+from biobank_assets.engine import Need, Outputs, Step, StepContext
 from biobank_assets.studies.transfer.alignment import tables
 from biobank_assets.studies.transfer.alignment.steps.scanning import run_scan, scan_settings
-from biobank_assets.studies.transfer.alignment.steps.stored import aligned_needs, read_aligned
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps import stored
 from biobank_assets.survival.plan import Arm, Comparison
+from biobank_assets.survival.splits import FOLDS
 from biobank_assets.survival.steps.arms import DIFFERENCES, scan_step
 from biobank_assets.survival.tables import METRICS
 
@@ -39,7 +39,7 @@ def steps(name: str, study: TransferStudy) -> list[Step]:
         needs=(
             cohort_need(study.source, outcomes=True, releases=study.train_releases),
             stored.pairs_need(name),
-            *aligned_needs(name, study),
+            *stored.aligned_needs(name, study),
         ),
         settings=scan_settings(study),
         tables=(tables.DISEASE_SETS,),
@@ -55,19 +55,15 @@ def steps(name: str, study: TransferStudy) -> list[Step]:
 
 
 def _paired(name: str, study: TransferStudy, context: StepContext) -> Outputs:
-    from biobank_assets.cohort.population import outcome_names
     from biobank_assets.studies.transfer.alignment import summaries
     from biobank_assets.studies.transfer.narrowing import narrowed
-    from biobank_assets.survival.splits import FOLDS
 
-    training, models = stored.read_pairs(context, name), read_aligned(context, name, study)
+    training, models = stored.read_pairs(context, name), stored.read_aligned(context, name, study)
     cohort, rows = _earliest_pairs(read_cohort(context, study.source), training.samples)
     known = outcome_names(cohort, study.model_copy(update={"outcomes": None}))
     diseases = [d for d in known if study.outcomes is None or d in study.outcomes]
     if not diseases:
-        context.notice(
-            f"{name}: {study.source} lacks the outcomes, so no disease is panel-advantaged."
-        )
+        context.notice(f"{study.source} lacks the outcomes, so no disease is panel-advantaged.")
         return {_GAINS: tables.GAINS.empty()}
 
     pairs, first = training.pairs.take(rows.to_numpy()), next(iter(models.values()))
@@ -90,17 +86,13 @@ def _paired(name: str, study: TransferStudy, context: StepContext) -> Outputs:
         fold=(pairs.fold - 1) % FOLDS,
     )
     return {
-        tables.DISEASE_SETS: tables.DISEASE_SETS.from_frame(
-            summaries.advantages(*results), study=name
-        ),
+        tables.DISEASE_SETS: tables.DISEASE_SETS.from_frame(summaries.advantages(*results)),
         _GAINS: tables.GAINS.from_frame(summaries.gains(*results), setting="paired"),
     }
 
 
 def _earliest_pairs(source: Cohort, paired: pl.DataFrame) -> tuple[Cohort, pl.Series]:
     """Each person's first paired sample: as a cohort, and as a mask of the pairs, in one order."""
-    from biobank_assets.cohort.population import is_earliest
-
     is_first = is_earliest(paired, pl.repeat(True, paired.height, eager=True))
     key = ["release", "sample_id"]
     samples = paired.filter(is_first).select(key).join(source.samples, key, maintain_order="left")
@@ -126,4 +118,4 @@ def _benchmark(name: str, context: StepContext) -> Outputs:
         tables.THRESHOLDS: summaries.threshold_sweep(gains),
         tables.GAIN_BY_BASELINE: summaries.gain_by_baseline(gains),
     }
-    return {table: table.from_frame(frame, study=name) for table, frame in frames.items()}
+    return {table: table.from_frame(frame) for table, frame in frames.items()}

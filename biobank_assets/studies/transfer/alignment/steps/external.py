@@ -5,18 +5,16 @@ from functools import partial
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.guard import check_inputs
+from biobank_assets.cohort.matching import check_shift, pair_inputs
+from biobank_assets.cohort.population import eligible, is_earliest, population
 from biobank_assets.cohort.stored import cohort_need, read_cohort
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Outputs, Step
+from biobank_assets.engine import Outputs, Project, Step, StepContext
 from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.stats.fdr import q_values
 from biobank_assets.studies.transfer.alignment.settings import External
-from biobank_assets.studies.transfer.alignment.steps.stored import (
-    aligned_needs,
-    aligners,
-    read_aligned,
-)
 from biobank_assets.studies.transfer.alignment.tables import EXTERNAL
+from biobank_assets.studies.transfer.method import NO_FOLD
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps import stored
 
@@ -35,19 +33,24 @@ def step(project: Project, name: str, study: TransferStudy, external: External) 
         needs=(
             *(cohort_need(cohort, outcomes=False) for cohort in cohorts),
             stored.target_need(name),
-            *aligned_needs(name, study),
+            *stored.aligned_needs(name, study),
         ),
-        settings=(external, aligners(study), study.accept_shift, study.training_where, study.seed),
+        settings=(
+            external,
+            stored.aligners(study),
+            study.accept_shift,
+            study.training_where,
+            study.seed,
+        ),
         tables=(EXTERNAL,),
     )
 
 
 def _validate(name: str, study: TransferStudy, external: External, context: StepContext) -> Outputs:
-    from biobank_assets.stats.fdr import q_values
     from biobank_assets.studies.transfer.alignment.external import validate
 
     cohort, inputs = _people(name, study, external, context)
-    models = read_aligned(context, name, study)
+    models = stored.read_aligned(context, name, study)
     assays = next(iter(models.values())).main.assays
     blocks = assays.blocks(inputs)
     blocks |= {method: model.representation(inputs) for method, model in models.items()}
@@ -67,21 +70,16 @@ def _validate(name: str, study: TransferStudy, external: External, context: Step
         ]
         context.progress(index + 1, len(labels), "labels")
     tested = EXTERNAL.from_rows(rows).with_columns(q_values("p_value", "method", "arm"))
-    return {EXTERNAL: EXTERNAL.from_frame(tested, study=name, cohort=external.cohort)}
+    return {EXTERNAL: EXTERNAL.from_frame(tested, cohort=external.cohort)}
 
 
 def _people(
     name: str, study: TransferStudy, external: External, context: StepContext
 ) -> tuple[Cohort, pl.DataFrame]:
     """A sample of each person who did not train, with its inputs under the source's names."""
-    from biobank_assets.cohort.guard import check_inputs
-    from biobank_assets.cohort.matching import check_shift, pair_inputs
-    from biobank_assets.cohort.population import eligible, is_earliest, population
-    from biobank_assets.studies.transfer.method import NO_FOLD
-
     source = eligible(read_cohort(context, study.source), study.training_where)
     cohort = population(read_cohort(context, external.cohort), None, None, followed=False)
-    schema = stored.read_imputer(context, name, aligners(study)[0]).columns
+    schema = stored.read_imputer(context, name, stored.aligners(study)[0]).columns
     selectors = stored.read_target(context, name, source).pairing.in_source
     pairing = pair_inputs(source, cohort, [selectors[column] for column in schema.names])
     check_shift(pairing, source, cohort, accept=study.accept_shift)

@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.studies.transfer.arms import arms_of
 from biobank_assets.studies.transfer.settings import TransferStudy
+from biobank_assets.survival.endpoints import follow_up
 from biobank_assets.survival.plan import Comparison, ScanPlan
+from biobank_assets.survival.splits import Preprocessing, placed
 from biobank_assets.survival.steps.batches import in_batches
 from biobank_assets.survival.tables import COMPARISONS, METRICS
 from biobank_assets.threads import cores, map_threads
-
-if TYPE_CHECKING:
-    import numpy as np
 
 
 def scan_settings(study: TransferStudy) -> tuple[Any, ...]:
@@ -27,7 +27,7 @@ def scan_settings(study: TransferStudy) -> tuple[Any, ...]:
 def run_scan(
     cohort: Cohort,
     diseases: Sequence[str],
-    blocks: Mapping[str, "np.ndarray"],
+    blocks: Mapping[str, np.ndarray],
     compared: Sequence[Comparison],
     study: TransferStudy,
     fold: "np.ndarray | None" = None,
@@ -36,10 +36,8 @@ def run_scan(
 
     `fold` replaces the people's own folds.
     """
-    from biobank_assets.survival.endpoints import follow_up
     from biobank_assets.survival.scan import Scan
     from biobank_assets.survival.solver import BATCH
-    from biobank_assets.survival.splits import Preprocessing, placed
 
     plan = ScanPlan(
         arms=tuple(arms_of(compared)),

@@ -1,7 +1,6 @@
 """The steps that explain a study's analytes."""
 
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Step
+from biobank_assets.engine import Project, Step
 from biobank_assets.sources.gwas.steps import catalog_steps
 from biobank_assets.studies.transfer.explaining.steps import annotation, evidence, look_up, models
 from biobank_assets.studies.transfer.settings import TransferStudy

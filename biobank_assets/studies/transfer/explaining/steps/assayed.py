@@ -6,10 +6,11 @@ from typing import Any
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.population import covariate_names, eligible, is_earliest
 from biobank_assets.cohort.stored import cohort_need, read_cohort
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.step import Need
+from biobank_assets.engine import Need, StepContext
 from biobank_assets.errors import BiobankError
+from biobank_assets.stats.preprocess import is_gap
 from biobank_assets.studies.transfer.settings import TransferStudy
 
 
@@ -28,8 +29,6 @@ class Assayed:
 
     def once_each(self) -> "Assayed":
         """Each person's earliest sample that has the panel."""
-        from biobank_assets.cohort.population import is_earliest
-
         return self.filter(is_earliest(self.cohort.samples, self.has_panel))
 
 
@@ -45,9 +44,6 @@ def assayed_settings(study: TransferStudy) -> tuple[Any, ...]:
 
 def read_assayed(context: StepContext, study: TransferStudy) -> Assayed:
     """From every release, but for one that only repeats another's people."""
-    from biobank_assets.cohort.population import covariate_names, eligible
-    from biobank_assets.stats.preprocess import is_gap
-
     cohort = eligible(read_cohort(context, study.source), study.training_where)
     panel = cohort.select(study.panel).select(~pl.selectors.string())
     has_panel = ~pl.DataFrame(map(is_gap, panel)).select(pl.all_horizontal(pl.all())).to_series()

@@ -8,13 +8,12 @@ from typing import Any
 
 import polars as pl
 
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.step import Need, Outputs, Step
+from biobank_assets.engine import Need, Outputs, Step, StepContext
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files.releases import PLACEHOLDER, find_releases, locate
 from biobank_assets.sources.files.watch import watcher
-from biobank_assets.sources.gwas.files import fileset, metadata_path
-from biobank_assets.sources.gwas.variants import HITS
+from biobank_assets.sources.gwas.variants import HITS, fileset, metadata_path
+from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.studies.transfer.explaining.settings import (
     ANY_ANALYTE,
     Genetics,
@@ -106,7 +105,6 @@ def _read_results(results: Sequence[SummaryStatistics], context: StepContext) ->
 
 def _run_plink(study: TransferStudy, genotypes: Genotypes, context: StepContext) -> Outputs:
     from biobank_assets.sources.gwas.plink import run_gwas
-    from biobank_assets.stats.preprocess import Preprocessor
 
     people = assayed.read_assayed(context, study).once_each()
     design = Preprocessor.fit(people.covariates, log=False).transform(people.covariates)

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.step import Need, Outputs, Step
+from biobank_assets.engine import Need, Outputs, Step, StepContext
 from biobank_assets.errors import BiobankError, did_you_mean, some
+from biobank_assets.sources.files.reference import read_genes
 from biobank_assets.sources.files.watch import watcher
+from biobank_assets.sources.gwas.names import pair_names
 from biobank_assets.sources.gwas.steps import CATALOG, stored_catalog
+from biobank_assets.stats.fdr import q_values
 from biobank_assets.studies.transfer.explaining.settings import Genetics
 from biobank_assets.studies.transfer.explaining.steps import assayed
 from biobank_assets.studies.transfer.explaining.steps.evidence import hits_step
@@ -61,7 +63,7 @@ def _look_up(
         analytes = found.analytes
         if (unmatched := analytes.filter(status="name matches nothing")["analyte"]).len():
             context.notice(
-                f"{name}: the GWAS Catalog has no term for {some(unmatched)}. "
+                f"the GWAS Catalog has no term for {some(unmatched)}. "
                 "genetics.analytes lists them, and `explaining.genetics.terms` can give one."
             )
     else:
@@ -77,10 +79,7 @@ def _look_up(
         TRAITS: found.traits,
         VALIDATION: _validate(found, genetics, catalog, people),
     }
-    return {
-        table: table.from_frame(frame, study=name, evidence=evidence)
-        for table, frame in rows.items()
-    }
+    return {table: table.from_frame(frame, evidence=evidence) for table, frame in rows.items()}
 
 
 def _check_terms(
@@ -94,17 +93,13 @@ def _check_terms(
     asked = [*(term for terms in genetics.terms.values() for term in terms), *genetics.traits]
     known = catalog.find_terms(asked, {term: [term] for term in asked})["name"]
     if unknown := [term for term in asked if term not in known]:
-        context.notice(
-            f"{name}: the GWAS Catalog has no term {some(unknown)}, named in `genetics`."
-        )
+        context.notice(f"the GWAS Catalog has no term {some(unknown)}, named in `genetics`.")
 
 
 def _own_variants(
     context: StepContext, step: str, genetics: Genetics, catalog: "Catalog", people: assayed.Assayed
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The GWASs that are about analytes of the panel, and their variants with loci and genes."""
-    from biobank_assets.sources.files.reference import read_genes
-    from biobank_assets.sources.gwas.names import pair_names
     from biobank_assets.studies.transfer.genetics.genes import GeneTable, place_variants
 
     tested = context.frame(step, "tested")
@@ -137,7 +132,6 @@ def _own_variants(
 def _validate(
     found: "Findings", genetics: Genetics, catalog: "Catalog", people: assayed.Assayed
 ) -> pl.DataFrame:
-    from biobank_assets.stats.fdr import q_values
     from biobank_assets.studies.transfer.genetics.validation import recorded_traits, validate_traits
 
     cohort = people.cohort

@@ -4,16 +4,19 @@ from functools import partial
 
 import polars as pl
 
+from biobank_assets.cohort.info import top_coded
+from biobank_assets.cohort.matching import Pairing
 from biobank_assets.cohort.stored import cohort_step, read_info, sample_columns
-from biobank_assets.cohort.top_codes import top_coded
-from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.project import Project
-from biobank_assets.engine.step import Need, Outputs, Step
+from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
 from biobank_assets.errors import some
+from biobank_assets.stats.preprocess import has_enough_inputs
+from biobank_assets.studies.transfer.arms import imputed_block
 from biobank_assets.studies.transfer.explaining import tables
+from biobank_assets.studies.transfer.explaining.influence import influence
 from biobank_assets.studies.transfer.explaining.steps import assayed
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps.stored import features_step, pairs_step
+from biobank_assets.survival.endpoints import Window
 from biobank_assets.survival.steps import model_needs, read_models
 from biobank_assets.survival.steps.inputs import WINDOW
 from biobank_assets.tables import Table
@@ -49,26 +52,20 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
 
 
 def _influence(name: str, study: TransferStudy, context: StepContext) -> Outputs:
-    from biobank_assets.studies.transfer.arms import imputed_block
-    from biobank_assets.studies.transfer.explaining.influence import influence
-
     analytes, parts = context.scan(pairs_step(name), "panel").collect_schema(), []
     for method in study.methods:
         models = read_models(context, name, features_step(name), "inputs_imputed", method)
         ranked = influence(models, imputed_block(method), analytes)
-        parts.append(tables.INFLUENCE.from_frame(ranked, study=name, method=method))
+        parts.append(tables.INFLUENCE.from_frame(ranked, method=method))
     return {tables.INFLUENCE: pl.concat(parts)}
 
 
 def _back_transfer(name: str, study: TransferStudy, table: Table, context: StepContext) -> Outputs:
     """By the `assayed` models: with the panel in the risk, its correlations would be circular."""
-    from biobank_assets.cohort.matching import Pairing
-    from biobank_assets.stats.preprocess import has_enough_inputs
     from biobank_assets.studies.transfer.explaining.back_transfer import (
         correlate_by_visit,
         risk_curves,
     )
-    from biobank_assets.survival.endpoints import Window
 
     models = read_models(context, name, features_step(name), "inputs")
     people = assayed.read_assayed(context, study)
@@ -79,9 +76,7 @@ def _back_transfer(name: str, study: TransferStudy, table: Table, context: StepC
     info = read_info(context, study.target)
     as_in_target = top_coded(pl.DataFrame(renamed), info.top_codes)
     if absent := [column for column in wanted if column not in as_in_target]:
-        context.notice(
-            f"{name}: {study.source} gets no risk curves, because it lacks {some(absent)}."
-        )
+        context.notice(f"{study.source} gets no risk curves, because it lacks {some(absent)}.")
         return {}
     values = as_in_target[list(dict.fromkeys(wanted))]
     is_scored = has_enough_inputs(values)
@@ -95,9 +90,9 @@ def _back_transfer(name: str, study: TransferStudy, table: Table, context: StepC
     correlations = correlate_by_visit(
         people.cohort.samples, people.panel, people.has_panel, risks, people.covariates
     )
-    identity = people.cohort.identity().with_columns(study=pl.lit(name))
+    identity = people.cohort.identity()
     named = (identity.with_columns(*rows, disease=pl.lit(d)) for d, rows in curves.items())
     return {
         table: pl.concat(named),
-        tables.CORRELATIONS: tables.CORRELATIONS.from_frame(correlations, study=name),
+        tables.CORRELATIONS: tables.CORRELATIONS.from_frame(correlations),
     }

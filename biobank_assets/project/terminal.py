@@ -8,8 +8,8 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 
+from biobank_assets.engine import Step
 from biobank_assets.engine.observer import Observer
-from biobank_assets.engine.step import Step
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -35,7 +35,7 @@ class TerminalObserver(Observer):
         )
         self._task = self._bar.add_task("Looking for changes", total=None, count="")
         self._start_clocks()
-        self._told: set[str] = set()
+        self.notices: list[str] = []
 
     def __enter__(self) -> Self:
         self._bar.start()
@@ -59,8 +59,11 @@ class TerminalObserver(Observer):
         if 0 < done < total:
             count += f", {duration((now - self._counted_from) * (total - done) / done)} left"
         self._bar.update(self._task, completed=done, total=total, count=count)
-        if not err.is_terminal and now - self._logged > _LOG_EVERY_SECONDS:
-            self._logged = now
+        self.counted(step, count)
+
+    def counted(self, step: Step, count: str) -> None:
+        if not err.is_terminal and time.monotonic() - self._logged > _LOG_EVERY_SECONDS:
+            self._logged = time.monotonic()
             err.print(f"  {step.name}: {count}")
 
     def finished(self, step: Step) -> None:
@@ -68,8 +71,8 @@ class TerminalObserver(Observer):
             err.print(f"{duration(elapsed):>9}  {step.name}", style="dim")
 
     def notice(self, text: str) -> None:
-        if text not in self._told:
-            self._told.add(text)
+        if text not in self.notices:
+            self.notices.append(text)
             err.print(f"Note: {text}", style="yellow")
 
     def _start_clocks(self) -> None:

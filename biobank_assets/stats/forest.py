@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biobank_assets.storable import Storable
-from biobank_assets.studies.transfer.method import Matrix
 
 _BLOCK = 512
 _GAP = 255  # the bin of NaN, which wraps around to 0 when 1 is added
@@ -59,7 +58,7 @@ class Forest(Storable):
             leaves=np.array([value for tree in trees for value in tree.leaves], np.float64),
         )
 
-    def predict(self, features: Matrix) -> Matrix:
+    def predict(self, features: np.ndarray) -> np.ndarray:
         """A column for each output."""
         scores = np.zeros((self.outputs, len(features)))
         if len(self.trees):
@@ -100,12 +99,12 @@ def _trees(model: str) -> list[str]:
 
 @numba.njit(cache=True, nogil=True)
 def _score(
-    columns: Matrix,
-    cuts: Matrix,
+    columns: np.ndarray,
+    cuts: np.ndarray,
     trees: NDArray[np.int64],
     nodes: NDArray[np.int32],
-    leaves: Matrix,
-    scores: Matrix,
+    leaves: np.ndarray,
+    scores: np.ndarray,
 ) -> None:
     bins = np.zeros((len(columns), _BLOCK), np.uint8)
     # For each leaf and node of a tree, the leaf that each row would reach from there.
@@ -135,7 +134,7 @@ def _score(
 
 
 @numba.njit(cache=True, nogil=True)
-def _bin(values: Matrix, cuts: Matrix, bins: NDArray[np.uint8]) -> None:
+def _bin(values: np.ndarray, cuts: np.ndarray, bins: NDArray[np.uint8]) -> None:
     """Counts the cuts below each value: for so few cuts, faster than a binary search."""
     for row in range(len(values)):
         bins[row] = _GAP if np.isnan(values[row]) else 0

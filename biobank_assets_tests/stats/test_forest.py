@@ -2,7 +2,7 @@ import lightgbm
 import numpy as np
 import pytest
 
-from biobank_assets.studies.transfer.forest import Forest
+from biobank_assets.stats.forest import Forest
 
 
 @pytest.mark.parametrize("gaps_in_training", [False, True])

@@ -1,0 +1,1 @@
+"""The Python interface, which `biobank_assets` itself exports."""

@@ -1,0 +1,98 @@
+"""A stored model, for scoring new people from Python."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from biobank_assets.app.output import labelled
+from biobank_assets.app.scoring import Scorer
+from biobank_assets.library.frames import frame_files
+
+
+class Model:
+    """A study's model, from `run_study`, a project's `model` or `load_model`."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer = scorer
+
+    def __repr__(self) -> str:
+        manifest = self._scorer.manifest
+        return f"Model({manifest.study!r}: {manifest.card.summary})"
+
+    @property
+    def card(self) -> str:
+        """The model card, in Markdown: its training, held-out figures, limits and inputs."""
+        return self._scorer.manifest.as_markdown()
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that `apply` needs."""
+        return [item.name for item in self._scorer.manifest.asked]
+
+    def apply(
+        self, people: Any, *, allow_missing: bool = False, accept_shift: bool = False
+    ) -> pl.DataFrame:
+        """Score new people, as `biobank apply` does. Its notes come as warnings.
+
+        Parameters
+        ----------
+        people : Polars or pandas data frame, or path, shape (people, columns)
+            Read with the renames and conversions of the cohort that trained the model.
+        allow_missing : bool
+            Treat inputs that have no column as missing values.
+        accept_shift : bool
+            Go on although an input looks to be in another unit.
+
+        Returns
+        -------
+        polars.DataFrame, shape (people, results)
+
+        Examples
+        --------
+        >>> model.apply(new_people)  # doctest: +SKIP
+
+        References
+        ----------
+        docs/scoring.md describes each kind's results.
+        """
+        with frame_files() as files:
+            is_file = isinstance(people, str | Path)
+            path = Path(people) if is_file else files.folder / files.add(people, "people")
+            scores = self._scorer.score_file(
+                path, allow_missing=allow_missing, accept_shift=accept_shift
+            )
+        for notice in scores.notices:
+            warnings.warn(files.worded(notice), stacklevel=2)
+        return labelled(self._scorer, scores)
+
+    def save(self, path: str | Path) -> None:
+        """Write the model and its card as one file, for `load_model`.
+
+        The card says whether the model holds values of its training samples, as a classifier does.
+        """
+        self._scorer.save(Path(path))
+
+
+def load_model(path: str | Path) -> Model:
+    """Read a model from a file, without a project. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or Path
+        What `Model.save` wrote, or a promoted `.model` file in a project's `data/promoted`.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> load_model("lipids.model").apply(new_people)  # doctest: +SKIP
+
+    References
+    ----------
+    docs/scoring.md
+    """
+    return Model(Scorer.from_file(Path(path)))

@@ -1,0 +1,67 @@
+"""Reads SAS transport files, of version 5 or 8."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from polars_readstat import ScanReadstat, scan_readstat
+
+from biobank_assets.errors import BiobankError
+from biobank_assets.sources.content import open_content
+
+_RECORD = 80
+_FIRST_HEADER = re.compile(rb"HEADER RECORD\*{7}(LIBRARY|LIBV8  ) HEADER RECORD")
+_LAST_HEADER = re.compile(rb"HEADER RECORD\*{7}(OBS    |OBSV8  ) HEADER RECORD")
+_FORMAT = "content.xpt"  # the library tells the format from a name
+
+
+def read_xpt(
+    path: Path, is_wanted: Callable[[str], bool] = bool, encoding: str = "cp1252"
+) -> pl.DataFrame:
+    """The wanted variables of a whole file."""
+    reader, rows = _whole(path)
+    columns, start, texts = reader.metadata["columns"], 0, []
+    for column in columns:  # the library takes all text for UTF-8
+        cells = rows[:, start : (start := start + column["storage_width"])]
+        if column["type"] == "Character" and is_wanted(column["name"]):
+            padded = np.ascontiguousarray(cells).view(f"S{cells.shape[1]}").ravel()
+            text = np.strings.decode(np.strings.rstrip(padded, b" "), encoding)
+            texts.append(pl.Series(column["name"], text))
+    wanted = [column["name"] for column in columns if is_wanted(column["name"])]
+    with _refusing(path):
+        return scan_readstat(_FORMAT, reader=reader).select(wanted).collect().with_columns(texts)
+
+
+def count_rows(path: Path) -> int:
+    """The number of rows of a whole file."""
+    return len(_whole(path)[1])
+
+
+def _whole(path: Path) -> tuple[ScanReadstat, np.ndarray]:
+    """The format states no row count, but a whole file has whole rows, then blank padding."""
+    with open_content(path) as stream:
+        content = stream.read()
+    if not _FIRST_HEADER.match(content):
+        raise BiobankError(f"{path.name} is not a SAS transport file. Replace it with one.")
+    if (header := _LAST_HEADER.search(content)) and len(content) % _RECORD == 0:
+        with _refusing(path):
+            reader = ScanReadstat(_FORMAT, data=content, threads=1, preserve_order=True)
+            width = reader.metadata["row_length"]
+        body = memoryview(content)[header.start() + _RECORD :]
+        padding = _RECORD - len(bytes(body[-_RECORD:]).rstrip(b" "))
+        rows = -((padding - len(body)) // width)
+        if rows > 0 and rows * width <= len(body):
+            return reader, np.frombuffer(body, np.uint8, rows * width).reshape(rows, width)
+    raise BiobankError(f"{path.name} is cut off. Replace it with a whole copy.")
+
+
+@contextmanager
+def _refusing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError, ValueError, pl.exceptions.PolarsError) as error:
+        cause = str(error).splitlines()[0]
+        raise BiobankError(f"{path.name} is damaged ({cause}). Replace it.") from error

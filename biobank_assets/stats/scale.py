@@ -1,0 +1,41 @@
+"""The scale that a measurement is modelled on: its logarithm if it is skewed, as a z-score."""
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.storable import Storable
+
+LOG_ABOVE_SKEWNESS = 1.0
+
+
+class LogZScore(Storable):
+    log_floor: float | None = None
+    """If set, values are raised to at least this and then logged, so zero is below detection."""
+    mean: float = 0.0
+    sd: float = 1.0
+
+    @property
+    def transformation(self) -> str:
+        return "linear" if self.log_floor is None else "log"
+
+    def unscaled(self, column: pl.Series) -> np.ndarray:
+        """The values before standardising, with NaN for a gap."""
+        values = column.cast(pl.Float64).to_numpy()
+        return values if self.log_floor is None else np.log(np.maximum(values, self.log_floor))
+
+    def standardise(self, column: pl.Series) -> np.ndarray:
+        return (self.unscaled(column) - self.mean) / self.sd
+
+    def restore(self, scores: np.ndarray) -> np.ndarray:
+        """The inverse of `standardise`."""
+        values = scores * self.sd + self.mean
+        return values if self.log_floor is None else np.exp(values)
+
+
+def log_floor(present: pl.Series, *, always: bool = False) -> float | None:
+    """Half the least positive value, for values that are never negative and skewed to the right."""
+    numbers = present.cast(pl.Float64).to_numpy()
+    least, greatest = numbers.min(), numbers.max()
+    is_binary = ((numbers == least) | (numbers == greatest)).all()
+    is_skewed = not is_binary and (present.cast(pl.Float64).skew() or 0) > LOG_ABOVE_SKEWNESS
+    return float(numbers[numbers > 0].min() / 2) if least >= 0 and (always or is_skewed) else None

@@ -1,0 +1,47 @@
+"""Chooses the samples and inputs of a model, in the same way for every kind of study."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.guard import model_inputs
+from biobank_assets.errors import BiobankError
+from biobank_assets.stats.preprocess import has_enough_inputs
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The samples that have at least half of a study's inputs."""
+
+    people: Cohort
+    inputs: pl.DataFrame
+    """The covariates and the inputs, which have passed the leakage guard."""
+    required: tuple[str, ...]
+    """The study's own inputs."""
+    counts: dict[str, tuple[str, ...]]
+    """The inputs that are counts, by modality."""
+
+    @classmethod
+    def of(
+        cls,
+        people: Cohort,
+        inputs: Sequence[str],
+        covariates: Sequence[str] = (),
+        predicts: Sequence[str] = (),
+        notice: Callable[[str], None] = lambda text: None,
+    ) -> Self:
+        read = model_inputs(people, [*covariates, *inputs], predicts)
+        required, located = tuple(people.locate(inputs)), people.locate([*covariates, *inputs])
+        is_kept = has_enough_inputs(read[list(required)])
+        if len(people) and not is_kept.any():
+            raise BiobankError(
+                f"Nobody studied in cohort {people.name!r} has half of the inputs. Choose others."
+            )
+        taxa = {m: tuple(c for c in located if located[c] == m) for m in people.info.counts}
+        counts = {modality: columns for modality, columns in taxa.items() if columns}
+        if lacking := (~is_kept).sum():
+            notice(f"{lacking:,} samples lack over half the inputs, and are left out.")
+        return cls(people.filter(is_kept), read.filter(is_kept), required, counts)
