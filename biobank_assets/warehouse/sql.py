@@ -32,7 +32,9 @@ def table_identifier(name: str) -> str:
 def connect(path: Path | None = None, *, read_only: bool = False) -> duckdb.DuckDBPyConnection:
     """A connection that downloads nothing, and whose new files older DuckDB clients can open."""
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-    connection.execute("PRAGMA disable_progress_bar")  # the setting needs ipywidgets in Jupyter
+    # In a notebook without ipywidgets it is off, and DuckDB refuses to set it.
+    if connection.execute("SELECT current_setting('enable_progress_bar')").fetchall() == [(True,)]:
+        connection.execute("SET enable_progress_bar = false")
     if path is not None:
         options = "READ_ONLY" if read_only else "STORAGE_VERSION 'v1.2.0'"
         connection.execute(f"ATTACH {literal(path)} AS warehouse ({options}); USE warehouse")

@@ -53,7 +53,7 @@ class Damping(Storable):
         if count == 0:
             return cls(components=centred[:0], shares=centred[:0, 0])
         pca = PrincipalAxes.fit(centred, count + 1, is_centred=True)
-        sds, average = np.sqrt(pca.variances), centred.var(axis=0).sum() / min(centred.shape)
+        sds, average = np.sqrt(pca.variances), (centred**2).mean(axis=0).sum() / min(centred.shape)
         ceiling = max([average**0.5, *sds[count:]])
         is_above = sds > ceiling
         return cls(components=pca.directions.T[is_above], shares=1 - ceiling / sds[is_above])

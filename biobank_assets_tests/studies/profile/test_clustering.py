@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from biobank_assets.studies.profile import tables
-from biobank_assets.studies.profile.clustering import search
+from biobank_assets.studies.profile.clustering import checks
 from biobank_assets.studies.profile.clustering.checks import Candidate, Evidence
 from biobank_assets.studies.profile.clustering.methods import Method
 from biobank_assets.studies.profile.clustering.results import describe_by_labels
@@ -30,8 +30,8 @@ def phenotypes():
 
 def test_planted_clusters_are_found_from_a_subsample_and_everyone_gets_one(phenotypes, monkeypatch):
     samples, profiler, truth = phenotypes
-    monkeypatch.setattr(search, "JUDGED_ROWS", 400)
-    monkeypatch.setattr(search, "FITTED_ROWS", 250)
+    monkeypatch.setattr(checks, "JUDGED_ROWS", 400)
+    monkeypatch.setattr(checks, "FITTED_ROWS", 250)
     found = planted.cluster(samples, profiler)
     assert found[tables.CLUSTERINGS].select("status", "clusters").row(0) == ("ok", 3)
     assert adjusted_rand_score(truth, found[tables.MEMBERS]["cluster"]) > 0.95
