@@ -41,10 +41,7 @@ def _cluster(name: str, seed: int, context: StepContext) -> Outputs:
     results = fit_all(context, clustering.run, list(dict.fromkeys(analyses.values())))
     return {
         table: pl.concat(
-            results[rows]
-            .get(table, table.empty())
-            .with_columns(analysis=pl.lit(analysis))
-            .select(table.empty().columns)
+            table.from_frame(results[rows].get(table, table.empty()), analysis=analysis)
             for analysis, rows in analyses.items()
         )
         for table in tables.CLUSTERING
