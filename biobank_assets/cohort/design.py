@@ -32,6 +32,8 @@ class SurveyDesign(Storable):
     """Pairs of releases of which the second holds the people of the first, under other ids."""
     weighted_alone: dict[str, str] = {}
     """Releases whose weights combine with no other's, each with the reason."""
+    is_weighted: bool = True
+    """False if only strata or clusters are known. Every weight is then 1."""
 
     @property
     def repeats(self) -> dict[str, str]:

@@ -14,6 +14,17 @@ class TopCode(Storable):
     """The column that marks the capped rows. It enters every model beside the capped one."""
 
 
+class OutcomeFacts(Storable):
+    """What an outcome is, for wording results and for choosing who is at risk."""
+
+    label: str
+    is_death: bool = False
+    history: tuple[str, ...] = ()
+    """Yes-or-no columns, any of which says that a person had the disease at baseline."""
+    at_risk: str | None = None
+    """Who alone is followed for it, such as `men`. The cohort's outcomes are restricted so."""
+
+
 class CohortInfo(Storable):
     """Facts that let code downstream treat every cohort alike."""
 
@@ -47,6 +58,18 @@ class CohortInfo(Storable):
     time_step_years: float = 0.0
     """The resolution of follow-up times: 1/12 for monthly data, 0 for exact times."""
     design: SurveyDesign | None = None
+    outcomes: dict[str, OutcomeFacts] = {}
+    """The outcomes of which more than the name is known."""
+    annotations: dict[str, dict[str, str]] = {}
+    """For an analyte, what its vendor says of it: `uniprot`, `gene`, `hmdb`, `pathway` and more."""
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.design is not None and self.design.is_weighted
+
+    def facts(self, outcome: str) -> OutcomeFacts:
+        is_death = outcome == self.all_cause_death
+        return self.outcomes.get(outcome) or OutcomeFacts(label=outcome, is_death=is_death)
 
 
 def top_coded(people: pl.DataFrame, top_codes: Mapping[str, TopCode]) -> pl.DataFrame:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from biobank_assets.cohort import ONLY_RELEASE
+from biobank_assets.ordering import natural_order
 
 PLACEHOLDER = "{release}"
 
@@ -24,10 +25,6 @@ def find_releases(root: Path, paths: Iterable[str]) -> list[str]:
     if not patterns:
         return [ONLY_RELEASE]
     return sorted({name for pattern in patterns for name in _matches(pattern)}, key=natural_order)
-
-
-def natural_order(name: str) -> list[str | int]:
-    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", name))]
 
 
 def _matches(pattern: Path) -> set[str]:

@@ -6,11 +6,11 @@ from dataclasses import replace
 import polars as pl
 
 from biobank_assets.cohort.cohort import DAYS_PER_YEAR
+from biobank_assets.ordering import natural_order
 from biobank_assets.sources.files.cells import Cells, comparable
 from biobank_assets.sources.files.dates import read_dates
 from biobank_assets.sources.files.file_settings import Extract
 from biobank_assets.sources.files.parts import Part, joined_ids, respelled
-from biobank_assets.sources.files.releases import natural_order
 from biobank_assets.sources.files.settings import FilesCohort
 
 PER_YEAR = {

@@ -104,6 +104,7 @@ def _info(
         },
         unvalidated=tuple(label for label in LABELS if label.endswith("_proxy")),
         all_cause_death=mortality.ALL_CAUSE,
+        outcomes=mortality.FACTS,
         time_step_years=1 / 12,
         design=design,
     )

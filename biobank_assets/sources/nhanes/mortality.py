@@ -4,11 +4,36 @@ from pathlib import Path
 
 import polars as pl
 
+from biobank_assets.cohort.info import OutcomeFacts
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.content import open_content
 from biobank_assets.sources.nhanes.tables import CAUSES, COARSE_CAUSE, LINKAGE
 
 ALL_CAUSE = "all_cause"
+
+_DIED_OF = {
+    ALL_CAUSE: "any cause",
+    "chronic_lower_respiratory": "chronic lower respiratory disease",
+    "cerebrovascular": "cerebrovascular disease",
+    "alzheimers": "Alzheimer's disease",
+    "influenza_pneumonia": "influenza or pneumonia",
+    "other": "other causes",
+}
+_HISTORY = {
+    "heart_disease": ("has_heart_failure", "has_coronary_heart_disease", "has_had_heart_attack"),
+    "cancer": ("has_cancer",),
+    "cerebrovascular": ("has_had_stroke",),
+    "diabetes": ("has_diagnosed_diabetes",),
+}
+FACTS = {
+    cause: OutcomeFacts(
+        label=f"Death from {_DIED_OF.get(cause, cause.replace('_', ' '))}",
+        is_death=True,
+        history=_HISTORY.get(cause, ()),
+    )
+    for cause in (ALL_CAUSE, *CAUSES.values())
+}
+"""Every outcome is a death, so nobody is a prevalent case."""
 
 _ALWAYS_CODED = (CAUSES[1], CAUSES[2])
 _LINE = r"^[ \d]{6}.{8}[123][01. ][\d. ]{3}[01. ]{2}.{21}[\d. ]{3}[\d. ]{0,2}[\d.]\s*$"
