@@ -21,10 +21,12 @@ def demographics(cohort: Cohort) -> pl.DataFrame:
     """Each sample's `sex`, `age` band and `ethnicity`; null where the cohort does not say."""
     known = {name for names in cohort.columns.values() for name in names}
     people = pl.DataFrame(
-        cohort.select(role).to_series().alias(role)
-        if cohort.info.roles.get(role) in known
-        else pl.Series(role, [None] * len(cohort), pl.Float64)
-        for role in ("sex", *SUBGROUPS)
+        [
+            cohort.select(role).to_series().alias(role)
+            if cohort.info.roles.get(role) in known
+            else pl.Series(role, [None] * len(cohort), pl.Float64)
+            for role in ("sex", *SUBGROUPS)
+        ]
     )
     age = pl.col("age").cast(pl.Float64, strict=False).fill_nan(None)
     band = pl.when(age < 40).then(pl.lit("under 40")).when(age < 60).then(pl.lit("40 to 59"))

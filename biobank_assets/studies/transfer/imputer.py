@@ -68,9 +68,11 @@ class Imputer(Storable):
     def intervals(self, imputed: pl.DataFrame) -> pl.DataFrame:
         """The 90% prediction limits of imputed values: `<analyte>_low` and `<analyte>_high`."""
         return pl.DataFrame(
-            _series(f"{scale.name}_{side}", scale.shift(imputed[scale.name], error))
-            for index, scale in self._kept_scales
-            for side, error in zip(("low", "high"), self.errors[:, index], strict=True)
+            [
+                _series(f"{scale.name}_{side}", scale.shift(imputed[scale.name], error))
+                for index, scale in self._kept_scales
+                for side, error in zip(("low", "high"), self.errors[:, index], strict=True)
+            ]
         )
 
     def is_unlike(self, inputs: pl.DataFrame) -> pl.Series:
@@ -129,7 +131,9 @@ def _assemble(parts: Sequence[tuple[NDArray[np.bool_], Matrix]]) -> Matrix:
 
 
 def _frame(names: Sequence[str], columns: Sequence[Matrix] | Matrix) -> pl.DataFrame:
-    return pl.DataFrame(_series(name, values) for name, values in zip(names, columns, strict=True))
+    return pl.DataFrame(
+        [_series(name, values) for name, values in zip(names, columns, strict=True)]
+    )
 
 
 def _series(name: str, values: Matrix) -> pl.Series:

@@ -68,11 +68,16 @@ class PanelScale(Storable):
         """The z-scores of the analytes that have any value here, under their names."""
         present = {column.name for column in measured if column.count()}
         return pl.DataFrame(
-            pl.Series(
-                scale.name, scale.standardise(measured[scale.name]), pl.Float32, nan_to_null=True
-            )
-            for scale in self.scales
-            if scale.name in present
+            [
+                pl.Series(
+                    scale.name,
+                    scale.standardise(measured[scale.name]),
+                    pl.Float32,
+                    nan_to_null=True,
+                )
+                for scale in self.scales
+                if scale.name in present
+            ]
         )
 
     def clip(self, scores: Matrix) -> Matrix:

@@ -76,18 +76,20 @@ def _as_catalog(associations: Sequence[_Association]) -> pl.DataFrame:
     labels = dict.fromkeys(label for traits, _, _ in associations for label in traits)
     uris = {label: f"https://example.org/SIM_{number:07d}" for number, label in enumerate(labels)}
     return pl.DataFrame(
-        {
-            "PUBMEDID": "simulated",
-            "DISEASE/TRAIT": " x ".join(traits),
-            "CHR_ID": gene % 22 + 1,
-            "CHR_POS": (gene // 22 + 10) * 5_000_000,
-            "MAPPED_GENE": f"SIM_{gene}" if gene else PLANTED_GENE,
-            "SNPS": f"sim{gene}",
-            "P-VALUE": f"1E-{strength}",
-            "PVALUE_MLOG": strength,
-            "P-VALUE (TEXT)": None,
-            "MAPPED_TRAIT": ", ".join(traits),
-            "MAPPED_TRAIT_URI": ", ".join(uris[label] for label in traits),
-        }
-        for traits, gene, strength in associations
+        [
+            {
+                "PUBMEDID": "simulated",
+                "DISEASE/TRAIT": " x ".join(traits),
+                "CHR_ID": gene % 22 + 1,
+                "CHR_POS": (gene // 22 + 10) * 5_000_000,
+                "MAPPED_GENE": f"SIM_{gene}" if gene else PLANTED_GENE,
+                "SNPS": f"sim{gene}",
+                "P-VALUE": f"1E-{strength}",
+                "PVALUE_MLOG": strength,
+                "P-VALUE (TEXT)": None,
+                "MAPPED_TRAIT": ", ".join(traits),
+                "MAPPED_TRAIT_URI": ", ".join(uris[label] for label in traits),
+            }
+            for traits, gene, strength in associations
+        ]
     )

@@ -46,7 +46,9 @@ def read_assayed(context: StepContext, study: TransferStudy) -> Assayed:
     """From every release, but for one that only repeats another's people."""
     cohort = eligible(read_cohort(context, study.source), study.training_where)
     panel = cohort.select(study.panel).select(~pl.selectors.string())
-    has_panel = ~pl.DataFrame(map(is_gap, panel)).select(pl.all_horizontal(pl.all())).to_series()
+    has_panel = (
+        ~pl.DataFrame([is_gap(c) for c in panel]).select(pl.all_horizontal(pl.all())).to_series()
+    )
     person, release = cohort.samples["person_id"], cohort.samples["release"]
     present = set(release.filter(has_panel))
     repeats = cohort.info.design.repeats if cohort.info.design else {}
