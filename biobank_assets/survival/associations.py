@@ -9,11 +9,11 @@ from scipy.special import stdtr, stdtrit
 from biobank_assets.stats.gate import OK, gate
 from biobank_assets.survival.cox import fit_cox
 from biobank_assets.survival.design import blocks
-from biobank_assets.survival.inference import trend_p_values, weight_of_an_event
+from biobank_assets.survival.inference import trend_p_values
 from biobank_assets.survival.information import EfronTerms
 from biobank_assets.survival.moments import Derivatives, Sweep
 from biobank_assets.survival.outcomes import Outcomes
-from biobank_assets.survival.risk_sets import RiskSets
+from biobank_assets.survival.risk_sets import RiskSets, weight_of_an_event
 
 _NUISANCE_RIDGE = 1e-7
 """Keeps a covariate finite that alone rules the disease out, as sex may. It moves nothing else."""
@@ -25,6 +25,7 @@ _TOLERANCE = 1e-4
 
 _THINNED_ROWS, _LEAST_STRIDE = 12_000, 4
 """A large cohort is first fitted on its cases and about this many others."""
+_MOST_THINNED_STRATA = 100
 _THINNED_TOLERANCE, _LARGE_TOLERANCE = 3.0, 1e-2
 """There a pass is dear. Coefficients stay within 1e-6, and standard errors within about 0.1%."""
 
@@ -107,14 +108,15 @@ class Panel:
         if not chosen.size:
             return found
         risk_sets = RiskSets.of(outcome, 0)
-        sweep = Sweep(self._covariates, risk_sets, self._weights)
+        scale = risk_sets.kaplan_meier_scale(outcome)
+        sweep = Sweep(self._covariates, risk_sets, self._weights, scale)
         stands_for = self._thinning(risk_sets)
         rows, weights = np.flatnonzero(stands_for), self._weights * stands_for
         _, coef = self._fit(self._covariates[rows], outcome.of_people(rows), weights[rows])
         start, thinned = np.append(np.nan_to_num(coef), 0.0), None
         if len(rows) < len(self._rows):
             kept = replace(risk_sets, slots=risk_sets.slots * (stands_for > 0))
-            thinned = Sweep(self._covariates, kept, weights)
+            thinned = Sweep(self._covariates, kept, weights, scale)
         spread = weight_of_an_event(self._weights[risk_sets.event_rows])
         for batch in blocks(len(chosen), _ANALYTES_AT_ONCE):
             fitted = self._fit_together(sweep, thinned, chosen[batch], start)
@@ -127,9 +129,12 @@ class Panel:
         return found
 
     def _thinning(self, disease: RiskSets) -> np.ndarray:
-        """How many people each stands for in the first fit. A large cohort leaves out most."""
+        """Case-cohort sampling for a large cohort's warm start: how many each person stands for."""
         stride = len(self._rows) // max(_THINNED_ROWS, 2 * disease.events)
-        stride = 1 if stride < _LEAST_STRIDE or self._survey else stride
+        is_parted = (
+            disease.first_time is not None and len(disease.first_time) > _MOST_THINNED_STRATA
+        )
+        stride = 1 if stride < _LEAST_STRIDE or self._survey or is_parted else stride
         stands_for = np.zeros(len(self._rows), np.uint32)
         stands_for[::stride], stands_for[disease.event_rows] = stride, 1
         return stands_for
@@ -140,7 +145,15 @@ class Panel:
         ridge = np.where(np.arange(X.shape[1]) < covariates, _NUISANCE_RIDGE, 0.0)
         names = [*(f"covariate {j + 1}" for j in range(covariates)), "the analyte"][: X.shape[1]]
         arrays = outcome.time[:, 0], outcome.event[:, 0], outcome.at_risk[:, 0]
-        fit = fit_cox(X, *arrays, ridge, weights=weights, names=names)
+        fit = fit_cox(
+            X,
+            *arrays,
+            ridge,
+            weights=weights,
+            names=names,
+            entry=outcome.entry,
+            strata=outcome.strata,
+        )
         return fit.aliased.get("the analyte", fit.status), fit.coef
 
     def _fit_together(

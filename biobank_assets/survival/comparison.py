@@ -40,7 +40,7 @@ class Difference:
             (float(a.metrics[metric][0]), float(b.metrics[metric][0])),
             float(deltas[0]),
             interval(deltas, inflation),
-            _p_value(deltas[0], variance * inflation, a.events),
+            _p_value(deltas[0], variance * inflation, a.independent_events or a.events),
         )
 
     @classmethod
@@ -76,6 +76,10 @@ def compare_risk(
     *,
     at_risk: ArrayLike | None = None,
     folds: ArrayLike | None = None,
+    entry: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
 ) -> RiskComparison:
     """Compare two fixed risk scores on the same people, by a paired bootstrap.
 
@@ -92,6 +96,12 @@ def compare_risk(
         Who is analysed. Default: everyone.
     folds : array, shape (n,), optional
         People are compared only within their fold.
+    entry, strata : array, shape (n,), optional
+        As in `fit_cox`. A case is compared with those of their stratum who have entered.
+    weights : array, shape (n,), optional
+        Sampling weights. A pair counts for the product of its two.
+    clusters : array of labels, shape (n,), optional
+        People who are resampled together.
 
     Returns
     -------
@@ -110,8 +120,11 @@ def compare_risk(
     """
     if replicates < 0:
         raise BiobankError("`replicates` must be 0 or more.")
-    scored = [risk_a, risk_b], time, event, at_risk, folds
-    differences = _for_each_disease(_differences, *scored, replicates, seed)
+    design = {"entry": entry, "strata": strata, "weights": weights, "clusters": clusters}
+    outcomes = Outcomes.checked(_people(time), time, event, at_risk, **design)
+    differences = _for_each_disease(
+        _differences, [risk_a, risk_b], outcomes, folds, replicates, seed
+    )
     if has_diseases(risk_a, risk_b, time, event, at_risk):
         differences = [[Difference.stacked(list(each)) for each in zip(*differences, strict=True)]]
     c_index, *others = differences[0]
@@ -125,6 +138,9 @@ def concordance(
     *,
     at_risk: ArrayLike | None = None,
     folds: ArrayLike | None = None,
+    entry: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
 ) -> Any:
     """Harrell's C: the share of comparable pairs in which the higher risk has the earlier event.
 
@@ -140,6 +156,10 @@ def concordance(
         Who is analysed. Default: everyone.
     folds : array, shape (n,), optional
         People are compared only within their fold.
+    entry, strata : array, shape (n,), optional
+        As in `fit_cox`. A case is compared with those of their stratum who have entered.
+    weights : array, shape (n,), optional
+        Sampling weights. A pair counts for the product of its two.
 
     Returns
     -------
@@ -155,7 +175,9 @@ def concordance(
     ----------
     Harrell FE et al. (1982). Evaluating the yield of medical tests. JAMA 247:2543.
     """
-    values = _for_each_disease(_c_index, [risk], time, event, at_risk, folds, replicates=0, seed=0)
+    design = {"entry": entry, "strata": strata, "weights": weights}
+    outcomes = Outcomes.checked(_people(time), time, event, at_risk, **design)
+    values = _for_each_disease(_c_index, [risk], outcomes, folds, replicates=0, seed=0)
     return np.array(values) if has_diseases(risk, time, event, at_risk) else values[0]
 
 
@@ -174,6 +196,10 @@ def _p_value(delta: float, variance: float, events: int) -> float:
     return float(2 * stdtr(events - 1, -abs(delta) / np.sqrt(variance * events / (events - 1))))
 
 
+def _people(time: ArrayLike) -> int:
+    return len(np.atleast_1d(np.asarray(time)))
+
+
 def _differences(a: Assessment, b: Assessment) -> list[Difference]:
     return [Difference.between(a, b, metric) for metric in METRICS]
 
@@ -185,16 +211,13 @@ def _c_index(assessment: Assessment) -> float:
 def _for_each_disease(
     summarise: Callable[..., Any],
     risks: list[ArrayLike],
-    time: ArrayLike,
-    event: ArrayLike,
-    at_risk: ArrayLike | None,
+    outcomes: Outcomes,
     folds: ArrayLike | None,
     replicates: int,
     seed: int,
 ) -> list[Any]:
     """`summarise` is given the assessment of each risk."""
-    people = len(np.atleast_1d(np.asarray(time)))
-    outcomes = Outcomes.checked(people, time, event, at_risk)
+    people = len(outcomes.time)
     scores = [np.asarray(risk, np.float64) for risk in risks]
     if any(s.shape not in ((people,), (people, outcomes.diseases)) for s in scores):
         raise BiobankError("Each risk needs a value for each person, or each person and disease.")

@@ -12,10 +12,11 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.survival.cox_model import CoxModel
 from biobank_assets.survival.design import Design, blocks
 from biobank_assets.survival.inference import Inference, ProportionalHazards
-from biobank_assets.survival.outcomes import Outcomes, has_diseases
+from biobank_assets.survival.outcomes import Outcomes, checked_amounts, has_diseases
 from biobank_assets.survival.penalty import Penalty
 from biobank_assets.survival.risk_sets import RiskSets
 from biobank_assets.survival.solver import BATCH, Solution, own_design, solve
+from biobank_assets.survival.strata import Strata, totals
 from biobank_assets.threads import cores, map_threads, one_blas_thread
 
 _SMALLEST_SHARE = 16
@@ -32,6 +33,9 @@ def fit_cox(
     weights: ArrayLike | None = None,
     names: Sequence[str] | None = None,
     groups: ArrayLike | None = None,
+    entry: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
 ) -> "CoxFit":
     """Fit a Cox proportional-hazards model to each of one or more diseases, with Efron's ties.
 
@@ -40,7 +44,7 @@ def fit_cox(
     X : array or data frame, shape (n, p)
         The features, without missing values.
     time : array, shape (n,) or (n, diseases)
-        The time of the event or of right censoring.
+        The time of the event or of right censoring. Times that differ by rounding alone are tied.
     event : array of 0 and 1, shape (n,) or (n, diseases)
     at_risk : boolean array, shape (n,) or (n, diseases), optional
         Who is analysed. Default: everyone.
@@ -48,11 +52,17 @@ def fit_cox(
         The penalty is `ridge` times half each squared coefficient. With "tuned", each disease gets
         a penalty for each label in `groups`, chosen by marginal likelihood; standardise `X` first.
     weights : array, shape (n,), optional
-        Case weights.
+        Case weights. For sampling weights, give `clusters` too: a row's number will do.
     names : sequence of p strings, optional
         What messages call the columns. Default: those of a data frame.
     groups : array, shape (p,), optional
         Columns with the same label share a tuned penalty.
+    entry : array, shape (n,), optional
+        Delayed entry (left truncation): a row is at risk after this, and up to its `time`.
+    strata : array of labels, shape (n,), optional
+        Each stratum has a baseline hazard of its own.
+    clusters : array of labels, shape (n,), optional
+        Errors are then cluster-robust (the sandwich), as with `cluster` in R's coxph.
 
     Returns
     -------
@@ -68,6 +78,9 @@ def fit_cox(
     References
     ----------
     Efron B (1977). The efficiency of Cox's likelihood function for censored data. JASA 72:557.
+
+    Lin DY, Wei LJ (1989). The robust inference for the Cox proportional hazards model.
+    JASA 84:1074.
     """
     names = getattr(X, "columns", None) if names is None else names
     matrix = _checked_matrix(X)
@@ -75,12 +88,19 @@ def fit_cox(
     names = [f"x{column}" for column in range(columns)] if names is None else list(map(str, names))
     if len(set(names)) != columns or len(names) != columns:
         raise BiobankError(f"X has {columns} columns, so `names` needs {columns} different names.")
-    outcomes = Outcomes.checked(rows, time, event, at_risk)
-    case_weights = _checked_amounts(1.0 if weights is None else weights, rows, "weights", "row")
+    outcomes = Outcomes.checked(
+        rows, time, event, at_risk, entry=entry, strata=strata, clusters=clusters
+    )
+    if outcomes.clusters is not None and not outcomes.clusters.any():
+        raise BiobankError("`clusters` has one label, and a robust variance needs several.")
+    case_weights = checked_amounts(1.0 if weights is None else weights, rows, "weights", "row")
     if not case_weights.all():
         outcomes = outcomes.restricted(case_weights > 0)
     penalty = _checked_penalty(ridge, groups, columns)
 
+    centring = None
+    if strata is not None:
+        matrix, centring = Strata.centred(matrix, strata, outcomes.at_risk)
     with one_blas_thread():
         design = Design(matrix, names, penalty.ridge > 0)
     threads = cores()
@@ -93,7 +113,7 @@ def fit_cox(
     batches = map_threads(threads, fit_batch, blocks(outcomes.diseases, size))
     solutions = [solution for batch in batches for solution in batch]
     is_batch = has_diseases(time, event, at_risk)
-    return CoxFit(tuple(solutions), is_batch, design, outcomes, case_weights, penalty)
+    return CoxFit(tuple(solutions), is_batch, design, outcomes, case_weights, penalty, centring)
 
 
 @dataclass(frozen=True, repr=False)
@@ -106,6 +126,7 @@ class CoxFit:
     _outcomes: Outcomes
     _weights: np.ndarray
     _penalty: Penalty
+    _strata: Strata | None
 
     def __getitem__(self, disease: int) -> "CoxFit":
         solution, outcomes = self._solutions[disease], self._outcomes.of_diseases([disease])
@@ -121,7 +142,10 @@ class CoxFit:
 
     @property
     def aliased(self) -> Any:
-        """The columns that were left out, each with the reason: `constant` or `collinear`."""
+        """The columns that were left out, each with the reason: `constant` or `collinear`.
+
+        With strata, that is within them.
+        """
         return self._each([solution.aliased for solution in self._solutions])
 
     @property
@@ -141,7 +165,7 @@ class CoxFit:
 
     @property
     def standard_errors(self) -> np.ndarray:
-        """Model-based, and NaN where the coefficient is."""
+        """Model-based, or robust if there are clusters. NaN where the coefficient is."""
         if self._is_batch:
             return self._stacked([self[d].standard_errors for d in range(len(self._solutions))])
         return self.coef if self._solutions[0].model is None else self.covariance.diagonal() ** 0.5
@@ -153,24 +177,32 @@ class CoxFit:
             raise BiobankError("This is defined for one disease. Choose it first, as in fit[0].")
         if self._solutions[0].model is None:
             raise BiobankError(f"The Cox model has no estimate: {self.status}.")
-        return self._solutions[0].model
+        model = self._solutions[0].model
+        if self._strata is None:
+            return model
+        return self._strata.restored(model, RiskSets.of(self._outcomes, 0))
 
     @property
     def covariance(self) -> np.ndarray:
-        """The inverse of the penalised information."""
-        return self._inference[0].covariance()
+        """The inverse of the penalised information, or with clusters the sandwich around it."""
+        if self._outcomes.clusters is None:
+            return self._inference[0].covariance()
+        by_cluster = totals(self._outcomes.clusters, self.influence())
+        return by_cluster.T @ by_cluster
 
     def score_residuals(self) -> np.ndarray:
         """Each row's share of the score, before its weight."""
         return self._for_every_row(self._inference[0].score_residuals())
 
     def influence(self) -> np.ndarray:
-        """How far each row, with its weight, moves each coefficient: the sandwich's filling."""
+        """Weighted dfbeta residuals: how far each row moves each coefficient."""
         return self._for_every_row(self._inference[0].influence())
 
     def proportional_hazards(self) -> ProportionalHazards:
         """Grambsch and Therneau's score tests, against a trend on the Kaplan-Meier time scale."""
-        return self._inference[0].proportional_hazards()
+        inference = self._inference[0]
+        scale = RiskSets.of(self._outcomes, 0).kaplan_meier_scale(self._outcomes)
+        return inference.proportional_hazards(scale)
 
     @cached_property
     def _inference(self) -> tuple[Inference, np.ndarray]:
@@ -205,16 +237,9 @@ def _checked_matrix(X: ArrayLike) -> np.ndarray:
     return matrix if matrix.ndim == 2 else matrix[:, None]
 
 
-def _checked_amounts(given: ArrayLike, count: int, name: str, unit: str) -> np.ndarray:
-    values = np.asarray(given, np.float64)
-    if values.shape not in ((), (count,)) or not (np.isfinite(values) & (values >= 0)).all():
-        raise BiobankError(f"`{name}` needs a number of 0 or more for each of the {count} {unit}s.")
-    return np.full(count, values)
-
-
 def _checked_penalty(ridge: ArrayLike, groups: ArrayLike | None, columns: int) -> Penalty:
     if not isinstance(ridge, str):
-        return Penalty(_checked_amounts(ridge, columns, "ridge", "column"))
+        return Penalty(checked_amounts(ridge, columns, "ridge", "column"))
     labels = np.zeros(columns) if groups is None else np.asarray(groups)
     if ridge != "tuned" or labels.shape != (columns,):
         raise BiobankError("`ridge` is numbers or 'tuned', and `groups` has a label a column.")

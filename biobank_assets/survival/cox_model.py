@@ -1,13 +1,16 @@
 """A fitted Cox model, as it is stored and applied to new people."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
+from biobank_assets.errors import BiobankError
 from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.storable import Storable
+from biobank_assets.survival.outcomes import tie_tolerance
 
 
 class CoxModel(Storable):
@@ -22,18 +25,38 @@ class CoxModel(Storable):
     reference: float
     follow_up: float
     """The longest that anyone was followed."""
+    first_time: np.ndarray | None = None
+    """With strata, where each one's `times` start, and where the last ones end."""
+    strata: tuple[Any, ...] = ()
+    """Their labels, where they are known."""
 
     def linear_predictor(self, X: ArrayLike) -> np.ndarray:
         """Each row's log hazard ratio against the centre."""
         return np.asarray(X) @ self.coef - self.centre @ self.coef
 
-    def survival(self, X: ArrayLike, times: ArrayLike) -> np.ndarray:
-        """The chance of no event by each time, a row a person. NaN beyond the follow-up."""
+    def survival(self, X: ArrayLike, times: ArrayLike, stratum: Any = None) -> np.ndarray:
+        """The survival function at each time, a row a person. NaN beyond the follow-up.
+
+        Under delayed entry, it is for someone who is at risk from the earliest entry on.
+        """
+        own = self._times_of(stratum)
         times = np.atleast_1d(np.asarray(times, np.float64))
-        steps = np.searchsorted(self.times, times, side="right")
-        baseline = np.append(0.0, self.cumulative_hazard)[steps]
-        baseline[times > self.follow_up] = np.nan
+        tolerance = tie_tolerance(self.times)
+        steps = np.searchsorted(self.times[own], times + tolerance, side="right")
+        baseline = np.append(0.0, self.cumulative_hazard[own])[steps]
+        baseline[times > self.follow_up + tolerance] = np.nan
         return np.exp(-np.outer(np.exp(self.linear_predictor(X) - self.reference), baseline))
+
+    def _times_of(self, stratum: Any) -> slice:
+        if self.first_time is None and stratum is None:
+            return slice(None)
+        if self.first_time is None or stratum not in self.strata:
+            raise BiobankError(
+                "Each stratum has its own survival curve, so `stratum` must be one of the "
+                f"{len(self.strata)} labels that the model was fitted with, and is {stratum!r}."
+            )
+        index = self.strata.index(stratum)
+        return slice(*self.first_time[index : index + 2])
 
 
 class DiseaseModels(Storable):

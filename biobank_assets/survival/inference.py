@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 
 from biobank_assets.survival.design import Design
 from biobank_assets.survival.information import EfronTerms
-from biobank_assets.survival.risk_sets import RiskSets
+from biobank_assets.survival.risk_sets import RiskSets, weight_of_an_event
 
 
 class ProportionalHazards(NamedTuple):
@@ -51,9 +51,10 @@ class Inference:
         changes = self._terms.score_residuals() @ to_change * self._weights[:, None]
         return self._design.widened(changes)
 
-    def proportional_hazards(self) -> ProportionalHazards:
-        design, terms, scale = self._design, self._terms, self._disease.kaplan_meier_scale()
-        if len(scale) < 2:
+    def proportional_hazards(self, scale: np.ndarray) -> ProportionalHazards:
+        """Against a trend in `scale`, which has a value for each event time."""
+        design, terms = self._design, self._terms
+        if not np.ptp(scale):
             return ProportionalHazards(design.widened(np.full(design.width, np.nan)), np.nan)
         shared = terms.information(scale)
         variance = terms.information(scale**2) - shared @ self._whitened_covariance @ shared
@@ -66,11 +67,6 @@ class Inference:
         return ProportionalHazards(design.widened(p_values), float(chdtrc(design.width, overall)))
 
 
-def weight_of_an_event(weights: np.ndarray) -> float:
-    """Kish's factor: by how much a score's variance exceeds the information, under weights."""
-    return float(weights @ weights / weights.sum())
-
-
 def trend_p_values(score: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Score tests that a coefficient is constant in time. NaN where the data cannot tell."""
+    """Grambsch-Therneau score tests that a coefficient is constant in time, or else NaN."""
     return chdtrc(1, score**2 / np.where(variance > 0, variance, np.nan))

@@ -21,11 +21,9 @@ class EfronTerms:
         self._ratio = np.exp(log_ratios, where=disease.slots > 0, out=np.zeros(len(Z)))
         risk = weights * self._ratio
 
-        sums = np.zeros((disease.slot_count, Z.shape[1] + 1))
-        _add_rows(Z, risk, disease.slots, sums)
         tied = self._by_time(np.column_stack([Z[cases], np.ones(len(cases))]) * risk[cases, None])
         self._gone = (np.arange(len(cases)) - disease.first_event[steps]) / disease.ties[steps]
-        remaining = disease.at_risk(sums)[steps] - self._gone[:, None] * tied[steps]
+        remaining = _risk_set_sums(Z, risk, disease)[steps] - self._gone[:, None] * tied[steps]
         self._means = remaining[:, :-1] / remaining[:, -1:]
         self._term_weights = (self._by_time(weights[cases]) / disease.ties)[steps]
         self._hazards = self._term_weights / remaining[:, -1]
@@ -59,7 +57,7 @@ class EfronTerms:
     def _met(self, by_term: np.ndarray) -> np.ndarray:
         """For each person, the sum over the terms whose risk set they are in, wholly or partly."""
         disease = self._disease
-        total = disease.accumulated(self._by_time(by_term)).take(disease.slots, axis=0)
+        total = disease.met(self._by_time(by_term))
         total[disease.event_rows] -= self._by_time((by_term.T * self._gone).T)[disease.event_steps]
         return total
 
@@ -69,17 +67,57 @@ def sample_size(design: Design) -> int:
     return max(4000, 48 * design.width)
 
 
-def sampled_information(design: Design, expected: np.ndarray) -> np.ndarray:
+def sampled_information(
+    design: Design,
+    expected: np.ndarray,
+    disease: RiskSets | None = None,
+    cumulative_hazard: np.ndarray | None = None,
+) -> np.ndarray:
     """The covariance of Z under the expected events, which is close to the information.
 
-    Rows are sampled in proportion to what they add to it, so heavy tails are not missed.
+    Rows are sampled in proportion to what they add to it, so heavy tails are not missed. Under
+    strata or delayed entry the risk sets differ, and the covariance is taken within them.
     """
     expected = expected.astype(np.float32, copy=False)
     threshold = float(expected @ design.leverage) / sample_size(design)
     sample = np.empty((2 * sample_size(design), design.width + 1), np.float32)
-    drawn = _draw_rows(design.single, expected, design.leverage, design.lottery, threshold, sample)
-    moments = (sample[:drawn].T @ sample[:drawn]).astype(np.float64)
+    rows = _draw_rows(design.single, expected, design.leverage, design.lottery, threshold, sample)
+    sample = sample[: len(rows)]
+    if disease is not None and cumulative_hazard is not None and not disease.is_plain:
+        means = _met_means(design.single, expected, disease, cumulative_hazard, rows)
+        centred = sample[:, :-1] - sample[:, -1:] * means
+        return (centred.T @ centred).astype(np.float64)
+    moments = (sample.T @ sample).astype(np.float64)
     return moments[:-1, :-1] - np.outer(moments[-1, :-1], moments[-1, :-1]) / moments[-1, -1]
+
+
+def _met_means(
+    Z: np.ndarray,
+    expected: np.ndarray,
+    disease: RiskSets,
+    cumulative_hazard: np.ndarray,
+    rows: np.ndarray,
+) -> np.ndarray:
+    """For each of the rows, the mean of Z in one of its risk sets, drawn by their hazards."""
+    count = len(cumulative_hazard)
+    before = np.where(disease.opens_stratum[:count], 0, np.roll(cumulative_hazard, 1))
+    hazards = cumulative_hazard - before
+    met = disease.met(hazards)
+    sums = _risk_set_sums(Z, np.divide(expected, met, np.zeros(len(Z)), where=met > 0), disease)
+    first, last = disease.first_steps()[rows], np.minimum(disease.slots[rows], count) - 1
+    edges = np.append(0.0, np.cumsum(hazards))
+    drawn = edges[first] + np.random.default_rng(1).random(len(rows)) * met[rows]
+    sums = sums[np.clip(edges.searchsorted(drawn) - 1, first, last)]
+    return (sums[:, :-1] / sums[:, -1:]).astype(np.float32)
+
+
+def _risk_set_sums(Z: np.ndarray, risk: np.ndarray, disease: RiskSets) -> np.ndarray:
+    """At each event time, the sums of Z times the risk, and then of the risk."""
+    sums = np.zeros((disease.slot_count, Z.shape[1] + 1))
+    _add_rows(Z, risk, disease.slots, sums)
+    if disease.entries is not None:
+        _add_rows(Z, -risk, disease.entries, sums)
+    return disease.at_risk(sums)
 
 
 def _weighted_square(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -109,8 +147,11 @@ def _draw_rows(
     lottery: np.ndarray,
     threshold: float,
     sample: np.ndarray,
-) -> int:
-    """Fills `sample` with rows of Z, and then a one, times the root of their sampling weight."""
+) -> np.ndarray:
+    """Fills `sample` with rows of Z, and then a one, times the root of their sampling weight.
+
+    Returns those rows.
+    """
     rows = np.empty(len(Z), np.uint32)
     drawn = 0
     for row in range(len(Z)):
@@ -124,4 +165,4 @@ def _draw_rows(
         for column in range(len(values)):
             target[column] = root * values[column]
         target[len(values)] = root
-    return drawn
+    return rows[:drawn]

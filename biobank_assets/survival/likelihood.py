@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from biobank_assets.survival.design import Design, blocks
+from biobank_assets.survival.outcomes import tie_tolerance
 from biobank_assets.survival.risk_sets import RiskSets
 
 
@@ -33,15 +34,19 @@ class Likelihood:
         self._design, self._diseases, self._weights = design, diseases, weights
         self._to_coef = design.widened(design.to_coef.T, 0.0)
         self._slots = np.stack([disease.slots for disease in diseases])
+        entries = [disease.entries for disease in diseases if disease.entries is not None]
+        self._entries = np.stack(entries) if entries else None
         self._first_slot = np.cumsum([0] + [disease.slot_count for disease in diseases])
         self._events = np.array([weights[disease.event_rows].sum() for disease in diseases])
         self._buffer = np.empty(self._slots.size)
         self.event_sums = np.stack([self._sum(d.event_rows) for d in diseases]) @ self._to_coef.T
-        """Each disease's weighted sum of Z over its cases: nearly its gradient at zero."""
+        """Each disease's weighted sum of Z over its cases. If its risk sets are plain, this is
+        nearly its gradient at zero."""
 
     def __call__(self, chosen: list[int], points: np.ndarray, is_double: bool) -> list[Evaluation]:
         """The chosen diseases, each at its row of `points`."""
-        design, layout = self._design, (self._slots, np.array(chosen), self._first_slot)
+        design = self._design
+        layout = self._slots, self._entries, np.array(chosen), self._first_slot
         block = design.centred if is_double else design.single.__getitem__
         coef = points @ self._to_coef if is_double else points.astype(np.float32)
         risks = self._buffer.view(coef.dtype)[: len(chosen) * design.rows].reshape(len(chosen), -1)
@@ -63,9 +68,7 @@ class Likelihood:
             for position, index in enumerate(chosen):
                 disease = self._diseases[index]
                 table = by_slot[self._first_slot[index] : self._first_slot[index + 1]]
-                values[position] -= _totals_to_hazards(
-                    table, risks[position], self._weights, disease.event_rows, disease.first_event
-                )
+                values[position] -= _to_hazards(table, risks[position], self._weights, disease)
                 hazards.append(table[1 : len(disease.times) + 1].copy())
             for rows in blocks(design.rows):
                 _expect_events(risks, rows.start, rows.stop, *layout, by_slot)
@@ -79,12 +82,22 @@ class Likelihood:
         return np.sum([self._weights[part] @ self._design.centred(part) for part in parts], axis=0)
 
 
-def baseline_hazard(disease: RiskSets, log_ratios: np.ndarray, times: np.ndarray) -> np.ndarray:
+def baseline_hazard(
+    disease: RiskSets, log_ratios: np.ndarray, times: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
     """Efron's estimate of the cumulative hazard at the given times, for a log ratio of zero."""
-    risks = np.exp(log_ratios, dtype=np.float64)
-    table = np.bincount(disease.slots, risks, disease.slot_count)
-    _totals_to_hazards(table, risks, np.ones(len(risks)), disease.event_rows, disease.first_event)
-    return table[disease.times.searchsorted(times, "right")]
+    weights = np.ones(len(log_ratios)) if weights is None else np.asarray(weights, np.float64)
+    risks = weights * np.exp(log_ratios, dtype=np.float64)
+    table = disease.by_slot(risks)
+    _to_hazards(table, risks, weights, disease)
+    return table[disease.times.searchsorted(times + tie_tolerance(disease.times), "right")]
+
+
+def _to_hazards(
+    table: np.ndarray, risk: np.ndarray, weights: np.ndarray, disease: RiskSets
+) -> float:
+    layout = disease.event_rows, disease.first_event, disease.opens_stratum, disease.entries
+    return _totals_to_hazards(table, risk, weights, *layout)
 
 
 @njit(cache=True, nogil=True)
@@ -94,11 +107,12 @@ def _total_risks(
     stop: int,
     weights: np.ndarray,
     slots: np.ndarray,
+    entries: np.ndarray | None,
     chosen: np.ndarray,
     first_slot: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    """Weights a block of risks, and adds each to its slot's total."""
+    """Weights a block of risks. Each is added to its slot's total, and taken from its entry's."""
     weight = weights[start:stop]
     for position in range(len(chosen)):
         risk, slot = risks[position][start:stop], slots[chosen[position]][start:stop]
@@ -107,6 +121,10 @@ def _total_risks(
             risk[row] *= weight[row]
         for row in range(len(risk)):
             total[slot[row]] += risk[row]
+        if entries is not None:
+            entry = entries[chosen[position]][start:stop]
+            for row in range(len(risk)):
+                total[entry[row]] -= risk[row]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -116,6 +134,8 @@ def _totals_to_hazards(
     weights: np.ndarray,
     event_rows: np.ndarray,
     first_event: np.ndarray,
+    opens_stratum: np.ndarray,
+    entries: np.ndarray | None,
 ) -> float:
     """Turns each slot's total risk into its cumulative hazard; returns the log denominators' sum.
 
@@ -123,11 +143,14 @@ def _totals_to_hazards(
     `risk` is scaled down to make up for it.
     """
     for slot in range(len(table) - 2, 0, -1):
-        table[slot] += table[slot + 1]
+        if not opens_stratum[slot]:
+            table[slot] += table[slot + 1]
     table[0] = log_denominators = cumulative = 0.0
     for step in range(len(first_event) - 1):
         cases = event_rows[first_event[step] : first_event[step + 1]]
         tied_risk = weight = spared = 0.0
+        if opens_stratum[step]:
+            cumulative = 0.0
         for row in cases:
             tied_risk += risk[row]
             weight += weights[row] / len(cases)
@@ -138,7 +161,8 @@ def _totals_to_hazards(
             spared += weight / denominator * gone / len(cases)
         table[step + 1] = cumulative
         for row in cases:
-            risk[row] *= 1 - spared / cumulative
+            met = cumulative if entries is None else cumulative - table[entries[row]]
+            risk[row] *= 1 - spared / met
     for slot in range(len(first_event), len(table)):
         table[slot] = cumulative
     return log_denominators
@@ -150,13 +174,20 @@ def _expect_events(
     start: int,
     stop: int,
     slots: np.ndarray,
+    entries: np.ndarray | None,
     chosen: np.ndarray,
     first_slot: np.ndarray,
     hazards: np.ndarray,
 ) -> None:
-    """Multiplies a block of risks by their slots' cumulative hazards."""
+    """Multiplies a block of risks by the hazard that each accumulates between entry and exit."""
     for position in range(len(chosen)):
         risk, slot = risks[position][start:stop], slots[chosen[position]][start:stop]
         hazard = hazards[first_slot[chosen[position]] :]
-        for row in range(len(risk)):
-            risk[row] = risk[row] * hazard[slot[row]] if slot[row] else 0.0
+        if entries is None:
+            for row in range(len(risk)):
+                risk[row] = risk[row] * hazard[slot[row]] if slot[row] else 0.0
+        else:
+            entry = entries[chosen[position]][start:stop]
+            for row in range(len(risk)):
+                met = hazard[slot[row]] - hazard[entry[row]]
+                risk[row] = risk[row] * met if slot[row] else 0.0

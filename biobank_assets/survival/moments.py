@@ -22,17 +22,25 @@ class Derivatives(NamedTuple):
 class Sweep:
     """One disease's people, latest first, so that each risk set extends the one before.
 
-    A person's rank is twice the number of event times that they reach, less one for a case.
+    A person's rank is twice the number of event times that they reach, less one for a case. Under
+    delayed entry they come again at the rank of their entry, with a negative weight.
     """
 
-    def __init__(self, covariates: np.ndarray, disease: RiskSets, weights: np.ndarray) -> None:
+    def __init__(
+        self, covariates: np.ndarray, disease: RiskSets, weights: np.ndarray, scale: np.ndarray
+    ) -> None:
+        """`scale` has the time scale's value at each event time."""
         rank = 2 * np.minimum(disease.slots, len(disease.times)).astype(np.int64)
         rank[disease.event_rows] -= 1
-        self._rows = np.argsort(-rank, kind="stable")[: np.count_nonzero(rank)]
-        self._rank = rank[self._rows]
+        if disease.entries is not None:
+            rank = np.append(rank, 2 * disease.entries.astype(np.int64) * (rank > 0))
+        order = np.argsort(-rank, kind="stable")[: np.count_nonzero(rank)]
+        is_entry = order >= len(weights)
+        self._rows, self._rank = order - len(weights) * is_entry, rank[order]
         self._covariates = np.ones((len(self._rows) + _TOGETHER, covariates.shape[1] + 1))
         self._covariates[: len(self._rows), 1:] = covariates[self._rows]
-        self._weights, self._scale = weights[self._rows], disease.kaplan_meier_scale()
+        self._weights = weights[self._rows] * (1 - 2 * is_entry)
+        self._times = scale, disease.opens_stratum
 
     def __call__(self, analytes: np.ndarray, columns: np.ndarray, coef: np.ndarray) -> Derivatives:
         """Each column's model at its row of `coef`, whose last value is the analyte's own."""
@@ -44,7 +52,7 @@ class Sweep:
         found = np.zeros((models, 2, width)), np.zeros((models, 3, width, width))
         people = self._rows, self._rank, self._covariates, self._weights
         _sweep(
-            analytes, columns[repeated].astype(np.uint32), by_column, *people, self._scale, *found
+            analytes, columns[repeated].astype(np.uint32), by_column, *people, *self._times, *found
         )
         score, upper = (array[:wanted] for array in found)
         return Derivatives(score, upper + np.triu(upper, 1).mT)
@@ -60,6 +68,7 @@ def _sweep(
     covariates: np.ndarray,
     weights: np.ndarray,
     scale: np.ndarray,
+    opens_stratum: np.ndarray,
     score: np.ndarray,
     information: np.ndarray,
 ) -> None:
@@ -72,9 +81,7 @@ def _sweep(
     x = aligned_zeros(_TOGETHER, models, np.float64)
     risk = aligned_zeros(_TOGETHER, models, np.float64)
     pull = aligned_zeros(_TOGETHER, models, np.float64)
-    start = run = 0
-    while run < models and columns[run] == columns[0] + run:
-        run += 1
+    start, run = 0, _adjacent(columns)
     while start < len(rows):
         count = 1
         while count < min(_TOGETHER, len(rows) - start) and rank[start + count] == rank[start]:
@@ -95,11 +102,22 @@ def _sweep(
         if is_cases:
             _add_products(tied, people, x, risk, pull)
             if start == len(rows) or rank[start] != rank[start - 1]:
-                now = scale[rank[start - 1] // 2]
-                _add_time(at_risk, tied, observed, ties, now, score, information)
+                step = rank[start - 1] // 2
+                _add_time(at_risk, tied, observed, ties, scale[step], score, information)
+                if opens_stratum[step]:
+                    at_risk.fill(0.0)
                 tied.fill(0.0)
                 observed.fill(0.0)
                 ties.fill(0.0)
+
+
+@kernel_part
+def _adjacent(columns: np.ndarray) -> int:
+    """How many of the first columns lie side by side."""
+    run = 0
+    while run < len(columns) and columns[run] == columns[0] + run:
+        run += 1
+    return run
 
 
 @kernel_part

@@ -3,6 +3,11 @@
 A person's `lead` is the number of event times that they fail to outlast, where being censored
 outlasts that time's events. A case is compared with everyone whose lead is smaller. Most people
 have lead 0 and need only a running total; the rest enter a Fenwick tree over leads.
+
+Under delayed entry or strata, a person also has a `late` lead: that of someone censored at their
+entry, or before their stratum's first event time. Cases with a greater lead do not meet them.
+
+`counts` are whole numbers, or floats if they have been multiplied by sampling weights.
 """
 
 import numpy as np
@@ -21,26 +26,26 @@ def count_comparable(
     leavers: np.ndarray,
     lead: np.ndarray,
     is_case: np.ndarray,
+    signs: np.ndarray,
     remaining: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each replicate's comparable pairs and cases.
 
-    `leavers` have a positive lead, and come in descending order of it. `remaining` starts as the
-    number at risk.
+    `leavers`, with their positive `lead` and `is_case`, come in descending order of it. One with a
+    negative sign enters instead. `remaining` starts as the number at risk.
     """
     width = counts.shape[1]
     pairs, cases, tied = (
-        np.zeros(width, np.int64),
-        np.zeros(width, np.int64),
-        np.zeros(width, np.int64),
+        np.zeros_like(remaining),
+        np.zeros_like(remaining),
+        np.zeros_like(remaining),
     )
     for index in range(len(leavers)):
-        row = leavers[index]
-        drawn, is_counted = counts[row], np.int64(is_case[row])
+        drawn, is_counted, sign = counts[leavers[index]], np.int64(is_case[index]), signs[index]
         for replicate in range(width):
-            remaining[replicate] -= drawn[replicate]
+            remaining[replicate] -= sign * drawn[replicate]
             tied[replicate] += is_counted * drawn[replicate]
-        if index + 1 == len(leavers) or lead[leavers[index + 1]] != lead[row]:
+        if index + 1 == len(leavers) or lead[index + 1] != lead[index]:
             for replicate in range(width):
                 pairs[replicate] += tied[replicate] * remaining[replicate]
                 cases[replicate] += tied[replicate]
@@ -54,6 +59,7 @@ def sweep_replicates(
     rows: np.ndarray,
     group_ends: np.ndarray,
     lead: np.ndarray,
+    late: np.ndarray | None,
     is_case: np.ndarray,
     event_times: int,
     allowed: np.ndarray,
@@ -63,10 +69,10 @@ def sweep_replicates(
     `rows`, with their `lead` and `is_case`, come in descending order of score, in groups of equal
     scores. The threshold is the lowest that flags no more controls than `allowed`.
     """
-    width = counts.shape[1]
-    tree = aligned_zeros(event_times + 1, width, np.int32)  # row 0 is the total of lead 0
-    flagged, accepted = aligned_zeros(2, width, np.int32), aligned_zeros(2, width, np.int32)
-    discordant, scratch = np.zeros(width, np.int64), aligned_zeros(1, width, np.int32)
+    width, kind = counts.shape[1], allowed.dtype
+    tree = aligned_zeros(event_times + 1, width, kind)  # row 0 is the total of lead 0
+    flagged, accepted = aligned_zeros(2, width, kind), aligned_zeros(2, width, kind)
+    discordant, scratch = allowed * np.int64(0), aligned_zeros(1, width, kind)
     is_flagging, start = True, 0
     for end in group_ends:
         # A case meets those above it both before and after its group enters, and ties only after.
@@ -76,7 +82,10 @@ def sweep_replicates(
                 _add_pairs(discordant, tree, lead[index], counts, rows[index], 1, scratch)
         for index in range(start, end):
             prefetch(counts, rows[min(index + _ROWS_AHEAD, len(rows) - 1)])
-            _insert(tree, lead[index], counts, rows[index])
+            if late is None:
+                _insert(tree, lead[index], counts, rows[index])
+            else:
+                _insert_between(tree, lead[index], late[index], counts, rows[index])
             if is_flagging:
                 _add(flagged, np.int64(is_case[index]), counts, rows[index])
         for index in range(start, end):
@@ -91,33 +100,44 @@ def sweep_replicates(
 
 @njit(cache=True, nogil=True)
 def count_by_person(
-    group_ends: np.ndarray, lead: np.ndarray, is_case: np.ndarray, event_times: int
+    group_ends: np.ndarray,
+    lead: np.ndarray,
+    late: np.ndarray | None,
+    is_case: np.ndarray,
+    weights: np.ndarray,
+    event_times: int,
 ) -> np.ndarray:
     """Each person's pairs with people in earlier groups: those that are concordant if the earlier
-    score higher, less the others."""
-    people, cases = np.zeros(event_times + 1, np.int64), np.zeros(event_times + 1, np.int64)
-    margin = np.zeros(len(lead), np.int64)
-    all_cases = start = 0
+    score higher, less the others. A pair counts for the other person's weight."""
+    people, cases = np.zeros(event_times + 1), np.zeros(event_times + 1)
+    margin, all_cases, start = np.zeros(len(lead)), 0.0, 0
     for end in group_ends:
         for index in range(start, end):
-            margin[index] = all_cases - _total_to(cases, lead[index])
+            met = all_cases if late is None else _total_to(cases, late[index])
+            margin[index] = met - _total_to(cases, lead[index])
             if is_case[index]:
                 margin[index] -= people[0] + _total_to(people, lead[index] - 1)
         for index in range(start, end):
-            node = lead[index]
-            people[0] += node == 0
-            all_cases += is_case[index]
+            node, weight = lead[index], weights[index]
+            people[0] += weight * (node == 0)
+            all_cases += weight * is_case[index]
             while 0 < node <= event_times:
-                people[node] += 1
-                cases[node] += is_case[index]
+                people[node] += weight
+                cases[node] += weight * is_case[index]
                 node += node & -node
+            if late is not None:
+                node = late[index]
+                people[0] -= weight * (node == 0)
+                while 0 < node <= event_times:
+                    people[node] -= weight
+                    node += node & -node
         start = end
     return margin
 
 
 @kernel_part
-def _total_to(tree: np.ndarray, node: int) -> int:
-    total = 0
+def _total_to(tree: np.ndarray, node: int) -> float:
+    total = 0.0
     while node > 0:
         total += tree[node]
         node -= node & -node
@@ -138,6 +158,19 @@ def _insert(tree: np.ndarray, node: int, counts: np.ndarray, row: int) -> None:
 
 
 @kernel_part
+def _insert_between(tree: np.ndarray, node: int, late: int, counts: np.ndarray, row: int) -> None:
+    """Adds at one lead and subtracts at a greater. Where their paths join, the two cancel."""
+    while node != late and min(node, late) < len(tree):
+        if node < late:
+            _add(tree, node, counts, row)
+            node += node & -node if node else len(tree)
+        else:
+            for replicate in range(counts.shape[1]):
+                tree[late, replicate] -= counts[row, replicate]
+            late += late & -late
+
+
+@kernel_part
 def _add_pairs(
     total: np.ndarray,
     tree: np.ndarray,
@@ -153,7 +186,7 @@ def _add_pairs(
         _add(others, 0, tree, node)
         node -= node & -node
     for r in range(len(total)):
-        total[r] += factor * np.int64(counts[row, r]) * (others[0, r] + tree[0, r])
+        total[r] += factor * counts[row, r] * (others[0, r] + tree[0, r])
         others[0, r] = 0
 
 

@@ -30,7 +30,7 @@ class Proportion(Mean):
 
     @property
     def effective_n(self) -> float:
-        """The size of a simple random sample as precise as this one, and at most `n`."""
+        """The effective sample size: `n` over the design effect, and at most `n`."""
         if self._is_extreme or self.se == 0:
             return self.n
         few_units = stdtrit(self.n - 1, _UPPER) / stdtrit(self.degrees_of_freedom, _UPPER)
@@ -72,7 +72,7 @@ def standardised_mean(
     group: np.ndarray,
     standard: np.ndarray,
 ) -> Mean:
-    """The means of numbered groups, each of which must have rows, weighted by `standard`."""
+    """Direct standardisation: numbered groups' means, weighted by `standard`. Each needs rows."""
     parts = (mean_with_influence(values, weights * (group == g)) for g in range(len(standard)))
     means, influences = zip(*parts, strict=True)
     influence = np.average(influences, axis=0, weights=standard)
