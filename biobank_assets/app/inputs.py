@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from biobank_assets.cohort.counts import per_million
 from biobank_assets.cohort.info import top_coded
 from biobank_assets.errors import BiobankError
 from biobank_assets.studies.card import Input
@@ -14,8 +15,9 @@ SHIFT_RATIO, SHIFT_PEOPLE = 2.0, 10
 
 
 def model_ready(values: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
-    """Every input, typed and capped as in training. `values` has all that are asked for."""
+    """Every input, typed, scaled and capped as in training. `values` has all that are asked for."""
     typed = pl.DataFrame({item.name: _typed(values[item.name], item) for item in manifest.asked})
+    typed = per_million(typed, manifest.card.libraries)
     return top_coded(typed, manifest.top_codes)[[item.name for item in manifest.card.inputs]]
 
 
@@ -35,7 +37,8 @@ def unusual_inputs(inputs: pl.DataFrame, manifest: Manifest) -> pl.Series:
 
 
 def refuse_other_units(inputs: pl.DataFrame, manifest: Manifest) -> None:
-    for item in manifest.asked:
+    unitless = {taxon for taxa in manifest.card.libraries for taxon in taxa}
+    for item in (item for item in manifest.asked if item.name not in unitless):
         values = inputs[item.name]
         if item.usual is None or item.usual[0] <= 0 or values.count() < SHIFT_PEOPLE:
             continue

@@ -1,23 +1,34 @@
-"""Users' SQL expressions on a cohort's columns."""
+"""Users' SQL expressions on a cohort's columns. DuckDB evaluates them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import ROW, SAMPLES
-from biobank_assets.errors import BiobankError
+from biobank_assets.cohort.syntax import parse, sandbox, unreadable
+from biobank_assets.errors import BiobankError, did_you_mean
 
 _OF_SAMPLES = {name: name for name in SAMPLES} | {"cycle": "release"}
+_MOST_LEVELS_OFFERED = 30
 
 
-def evaluate(cohort: Cohort, sql: str) -> pl.Series:
-    """The expression's value for each sample, in order."""
-    with _explaining(sql):
-        expression = pl.sql_expr(sql)
-        columns = [_column(cohort, name).alias(name) for name in _names(sql)]
-        return cohort.samples.select(ROW, *columns).with_columns(expression.alias(ROW))[ROW]
+def evaluate(cohort: Cohort, sql: str, *, allow_windows: bool = False) -> pl.Series:
+    """The expression's value for each sample, in order.
+
+    `allow_windows` says that the samples are just those analysed, so a window may run over them.
+    """
+    columns = columns_in(cohort, sql)
+    if has_window(sql) and (not allow_windows or any(c.has_nulls() for c in columns.values())):
+        raise BiobankError(
+            f"The window in {sql!r} would run over people who are not analysed. Write out its cut "
+            "points or constants. A numeric exposure is cut into quantiles of those analysed."
+        )
+    return computed(sql, columns, len(cohort))
+
+
+def has_window(sql: str) -> bool:
+    return parse(sql).has_window
 
 
 def truth(cohort: Cohort, condition: str) -> pl.Series:
@@ -28,9 +39,30 @@ def truth(cohort: Cohort, condition: str) -> pl.Series:
     return met
 
 
+def check_expression(cohort: Cohort, sql: str) -> None:
+    """Refuses wrong syntax, names, types and levels. The cohort must have all its releases."""
+    columns = {name: column.clear() for name, column in columns_in(cohort, sql).items()}
+    computed(sql, columns, 0)
+    refuse_absent_levels(cohort, sql)
+
+
+def refuse_absent_levels(cohort: Cohort, sql: str) -> None:
+    """`site <> 'york'` would keep everyone, if the data say `York`."""
+    for name, level in parse(sql).levels:
+        values = _everyones(cohort, name)
+        if values.dtype == pl.String and values.count() and level not in values:
+            known = values.drop_nulls().unique().sort().to_list()
+            if len(known) > _MOST_LEVELS_OFFERED:  # they may be ids
+                known = [other for other in known if other.casefold() == level.casefold()]
+            raise BiobankError(
+                f"In {sql!r}, {name!r} is never {level!r} in the releases studied. "
+                + (did_you_mean(level, known) if known else "Check its spelling.")
+            )
+
+
 def measurements_in(*expressions: str | None) -> list[str]:
     """The columns that the expressions read, apart from those that every sample has."""
-    names = (name for sql in expressions if sql for name in _names(sql))
+    names = (name for sql in expressions if sql for name in parse(sql).names)
     return [name for name in dict.fromkeys(names) if name not in _OF_SAMPLES]
 
 
@@ -39,9 +71,35 @@ def with_null_gaps(column: pl.Series) -> pl.Series:
     return column.fill_nan(None) if column.dtype.is_float() else column
 
 
-def _names(sql: str) -> list[str]:
-    with _explaining(sql):
-        return list(dict.fromkeys(pl.sql_expr(sql).meta.root_names()))
+def columns_in(cohort: Cohort, sql: str) -> dict[str, pl.Series]:
+    """By the expression's names for them. Each Series keeps the cohort's name."""
+    return {name: _column(cohort, name) for name in parse(sql).names}
+
+
+def computed(sql: str, columns: Mapping[str, pl.Series], rows: int) -> pl.Series:
+    """The expression on what `columns_in` gave."""
+    import duckdb
+
+    if len({name.casefold() for name in columns}) < len(columns):
+        raise unreadable(sql, "SQL cannot tell apart names that differ only in case")
+    given = {ROW: pl.int_range(rows, eager=True)}
+    qualified: dict[str, dict[str, pl.Series]] = {}
+    for parts in parse(sql).columns:
+        holder = qualified.setdefault(parts[0], {}) if parts[1:] else given
+        holder[parts[-1]] = columns[".".join(parts)]
+    given |= {name: pl.DataFrame(fields).to_struct() for name, fields in qualified.items()}
+    try:
+        with sandbox() as connection:
+            connection.register("people", pl.DataFrame(given).to_arrow())
+            found = connection.sql(f"SELECT {sql}\nFROM people ORDER BY {ROW}").pl().to_series()
+    except duckdb.Error as error:
+        cause = str(error).splitlines()[0].partition(": ")[2]
+        if "GROUP BY" in cause:
+            cause = "it summarises many people. Write that figure out"
+        raise unreadable(sql, cause) from error
+    if len(found) != rows:
+        raise unreadable(sql, "it must give one value for each person")
+    return (found.cast(pl.Float64) if found.dtype.is_decimal() else found).alias(ROW)
 
 
 def _column(cohort: Cohort, name: str) -> pl.Series:
@@ -53,10 +111,13 @@ def _column(cohort: Cohort, name: str) -> pl.Series:
     return with_null_gaps(columns.to_series())
 
 
-@contextmanager
-def _explaining(sql: str) -> Iterator[None]:
-    try:
-        yield
-    except pl.exceptions.PolarsError as error:
-        cause = str(error).splitlines()[0]
-        raise BiobankError(f"The expression {sql!r} cannot be evaluated: {cause}") from error
+def _everyones(cohort: Cohort, name: str) -> pl.Series:
+    if name in _OF_SAMPLES:
+        return cohort.samples[_OF_SAMPLES[name]]
+    return unfiltered(cohort, *next(iter(cohort.locate(name).items())))
+
+
+def unfiltered(cohort: Cohort, column: str, modality: str | None) -> pl.Series:
+    """A column's values in the releases that were read, whoever has been left out since."""
+    frame = cohort.labels if modality is None else cohort.modalities[modality]
+    return with_null_gaps(frame.select(pl.selectors.by_name(column)).collect().to_series())

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.counts import normalised
 from biobank_assets.errors import BiobankError
 
 
@@ -13,9 +14,11 @@ def model_inputs(
 ) -> pl.DataFrame:
     """The named modalities and columns with their companions, unless one of them would leak.
 
-    `predicts` names the labels, outcomes or analytes that the model is fitted or judged on.
+    `predicts` names the labels, outcomes or analytes that the model is fitted or judged on. Counts
+    come as counts per million.
     """
-    return cohort.select(check_inputs(cohort, names, predicts))
+    predicts = list(predicts)
+    return normalised(cohort, check_inputs(cohort, names, predicts), predicts)
 
 
 def check_inputs(cohort: Cohort, names: str | Iterable[str], predicts: Iterable[str]) -> list[str]:

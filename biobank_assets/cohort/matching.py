@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.counts import Libraries, libraries_of, normalised, per_million
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.storable import Storable
 
@@ -26,25 +27,41 @@ class Pairing(Storable):
     """For each of the source's columns, the name that selects it, or its partner."""
     unpaired: tuple[str, ...] = ()
     """Columns of the source's modalities that the target lacks."""
+    libraries: Libraries = ()
+    """The counts that both cohorts have. On both sides, library sizes are of those alone."""
+    counted: dict[str, tuple[str, str]] = {}
+    """What selects each of those, in the source and in the target."""
 
     @property
     def columns(self) -> list[str]:
         return list(self.in_source)
 
     def from_source(self, cohort: Cohort) -> pl.DataFrame:
-        return _selected(cohort, self.in_source)
+        return self._read(cohort, self.in_source, side=0)
 
     def from_target(self, cohort: Cohort) -> pl.DataFrame:
         """The target's columns, under the source's names."""
-        return _selected(cohort, self.in_target)
+        return self._read(cohort, self.in_target, side=1)
+
+    def _read(self, cohort: Cohort, selectors: dict[str, str], side: int) -> pl.DataFrame:
+        counted = {taxon: both[side] for taxon, both in self.counted.items()}
+        values = per_million(_selected(cohort, counted | selectors), self.libraries)
+        return pl.DataFrame([values[name] for name in selectors])
 
 
 def pair_inputs(
-    source: Cohort, target: Cohort, names: str | Iterable[str], optional: Iterable[str] = ()
+    source: Cohort,
+    target: Cohort,
+    names: str | Iterable[str],
+    optional: Iterable[str] = (),
+    *,
+    predicts: Collection[str] = (),
+    libraries: Libraries | None = None,
 ) -> Pairing:
     """Pairs by name, then by role, then by name without its letter case and punctuation.
 
-    Of `optional`, the columns that both cohorts have are paired too.
+    Of `optional`, the columns that both cohorts have are paired too. `libraries` are those of a
+    model that is already trained. Counts in none are scaled by their own cohort's library sizes.
     """
     names = [names] if isinstance(names, str) else list(names)
     needed = source.locate(names)
@@ -64,7 +81,23 @@ def pair_inputs(
             f"{', '.join(map(repr, names))}. Make their names agree with `rename`."
         )
     paired = {column: modality for column, modality in located.items() if column in partners}
+    whole = libraries_of(source, (_selector(source, *item) for item in paired.items()), predicts)
+    holder = {taxon: modality for modality, taxa in whole.items() for taxon in taxa}
+    theirs = _partners(source, target, list(holder), offered)
+    if libraries is None:
+        libraries = tuple(tuple(t for t in taxa if t in theirs) for taxa in whole.values())
+    if any(len(taxa) < 2 or not theirs.keys() >= set(taxa) for taxa in libraries):
+        raise BiobankError(
+            f"Cohorts {source.name!r} and {target.name!r} share too few columns of counts to put "
+            "them on one scale. Make their names agree with `rename`."
+        )
     return Pairing(
+        libraries=libraries,
+        counted={
+            t: (_selector(source, t, holder[t]), _selector(target, theirs[t], holder[t]))
+            for taxa in libraries
+            for t in taxa
+        },
         in_source={c: _selector(source, c, modality) for c, modality in paired.items()},
         in_target={c: _selector(target, partners[c], modality) for c, modality in paired.items()},
         unpaired=tuple(column for column in needed if column not in partners),
@@ -80,11 +113,8 @@ def check_shift(
     accepted = source.locate(accept)
     ours, theirs = pairing.from_source(source), pairing.from_target(target)
     judged = {name: (ours[name], theirs[name]) for name in pairing.columns if name not in accepted}
-    for modality in source.info.counts:  # taxa share one unit, and each may be rare in one place
-        taxa = [judged.pop(name) for name in source.columns.get(modality, ()) if name in judged]
-        if taxa:
-            totals = (pl.DataFrame(list(side)).sum_horizontal() for side in zip(*taxa, strict=True))
-            judged[modality] = next(totals), next(totals)
+    for name in pairing.counted.keys() | (_taxa(source) if target.info.counts else set()):
+        judged.pop(name, None)  # all are per million, and each may be rare in one place
     found = [f"{name!r} {why}" for name, pair in judged.items() if (why := describe_shift(*pair))]
     if (sex := source.info.roles.get("sex", "")) in judged and ours[sex].dtype != pl.String:
         other = pairing.in_target[sex]
@@ -112,6 +142,10 @@ def describe_shift(ours: pl.Series, theirs: pl.Series) -> str | None:
     ):
         return _other_coding(ours, theirs)
     return _other_unit(ours.filter(ours != 0), theirs.filter(theirs != 0))
+
+
+def _taxa(cohort: Cohort) -> set[str]:
+    return {name for modality in cohort.info.counts for name in cohort.columns.get(modality, ())}
 
 
 def _other_coding(ours: pl.Series, theirs: pl.Series) -> str | None:
@@ -203,6 +237,6 @@ def _has(cohort: Cohort, name: str) -> bool:
 def _selected(cohort: Cohort, selectors: dict[str, str]) -> pl.DataFrame:
     """A column that these releases lack is null."""
     present = {name: selector for name, selector in selectors.items() if _has(cohort, selector)}
-    found = dict(zip(present, cohort.select(present.values()), strict=True))
+    found = dict(zip(present, normalised(cohort, present.values()), strict=True))
     absent = pl.Series(dtype=pl.Float64).clear(len(cohort))
     return pl.DataFrame({name: found.get(name, absent) for name in selectors})

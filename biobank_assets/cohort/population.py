@@ -6,8 +6,10 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import ROW
-from biobank_assets.cohort.expressions import truth
+from biobank_assets.cohort.covariates import check_covariates, named_covariates
+from biobank_assets.cohort.expressions import columns_in, computed, refuse_absent_levels, truth
 from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.ordering import natural_order
 from biobank_assets.settings.study import Study
 
 
@@ -25,6 +27,7 @@ def population(
     With `followed`, those who have outcomes. Otherwise, unless releases are named, the pooled set.
     A sample that a later release repeats counts once.
     """
+    check_where(cohort, where)
     people = eligible(cohort, where)
     if releases is not None:
         people = people.filter(pl.col("release").is_in(list(releases)))
@@ -46,6 +49,38 @@ def population(
     return people.filter(pl.col("sample_id").is_last_distinct())
 
 
+def check_where(cohort: Cohort, where: str | None) -> None:
+    """Refuses a condition that would not select whom it says. One release alone cannot tell."""
+    if not where:
+        return
+    refuse_absent_levels(cohort, where)
+    is_studied = cohort.samples["is_studied"]
+    if "age" in cohort.info.roles and not is_studied.all():
+        youngest = cohort.select("age").to_series().filter(is_studied).min()
+        if isinstance(youngest, int | float):
+            refuse_younger(cohort, where, youngest, "Keep it to those ages.")
+
+
+def refuse_younger(cohort: Cohort, where: str, youngest: float, remedy: str) -> None:
+    """Refuses a condition that asks for ages under those of the default population.
+
+    `age >= 18` does, and `age < 60` does not: it treats all the younger as it would the youngest.
+    """
+    age, columns = cohort.select("age").to_series(), columns_in(cohort, where)
+    ages = [name for name, column in columns.items() if column.name == age.name]
+    if not ages:
+        return
+    met, *at_either_end = (
+        computed(where, columns | dict.fromkeys(ages, years), len(age)).eq_missing(True)
+        for years in (age, *(pl.repeat(y, len(age), eager=True) for y in (-1e-9, youngest)))
+    )
+    if (met & (age < youngest) & ~(at_either_end[0] & at_either_end[1])).any():
+        raise BiobankError(
+            f"The condition {where!r} reaches people under {youngest:g}, but only those of "
+            f"{youngest:g} or over in cohort {cohort.name!r} would be analysed. {remedy}"
+        )
+
+
 def twins(cohort: Cohort, releases: Collection[str]) -> set[str]:
     """The releases that hold people of these under other ids."""
     repeats = cohort.info.design.repeats if cohort.info.design else {}
@@ -59,7 +94,7 @@ def default_training_releases(source: Cohort, tested: Collection[str], *, scans:
     repeats = source.info.design.repeats if source.info.design and scans else {}
     present = set(source.samples["release"].unique())
     releases = (pooled - set(repeats)) | (present & set(repeats.values()))
-    return sorted(releases - set(tested) - twins(source, tested))
+    return sorted(releases - set(tested) - twins(source, tested), key=natural_order)
 
 
 def is_earliest(samples: pl.DataFrame, among: pl.Series) -> pl.Series:
@@ -75,8 +110,9 @@ def satisfies(cohort: Cohort, condition: str) -> pl.Series:
 
 
 def covariate_names(cohort: Cohort, study: Study) -> list[str]:
-    """The study's covariates, or else the cohort's."""
-    return list(cohort.info.covariates if study.covariates is None else study.covariates)
+    """The study's covariates, or else the cohort's, unless one has become constant."""
+    check_covariates(cohort, names := named_covariates(cohort, study), study)
+    return names
 
 
 def outcome_names(cohort: Cohort, study: Study) -> list[str]:

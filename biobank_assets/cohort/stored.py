@@ -10,6 +10,7 @@ from biobank_assets.cohort.cohort import concat_releases, identity_columns
 from biobank_assets.engine import Need, Project, StepContext
 from biobank_assets.engine.step import WITHDRAWN
 from biobank_assets.errors import BiobankError
+from biobank_assets.ordering import natural_order
 from biobank_assets.storable import Storable
 from biobank_assets.tables import Column
 
@@ -56,7 +57,9 @@ def cohort_need(name: str, *, outcomes: bool, releases: Iterable[str] | None = N
 def read_cohort(context: StepContext, name: str, releases: Iterable[str] | None = None) -> Cohort:
     """The releases that the step needs, or some of them, as one. Modalities are read lazily."""
     needed = context.partitions_of(cohort_step(name))
-    chosen = needed if releases is None else sorted(set(needed).intersection(releases))
+    chosen = sorted(
+        set(needed).intersection(needed if releases is None else releases), key=natural_order
+    )
     if not chosen:
         raise BiobankError(f"Cohort {name!r} has none of the releases that the study names.")
     return concat_releases([_read_release(context, name, release) for release in chosen])
@@ -65,7 +68,9 @@ def read_cohort(context: StepContext, name: str, releases: Iterable[str] | None 
 def read_info(context: StepContext, name: str) -> CohortInfo:
     """Of the last of the releases that the step needs."""
     step = cohort_step(name)
-    return context.model(step, CohortInfo, "info", context.partitions_of(step)[-1])
+    return context.model(
+        step, CohortInfo, "info", max(context.partitions_of(step), key=natural_order)
+    )
 
 
 def sample_columns(project: Project, cohort: str) -> tuple[Column, ...]:

@@ -9,12 +9,15 @@ from biobank_assets.settings.base import Names, Settings
 
 
 class Endpoints(Settings):
-    """Which events count. Prevalent cases are always excluded."""
+    """Which events count. Those whose event came before the sample are always excluded."""
 
     cap_years: float | None = Field(default=None, gt=0)
     """Follow-up ends this long after baseline. Null for no cap."""
     exclude_days: float = Field(default=0, ge=0)
     """People whose follow-up ends this early are excluded, and time zero moves here."""
+    exclude_history: bool | dict[str, str] = False
+    """Also exclude those who had an outcome's disease at baseline: `true` for the columns that the
+    cohort names as its history, or else a SQL condition for each outcome."""
     min_events: int = Field(default=20, ge=1)
     """A disease with fewer events gets a row that says so, and no model."""
 
@@ -25,6 +28,8 @@ class Study(Settings):
     default_endpoints: ClassVar[Endpoints] = Endpoints()
     cohort_fields: ClassVar[tuple[str, ...]]
     """The settings that name cohorts: first the one that trains, last the one with outcomes."""
+    column_fields: ClassVar[tuple[str, ...]] = ("covariates", "inputs")
+    """The settings that name modalities or columns, for a dry run to check."""
 
     if TYPE_CHECKING:
         kind: str

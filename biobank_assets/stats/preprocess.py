@@ -11,6 +11,8 @@ from biobank_assets.stats.scale import LogZScore, log_floor
 from biobank_assets.storable import Storable
 
 MAX_CATEGORIES = 100
+"""Text with more values is a batch, such as a plate, or else an id."""
+_IDS_ABOVE_SHARE = 0.9
 
 
 class Feature(LogZScore):
@@ -104,10 +106,10 @@ def _candidates(column: pl.Series, log: bool) -> list[Feature]:
         floor = log_floor(present) if log else None
         return [Feature(source=column.name, kind="value", log_floor=floor)]
     counts = present.cast(pl.String).alias("category").value_counts()
-    if counts.height > MAX_CATEGORIES:
+    if counts.height > max(MAX_CATEGORIES, _IDS_ABOVE_SHARE * len(present)):
         raise BiobankError(
-            f"Input {column.name!r} is text with {counts.height:,} different values, and a "
-            f"category may have {MAX_CATEGORIES}. Leave it out of the inputs."
+            f"Input {column.name!r} is text with {counts.height:,} different values, nearly one "
+            "for each person, so it is no category. Leave it out of the inputs."
         )
     others = counts.sort("count", "category", descending=[True, False])["category"][1:]
     return [Feature(source=column.name, kind="category", category=c) for c in others.sort()]

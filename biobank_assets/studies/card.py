@@ -6,6 +6,7 @@ from typing import Literal
 import polars as pl
 from pydantic import Field
 
+from biobank_assets.cohort.counts import Libraries
 from biobank_assets.storable import Storable
 
 _LIBRARIES = ("biobank-assets", "jax", "lightgbm", "numpy", "polars", "scikit-learn")
@@ -34,6 +35,8 @@ class ModelCard(Storable):
     claim: Literal["association", "future risk"]
     cohort: str
     inputs: tuple[Input, ...]
+    libraries: Libraries = ()
+    """New people's counts become counts per million of these, before the model reads them."""
     training_rows: int
     seed: int
     data_fingerprint: str

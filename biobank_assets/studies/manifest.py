@@ -28,9 +28,11 @@ class Manifest(Storable):
 
     @property
     def asked(self) -> list[Input]:
-        """The inputs that a file of new people must have."""
+        """The inputs that a file of new people must have, and the rest of their libraries."""
         derived = {top_code.indicator for top_code in self.top_codes.values()}
-        return [item for item in self.card.inputs if item.name not in derived]
+        own = {item.name: item for item in self.card.inputs if item.name not in derived}
+        counted = (taxon for taxa in self.card.libraries for taxon in taxa if taxon not in own)
+        return [*own.values(), *(Input(name=taxon) for taxon in counted)]
 
     @property
     def statement(self) -> str:
@@ -49,6 +51,8 @@ class Manifest(Storable):
             "Seed": str(card.seed),
             "Libraries": ", ".join(f"{name} {number}" for name, number in card.versions.items()),
         }
+        if card.libraries:
+            facts["Counts"] = "per million of each sample's total; give them at any depth"
         smoke = ["This was a smoke run: training was cut short."] * card.is_smoke
         sections = {
             "Training": [f"{name}: {fact}" for name, fact in facts.items()],

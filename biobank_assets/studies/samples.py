@@ -7,6 +7,7 @@ from typing import Self
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.counts import libraries_of
 from biobank_assets.cohort.guard import model_inputs
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats.preprocess import has_enough_inputs
@@ -22,7 +23,9 @@ class Selection:
     required: tuple[str, ...]
     """The study's own inputs."""
     counts: dict[str, tuple[str, ...]]
-    """The inputs that are counts, by modality."""
+    """The inputs that are counts, by modality. They are per million."""
+    libraries: dict[str, tuple[str, ...]]
+    """Of which columns, by modality."""
 
     @classmethod
     def of(
@@ -44,4 +47,5 @@ class Selection:
         counts = {modality: columns for modality, columns in taxa.items() if columns}
         if lacking := (~is_kept).sum():
             notice(f"{lacking:,} samples lack over half the inputs, and are left out.")
-        return cls(people.filter(is_kept), read.filter(is_kept), required, counts)
+        libraries = libraries_of(people, [*covariates, *inputs], predicts)
+        return cls(people.filter(is_kept), read.filter(is_kept), required, counts, libraries)

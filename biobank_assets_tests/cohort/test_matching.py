@@ -63,7 +63,7 @@ def test_other_units_and_codings_are_told_from_other_populations(ours, theirs, p
         assert found is None if problem is None else f"another {problem}" in found
 
 
-def test_taxa_are_judged_by_their_total():
+def test_taxa_may_differ_between_places_and_in_their_totals():
     def gut(name, shares, total):
         counts = total * RNG.dirichlet(shares, 100)
         return replace(cohort(name, {"a": counts[:, 0], "b": counts[:, 1]}), info=COUNTS)
@@ -71,8 +71,17 @@ def test_taxa_are_judged_by_their_total():
     source, other_place = gut("s", [1, 50], 100), gut("t", [50, 50], 100)
     pairing = pair_inputs(source, other_place, "m")
     check_shift(pairing, source, other_place)
-    with pytest.raises(BiobankError, match=r"'m' looks like another unit \(median 100 against 1\)"):
-        check_shift(pairing, source, gut("t", [1, 50], 1))
+    fractions = gut("t", [1, 50], 1)
+    check_shift(pairing, source, fractions)
+    assert pairing.from_target(fractions).sum_horizontal().to_numpy() == pytest.approx(1e6)
+
+
+def test_counts_are_per_million_of_the_taxa_that_both_cohorts_have():
+    source = replace(cohort("s", {"a": [1], "b": [3], "c": [96]}), info=COUNTS)
+    target = cohort("t", {"A": [0.1], "b": [0.3], "d": [0.6]})
+    pairing = pair_inputs(source, target, "a")
+    for values in (pairing.from_source(source), pairing.from_target(target)):
+        assert values.to_dicts() == [{"a": pytest.approx(250_000)}]
 
 
 def test_a_shift_stops_the_study_unless_it_is_accepted():

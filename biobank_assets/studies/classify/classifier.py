@@ -51,6 +51,7 @@ class Classifier(StudyModel):
             claim="association",
             cohort=study.cohort,
             inputs=describe_inputs(samples.inputs, samples.layout.units),
+            libraries=samples.layout.libraries,
             training_rows=len(samples),
             seed=study.seed,
             metrics={t: held_out[k] for k, t in _CARD_METRICS.items() if held_out[k] is not None},

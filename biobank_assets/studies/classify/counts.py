@@ -26,6 +26,8 @@ class CountTransform(Storable):
     """The median library size, in reads or in their nearest equivalent."""
     mean: np.ndarray = np.zeros(1)
     sd: np.ndarray = np.ones(1)
+    is_depth_free: bool = False
+    """False only in older stored models, whose log-ratios are of a sample's own reads."""
 
     @classmethod
     def fit(cls, training: pl.DataFrame, taxa: Sequence[str]) -> Self:
@@ -36,6 +38,7 @@ class CountTransform(Storable):
             taxa=tuple(taxa),
             is_common=(values > 0).sum(axis=0) >= MIN_OCCURRENCES,
             is_whole=is_whole,
+            is_depth_free=True,
             depth=float(np.median(totals[totals > 0]) / one_read) if totals.any() else 1,
         )
         logs = unscaled._logs(values)
@@ -64,9 +67,11 @@ class CountTransform(Storable):
         return values
 
     def _logs(self, values: np.ndarray) -> np.ndarray:
-        # Both add a prior count of one read: CPM in a median library, the ratio in its own.
+        # The prior count is one read in a median library.
         log_cpm = np.log1p(_shares(values)[:, self.is_common] * self.depth)
-        log_reads = np.log1p(self.reads(values)[:, self.is_common])
+        log_reads = (
+            log_cpm if self.is_depth_free else np.log1p(self.reads(values)[:, self.is_common])
+        )
         measured = np.maximum(np.isfinite(log_reads).sum(axis=1, keepdims=True), 1)
         centre = np.nansum(log_reads, axis=1, keepdims=True) / measured
         return np.hstack([log_cpm, log_reads - centre])

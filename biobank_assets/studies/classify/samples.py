@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.counts import Libraries
 from biobank_assets.cohort.population import covariate_names, population
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.stats.gate import OK, gate
@@ -35,6 +36,8 @@ class LabelSchema(Storable):
     units: dict[str, str]
     is_unvalidated: bool = False
     is_enriched: bool = False
+    libraries: Libraries = ()
+    """Those of lone taxa, which are ordinary inputs, per million."""
 
 
 @dataclass(frozen=True)
@@ -107,9 +110,13 @@ def labelled_samples(
     labelled = people.filter(names.is_not_null())
     chosen = Selection.of(labelled, study.inputs, covariates, [study.label], notice)
     people, names = chosen.people, class_of(chosen.people.label(study.label))
+    # Several taxa stay as reads, which differential abundance needs and `CountTransform` scales.
+    counts = {modality: taxa for modality, taxa in chosen.counts.items() if len(taxa) > 1}
+    reads = people.select(f"{modality}.{t}" for modality, taxa in counts.items() for t in taxa)
     layout = LabelSchema(
         classes=classes,
-        counts=chosen.counts,
+        counts=counts,
+        libraries=tuple(taxa for m, taxa in chosen.libraries.items() if m not in counts),
         studied=len(people),
         required=chosen.required,
         units=cohort.info.units,
@@ -123,7 +130,7 @@ def labelled_samples(
         target=names.cast(pl.Enum(classes)).to_physical().cast(pl.Int64),
         group=_groups(people, study.leave_out),
     )
-    samples = LabelledSamples(rows, chosen.inputs, layout)
+    samples = LabelledSamples(rows, chosen.inputs.with_columns(reads.get_columns()), layout)
     if (status := samples.status()) != OK:
         raise BiobankError(
             f"Label {study.label!r} cannot be classified: {status}. Study more people, or merge "

@@ -14,6 +14,8 @@ Comparator = Literal["xgboost", "hist_gradient_boosting"]
 class ClassifyStudy(CohortStudy):
     """Tells the classes of a label apart, from any modalities."""
 
+    column_fields = "covariates", "inputs", "label"
+
     kind: Literal["classify"]
     inputs: Names = Field(min_length=1)
     """The modalities and columns to classify from."""

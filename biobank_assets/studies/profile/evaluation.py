@@ -22,7 +22,7 @@ def evaluate(
     representations = {
         **{name: pl.DataFrame(p.embed(values), orient="row") for name, p in profilers.items()},
         "deviation": scores.select("deviation"),
-        "inputs": samples.layout.as_shares(samples.inputs),
+        "inputs": samples.inputs,
         **({"age": samples.controls.select("age")} if samples.notes.is_age_probed else {}),
     }
     detectors, overlap = compare(profilers, by_split, seed)

@@ -48,6 +48,7 @@ class ProfileModel(StudyModel):
             claim="association",
             cohort=study.cohort,
             inputs=describe_inputs(training, samples.notes.units),
+            libraries=samples.notes.libraries,
             training_rows=training.height,
             seed=study.seed,
             metrics={

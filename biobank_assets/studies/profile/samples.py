@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.counts import Libraries
 from biobank_assets.cohort.guard import prohibited, refuse_outcome_names
 from biobank_assets.cohort.population import population
 from biobank_assets.errors import BiobankError
@@ -29,7 +30,7 @@ class InputRoles(Storable):
 
     age: str | None = None
     counts: tuple[tuple[str, ...], ...] = ()
-    """The columns of each modality of counts."""
+    """Only in models stored before cards had `libraries`: each modality's columns."""
 
     def as_shares(self, inputs: pl.DataFrame) -> pl.DataFrame:
         """Counts over their sample's total, so that deep sequencing is not unusual."""
@@ -46,6 +47,7 @@ class Notes(Storable):
     """What the results say of the inputs and labels. No fit depends on it."""
 
     units: dict[str, str] = {}
+    libraries: Libraries = ()
     unvalidated: tuple[str, ...] = ()
     is_age_probed: bool = False
     """Not if age is barred, or defines a label."""
@@ -94,9 +96,10 @@ def extract(
         inputs=chosen.inputs,
         labels=pl.DataFrame([column for columns in classes.values() for column in columns]),
         controls=_controls(chosen, study),
-        layout=InputRoles(age=age, counts=tuple(c for c in chosen.counts.values() if len(c) > 1)),
+        layout=InputRoles(age=age),
         notes=Notes(
             units=info.units,
+            libraries=tuple(chosen.libraries.values()),
             unvalidated=tuple(c.name for label in info.unvalidated for c in classes.get(label, ())),
             is_age_probed=age is not None and age not in prohibited(people, probed),
         ),

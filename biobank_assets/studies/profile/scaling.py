@@ -34,13 +34,12 @@ class Scaling(Storable):
 
     @classmethod
     def fit(cls, training: pl.DataFrame, layout: InputRoles) -> Self:
-        inputs = layout.as_shares(training)
-        preprocessor = _for_gaps(Preprocessor.fit(inputs, indicators=False), inputs)
+        preprocessor = _for_gaps(Preprocessor.fit(training, indicators=False), training)
         if len(preprocessor.features) < 2:
             raise BiobankError(
                 "A profile needs two inputs or more that vary and are not scarce. Add to `inputs`."
             )
-        values = preprocessor.transform(inputs, np.float32, keep_gaps=True)
+        values = preprocessor.transform(training, np.float32, keep_gaps=True)
         weights, is_binary = np.array([_weight(column) for column in values.T]).T
         is_age = np.array([source == layout.age for source in preprocessor.sources])
         is_age &= is_binary == 0

@@ -13,6 +13,8 @@ from biobank_assets.survival.settings import ScanSettings
 class ProfileStudy(CohortStudy, ScanSettings):
     """Learns what is usual without labels: who deviates from it, and whether there are clusters."""
 
+    column_fields = "covariates", "inputs", "labels", "controls"
+
     kind: Literal["profile"]
     inputs: Names = Field(min_length=1)
     """The modalities and columns that the autoencoder reads."""

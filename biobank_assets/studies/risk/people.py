@@ -8,6 +8,7 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import DAYS_PER_YEAR
+from biobank_assets.cohort.counts import Libraries
 from biobank_assets.cohort.guard import refuse_outcome_names
 from biobank_assets.cohort.population import covariate_names, outcome_names, population
 from biobank_assets.errors import BiobankError
@@ -32,6 +33,7 @@ class RiskSchema(Storable):
     history: History | None
     competing: tuple[str, ...]
     is_enriched: bool
+    libraries: Libraries = ()
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,7 @@ def extract(
         history=history_of(people.samples, tracked, MIN_EVENTS),
         competing=tuple(competing),
         is_enriched=cohort.info.is_enriched,
+        libraries=tuple(chosen.libraries.values()),
     )
     rows = people.samples.select("sample_id", PERSON, "release", "visit", "visit_years")
     return RiskData(rows, inputs, _event_times(people, diseases, competing, study), layout)

@@ -91,6 +91,7 @@ class RiskModel(StudyModel):
             claim="future risk",
             cohort=study.cohort,
             inputs=layout.inputs,
+            libraries=layout.libraries,
             seed=study.seed,
             metrics={
                 f"{row['disease']} at {row['horizon_years']:g} years: {title}": row[column]

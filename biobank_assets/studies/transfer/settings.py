@@ -52,6 +52,7 @@ class TransferStudy(Study, ScanSettings):
     )
 
     cohort_fields = "source", "target"
+    column_fields = "covariates", "inputs", "panel", "accept_shift"
 
     kind: Literal["transfer"]
     source: str

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.counts import Libraries
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats.gate import OK, gate
 from biobank_assets.stats.preprocess import has_enough_inputs, is_gap
@@ -30,6 +31,7 @@ class InputSchema(Storable):
     """The study's own inputs, of which a person needs half. The rest came with the covariates."""
     covariates: tuple[str, ...] = ()
     sex: str | None = None
+    libraries: Libraries = ()
 
     @property
     def names(self) -> list[str]:
@@ -62,6 +64,7 @@ class TrainingSet:
         covariates: Sequence[str] = (),
         scale: Scale = "auto",
         seed: int = 0,
+        libraries: Libraries = (),
     ) -> "TrainingSet":
         """Keeps the samples that have both, and the columns that can be learnt from or learnt."""
         _refuse_text(panel)
@@ -86,6 +89,7 @@ class TrainingSet:
             required=tuple(required),
             covariates=tuple(name for name in covariates if name in known),
             sex=sex if sex in known else None,
+            libraries=libraries,
         )
         panel = panel.select(learnable)
         samples = samples.hstack(demographics(people))

@@ -16,7 +16,7 @@ def test_features_are_log_cpm_and_centred_log_ratios():
     totals = COUNTS.to_numpy().sum(axis=1, keepdims=True)
     common = COUNTS[transform.common].to_numpy()
     log_cpm = np.log(1e6 * common / totals + 1e6 / np.median(totals))
-    ratios = np.log((common + 1) / gmean(common + 1, axis=1, keepdims=True))
+    ratios = log_cpm - np.log(gmean(np.exp(log_cpm), axis=1, keepdims=True))
     standardised, levels = transform.transform(COUNTS)
     assert standardised == pytest.approx(zscore(np.hstack([log_cpm, ratios])))
     assert 3 * levels == pytest.approx(np.hstack([log_cpm - log_cpm.min(), ratios]))
@@ -27,9 +27,20 @@ def test_relative_abundances_may_be_percentages_or_fractions():
     assert np.allclose(transform.transform(PERCENT), transform.transform(PERCENT / 100))
 
 
-def test_a_model_of_reads_refuses_proportions():
+def test_features_do_not_depend_on_depth():
+    transform = CountTransform.fit(COUNTS, COUNTS.columns)
+    for other in (PERCENT, COUNTS * 3):
+        assert np.allclose(transform.transform(other), transform.transform(COUNTS))
+
+
+def test_an_older_stored_model_keeps_its_log_ratios_of_reads():
+    stored = CountTransform.fit(COUNTS, COUNTS.columns).model_dump(exclude={"is_depth_free"})
+    transform = CountTransform.model_validate(stored)
+    reads = COUNTS[transform.common].to_numpy() + 1
+    ratios = 3 * transform.transform(COUNTS)[1][:, reads.shape[1] :]
+    assert ratios == pytest.approx(np.log(reads / gmean(reads, axis=1, keepdims=True)))
     with pytest.raises(BiobankError, match="Give raw counts, not proportions"):
-        CountTransform.fit(COUNTS, COUNTS.columns).transform(PERCENT)
+        transform.transform(PERCENT)
 
 
 def test_negative_counts_are_refused():

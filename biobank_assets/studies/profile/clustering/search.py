@@ -39,9 +39,7 @@ class ClusterSearch:
         evidence = checks.Evidence(
             points=place(values),
             is_fitted=is_fitted,
-            controls=negative_controls(
-                controls[judged], profiler.scaling.layout.as_shares(inputs[judged])
-            ),
+            controls=negative_controls(controls[judged], inputs[judged]),
             permuted=[place(_permuted(profiler, values, rng)) for _ in range(checks.PERMUTATIONS)],
             seed=seed,
         )

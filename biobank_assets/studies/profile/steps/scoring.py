@@ -70,12 +70,11 @@ def _features(name: str, study: ProfileStudy, context: StepContext) -> Outputs:
     keep = is_earliest(followed.samples, scores["deviation"].is_not_null())
     people, inputs, scores = followed.filter(keep), inputs.filter(keep), scores.filter(keep)
     covariates = model_inputs(people, covariate_names(people, study))
-    shares = stored.read_profiler(context, name).scaling.layout.as_shares(inputs)
     blocks = {
         "covariates": covariates,
         "deviation": scores.select(pl.col("deviation").log()),
         "embedding": scores.select(pl.selectors.starts_with("dimension_")),
-        "inputs": pl.DataFrame([c for c in shares if c.name not in covariates.schema]),
+        "inputs": pl.DataFrame([c for c in inputs if c.name not in covariates.schema]),
     }
     arms = {arm: Arm(arm=arm, blocks=("covariates", *own)) for arm, own in _BLOCKS_OF_ARMS.items()}
     analytes = blocks["deviation"].hstack(blocks["embedding"])

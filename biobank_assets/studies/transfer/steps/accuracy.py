@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from biobank_assets.cohort import ONLY_RELEASE
+from biobank_assets.cohort.counts import normalised
 from biobank_assets.cohort.guard import check_inputs
 from biobank_assets.cohort.population import eligible, population
 from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort, sample_columns
@@ -79,7 +80,10 @@ def _assayed(context: StepContext, name: str, cohort: str, where: str | None) ->
 def _held_out_scores(people: stored.Target, imputers: Sequence["Imputer"]) -> Iterator["Accuracy"]:
     from biobank_assets.studies.transfer.accuracy import Accuracy
 
-    people = people.filter(~people.is_twin & ~people.is_training_sample)
+    is_scored = ~people.is_twin
+    is_new = is_scored & ~people.is_training_sample
+    # A target in which only the training people were assayed is scored on them, out of fold.
+    people = people.filter(is_new if people.is_source or is_new.any() else is_scored)
     releases = people.cohort.samples["release"]
     for release in releases.unique().sort():
         part = people.filter(releases == release)
@@ -143,4 +147,4 @@ def _unseen(study: TransferStudy, target: stored.Target, imputer: "Imputer") -> 
         "imputed": imputer.features(inputs, target.fold),
     }
     given = {name: frame for name, frame in predictors.items() if frame.width}
-    return unseen(target.cohort, given, target.cohort.select(names), study.seed)
+    return unseen(target.cohort, given, normalised(target.cohort, names), study.seed)

@@ -2,17 +2,22 @@
 
 from functools import partial
 
+import polars as pl
+
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import identity_columns
+from biobank_assets.cohort.counts import normalised
+from biobank_assets.cohort.covariates import named_covariates
 from biobank_assets.cohort.guard import check_inputs, check_panel, refuse_outcome_names
-from biobank_assets.cohort.matching import check_shift, pair_inputs
+from biobank_assets.cohort.matching import Pairing, check_shift, pair_inputs
 from biobank_assets.cohort.population import (
-    covariate_names,
+    check_where,
     default_training_releases,
     eligible,
     population,
     twins,
 )
+from biobank_assets.cohort.same_people import same_people
 from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort
 from biobank_assets.engine import Outputs, Project, Step, StepContext
 from biobank_assets.errors import BiobankError, some
@@ -33,7 +38,9 @@ _RESERVED = {
 
 
 def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
-    source = cohort_need(study.source, outcomes=False, releases=study.train_releases)
+    # A condition may name a level that only other releases have.
+    releases = None if study.training_where else study.train_releases
+    source = cohort_need(study.source, outcomes=False, releases=releases)
     target = cohort_need(study.target, outcomes=False)
     scans = study.source == study.target and project.has_scan(study)
     return [
@@ -50,16 +57,19 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
 def _pairs(study: TransferStudy, scans: bool, context: StepContext) -> Outputs:
     source = _training_population(study, scans, context)
     target = source if study.source == study.target else read_cohort(context, study.target)
-    covariates = pair_inputs(source, target, (), covariate_names(source, study)).columns
-    pairing = pair_inputs(
-        source, target, study.inputs, source.with_companions([*study.inputs, *covariates])
-    )
+    if study.source != study.target or (study.train_where and study.where):
+        check_where(read_cohort(context, study.target), study.where)
+    # A covariate that is predicted, as age is for a metabolomic age, adjusts only the scan.
+    panel = normalised(source, study.panel)
+    shared = pair_inputs(source, target, (), named_covariates(source, study)).columns
+    covariates = [name for name in shared if name not in panel]
+    optional = source.with_companions([*study.inputs, *covariates])
+    pairing = pair_inputs(source, target, study.inputs, optional, predicts=panel.columns)
     if pairing.unpaired:
         context.notice(
             f"{len(pairing.unpaired)} inputs are left out, as {study.target} lacks them: "
             f"{some(pairing.unpaired)}."
         )
-    panel = source.select(study.panel)
     if taken := [name for name in panel.columns if name.casefold() in _RESERVED]:
         raise BiobankError(f"An analyte cannot be named {taken[0]!r}. Give it a `rename`.")
     check_panel(source, study.panel)
@@ -73,19 +83,29 @@ def _pairs(study: TransferStudy, scans: bool, context: StepContext) -> Outputs:
         covariates=source.with_companions(covariates),
         scale=study.scale,
         seed=study.seed,
+        libraries=pairing.libraries,
     )
-    panel_pairing = pair_inputs(source, target, (), optional=training.panel.columns)
+    panel_pairing = pair_inputs(source, target, (), training.panel.columns, libraries=())
     if target is not source:
         check_panel(target, panel_pairing.in_target.values())
-        for shared in (pairing, panel_pairing):
-            check_shift(shared, source, eligible(target, study.where), accept=study.accept_shift)
+        for paired in (pairing, panel_pairing):
+            check_shift(paired, source, eligible(target, study.where), accept=study.accept_shift)
     if unlearnt := [c.name for c in panel if c.name not in training.panel and c.count()]:
         context.notice(
             f"{len(unlearnt)} analytes are left out, such as {unlearnt[0]!r}: each is constant, or "
             f"was measured in under {FEWEST_PEOPLE} people."
         )
+    in_both = training.samples.clear()
+    if target is not source:
+        in_both = _in_both(training, target, pairing, panel_pairing)
+    if people := in_both["person_id"].n_unique():
+        context.notice(
+            f"{people:,} people of {study.target} trained the model in {study.source}, by their "
+            "ids and values. Each is imputed by a model that never saw them."
+        )
     return {
         "samples": training.samples,
+        "trained_in_target": in_both,
         "inputs": training.inputs,
         "panel": training.panel,
         "schema": training.schema,
@@ -93,6 +113,20 @@ def _pairs(study: TransferStudy, scans: bool, context: StepContext) -> Outputs:
         "pairing": pairing,
         "panel_pairing": panel_pairing,
     }
+
+
+def _in_both(
+    training: TrainingSet, target: Cohort, inputs: Pairing, panel: Pairing
+) -> pl.DataFrame:
+    """The training samples of people who are in the target too, as the target names them."""
+    trained = training.samples
+    target = target.filter(pl.col("person_id").is_in(trained["person_id"].implode()))
+    if not len(target):
+        return trained.clear()
+    theirs = pl.DataFrame([*inputs.from_target(target), *panel.from_target(target)])
+    same = same_people(trained, training.inputs.hstack(training.panel), target.samples, theirs)
+    named = target.samples[same["theirs"]].select("sample_id", "release")
+    return trained[same["ours"]].with_columns(named)
 
 
 def _training_population(study: TransferStudy, scans: bool, context: StepContext) -> Cohort:

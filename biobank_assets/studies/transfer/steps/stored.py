@@ -76,7 +76,7 @@ class Target:
     panel_pairing: Pairing
     is_source: bool
     trained: pl.DataFrame
-    """The training samples, if they are of this cohort; else no rows."""
+    """The training samples that this cohort holds too, as it names them."""
 
     @property
     def inputs(self) -> pl.DataFrame:
@@ -121,12 +121,14 @@ def target_need(name: str) -> Need:
 def read_target(context: StepContext, name: str, cohort: Cohort) -> Target:
     """For any samples of the study's target, or of its source."""
     step = pairs_step(name)
-    is_source = cohort.name == context.project.config.studies[name].cohort_names[0]
+    source, target = context.project.config.studies[name].cohort_names
+    is_source = cohort.name == source
     pairing, panel = (
         context.model(step, Pairing, output) for output in ("pairing", "panel_pairing")
     )
-    trained = context.frame(step, "samples")
-    return Target(cohort, pairing, panel, is_source, trained if is_source else trained.clear())
+    trained = context.frame(step, "samples" if is_source else "trained_in_target")
+    is_known = cohort.name in (source, target)
+    return Target(cohort, pairing, panel, is_source, trained if is_known else trained.clear())
 
 
 def folds_of(samples: pl.DataFrame, trained: pl.DataFrame) -> NDArray[np.int64]:

@@ -113,6 +113,7 @@ def _package(name: str, recipe: Recipe, source: str, seed: int, context: StepCon
         claim="association",
         cohort=source,
         inputs=imputer.columns.inputs,
+        libraries=imputer.columns.libraries,
         training_rows=training.inputs.height,
         seed=seed,
         data_fingerprint=context.data_fingerprint,

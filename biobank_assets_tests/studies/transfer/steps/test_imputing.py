@@ -86,6 +86,28 @@ def test_the_people_who_trained_get_out_of_fold_values_at_every_visit(tmp_path, 
     assert r2 == pytest.approx(r2_score(measured["lean"], first["lean"]), abs=1e-5)
 
 
+def test_people_who_are_in_both_cohorts_get_the_values_that_one_cohort_gives(tmp_path, build):
+    routine, _ = write_release(tmp_path / "in", "first", range(200))
+    write_release(tmp_path / "strangers", "other", range(200))
+    pl.concat([routine, routine.with_columns(pl.col("id") + 1000)]).write_csv(tmp_path / "all.csv")
+    settings = config()
+    for name, path in {"whole": "all.csv", "strangers": "strangers/other/routine.csv"}.items():
+        settings["cohorts"][name] = {"id": "id", "modalities": {"routine": {"path": path}}}
+        settings["studies"][f"to_{name}"] = STUDY | {"target": name}
+
+    built = build(tmp_path, settings)
+
+    same = "SELECT participant_id, lean FROM imputed.{} WHERE is_out_of_fold ORDER BY 1"
+    assert_frame_equal(built.sql(same.format("to_whole")), built.sql(same.format("s")))
+    assert built.sql(same.format("to_strangers")).is_empty()
+
+
+def test_a_covariate_can_be_predicted_from_the_other_inputs(tmp_path, build):
+    write_release(tmp_path / "in", "first", range(200))
+    built = build(tmp_path, config(panel="age", inputs=["x", "y"]))
+    assert built.sql("SELECT max(r2) FROM imputation.scores").item() < 0.05
+
+
 def test_a_release_in_other_units_is_flagged(tmp_path, build):
     write_release(tmp_path / "in", "first", range(150))
     routine, _ = write_release(tmp_path / "in", "second", range(200, 240))
@@ -106,7 +128,7 @@ def test_a_release_that_where_empties_has_no_rows(tmp_path, build):
     ("settings", "cause"),
     [
         ({"inputs": ["routine", "lean"]}, "'lean' of cohort 'c' cannot be an input"),
-        ({"panel": ["panel", "age"], "inputs": "x"}, "'age' of cohort 'c' cannot be an input"),
+        ({"panel": ["panel", "age"]}, "'age' of cohort 'c' cannot be an input"),
         ({"panel": "panle"}, "Did you mean 'panel'"),
         ({"train_releases": "frist"}, "none of the releases"),
         ({"where": "age > 68"}, "too few people"),

@@ -6,7 +6,9 @@ from typing import Any
 import polars as pl
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.cohort.population import covariate_names, eligible, is_earliest
+from biobank_assets.cohort.counts import normalised
+from biobank_assets.cohort.covariates import named_covariates
+from biobank_assets.cohort.population import eligible, is_earliest
 from biobank_assets.cohort.stored import cohort_need, read_cohort
 from biobank_assets.engine import Need, StepContext
 from biobank_assets.errors import BiobankError
@@ -45,7 +47,7 @@ def assayed_settings(study: TransferStudy) -> tuple[Any, ...]:
 def read_assayed(context: StepContext, study: TransferStudy) -> Assayed:
     """From every release, but for one that only repeats another's people."""
     cohort = eligible(read_cohort(context, study.source), study.training_where)
-    panel = cohort.select(study.panel).select(~pl.selectors.string())
+    panel = normalised(cohort, study.panel).select(~pl.selectors.string())
     has_panel = (
         ~pl.DataFrame([is_gap(c) for c in panel]).select(pl.all_horizontal(pl.all())).to_series()
     )
@@ -56,6 +58,8 @@ def read_assayed(context: StepContext, study: TransferStudy) -> Assayed:
     keep = person.is_in(person.filter(has_panel).implode()) & ~is_repeat
     if not keep.any():
         raise BiobankError(f"Nobody in cohort {study.source!r} has the panel. Check `panel`.")
-    covariates = cohort.select(cohort.with_companions(covariate_names(cohort, study)))
-    adjusted = pl.DataFrame([*covariates, release.alias("(release)")])
+    covariates = normalised(cohort, cohort.with_companions(named_covariates(cohort, study)))
+    adjusted = pl.DataFrame(
+        [*(c for c in covariates if c.name not in panel), release.alias("(release)")]
+    )
     return Assayed(cohort, panel, has_panel, adjusted).filter(keep)

@@ -1,0 +1,33 @@
+"""What a study adjusts for."""
+
+from collections.abc import Iterable
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.expressions import measurements_in, unfiltered
+from biobank_assets.errors import BiobankError
+from biobank_assets.settings.study import Study
+
+
+def named_covariates(cohort: Cohort, study: Study) -> list[str]:
+    """The study's covariates, or else the cohort's."""
+    return list(cohort.info.covariates if study.covariates is None else study.covariates)
+
+
+def check_covariates(cohort: Cohort, names: Iterable[str], study: Study) -> None:
+    """Refuses one that adjusts for nothing, since its values were lost or merged in the reading.
+
+    One is constant by design if it varies among people whom the study leaves out, if `where`
+    names it, or if it is the sex of a one-sex cohort and was not asked for by name.
+    """
+    by_design = set(cohort.locate(measurements_in(study.where)))
+    by_design |= {code.indicator for code in cohort.info.top_codes.values()}
+    sex = cohort.info.roles.get("sex") if study.covariates is None else None
+    for column, modality in cohort.locate(names).items():
+        values = unfiltered(cohort, column, modality).drop_nulls().n_unique()
+        if values < 2 and column not in by_design and not (values and column == sex):
+            fault = "has the same value for everyone" if values else "has no values"
+            raise BiobankError(
+                f"The covariate {column!r} is constant: it {fault} in cohort {cohort.name!r}, so "
+                "nothing would be adjusted for. Check its `recode`, `missing` and "
+                "`categories`, or name the study's `covariates` without it."
+            )

@@ -1,0 +1,71 @@
+"""Record linkage between two cohorts: an id that both have is one person's if the values agree."""
+
+import numpy as np
+import polars as pl
+
+_MOST_COLUMNS = 200
+_MISMATCHED_PAIRS = 20_000
+_FALSE_DISCOVERY_RATE = 0.01
+_ALIKE_BELOW = 0.15
+"""A mean p-value. Strangers average 0.5, and stay above this if both files are sorted by age."""
+
+
+def same_people(
+    our_samples: pl.DataFrame, ours: pl.DataFrame, their_samples: pl.DataFrame, theirs: pl.DataFrame
+) -> pl.DataFrame:
+    """The rows, `ours` and `theirs`, of the samples that are one person's visit in both cohorts.
+
+    A pair's distance is tested against those of pairs with different ids (a permutation null).
+    Some pairs agree on their own. The others count if they agree as a group, as a second run of
+    an assay does.
+    """
+    pairs = _pairs(our_samples, their_samples)
+    first = pairs.unique("person_id", keep="first", maintain_order=True)
+    rng = np.random.default_rng(0)
+    a, b = (rng.integers(len(frame), size=_MISMATCHED_PAIRS) for frame in (ours, theirs))
+    differ = (our_samples["person_id"][a] != their_samples["person_id"][b]).to_numpy()
+    null = np.sort(_distances(ours, theirs, a[differ], b[differ]))
+    null = null[~np.isnan(null)]
+    distances = _distances(ours, theirs, first["ours"].to_numpy(), first["theirs"].to_numpy())
+    p = (1 + null.searchsorted(distances, "right")) / (1 + len(null))
+
+    ranked = np.sort(p)  # Benjamini-Hochberg
+    passed = ranked[ranked <= _FALSE_DISCOVERY_RATE * np.arange(1, len(p) + 1) / len(p)]
+    is_same = p <= passed.max(initial=0)
+    rest = p[~is_same & ~np.isnan(distances)]
+    if len(rest):
+        is_clear = is_same.mean() > 0.5 or (0.5 - rest.mean()) * np.sqrt(12 * len(rest)) > 4
+        is_same |= is_clear and rest.mean() < _ALIKE_BELOW
+    found = pairs.filter(pl.col("person_id").is_in(first["person_id"].filter(is_same).implode()))
+    return found.select("ours", "theirs")
+
+
+def _pairs(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
+    """Of each person, the pairs that share a sample's id, or else a visit, or else any."""
+    keys = "person_id", "sample_id", "visit"
+    pairs = (
+        ours.select(keys)
+        .with_row_index("ours")
+        .join(theirs.select(keys).with_row_index("theirs"), "person_id")
+    )
+    agrees = [(pl.col(key) == pl.col(f"{key}_right")).cast(pl.Int8) for key in keys[1:]]
+    fit = 2 * agrees[0] + agrees[1]
+    return pairs.filter(fit == fit.max().over("person_id")).sort("ours", "theirs")
+
+
+def _distances(
+    ours: pl.DataFrame, theirs: pl.DataFrame, a: np.ndarray, b: np.ndarray
+) -> np.ndarray:
+    """Gower's distance between rows `a` and `b`, with numbers in SDs. NaN if nothing compares."""
+    total, compared = np.zeros((2, len(a)))
+    names = [name for name in ours.columns if name in theirs and theirs[name].count()]
+    for name in names[:: -(-len(names) // _MOST_COLUMNS) or 1]:
+        x, y = ours[name], theirs[name]
+        if pl.String in (x.dtype, y.dtype):
+            gaps = (x.cast(pl.String)[a] != y.cast(pl.String)[b]).cast(pl.Float64).to_numpy()
+        else:
+            u, v = (column.cast(pl.Float64).to_numpy() for column in (x, y))
+            gaps = np.minimum(np.abs(u[a] - v[b]) / (np.nanstd(u) or 1), 2)
+        total += np.nan_to_num(gaps)
+        compared += ~np.isnan(gaps)
+    return np.divide(total, compared, out=np.full(len(a), np.nan), where=compared > 0)

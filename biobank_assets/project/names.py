@@ -1,0 +1,80 @@
+"""Finds the wrong names in a project's studies without running them, for `--dry-run`."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.expressions import check_expression
+from biobank_assets.cohort.history import histories
+from biobank_assets.cohort.population import check_where, outcome_names
+from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort
+from biobank_assets.engine import Step, StepContext
+from biobank_assets.engine.observer import Observer
+from biobank_assets.engine.task import State
+from biobank_assets.errors import BiobankError
+from biobank_assets.project.build import Build, writing
+from biobank_assets.settings.study import Study
+
+
+def wrong_names(preview: Build, selected: Collection[str]) -> dict[str, str]:
+    """For each selected study that has one, its first mistake. The project is not changed."""
+    named = {step.study for step in preview.graph if step.name in selected}
+    studies = {n: study for n, study in preview.project.config.studies.items() if n in named}
+    found = {}
+    with TemporaryDirectory() as scratch:
+        cohort = cache(lambda name: _cohort(preview, name, Path(scratch)))
+        for name, study in studies.items():
+            try:
+                source, target = (cohort(study.cohort_names[end]) for end in (0, -1))
+                if source is not None and target is not None:
+                    _check(study, source, target)
+            except BiobankError as error:
+                found[name] = str(error)
+    return found
+
+
+def _cohort(preview: Build, name: str, scratch: Path) -> Cohort | None:
+    """As stored, if that is current, or else read afresh. None if that would need a download."""
+    needed = preview.graph.with_ancestors([cohort_step(name)])
+    stored = _stored(preview, name)
+    if stored is not None or any(preview.graph[step].asks_service for step in needed):
+        return stored
+    with writing(replace(preview.project, elsewhere=scratch), Observer()) as trial:
+        trial.update(needed)
+        trial.raise_failures()
+        return _stored(trial, name)
+
+
+def _stored(build: Build, name: str) -> Cohort | None:
+    reader = Step(f"reader of {name}", "", lambda context: {}, (cohort_need(name, outcomes=True),))
+    [task] = build.planner.plan(reader)
+    if task.state is not State.STALE or not task.inputs:
+        return None
+    return read_cohort(StepContext(build.project, build.store, [task], build.observer), name)
+
+
+def _check(study: Study, source: Cohort, target: Cohort) -> None:
+    terms: Mapping[str, str] = getattr(study, "terms", {})
+    for sql in terms.values():
+        check_expression(target, sql)
+    for cohort, where in ((source, study.training_where), (target, study.where)):
+        if where:
+            check_expression(cohort, where)
+            check_where(cohort, where)
+    for field in study.column_fields:
+        names = [name for name in _names(getattr(study, field, None)) if name not in terms]
+        (target if field == "covariates" else source).locate(names)
+    outcome_names(target, study)
+    histories(target, study.endpoint_rules)
+
+
+def _names(setting: Any) -> Iterator[str]:
+    if isinstance(setting, str):
+        yield setting
+    else:
+        for part in setting.values() if isinstance(setting, Mapping) else setting or ():
+            yield from _names(part)
