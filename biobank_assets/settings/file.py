@@ -17,6 +17,11 @@ def short_for(key: str, schema: Any = str) -> BeforeValidator:
     return BeforeValidator(expand, json_schema_input_type=schema)
 
 
+def unless_set(default: Any) -> Any:
+    """A default that is left out of checksums, so that settings from before it keep theirs."""
+    return Field(default=default, exclude_if=lambda value: value == default)
+
+
 def _check_encoding(name: str) -> str:
     try:
         return codecs.lookup(name).name
@@ -42,7 +47,9 @@ class File(Settings):
     missing: Names = ()
     """Further spellings of a missing value, such as -9."""
     below_limit: Literal["limit", "half", "zero", "missing"] = "limit"
-    """What `<0.5` becomes. `<LOD` has no limit: it is missing, or half the smallest value."""
+    """What `<0.5` becomes. For `<LOD`, the limit is the analyte's smallest value."""
+    undetected: Names = unless_set(())
+    """Further spellings of `<LOD`, such as ND."""
     date_format: str | None = None
     """The spelling of dates, such as `%d/%m/%Y`, or `excel` for serial numbers."""
     decimal: Literal["point", "comma"] | None = None

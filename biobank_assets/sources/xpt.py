@@ -19,10 +19,16 @@ _FORMAT = "content.xpt"  # the library tells the format from a name
 
 
 def read_xpt(
-    path: Path, is_wanted: Callable[[str], bool] = bool, encoding: str = "cp1252"
+    path: Path,
+    is_wanted: Callable[[str], bool] = bool,
+    encoding: str = "cp1252",
+    *,
+    may_be_empty: bool = False,
 ) -> pl.DataFrame:
     """The wanted variables of a whole file."""
-    reader, rows = _whole(path)
+    reader, rows = _whole(path, may_be_empty)
+    if not len(rows):
+        return pl.DataFrame(schema={c["name"]: pl.String for c in reader.metadata["columns"]})
     columns, start, texts = reader.metadata["columns"], 0, []
     for column in columns:  # the library takes all text for UTF-8
         cells = rows[:, start : (start := start + column["storage_width"])]
@@ -40,7 +46,7 @@ def count_rows(path: Path) -> int:
     return len(_whole(path)[1])
 
 
-def _whole(path: Path) -> tuple[ScanReadstat, np.ndarray]:
+def _whole(path: Path, may_be_empty: bool = False) -> tuple[ScanReadstat, np.ndarray]:
     """The format states no row count, but a whole file has whole rows, then blank padding."""
     with open_content(path) as stream:
         content = stream.read()
@@ -53,6 +59,8 @@ def _whole(path: Path) -> tuple[ScanReadstat, np.ndarray]:
         body = memoryview(content)[header.start() + _RECORD :]
         padding = _RECORD - len(bytes(body[-_RECORD:]).rstrip(b" "))
         rows = -((padding - len(body)) // width)
+        if may_be_empty and not body:
+            return reader, np.empty((0, width), np.uint8)
         if rows > 0 and rows * width <= len(body):
             return reader, np.frombuffer(body, np.uint8, rows * width).reshape(rows, width)
     raise BiobankError(f"{path.name} is cut off. Replace it with a whole copy.")

@@ -47,7 +47,16 @@ SEXES = {
     **dict.fromkeys(["f", "female", "woman", "women"], "female"),
 }
 
-_BELOW_LIMIT = r"(?i)^(?:(?:<|below)\s*)?(?:l?lo[dq]|[bm]?dl|bl[dq]|bql)$"
+_BELOW_LIMIT = (
+    r"(?i)^(?:(?:<=?|≤|below|under|less than)[\s_]*(?:the )?)?"
+    r"(?:l?lo[dq]|[bm]?dl|bl[dq]|bql|bl?lo[dq]|(?:detection|quantification) limit"
+    r"|limit of (?:detection|quantification)|(?:not |non-?|un)detect(?:ed|able)?|oor ?<)$"
+    r"|^(?:<|below)\s*(?:limit|range|min|detection)$"
+)
+_ABOVE_LIMIT = r"(?i)^(?:(?:>=?|≥|above)\s*)?(?:ulo[dq]|alq|aql|oor ?>)$|^>\s*(?:lo[dq]|max)$"
+_UNCLEAR = ("nd", "n.d.")
+"""Not detected, or not done."""
+_FEW_LEVELS, _MANY_CELLS = 6, 20
 _BOUND = r"^(?:[<>]=?|[≤≥])\s*"
 _AMBIGUOUS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _MARKS = {"point": (".", ","), "comma": (",", r"\.")}
@@ -62,6 +71,8 @@ class Origin:
     decimal: Decimal | None
     tally: Callable[[str, str, int], None]
     """Counts, for a column, the cells that something was done to."""
+    fewest_for_limit: int = 0
+    """The values that a column needs before its smallest may stand for the limit of detection."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +102,9 @@ class Cells:
     def text(self, missing: frozenset[str] = MISSING) -> pl.Series:
         """The values without stray spaces, and null for any spelling of missing."""
         text = as_text(self.values)
-        spellings = missing | {spelling.lower() for spelling in self.origin.settings.missing}
+        settings = self.origin.settings
+        spellings = missing | {spelling.lower() for spelling in settings.missing}
+        spellings -= {spelling.lower() for spelling in settings.undetected}
         distinct = text.unique()
         gaps = distinct.filter(comparable(distinct).is_in(list(spellings)))
         return text.set(text.is_in(gaps.implode()).fill_null(False), None) if len(gaps) else text
@@ -139,7 +152,9 @@ class Cells:
         words = set(comparable(text.drop_nulls().unique().head(50)))
         if words and any(words <= answers for answers in _ANSWERS) and words != {"f"}:
             return self.flags("").cast(pl.Float64)
-        if text.count() and not text.str.contains(r"^[-+−<>≤≥=.,\s]*\d|(?i)^<|^b?lo[dq]$").any():
+        if text.count() and not text.str.contains(r"^[-+−<>≤≥=.,\s]*\d|^<|(?i:^b?lo[dq]$)").any():
+            return self._categories()
+        if _are_bands(text):
             return self._categories()
         numbers, is_text = self._parse()
         kinds = text.filter(is_text).n_unique(), numbers.drop_nulls().n_unique()
@@ -150,7 +165,19 @@ class Cells:
             "is text in a column of numbers. List it under `missing`, replace it by `recode`, "
             "or list the column under `categories`.",
         )
+        self._refuse_unclear_gaps(numbers)
         return numbers
+
+    def _refuse_unclear_gaps(self, numbers: pl.Series) -> None:
+        """Many ND among concentrations change a result, if they are low and are taken for gaps."""
+        if numbers.null_count() < max(5, len(numbers) / 20) or (numbers == numbers.round()).all():
+            return
+        is_unclear = self.text().str.to_lowercase().is_in(_UNCLEAR) & numbers.is_null()
+        if is_unclear.sum() >= max(5, len(numbers) / 20):
+            self.refuse(
+                is_unclear,
+                "may be not detected or not done. List it under `undetected` or `missing`.",
+            )
 
     def _categories(self) -> pl.Series:
         text = self.text()
@@ -172,9 +199,12 @@ class Cells:
         else:
             numbers, is_text = self._parse_text(self.text(MISSING_NUMBER))
         self.refuse(numbers.is_infinite(), "is not finite. List it under `missing`, or correct it.")
+        return self._without_codes(numbers), is_text
+
+    def _without_codes(self, numbers: pl.Series) -> pl.Series:
         codes = pl.Series(self.origin.settings.missing, dtype=pl.String).cast(float, strict=False)
         is_gap = numbers.is_nan() | numbers.is_in(codes.cast(numbers.dtype).implode())
-        return numbers.set(is_gap.fill_null(False), None), is_text
+        return numbers.set(is_gap.fill_null(False), None)
 
     def _parse_text(self, text: pl.Series) -> tuple[pl.Series, pl.Series]:
         if self.origin.decimal == "point":
@@ -182,14 +212,27 @@ class Cells:
             if numbers.count() == text.count():
                 return numbers, pl.repeat(False, len(numbers), eager=True)
         numbers = self._spelled_numbers(text.str.replace(_BOUND, "").str.replace("−", "-"))
-        is_undetected = text.str.contains(_BELOW_LIMIT).fill_null(False)
-        is_text = text.is_not_null() & numbers.is_null() & ~is_undetected
+        declared = [spelling.lower() for spelling in self.origin.settings.undetected]
+        is_undetected = text.str.contains(_BELOW_LIMIT) | text.str.to_lowercase().is_in(declared)
+        is_undetected, is_beyond = (
+            mask.fill_null(False) for mask in (is_undetected, text.str.contains(_ABOVE_LIMIT))
+        )
+        numbers = numbers.set(is_undetected, None)
+        is_text = text.is_not_null() & numbers.is_null() & ~is_undetected & ~is_beyond
         is_below = (text.str.contains("^[<≤]") & numbers.is_not_null()).fill_null(False)
-        is_above = text.str.contains("^[>≥]") & numbers.is_not_null()
+        is_above = (text.str.contains("^[>≥]") & numbers.is_not_null()) | is_beyond
         if not is_text.any():
             self.origin.tally(
                 "such as >90 were read as their limit", self.name, int(is_above.sum())
             )
+            if numbers.count() < self.origin.fewest_for_limit:
+                is_needed = self.origin.settings.below_limit in ("limit", "half")
+                self.refuse(
+                    (is_undetected & is_needed) | is_beyond,
+                    "does not say its limit. Write it as `<0.5` or `>90`.",
+                )
+            numbers = self._without_codes(numbers)
+            numbers = numbers.zip_with(~is_beyond, pl.Series([numbers.max()], dtype=pl.Float64))
             numbers = self._fill_below_limit(numbers, is_below, is_undetected)
         return numbers, is_text
 
@@ -212,11 +255,29 @@ class Cells:
         rule = self.origin.settings.below_limit
         count = int((is_below | is_undetected).sum())
         self.origin.tally(f"below a limit follow `below_limit: {rule}`", self.name, count)
-        if rule != "limit":
-            limits = numbers.zip_with(~is_undetected, pl.Series([numbers.min()], dtype=pl.Float64))
-            factor = pl.Series([{"half": 0.5, "zero": 0.0}.get(rule)], dtype=pl.Float64)
-            numbers = numbers.zip_with(~(is_below | is_undetected), limits * factor)
-        return numbers
+        limits = numbers.zip_with(~is_undetected, pl.Series([numbers.min()], dtype=pl.Float64))
+        is_logged = (numbers < 0).any()  # half of -1.6, and zero, are above it
+        if rule == "missing":
+            limits = limits.clear(len(limits))
+        elif rule != "limit" and not is_logged:
+            limits = limits * 0.5 if rule == "half" else pl.zeros(len(limits), eager=True)
+        return numbers.zip_with(~(is_below | is_undetected), limits)
+
+
+def _are_bands(text: pl.Series) -> bool:
+    """Whether bounds name categories, as `<65` and `>=65` do, and are no limits of an assay."""
+    is_bound = text.str.contains(_BOUND + r"[-−]?[\d.,]")
+    if not is_bound.any():
+        return False
+    levels = text.drop_nulls().unique()
+    bounds = text.filter(is_bound).unique()
+    plain = levels.cast(pl.Float64, strict=False).drop_nulls()
+    if not levels.str.contains(r"^[-+−]?[\d.,]+(?:[eE][-+]?\d+)?$").any():
+        is_low = levels.str.contains("^[<≤]") | levels.str.contains(_BELOW_LIMIT)
+        return len(levels) > 1 and not is_low.all()
+    strict = bounds.str.extract(r"^[<>]\s*(\d+)$").cast(pl.Float64)
+    is_few = len(levels) <= _FEW_LEVELS and text.count() >= _MANY_CELLS
+    return is_few and bool(strict.is_in(plain.implode()).any())
 
 
 def as_text(values: pl.Series) -> pl.Series:

@@ -1,13 +1,19 @@
 """One release of a user's cohort, from its settings and its files."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from biobank_assets.cohort import ONLY_RELEASE, Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW, make_samples
+from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.sources.files import design, sentinels
+from biobank_assets.sources.files.at_risk import restricted
+from biobank_assets.sources.files.batches import without_batch_effects
+from biobank_assets.sources.files.design import DESIGN, read_design
 from biobank_assets.sources.files.file_settings import Label
 from biobank_assets.sources.files.follow_up import Followed
 from biobank_assets.sources.files.layout import fold
@@ -46,7 +52,10 @@ def read_release(
         roster.join(plan.listing)
     modalities = {
         modality: read_modality(
-            roster.join(part), plan.settings_of[modality], plan.chosen[modality]
+            roster.join(part),
+            plan.settings_of[modality],
+            plan.chosen[modality],
+            {*settings.plausible, *settings.barred, *settings.design_columns},
         )
         for modality, part in plan.modalities.items()
     }
@@ -61,10 +70,34 @@ def read_release(
         ages = roster.spread(holder[ROW], holder[age])
         if plan.modalities[holders[age]].is_per_person and ages.dtype.is_numeric():
             ages += since_first_visit(roster.samples)
-    followed = read_outcomes(settings, plan.outcomes, plan.ends, Clock(roster, ages))
-    labels = [_label(n, settings.labels[n], part, roster) for n, part in plan.labels.items()]
+    followed = read_outcomes(
+        settings, plan.outcomes, plan.ends, Clock(roster, ages, bool(settings.follow_up_until))
+    )
+    labels = [
+        _label(n, settings.labels[n], part, roster, settings.plausible)
+        for n, part in plan.labels.items()
+    ]
     info = _info(settings, plan, roles, followed)
+    modalities = _adjusted(modalities, settings, roster)
+    if sampled := read_design(settings, roster, partial(plan.design_column, roster)):
+        modalities[DESIGN], info = sampled[0], info.model_copy(update={"design": sampled[1]})
     return assemble(name, settings, folder, roster, modalities, labels, followed, info)
+
+
+def _adjusted(
+    modalities: dict[str, pl.DataFrame], settings: FilesCohort, roster: Roster
+) -> dict[str, pl.DataFrame]:
+    holders = {c: frame for frame in reversed(modalities.values()) for c in frame.columns}
+    adjusted = dict(modalities)
+    for name, modality in settings.modalities.items():
+        if column := modality.adjust_for:
+            if column not in holders:
+                advice = did_you_mean(column, holders)
+                raise BiobankError(f"No modality has {column!r}, for `adjust_for`. {advice}")
+            batches = roster.spread(holders[column][ROW], holders[column][column])
+            adjusted[name] = without_batch_effects(modalities[name], batches)
+            roster.notice(f"{name} is adjusted for {batches.n_unique():,} levels of {column!r}.")
+    return adjusted
 
 
 def assemble(
@@ -80,6 +113,10 @@ def assemble(
     """The cohort, with the settings that every kind shares applied to it."""
     described = roster.samples.select("sample_id", "person_id", "visit", "visit_years")
     barred = dict.fromkeys(settings.barred, _LISTED)
+    if info.design:
+        sampling = {*modalities[DESIGN].columns, *settings.design_columns} - {ROW}
+        adjusted_for = {*info.roles.values(), *info.covariates}
+        barred |= dict.fromkeys(sorted(sampling - adjusted_for), design.BARRED)
     diseases = {name.casefold(): name for name in followed.outcomes["disease"].unique().sort()}
     columns = (column for frame in modalities.values() for column in frame.columns)
     shared = {
@@ -89,6 +126,7 @@ def assemble(
         "namesakes": {c: diseases[c.casefold()] for c in columns if c.casefold() in diseases},
         "plausible": settings.plausible,
         "all_cause_death": followed.death,
+        "outcomes": followed.facts,
     }
     cohort = Cohort(
         name=name,
@@ -99,16 +137,21 @@ def assemble(
         follow_up=followed.follow_up.lazy(),
         info=info.model_copy(update=shared),
     )
-    for name in [*info.covariates, *settings.plausible]:
+    histories = [column for facts in followed.facts.values() for column in facts.history]
+    for name in [*info.covariates, *settings.plausible, *histories]:
         cohort.locate(name)
-    return Release(cohort, roster, folder.notices)
+    return Release(restricted(cohort, followed, folder.notice), roster, folder.notices)
 
 
-def _label(name: str, settings: Label, part: Part, roster: Roster) -> pl.Series:
+def _label(
+    name: str, settings: Label, part: Part, roster: Roster, plausible: Collection[str]
+) -> pl.Series:
     """Two classes coded 0 and 1, or yes and no, become false and true."""
     joined = roster.join(part)
     cells = joined.rows[settings.column].extracted(settings.pattern).recoded(settings.recode)
     values = cells.text() if settings.categories else cells.inferred()
+    if values.dtype.is_numeric() and name not in plausible:
+        sentinels.refuse_codes(cells, values)
     if values.dtype.is_numeric() and (values == values.round()).all():
         values = values.cast(pl.Boolean if values.is_in([0.0, 1.0]).all() else pl.Int64)
     return roster.spread(joined.row, values.alias(name))
@@ -126,12 +169,15 @@ def _info(
         for name, label in settings.labels.items()
     }
     usual = tuple(roles[role] for role in COVARIATE_ROLES if role in roles)
+    sampling = set(map(fold, settings.design_columns))
+    kept = {*roles.values(), *(settings.covariates or ())}
     return CohortInfo(
         covariates=usual if settings.covariates is None else settings.covariates,
         roles=roles,
         units={c: unit for m in settings.modalities.values() for c, unit in m.units.items()},
         barred={new: "an outcome is made from it" for m, new, old in sources if old in later[m]}
-        | {new: _LISTED for _, new, old in sources if old in map(fold, settings.barred)},
+        | {new: _LISTED for _, new, old in sources if old in map(fold, settings.barred)}
+        | {new: design.BARRED for _, new, old in sources if old in sampling and new not in kept},
         defined_by={name: columns for name, columns in defined_by.items() if columns},
         label_rules={n: x.agrees_with for n, x in settings.labels.items() if x.agrees_with},
         counts=tuple(name for name, m in settings.modalities.items() if m.values == "counts"),

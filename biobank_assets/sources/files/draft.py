@@ -7,7 +7,8 @@ from typing import Any
 
 from biobank_assets.errors import some
 from biobank_assets.sources.files.cells import YES_NO, comparable
-from biobank_assets.sources.files.looks import Look, group_by_ids, words
+from biobank_assets.sources.files.layout import words
+from biobank_assets.sources.files.looks import Look, group_by_ids
 from biobank_assets.sources.files.roles import role_of
 from biobank_assets.sources.files.vendors import biomarker_names
 

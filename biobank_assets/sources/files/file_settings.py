@@ -1,15 +1,16 @@
 """The settings of each file of a user's cohort."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from biobank_assets.cohort.cohort import ROW
 from biobank_assets.settings.base import Names, Settings
-from biobank_assets.settings.file import File, short_for
+from biobank_assets.settings.file import AnyFile, File, short_for, unless_set
 
 Unit = Literal["hours", "days", "weeks", "months", "years"]
+Sex = Literal["male", "female", "both"]
 
 
 def is_reserved(name: str) -> bool:
@@ -35,6 +36,29 @@ Pattern = Annotated[str, AfterValidator(_check_pattern)]
 ColumnName = Annotated[str, AfterValidator(_check_name)]
 Recode = dict[str, bool | str | None]
 CodeLists = dict[str, Names]
+
+
+class CodeFile(File):
+    """A table with a row for each disease and code, such as a phecode map."""
+
+    disease: str | None = None
+    """The column that names the disease. Default: `phecode`, `disease` or the like."""
+    code: str | None = None
+    """The column of codes. Default: `icd10`, `code` or the like."""
+    definitions: AnyFile | None = None
+    """A table of each disease's name, sex and exclusions, if the first lacks them."""
+
+
+def _code_file(value: Any) -> Any:
+    """A path, or a mapping with `path`, is a file."""
+    value = {"path": value} if isinstance(value, str) else value
+    return CodeFile(**value) if isinstance(value, dict) and "path" in value else value
+
+
+Codes = Annotated[
+    CodeFile | CodeLists,
+    BeforeValidator(_code_file, json_schema_input_type=str | CodeFile | CodeLists),
+]
 
 
 class Extract(Settings):
@@ -91,6 +115,14 @@ class Modality(File):
     """For a column, the factor that changes its unit."""
     units: dict[str, str] = {}
     """For a column, its unit after any conversion."""
+    adjust_for: str | None = unless_set(None)
+    """A column of any modality, such as a plate or batch, whose effects are taken out of these."""
+
+    @model_validator(mode="after")
+    def _check_adjustment(self) -> Self:
+        if self.adjust_for and self.values == "counts":
+            raise ValueError("counts cannot take `adjust_for`: make the batch a covariate")
+        return self
 
 
 class Label(File, Extract):
@@ -153,8 +185,18 @@ class Outcome(Timed):
     """The column that names the disease, in a table of many."""
     code: str | None = None
     """The column of diagnosis codes. Each three-character ICD-10 code becomes a disease."""
-    codes: CodeLists | None = None
-    """Your own diseases instead, each a list of code prefixes or ranges such as I20-I25."""
+    codes: Codes | None = None
+    """Your own diseases instead: lists of code prefixes or ranges such as I20-I25, or a file."""
+    sex: Sex | dict[str, Sex] | None = unless_set(None)
+    """Who can have it, or each of some of its diseases. Default: by code, name and cases."""
+    where: str | None = unless_set(None)
+    """A SQL condition on the cohort's columns. Only those who meet it are at risk."""
+    label: str | None = unless_set(None)
+    """What results call it, such as "Death from cancer"."""
+    is_death: bool | None = unless_set(None)
+    """It is a death, so follow-up for every other outcome ends there."""
+    history: Names = unless_set(())
+    """For a death, the yes-or-no columns that mark who had that disease at baseline."""
 
     @model_validator(mode="after")
     def _check_event(self) -> Self:
@@ -174,6 +216,10 @@ class Outcome(Timed):
     def lists_only_events(self) -> bool:
         """Whether everyone else is censored at the end of the cohort's follow-up."""
         return self.event is None and self.censored_at is None
+
+    def needs_an_end(self, has_end: bool) -> bool:
+        """Whether some of its times may come from the end of the cohort's follow-up."""
+        return self.lists_only_events or (has_end and self.date is not None)
 
     @property
     def named_columns(self) -> tuple[str, ...]:

@@ -1,11 +1,12 @@
 """From records of what happened and when, to each sample's time at risk."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from biobank_assets.cohort.cohort import DAYS_PER_YEAR, OUTCOMES, ROW
+from biobank_assets.cohort.info import OutcomeFacts
 
 _ROUNDING_YEARS = 0.5 / DAYS_PER_YEAR
 _TIME = pl.col("time_years")
@@ -18,6 +19,13 @@ class Followed:
     outcomes: pl.DataFrame
     follow_up: pl.DataFrame
     death: str | None
+    facts: dict[str, OutcomeFacts] = field(default_factory=dict)
+    sexes: dict[str, str] = field(default_factory=dict)
+    """By disease, the `sex` that was declared."""
+    coded_sexes: dict[str, str] = field(default_factory=dict)
+    """By disease, the sex that its codes apply to."""
+    conditions: dict[str, str] = field(default_factory=dict)
+    """By disease, its own `where`."""
 
     @classmethod
     def of(cls, outcomes: pl.DataFrame, ends: pl.Series, death: str | None) -> "Followed":
@@ -27,8 +35,12 @@ class Followed:
 
 
 def first_events(records: pl.DataFrame) -> pl.DataFrame:
-    """Each sample's first record of each disease. Its time is null if none of them has one."""
-    first = records.group_by(ROW, "disease").agg(_TIME.min(), pl.col("is_prevalent").any())
+    """Each sample's first record of each disease. Its time is null if none of them has one.
+
+    A related condition before the sample counts as the disease would, and a later one not at all.
+    """
+    counted = records.filter(~pl.col("is_related") | pl.col("is_prevalent"))
+    first = counted.group_by(ROW, "disease").agg(_TIME.min(), pl.col("is_prevalent").any())
     return as_outcomes(first.with_columns(is_event=True))
 
 
@@ -53,17 +65,17 @@ def censor(
     events: pl.DataFrame,
     diseases: Sequence[str],
     ends: pl.Series,
-    death: str | None,
+    deaths: Sequence[str],
     notice: Callable[[str], None],
 ) -> tuple[pl.DataFrame, pl.Series]:
     """The events within follow-up, and each sample's end of it, brought forward by death.
 
     `ends` has a value for each `ROW`. Each of `diseases` keeps a row, even if it has no event.
     """
-    ends = ended_by_death(ends, events, death)
+    ends = ended_by_death(ends, events, deaths)
     end = pl.lit(ends).gather(pl.col(ROW))
     is_late = (pl.col("is_event") & (end + _ROUNDING_YEARS < _TIME)).fill_null(False)
-    died_before = pl.col("is_prevalent") & (pl.col("disease") == pl.lit(death, pl.String))
+    died_before = pl.col("is_prevalent") & pl.col("disease").is_in(deaths)
     is_unfollowed = pl.col("is_event") & end.is_null()
     for mask, text in [
         (died_before, "samples are dated after the person's death, and are not followed."),
@@ -81,10 +93,10 @@ def censor(
     return pl.concat([kept, placeholders]), ends
 
 
-def ended_by_death(ends: pl.Series, outcomes: pl.DataFrame, death: str | None) -> pl.Series:
+def ended_by_death(ends: pl.Series, outcomes: pl.DataFrame, deaths: Sequence[str]) -> pl.Series:
     """The ends of follow-up, with the time of death where that is earlier, or all that is known."""
-    rows = outcomes.filter(pl.col("disease") == pl.lit(death, pl.String))
-    died = rows.filter("is_event")
+    rows = outcomes.filter(pl.col("disease").is_in(deaths))
+    died = rows.filter("is_event").group_by(ROW).agg(_TIME.min())
     at_death = ends.clear(len(ends)).scatter(died[ROW], died["time_years"])
     ends = pl.select(pl.min_horizontal(ends, at_death)).to_series()
     return ends.set((ends < 0).fill_null(False), None).scatter(

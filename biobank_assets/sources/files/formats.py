@@ -18,16 +18,18 @@ _EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 
 
 def parquet(path: Path, name: str, settings: File, ids: Sequence[str]) -> layout.Format:
-    return _Typed(pl.scan_parquet(path, glob=False, hive_partitioning=False), name, settings)
+    return Typed(pl.scan_parquet(path, glob=False, hive_partitioning=False), name, settings)
 
 
 def xpt(path: Path, name: str, settings: File, ids: Sequence[str]) -> layout.Format:
     from biobank_assets.sources.xpt import read_xpt
 
-    return _Typed(read_xpt(path, encoding=settings.encoding).lazy(), name, settings)
+    return Typed(
+        read_xpt(path, encoding=settings.encoding, may_be_empty=True).lazy(), name, settings
+    )
 
 
-class _Typed:
+class Typed:
     def __init__(self, scan: pl.LazyFrame, name: str, settings: File) -> None:
         self._scan = scan
         self.header = self._scan.collect_schema().names()

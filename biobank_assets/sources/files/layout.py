@@ -50,6 +50,16 @@ def fold(name: str) -> str:
     return _tidy(name).casefold()
 
 
+def letters(name: str) -> str:
+    """A name without its letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def words(name: str) -> str:
+    """`followUp_days` as `follow up days`."""
+    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).lower().strip()
+
+
 def is_summary(names: pl.Series) -> pl.Series:
     return names.str.strip_chars().str.to_lowercase().is_in(SUMMARY_ROWS).fill_null(False)
 

@@ -10,6 +10,7 @@ import polars as pl
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import MISSING_NUMBER, Cells
+from biobank_assets.sources.files.layout import words
 from biobank_assets.sources.files.parts import respelled
 from biobank_assets.sources.files.roles import role_of
 from biobank_assets.sources.files.table import FORMATS, DataFile, Folder
@@ -54,11 +55,6 @@ class Look:
         for column in dict.fromkeys([*named, self.file.columns[0]]):
             yield column, False, self.values(column).unique()
         yield self.file.columns[0], True, pl.Series(self.file.columns[1:], dtype=pl.String)
-
-
-def words(name: str) -> str:
-    """`followUp_days` as `follow up days`."""
-    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).lower().strip()
 
 
 def look_at(root: Path) -> tuple[list[Look], dict[str, str]]:

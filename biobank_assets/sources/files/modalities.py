@@ -7,8 +7,8 @@ from dataclasses import replace
 import polars as pl
 import polars.selectors as cs
 
-from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError, did_you_mean, some
+from biobank_assets.sources.files import sentinels
 from biobank_assets.sources.files.cells import Cells, as_text
 from biobank_assets.sources.files.file_settings import Modality, is_reserved
 from biobank_assets.sources.files.layout import fold
@@ -40,8 +40,13 @@ def expect_modality(part: Part, settings: Modality, reserved: Collection[str]) -
     return chosen
 
 
-def read_modality(joined: Joined, settings: Modality, chosen: dict[str, str]) -> pl.DataFrame:
-    """`ROW` and the modality's columns, for the samples that the file has."""
+def read_modality(
+    joined: Joined, settings: Modality, chosen: dict[str, str], trusted: Collection[str] = ()
+) -> pl.DataFrame:
+    """`ROW` and the modality's columns, for the samples that the file has.
+
+    Codes for missing values are looked for in all but the `trusted` columns.
+    """
     if settings.long:
         row, rows, chosen = _widened(joined, settings)
     else:
@@ -53,13 +58,21 @@ def read_modality(joined: Joined, settings: Modality, chosen: dict[str, str]) ->
         raise BiobankError(f"{joined.part.name} has no columns left. Check its `columns`.")
     if settings.values == "counts":
         _check_counts(rows, values, chosen)
+    else:
+        _check_codes(
+            rows, values, {n: chosen[n] for n in values.columns if n not in trusted}, settings
+        )
     return values.insert_column(0, row)
 
 
 def measurements(rows: Rows, settings: Modality, chosen: dict[str, str]) -> pl.DataFrame:
     """Columns as numbers or categories, under their new names, in their new units."""
     frame = pl.DataFrame({new: rows.frame[old] for new, old in chosen.items()})
-    values = {} if settings.missing else _plain_numbers(frame, rows.origin.decimal == "point")
+    values = (
+        {}
+        if settings.missing or settings.undetected
+        else _plain_numbers(frame, rows.origin.decimal == "point")
+    )
     for name in chosen:
         if name not in values or name in settings.categories or name in settings.recode:
             cells = rows[chosen[name]].recoded(settings.recode.get(name, {}))
@@ -123,38 +136,53 @@ def _as_configured(file: Header, names: Iterable[str]) -> dict[str, str]:
 
 
 def _widened(joined: Joined, settings: Modality) -> tuple[pl.Series, Rows, dict[str, str]]:
-    """A long table with a column for each analyte. Its numbers are read first, row by row."""
+    """A long table with a column for each analyte, whose values are read apart from the others'.
+
+    A count that has no row is zero.
+    """
     assert settings.long
-    rows = joined.rows
+    rows, value = joined.rows, settings.long.value
     names = as_text(rows[settings.long.name].values).replace(settings.long.names)
     rows[settings.long.name].refuse(names.fill_null("") == "", "names no analyte. Correct the row.")
     analytes = names.unique().sort().to_list()
     header = Header(analytes, rows.origin.name)
     chosen = _choose(header, settings, header.columns)
-    check_size(rows.origin.name, "cells when made wide", len(chosen) * joined.row.n_unique())
-    places = header.positions
-    at = names.replace_strict(analytes, range(len(analytes)), return_dtype=pl.UInt32)
-    as_words = {places[chosen[name]] for name in [*settings.categories, *settings.recode]}
-    is_number = at.is_in([places[old] for old in chosen.values() if places[old] not in as_words])
-    long = pl.DataFrame({ROW: joined.row, "at": at})
-    tables = [
-        long.filter(is_number).with_columns(
-            value=rows.filter(is_number)[settings.long.value].numbers()
-        ),
-        long.with_columns(value=rows.frame[settings.long.value]).filter(at.is_in(list(as_words))),
-    ]
     is_first = joined.row.is_first_distinct()
     row = joined.row.filter(is_first)
-    by_place = {}
-    for table in tables:
-        table = table.with_columns(
-            pl.col(ROW).replace_strict(row, range(len(row)), return_dtype=pl.UInt32)
-        )
-        for (place,), group in table.partition_by("at", as_dict=True).items():
-            by_place[place] = group["value"].clear(len(row)).scatter(group[ROW], group["value"])
-    frame = pl.DataFrame({old: by_place[places[old]] for old in chosen.values()})
+    check_size(rows.origin.name, "cells when made wide", len(chosen) * len(row))
+    is_read = rows.frame[value].dtype.is_numeric() and not (settings.categories or settings.recode)
+    long = pl.DataFrame(
+        {
+            "analyte": names.replace_strict(analytes, range(len(analytes)), return_dtype=pl.UInt32),
+            "place": joined.row.replace_strict(row, range(len(row)), return_dtype=pl.UInt32),
+            "value": rows[value].numbers() if is_read else rows[value].values,
+            "line": rows.lines,
+        }
+    )
+    groups = long.partition_by("analyte", as_dict=True)
+    columns = {}
+    for name, old in chosen.items():
+        group = groups[header.positions[old],]
+        values = group["value"]
+        if not (is_read or name in settings.categories or name in settings.recode):
+            values = _typed(Cells(old, values, group["line"], rows.origin), name, settings)
+        absent = values.clear(len(row))
+        if settings.values == "counts" and values.dtype.is_numeric():
+            absent = absent.fill_null(0)
+        columns[old] = absent.scatter(group["place"], values)
     origin = replace(rows.origin, settings=settings.model_copy(update={"missing": ()}))
-    return row, Rows(frame, rows.lines.filter(is_first), origin), chosen
+    return row, Rows(pl.DataFrame(columns), rows.lines.filter(is_first), origin), chosen
+
+
+def _check_codes(
+    rows: Rows, values: pl.DataFrame, chosen: dict[str, str], settings: Modality
+) -> None:
+    for name, old in chosen.items():
+        if (numbers := values[name]).dtype.is_numeric():
+            if change := settings.convert.get(name):
+                numbers = ((numbers - change.plus) / (change.times or 1)).round(6)
+            if sentinels.find_codes(numbers):
+                sentinels.refuse_codes(rows[old], numbers)
 
 
 def _check_counts(rows: Rows, values: pl.DataFrame, chosen: dict[str, str]) -> None:

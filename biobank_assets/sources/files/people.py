@@ -8,8 +8,11 @@ from pathlib import Path
 import polars as pl
 
 from biobank_assets.cohort.cohort import ROW
+from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files import vendors
+from biobank_assets.sources.files.batches import without_batch_effects
 from biobank_assets.sources.files.file_settings import Modality
+from biobank_assets.sources.files.formats import Typed
 from biobank_assets.sources.files.modalities import expect_modality, measurements, read_modality
 from biobank_assets.sources.files.parts import joined_ids, open_part
 from biobank_assets.sources.files.roles import role_of, with_usual_sexes
@@ -19,7 +22,18 @@ from biobank_assets.sources.files.table import DataFile, Folder
 
 USUAL_IDS = ("sample_id", "participant_id", "id", "eid", "SEQN", "SampleID", "sample", "person_id")
 
-_CARRIED_OVER = {"missing", "below_limit", "rename", "recode", "categories", "convert", "vendor"}
+_FEWEST_FOR_LIMIT = 20
+_CARRIED_OVER = {
+    "missing",
+    "undetected",
+    "below_limit",
+    "rename",
+    "recode",
+    "categories",
+    "convert",
+    "vendor",
+    "adjust_for",
+}
 
 
 @dataclass(frozen=True)
@@ -58,11 +72,42 @@ def read_people(
             other = folder.open(Modality(path=path.name, samples="columns"))
             file, owners = (other, turned) if _find(other, owners) else (file, owners)
         names, values = _read_wide(folder, file, owners, _key(file, cohort), categories)
+    for batch in dict.fromkeys(o.adjust_for for o in owners.values() if o.adjust_for):
+        own = [c for c, o in owners.items() if o.adjust_for == batch and c in values.columns]
+        values = values.with_columns(
+            _adjusted(folder, file, names, values.select(own), batch, cohort)
+        )
     sex = cohort.roles.get("sex") if cohort else None
     found = [values[column] for column in columns if column in values.columns]
     found = [with_usual_sexes(s) if s.name == sex or role_of(s.name) == "sex" else s for s in found]
     missing = [column for column in columns if column not in values.columns]
     return People(names, pl.DataFrame(found), missing, folder.notices)
+
+
+def _adjusted(
+    folder: Folder,
+    file: DataFile,
+    ids: pl.Series,
+    values: pl.DataFrame,
+    batch: str,
+    cohort: FilesCohort | None,
+) -> pl.DataFrame:
+    """New people's batches are adjusted as the cohort's were, which takes several of them."""
+    if not values.width:
+        return values
+    if batch in file and len(ids) >= _FEWEST_FOR_LIMIT:
+        key = _key(file, cohort)
+        rows = folder.rows(file, Modality(path=file.name), [*key, batch])
+        batches = rows[batch].text()
+        if len(batches) != len(ids) and key:
+            by_id = dict(zip(joined_ids([rows[c].values for c in key]), batches, strict=True))
+            batches = pl.Series([by_id.get(name) for name in ids], dtype=pl.String)
+        if len(batches) == len(ids) and batches.drop_nulls().n_unique() > 1:
+            return without_batch_effects(values.with_row_index(ROW), batches.alias(batch)).drop(ROW)
+    raise BiobankError(
+        f"The model's inputs were adjusted for {batch!r}, so {file.name} needs that column, with "
+        f"at least two levels and {_FEWEST_FOR_LIMIT} people."
+    )
 
 
 def _owner(column: str, modalities: Sequence[Modality], name: str) -> Modality:
@@ -115,21 +160,25 @@ def _read_wide(
     words = {c for c, m in owners.items() if c in {*m.categories, *m.recode, *(categories or ())}}
     text = [*key, *(old for new, old in found.items() if new in words)] or file.columns[:1]
     rows = folder.rows(file, Modality(path=file.name), text, found.values())
-    rows = rows.filter(rows.frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
+    is_filled = rows.frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    numbers = pl.int_range(1, len(rows) + 1, eager=True).cast(pl.String)
+    if not isinstance(file.source, Typed):  # there, an empty row is a person and no spacing
+        rows, numbers = rows.filter(is_filled), numbers.filter(is_filled)
     values = {}
     for column, old in found.items():
         owner = owners[column]
         if categories is not None and column in categories:
             owner = owner.model_copy(update={"categories": (column,)})
-        own = replace(rows, origin=replace(rows.origin, settings=owner))
+        own = replace(
+            rows, origin=replace(rows.origin, settings=owner, fewest_for_limit=_FEWEST_FOR_LIMIT)
+        )
         values[column] = measurements(own, owner, {column: old}).to_series()
         if (
             categories is not None
             and column not in categories
             and values[column].dtype == pl.String
         ):
-            own[old].numbers()
-    numbers = pl.int_range(1, len(rows) + 1, eager=True).cast(pl.String)
+            values[column] = own[old].numbers()
     ids = joined_ids([rows[column].values for column in key]) if key else numbers
     return ids.alias("id"), pl.DataFrame(values)
 

@@ -1,19 +1,21 @@
 """What a cohort needs of each of its files, and which samples they hold."""
 
+from collections.abc import Callable
 from itertools import compress
 
 import polars as pl
 
-from biobank_assets.errors import BiobankError
+from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files import vendors
+from biobank_assets.sources.files.cells import Cells
 from biobank_assets.sources.files.layout import fold
 from biobank_assets.sources.files.modalities import expect_modality
 from biobank_assets.sources.files.outcomes import expect_timed
 from biobank_assets.sources.files.parts import Part, open_part, respelled
 from biobank_assets.sources.files.releases import PLACEHOLDER
 from biobank_assets.sources.files.roles import role_of
-from biobank_assets.sources.files.roster import sample_ids
+from biobank_assets.sources.files.roster import Roster, sample_ids
 from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.files.visits import describe_samples, describing_columns
@@ -41,6 +43,32 @@ class ReadingPlan:
             part = self.modalities[name] = self._open(f"modalities.{name}", modality)
             self.chosen[name] = expect_modality(part, modality, self._reserved(part))
         self._describing = self._describing_parts()
+        self._design_parts = {c: self._holder(c) for c in settings.design_columns}
+
+    def design_column(
+        self, roster: Roster, column: str, read: Callable[[Cells], pl.Series]
+    ) -> pl.Series:
+        """A column of the sampling design, for each sample."""
+        part = self._design_parts[column]
+        known = roster.samples["person_id" if part.is_per_person else "sample_id"]
+        found = part.identified
+        ids = respelled(found.ids, known)
+        is_used = ids.is_in(known.implode())
+        values = read(found.rows.filter(is_used)[column])
+        given = pl.DataFrame({"id": ids.filter(is_used), "value": values}).unique(
+            "id", keep="first"
+        )
+        return known.to_frame("id").join(given, "id", "left", maintain_order="left")["value"]
+
+    def _holder(self, column: str) -> Part:
+        """The first file that has a column."""
+        parts = [self.listing, *self.modalities.values(), *self.labels.values()]
+        files = [part for part in [*parts, *self.outcomes.values(), self.ends] if part]
+        if holder := next((part for part in files if column in part.file), None):
+            is_weight = column == self._settings.weight
+            return holder.expect(numbers=[column]) if is_weight else holder.expect([column])
+        advice = did_you_mean(column, (c for part in files for c in part.file.columns))
+        raise BiobankError(f"No file of the cohort has the column {column!r}. {advice}")
 
     def samples(self) -> pl.DataFrame:
         """The cohort's samples. A person's visits are counted over all that any file knows of."""
@@ -90,6 +118,7 @@ class ReadingPlan:
         settings = self._settings
         labels = [label.column for label in settings.labels.values()]
         named = [*settings.key, *describing_columns(settings), *settings.barred, *labels]
+        named += settings.design_columns
         keys = {fold(column) for column in named if not self._has_role(column)}
         return keys | self.outcome_columns(part)
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.sources.files.cells import SEXES, plain_words
+from biobank_assets.sources.files.layout import letters
 
 COVARIATE_ROLES = ("age", "sex", "bmi")
 
@@ -21,8 +22,8 @@ _NAMES = {
 
 def role_of(column: str) -> str | None:
     """The role that a column's name alone suggests."""
-    letters = re.sub(r"[\W_]", "", column.casefold())
-    return next((role for role, form in _NAMES.items() if re.fullmatch(form, letters)), None)
+    plain = letters(column)
+    return next((role for role, form in _NAMES.items() if re.fullmatch(form, plain)), None)
 
 
 def find_roles(columns: Iterable[str], given: Mapping[Any, str | None]) -> dict[str, str]:

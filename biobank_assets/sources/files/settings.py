@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from biobank_assets.settings.base import Identifier, Names
 from biobank_assets.settings.cohort import CohortSettings
-from biobank_assets.settings.file import AnyFile, File, short_for
+from biobank_assets.settings.file import AnyFile, File, short_for, unless_set
 from biobank_assets.sources.files import file_settings
 
 AnyColumn = Annotated[file_settings.Extract, short_for("column", str | file_settings.Extract)]
@@ -26,6 +26,25 @@ class UserCohort(CohortSettings):
     """Further columns that no model may take as an input."""
     plausible: dict[str, tuple[float, float]] = {}
     """For a column, the lowest and highest value that do not suggest a coding error."""
+    weight: str | None = unless_set(None)
+    """The column of sampling weights: one over each person's chance of being in the cohort."""
+    strata: str | None = unless_set(None)
+    """The column of the strata that people or clusters were sampled within."""
+    cluster: str | None = unless_set(None)
+    """The column that groups people who are not independent: a family, household or clinic."""
+
+    @model_validator(mode="after")
+    def _check_design(self) -> Self:
+        named = {*getattr(self, "modalities", ()), *getattr(self, "fields", ())}
+        if self.design_columns and "design" in named:
+            raise ValueError("the modality `design` is made from the sampling: rename yours")
+        if self.weight in ("stratum", "psu"):
+            raise ValueError(f"the column of weights may not be named {self.weight}")
+        return self
+
+    @property
+    def design_columns(self) -> list[str]:
+        return [column for column in (self.weight, self.strata, self.cluster) if column]
 
     @property
     def is_simulated(self) -> bool:
@@ -68,8 +87,8 @@ class FilesCohort(UserCohort):
     """When each person's follow-up ended, for outcomes that list only events."""
     follow_up_until: datetime.date | None = None
     """The date on which everyone's follow-up ends, for outcomes that list only events."""
-    death: str | None = None
-    """The outcome that is death from any cause. Default: one named `death` or `all_cause`."""
+    death: Literal[False] | str | None = None
+    """The outcome that is death from any cause, or false if none is. Default: found by name."""
     roles: dict[Literal["age", "sex", "bmi", "ethnicity"], str | None] = {}
     """The column for each role, or null for none. Default: found by name."""
     covariates: Names | None = None
@@ -95,6 +114,11 @@ class FilesCohort(UserCohort):
         return bool(self.outcomes)
 
     @property
+    def has_end(self) -> bool:
+        """Whether the cohort says when follow-up ended."""
+        return bool(self.follow_up or self.follow_up_until)
+
+    @property
     def person_column(self) -> file_settings.Extract | None:
         """Where the person's id is, if a person may have several samples."""
         return self.person or (file_settings.Extract(column=self.id[0]) if self.visit else None)
@@ -113,7 +137,7 @@ class FilesCohort(UserCohort):
 
 def _files_in(value: Any) -> list[File]:
     if isinstance(value, File):
-        return [value]
+        return [value, *_files_in([item for _, item in value])]
     inside = value.values() if isinstance(value, dict) else value
     is_nested = isinstance(value, dict | list | tuple)
     return [file for item in inside for file in _files_in(item)] if is_nested else []

@@ -14,7 +14,12 @@ SHEET = "TCGA-CDR"
 MODALITIES = ("clinical", "tumour")
 
 _STAGE = r"^(?:Stage )?(IV|III|II|I)(?:[A-C]\d?|/II NOS)?$"
-_ENDPOINTS = ("OS", "DSS", "DFI", "PFI")
+_ENDPOINTS: dict[str, dict[str, object]] = {
+    "OS": {"label": "Death from any cause"},
+    "DSS": {"label": "Death from the cancer", "is_death": True},
+    "DFI": {"label": "Recurrence"},
+    "PFI": {"label": "Progression"},
+}
 _KNOWN_LATER = (
     "vital_status",
     "tumor_status",
@@ -72,8 +77,15 @@ def _as_files(settings: TcgaCdrCohort) -> FilesCohort:
             "samples": table,
             "modalities": settings.modalities | modalities,
             "outcomes": {
-                endpoint: {**table, "time": f"{endpoint}.time", "event": endpoint, "unit": "days"}
-                for endpoint in _ENDPOINTS
+                endpoint: {
+                    **table,
+                    "time": f"{endpoint}.time",
+                    "event": endpoint,
+                    "unit": "days",
+                    "sex": "both",
+                    **facts,
+                }
+                for endpoint, facts in _ENDPOINTS.items()
             },
             "death": "OS",
             "barred": _KNOWN_LATER + settings.barred,

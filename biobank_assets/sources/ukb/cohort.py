@@ -1,12 +1,18 @@
 """One release of a UK Biobank export, as a cohort."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from biobank_assets.cohort import ONLY_RELEASE, CohortInfo
+from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError
+from biobank_assets.settings.file import File
+from biobank_assets.sources.files.cells import Cells, Origin
 from biobank_assets.sources.files.cohort import Release, assemble
+from biobank_assets.sources.files.design import DESIGN, read_design
 from biobank_assets.sources.files.roles import COVARIATE_ROLES, find_roles
 from biobank_assets.sources.files.roster import Roster, read_withdrawn
 from biobank_assets.sources.files.table import Folder
@@ -23,7 +29,9 @@ _OUTCOME_FIELDS = range(40000, 43000), range(130000, 133000), range(191, 192)
 def read_ukb(name: str, settings: UkbCohort, root: Path, release: str = ONLY_RELEASE) -> Release:
     """Reads the fields that have names here, and the records, in one pass over each table."""
     folder = Folder(root, release)
-    participants = Participants(folder, settings.participants, settings.instances)
+    participants = Participants(
+        folder, settings.participants, settings.instances, settings.design_columns
+    )
     wanted = modality_fields(settings)
     _check_own_fields(participants, settings)
     for columns in wanted.values():
@@ -53,7 +61,29 @@ def read_ukb(name: str, settings: UkbCohort, root: Path, release: str = ONLY_REL
             if any(field.id in span for span in _OUTCOME_FIELDS)
         },
     )
+    if sampled := read_design(
+        settings, roster, partial(_design_column, participants, modalities, roster)
+    ):
+        modalities[DESIGN], info = sampled[0], info.model_copy(update={"design": sampled[1]})
     return assemble(name, settings, folder, roster, modalities, (), records.read(roster), info)
+
+
+def _design_column(
+    participants: Participants,
+    modalities: dict[str, pl.DataFrame],
+    roster: Roster,
+    column: str,
+    read: Callable[[Cells], pl.Series],
+) -> pl.Series:
+    """A column that has a name here, such as `centre`, or else one of a participant table."""
+    for frame in modalities.values():
+        if column in frame.columns:
+            origin = Origin("The export", File(path=""), "point", lambda *_: None)
+            return roster.spread(
+                frame[ROW], read(Cells(column, frame[column], frame[ROW] + 1, origin))
+            )
+    row, cells = participants.other(column)
+    return roster.spread(row, read(cells))
 
 
 def _check_own_fields(participants: Participants, settings: UkbCohort) -> None:

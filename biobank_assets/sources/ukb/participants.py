@@ -36,15 +36,22 @@ def open_table(folder: Folder, name: str, settings: File) -> Part:
 class Participants:
     """Call `expect` for every field that will be read, then `samples`, then `join`."""
 
-    def __init__(self, folder: Folder, tables: Sequence[File], instances: Sequence[int]) -> None:
+    def __init__(
+        self,
+        folder: Folder,
+        tables: Sequence[File],
+        instances: Sequence[int],
+        others: Sequence[str] = (),
+    ) -> None:
         self.instances = sorted(set(instances))
         self._parts = [open_table(folder, f"participants.{at}", t) for at, t in enumerate(tables)]
         self._columns: dict[int, dict[Slot, tuple[int, str]]] = defaultdict(dict)
         self._visit_columns: dict[int, set[tuple[int, str]]] = defaultdict(set)
         self._joined: list[Joined] = []
         for at, part in enumerate(self._parts):
+            part.expect(column for column in others if column in part.file)
             slots = {column: fields.slot_of(column) for column in part.file.columns}
-            if not any(slots.values()):
+            if not any(slots.values()) and not any(column in part.file for column in others):
                 raise BiobankError(
                     f"{part.file.name} has no column of a UK Biobank field, such as p31 or 31-0.0."
                 )
@@ -75,6 +82,13 @@ class Participants:
             self._parts[at].expect(*([[column], []] if is_text else [[], [column]]))
             if is_by_visit and slot.instance is not None:
                 self._visit_columns[slot.instance].add((at, column))
+
+    def other(self, column: str) -> tuple[pl.Series, Cells]:
+        """A column that is no field, such as the user's weights, with the `ROW` of each."""
+        for joined in self._joined:
+            if column in joined.part.file:
+                return joined.row, joined.rows[column]
+        raise BiobankError(f"No table of `participants` has the column {column!r}.")
 
     def samples(self) -> pl.DataFrame:
         """Everyone at baseline, and at a later visit those who have any of its fields."""

@@ -2,16 +2,20 @@
 
 import datetime
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
 from biobank_assets.cohort.cohort import FOLLOW_UP, OUTCOMES, ROW
+from biobank_assets.cohort.info import OutcomeFacts
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files import follow_up
 from biobank_assets.sources.files.cells import Cells, comparable
+from biobank_assets.sources.files.code_lists import read_diseases
 from biobank_assets.sources.files.dates import read_dates
 from biobank_assets.sources.files.diagnoses import check_icd_10, read_codes, roll_up
 from biobank_assets.sources.files.follow_up import Followed
+from biobank_assets.sources.files.outcomes import with_code_lists
 from biobank_assets.sources.files.parts import Part
 from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.table import Folder
@@ -48,7 +52,7 @@ class Records:
     """Plans the reading of every record of disease and death that an export has."""
 
     def __init__(self, folder: Folder, settings: UkbCohort, participants: Participants) -> None:
-        self._settings, self._participants = settings, participants
+        self._folder, self._settings, self._participants = folder, settings, participants
         self._tables: dict[str, Part] = {}
         dated = [fields.DIAGNOSIS_DATES, fields.DEATH_DATE, *fields.first_occurrences()]
         if settings.follow_up_until is None:
@@ -78,8 +82,9 @@ class Records:
         if deaths is not None:
             records += self._causes(roster, deaths)
         coded = pl.concat(frame.select(_RECORDS.names()) for frame in records).drop_nulls("code")
-        dated = [roll_up(coded, self._settings.codes)]
-        names = list(self._settings.codes or dated[0]["disease"].unique())
+        diseases, codes = read_diseases(self._folder, self._settings.codes), self._settings.codes
+        dated = [roll_up(coded.with_columns(is_icd_9=False), diseases, "The export")]
+        names = list(codes if isinstance(codes, dict) else dated[0]["disease"].unique())
         if DEATH in names:
             raise BiobankError(f"{DEATH!r} is an outcome already. Rename that list of `codes`.")
         if deaths is None:
@@ -87,7 +92,7 @@ class Records:
                 "The export has no deaths, so the dead count as followed. Add field 40000."
             )
         else:
-            dated.append(deaths.with_columns(disease=pl.lit(DEATH)))
+            dated.append(deaths.with_columns(disease=pl.lit(DEATH), is_related=False))
             names.append(DEATH)
         start = pl.lit(roster.samples["date"]).gather(pl.col(ROW))
         years = years_between(start, pl.col("date"))
@@ -95,9 +100,11 @@ class Records:
         timed = pl.concat(dated).with_columns(time_years=years, is_prevalent=is_prevalent)
         death = None if deaths is None else DEATH
         events = follow_up.first_events(timed)
-        return Followed.of(
-            *follow_up.censor(events, names, self._ends(roster), death, roster.notice), death
-        )
+        censored = follow_up.censor(events, names, self._ends(roster), [DEATH], roster.notice)
+        facts = {DEATH: OutcomeFacts(label="Death from any cause", is_death=True)} if death else {}
+        sexes = dict(self._settings.sex)
+        followed = with_code_lists(replace(Followed.of(*censored, death), facts=facts), diseases)
+        return replace(followed, sexes=followed.sexes | sexes, conditions=self._settings.where)
 
     def _ends(self, roster: Roster) -> pl.Series:
         participants = self._participants
@@ -184,6 +191,6 @@ def _dates(cells: Cells) -> pl.Series:
         cells = cells.recoded(
             {words: day for day, words in (_NOT_DATES | _AT_BIRTH).items() if words}
         )
-    dates = read_dates(cells)
+    dates = read_dates(cells, codes=[datetime.date.fromisoformat(day) for day in _NOT_DATES])
     is_code = dates.is_in([datetime.date.fromisoformat(day) for day in _NOT_DATES])
     return dates.set(is_code.fill_null(False), None)

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from biobank_assets.settings.base import Identifier, Names
-from biobank_assets.settings.file import AnyFile
-from biobank_assets.sources.files.file_settings import CodeLists, ColumnName
+from biobank_assets.settings.file import AnyFile, unless_set
+from biobank_assets.sources.files.file_settings import Codes, ColumnName, Sex
 from biobank_assets.sources.files.settings import UserCohort
 
 
@@ -47,8 +47,12 @@ class UkbCohort(UserCohort):
     """The record table of their causes."""
     follow_up_until: datetime.date | None = None
     """The censoring date of the records. Without it, the cohort has no outcomes."""
-    codes: CodeLists | None = None
-    """Your own diseases, each a list of ICD-10 prefixes or ranges. Default: every code."""
+    codes: Codes | None = None
+    """Your own diseases: lists of ICD-10 prefixes or ranges, or a file. Default: every code."""
+    sex: dict[str, Sex] = unless_set({})
+    """Who can have each of some diseases. Default: by its codes and its cases."""
+    where: dict[str, str] = unless_set({})
+    """For a disease, a SQL condition on the cohort's columns that says who is at risk."""
 
     @model_validator(mode="after")
     def _check_records(self) -> Self:

@@ -87,7 +87,7 @@ def test_a_long_table_equals_the_wide_one(read):
     long = {"path": "a.csv", "long": {"name": "test", "value": "result"}, "categories": "type"}
     long |= {"rename": {"Glc": "glucose"}, "convert": {"glucose": 0.5}}
     rows = table(read(files, modalities={"m": long}).cohort, "glucose", "hdl", "type")
-    assert rows == [("1", 45, None, "A"), ("2", None, 1.5, None), ("3", 90, None, None)]
+    assert rows == [("1", 45, None, "A"), ("2", 45, 1.5, None), ("3", 90, None, None)]
     with pytest.raises(BiobankError, match="row 7: '3' repeats an id"):
         read({"a.csv": files["a.csv"] + "\n3,Glc,170"}, modalities={"m": long})
 
@@ -95,7 +95,7 @@ def test_a_long_table_equals_the_wide_one(read):
 @pytest.mark.parametrize(
     ("rule", "values"),
     [
-        ("limit", [4, 2, None]),
+        ("limit", [4, 2, 2]),
         ("half", [4, 1, 1]),
         ("zero", [4, 0, 0]),
         ("missing", [4, None, None]),

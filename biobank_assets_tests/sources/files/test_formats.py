@@ -81,8 +81,7 @@ MESSY = {
     "decomposed accents": CLEAN.replace("ü", "u\u0308"),
     "bounds": with_column(2, ">90", "48", "55").replace("0.5", "< 0.5"),
     **{
-        f"missing as {x}": with_column(5, "0.5", "5.125", x)
-        for x in ["NA", "n/a", ".", "-", "NaN", "<LOD"]
+        f"missing as {x}": with_column(5, "0.5", "5.125", x) for x in ["NA", "n/a", ".", "-", "NaN"]
     },
     "yes and no": with_column(4, "Yes", "no", "N"),
     "true and false": with_column(8, "TRUE", "False", "false"),

@@ -39,7 +39,7 @@ def test_wide_turned_and_long_files_agree(tmp_path, text):
 
 def test_rows_with_no_id_are_numbered_and_roles_pair(tmp_path):
     found = people(tmp_path, "Age,gender\n50,F\n\n50,F", ["age_years", "sex"])
-    assert (found.ids.to_list(), found.values.rows()) == (["1", "2"], [(50, "female")] * 2)
+    assert (found.ids.to_list(), found.values.rows()) == (["1", "3"], [(50, "female")] * 2)
 
 
 def test_text_where_a_model_needs_a_number_is_refused(tmp_path):
