@@ -78,7 +78,7 @@ def _by_sex(cohort: Cohort, followed: Followed) -> Iterator[tuple[str, str, str,
     """Each disease of one sex, with who has it, how that is known, and which samples they are."""
     sexes = _sexes(cohort)
     sizes = dict(sexes.drop_nulls().value_counts().rows())
-    is_level = {level: sexes.eq_missing(level) for level in sizes}
+    is_level = {level: sexes.eq_missing(str(level)) for level in sizes}
     cases = followed.outcomes.filter(pl.col("is_event") | pl.col("is_prevalent"))
     counts: dict[str, dict[str, int]] = {}
     for disease, level, n in cases.group_by("disease", sexes.gather(cases[ROW])).len().rows():
