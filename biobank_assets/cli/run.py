@@ -1,6 +1,5 @@
 """`biobank run`."""
 
-from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,7 +7,7 @@ import typer
 from biobank_assets.cli.options import HERE, ProjectFolder
 
 if TYPE_CHECKING:
-    from biobank_assets.project.build import Build, Launcher
+    from biobank_assets.project.build import Build, Work
 
 
 def run(
@@ -39,7 +38,7 @@ def run(
         return
     with observer, writing(project, observer, accept_shrink=force) as update:
         try:
-            was_published = update.refresh(names or [], cache(lambda: _launcher(update)))
+            was_published = update.refresh(names or [], _record)
         finally:
             summary.print_failures(update)
     summary.print_outcome(update, folder, was_published)
@@ -47,7 +46,7 @@ def run(
         raise typer.Exit(1)
 
 
-def _launcher(update: "Build") -> "Launcher":
-    from biobank_assets.defs.launch import DagsterLauncher
+def _record(update: "Build", work: "Work") -> None:
+    from biobank_assets.defs.launch import record_run
 
-    return DagsterLauncher(update)
+    record_run(update, work)

@@ -1,135 +1,139 @@
-"""One thin asset for each step, and one each for the warehouse and the report."""
+"""A project's assets. They are one op, so a run locks, plans and publishes once for them all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
 from biobank_assets.defs import naming
-from biobank_assets.defs.metadata import declared_metadata, stored_metadata
-from biobank_assets.defs.resources import Pipeline
-from biobank_assets.engine import Step, table_step
+from biobank_assets.defs.history import History
+from biobank_assets.defs.mirror import Mirror
+from biobank_assets.defs.naming import REPORT, WAREHOUSE, Names
+from biobank_assets.defs.runs import RunLog, failure, perform
+from biobank_assets.defs.specs import asset_specs, check_specs
+from biobank_assets.engine import Project, Step
 from biobank_assets.engine.graph import Graph
 from biobank_assets.engine.task import State, Task
-from biobank_assets.project.build import Build
+from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.project.build import Build, Choice, writing
+from biobank_assets.project.loading import load_project
 
-_Event = dg.MaterializeResult[Any] | dg.AssetMaterialization | dg.AssetCheckResult
+IO_MANAGER = "biobank_tables"
+
+_OPTIONS = {
+    "recompute": dg.Field(
+        bool, False, description="Compute the selected assets even if they are current."
+    ),
+    "accept_shrink": dg.Field(
+        bool, False, description="Accept a source that has shrunk sharply, as `--force` does."
+    ),
+}
+
+_Asked = Mapping[str, list[str]]
+"""The selected assets, each with its partition keys, or else with an empty one."""
 
 
-def step_asset(step: Step, graph: Graph) -> dg.AssetsDefinition:
-    key, partitions = naming.asset_key(step.name), partitions_of(step, graph)
-    spec = dg.AssetSpec(
-        key,
-        description=step.description,
-        group_name=naming.group(step),
-        deps=[naming.asset_key(name) for name in dict.fromkeys(n.step for n in step.needs)],
-        partitions_def=partitions,
-        metadata=declared_metadata(step),
-        skippable=True,
-    )
-    checks = [
-        dg.AssetCheckSpec(
-            naming.schema_check(table),
-            asset=key,
-            description=f"Types, ranges and key of {table.name}, checked before it is stored.",
-        )
-        for table in step.tables
-    ] + [dg.AssetCheckSpec(name, asset=key) for name in step.checks]
+def project_assets(project: Project, graph: Graph, names: Names) -> dg.AssetsDefinition:
+    specs = asset_specs(project, graph, names)
 
     @dg.multi_asset(
-        name=naming.identifier(step.name),
-        specs=[spec],
-        check_specs=checks,
-        backfill_policy=dg.BackfillPolicy.single_run() if partitions else None,
+        name=names.of("update"),
+        description="Brings the selected assets, and all that they need, up to date. Publishes.",
+        specs=[spec.with_io_manager_key(names.of(IO_MANAGER)) for spec in specs],
+        check_specs=list(check_specs(graph, names)),
+        can_subset=True,
+        config_schema=_OPTIONS,
+        backfill_policy=dg.BackfillPolicy.single_run(),
     )
-    def asset(
-        context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipeline]
-    ) -> Iterator[_Event]:
-        with pipeline.run(context, [step.name]) as run:
-            run.materialise([run.graph[step.name]])
-            known = run.planner.tasks[step.name]
-            asked = map(naming.partition_name, context.partition_keys) if partitions else [""]
-            tasks = [known[partition] for partition in asked if partition in known]
-            yield from _check_results(step, tasks)
-            yield from _materialisations(context, run, tasks)
+    def update(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[Any]]:
+        try:
+            yield from _materialise(project.folder, names, context.op_execution_context)
+        except BiobankError as error:
+            raise dg.Failure(str(error), allow_retries=False) from None
 
-    return asset
+    return update
 
 
-def warehouse_asset(graph: Graph) -> dg.AssetsDefinition:
-    tables = [step.name for step in graph if step.name in map(table_step, step.tables)]
+def _materialise(
+    folder: Path, names: Names, context: dg.OpExecutionContext
+) -> Iterator[dg.MaterializeResult[Any]]:
+    options, specs = context.op_config, context.assets_def.specs_by_key
+    chosen = list(context.partition_keys) if _has_partitions(context) else []
+    asked = {
+        names.step(key): chosen if specs[key].partitions_def else [""]
+        for key in context.selected_asset_keys
+    }
+    checked = {names.step(check.asset_key) for check in context.selected_asset_check_keys}
+    project = load_project(folder)
+    with writing(project, RunLog(context), accept_shrink=options["accept_shrink"]) as build:
+        asked = {name: [""] for name in checked} | asked
+        choice = _choice(build, asked, recompute=options["recompute"])
+        failures = perform(build, build.refreshing(choice), context, names, asked)
+        _refuse_unknown_partitions(build, asked)
+        is_whole = WAREHOUSE in asked or REPORT in asked
+        if failures := (build.failures if is_whole else _undone(build, asked)) + failures:
+            raise failure(failures)
+        if len(context.job_def.nodes) > 1:
+            # A team's own assets in this run start only on an output. Dagster adds an event to
+            # each, with one version for a whole range, which the mirror then sets right.
+            for name in (*build.planner.tasks, WAREHOUSE, REPORT):
+                if names.key(name) in context.selected_asset_keys:
+                    yield dg.MaterializeResult(asset_key=names.key(name))
+            Mirror(build, names, History(context.instance, context)).show_all()
 
-    @dg.asset(
-        name=naming.WAREHOUSE,
-        group_name=naming.WAREHOUSE,
-        deps=[naming.asset_key(name) for name in tables],
-        kinds={"duckdb"},
-        description="Every table, with its comments, published whole as `data/warehouse.duckdb`.",
+
+def _has_partitions(context: dg.OpExecutionContext) -> bool:
+    is_given = context.has_partition_key or context.has_partition_key_range
+    specs = context.assets_def.specs_by_key
+    return is_given and any(specs[key].partitions_def for key in context.selected_asset_keys)
+
+
+def _choice(build: Build, asked: _Asked, *, recompute: bool) -> Choice:
+    """Partitions that were picked by hand are computed even if they are current. The local files
+    are looked at and the shared tables follow, so that what is published is true."""
+    graph = build.graph
+    if gone := sorted(name for name in asked.keys() - {WAREHOUSE, REPORT} if name not in graph):
+        raise BiobankError(f"{gone[0]} has left the project. Reload the definitions.")
+    picked = {name: keys for name, keys in asked.items() if any(keys)}
+    forced = asked.keys() if recompute else picked.keys()
+    if WAREHOUSE in asked or REPORT in asked:
+        return Choice(build.select([]), forced=forced - picked.keys())
+    always = {s.name for s in graph if s.is_shared or (s.is_watcher and not s.asks_service)}
+    needed_whole = graph.with_ancestors(asked.keys() - picked.keys())
+    only = {name: set(map(naming.partition_name, keys)) for name, keys in picked.items()}
+    only = {name: partitions for name, partitions in only.items() if name not in needed_whole}
+    return Choice(
+        graph.with_ancestors(asked) | always, only, forced - (picked.keys() - only.keys())
     )
-    def warehouse(
-        context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipeline]
-    ) -> dg.MaterializeResult[None]:
-        with pipeline.run(context, [step.name for step in graph]) as run:
-            run.publish()
-            path = dg.MetadataValue.path(run.project.warehouse)
-            return dg.MaterializeResult(metadata={"path": path})
-
-    return warehouse
 
 
-@dg.asset(
-    group_name=naming.WAREHOUSE,
-    deps=[naming.WAREHOUSE],
-    description="The findings and figures as one page, `data/report.html`, with its workbook.",
-)
-def report(
-    context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipeline]
-) -> dg.MaterializeResult[None]:
-    with pipeline.run(context, []) as run:
-        run.write_report()
-        return dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(run.project.report)})
+def _undone(build: Build, asked: _Asked) -> list[Task]:
+    return [
+        task
+        for task in build.tasks
+        if task.state is not State.CURRENT
+        and (keys := asked.get(task.step.name)) is not None
+        and (not any(keys) or naming.partition_key(task.partition) in keys)
+    ]
 
 
-def partitions_of(step: Step, graph: Graph) -> dg.DynamicPartitionsDefinition | None:
-    """Steps that are partitioned by the same releases or diseases share a definition."""
-    root = graph.partition_root(step)
-    return dg.DynamicPartitionsDefinition(name=naming.identifier(root)) if root else None
+def _refuse_unknown_partitions(build: Build, asked: _Asked) -> None:
+    for name, keys in asked.items():
+        known = build.planner.tasks.get(name, {})
+        for partition in map(naming.partition_name, filter(None, keys)):
+            if partition not in known:
+                raise BiobankError(
+                    f"{name} has no partition {partition!r}. {did_you_mean(partition, known)} "
+                    + _how_to_add(build.graph[name], build.graph)
+                )
 
 
-def _check_results(step: Step, tasks: Sequence[Task]) -> Iterator[dg.AssetCheckResult]:
-    """One result for all the partitions, since a run of a range cannot record one for each."""
-    records = [task.record for task in tasks if task.state is State.CURRENT and task.record]
-    for table in step.tables:
-        broken = {t.name: t.reason for t in tasks if t.failure and t.failure.table == table.name}
-        if broken or records:
-            name = naming.schema_check(table)
-            yield dg.AssetCheckResult(check_name=name, passed=not broken, metadata=broken)
-    for name in step.checks if records else ():
-        found = [check for record in records for check in record.checks if check.name == name]
-        yield dg.AssetCheckResult(
-            check_name=name,
-            passed=all(check.passed for check in found),
-            severity=dg.AssetCheckSeverity.WARN,
-            description=" ".join(dict.fromkeys(check.detail for check in found)),
-        )
-
-
-def _materialisations(
-    context: dg.AssetExecutionContext, run: Build, tasks: Sequence[Task]
-) -> Iterator[_Event]:
-    """If some partitions failed, the others are reported one by one, so only those show red."""
-    good = {task.partition: task for task in tasks if task.state is State.CURRENT}
-    metadata = {partition: stored_metadata(run, task) for partition, task in good.items()}
-    if bad := [task for task in tasks if task.partition not in good]:
-        for partition, details in metadata.items():
-            key = naming.partition_key(partition)
-            yield dg.AssetMaterialization(context.asset_key, partition=key, metadata=details)
-        traces = "\n".join(task.failure.traceback for task in bad[:3] if task.failure)
-        raise dg.Failure(
-            "\n".join(f"{task.name}: {task.reason}" for task in bad[:20]),
-            metadata={"traceback": dg.MetadataValue.text(traces)} if traces.strip() else {},
-        )
-    for partition, details in metadata.items():
-        key = naming.partition_key(partition)
-        context.add_asset_metadata(details, partition_key=key or None)
-    yield dg.MaterializeResult()
+def _how_to_add(step: Step, graph: Graph) -> str:
+    root = graph[graph.partition_root(step) or step.name]
+    if root.slices and root.slices.column == "release":
+        return "A release is added by delivering its files, and naming it in any `releases`."
+    return (
+        "To add a disease, give it to the cohort's `outcomes` in biobank.yaml, and to the study's "
+        "`outcomes` if it lists them."
+    )

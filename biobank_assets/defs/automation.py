@@ -1,77 +1,139 @@
-"""The sensor and the schedule that keep a project current, and the job that both launch."""
+"""The sensors and the schedule that keep a project, and Dagster's picture of it, current."""
 
+import json
 import time
-from functools import cache
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
 from filelock import Timeout
 
-from biobank_assets.defs.launch import DagsterLauncher
-from biobank_assets.defs.resources import LoggingObserver, as_failure
+from biobank_assets.defs.history import History
+from biobank_assets.defs.instance import kept_open
+from biobank_assets.defs.mirror import Mirror
+from biobank_assets.defs.naming import CAUSE_TAG, REPORT, WAREHOUSE, Names
+from biobank_assets.defs.runs import PROJECT_TAG, cause, project_id, unfinished_runs
 from biobank_assets.engine import Project
 from biobank_assets.engine.fingerprints import digest
 from biobank_assets.engine.task import State
-from biobank_assets.project.build import Build, project_lock, writing
+from biobank_assets.errors import BiobankError, some
+from biobank_assets.project.build import Build, project_lock
 from biobank_assets.project.loading import load_project
 
-_ASK_AGAIN_SECONDS = 600
-"""If a run leaves the very same work undone, as when it is killed, the sensor waits this long."""
+_PATIENCE_SECONDS = 600
+"""How long a run may take to start, and the pause after two have left the same work undone."""
+
+_BUSY = "A run is under way."
 
 
-def automation(project: Project) -> dg.Definitions:
+def automation(project: Project, names: Names, assets: dg.AssetsDefinition) -> dg.Definitions:
     folder, settings = project.folder, project.config.ui
-
-    @dg.op(description="Does what `biobank run` does. Each asset's work shows as a run of its own.")
-    def update_project(context: dg.OpExecutionContext) -> None:
-        with as_failure(), writing(load_project(folder), LoggingObserver(context.log)) as run:
-            run.refresh([], cache(lambda: DagsterLauncher(run, context.instance)))
-        if run.failures:
-            raise dg.Failure("\n".join(f"{task.name}: {task.reason}" for task in run.failures[:20]))
-
-    @dg.job(description="Brings every asset up to date, and publishes the warehouse.")
-    def refresh() -> None:
-        update_project()
+    published = [names.key(WAREHOUSE), names.key(REPORT)]
+    whole = {spec.key for spec in assets.specs if spec.partitions_def is None}
 
     @dg.sensor(
-        job=refresh,
+        name=names.of("local_changes"),
+        asset_selection=dg.AssetSelection.assets(*assets.keys),
         minimum_interval_seconds=settings.check_files_seconds,
         default_status=dg.DefaultSensorStatus.RUNNING,
         description="Notices new and changed local files, settings and SQL, and unfinished work.",
     )
     def local_changes(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         try:
-            work = _due_work(folder)
+            with _look(folder, names, context.instance) as (build, has_new_failures):
+                return _answer(context, build, has_new_failures, names, whole)
         except Timeout:
-            return dg.SkipReason("A run is under way.")
-        if work is None:
-            context.update_cursor("")
-            return dg.SkipReason("Everything is up to date.")
-        asked, _, asked_at = (context.cursor or "").partition(" ")
-        if asked == work and time.time() < float(asked_at) + _ASK_AGAIN_SECONDS:
-            return dg.SkipReason("A run has been launched for this change.")
-        context.update_cursor(f"{work} {time.time()}")
-        return dg.RunRequest()
+            return dg.SkipReason(_BUSY)
+        except BiobankError as error:
+            return dg.SkipReason(f"Nothing can run until this is mended: {error}")
 
+    @dg.sensor(
+        name=names.of("asset_states"),
+        minimum_interval_seconds=settings.check_files_seconds,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Marks what is out of date while `local_changes` is off. It launches nothing.",
+    )
+    def asset_states(context: dg.SensorEvaluationContext) -> dg.SkipReason:
+        states = context.instance.all_instigator_state()
+        if not any(s.instigator_name == local_changes.name and not s.is_running for s in states):
+            return dg.SkipReason(f"{local_changes.name} is on, and marks what is out of date.")
+        try:
+            with _look(folder, names, context.instance) as (build, _):
+                return dg.SkipReason(_summary(build))
+        except Timeout:
+            return dg.SkipReason(_BUSY)
+        except BiobankError as error:
+            return dg.SkipReason(str(error))
+
+    refresh = dg.define_asset_job(
+        names.of("refresh"), published, description="Does what `biobank run` does."
+    )
     new_releases = dg.ScheduleDefinition(
-        name="new_releases",
+        name=names.of("new_releases"),
         job=refresh,
         cron_schedule=settings.check_services_cron,
         execution_timezone="UTC",
         default_status=dg.DefaultScheduleStatus.RUNNING,
         description="Asks CDC and the GWAS Catalog for news, and tries again what has failed.",
     )
-    return dg.Definitions(jobs=[refresh], sensors=[local_changes], schedules=[new_releases])
+    sensors = [local_changes, asset_states]
+    return dg.Definitions(jobs=[refresh], sensors=sensors, schedules=[new_releases])
 
 
-def _due_work(folder: Path) -> str | None:
-    """A checksum of what a run would do now, if anything. Raises `Timeout` during a run."""
+@contextmanager
+def _look(folder: Path, names: Names, instance: dg.DagsterInstance) -> Iterator[tuple[Build, bool]]:
+    """Previews the project and shows the result. Gives the preview, and whether it has failures
+    that Dagster does not show yet. Raises `Timeout` during a run."""
     project = load_project(folder)
-    with project_lock(project).acquire(blocking=False):
-        run = Build(project)
-        run.preview(watch=lambda step: not step.asks_service)
-        run.store.checksums.save()
-        due = [(task.name, task.fingerprint) for task in run.tasks if task.state is State.STALE]
-        if not due and not run.publication.is_due() and not run.is_report_due:
-            return None
-    return digest([due, [task.name for task in run.failures]])
+    lock = project_lock(project)
+    with lock.acquire(blocking=False), kept_open(instance):
+        ages = [
+            time.time() - r.update_timestamp.timestamp() for r in unfinished_runs(project, instance)
+        ]
+        if any(age < _PATIENCE_SECONDS for age in ages):
+            raise Timeout(lock.lock_file)
+        build = Build(project)
+        build.preview(watch=lambda step: not step.asks_service, looks_ahead=False)
+        build.store.checksums.save()
+        mirror = Mirror(build, names, History(instance))
+        mirror.show_all()
+        yield build, bool(mirror.new_failures)
+
+
+def _answer(
+    context: dg.SensorEvaluationContext,
+    build: Build,
+    has_new_failures: bool,
+    names: Names,
+    selectable: Collection[dg.AssetKey],
+) -> dg.RunRequest | dg.SkipReason:
+    """One run for all that is due. A run cannot select partitions of several sorts, so it selects
+    the assets that have none, and reports the others as it computes them."""
+    stale = [task for task in build.tasks if task.state is State.STALE]
+    if not (stale or has_new_failures or build.publication.is_due() or build.is_report_due):
+        context.update_cursor("{}")
+        return dg.SkipReason(_summary(build))
+    work = digest([[(t.name, t.fingerprint) for t in stale], [t.name for t in build.failures]])
+    last = json.loads(context.cursor or "{}")
+    tries = last.get("tries", 0) if last.get("work") == work else 0
+    if tries > 1 and time.time() < last["at"] + _PATIENCE_SECONDS:
+        return dg.SkipReason(f"{tries} runs have left this work undone. See why they failed.")
+    context.update_cursor(json.dumps({"work": work, "tries": tries + 1, "at": time.time()}))
+    due = build.graph.with_descendants({task.step.name for task in stale})
+    due -= {task.step.name for task in build.tasks if task.state in (State.FAILED, State.BLOCKED)}
+    keys = [key for key in map(names.key, [*sorted(due), WAREHOUSE, REPORT]) if key in selectable]
+    first = [task for task in stale if not any(item.is_stale for item in task.inputs)]
+    why = cause([task for task in build.tasks if task.step.is_watcher] + first)
+    tags = {CAUSE_TAG: why or "the warehouse is behind", PROJECT_TAG: project_id(build.project)}
+    return dg.RunRequest(asset_selection=keys, asset_check_keys=[], tags=tags)
+
+
+def _summary(build: Build) -> str:
+    sentences = []
+    if failures := build.failures:
+        others = f" So have {some(t.name for t in failures[1:])}." * (len(failures) > 1)
+        sentences.append(f"{failures[0].name} has failed: {failures[0].reason}{others}")
+    if behind := build.behind:
+        sentences.append(f"Out of date: {', '.join(behind)}.")
+    return " ".join(sentences) or "Everything is up to date."

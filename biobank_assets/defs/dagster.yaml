@@ -12,3 +12,8 @@ event_log_storage:
 concurrency:
   runs:
     max_concurrent_runs: -1
+run_queue:
+  dequeue_interval_seconds: 1
+# Runs log to the UI. At Dagster's default level each of their events fills the terminal too.
+python_logs:
+  python_log_level: CRITICAL

@@ -11,6 +11,7 @@ import dagster as dg
 import yaml
 
 from biobank_assets.engine import Project
+from biobank_assets.engine.store.atomic import write_text
 
 _SETTINGS = Path(__file__).with_name("dagster.yaml")
 
@@ -28,6 +29,10 @@ def dagster_home(project: Project) -> Path:
         shutil.copyfile(_SETTINGS, new / _SETTINGS.name)
         shutil.rmtree(home, ignore_errors=True)
         new.rename(home)
+    # An instance that an earlier version made gains the newer settings, and keeps the user's.
+    ours, found = (yaml.safe_load(p.read_bytes()) for p in (_SETTINGS, home / _SETTINGS.name))
+    if ours.keys() - found.keys():
+        write_text(home / _SETTINGS.name, yaml.safe_dump(ours | found))
     return home
 
 

@@ -1,17 +1,21 @@
 """What the Dagster UI shows of an asset: its columns, row counts and a preview."""
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import dagster as dg
 import polars as pl
 
+from biobank_assets.cohort.stored import cohort_step
 from biobank_assets.defs.plots import plot_metadata
 from biobank_assets.engine import Project, Step, table_step
+from biobank_assets.engine.store.records import Record
 from biobank_assets.engine.task import Task
 from biobank_assets.project.build import Build
 from biobank_assets.tables import Table
 
-_PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 24
+_PREVIEW_ROWS, _PREVIEW_COLUMNS, _PREVIEW_FILES = 5, 24, 50
 _MOST_PREVIEWED_PARTITIONS = 50
 
 
@@ -24,26 +28,53 @@ def declared_metadata(step: Step) -> dict[str, Any]:
     return {"dagster/table_name": table.name, "dagster/column_schema": _schema(table, types)}
 
 
-def stored_metadata(run: Build, task: Task) -> dict[str, Any]:
-    """Why a partition was computed, its row counts, and the first rows of its first table."""
+def stored_metadata(
+    run: Build, task: Task, total_rows: int, earlier: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Why a partition was computed, its row counts, and the first rows of its first table.
+
+    `earlier` is the metadata of an event with the same data, whose plots need not be drawn again.
+    """
     record, step = task.record, task.step
     assert record is not None
     counts = {name: output.rows for name, output in record.outputs.items() if output.rows}
-    why = "; ".join(record.causes) if task.was_computed else "nothing had changed"
-    metadata: dict[str, Any] = {"why": why, "rows": counts}
+    metadata: dict[str, Any] = {"why": "; ".join(record.causes), "rows": counts}
+    if (rows := row_count(step, record)) is not None:
+        metadata["dagster/row_count"] = total_rows
+        metadata |= {"dagster/partition_row_count": rows} if task.partition else {}
     table = next((table for table in step.tables if table.name in record.outputs), None)
     if table is None:
-        return metadata
-    metadata["dagster/row_count"] = counts.get(table.name, 0)
-    if len(run.planner.tasks[step.name]) <= _MOST_PREVIEWED_PARTITIONS:
-        path = run.store.path(step.name, record, table.name)
-        head = pl.read_parquet(path, n_rows=_PREVIEW_ROWS, glob=False)
-        metadata["dagster/column_schema"] = _schema(table, dict(head.schema))
-        if not table.is_person_level or _may_show_people(run.project):
-            metadata["preview"] = _preview(head[:, :_PREVIEW_COLUMNS])
-        if step.name == table_step(table) and not task.partition:
-            metadata |= plot_metadata(run.project, table.name, path)
+        return metadata | {"preview": "None: it holds no table, only what later steps read."}
+    if not record.outputs[table.name].file:
+        return metadata | {"preview": "None until a run has stored this change."}
+    if len(run.planner.tasks[step.name]) > _MOST_PREVIEWED_PARTITIONS:
+        return metadata | {"preview": f"None, with so many partitions. Query {table.name}."}
+    path = run.store.path(step.name, record, table.name)
+    length = _PREVIEW_FILES if step.is_watcher else _PREVIEW_ROWS
+    head = pl.read_parquet(path, n_rows=length, glob=False)
+    metadata["dagster/column_schema"] = _schema(table, dict(head.schema))
+    if table.is_person_level and not _may_show_people(run.project):
+        metadata["preview"] = "None: its rows are people. `ui.preview_people: true` shows them."
+    else:
+        metadata["preview"] = _preview(head[:, :_PREVIEW_COLUMNS])
+    if step.name == table_step(table) and not task.partition:
+        plots = {name: value for name, value in earlier.items() if name.startswith("plot")}
+        metadata |= plots or plot_metadata(run.project, table.name, path)
     return metadata
+
+
+def row_count(step: Step, record: Record) -> int | None:
+    """A cohort's samples, or else the rows of the step's first table."""
+    is_cohort = step.name == cohort_step(step.name.split("/")[1])
+    names = ["samples"] * is_cohort + [table.name for table in step.tables]
+    return next((record.outputs[name].rows for name in names if name in record.outputs), None)
+
+
+def code(text: str) -> str:
+    """As a Markdown code span, in which a user's text stays text."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " * (len(fence) > 1)
+    return f"{fence}{padding}{' '.join(text.split())}{padding}{fence}"
 
 
 def _may_show_people(project: Project) -> bool:

@@ -1,29 +1,82 @@
-"""Dagster's names for steps, partitions and checks."""
+"""Dagster's names for a project's steps, groups, partitions and checks."""
 
 import re
+from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
 import dagster as dg
 
-from biobank_assets.engine import Step
+from biobank_assets.engine import Step, table_step
+from biobank_assets.engine.fingerprints import digest
+from biobank_assets.engine.graph import Graph
+from biobank_assets.engine.store.records import Fingerprint
 from biobank_assets.tables import Table
 
-WAREHOUSE = "warehouse"
+WAREHOUSE, REPORT = "warehouse", "report"
+"""The two assets that are not steps."""
+
+PROJECT_VARIABLE = "BIOBANK_PROJECT"
+CAUSE_TAG = "biobank/cause"
 
 
-def asset_key(step: str) -> dg.AssetKey:
-    return dg.AssetKey(step.split("/"))
+@dataclass(frozen=True)
+class Names:
+    """A prefix keeps a project apart from others in the same deployment."""
+
+    prefix: str = ""
+
+    def key(self, step: str) -> dg.AssetKey:
+        return dg.AssetKey(self.path(step).split("/"))
+
+    def step(self, key: dg.AssetKey) -> str:
+        return "/".join(key.path[bool(self.prefix) :])
+
+    def path(self, name: str) -> str:
+        return f"{self.prefix}/{name}" if self.prefix else name
+
+    def of(self, name: str) -> str:
+        """For a job, sensor, resource or the like."""
+        return identifier(self.path(name))
+
+    def partitions(self, step: Step, graph: Graph) -> dg.DynamicPartitionsDefinition | None:
+        """Steps share a definition if they have the very same releases or diseases."""
+        if step.over is None:
+            return None
+        if next(need for need in step.needs if need.step == step.over).partitions is not None:
+            return dg.DynamicPartitionsDefinition(name=self.of(step.name))
+        inherited = self.partitions(graph[step.over], graph)
+        return inherited or dg.DynamicPartitionsDefinition(name=self.of(step.over))
 
 
 def identifier(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]", "_", name.replace("/", "__").replace("-", "_h_"))
 
 
-def group(step: Step) -> str:
-    """A cohort or study, or else a schema of the warehouse."""
+def place(step: Step, graph: Graph) -> tuple[str, str]:
+    """The layer of a step, and its source, cohort, study or schema in that layer."""
     first, second, *_ = step.name.split("/")
-    is_owned = first in ("cohorts", "studies", "sources") and step.name.count("/") > 1
-    return (second if is_owned else first).replace("-", "_")
+    if step.is_shared:
+        return WAREHOUSE, first
+    owner = graph.owner(step)
+    if step.is_watcher or owner is None:
+        return "sources", owner or second
+    return "studies" if step.study else "cohorts", owner
+
+
+def parents(step: Step) -> list[str]:
+    """The steps whose data it reads. Those that it only waits for would clutter the lineage."""
+    reads = (need for need in step.needs if need.outputs != () or need.step == step.over)
+    return list(dict.fromkeys(need.step for need in reads))
+
+
+def published_steps(graph: Graph) -> list[str]:
+    """The parents of the warehouse."""
+    return [step.name for step in graph if step.name in map(table_step, step.tables)]
+
+
+def code_version(fingerprint: Fingerprint) -> str:
+    """To Dagster, a step's settings are part of its code."""
+    return digest([fingerprint.code, fingerprint.settings])[:16]
 
 
 def schema_check(table: Table | str) -> str:

@@ -9,10 +9,13 @@ from contextlib import suppress
 import requests
 
 from biobank_assets.defs.instance import dagster_home
-from biobank_assets.defs.resources import PROJECT_VARIABLE
+from biobank_assets.defs.naming import PROJECT_VARIABLE
 from biobank_assets.engine import Project
 from biobank_assets.engine.project import source_variable
+from biobank_assets.errors import BiobankError
+from biobank_assets.project.assembly import build_graph
 from biobank_assets.project.build import project_lock
+from biobank_assets.project.loading import load_project
 from biobank_assets.warehouse.sql_files import FOLDER
 
 _HOST = "127.0.0.1"
@@ -37,7 +40,7 @@ def serve_ui(project: Project, port: int) -> int:
     command = [sys.executable, "-W", "ignore", "-m", "dagster", "dev", "--log-level", "warning"]
     command += ["--module-name", "biobank_assets.defs.definitions"]
     command += ["--host", _HOST, "--port", str(port)]
-    print(f"Starting the UI at http://{_HOST}:{port}. Press Ctrl-C to stop it.", flush=True)
+    print(f"Starting the UI at http://{_HOST}:{port}/asset-groups (Ctrl-C stops it)", flush=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with subprocess.Popen(command, env=os.environ | environment, cwd=project.data) as server:
         try:
@@ -60,6 +63,14 @@ def _reload_on_edits(server: "subprocess.Popen[bytes]", project: Project, port: 
                 reload = {"query": "mutation { reloadWorkspace { __typename } }"}
                 session.post(f"http://{_HOST}:{port}/graphql", json=reload, timeout=120)
                 shown = edited
+                _say_any_mistake(project)
+
+
+def _say_any_mistake(project: Project) -> None:
+    try:
+        build_graph(load_project(project.folder))
+    except BiobankError as error:
+        print(f"Error: {error}\nThe UI keeps the last graph that loaded.", file=sys.stderr)
 
 
 def _edit_times(project: Project) -> dict[str, int]:

@@ -14,6 +14,7 @@ from biobank_assets.engine.store.npz import read_record
 from biobank_assets.engine.store.partitions import Store
 from biobank_assets.engine.store.records import Check
 from biobank_assets.engine.task import Task, TaskInput
+from biobank_assets.ordering import natural_order
 from biobank_assets.storable import Storable
 from biobank_assets.tables import Table
 
@@ -60,7 +61,7 @@ class StepContext:
 
     def partitions_of(self, step: str) -> list[str]:
         """The partitions of a needed step that this step may read, in order."""
-        return sorted(self._inputs[step])
+        return sorted(self._inputs[step], key=natural_order)
 
     def outputs_of(self, step: str, partition: str | None = None) -> list[str]:
         """The outputs of a needed step that this step may read."""
@@ -127,5 +128,5 @@ class StepContext:
     def _items(self, step: str, partition: str | None) -> list[TaskInput]:
         items = self._inputs[step]
         if partition is None or "" in items:
-            return [items[key] for key in sorted(items)]
+            return [items[key] for key in sorted(items, key=natural_order)]
         return [items[partition]] if partition in items else []

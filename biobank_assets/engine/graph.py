@@ -42,6 +42,15 @@ class Graph:
             return None
         return self.partition_root(self[step.over]) or step.over
 
+    def owner(self, step: Step) -> str | None:
+        """Its cohort or study. A step that is named for its table has that of its first need."""
+        kind, name, *rest = step.name.split("/")
+        if step.study or step.is_shared:
+            return step.study
+        if rest:
+            return name if kind in ("cohorts", "studies") else None
+        return self.owner(self[step.needs[0].step]) if step.needs else None
+
     def with_ancestors(self, names: Collection[str]) -> set[str]:
         found = set(names)
         for step in reversed(list(self)):

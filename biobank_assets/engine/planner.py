@@ -7,6 +7,7 @@ from biobank_assets.engine.step import Need, Step, output_name
 from biobank_assets.engine.store.partitions import Store
 from biobank_assets.engine.store.records import Fingerprint, Record
 from biobank_assets.engine.task import State, Task, TaskInput
+from biobank_assets.ordering import natural_order
 
 
 class Planner:
@@ -21,7 +22,7 @@ class Planner:
 
     def plan(self, step: Step, *, accept_shrink: bool = False) -> list[Task]:
         records = self.store.records(step.name)
-        own = Fingerprint(code=code_version(step.compute), settings=_settings(step), inputs={})
+        own = own_fingerprint(step)
         partitions = self._partitions(step, records)
         tasks = {p: self._task(step, p, records.get(p), own) for p in partitions}
         gone = [partition for partition in records if partition not in tasks]
@@ -48,7 +49,7 @@ class Planner:
         else:
             found = list(records) or [""]
         only = next(need for need in step.needs if need.step == step.over).partitions
-        return [p for p in found if only is None or p in only or not p]
+        return sorted((p for p in found if only is None or p in only or not p), key=natural_order)
 
     def _task(self, step: Step, partition: str, record: Record | None, own: Fingerprint) -> Task:
         task = Task(step, partition, own.model_copy(update={"inputs": {}}))
@@ -121,8 +122,10 @@ class Planner:
         return is_alike and need.partitions is None
 
 
-def _settings(step: Step) -> str:
-    return digest([step.settings, [repr((t, t.columns)) for t in step.tables]])
+def own_fingerprint(step: Step) -> Fingerprint:
+    """Of a step's code and settings, without its inputs."""
+    settings = digest([step.settings, [repr((t, t.columns)) for t in step.tables]])
+    return Fingerprint(code=code_version(step.compute), settings=settings, inputs={})
 
 
 def _is_reconfigured(records: dict[str, Record], own: Fingerprint) -> bool:

@@ -60,6 +60,8 @@ class Task:
     is_copying: bool = False
     """It watches a file that is being written, which nothing may read meanwhile."""
     is_optional: bool = False
+    is_left_out: bool = False
+    """The update that planned it was not asked to compute it."""
     was_computed: bool = False
 
     @property

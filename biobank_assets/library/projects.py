@@ -1,7 +1,6 @@
 """A project's folder, from Python."""
 
 import warnings
-from functools import cache
 from pathlib import Path
 
 import polars as pl
@@ -14,7 +13,7 @@ from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.library.cohorts import Cohort
 from biobank_assets.library.models import Model
 from biobank_assets.library.progress import Progress
-from biobank_assets.project.build import Build, Launcher, writing
+from biobank_assets.project.build import Build, Work, writing
 from biobank_assets.project.loading import load_project
 from biobank_assets.project.promotion import why_stale
 from biobank_assets.warehouse import Warehouse
@@ -52,7 +51,7 @@ class OpenProject:
         """
         project = load_project(self.folder)
         with Progress() as progress, writing(project, progress, accept_shrink=force) as build:
-            build.refresh(names, cache(lambda: _launcher(build)))
+            build.refresh(names, _record)
         build.raise_failures()
         return progress.notices
 
@@ -118,7 +117,7 @@ def open_project(folder: str | Path = ".") -> OpenProject:
     return OpenProject(Path(folder).expanduser())
 
 
-def _launcher(build: Build) -> Launcher:
-    from biobank_assets.defs.launch import DagsterLauncher
+def _record(build: Build, work: Work) -> None:
+    from biobank_assets.defs.launch import record_run
 
-    return DagsterLauncher(build)
+    record_run(build, work)

@@ -1,8 +1,9 @@
 """Brings a project up to date. The command line, the sensor and the schedule all come here."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Protocol
+from dataclasses import dataclass, field
+from itertools import chain
 
 import polars as pl
 from filelock import FileLock, Timeout
@@ -23,15 +24,24 @@ from biobank_assets.project.cleaning import Cleaner
 from biobank_assets.warehouse import Warehouse
 from biobank_assets.warehouse.publication import Publication
 
+Work = Iterator[list[Task]]
+"""An update that proceeds as it is iterated. It pauses before each stage, and gives the tasks that
+it will compute next: none, if it will publish or write the report."""
 
-class Launcher(Protocol):
-    """Calls back the run's methods of the same names, as Dagster does from its assets."""
 
-    def materialise(self, steps: Sequence[Step]) -> None: ...
+@dataclass(frozen=True)
+class Choice:
+    """What an update is to compute."""
 
-    def publish(self) -> None: ...
+    steps: Collection[str]
+    partitions: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """Of these steps, only the given partitions."""
+    forced: Collection[str] = ()
+    """These steps are computed even if they are current."""
 
-    def write_report(self) -> None: ...
+    def __contains__(self, task: Task) -> bool:
+        only = self.partitions.get(task.step.name)
+        return task.step.name in self.steps and (only is None or task.partition in only)
 
 
 class Build:
@@ -50,6 +60,7 @@ class Build:
         self.pins = Pins(project.data)
         self.planner = Planner(self.graph, self.store)
         self._executor = TaskRunner(project, self.store, self.observer, accept_shrink)
+        self.has_published = False
 
     @property
     def tasks(self) -> list[Task]:
@@ -57,12 +68,13 @@ class Build:
 
     @property
     def failures(self) -> list[Task]:
-        return [task for task in self.tasks if task.state is State.FAILED]
+        """Less the earlier ones that an update has left out, and so not tried again."""
+        return [t for t in self.tasks if t.state is State.FAILED and not t.is_left_out]
 
     @property
     def behind(self) -> list[str]:
         """The cohorts and studies that have work due."""
-        due = {self._owner(task.step) for task in self.tasks if task.is_due}
+        due = {self.graph.owner(task.step) for task in self.tasks if task.is_due}
         config = self.project.config
         return [name for name in (*config.cohorts, *config.studies) if name in due]
 
@@ -95,7 +107,7 @@ class Build:
     def own_steps(self, names: Sequence[str]) -> set[str]:
         """The steps of the named cohorts and studies, their own tables included."""
         self.check_names(names)
-        return {step.name for step in self.graph if self._owner(step) in names}
+        return {step.name for step in self.graph if self.graph.owner(step) in names}
 
     def select(self, names: Sequence[str]) -> set[str]:
         """Every step, or else the named ones' steps, all that they need, and the shared tables."""
@@ -104,69 +116,58 @@ class Build:
         shared = {step.name for step in self.graph if step.is_shared}
         return self.graph.with_ancestors(self.own_steps(names)) | shared
 
-    def preview(self, *, watch: Callable[[Step], bool] = lambda step: True) -> None:
+    def preview(
+        self, *, watch: Callable[[Step], bool] = lambda step: True, looks_ahead: bool = True
+    ) -> None:
         """Plans every task, and changes nothing. Only the chosen watchers look for news.
 
-        A task that failed on the inputs that it has now shows as failed, not as due.
+        A task that failed on the inputs that it has now shows as failed, not as due. If it
+        `looks_ahead`, a step that goes on with stale inputs still waits for those that are due.
         """
         for step in self.graph:
             tasks = self.planner.plan(step, accept_shrink=self._executor.accept_shrink)
             if step.is_watcher and watch(step):
                 self._executor.watch(tasks[0], is_preview=True)
                 continue
-            # A step that goes on whatever has failed still comes after all that is due.
-            needed = (self.planner.tasks[need.step] for need in step.needs if need.keeps_stale)
+            needed = (self.planner.tasks[n.step] for n in step.needs if n.keeps_stale)
             awaited = next((t for found in needed for t in found.values() if t.is_due), None)
             for task in tasks:
-                if awaited and task.state in (State.CURRENT, State.STALE):
+                if looks_ahead and awaited and task.state in (State.CURRENT, State.STALE):
                     task.mark(State.WAITING, f"{awaited.name} may change")
-                failure = self.store.failure(step.name, "") if step.is_watcher else task.failure
-                if failure:
-                    task.fail(failure)
+                self._recall_failure(task)
 
     def preview_model(self, study: str) -> None:
         """A preview that looks only at the local files behind a study's model."""
         needed = self.graph.with_ancestors([model_step(study)])
         self.preview(watch=lambda step: step.name in needed and not step.asks_service)
 
-    def refresh(self, names: Sequence[str], launcher: Callable[[], Launcher] | None = None) -> bool:
+    def refresh(
+        self, names: Sequence[str], record: Callable[["Build", Work], None] | None = None
+    ) -> bool:
         """Updates the named cohorts and studies, or all, then publishes if anything has changed.
 
-        The launcher is asked for only once there is work. Returns whether it published.
+        `record` is called only if there is work, and must do it. Returns whether it published.
         """
-        self.update(self.select(names), launcher)
-        is_due = self.publication.is_due()
-        if is_due:
-            (launcher() if launcher else self).publish()
+        work = self.refreshing(Choice(self.select(names)))
+        for stage in work:
+            if record:
+                record(self, chain([stage], work))
+        return self.has_published
+
+    def refreshing(self, choice: Choice) -> Work:
+        """The caller must be `writing`."""
+        yield from self._updating(choice)
+        if self.publication.is_due():
+            yield []
+            self.publish()
         if self.is_report_due:
-            (launcher() if launcher else self).write_report()
-        return is_due
+            yield []
+            self.write_report()
 
-    def update(self, selected: set[str], launcher: Callable[[], Launcher] | None = None) -> None:
+    def update(self, selected: set[str]) -> None:
         """Computes what is due among the selected steps. The caller must be `writing`."""
-        cleaner = Cleaner(self.planner, self.pins, self.observer)
-        for level in self.graph.levels:
-            for step in level:
-                self.planner.plan(step, accept_shrink=self._executor.accept_shrink)
-            chosen = [step for step in level if step.name in selected]
-            for step in chosen:
-                if step.is_watcher:
-                    self._executor.watch(self.planner.tasks[step.name][""])
-            if due := [step for step in chosen if self.pending(step)]:
-                (launcher() if launcher else self).materialise(due)
-            for step in level:
-                cleaner.after_step(step)
-        cleaner.after_all()
-
-    def pending(self, step: Step) -> list[Task]:
-        """The partitions that are due, or that this run has computed."""
-        tasks = self.planner.tasks[step.name].values()
-        return [task for task in tasks if task.state is State.STALE or task.was_computed]
-
-    def materialise(self, steps: Sequence[Step]) -> None:
-        for step in steps:
-            if due := [task for task in self.pending(step) if task.state is State.STALE]:
-                self._executor.compute(due)
+        for _ in self._updating(Choice(selected)):
+            pass
 
     def publish(self) -> None:
         if lost := [task for task in self.tasks if task.damage]:
@@ -182,20 +183,45 @@ class Build:
             for checksum in pl.read_parquet(path, glob=False).to_series()
         ]
         self.publication.publish(set(checksums), self.observer)
+        self.has_published = True
 
     def write_report(self) -> None:
         from biobank_assets.project.reporting import write_report
 
         write_report(self.project, self.project.report)
 
-    def _owner(self, step: Step) -> str | None:
-        """A step that is named for its table belongs where the first step that it needs does."""
-        kind, name, *rest = step.name.split("/")
-        if step.study or step.is_shared:
-            return step.study
-        if rest:
-            return name if kind in ("cohorts", "studies") else None
-        return self._owner(self.graph[step.needs[0].step]) if step.needs else None
+    def _updating(self, choice: Choice) -> Work:
+        cleaner = Cleaner(self.planner, self.pins, self.observer)
+        for level in self.graph.levels:
+            due = [self._due(step, choice) for step in level]
+            planned = (task for step in level for task in self.planner.tasks[step.name].values())
+            if any(due) or any(task.was_computed for task in planned):
+                yield list(chain(*due))
+            for tasks in filter(None, due):
+                self._executor.compute(tasks)
+            for step in level:
+                cleaner.after_step(step)
+        cleaner.after_all()
+
+    def _due(self, step: Step, choice: Choice) -> list[Task]:
+        """Plans a step, and returns the chosen tasks that need computing. A watcher runs here."""
+        tasks = self.planner.plan(step, accept_shrink=self._executor.accept_shrink)
+        for task in tasks:
+            if task not in choice:
+                task.is_left_out = True
+                self._recall_failure(task)
+            elif step.is_watcher:
+                self._executor.watch(task)
+            elif step.name in choice.forced and task.state is State.CURRENT:
+                task.causes = ["it was asked for"]
+                task.mark(State.STALE, task.causes[0])
+        return [task for task in tasks if task.state is State.STALE and not task.is_left_out]
+
+    def _recall_failure(self, task: Task) -> None:
+        """A task that is not tried again has failed, if it did on the inputs that it has now."""
+        step = task.step
+        if failure := self.store.failure(step.name, "") if step.is_watcher else task.failure:
+            task.fail(failure)
 
 
 @contextmanager

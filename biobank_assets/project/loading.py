@@ -25,12 +25,17 @@ def load_project(folder: Path) -> Project:
         raise BiobankError(f"There is no folder {folder}. `biobank init` starts a project.")
     path = folder / FILE_NAME
     if path.exists():
-        document = read_document(str(path), path.read_bytes())
-        return Project(folder.absolute(), configuration(document))
+        return read_project(folder, path.read_bytes())
     for other in folder.iterdir():
         if other.name.lower() in (FILE_NAME, "biobank.yml", f"{FILE_NAME}.txt"):
             raise BiobankError(f"{other} is not read. Name it {FILE_NAME}.")
     return Project(folder.absolute(), configuration(Document("built in", _built_in())))
+
+
+def read_project(folder: Path, settings: bytes) -> Project:
+    """The project that a folder would be, if this were its biobank.yaml."""
+    document = read_document(str(folder / FILE_NAME), settings)
+    return Project(folder.absolute(), configuration(document))
 
 
 def _built_in() -> dict[str, Any]:

@@ -1,40 +1,16 @@
-"""What command-line runs leave in Dagster's history, and runs that are launched in the UI."""
+"""What command-line runs leave in Dagster's history."""
 
 import dagster as dg
 import pytest
-from typer.testing import CliRunner
 
-from biobank_assets.cli import app
-from biobank_assets.defs.definitions import build_definitions
-from biobank_assets.defs.instance import open_instance
-from biobank_assets.defs.naming import asset_key, partition_key, partition_name
+from biobank_assets.defs.instance import dagster_home, open_instance
+from biobank_assets.defs.naming import partition_key, partition_name
 from biobank_assets.project.loading import load_project
-from biobank_assets.warehouse import Warehouse
 from biobank_assets_tests.conftest import write_config
-from biobank_assets_tests.toy import MODEL, ROWS, SUMS, UNLUCKY, write_release
+from biobank_assets_tests.defs.history import biobank, check_passed, latest_metadata, statuses
+from biobank_assets_tests.toy import EVENTS, ROWS, SUMS, UNLUCKY, write_release
 
 ODD_NAME = "heart, [acute] | 50%...\n"
-
-
-def biobank(project, *arguments):
-    return CliRunner().invoke(app, [*arguments, "-p", str(project)], catch_exceptions=False)
-
-
-def latest_metadata(instance, step):
-    event = instance.get_latest_materialization_event(asset_key(step))
-    return {name: entry.value for name, entry in event.asset_materialization.metadata.items()}
-
-
-def statuses(project, instance, step):
-    asset = build_definitions(load_project(project)).resolve_assets_def(asset_key(step))
-    keys = instance.get_dynamic_partitions(asset.partitions_def.name)
-    found = instance.get_status_by_partition(asset.key, keys, asset.partitions_def)
-    return {partition_name(key): status.value for key, status in found.items()}
-
-
-def check_passed(instance, step, name):
-    key = dg.AssetCheckKey(asset_key(step), name)
-    return instance.get_latest_asset_check_evaluation_record(key).evaluation.passed
 
 
 def test_a_run_leaves_history_metadata_and_checks(toy_project):
@@ -42,7 +18,7 @@ def test_a_run_leaves_history_metadata_and_checks(toy_project):
     assert biobank(toy_project, "run").exit_code == 0
     with open_instance(load_project(toy_project)) as instance:
         assert not instance.telemetry_enabled
-        assert {run.status for run in instance.get_runs()} == {dg.DagsterRunStatus.SUCCESS}
+        assert [run.status for run in instance.get_runs()] == [dg.DagsterRunStatus.SUCCESS]
         assert statuses(toy_project, instance, SUMS) == dict.fromkeys(
             ["asthma", "gout", ODD_NAME], "MATERIALIZED"
         )
@@ -50,6 +26,9 @@ def test_a_run_leaves_history_metadata_and_checks(toy_project):
         assert metadata["dagster/row_count"] == 3
         assert metadata["preview"].records[0].data["total"] == "8"
         assert check_passed(instance, ROWS, "toy_rows_schema")
+        metadata = latest_metadata(instance, ROWS)
+        assert (metadata["dagster/row_count"], metadata["dagster/partition_row_count"]) == (6, 1)
+        assert "holds no table" in latest_metadata(instance, EVENTS)["preview"]
 
         runs = instance.get_runs_count()
         assert "Everything is up to date" in biobank(toy_project, "run").output
@@ -83,36 +62,39 @@ def test_previews_show_a_users_participants_only_on_request(toy_project, is_aske
     write_config(toy_project, {"cohorts": {"toy": cohort}, "ui": {"preview_people": is_asked}})
     biobank(toy_project, "run")
     with open_instance(load_project(toy_project)) as instance:
-        assert ("preview" in latest_metadata(instance, ROWS)) == is_asked
+        preview = latest_metadata(instance, ROWS)["preview"]
+    assert preview.records if is_asked else "`ui.preview_people: true`" in preview
 
 
-def test_an_asset_can_be_materialised_from_the_ui(toy_project):
-    definitions = build_definitions(load_project(toy_project))
-    dg.Definitions.validate_loadable(definitions)
-    job = definitions.resolve_implicit_global_asset_job_def()
-    assert job.execute_in_process(asset_selection=[asset_key(MODEL)]).success
-    assert job.execute_in_process(asset_selection=[asset_key("warehouse")]).success
-    with Warehouse(toy_project / "data").connect() as connection:
-        assert connection.sql("SELECT sum(total) FROM toy.sums").fetchall() == [(15,)]
-
-
-def test_the_sensor_asks_once_for_each_change(toy_project):
-    definitions = build_definitions(load_project(toy_project))
-    sensor = definitions.resolve_sensor_def("local_changes")
+def test_a_restored_file_turns_its_asset_green_without_computing_it(toy_project):
+    biobank(toy_project, "run")
+    path = toy_project / "exports/b.csv"
+    good = path.read_text()
     with open_instance(load_project(toy_project)) as instance:
-        context = dg.build_sensor_context(instance)
+        path.write_text(good.replace("disease", "desease"))
+        biobank(toy_project, "run")
+        assert statuses(toy_project, instance, ROWS) == {"a": "MATERIALIZED", "b": "FAILED"}
+        path.write_text(good)
+        biobank(toy_project, "run")
+        assert statuses(toy_project, instance, ROWS) == dict.fromkeys("ab", "MATERIALIZED")
+        assert instance.get_runs()[0].tags["biobank/cause"] == "b.csv changed"
 
-        def is_asked():
-            return isinstance(sensor(context), dg.RunRequest)
 
-        def refresh():
-            job = definitions.resolve_job_def("refresh")
-            return job.execute_in_process(instance=instance, raise_on_error=False).success
+def test_a_removed_release_leaves_the_row_count(toy_project):
+    write_release(toy_project, "0", [("p0", "gout", 1)])
+    biobank(toy_project, "run")
+    (toy_project / "exports/0.csv").unlink()
+    biobank(toy_project, "run")
+    with open_instance(load_project(toy_project)) as instance:
+        assert latest_metadata(instance, ROWS)["dagster/row_count"] == 5
 
-        assert [is_asked(), is_asked(), refresh(), is_asked()] == [True, False, True, False]
-        write_release(toy_project, "c", [("p6", "gout", UNLUCKY)])
-        assert [is_asked(), refresh(), is_asked()] == [True, False, False]
-        assert context.cursor == ""
+
+def test_an_earlier_instance_gains_new_settings_and_keeps_the_users(toy_project):
+    settings = dagster_home(load_project(toy_project)) / "dagster.yaml"
+    settings.write_text("telemetry: {enabled: false}\nrun_queue: {dequeue_interval_seconds: 9}\n")
+    dagster_home(load_project(toy_project))
+    assert "python_log_level" in settings.read_text()
+    assert "dequeue_interval_seconds: 9" in settings.read_text()
 
 
 def test_partition_keys_give_back_their_names():
