@@ -31,10 +31,7 @@ def run(
 
     project, observer = load_project(folder), TerminalObserver()
     if dry_run:
-        preview = Build(project, observer, accept_shrink=force)
-        selected = preview.select(names or [])
-        preview.preview(watch=lambda step: step.name in selected)
-        summary.print_plan(preview, selected)
+        _dry_run(Build(project, observer, accept_shrink=force), names or [])
         return
     with observer, writing(project, observer, accept_shrink=force) as update:
         try:
@@ -43,6 +40,20 @@ def run(
             summary.print_failures(update)
     summary.print_outcome(update, folder, was_published)
     if update.failures:
+        raise typer.Exit(1)
+
+
+def _dry_run(preview: "Build", names: list[str]) -> None:
+    from biobank_assets.cli.summary import print_plan
+    from biobank_assets.project.names import wrong_names
+    from biobank_assets.project.terminal import err
+
+    selected = preview.select(names)
+    preview.preview(watch=lambda step: step.name in selected)
+    print_plan(preview, selected)
+    if mistakes := wrong_names(preview, selected):
+        for study, message in mistakes.items():
+            err.print(f"Would fail: {study}: {message}", style="red")
         raise typer.Exit(1)
 
 

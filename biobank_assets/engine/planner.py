@@ -124,8 +124,11 @@ class Planner:
 
 def own_fingerprint(step: Step) -> Fingerprint:
     """Of a step's code and settings, without its inputs."""
-    settings = digest([step.settings, [repr((t, t.columns)) for t in step.tables]])
-    return Fingerprint(code=code_version(step.compute), settings=settings, inputs={})
+    return Fingerprint(code=code_version(step.compute), settings=_settings(step), inputs={})
+
+
+def _settings(step: Step) -> str:
+    return digest([step.settings, [repr((t, t.columns)) for t in step.tables]])
 
 
 def _is_reconfigured(records: dict[str, Record], own: Fingerprint) -> bool:

@@ -117,7 +117,7 @@ class User:
                     self.kills += 1
 
     def settle(self, sensor="local_changes"):
-        """Waits until a sensor has seen all that happened and found nothing to do, then compares."""
+        """Waits until a sensor has seen all that happened and let it be, then compares."""
         since = time.time()
 
         def has_settled():
