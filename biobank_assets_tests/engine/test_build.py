@@ -222,7 +222,7 @@ def test_a_moved_or_copied_project_is_still_current(toy_project, build, tmp_path
 
 def test_a_newer_store_is_refused(toy_project, build):
     build(toy_project)
-    (toy_project / "data/store/format").write_text("2")
+    (toy_project / "data/store/format").write_text("99")
     with pytest.raises(BiobankError, match="newer than this version reads"):
         build(toy_project)
 
