@@ -35,7 +35,8 @@ def simulated(people: int, inputs: int) -> tuple[AtRiskSamples, np.ndarray]:
     values = rng.standard_normal((people, inputs))
     event, death = (0.008 * np.exp(values @ rng.normal(0, inputs**-0.5, (inputs, 2)))).T
     latent = np.stack([rng.uniform(1, 20, people), *rng.exponential(1 / np.stack([event, death]))])
-    course = EventTimes(np.ceil(12 * latent.min(0)) / 12, latent.argmin(0), np.arange(people))
+    years, person = np.ceil(12 * latent.min(0)) / 12, np.arange(people)
+    course = EventTimes(years, latent.argmin(0), person, np.ones(people), person)
     truth = (event / (event + death))[:, None] * -np.expm1(-np.outer(event + death, HORIZONS))
     rows = pl.DataFrame({"person_id": course.person})
     return AtRiskSamples(rows, course, pl.DataFrame(values), ()), truth
@@ -46,7 +47,7 @@ def fit(training: AtRiskSamples, held_out: AtRiskSamples) -> np.ndarray:
 
 
 def fit_peer(training: AtRiskSamples, held_out: AtRiskSamples) -> np.ndarray:
-    course, grid = training.course.until(HORIZONS[-1]), time_grid(HORIZONS)
+    course, grid = training.times.until(HORIZONS[-1]), time_grid(HORIZONS)
     ratios, baselines = [], []
     for cause in (EVENT, COMPETING):
         outcome = Surv.from_arrays(course.cause == cause, course.years)
@@ -88,7 +89,7 @@ def main() -> None:
     for name, (fitter, resampler, scale) in sides.items():
         with threadpool_limits(1):
             fitting, risks = timed(fitter, samples[training], samples[held_out])
-            resampling = scale * timed(resampler, samples.course[held_out], risks)[0]
+            resampling = scale * timed(resampler, samples.times[held_out], risks)[0]
         error = np.abs(risks - truth[held_out]).mean()
         print(f"{name:16} fit {fitting:6.1f} s   intervals {resampling:6.2f} s   error {error:.4f}")
         totals.append(fitting + resampling)

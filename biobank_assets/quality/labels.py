@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from biobank_assets.cohort import Cohort
+from biobank_assets.cohort import Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW
-from biobank_assets.quality.tables import LABELS
+from biobank_assets.quality.tables import LABELS, OUTCOMES
 from biobank_assets.stats.preprocess import MAX_CATEGORIES, is_gap
 
 _SAME_DAY_YEARS = 1 / 365
@@ -23,6 +23,18 @@ def count_labels(release: Cohort) -> pl.DataFrame:
         if samples or value
     ]
     return LABELS.from_rows(rows).drop("cohort", "release")
+
+
+def describe_outcomes(counts: pl.DataFrame, info: CohortInfo) -> pl.DataFrame:
+    """From the rows of `reliability.labels`, and without the cohort's name."""
+    prevalent = counts.filter(kind="outcome", value="prevalent").group_by("name")
+    return OUTCOMES.from_rows(
+        facts.model_dump()
+        | {"disease": name, "prevalent": samples}
+        | {"history": ", ".join(facts.history) or None}
+        for name, samples in prevalent.agg(pl.sum("samples")).sort("name").rows()
+        for facts in [info.facts(name)]
+    )
 
 
 def odd_outcomes(release: Cohort) -> list[str]:

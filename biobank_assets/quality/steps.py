@@ -13,7 +13,7 @@ from biobank_assets.quality.columns import describe
 from biobank_assets.quality.drift import drift
 from biobank_assets.quality.findings import across_releases, of_a_release
 from biobank_assets.quality.grades import grade
-from biobank_assets.quality.labels import count_labels
+from biobank_assets.quality.labels import count_labels, describe_outcomes
 from biobank_assets.quality.tables import CHECKS, COLUMNS, DRIFT, INPUTS, LABELS, MISSINGNESS
 from biobank_assets.quality.violations import violations
 
@@ -36,7 +36,7 @@ def steps(name: str) -> Iterator[Step]:
         "Drift between releases, and a grade for each column as an input.",
         partial(_grade, name, reviewed),
         needs=(Need(reviewed), Need(cohort_step(name), ("samples", "info"))),
-        tables=(DRIFT, INPUTS, CHECKS),
+        tables=(DRIFT, INPUTS, tables.OUTCOMES, CHECKS),
         checks=tables.CHECKS_ACROSS_RELEASES,
     )
 
@@ -64,6 +64,7 @@ def _grade(name: str, reviewed: str, context: StepContext) -> Outputs:
     moves = drift(inputs, context.frame(reviewed, "shares"))
     frames = {
         DRIFT: moves,
+        tables.OUTCOMES: describe_outcomes(context.frame(reviewed, LABELS), info),
         INPUTS: grade(columns, context.frame(reviewed, MISSINGNESS), moves, info),
         CHECKS: _checked(
             context, across_releases(columns, context.frame(reviewed, LABELS), moves, info)

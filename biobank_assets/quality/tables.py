@@ -74,6 +74,18 @@ LABELS = declare(
     flag("is_unvalidated", "Whether the label is only a heuristic proxy."),
     key=("cohort", "release", "kind", "name", "value"),
 )
+OUTCOMES = declare(
+    "reliability.outcomes",
+    "One row says what an outcome of a cohort is, and who is not at risk of it.",
+    COHORT,
+    DISEASE,
+    text("label", "What sentences call it."),
+    flag("is_death", "Whether it is a death, and not the onset of a disease."),
+    count("prevalent", "Samples that had it already, which every study of it excludes."),
+    text("history", "The columns that `exclude_history: true` reads.", nullable=True),
+    text("at_risk", "Who alone is followed for it, such as `men`.", nullable=True),
+    key=("cohort", "disease"),
+)
 DRIFT = declare(
     "reliability.drift",
     "One row compares a column with the last release before it that measured it.",

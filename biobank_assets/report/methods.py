@@ -1,8 +1,8 @@
-"""A methods paragraph for each study, made from the project's settings."""
+"""A methods paragraph for each study, from its settings and from what its cohort records."""
 
 from collections.abc import Iterator
 
-from biobank_assets.report.results import PublishedResults
+from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Section
 from biobank_assets.report.wording import in_full
 from biobank_assets.settings.study import Study
@@ -26,8 +26,53 @@ def _people(results: PublishedResults, name: str, study: Study) -> Iterator[str]
         yield f"The covariates were {in_full(study.covariates) or 'none'}."
 
 
-def endpoint_methods(study: Study) -> Iterator[str]:
-    rules = study.endpoint_rules
-    early = f"people whose follow-up ended within {rules.exclude_days:g} days"
-    cap = f", and follow-up was capped at {rules.cap_years:g} years" if rules.cap_years else ""
-    yield f"Prevalent cases {f'and {early} ' if rules.exclude_days else ''}were excluded{cap}."
+def endpoint_methods(study: Study, results: PublishedResults | None = None) -> Iterator[str]:
+    """What the outcomes are, and who was not at risk."""
+    rules, outcomes = study.endpoint_rules, _outcomes(results, study) if results else []
+    history = rules.exclude_history
+    if not isinstance(history, dict):
+        history = {r["disease"]: r["history"] for r in outcomes if history and r["history"]}
+    if deaths := [row for row in outcomes if row["is_death"]]:
+        which = "Every outcome was a death" if deaths == outcomes else "These outcomes were deaths"
+        yield f"{which}: {_labels(deaths)}."
+    if prevalent := [row for row in outcomes if row["prevalent"]]:
+        which = "" if prevalent == outcomes else f" for {_labels(prevalent)}"
+        yield f"Prevalent cases were excluded{which}."
+    by_history = [row for row in outcomes if row["disease"] in history]
+    for row in by_history:
+        yield (
+            f"For {row['label']}, people with a history of the disease were excluded "
+            f"({history[row['disease']]})."
+        )
+    if outcomes and not prevalent and not by_history:
+        yield "Nobody was excluded for having a disease at baseline."
+    for who in dict.fromkeys(row["at_risk"] for row in outcomes if row["at_risk"]):
+        yield f"Only {who} were at risk of {_labels([r for r in outcomes if r['at_risk'] == who])}."
+    if rules.exclude_days:
+        yield f"People whose follow-up ended within {rules.exclude_days:g} days were excluded."
+    if rules.cap_years:
+        yield f"Follow-up was capped at {rules.cap_years:g} years."
+
+
+def outcome_labels(results: PublishedResults, study: str) -> dict[str, str]:
+    """What sentences call each outcome, such as `Death from cancer` for `cancer`."""
+    outcomes = _outcomes(results, results.project.config.studies[study])
+    return _Labels({row["disease"]: row["label"] for row in outcomes})
+
+
+class _Labels(dict[str, str]):
+    def __missing__(self, name: str) -> str:
+        return name
+
+
+def _outcomes(results: PublishedResults, study: Study) -> list[Row]:
+    return [
+        row
+        for row in results.rows("FROM reliability.outcomes ORDER BY disease")
+        if row["cohort"] == study.cohort_names[-1]
+        and (study.outcomes is None or row["disease"] in study.outcomes)
+    ]
+
+
+def _labels(outcomes: list[Row]) -> str:
+    return in_full([row["label"] for row in outcomes])

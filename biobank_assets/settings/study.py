@@ -30,6 +30,8 @@ class Study(Settings):
     """The settings that name cohorts: first the one that trains, last the one with outcomes."""
     column_fields: ClassVar[tuple[str, ...]] = ("covariates", "inputs")
     """The settings that name modalities or columns, for a dry run to check."""
+    validated_by: ClassVar[str | None] = None
+    """The study's step whose output `validation` is a `Validation` for its model's card."""
 
     if TYPE_CHECKING:
         kind: str

@@ -37,6 +37,8 @@ class ModelCard(Storable):
     inputs: tuple[Input, ...]
     libraries: Libraries = ()
     """New people's counts become counts per million of these, before the model reads them."""
+    weight: str | None = None
+    """The sampling weight under which its output describes the population, if any."""
     training_rows: int
     seed: int
     data_fingerprint: str
@@ -48,6 +50,14 @@ class ModelCard(Storable):
     """Of the libraries at the time of training."""
     is_smoke: bool = False
     """Training was cut short on purpose, so the model must not be served."""
+
+
+class Validation(Storable):
+    """How a model has done since training. It goes first on the card, and changes no model."""
+
+    metrics: dict[str, float] = {}
+    failure: str = ""
+    """A sentence, if it has failed somewhere."""
 
 
 class StudyModel(Storable):

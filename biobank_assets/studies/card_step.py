@@ -9,7 +9,7 @@ from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
 from biobank_assets.engine.store.pins import MANIFEST, MODEL, manifest_step, model_step
 from biobank_assets.settings.study import Study
 from biobank_assets.storable import Storable
-from biobank_assets.studies.card import ModelCard
+from biobank_assets.studies.card import ModelCard, Validation
 from biobank_assets.studies.manifest import Manifest
 from biobank_assets.studies.tables import MODELS
 
@@ -25,13 +25,15 @@ def card_step(project: Project, name: str, study: Study) -> Step:
     named = (project.config.cohorts[cohort] for cohort in dict.fromkeys(study.cohort_names))
     cohorts = tuple(cohort.for_reading_people() for cohort in named)
     facts = project.is_simulated(name), study.training_where, cohorts
+    validator = study.validated_by and f"studies/{name}/{study.validated_by}"
     return Step(
         manifest_step(name),
         "The model's manifest, and its model card.",
-        partial(_describe, name, study.cohort_names[0], *facts),
+        partial(_describe, name, study.cohort_names[0], validator, *facts),
         needs=(
             Need(model_step(name), (MODEL,)),
             Need(cohort_step(study.cohort_names[0]), ("info",)),
+            *([Need(validator, ("validation",))] if validator else []),
         ),
         settings=facts,
         tables=(MODELS,),
@@ -41,12 +43,16 @@ def card_step(project: Project, name: str, study: Study) -> Step:
 def _describe(
     study: str,
     cohort: str,
+    validator: str | None,
     is_simulated: bool,
     where: str | None,
     cohorts: tuple[str, ...],
     context: StepContext,
 ) -> Outputs:
     card = context.model(model_step(study), _Carded).card
+    since = context.model(validator, Validation, "validation") if validator else Validation()
+    summary = f"{since.failure} {card.summary}".lstrip()
+    card = card.model_copy(update={"summary": summary, "metrics": since.metrics | card.metrics})
     info = read_info(context, cohort)
     inputs = {item.name for item in card.inputs}
     manifest = Manifest(
@@ -56,8 +62,9 @@ def _describe(
         top_codes={name: code for name, code in info.top_codes.items() if name in inputs},
         where=where,
         is_simulated=is_simulated,
-        is_enriched=info.is_enriched,
+        is_enriched=info.is_enriched and card.weight is None,
         cohorts=cohorts,
+        failure=since.failure,
     )
     row = card.model_dump() | {
         "limits": [*card.limits],

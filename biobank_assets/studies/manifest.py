@@ -25,6 +25,8 @@ class Manifest(Storable):
     cohorts: tuple[str, ...]
     """The settings of the study's cohorts, as JSON. New people are read with these, so that a
     later change of units in the project does not reach a model that was trained without it."""
+    failure: str = ""
+    """Where the model is known to have failed."""
 
     @property
     def asked(self) -> list[Input]:
@@ -39,7 +41,8 @@ class Manifest(Storable):
         """What goes with every answer."""
         simulated = " The model was trained on simulated data." * self.is_simulated
         enriched = " Cases were oversampled, so it describes no population." * self.is_enriched
-        return f"{_CLAIMS[self.card.claim]} For research only.{simulated}{enriched}"
+        claim = f"{_CLAIMS[self.card.claim]} For research only.{simulated}{enriched}"
+        return f"{self.failure} {claim}".lstrip()
 
     def as_markdown(self) -> str:
         card, where = self.card, f" where {self.where}" if self.where else ""
@@ -47,6 +50,7 @@ class Manifest(Storable):
             "Kind": card.kind,
             "Method": card.method,
             "Trained on": f"{card.training_rows:,} samples of {card.cohort}{where}",
+            "Sampling weight": card.weight or "none",
             "Data fingerprint": card.data_fingerprint[:16],
             "Seed": str(card.seed),
             "Libraries": ", ".join(f"{name} {number}" for name, number in card.versions.items()),
@@ -62,7 +66,8 @@ class Manifest(Storable):
             "Limits": [*smoke, *card.limits],
             "Inputs": [f"{item.name}: {expected_values(item)}" for item in self.asked],
         }
-        lines = [f"# Model card: {self.study}", "", _plain(card.summary), "", self.statement]
+        claim = self.statement.removeprefix(self.failure).lstrip()  # the summary has the failure
+        lines = [f"# Model card: {self.study}", "", _plain(card.summary), "", claim]
         for title, items in sections.items():
             lines += ["", f"## {title}", "", *(f"- {_plain(i)}" for i in items)] if items else []
         return "\n".join(lines) + "\n"

@@ -12,6 +12,24 @@ from biobank_assets.cohort.guard import model_inputs
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats.preprocess import has_enough_inputs
 
+NO_POPULATION = "cases were oversampled, and the cohort has no `weight` to undo that"
+
+
+def sampling(people: Cohort) -> tuple[str | None, pl.DataFrame]:
+    """The name of the cohort's sampling weight, and each sample's `weight` and `cluster`.
+
+    Without one, everyone weighs 1. So it is in a survey of nested subsamples, such as NHANES: it
+    samples on what models read, not on outcomes, and a model keeps people of every subsample.
+    """
+    design = people.info.design
+    if design is None or len(design.weights) > 1:
+        return None, people.samples.select(weight=1.0, cluster="person_id")
+    drawn = people.select("design").select(
+        weight=pl.selectors.by_name(design.default_weight),
+        cluster=pl.concat_str("stratum", "psu", separator="/"),
+    )
+    return design.default_weight if design.is_weighted else None, drawn
+
 
 @dataclass(frozen=True)
 class Selection:

@@ -158,9 +158,9 @@ def test_the_marks_of_a_cohort_reach_the_scores_and_outdate_a_pin(
     assert "simulated data" in statement and "oversampled" in statement
     card = built.sql("SELECT card FROM meta.models WHERE study = 'future'").item()
     assert "samples of clinic where age >= 45" in card
-    assert "No risk is given for death at 0.1 years: too few events" in card
+    assert "No risk is given for death at 0.1 years: cases were oversampled" in card
     for table in "calibration", "incidence", "predictions":
-        assert built.sql(f"SELECT bool_and(is_enriched) FROM risk.{table}").item()
+        assert built.sql(f"FROM risk.{table}").is_empty()
 
 
 def test_a_removed_studys_pin_is_not_served_and_goes_when_the_study_does(

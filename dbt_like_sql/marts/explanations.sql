@@ -1,6 +1,7 @@
 -- One row is a lead to follow: a disease, one of the analytes that its model leans on most, and one
--- of that analyte's five most enriched traits, with the genes that join them. Diseases whose
--- prediction improves come first.
+-- of that analyte's five most enriched traits, with the genes that join them. The enrichment has
+-- q < 0.05, and other analytes do not cancel the coefficient. Diseases whose prediction improves
+-- come first.
 -- key: study, disease, method, analyte, evidence, term
 WITH chains AS (
     SELECT
@@ -36,7 +37,7 @@ FROM explaining.influence AS influence
 JOIN chains USING (study, analyte)
 JOIN genetics.traits AS traits USING (study, analyte, evidence, term)
 LEFT JOIN marts.verdicts AS verdicts USING (study, disease, method)
-WHERE influence.is_influential
+WHERE influence.is_influential AND traits.q_value < 0.05
 ORDER BY
     influence.study, verdicts.verdict = 'improves' DESC, verdicts.gain DESC, influence.disease,
     influence.method, influence.rank, chains.evidence, chains.trait_rank

@@ -52,6 +52,7 @@ class Classifier(StudyModel):
             cohort=study.cohort,
             inputs=describe_inputs(samples.inputs, samples.layout.units),
             libraries=samples.layout.libraries,
+            weight=samples.layout.weight,
             training_rows=len(samples),
             seed=study.seed,
             metrics={t: held_out[k] for k, t in _CARD_METRICS.items() if held_out[k] is not None},
@@ -132,13 +133,14 @@ class Classifier(StudyModel):
 
 def _limits(samples: LabelledSamples, study: ClassifyStudy, ensemble: Ensemble) -> tuple[str, ...]:
     layout = samples.layout
-    sizes = zip(layout.classes, np.bincount(samples.target), strict=True)
+    sizes = zip(layout.classes, np.bincount(samples.target, samples.weights), strict=True)
     mix = ", ".join(f"{name} {size / len(samples):.0%}" for name, size in sizes)
+    weighted = f"weighted by {layout.weight}" if layout.weight else "without survey weights"
     limits = {
         "It describes the state at the time of the sample: it is neither a diagnosis nor a risk of "
         "future disease.": True,
-        f"Its probabilities hold for the training mix of classes ({mix}), without survey weights, "
-        "and it gives every sample one of those classes.": True,
+        f"Its probabilities hold for the training mix of classes ({mix}), {weighted}, and it gives "
+        "every sample one of those classes.": True,
         "The predicted class is chosen to maximise kappa, so a rare class can be given although "
         "another is more probable.": ensemble.handicaps.any(),
         "The held-out figures come from random splits of one cohort. Another site or batch will "

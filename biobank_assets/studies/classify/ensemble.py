@@ -70,8 +70,11 @@ class Ensemble(Storable):
             final[-1] = final[-1].averaged_with(cast(Network, each[-1]) for each, _ in by_fold)
 
         scores = np.hstack([[m.scores(matrix[rows]) for m in each] for each, rows in by_fold])
-        weights, intercepts = _blend(scores, np.concatenate([target[rows] for _, rows in inner]))
-        handicaps = kappa_handicaps(softmax(np.tensordot(weights, scores, 1) + intercepts, axis=1))
+        unseen = np.concatenate([rows for _, rows in inner])
+        sampling = training.weights[unseen]
+        weights, intercepts = _blend(scores, target[unseen], sampling)
+        probabilities = softmax(np.tensordot(weights, scores, 1) + intercepts, axis=1)
+        handicaps = kappa_handicaps(probabilities, sampling)
         blended = partial(cls, weights=weights, intercepts=intercepts, handicaps=handicaps)
         validated = [(blended(members=tuple(each)), rows) for each, rows in by_fold]
         return blended(members=tuple(final)), validated
@@ -88,18 +91,20 @@ class Ensemble(Storable):
         return total - total.mean(axis=2, keepdims=True)
 
 
-def kappa_handicaps(probabilities: np.ndarray) -> np.ndarray:
+def kappa_handicaps(probabilities: np.ndarray, sampling: np.ndarray | None = None) -> np.ndarray:
     """The decision offsets of greatest expected kappa, or zeros if they would gain little.
 
     A rare class is hardly ever the likeliest. Kappa is a ratio, so Dinkelbach's iteration applies:
     the best offset is (1 - kappa) times the class's share.
     """
-    shares = probabilities.mean(axis=0)
+    shares = np.average(probabilities, axis=0, weights=sampling)
 
     def expected_kappa(handicaps: np.ndarray) -> float:
         predicted = (probabilities - handicaps).argmax(axis=1)
-        chance = shares[predicted].mean()
-        agreement = probabilities[np.arange(len(predicted)), predicted].mean()
+        chance = np.average(shares[predicted], weights=sampling)
+        agreement = np.average(
+            probabilities[np.arange(len(predicted)), predicted], weights=sampling
+        )
         return (agreement - chance) / (1 - chance)
 
     best = none = np.zeros_like(shares)
@@ -117,15 +122,20 @@ def _validation_folds(training: LabelledSamples, seed: int) -> list[Fold]:
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in used]
 
 
-def _blend(scores: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The members' weights, never negative and with a unit normal prior, and the intercepts."""
+def _blend(
+    scores: np.ndarray, target: np.ndarray, sampling: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Non-negative stacking with an L2 penalty: the members' weights, and the intercepts.
+
+    Its loss has the sampling weights, so the probabilities are calibrated to the population.
+    """
     members, _, classes = scores.shape
-    indicators = np.eye(classes)[target]
+    indicators = np.eye(classes)[target] * sampling[:, None]
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         weights, intercepts = np.split(parameters, [members])
         logs = log_softmax(np.tensordot(weights, scores, 1) + intercepts, axis=1)
-        errors = np.exp(logs) - indicators
+        errors = np.exp(logs) * sampling[:, None] - indicators
         gradient = np.r_[np.tensordot(scores, errors, 2) + weights, errors.sum(axis=0)]
         return weights @ weights / 2 - (logs * indicators).sum(), gradient
 

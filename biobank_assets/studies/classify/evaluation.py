@@ -11,6 +11,7 @@ from biobank_assets.studies.classify.abundance import best_taxa, differential_ab
 from biobank_assets.studies.classify.comparators import fit_comparator
 from biobank_assets.studies.classify.ensemble import Answers, Ensemble
 from biobank_assets.studies.classify.features import FeatureEncoder
+from biobank_assets.studies.classify.forward import forward_selection
 from biobank_assets.studies.classify.samples import LabelledSamples
 from biobank_assets.studies.classify.settings import ClassifyStudy
 from biobank_assets.studies.classify.tables import ALL, ENSEMBLE, REDUCED
@@ -40,7 +41,7 @@ class TrialPlan:
     panels: dict[tuple[str, str], list[Trial]]
     """By model and panel."""
     curve: dict[int, list[Trial]]
-    """By the number of taxa."""
+    """By the number of taxa or analytes."""
     left_out: dict[Trial, str]
     """Each with its status."""
 
@@ -49,24 +50,29 @@ class TrialPlan:
         seeds = range(study.seed * study.splits, (study.seed + 1) * study.splits)
         held_out = (samples.random_split(seed) for seed in seeds)
         splits = [Split(str(number), ~held, held) for number, held in enumerate(held_out, 1)]
-        models, every_taxon = (ENSEMBLE, *study.comparators), frozenset(samples.taxa)
+        models = ENSEMBLE, *study.comparators
+        everything = frozenset([*samples.taxa, *samples.layout.analytes])
 
         def trials(model: str, panels: Iterable[Iterable[str]]) -> list[Trial]:
             return [Trial(model, s, frozenset(p)) for s, p in zip(splits, panels, strict=True)]
 
-        panels = {(model, ALL): trials(model, [every_taxon] * len(splits)) for model in models}
+        panels = {(model, ALL): trials(model, [everything] * len(splits)) for model in models}
         curve = {}
-        if every_taxon:
+        if samples.taxa:
             rankings = [differential_abundance(samples.filter(s.is_training)) for s in splits]
             panels |= {(m, REDUCED): trials(m, map(best_taxa, rankings)) for m in models}
             ranked = min(ranking["taxon"].n_unique() for ranking in rankings)
-            for size in sorted(size for size in study.panel_sizes if size < ranked):
+            for size in study.sizes_under(ranked, are_counts=True):
                 curve[size] = trials(ENSEMBLE, [best_taxa(r, size) for r in rankings])
-            curve[len(every_taxon)] = panels[ENSEMBLE, ALL]
+        elif sizes := study.sizes_under(len(everything), are_counts=False):
+            orders = [forward_selection(samples.filter(s.is_training), sizes[-1]) for s in splits]
+            curve = {size: trials(ENSEMBLE, [order[:size] for order in orders]) for size in sizes}
+        if samples.taxa or curve:
+            curve[len(everything)] = panels[ENSEMBLE, ALL]
 
         groups = [Split(group, *sides) for group, sides in samples.left_out().items()]
         status = {group: samples.filter(group.is_training).status() for group in groups}
-        left_out = {Trial(m, g, every_taxon): status[g] for m in models for g in groups}
+        left_out = {Trial(m, g, everything): status[g] for m in models for g in groups}
         return cls(panels, curve, left_out)
 
     @property

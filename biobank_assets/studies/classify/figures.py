@@ -102,7 +102,7 @@ _VOLCANO = Figure(
 )
 _PANEL_CURVE = Figure(
     "Accuracy by panel size",
-    "Kappa with only the best-ranked taxa, with its 95% interval.",
+    "Kappa with only the best-ranked taxa or analytes, with its 95% interval.",
     """
     SELECT taxa, kappa, kappa_ci_low AS ci_low, kappa_ci_high AS ci_high
     FROM classify.panel_curve
@@ -110,7 +110,7 @@ _PANEL_CURVE = Figure(
     ORDER BY taxa
     """,
     lambda: charts.lines(
-        ("taxa", "Taxa"), ("kappa", "Cohen's kappa"), has_interval=True, is_log=True
+        ("taxa", "Panel size"), ("kappa", "Cohen's kappa"), has_interval=True, is_log=True
     ),
 )
 _IMPORTANCES = Figure(

@@ -10,16 +10,19 @@ Figures = dict[str, np.ndarray]
 """The last axis has an entry for each column of the counts."""
 
 
-def figures(target: np.ndarray, answers: Answers, counts: np.ndarray) -> tuple[Figures, Figures]:
+def figures(
+    target: np.ndarray, answers: Answers, counts: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[Figures, Figures]:
     """The overall figures, and those of each class. `counts` has a column for each replicate."""
     rows, classes = answers.probabilities.shape
+    weights = np.ones(rows) if weights is None else weights
     cell = target * classes + answers.predicted
-    cells = csr_array((np.ones(rows), (cell, np.arange(rows))), (classes**2, rows)) @ counts
+    cells = csr_array((weights, (cell, np.arange(rows))), (classes**2, rows)) @ counts
     confusion = cells.reshape(classes, classes, -1)
     actual, predicted, right = confusion.sum(1), confusion.sum(0), np.einsum("kkr->kr", confusion)
     total = actual.sum(axis=0)
     against_rest = [
-        areas(target == k, answers.probabilities[:, k], counts=counts) for k in range(classes)
+        areas(target == k, answers.probabilities[:, k], weights, counts) for k in range(classes)
     ]
     surprise = -np.log(np.maximum(answers.probabilities[np.arange(rows), target], 1e-15))
 
@@ -34,7 +37,7 @@ def figures(target: np.ndarray, answers: Answers, counts: np.ndarray) -> tuple[F
             "f1_weighted": np.nansum(f1 * actual, axis=0) / total,
             "f1_macro": mean_of_known(f1),
             "accuracy": accuracy,
-            "log_loss": (csr_array(surprise[None]) @ counts)[0] / total,
+            "log_loss": (csr_array((weights * surprise)[None]) @ counts)[0] / total,
         }
     first = 1 if classes == 2 else 0
     overall |= {name: mean_of_known(by_class[name][first:]) for name in against_rest[0]}

@@ -60,6 +60,9 @@ def _methods(results: PublishedResults, name: str, study: ClassifyStudy) -> Iter
         f"were judged on {counted(study.splits, 'random 80/20 split')} of the people, stratified "
         "by class, with bootstrap intervals."
     )
+    for row in results.rows("FROM classify.metrics WHERE study = $study LIMIT 1", name):
+        if weight := row.get("weight"):
+            yield f"The calibration and the held-out figures used the sampling weight {weight}."
     if study.leave_out:
         yield f"Each value of {study.leave_out} was also held out in turn."
 

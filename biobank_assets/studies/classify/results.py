@@ -41,6 +41,7 @@ class ClassifyTables:
             tables.CONFUSION: self._confusion(),
             tables.CALIBRATION: self._calibration(),
             tables.PANEL_CURVE: self._panel_curve(),
+            tables.PANELS: self._panel_members(),
             tables.PREDICTIONS: self._predictions(),
             tables.ABUNDANCE: self._abundance(),
             tables.SPARSITY: self._sparsity(),
@@ -57,7 +58,7 @@ class ClassifyTables:
             held = trial.split.is_held_out
             is_group = trial in self.plan.left_out
             counts = self._counts(self.samples.filter(held)) if is_group else shared[held]
-            found[trial] = figures(target[held], answers, counts)
+            found[trial] = figures(target[held], answers, counts, self.samples.weights[held])
         return found
 
     def _counts(self, samples: LabelledSamples) -> np.ndarray:
@@ -84,12 +85,16 @@ class ClassifyTables:
         parts = zip(*(self.answers[trial] for trial in trials), strict=True)
         return target, Answers(*map(np.concatenate, parts))
 
+    def _weights(self, trials: Sequence[Trial]) -> np.ndarray:
+        return np.concatenate([self.samples.weights[t.split.is_held_out] for t in trials])
+
     def _panels(self) -> Iterator[tuple[Row, list[Trial]]]:
         for (model, panel), trials in self.plan.panels.items():
             yield {"model": model, "panel": panel}, trials
 
     def _metrics(self) -> Iterator[Row]:
         for key, trials in self._panels():
+            key |= {"weight": self.samples.layout.weight}
             yield key | {"split": MEAN} | self._summary(trials)
             yield from (key | {"split": t.split.name} | self._summary([t]) for t in trials)
 
@@ -108,24 +113,33 @@ class ClassifyTables:
         for key, trials in self._panels():
             target, answers = self._pooled(trials)
             for index, actual in enumerate(names):
-                given = np.bincount(answers.predicted[target == index], minlength=len(names))
-                for predicted, n in zip(names, given, strict=True):
-                    share = n / given.sum() if given.any() else None
+                given, weights = answers.predicted[target == index], self._weights(trials)
+                sizes = (
+                    np.bincount(given, w, len(names)) for w in (None, weights[target == index])
+                )
+                for predicted, n, size in zip(names, *sizes, strict=True):
+                    share = size / weights[target == index].sum() if len(given) else None
                     yield key | {"actual": actual, "predicted": predicted, "n": n, "share": share}
 
     def _calibration(self) -> Iterator[Row]:
         for key, trials in self._panels():
             target, answers = self._pooled(trials)
             for index, name in enumerate(self.samples.layout.classes):
-                for rows, point in calibration_bins(
-                    answers.probabilities[:, index], by_decile=False
-                ):
-                    seen = {"n": rows.sum(), "observed": (target[rows] == index).mean()}
-                    yield key | {"class_name": name} | point | seen
+                values = {"predicted": answers.probabilities[:, index], "observed": target == index}
+                for rows, point in calibration_bins(values["predicted"], by_decile=False):
+                    weights = self._weights(trials)[rows]
+                    means = {k: np.average(v[rows], weights=weights) for k, v in values.items()}
+                    yield key | {"class_name": name, "n": rows.sum()} | point | means
 
     def _panel_curve(self) -> Iterator[Row]:
         for size, trials in self.plan.curve.items():
             yield self._summary(trials) | {"taxa": size}
+
+    def _panel_members(self) -> Iterator[Row]:
+        for size, trials in list(self.plan.curve.items())[:-1]:
+            chosen = Counter(name for trial in trials for name in sorted(trial.taxa))
+            for name, splits in chosen.most_common():
+                yield {"size": size, "analyte": name, "selection_share": splits / len(trials)}
 
     def _predictions(self) -> Iterator[Row]:
         names = pl.Series(self.samples.layout.classes)

@@ -15,7 +15,7 @@ from biobank_assets.stats.gate import OK, gate
 from biobank_assets.stats.splits import split
 from biobank_assets.storable import Storable
 from biobank_assets.studies.classify.settings import ClassifyStudy
-from biobank_assets.studies.samples import Selection
+from biobank_assets.studies.samples import Selection, sampling
 
 MIN_PEOPLE = 20
 """In each class."""
@@ -36,6 +36,10 @@ class LabelSchema(Storable):
     units: dict[str, str]
     is_unvalidated: bool = False
     is_enriched: bool = False
+    """Cases were oversampled, and no weight undoes it."""
+    weight: str | None = None
+    analytes: tuple[str, ...] = ()
+    """The inputs that a panel is chosen from, if none are counts."""
     libraries: Libraries = ()
     """Those of lone taxa, which are ordinary inputs, per million."""
 
@@ -43,7 +47,7 @@ class LabelSchema(Storable):
 @dataclass(frozen=True)
 class LabelledSamples:
     rows: pl.DataFrame
-    """`sample_id`, `person_id`, `release`, `target` (the class's number) and `group`."""
+    """`sample_id`, `person_id`, `release`, `target` (the class's number), `group` and `weight`."""
     inputs: pl.DataFrame
     layout: LabelSchema
 
@@ -59,6 +63,12 @@ class LabelledSamples:
         return self.rows["person_id"]
 
     @property
+    def weights(self) -> np.ndarray:
+        """Sampling weights, with a mean of 1."""
+        weights = self.rows["weight"].to_numpy()
+        return weights / weights.mean()
+
+    @property
     def taxa(self) -> list[str]:
         return [taxon for taxa in self.layout.counts.values() for taxon in taxa]
 
@@ -66,8 +76,8 @@ class LabelledSamples:
         return replace(self, rows=self.rows.filter(keep), inputs=self.inputs.filter(keep))
 
     def with_panel(self, panel: Iterable[str]) -> "LabelledSamples":
-        """As if no other taxa had been measured, so that they do not enter library sizes either."""
-        dropped = set(self.taxa).difference(panel)
+        """As if nothing else had been measured, so that it does not enter library sizes either."""
+        dropped = {*self.taxa, *self.layout.analytes}.difference(panel)
         counts = {
             modality: kept
             for modality, taxa in self.layout.counts.items()
@@ -101,6 +111,7 @@ def labelled_samples(
 ) -> LabelledSamples:
     """The samples that have a class and enough inputs."""
     people = population(cohort, study.where, study.releases, followed=False)
+    people = people.filter(sampling(people)[1]["weight"] > 0)
     class_of = partial(_class_names, cohort.label(study.label), study=study)
     names = class_of(people.label(study.label))
     classes, covariates = (
@@ -113,6 +124,7 @@ def labelled_samples(
     # Several taxa stay as reads, which differential abundance needs and `CountTransform` scales.
     counts = {modality: taxa for modality, taxa in chosen.counts.items() if len(taxa) > 1}
     reads = people.select(f"{modality}.{t}" for modality, taxa in counts.items() for t in taxa)
+    (weight, drawn), fixed = sampling(people), people.locate(covariates)
     layout = LabelSchema(
         classes=classes,
         counts=counts,
@@ -121,7 +133,9 @@ def labelled_samples(
         required=chosen.required,
         units=cohort.info.units,
         is_unvalidated=study.label in cohort.info.unvalidated,
-        is_enriched=cohort.info.is_enriched,
+        is_enriched=cohort.info.is_enriched and weight is None,
+        weight=weight,
+        analytes=() if counts else tuple(name for name in chosen.required if name not in fixed),
     )
     rows = people.samples.select(
         "sample_id",
@@ -129,6 +143,7 @@ def labelled_samples(
         "release",
         target=names.cast(pl.Enum(classes)).to_physical().cast(pl.Int64),
         group=_groups(people, study.leave_out),
+        weight=drawn["weight"],
     )
     samples = LabelledSamples(rows, chosen.inputs.with_columns(reads.get_columns()), layout)
     if (status := samples.status()) != OK:

@@ -10,6 +10,8 @@ from biobank_assets.settings.study import CohortStudy, assays
 
 Comparator = Literal["xgboost", "hist_gradient_boosting"]
 
+_WIDE = 50
+
 
 class ClassifyStudy(CohortStudy):
     """Tells the classes of a label apart, from any modalities."""
@@ -32,8 +34,9 @@ class ClassifyStudy(CohortStudy):
     """`release`, or a column such as the study or site. Each of its values is held out in turn."""
     comparators: tuple[Comparator, ...] = ("xgboost", "hist_gradient_boosting")
     """The published models to evaluate beside the default."""
-    panel_sizes: tuple[PositiveInt, ...] = (5, 15, 50, 150)
-    """The numbers of taxa at which to measure accuracy, for inputs that are counts."""
+    panel_sizes: tuple[PositiveInt, ...] | None = None
+    """The numbers of taxa, or else of analytes, at which to measure accuracy. Default: 5, 15, 50
+    and 150, for counts and for 50 analytes or more."""
 
     @field_validator("classes")
     @classmethod
@@ -42,6 +45,12 @@ class ClassifyStudy(CohortStudy):
         if repeated := sorted(value for value in values if values.count(value) > 1):
             raise ValueError(f"{repeated[0]!r} is in more than one class")
         return classes
+
+    def sizes_under(self, ranked: int, *, are_counts: bool) -> list[int]:
+        """The sizes of the panels to choose from so many inputs."""
+        default = (5, 15, 50, 150) if are_counts or ranked >= _WIDE else ()
+        sizes = default if self.panel_sizes is None else self.panel_sizes
+        return sorted({size for size in sizes if size < ranked})
 
     @classmethod
     def suggested_for(cls, cohort: Mapping[str, Any]) -> dict[str, Any] | None:

@@ -20,7 +20,7 @@ _ACTUAL = text("actual", "The class that the label gives.")
 _PREDICTED = text("predicted", "The class that the model gives.")
 _SAMPLES = count("n", "Samples that were held out at least once.")
 _MODALITY = text("modality", "The modality of counts.")
-_TAXA = number("taxa", "Taxa that the model read; a mean, over splits.", low=0)
+_TAXA = number("taxa", "Taxa, or else analytes, that the model read; a mean, over splits.", low=0)
 _AGREEMENT = (
     *common.with_interval("kappa", "Cohen's kappa: 0 is chance."),
     *common.with_interval("f1_weighted", "F1 of each class, weighted by its size."),
@@ -43,6 +43,7 @@ METRICS = declare(
     text("split", "The random 80/20 split, from 1, or their `mean`."),
     _TAXA,
     _SAMPLES,
+    text("weight", "The sampling weight of all held-out figures, or null for none.", nullable=True),
     *_FIGURES,
     key=("study", "model", "panel", "split"),
 )
@@ -97,12 +98,21 @@ CALIBRATION = declare(
 )
 PANEL_CURVE = declare(
     "classify.panel_curve",
-    "One row is the default model's mean held-out accuracy with the best-ranked taxa alone.",
+    "One row is the default model's mean held-out accuracy with the best taxa or analytes alone.",
     common.STUDY,
     Column("taxa", pl.Int64, "The size of the panel.", low=1),
     _SAMPLES,
     *_AGREEMENT,
     key=("study", "taxa"),
+)
+PANELS = declare(
+    "classify.panels",
+    "One row is a taxon or analyte that some split's training rows chose for a panel.",
+    common.STUDY,
+    Column("size", pl.Int64, "The size of the panel.", low=1),
+    common.ANALYTE,
+    share("selection_share", "The share of the splits that chose it."),
+    key=("study", "size", "analyte"),
 )
 PREDICTIONS = declare(
     "classify.predictions",
@@ -186,6 +196,7 @@ EVALUATION = (
     CONFUSION,
     CALIBRATION,
     PANEL_CURVE,
+    PANELS,
     PREDICTIONS,
     ABUNDANCE,
     SPARSITY,

@@ -9,19 +9,26 @@ _LEAST_FOLLOWED = 5
 _CLEAR_Z = 2.576  # p < 0.01
 
 
-def chance_followed(years: np.ndarray, is_lost: np.ndarray, strata: np.ndarray) -> np.ndarray:
+def chance_followed(
+    years: np.ndarray, is_lost: np.ndarray, strata: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     """Each sample's reverse Kaplan-Meier estimate within its stratum, just before its own time.
 
     At tied times, events come before censoring.
     """
-    from sksurv.nonparametric import kaplan_meier_estimator
-
     chance = np.ones(len(years))
     for stratum in np.unique(strata[is_lost]):
         rows = strata == stratum
-        times, followed = kaplan_meier_estimator(~is_lost[rows], years[rows], reverse=True)
-        chance[rows] = np.append(1.0, followed)[times.searchsorted(years[rows])]
+        _, time = np.unique(years[rows], return_inverse=True)
+        lost = np.bincount(time, (weights * is_lost)[rows])[:-1]
+        later = at_risk(time, weights[rows])[1:]
+        chance[rows] = np.append(1.0, np.cumprod(later / (later + lost)))[time]
     return chance
+
+
+def at_risk(time: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The total over each risk set. `time` numbers the distinct times in order."""
+    return np.cumsum(np.bincount(time, values)[::-1])[::-1]
 
 
 def risk_strata(risk: np.ndarray, is_followed: np.ndarray) -> np.ndarray:
@@ -39,7 +46,11 @@ def risk_strata(risk: np.ndarray, is_followed: np.ndarray) -> np.ndarray:
 
 
 def follows_risk(
-    years: np.ndarray, is_lost: np.ndarray, risk: np.ndarray, person: np.ndarray
+    years: np.ndarray,
+    is_lost: np.ndarray,
+    risk: np.ndarray,
+    cluster: np.ndarray,
+    weights: np.ndarray,
 ) -> bool:
     """Whether censoring depends on predicted risk (informative censoring).
 
@@ -47,9 +58,10 @@ def follows_risk(
     people have several samples, and the robust one is if few are lost.
     """
     _, time = np.unique(years, return_inverse=True)
-    at_risk, total, squares = (np.cumsum(np.bincount(time, risk**k)[::-1])[::-1] for k in range(3))
-    mean, lost = total / at_risk, np.bincount(time, is_lost)
-    expected = risk * np.cumsum(lost / at_risk)[time] - np.cumsum(mean * lost / at_risk)[time]
-    residuals = np.bincount(person, is_lost * (risk - mean[time]) - expected)
-    variance = max(lost @ (squares / at_risk - mean**2), residuals @ residuals)
+    weights = weights / weights.mean()
+    size, total, squares = (at_risk(time, weights * risk**k) for k in range(3))
+    mean, lost = total / size, np.bincount(time, weights * is_lost)
+    expected = risk * np.cumsum(lost / size)[time] - np.cumsum(mean * lost / size)[time]
+    residuals = np.bincount(cluster, weights * (is_lost * (risk - mean[time]) - expected))
+    variance = max(lost @ (squares / size - mean**2), residuals @ residuals)
     return bool(residuals.sum() ** 2 > _CLEAR_Z**2 * variance)

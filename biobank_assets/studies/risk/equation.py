@@ -1,6 +1,8 @@
 """Absolute risk from cause-specific hazards: Cox models, with or without boosted corrections."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -31,7 +33,7 @@ _TREES = {
 
 
 class Hazard(Storable):
-    """The hazard of one cause: a baseline, times the exponential of a score."""
+    """A cause-specific proportional hazard: a baseline, times the exponential of a score."""
 
     coef: np.ndarray
     trees: BoostedTrees | None
@@ -81,7 +83,11 @@ class HazardFitter:
         if not self._preprocessor.features:
             raise BiobankError("No input varies among the people at risk. Choose other `inputs`.")
         self._matrix = _matrix(self._preprocessor, inputs)
-        self._times = times.until(max(horizons))
+        times = times.until(max(horizons))
+        # Events carry the information, so penalties are tuned as if each weighed about 1.
+        of_events = times.weight[times.cause == EVENT]
+        scale = (of_events**2).sum() / of_events.sum() if len(of_events) else 1
+        self._times = replace(times, weight=times.weight / scale)
         self._causes = [c for c in (EVENT, COMPETING) if c in self._times.cause[fold[0]]]
 
     def candidates(self) -> tuple[Equation, Equation]:
@@ -100,8 +106,8 @@ class HazardFitter:
     def _cox(self, rows: np.ndarray) -> list[np.ndarray]:
         times = self._times[rows]
         events = times.cause[:, None] == np.array(self._causes)
-        names = self._preprocessor.names
-        fit = fit_cox(self._matrix[rows], times.years, events, ridge="tuned", names=names)
+        options: dict[str, Any] = {"weights": times.weight, "names": self._preprocessor.names}
+        fit = fit_cox(self._matrix[rows], times.years, events, ridge="tuned", **options)
         return [fit[index].model.coef for index in range(len(self._causes))]
 
     def _boost(self, cause: int, coef: np.ndarray) -> BoostedTrees:
@@ -110,9 +116,12 @@ class HazardFitter:
         baseline = cause_specific_baseline(
             self._times[rows], cause, scores[rows], self._times.years
         )
-        offset = np.log(np.maximum(baseline, 1e-12)) + scores
+        weight = self._times.weight  # on both the events and the exposure, it weights the loss
+        offset = np.log(weight * np.maximum(baseline, 1e-12)) + scores
         boosting = Boosting(_TREES | {"seed": self._seed}, self._matrix)
-        return boosting.stop_early(self._times.cause == cause, [self._fold], offset)[0][0]
+        return boosting.stop_early(weight * (self._times.cause == cause), [self._fold], offset)[0][
+            0
+        ]
 
     def _equation(
         self, rows: np.ndarray, coefs: Sequence[np.ndarray], trees: Sequence[BoostedTrees | None]
@@ -135,7 +144,7 @@ def time_grid(horizons: Sequence[float]) -> np.ndarray:
 
 
 def cumulative_incidence(ratios: np.ndarray, baselines: np.ndarray) -> np.ndarray:
-    """The chance of the first cause by each step, from each person's hazard ratio for each."""
+    """The first cause's cumulative incidence by each step, from the cause-specific hazards."""
     any_cause = ratios @ baselines
     is_free = np.exp(any_cause - np.cumsum(any_cause, axis=1))
     in_step = is_free * np.outer(ratios[:, 0], baselines[0]) * exprel(-any_cause)
@@ -150,7 +159,7 @@ def cause_specific_baseline(
     from biobank_assets.survival.risk_sets import RiskSets
 
     sets = RiskSets.of(Outcomes.checked(len(times), times.years, times.cause == cause), 0)
-    return baseline_hazard(sets, scores, years)
+    return baseline_hazard(sets, scores, years, times.weight)
 
 
 def _matrix(preprocessor: Preprocessor, inputs: pl.DataFrame) -> np.ndarray:

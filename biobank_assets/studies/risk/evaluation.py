@@ -5,12 +5,14 @@ from typing import Self
 
 import numpy as np
 
+from biobank_assets.ordering import natural_order
 from biobank_assets.stats.gate import OK
 from biobank_assets.stats.splits import folds
 from biobank_assets.studies.risk.history import PERSON
 from biobank_assets.studies.risk.people import AtRiskSamples
 from biobank_assets.studies.risk.selection import Candidates
 from biobank_assets.studies.risk.settings import RiskStudy
+from biobank_assets.studies.samples import NO_POPULATION
 
 FOLDS = 5
 RELEASE_BLOCKS = 3
@@ -37,10 +39,12 @@ class CrossFitPlan:
     @classmethod
     def of(cls, samples: AtRiskSamples, study: RiskStudy) -> Self:
         def statuses(part: AtRiskSamples) -> dict[float, str]:
+            if not part.has_population:
+                return dict.fromkeys(study.horizons, NO_POPULATION)
             minimum = study.endpoint_rules.min_events
             return {horizon: part.times.status(horizon, minimum) for horizon in study.horizons}
 
-        releases = samples.rows["release"].unique().sort().to_numpy()
+        releases = np.array(sorted(samples.rows["release"].unique(), key=natural_order), object)
         parts = np.array_split(releases, RELEASE_BLOCKS) if len(releases) > 1 else []
         blocks = {
             tuple(block): statuses(samples[_without_releases(samples, tuple(block))])

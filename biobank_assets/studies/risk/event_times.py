@@ -1,11 +1,12 @@
 """Competing-risks follow-up, and the binary outcome that it gives at a horizon."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from biobank_assets.stats.gate import gate
+from biobank_assets.stats.summaries import mean_with_influence
 from biobank_assets.studies.risk import censoring
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
@@ -17,10 +18,18 @@ class HorizonOutcome:
 
     is_case: np.ndarray
     weights: np.ndarray
-    """Inverse probability of censoring weights (IPCW). Zero for those censored earlier."""
-    person: np.ndarray
+    """Inverse probability of censoring weights (IPCW), times the sampling weights. Zero for those
+    censored earlier."""
+    times: "EventTimes"
     strata: int = 1
     """The number of risk strata within which censoring was estimated."""
+
+    def __getitem__(self, rows: np.ndarray) -> "HorizonOutcome":
+        return HorizonOutcome(self.is_case[rows], self.weights[rows], self.times[rows])
+
+    def expected(self, risk: np.ndarray) -> tuple[float, np.ndarray]:
+        """The population's mean risk, and each sample's influence on it."""
+        return mean_with_influence(risk, self.times.weight)
 
 
 @dataclass(frozen=True)
@@ -31,16 +40,20 @@ class EventTimes:
     cause: np.ndarray
     person: np.ndarray
     """Whole numbers from 0. A person may have several samples."""
+    weight: np.ndarray
+    """Sampling weights."""
+    cluster: np.ndarray
+    """The independent units behind intervals, from 0: people, or the groups they were drawn in."""
 
     def __len__(self) -> int:
         return len(self.years)
 
     def __getitem__(self, rows: np.ndarray) -> "EventTimes":
-        return EventTimes(self.years[rows], self.cause[rows], self.person[rows])
+        return EventTimes(**{name: values[rows] for name, values in vars(self).items()})
 
     def until(self, horizon: float) -> "EventTimes":
         cause = np.where(self.years <= horizon, self.cause, CENSORED)
-        return EventTimes(np.minimum(self.years, horizon), cause, self.person)
+        return replace(self, years=np.minimum(self.years, horizon), cause=cause)
 
     def counts(self, horizon: float) -> dict[str, int]:
         """Numbers of people, so that repeated visits do not multiply an event."""
@@ -66,27 +79,27 @@ class EventTimes:
         is_followed = self.years >= horizon
         is_lost = (seen.cause == CENSORED) & ~is_followed
         strata = np.zeros(len(self), int)
-        if risk is not None and censoring.follows_risk(seen.years, is_lost, risk, self.person):
+        if risk is not None and censoring.follows_risk(
+            seen.years, is_lost, risk, self.cluster, self.weight
+        ):
             strata = censoring.risk_strata(risk, is_followed)
-        chance = censoring.chance_followed(seen.years, is_lost, strata)
+        chance = censoring.chance_followed(seen.years, is_lost, strata, self.weight)
         return HorizonOutcome(
-            seen.cause == EVENT, ~is_lost / chance, self.person, len(np.unique(strata))
+            seen.cause == EVENT, self.weight * ~is_lost / chance, self, len(np.unique(strata))
         )
 
     def incidence(self, years: np.ndarray) -> pl.DataFrame:
         """The Aalen-Johansen curves at those of the times that follow-up reaches."""
-        from sksurv import nonparametric
-
-        causes = np.setdiff1d(self.cause, [CENSORED])
-        if len(causes) == 2:
-            times, (_, *curves) = nonparametric.cumulative_incidence_competing_risks(
-                self.cause.astype(np.int64), self.years
-            )
-        else:
-            times, free = nonparametric.kaplan_meier_estimator(self.cause != CENSORED, self.years)
-            curves = [(1 - free) * (cause in causes) for cause in (EVENT, COMPETING)]
+        times, time = np.unique(self.years, return_inverse=True)
+        size = censoring.at_risk(time, self.weight)
+        hazards = [
+            np.bincount(time, self.weight * (self.cause == cause)) / size
+            for cause in (EVENT, COMPETING)
+        ]
+        is_free = np.append(1.0, np.cumprod(1 - hazards[0] - hazards[1])[:-1])
         years = years[years <= times[-1]]
-        event, competing = (np.append(0.0, c)[times.searchsorted(years, "right")] for c in curves)
+        steps = times.searchsorted(years, "right")
+        event, competing = (np.append(0.0, np.cumsum(is_free * h))[steps] for h in hazards)
         at_risk = len(self) - np.sort(self.years).searchsorted(years)
         return pl.DataFrame(
             {

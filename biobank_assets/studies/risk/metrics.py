@@ -1,6 +1,6 @@
 """Discrimination, calibration and the Brier score at a horizon, all with IPCW.
 
-Those with a competing event are known not to be cases. Intervals treat a person as the unit and
+Those with a competing event are known not to be cases. Intervals treat a cluster as the unit and
 the censoring weights as fixed, which makes them slightly wide.
 """
 
@@ -58,8 +58,9 @@ def observed_to_expected(horizon: HorizonOutcome, risk: np.ndarray) -> Estimate:
     value, influence = mean_with_influence(horizon.is_case, horizon.weights)
     if not (value > 0 and risk.any()):
         return UNKNOWN
-    factor = np.exp(_margin(horizon, influence / value - (risk - risk.mean()) / risk.sum()))
-    ratio = value / risk.mean()
+    expected, on_expected = horizon.expected(risk)
+    factor = np.exp(_margin(horizon, influence / value - on_expected / expected))
+    ratio = value / expected
     return Estimate(ratio, ratio / factor, ratio * factor)
 
 
@@ -88,8 +89,9 @@ def calibration_slope(horizon: HorizonOutcome, risk: np.ndarray) -> Estimate:
 def calibration_curve(horizon: HorizonOutcome, risk: np.ndarray) -> Iterator[dict[str, float]]:
     """The columns of `risk.calibration`, for each tenth of the risks."""
     for rows, point in calibration_bins(risk, by_decile=True):
-        alike = HorizonOutcome(horizon.is_case[rows], horizon.weights[rows], horizon.person[rows])
-        yield point | {"n": len(np.unique(alike.person))} | observed(alike).columns("observed")
+        alike = horizon[rows]
+        own = {"n": len(np.unique(alike.times.person)), "predicted": alike.expected(risk[rows])[0]}
+        yield point | own | observed(alike).columns("observed")
 
 
 def areas_within_folds(
@@ -112,4 +114,4 @@ def areas_within_folds(
 
 
 def _margin(horizon: HorizonOutcome, influence: np.ndarray) -> float:
-    return _Z * float(np.linalg.norm(np.bincount(horizon.person, influence)))
+    return _Z * float(np.linalg.norm(np.bincount(horizon.times.cluster, influence)))

@@ -1,6 +1,6 @@
 """The landmark samples of a study, and the time from each to its first event."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,8 @@ from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import DAYS_PER_YEAR
 from biobank_assets.cohort.counts import Libraries
 from biobank_assets.cohort.guard import refuse_outcome_names
+from biobank_assets.cohort.history import histories
+from biobank_assets.cohort.info import OutcomeFacts
 from biobank_assets.cohort.population import covariate_names, outcome_names, population
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.study import Endpoints
@@ -18,7 +20,7 @@ from biobank_assets.studies.card import Input, describe_inputs
 from biobank_assets.studies.risk.event_times import CENSORED, COMPETING, EVENT, EventTimes
 from biobank_assets.studies.risk.history import PERSON, History, history_of
 from biobank_assets.studies.risk.settings import MIN_EVENTS, RiskStudy
-from biobank_assets.studies.samples import Selection
+from biobank_assets.studies.samples import Selection, sampling
 from biobank_assets.survival.endpoints import follow_up
 
 _SAME_DAY_YEARS = 1.5 / DAYS_PER_YEAR
@@ -33,7 +35,15 @@ class RiskSchema(Storable):
     history: History | None
     competing: tuple[str, ...]
     is_enriched: bool
+    """Cases were oversampled, and no weight undoes it."""
     libraries: Libraries = ()
+    weight: str | None = None
+    sex: str | None = None
+    """The input that holds it."""
+    facts: dict[str, OutcomeFacts] = {}
+    """Of the outcomes that the cohort knows more of than a name."""
+    without_history: tuple[str, ...] = ()
+    """The outcomes from which those with a history of the disease were excluded."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +51,8 @@ class RiskData:
     """All that a study takes from its cohort."""
 
     rows: pl.DataFrame
-    """`sample_id`, `person_id`, `release`, `visit` and `visit_years`, each person's in order."""
+    """`sample_id`, `person_id`, `release`, `visit`, `visit_years`, `weight` and `cluster`, with
+    each person's in order."""
     inputs: pl.DataFrame
     event_times: pl.DataFrame
     """`disease`, `position`, `years` and `cause`, with no position for a sample not at risk."""
@@ -57,25 +68,48 @@ class AtRiskSamples:
     inputs: pl.DataFrame
     histories: tuple[pl.DataFrame, ...]
     """With repeated visits: the inputs with their history, and with it reversed."""
+    has_population: bool = True
+    only_sex: str | None = None
+    """For an outcome that only one sex is at risk of."""
 
     @classmethod
     def of(cls, extract: RiskData, disease: str) -> "AtRiskSamples":
         own = extract.event_times.filter(disease=disease).drop_nulls("position")
         rows, inputs, history = extract.rows, extract.inputs, extract.layout.history
-        histories = []
+        extended = []
         if history:
             timed = inputs.with_columns(rows[PERSON], rows[history.clock])
             names = [*inputs.columns, *history.sources]
             both = (history.extend(timed, reverse=reverse) for reverse in (False, True))
-            histories = [frame[names] for frame in both]
+            extended = [frame[names] for frame in both]
         at = own["position"]
-        person = rows[PERSON].gather(at).rank("dense").to_numpy().astype(np.int64) - 1
-        times = EventTimes(own["years"].to_numpy(), own["cause"].to_numpy(), person)
-        return cls(rows[at], times, inputs[at], tuple(frame[at] for frame in histories))
+        rows, inputs, layout = rows[at], inputs[at], extract.layout
+        person, cluster = (
+            rows[unit].rank("dense").to_numpy().astype(np.int64) - 1 for unit in (PERSON, "cluster")
+        )
+        years, cause = own["years"].to_numpy(), own["cause"].to_numpy()
+        sexes = (
+            inputs[layout.sex].cast(pl.String).drop_nulls().unique().to_list() if layout.sex else []
+        )
+        is_restricted = disease in layout.facts and layout.facts[disease].at_risk is not None
+        return cls(
+            rows,
+            EventTimes(years, cause, person, rows["weight"].to_numpy(), cluster),
+            inputs,
+            tuple(frame[at] for frame in extended),
+            has_population=not layout.is_enriched,
+            only_sex=sexes[0] if is_restricted and len(sexes) == 1 else None,
+        )
 
     def __getitem__(self, at: np.ndarray) -> "AtRiskSamples":
-        histories = tuple(frame[at] for frame in self.histories)
-        return AtRiskSamples(self.rows[at], self.times[at], self.inputs[at], histories)
+        extended = tuple(frame[at] for frame in self.histories)
+        return replace(
+            self,
+            rows=self.rows[at],
+            times=self.times[at],
+            inputs=self.inputs[at],
+            histories=extended,
+        )
 
 
 def extract(
@@ -89,6 +123,7 @@ def extract(
     competing = outcome_names(cohort, study.model_copy(update={"outcomes": named}))
 
     followed = population(cohort, study.where, study.releases, followed=True)
+    followed = followed.filter(sampling(followed)[1]["weight"] > 0)
     covariates = covariate_names(followed, study)
     chosen = Selection.of(followed, study.inputs, covariates, notice=notice)
     visits = chosen.people.samples.with_row_index().unique([PERSON, "visit"], keep="first")
@@ -97,22 +132,33 @@ def extract(
     refuse_outcome_names(people, inputs.columns, [*diseases, *competing])
     fixed = people.locate(people.with_companions(covariates))
     tracked = [c.name for c in inputs if c.dtype.is_numeric() and c.name not in fixed]
+    (weight, drawn), info = sampling(people), cohort.info
+    had = histories(people, study.endpoint_rules)
     layout = RiskSchema(
         inputs=describe_inputs(inputs, cohort.info.units),
         required=chosen.required,
         history=history_of(people.samples, tracked, MIN_EVENTS),
         competing=tuple(competing),
-        is_enriched=cohort.info.is_enriched,
+        is_enriched=info.is_enriched and weight is None,
+        weight=weight,
+        sex=info.roles.get("sex") if info.roles.get("sex", "") in inputs else None,
+        facts={name: info.facts(name) for name in (*info.outcomes, *death)},
+        without_history=tuple(had),
         libraries=tuple(chosen.libraries.values()),
     )
     rows = people.samples.select("sample_id", PERSON, "release", "visit", "visit_years")
-    return RiskData(rows, inputs, _event_times(people, diseases, competing, study), layout)
+    event_times = _event_times(people, diseases, competing, study, had)
+    return RiskData(rows.hstack(drawn), inputs, event_times, layout)
 
 
 def _event_times(
-    people: Cohort, diseases: Sequence[str], competing: Sequence[str], study: RiskStudy
+    people: Cohort,
+    diseases: Sequence[str],
+    competing: Sequence[str],
+    study: RiskStudy,
+    had: Mapping[str, pl.Series],
 ) -> pl.DataFrame:
-
+    """`had` marks those with each outcome's history, who stay at risk of the others."""
     names = sorted({*diseases, *competing})
     followed = follow_up(people, names, study.endpoint_rules)
     # A competing event before the sample, or in the days that the rules exclude, ends all risk.
@@ -141,7 +187,8 @@ def _event_times(
                 ),
             }
         ).with_row_index("position")
-        at_risk = times.filter(followed.at_risk[:, own] & ~is_past[:, others].any(axis=1))
+        is_at_risk = followed.at_risk[:, own] & ~is_past[:, others].any(axis=1)
+        at_risk = times.filter(is_at_risk & ~np.asarray(had.get(disease, False)))
         # A row of nulls keeps the name of an outcome that nobody is at risk of.
         event_times.append(
             (at_risk if at_risk.height else times.clear(1)).with_columns(disease=pl.lit(disease))

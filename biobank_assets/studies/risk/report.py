@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from biobank_assets.report.methods import endpoint_methods
+from biobank_assets.report.methods import endpoint_methods, outcome_labels
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
 from biobank_assets.report.wording import estimate, in_full, named, out_of, percent
@@ -27,25 +27,21 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
         return Finding("The data support no estimate of risk.", [f"Why: {rows[0]['status']}."])
     longest = sorted({r["disease"]: r for r in supported}.values(), key=lambda r: -r["events"])
     ranked = sum((row["ci_low"] or 0) > 0.5 for row in longest)
-    details = [_describe(row) for row in longest[:_MOST_OUTCOMES]]
+    labels = outcome_labels(results, study)
+    details = [_describe(row, labels[row["disease"]]) for row in longest[:_MOST_OUTCOMES]]
     if withheld := len(rows) - len(supported):
         details.append(
             f"No risk is given for {withheld:,} of the {len(rows):,} pairs of an outcome and a "
             "horizon, which the data cannot support."
         )
-    is_enriched = any(row["is_enriched"] for row in rows)
     outcomes = out_of(ranked, len({row["disease"] for row in rows}), "outcome")
-    return Finding(
-        f"Risk is predicted beyond chance for {outcomes}.",
-        details,
-        "Cases were oversampled, so these risks describe no population." if is_enriched else "",
-    )
+    return Finding(f"Risk is predicted beyond chance for {outcomes}.", details)
 
 
-def _describe(row: Row) -> str:
+def _describe(row: Row, label: str) -> str:
     slope = row["calibration_slope"]
     return (
-        f"For {named(row['disease'])} at {row['horizon_years']:g} years, the held-out AUROC is "
+        f"For {named(label)} at {row['horizon_years']:g} years, the held-out AUROC is "
         f"{estimate(row, 'auroc')}; the predicted risk averages {percent(row['expected'])}, "
         f"against {percent(row['observed'])} observed"
         + ("." if slope is None else f", with a calibration slope of {slope:.2f}.")
@@ -56,15 +52,17 @@ def _methods(results: PublishedResults, name: str, study: RiskStudy) -> Iterator
     competing = "death from any cause, if the cohort records it"
     if study.competing is not None:
         competing = in_full(study.competing) or "none"
+    used = results.rows("FROM survival.horizons WHERE study = $study LIMIT 1", name)
+    weight = used[0].get("weight") if used else None
+    weighted = f"with the sampling weight {weight}" if weight else "without survey weights"
     yield (
         f"Absolute risk within {in_full([f'{years:g}' for years in study.horizons])} years was "
         f"estimated from {in_full(study.inputs)} by cause-specific hazards. The competing events "
         f"were {competing}. The model was chosen on training rows, by calibration first, and "
-        "judged by five-fold cross-fitting, without survey weights. Censoring weights were "
-        "Kaplan-Meier "
+        f"judged by five-fold cross-fitting, {weighted}. Censoring weights were Kaplan-Meier "
         "estimates, within strata of predicted risk where censoring depended on it (p < 0.01)."
     )
-    yield from endpoint_methods(study)
+    yield from endpoint_methods(study, results)
     yield f"A horizon needed {study.endpoint_rules.min_events} events, and as many non-events."
 
 

@@ -52,7 +52,10 @@ class Scored:
             "observed": observed,
             "observed_to_expected": metrics.observed_to_expected(outcome, risk),
         }
-        row = {"null_brier": observed.value * (1 - observed.value), "expected": risk.mean()}
+        row = {
+            "null_brier": observed.value * (1 - observed.value),
+            "expected": outcome.expected(risk)[0],
+        }
         row["censoring_strata"] = outcome.strata
         for name, estimate in estimates.items():
             row |= estimate.columns(name)
@@ -77,6 +80,7 @@ class RiskTables:
             statuses=tuple(self.plan.statuses.items()),
             method=final.selected if final else None,
             equation=final.equations[final.selected] if final else None,
+            only_sex=self.plan.samples.only_sex,
         )
 
     def tables(self) -> dict[Table, pl.DataFrame]:
@@ -90,7 +94,8 @@ class RiskTables:
             tables.IMPORTANCES: self._importances(),
         }
         key = {"disease": self.disease, "is_enriched": self.layout.is_enriched}
-        frames = {table: table.from_rows(key | row for row in rows[table]) for table in rows}
+        shared = key | {"weight": self.layout.weight}
+        frames = {table: table.from_rows(shared | row for row in rows[table]) for table in rows}
         named = {column: pl.lit(value) for column, value in key.items()}
         predictions = [frame.with_columns(**named) for frame in self._predictions()]
         empty = tables.PREDICTIONS.empty()
@@ -101,8 +106,8 @@ class RiskTables:
         """The fit on everyone. A temporal model that fails its control when held out is barred."""
         final = self.fits.get(self.plan.final)
         if final and FAILED_CONTROL in self._statuses.values():
-            barred = final.standings[TEMPORAL]._replace(is_barred=True)
-            return replace(final, standings=final.standings | {TEMPORAL: barred})
+            barred = final.losses[TEMPORAL]._replace(is_barred=True)
+            return replace(final, losses=final.losses | {TEMPORAL: barred})
         return final
 
     @cached_property
@@ -124,7 +129,7 @@ class RiskTables:
         }
 
     def _counts(self, times: EventTimes) -> np.ndarray:
-        resampled = resampling_counts(len(times), seed=self.plan.study.seed, people=times.person)
+        resampled = resampling_counts(len(times), seed=self.plan.study.seed, people=times.cluster)
         return np.hstack([np.ones((len(times), 1), np.uint8), resampled])
 
     def _gain(self, model: str, baseline: str, horizon: float) -> np.ndarray:
@@ -197,16 +202,16 @@ class RiskTables:
 
     def _selection(self) -> Iterator[Row]:
         if final := self._final:
-            for model, standing in final.standings.items():
+            for model, loss in final.losses.items():
                 verdict = {
-                    "is_eligible": not standing.is_barred,
+                    "is_eligible": not loss.is_barred,
                     "is_selected": model == final.selected,
                 }
-                yield {"model": model} | standing._asdict() | verdict
+                yield {"model": model} | loss._asdict() | verdict
 
     def _incidence(self) -> Iterator[Row]:
         samples = self.plan.samples
-        if len(samples.times):
+        if len(samples.times) and not self.layout.is_enriched:
             first_visits = samples.times[samples.rows[PERSON].is_first_distinct().to_numpy()]
             yield from first_visits.incidence(time_grid(self.plan.study.horizons)).to_dicts()
 
@@ -216,7 +221,8 @@ class RiskTables:
             some = self.plan.samples[order[:_IMPORTANCE_SAMPLES]]
             inputs = some.histories[0] if self.model.method == TEMPORAL else some.inputs
             sizes = {
-                c.name: np.abs(c.to_numpy()).mean() for c in self.model.drivers(inputs, self.layout)
+                c.name: np.average(c.abs(), weights=some.times.weight)
+                for c in self.model.drivers(inputs, self.layout)
             }
             for rank, name in enumerate(sorted(sizes, key=sizes.__getitem__, reverse=True), 1):
                 yield {"input": name, "importance": sizes[name], "rank": rank}

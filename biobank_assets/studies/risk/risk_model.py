@@ -6,7 +6,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from biobank_assets.cohort.info import OutcomeFacts
 from biobank_assets.errors import did_you_mean
+from biobank_assets.report.wording import in_full
 from biobank_assets.stats.gate import OK
 from biobank_assets.stats.preprocess import has_enough_inputs
 from biobank_assets.storable import Storable
@@ -18,6 +20,7 @@ from biobank_assets.studies.risk.settings import RiskStudy
 from biobank_assets.studies.risk.tables import SELECTED, TEMPORAL
 
 LACKS_INPUTS = "lacks over half the inputs"
+NOT_AT_RISK = "not of the sex that is at risk"
 
 _CARD_METRICS = {
     "auroc": "AUROC",
@@ -34,21 +37,23 @@ class DiseaseModel(Storable):
     method: str | None
     equation: Equation | None
     """None if every horizon abstains."""
+    only_sex: str | None = None
 
-    def score(self, inputs: pl.DataFrame, is_measured: pl.Series) -> list[pl.Series]:
+    def score(
+        self, inputs: pl.DataFrame, is_measured: pl.Series, sex: str | None
+    ) -> list[pl.Series]:
         """For each horizon, a column of risks and one that says why a risk is null."""
         risks = iter(self.equation.risks(inputs).T if self.equation else ())
+        own = pl.Series([LACKS_INPUTS, OK]).gather(is_measured.cast(pl.UInt8))
+        if sex and self.only_sex:
+            own = own.set(inputs[sex].cast(pl.String).ne_missing(self.only_sex), NOT_AT_RISK)
         columns = []
         for horizon, status in self.statuses:
             risk = pl.Series(next(risks) if status == OK else np.full(inputs.height, np.nan))
-            reasons = pl.Series([LACKS_INPUTS if status == OK else status, status])
+            reasons = own if status == OK else pl.repeat(status, len(own), eager=True)
             columns += [
-                risk.fill_nan(None)
-                .set(~is_measured, None)
-                .alias(f"{self.disease}_risk_{horizon:g}y"),
-                reasons.gather(is_measured.cast(pl.UInt8)).alias(
-                    f"{self.disease}_status_{horizon:g}y"
-                ),
+                risk.fill_nan(None).set(own != OK, None).alias(f"{self.disease}_risk_{horizon:g}y"),
+                reasons.alias(f"{self.disease}_status_{horizon:g}y"),
             ]
         return columns
 
@@ -86,12 +91,13 @@ class RiskModel(StudyModel):
         card = ModelCard(
             kind=study.kind,
             method=f"Cause-specific hazards: {methods or 'none could be fitted'}",
-            summary=f"The chance of each outcome within {years} years, for someone who does not "
-            f"have it yet. Its drivers are those of {diseases[0].disease!r}.",
+            summary=f"The chance of each outcome within {years} years: "
+            f"{_meanings(diseases, layout)}. Its drivers are those of {diseases[0].disease!r}.",
             claim="future risk",
             cohort=study.cohort,
             inputs=layout.inputs,
             libraries=layout.libraries,
+            weight=layout.weight,
             seed=study.seed,
             metrics={
                 f"{row['disease']} at {row['horizon_years']:g} years: {title}": row[column]
@@ -107,7 +113,11 @@ class RiskModel(StudyModel):
 
     def score(self, people: pl.DataFrame) -> pl.DataFrame:
         inputs, is_measured = self._inputs(people), self._is_measured(people)
-        columns = [column for d in self.diseases for column in d.score(inputs, is_measured)]
+        columns = [
+            column
+            for d in self.diseases
+            for column in d.score(inputs, is_measured, self.layout.sex)
+        ]
         return pl.DataFrame(
             columns + ([self._history.visits_so_far(people)] if self._history else [])
         )
@@ -144,6 +154,21 @@ class RiskModel(StudyModel):
         return has_enough_inputs(pl.DataFrame([people[name] for name in self.layout.required]))
 
 
+def _meanings(diseases: Sequence[DiseaseModel], layout: RiskSchema) -> str:
+    """The outcomes, grouped by who their risk is for."""
+    groups: dict[str, list[str]] = {}
+    for name in (model.disease for model in diseases):
+        facts = layout.facts.get(name) or OutcomeFacts(label=name)
+        whom = ", for someone who does not have it yet" * (not facts.is_death)
+        if name in layout.without_history:
+            whom = ", for someone with no history of the disease"
+        elif facts.is_death and facts.history:
+            whom = ", whether or not the person has the disease"
+        among = f", among {facts.at_risk}" if facts.at_risk else ""
+        groups.setdefault(whom + among, []).append(facts.label)
+    return "; ".join(in_full(labels) + whom for whom, labels in groups.items())
+
+
 def _statuses(
     diseases: Sequence[DiseaseModel], disease: str | None = None, years: float | None = None
 ) -> dict[str, str]:
@@ -159,9 +184,10 @@ def _limits(
     diseases: Sequence[DiseaseModel], layout: RiskSchema, study: RiskStudy
 ) -> tuple[str, ...]:
     days, clock = study.endpoint_rules.exclude_days, layout.history and layout.history.clock
+    weighted = f"weighted by {layout.weight}" if layout.weight else "without survey weights"
     limits = {
-        "The risks are those of the cohort's people and years, without survey weights. Validate "
-        "them before use elsewhere.": True,
+        f"The risks are those of the cohort's people and years, {weighted}. Validate them before "
+        "use elsewhere.": True,
         "It predicts, and does not explain: changing an input need not change the risk.": True,
         "Among people of like risk, censoring is taken to be unrelated to the outcome.": True,
         "Each outcome is fitted apart, so the risks of causes need not add up to that of their "
@@ -170,7 +196,6 @@ def _limits(
         f"The years start {days:g} days after the sample, for those still at risk.": days > 0,
         f"It reads earlier visits from rows that share a {PERSON!r} and have a {clock!r}. Any "
         "other row counts as a first visit.": any(d.method == TEMPORAL for d in diseases),
-        "Cases were oversampled, so the risks describe no population.": layout.is_enriched,
         **{
             f"No risk is given for {risk}: {status}.": status != OK
             for risk, status in _statuses(diseases).items()

@@ -20,7 +20,7 @@ CALIBRATED = 0.9, 1.1
 """The band for the calibration slope and the observed-to-expected ratio."""
 
 
-class Standing(NamedTuple):
+class ValidationLoss(NamedTuple):
     """A candidate's validation figures, in order of priority. Lower is better."""
 
     is_barred: bool
@@ -31,7 +31,7 @@ class Standing(NamedTuple):
 @dataclass(frozen=True)
 class Candidates:
     equations: dict[str, Equation]
-    standings: dict[str, Standing]
+    losses: dict[str, ValidationLoss]
 
     @classmethod
     def fit(cls, training: AtRiskSamples, horizons: Sequence[float], seed: int) -> Self:
@@ -50,12 +50,12 @@ class Candidates:
         validation = training[fold[1]]
         risks = _risks(partial, validation)
         outcomes = shared_outcomes(validation.times, horizons, risks)
-        standings = {name: _standing(name, outcomes, risks, seed) for name in partial}
-        return cls(dict(zip(partial, complete, strict=True)), standings)
+        losses = {name: _loss(name, outcomes, risks, seed) for name in partial}
+        return cls(dict(zip(partial, complete, strict=True)), losses)
 
     @property
     def selected(self) -> str:
-        return min(self.standings, key=self.standings.__getitem__)
+        return min(self.losses, key=self.losses.__getitem__)
 
     def risks(self, samples: AtRiskSamples) -> dict[str, np.ndarray]:
         """By model, the risks of each sample at each horizon."""
@@ -95,17 +95,19 @@ def _risks(equations: dict[str, Equation], samples: AtRiskSamples) -> dict[str, 
     return risks | {name: equations[TEMPORAL].risks(history) for name, history in histories}
 
 
-def _standing(
+def _loss(
     name: str, outcomes: Sequence[HorizonOutcome], risks: dict[str, np.ndarray], seed: int
-) -> Standing:
+) -> ValidationLoss:
     pairs = list(zip(outcomes, risks[name].T, strict=True))
     is_barred = False
     if name == TEMPORAL:
-        counts = resampling_counts(len(risks[name]), seed=seed, people=outcomes[0].person)
+        counts = resampling_counts(len(risks[name]), seed=seed, people=outcomes[0].times.cluster)
         gains = [
             np.subtract(*(areas(q.is_case, r, q.weights, counts)["auroc"] for r in (risk, control)))
             for (q, risk), control in zip(pairs, risks[REVERSED].T, strict=True)
         ]
         is_barred = not beats_control(gains)
     briers = [metrics.mean(q, metrics.squared_errors(q, risk)).value for q, risk in pairs]
-    return Standing(is_barred, sum(miscalibration(*pair) for pair in pairs), float(np.mean(briers)))
+    return ValidationLoss(
+        is_barred, sum(miscalibration(*pair) for pair in pairs), float(np.mean(briers))
+    )

@@ -8,6 +8,7 @@ from biobank_assets.engine.parallel import fit_all
 from biobank_assets.studies.risk import tables
 from biobank_assets.studies.risk.people import AtRiskSamples, RiskData, RiskSchema, extract
 from biobank_assets.studies.risk.settings import RiskStudy
+from biobank_assets.studies.samples import NO_POPULATION
 
 
 def steps(project: Project, name: str, study: RiskStudy) -> list[Step]:
@@ -47,6 +48,8 @@ def _extract(study: RiskStudy, context: StepContext) -> Outputs:
             "the cohort has no death outcome, so the risks are as if nobody died first. "
             "Name it in `competing`, or confirm that there is none with `competing: []`."
         )
+    if found.layout.is_enriched:
+        context.notice(f"no risk is given: {NO_POPULATION}. A `survival` study can still rank.")
     return vars(found)
 
 

@@ -14,7 +14,10 @@ _MODEL = text(
     "training rows chose, as for the stored model.",
 )
 _HORIZON = number("horizon_years", "The years within which risk is estimated.", low=0)
-_IS_ENRICHED = flag("is_enriched", "Cases were oversampled: the risks describe no population.")
+_IS_ENRICHED = flag("is_enriched", "Cases were oversampled, without weights, so no risk is given.")
+_WEIGHT = text(
+    "weight", "The sampling weight of the fits and figures, or null for none.", nullable=True
+)
 _AT_A_HORIZON = (
     _HORIZON,
     common.STATUS,
@@ -38,6 +41,7 @@ _AT_A_HORIZON = (
         nullable=True,
         low=1,
     ),
+    _WEIGHT,
     _IS_ENRICHED,
 )
 

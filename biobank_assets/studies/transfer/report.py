@@ -1,7 +1,9 @@
 """Whether an imputed panel helps, and how well it is imputed."""
 
 from collections.abc import Iterator
+from typing import cast
 
+from biobank_assets.report.methods import outcome_labels
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
 from biobank_assets.report.wording import counted, estimate, in_full, listed, named, out_of
@@ -9,10 +11,13 @@ from biobank_assets.studies.transfer.alignment import figures as alignment
 from biobank_assets.studies.transfer.explaining import figures as explaining
 from biobank_assets.studies.transfer.figures import ACCURACY, FIGURES
 from biobank_assets.studies.transfer.settings import LIGHTGBM_METHODS, TransferStudy
+from biobank_assets.studies.transfer.tables import SCORES
+from biobank_assets.studies.transfer.target_accuracy import TargetAccuracy
 from biobank_assets.studies.transfer.verdict_figures import GAINS, OF_TRANSFERS
 from biobank_assets.survival.figures import C_BY_ARM
 from biobank_assets.survival.report import scan_methods
 
+_KEEPS_ORDER = 0.3
 _MEANINGS = {
     "improves": "The panel beats the inputs and both controls for {diseases}.",
     "explained by non-linearity": "The panel beats the inputs for {diseases}, by up to {gain:.2g} "
@@ -24,10 +29,37 @@ _MEANINGS = {
 
 
 def finding(results: PublishedResults, study: str) -> Finding | None:
-    accuracy = _accuracy(results, study)
+    """A failure in the target comes before all else, since the rest is about wrong values."""
+    found, in_target = _finding(results, study), _in_target(results, study)
+    if found is None or in_target is None:
+        return found
+    if in_target.has_failed:
+        details = [f"In the source: {line}" for line in _accuracy(results, study)]
+        if (in_target.correlation or 0) >= _KEEPS_ORDER:
+            details.insert(
+                0,
+                f"The values keep their order (median correlation {in_target.correlation:.2f}), "
+                "so the two assays may differ in their calibration.",
+            )
+        rest = (s for s in (found.headline, *found.details) if s not in _accuracy(results, study))
+        return Finding(in_target.sentence, [*details, *rest], found.caveat)
+    at = 0 if in_target.failed_releases else min(1, len(found.details))
+    details = [*found.details[:at], in_target.sentence, *found.details[at:]]
+    return Finding(found.headline, details, found.caveat)
+
+
+def _in_target(results: PublishedResults, name: str) -> TargetAccuracy | None:
+    study = cast(TransferStudy, results.project.config.studies[name])
+    rows = results.rows("FROM imputation.scores WHERE study = $study AND sex = 'all'", name)
+    return TargetAccuracy.of(SCORES.from_rows(rows), study.methods[0], study.target)
+
+
+def _finding(results: PublishedResults, study: str) -> Finding | None:
+    accuracy, labels = _accuracy(results, study), outcome_labels(results, study)
     verdicts = results.rows(
         "FROM marts.verdicts WHERE study = $study ORDER BY gain DESC, disease, method", study
     )
+    verdicts = [row | {"disease": labels[row["disease"]]} for row in verdicts]
     if not verdicts:
         untested = "No survival scan has been run, so whether the panel helps is untested."
         return Finding(accuracy[0], caveat=untested) if accuracy else None

@@ -53,6 +53,7 @@ class TransferStudy(Study, ScanSettings):
 
     cohort_fields = "source", "target"
     column_fields = "covariates", "inputs", "panel", "accept_shift"
+    validated_by = "accuracy"
 
     kind: Literal["transfer"]
     source: str

@@ -18,7 +18,13 @@ R = {
     k: np.array(v)
     for k, v in json.loads(Path(__file__).with_name("reference.json").read_bytes()).items()
 }
-R_COURSE = EventTimes(R["years"], R["cause"], np.arange(len(R["years"])))
+
+
+def unweighted(years, cause, person):
+    return EventTimes(years, cause, person, np.ones(len(years)), person)
+
+
+R_COURSE = unweighted(R["years"], R["cause"], np.arange(len(R["years"])))
 
 
 def cohort_of(inputs, outcomes, samples=None, **info):

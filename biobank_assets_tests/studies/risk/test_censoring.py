@@ -4,8 +4,8 @@ import pytest
 
 from biobank_assets.studies.risk import metrics, tables
 from biobank_assets.studies.risk.censoring import risk_strata
-from biobank_assets.studies.risk.event_times import CENSORED, EVENT, EventTimes
-from biobank_assets_tests.studies.risk.clinics import cohort_of, evaluate, study_of
+from biobank_assets.studies.risk.event_times import CENSORED, EVENT
+from biobank_assets_tests.studies.risk.clinics import cohort_of, evaluate, study_of, unweighted
 
 
 def dropping_out(seed, rows, dependence):
@@ -15,7 +15,7 @@ def dropping_out(seed, rows, dependence):
     rate = 0.08 * np.exp(x)
     rates = np.broadcast_arrays(0.15 * np.exp(dependence * x), rate, 0.05)
     latent = random.exponential(size=(3, rows)) / rates
-    times = EventTimes(latent.min(axis=0), latent.argmin(axis=0), np.arange(rows))
+    times = unweighted(latent.min(axis=0), latent.argmin(axis=0), np.arange(rows))
     return x, times, rate / (rate + 0.05) * (1 - np.exp(-5 * (rate + 0.05)))
 
 
@@ -29,7 +29,7 @@ def test_true_risks_look_calibrated_whoever_leaves_first(dependence):
 
 def test_observed_is_the_mean_incidence_of_the_strata():
     _, times, risk = dropping_out(0, 3000, 1)
-    times = EventTimes(np.ceil(12 * times.years) / 12, times.cause, times.person)
+    times = unweighted(np.ceil(12 * times.years) / 12, times.cause, times.person)
     strata = risk_strata(risk, times.years >= 5)
     each = [times[strata == s].incidence(np.array([5.0]))["incidence"].item() for s in set(strata)]
     outcome = times.at(5, risk)

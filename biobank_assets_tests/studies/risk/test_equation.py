@@ -10,8 +10,8 @@ from biobank_assets.studies.risk.equation import (
     cumulative_incidence,
     time_grid,
 )
-from biobank_assets.studies.risk.event_times import COMPETING, EVENT, EventTimes
-from biobank_assets_tests.studies.risk.clinics import R_COURSE, R
+from biobank_assets.studies.risk.event_times import COMPETING, EVENT
+from biobank_assets_tests.studies.risk.clinics import R_COURSE, R, unweighted
 
 
 def test_the_baseline_equals_rs():
@@ -39,7 +39,7 @@ def test_fitted_risks_approach_the_true_ones(is_curved):
         0.06 * np.exp(0.6 * x[:, 1]),
     ]
     latent, either = random.exponential(size=(3, rows)) / rates, rates[1] + rates[2]
-    times = EventTimes(latent.min(axis=0), latent.argmin(axis=0), np.arange(rows))
+    times = unweighted(latent.min(axis=0), latent.argmin(axis=0), np.arange(rows))
     truth = (rates[1] / either)[:, None] * (1 - np.exp(-np.outer(either, horizons)))
 
     inputs = pl.DataFrame(x)

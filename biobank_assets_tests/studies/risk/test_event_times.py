@@ -5,9 +5,9 @@ from pydantic import ValidationError
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.studies.risk import metrics
-from biobank_assets.studies.risk.event_times import CENSORED, COMPETING, EVENT, EventTimes
+from biobank_assets.studies.risk.event_times import CENSORED, COMPETING, EVENT
 from biobank_assets.studies.risk.people import extract
-from biobank_assets_tests.studies.risk.clinics import R_COURSE, R, cohort_of, study_of
+from biobank_assets_tests.studies.risk.clinics import R_COURSE, R, cohort_of, study_of, unweighted
 
 
 def test_cumulative_incidence_equals_cmprsks():
@@ -27,7 +27,7 @@ def test_weighting_for_censoring_gives_cmprsks_incidence_too():
 
 @pytest.mark.parametrize("cause", [EVENT, COMPETING, CENSORED])
 def test_incidence_with_one_cause_or_none(cause):
-    times = EventTimes(np.array([1.0, 2, 3, 4]), np.array([cause, 0, cause, 0]), np.arange(4))
+    times = unweighted(np.array([1.0, 2, 3, 4]), np.array([cause, 0, cause, 0]), np.arange(4))
     curves = times.incidence(np.array([0.0, 1, 3, 5]))
     rising = np.array([0, 1 / 4, 5 / 8])
     assert curves["at_risk"].to_list() == [4, 4, 2]
@@ -48,7 +48,7 @@ def test_the_gate_counts_people_whose_outcome_is_known(events, survivors, horizo
     sizes = events, survivors, 100, 100
     years, cause = np.repeat([1, 5, 2, 3], sizes), np.repeat([EVENT, 0, 0, COMPETING], sizes)
     twice = np.tile(np.arange(len(years)), 2)
-    assert EventTimes(years[twice], cause[twice], twice).status(horizon, 50) == status
+    assert unweighted(years[twice], cause[twice], twice).status(horizon, 50) == status
 
 
 def test_the_gate_cannot_be_lowered():

@@ -5,9 +5,9 @@ from sksurv.metrics import brier_score, cumulative_dynamic_auc
 from sksurv.util import Surv
 
 from biobank_assets.studies.risk import metrics
-from biobank_assets.studies.risk.event_times import CENSORED, COMPETING, EVENT, EventTimes
-from biobank_assets.studies.risk.selection import Standing, miscalibration
-from biobank_assets_tests.studies.risk.clinics import R_COURSE, R
+from biobank_assets.studies.risk.event_times import CENSORED, COMPETING, EVENT
+from biobank_assets.studies.risk.selection import ValidationLoss, miscalibration
+from biobank_assets_tests.studies.risk.clinics import R_COURSE, R, unweighted
 
 
 def simulated(seed, rows=1500, death_rate=0.1, censoring_rate=0.15):
@@ -17,8 +17,8 @@ def simulated(seed, rows=1500, death_rate=0.1, censoring_rate=0.15):
     latent = random.exponential(size=(3, rows)) / np.broadcast_arrays(
         censoring_rate, rate, death_rate
     )
-    seen = EventTimes(latent.min(axis=0), latent.argmin(axis=0), np.arange(rows))
-    whole = EventTimes(latent[1:].min(axis=0), latent[1:].argmin(axis=0) + 1, seen.person)
+    seen = unweighted(latent.min(axis=0), latent.argmin(axis=0), np.arange(rows))
+    whole = unweighted(latent[1:].min(axis=0), latent[1:].argmin(axis=0) + 1, seen.person)
     return seen, whole, rate / (rate + death_rate) * (1 - np.exp(-5 * (rate + death_rate)))
 
 
@@ -91,7 +91,7 @@ def test_a_calibrated_model_is_chosen_over_one_with_a_better_brier_score():
     )
     extreme = expit(1.4 * logit(risk) + 0.4)
     blunt, sharp = (
-        Standing(False, miscalibration(outcome, r), brier(outcome, r)) for r in (rough, extreme)
+        ValidationLoss(False, miscalibration(outcome, r), brier(outcome, r)) for r in (rough, extreme)
     )
     assert sharp.brier < blunt.brier
     assert min(blunt, sharp) == blunt

@@ -9,7 +9,7 @@ from biobank_assets.studies.risk import demo as visits
 from biobank_assets.studies.risk import tables
 from biobank_assets.studies.risk.results import FAILED_CONTROL
 from biobank_assets.studies.risk.risk_model import LACKS_INPUTS, RiskModel
-from biobank_assets.studies.risk.selection import Standing
+from biobank_assets.studies.risk.selection import ValidationLoss
 from biobank_assets_tests.real_nhanes import nhanes_cohort
 from biobank_assets_tests.stored import stored_model
 from biobank_assets_tests.studies.risk.clinics import cohort_of, evaluate, study_of
@@ -97,10 +97,9 @@ def test_visits_that_name_no_person_are_not_taken_for_first_visits_unasked(demo)
 
 def test_without_trends_the_temporal_model_fails_its_control(build, tmp_path):
     config = visits.write(tmp_path, trend_effect=0)
-    config["cohorts"]["clinic"]["enriched"] = True
     built = build(tmp_path, config, "kidney_risk")
     row = built.sql("from survival.horizons where model = 'temporal' and horizon_years = 5")
-    assert row.select("status", "auroc", "is_enriched").row(0) == (FAILED_CONTROL, None, True)
+    assert row.select("status", "auroc").row(0) == (FAILED_CONTROL, None)
     assert not built.sql("select is_eligible from risk.selection where model = 'temporal'").item()
 
     config["studies"]["kidney_risk"]["outcomes"] = ["kidney_failure", "death"]
@@ -122,7 +121,7 @@ def test_a_temporal_model_that_was_lucky_in_validation_is_not_stored():
     )
     results = evaluate(cohort, study_of(horizons=[5]), "death")
     final = results.fits[results.plan.final]
-    final.standings[tables.TEMPORAL] = Standing(is_barred=False, miscalibration=0, brier=0)
+    final.losses[tables.TEMPORAL] = ValidationLoss(is_barred=False, miscalibration=0, brier=0)
 
     assert final.selected == tables.TEMPORAL
     assert results.model.method in (tables.COX, tables.LIGHTGBM)

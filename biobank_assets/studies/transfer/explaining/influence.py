@@ -1,7 +1,6 @@
 """The analytes with the largest penalised coefficients in each disease's model."""
 
-from collections.abc import Collection
-
+import numpy as np
 import polars as pl
 
 from biobank_assets.studies.transfer.explaining.tables import INFLUENTIAL
@@ -9,22 +8,35 @@ from biobank_assets.survival.cox_model import ArmModels
 
 NEGLIGIBLE = 0.01
 """A hazard ratio within 1% of 1 per SD: what the penalty leaves of a panel that is of no use."""
+_SURVIVES = 0.5
+"""The share of a coefficient that the other analytes' must leave uncancelled."""
+_SCHEMA = {"disease": pl.String, "analyte": pl.String, "coefficient": float, "net_effect": float}
 
 
-def influence(models: ArmModels, block: str, analytes: Collection[str]) -> pl.DataFrame:
+def influence(models: ArmModels, block: str, imputed: pl.DataFrame) -> pl.DataFrame:
     """Each disease's coefficients of a block's analytes, largest first.
 
-    A method that gives the models a representation has no analytes among them, and so no rows.
+    `imputed` has some people's values of them. Collinear analytes can get large coefficients of
+    opposite sign (suppression), so each also gets the slope of the whole panel's score on it.
     """
-    own = [
-        (at, name) for at, (b, name) in enumerate(models.columns) if b == block and name in analytes
-    ]
-    rows = [(d, name, model.coef[at]) for d, model in models.diseases.items() for at, name in own]
-    schema = {"disease": pl.String, "analyte": pl.String, "coefficient": pl.Float64}
+    own = {name: at for at, (b, name) in enumerate(models.columns) if b == block}
+    names = [name for name in own if name in imputed]
+    values = imputed.select(pl.selectors.by_name(*names)).drop_nulls().to_numpy().astype(float)
+    values = (
+        (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12) if names else values
+    )
+    parts = [pl.DataFrame(schema=_SCHEMA)]
+    for disease, model in models.diseases.items() if names else ():
+        coef = model.coef[[own[name] for name in names]]
+        net = values.T @ (values @ coef) / len(values)
+        parts.append(
+            pl.DataFrame([[disease] * len(names), names, coef, net], _SCHEMA, orient="col")
+        )
     size = pl.col("coefficient").abs()
+    stands = (size >= NEGLIGIBLE) & (pl.col("net_effect") / pl.col("coefficient") >= _SURVIVES)
     return (
-        pl.DataFrame(rows, schema, orient="row")
+        pl.concat(parts)
         .sort("disease", -size, "analyte")
         .with_columns(rank=pl.int_range(1, pl.len() + 1).over("disease"))
-        .with_columns(is_influential=(pl.col("rank") <= INFLUENTIAL) & (size >= NEGLIGIBLE))
+        .with_columns(is_influential=stands & (pl.col("rank") <= INFLUENTIAL))
     )

@@ -19,10 +19,12 @@ INFLUENCE = declare(
     METHOD,
     ANALYTE,
     number("coefficient", "Penalised log hazard ratio per SD of the imputed value."),
+    figure("net_effect", "The same, with the other analytes moving along as they do with it."),
     Column("rank", pl.Int64, "Its place by absolute size, from 1.", low=1),
     flag(
         "is_influential",
-        f"Whether it is among the first {INFLUENTIAL}, with a size of 0.01 or more.",
+        f"Whether it is among the first {INFLUENTIAL}, with a size of 0.01 or more, of which "
+        "`net_effect` keeps at least half: the other analytes do not cancel it.",
     ),
     key=("study", "disease", "method", "analyte"),
 )
@@ -85,6 +87,7 @@ def risk_curves(study: str, identity: tuple[Column, ...]) -> Table:
         DISEASE,
         number("log_hazard_ratio", "Against the target's average person."),
         other_columns="The chance of the disease within this many years of the sample, had "
-        "death from other causes not intervened. Null beyond the target's follow-up.",
+        "death from other causes not intervened. Null beyond the target's follow-up, and if its "
+        "cases were oversampled.",
         is_person_level=True,
     )

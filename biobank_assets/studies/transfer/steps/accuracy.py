@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import polars as pl
 
@@ -13,12 +13,14 @@ from biobank_assets.cohort.population import eligible, population
 from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort, sample_columns
 from biobank_assets.engine import Outputs, Project, Step, StepContext
 from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.studies.card import Validation
 from biobank_assets.studies.transfer import tables
 from biobank_assets.studies.transfer.groups import demographics
 from biobank_assets.studies.transfer.method import NO_FOLD
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps import stored
 from biobank_assets.studies.transfer.steps.training import run_for, score_rows
+from biobank_assets.studies.transfer.target_accuracy import TargetAccuracy
 from biobank_assets.studies.transfer.training import count_measured
 from biobank_assets.tables import Table
 
@@ -42,7 +44,7 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
             stored.target_need(name),
             *(stored.imputer_need(name, method) for method in study.methods),
         ),
-        settings=(study.where, study.train_where, study.test_releases),
+        settings=(study.where, study.train_where, study.test_releases, study.methods),
         tables=(tables.SCORES, tables.SUBGROUPS, measured),
     )
     checks = Step(
@@ -65,9 +67,19 @@ def _accuracy(name: str, study: TransferStudy, table: Table, context: StepContex
     imputers = [stored.read_imputer(context, name, method) for method in study.methods]
     scores = [part for people in assayed.values() for part in _held_out_scores(people, imputers)]
     target = assayed[study.target]
+    rows, validation = score_rows(scores), Validation()
+    scored = cast(pl.DataFrame, rows[tables.SCORES])
+    if found := TargetAccuracy.of(scored, study.methods[0], study.target):
+        validation = Validation(
+            metrics={f"median R² of the kept analytes in {study.target}, the target": found.r2},
+            failure=found.sentence if found.has_failed or found.failed_releases else "",
+        )
+    if validation.failure:
+        context.notice(f"{validation.failure} See imputation.scores.")
     return {
         table: pl.DataFrame([*target.cohort.identity(), *target.measured]),
-        **score_rows(scores),
+        "validation": validation,
+        **rows,
     }
 
 

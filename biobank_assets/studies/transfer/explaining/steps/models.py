@@ -14,12 +14,21 @@ from biobank_assets.studies.transfer.arms import imputed_block
 from biobank_assets.studies.transfer.explaining import tables
 from biobank_assets.studies.transfer.explaining.influence import influence
 from biobank_assets.studies.transfer.explaining.steps import assayed
+from biobank_assets.studies.transfer.groups import demographics
 from biobank_assets.studies.transfer.settings import TransferStudy
-from biobank_assets.studies.transfer.steps.stored import features_step, pairs_step
+from biobank_assets.studies.transfer.steps.stored import (
+    features_step,
+    imputer_need,
+    pairs_step,
+    read_imputer,
+)
 from biobank_assets.survival.endpoints import Window
 from biobank_assets.survival.steps import model_needs, read_models
 from biobank_assets.survival.steps.inputs import WINDOW
 from biobank_assets.tables import Table
+
+_PEOPLE_FOR_CORRELATIONS = 2000
+_OTHER_SEX = {"men": "female", "women": "male"}
 
 
 def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
@@ -29,7 +38,11 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
         name=f"studies/{name}/influence",
         description="The imputed analytes that each disease's model leans on most.",
         compute=partial(_influence, name, study),
-        needs=(*models, Need(pairs_step(name), ("panel",))),
+        needs=(
+            *models,
+            Need(pairs_step(name), ("inputs",)),
+            *(imputer_need(name, m) for m in study.methods),
+        ),
         settings=study.methods,
         tables=(tables.INFLUENCE,),
     )
@@ -52,16 +65,20 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
 
 
 def _influence(name: str, study: TransferStudy, context: StepContext) -> Outputs:
-    analytes, parts = context.scan(pairs_step(name), "panel").collect_schema(), []
+    """A method that gives the models a representation has no analytes among them, and no rows."""
+    inputs, parts = context.frame(pairs_step(name), "inputs"), []
+    some_people = inputs.gather_every(-(-inputs.height // _PEOPLE_FOR_CORRELATIONS))
     for method in study.methods:
         models = read_models(context, name, features_step(name), "inputs_imputed", method)
-        ranked = influence(models, imputed_block(method), analytes)
+        imputed = read_imputer(context, name, method).standardised(some_people)
+        ranked = influence(models, imputed_block(method), imputed)
         parts.append(tables.INFLUENCE.from_frame(ranked, method=method))
     return {tables.INFLUENCE: pl.concat(parts)}
 
 
 def _back_transfer(name: str, study: TransferStudy, table: Table, context: StepContext) -> Outputs:
     """By the `assayed` models: with the panel in the risk, its correlations would be circular."""
+    from biobank_assets.stats.fdr import q_values
     from biobank_assets.studies.transfer.explaining.back_transfer import (
         correlate_by_visit,
         risk_curves,
@@ -86,13 +103,22 @@ def _back_transfer(name: str, study: TransferStudy, table: Table, context: StepC
 
     start = context.model(features_step(name), Window, WINDOW).start or 0
     curves = risk_curves(models, values.filter(is_scored), start)
-    risks = pl.DataFrame({disease: rows["log_hazard_ratio"] for disease, rows in curves.items()})
-    correlations = correlate_by_visit(
-        people.cohort.samples, people.panel, people.has_panel, risks, people.covariates
-    )
-    identity = people.cohort.identity()
-    named = (identity.with_columns(*rows, disease=pl.lit(d)) for d, rows in curves.items())
-    return {
-        table: pl.concat(named),
-        tables.CORRELATIONS: tables.CORRELATIONS.from_frame(correlations),
-    }
+    if info.is_enriched:  # the scan's baseline hazards are unweighted
+        context.notice(f"{study.target} oversampled its cases, so risk curves hold no risks.")
+        unknown = pl.selectors.starts_with("risk_") * None
+        curves = {disease: rows.with_columns(unknown) for disease, rows in curves.items()}
+    sex, named, correlations = demographics(people.cohort)["sex"].cast(pl.String), [], []
+    for who in dict.fromkeys(info.facts(disease).at_risk for disease in curves):
+        is_at_risk = sex.ne_missing(_OTHER_SEX.get(who or "", ""))
+        own = {d: r.filter(is_at_risk) for d, r in curves.items() if info.facts(d).at_risk == who}
+        part = people.filter(is_at_risk)
+        identity = part.cohort.identity()
+        named += [identity.with_columns(*rows, disease=pl.lit(d)) for d, rows in own.items()]
+        if part.has_panel.any():
+            risks = pl.DataFrame({d: rows["log_hazard_ratio"] for d, rows in own.items()})
+            assays = part.panel, part.has_panel
+            correlations += [correlate_by_visit(part.cohort.samples, *assays, risks, part.covariates)]
+    if not correlations:
+        return {}
+    tested = pl.concat(correlations).with_columns(q_values("p_value"))
+    return {table: pl.concat(named), tables.CORRELATIONS: tables.CORRELATIONS.from_frame(tested)}
