@@ -81,7 +81,7 @@ class Autoencoder(Storable):
 
 
 def _shown(values: np.ndarray, is_hidden: np.ndarray) -> np.ndarray:
-    """What the encoder sees: which values are hidden, and the rest, scaled up to match."""
+    """The masked input: the mask, and the other values with inverted-dropout scaling."""
     hidden_share = is_hidden.mean(axis=1, keepdims=True, dtype=np.float32)
     visible = np.where(is_hidden, 0, values) / (1 - hidden_share).clip(min=0.5)
     # Centred, or the indicators would act as a bias that is there in training and gone in use.

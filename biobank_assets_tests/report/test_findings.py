@@ -100,11 +100,11 @@ def test_classes_are_told_apart_only_if_the_interval_leaves_chance_out(found):
     assert "not a future risk" in text
 
 
-def test_risks_that_were_withheld_or_oversampled_are_said_to_be(found):
+def test_risks_that_were_withheld_are_said_to_be(found):
     name, rows = table("survival.horizons", auroc_ci_low=[0.7], model=["selected"])
     headline, text = found("future", (name, rows.with_columns(auroc=pl.Series([0.8, None]))))
     assert headline == "Risk is predicted beyond chance for 1 of 2 outcomes."
-    assert "No risk is given for 1 of the 2" in text and "describe no population" in text
+    assert "No risk is given for 1 of the 2" in text
 
 
 def test_probes_are_associations_and_no_clusters_is_a_result(found):

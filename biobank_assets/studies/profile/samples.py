@@ -43,7 +43,7 @@ class InputRoles(Storable):
         return inputs
 
 
-class Notes(Storable):
+class ColumnFacts(Storable):
     """What the results say of the inputs and labels. No fit depends on it."""
 
     units: dict[str, str] = {}
@@ -66,7 +66,7 @@ class ProfileSamples:
     """The release, `age` and `sex` if the cohort has them, the depth of each modality of counts,
     and the study's `controls`."""
     layout: InputRoles
-    notes: Notes
+    notes: ColumnFacts
 
     def inputs_of(self, part: str) -> pl.DataFrame:
         return self.inputs.filter(self.rows["split"] == part)
@@ -97,7 +97,7 @@ def extract(
         labels=pl.DataFrame([column for columns in classes.values() for column in columns]),
         controls=_controls(chosen, study),
         layout=InputRoles(age=age),
-        notes=Notes(
+        notes=ColumnFacts(
             units=info.units,
             libraries=tuple(chosen.libraries.values()),
             unvalidated=tuple(c.name for label in info.unvalidated for c in classes.get(label, ())),

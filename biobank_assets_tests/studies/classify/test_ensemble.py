@@ -64,7 +64,7 @@ def test_the_network_credits_a_taxon_whose_presence_matters_however_few_its_read
     reads = pl.DataFrame(is_found * np.ceil(random.lognormal(0, 3, is_found.shape)))
     samples = samples_of(cohort_of(pl.DataFrame({"diagnosis": is_found[:, 3]}), reads))
     features = FeatureEncoder.fit(samples)
-    matrix = features.transform(reads)
+    matrix = features.transform(samples.inputs)
     network, new = Network.fit(matrix[:800], samples.target[:800], 2, 0), matrix[800:]
     assert (network.scores(new).argmax(axis=1) == samples.target[800:]).all()
     parts = network.contributions(new)

@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from biobank_assets.studies.profile import tables
 from biobank_assets.studies.profile.clustering import checks
-from biobank_assets.studies.profile.clustering.checks import Candidate, Evidence
+from biobank_assets.studies.profile.clustering.checks import Candidate, ClusteringData
 from biobank_assets.studies.profile.clustering.methods import Method
 from biobank_assets.studies.profile.clustering.results import describe_by_labels
 from biobank_assets_tests.studies.profile import planted
@@ -84,7 +84,7 @@ def test_complete_cases_are_searched_apart_and_a_person_counts_once(phenotypes):
 
 
 def faults_of(points, method, permuted):
-    evidence = Evidence(points, np.ones(len(points), bool), [], [permuted] * 19, seed=0)
+    evidence = ClusteringData(points, np.ones(len(points), bool), [], [permuted] * 19, seed=0)
     return Candidate.fit(method, evidence).refitted(evidence).faults
 
 

@@ -91,7 +91,8 @@ def test_a_calibrated_model_is_chosen_over_one_with_a_better_brier_score():
     )
     extreme = expit(1.4 * logit(risk) + 0.4)
     blunt, sharp = (
-        ValidationLoss(False, miscalibration(outcome, r), brier(outcome, r)) for r in (rough, extreme)
+        ValidationLoss(False, miscalibration(outcome, r), brier(outcome, r))
+        for r in (rough, extreme)
     )
     assert sharp.brier < blunt.brier
     assert min(blunt, sharp) == blunt

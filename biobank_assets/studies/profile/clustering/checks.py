@@ -23,7 +23,7 @@ _OUTLIER_PERCENTILE = 99
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ClusteringData:
     """People in random order, as points. Clusters are fitted on some, and judged on all."""
 
     points: np.ndarray
@@ -56,7 +56,7 @@ class Candidate:
     refits: Refits | None = None
 
     @classmethod
-    def fit(cls, method: methods.Method, evidence: Evidence) -> Self:
+    def fit(cls, method: methods.Method, evidence: ClusteringData) -> Self:
         """With the checks that need no refit."""
         points = evidence.points
         assign = method.fit(points[evidence.is_fitted], evidence.seed)
@@ -70,7 +70,7 @@ class Candidate:
             [control.association(clusters) for control in evidence.controls],
         )
 
-    def refitted(self, evidence: Evidence) -> Self:
+    def refitted(self, evidence: ClusteringData) -> Self:
         points, seed = evidence.points, evidence.seed
         fitted, rng = points[evidence.is_fitted], np.random.default_rng(seed)
         # A point that is drawn twice counts once, or it would be a dense spot in itself.

@@ -50,7 +50,7 @@ class Control:
 
 
 def negative_controls(known: pl.DataFrame, inputs: pl.DataFrame) -> list[Control]:
-    """`known` is as `Samples.controls`. A control that does not vary is left out."""
+    """`known` is as `ProfileSamples.controls`. A control that does not vary is left out."""
     gaps = np.column_stack([is_gap(column) for column in inputs])
     controls = [
         *(Control(column.name, _groupings(column)) for column in known),

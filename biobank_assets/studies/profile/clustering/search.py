@@ -36,7 +36,7 @@ class ClusterSearch:
         is_fitted = is_training[judged] & (is_training[judged].cumsum() <= checks.FITTED_ROWS)
         values = profiler.scaling.standardised(inputs[judged])
         place = profiler.deviation.place
-        evidence = checks.Evidence(
+        evidence = checks.ClusteringData(
             points=place(values),
             is_fitted=is_fitted,
             controls=negative_controls(controls[judged], inputs[judged]),
@@ -58,7 +58,7 @@ class ClusterSearch:
 
 
 def _permuted(profiler: Profiler, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each input in an order of its own. A category's indicators stay together."""
+    """A column-wise permutation null. A category's indicators stay together."""
     sources = profiler.scaling.preprocessor.sources
     orders = {source: rng.permutation(len(values)) for source in dict.fromkeys(sources)}
     return np.column_stack([v[orders[s]] for s, v in zip(sources, values.T, strict=True)])
@@ -71,7 +71,7 @@ def _promise(candidate: checks.Candidate) -> tuple[int, bool, float]:
 
 
 def _checked(
-    candidates: list[checks.Candidate], evidence: checks.Evidence
+    candidates: list[checks.Candidate], evidence: checks.ClusteringData
 ) -> list[checks.Candidate]:
     """Refits a method's most promising candidate, then other sound ones until one passes."""
     ranked = sorted(candidates, key=_promise, reverse=True)

@@ -2,7 +2,7 @@
 
 from biobank_assets.engine import StepContext
 from biobank_assets.studies.profile.profiler import Profiler
-from biobank_assets.studies.profile.samples import InputRoles, Notes, ProfileSamples
+from biobank_assets.studies.profile.samples import ColumnFacts, InputRoles, ProfileSamples
 
 
 def samples_step(name: str) -> str:
@@ -19,7 +19,7 @@ def read_samples(context: StepContext, name: str) -> ProfileSamples:
     return ProfileSamples(
         **frames,
         layout=context.model(step, InputRoles, "layout"),
-        notes=context.model(step, Notes, "notes"),
+        notes=context.model(step, ColumnFacts, "notes"),
     )
 
 

@@ -2,27 +2,44 @@
 
 import numpy as np
 import polars as pl
+from scipy.special import exprel
 
-from biobank_assets.stats.fdr import q_values
+from biobank_assets.cohort import CohortInfo
 from biobank_assets.studies.transfer.explaining.correlations import correlate
 from biobank_assets.survival.cox_model import ArmModels
 
 YEARS = np.arange(1, 11)
 
 
-def risk_curves(models: ArmModels, inputs: pl.DataFrame, start: float) -> dict[str, pl.DataFrame]:
-    """By disease, each sample's `log_hazard_ratio` and its risk within each of `YEARS`.
+def risk_curves(
+    models: ArmModels, inputs: pl.DataFrame, start: float, info: CohortInfo
+) -> dict[str, pl.DataFrame]:
+    """By disease, each sample's `log_hazard_ratio` and its cumulative incidence by each of `YEARS`.
 
-    The models count time from `start` years after the sample.
+    The models count time from `start` years after the sample. Death competes, if it has a model.
     """
     matrix = models.matrix(dict.fromkeys(models.preprocessors, inputs))
-    names = [f"risk_{years}y" for years in YEARS]
-    return {
-        disease: pl.DataFrame(1 - model.survival(matrix, YEARS - start), names, orient="row")
-        .cast(pl.Float32)
-        .insert_column(0, pl.Series("log_hazard_ratio", model.linear_predictor(matrix)))
-        for disease, model in models.diseases.items()
-    }
+
+    def yearly_hazards(disease: str) -> np.ndarray:
+        free = models.diseases[disease].survival(matrix, YEARS - start)
+        return np.diff(-np.log(np.maximum(free, 1e-300)), prepend=0)
+
+    death = info.all_cause_death if info.all_cause_death in models.diseases else None
+    dying, curves = yearly_hazards(death) if death else 0, {}
+    for disease, model in models.diseases.items():
+        own = yearly_hazards(disease)
+        # Death from any cause includes death from this one.
+        total = np.maximum(own, dying) if info.facts(disease).is_death else own + dying
+        risks = np.cumsum(np.exp(total - total.cumsum(axis=1)) * own * exprel(-total), axis=1)
+        if info.is_enriched:  # the scan's baseline hazards are unweighted
+            risks[:] = np.nan
+        curves[disease] = pl.DataFrame(
+            [
+                pl.Series("log_hazard_ratio", model.linear_predictor(matrix)),
+                *(pl.Series(f"risk_{y}y", risks[:, y - 1], pl.Float32) for y in YEARS),
+            ]
+        ).with_columns(competing=pl.lit(None if disease == death else death, pl.String))
+    return curves
 
 
 def correlate_by_visit(
@@ -32,7 +49,7 @@ def correlate_by_visit(
     risks: pl.DataFrame,
     covariates: pl.DataFrame,
 ) -> pl.DataFrame:
-    """Partial correlations for each visit, with q-values over all of them. Frames align by sample.
+    """Partial correlations for each visit. Frames align by sample.
 
     A visit without the panel takes the person's last one before it, so that a panel measured once
     is set against the risks of later visits too. A person counts once in a visit.
@@ -51,4 +68,4 @@ def correlate_by_visit(
         )
         for (visit,), at in paired.group_by("visit", maintain_order=True)
     ]
-    return pl.concat(found).with_columns(q_values("p_value"))
+    return pl.concat(found)

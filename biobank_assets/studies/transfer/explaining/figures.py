@@ -103,7 +103,7 @@ _VALIDATION = Figure(
 _RISK_CURVES = Figure(
     "Predicted risk in the source cohort",
     "The target's Cox model, applied to the source's samples: the mean curve of each third of "
-    "predicted risk. It ignores death from other causes. Groups under 20 samples are not drawn.",
+    "predicted risk. Death competes, if it was scanned. Groups under 20 samples are not drawn.",
     r"""
     WITH thirds AS (
         SELECT *, ntile(3) OVER (PARTITION BY disease ORDER BY log_hazard_ratio) AS third

@@ -86,8 +86,12 @@ def risk_curves(study: str, identity: tuple[Column, ...]) -> Table:
         *identity,
         DISEASE,
         number("log_hazard_ratio", "Against the target's average person."),
-        other_columns="The chance of the disease within this many years of the sample, had "
-        "death from other causes not intervened. Null beyond the target's follow-up, and if its "
-        "cases were oversampled.",
+        text(
+            "competing",
+            "The death that the risks allow for. If null, they are as if nobody died first.",
+            nullable=True,
+        ),
+        other_columns="The chance of the disease within this many years of the sample. Null "
+        "beyond the target's follow-up, and if its cases were oversampled.",
         is_person_level=True,
     )

@@ -102,11 +102,9 @@ def _back_transfer(name: str, study: TransferStudy, table: Table, context: StepC
         return {}
 
     start = context.model(features_step(name), Window, WINDOW).start or 0
-    curves = risk_curves(models, values.filter(is_scored), start)
-    if info.is_enriched:  # the scan's baseline hazards are unweighted
+    curves = risk_curves(models, values.filter(is_scored), start, info)
+    if info.is_enriched:
         context.notice(f"{study.target} oversampled its cases, so risk curves hold no risks.")
-        unknown = pl.selectors.starts_with("risk_") * None
-        curves = {disease: rows.with_columns(unknown) for disease, rows in curves.items()}
     sex, named, correlations = demographics(people.cohort)["sex"].cast(pl.String), [], []
     for who in dict.fromkeys(info.facts(disease).at_risk for disease in curves):
         is_at_risk = sex.ne_missing(_OTHER_SEX.get(who or "", ""))
@@ -117,7 +115,9 @@ def _back_transfer(name: str, study: TransferStudy, table: Table, context: StepC
         if part.has_panel.any():
             risks = pl.DataFrame({d: rows["log_hazard_ratio"] for d, rows in own.items()})
             assays = part.panel, part.has_panel
-            correlations += [correlate_by_visit(part.cohort.samples, *assays, risks, part.covariates)]
+            correlations += [
+                correlate_by_visit(part.cohort.samples, *assays, risks, part.covariates)
+            ]
     if not correlations:
         return {}
     tested = pl.concat(correlations).with_columns(q_values("p_value"))
