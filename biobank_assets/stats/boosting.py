@@ -24,7 +24,9 @@ class BoostedTrees(Storable):
     rounds: int
 
     def scores(self, matrix: np.ndarray) -> np.ndarray:
-        """Shape (rows, outputs)."""
+        """Shape (rows, outputs), or one column of zeros if there are no trees."""
+        if not self.text:
+            return np.zeros((len(matrix), 1))
         return self._predict(matrix, raw_score=True).reshape(len(matrix), -1)
 
     def contributions(self, matrix: np.ndarray) -> np.ndarray:
@@ -66,7 +68,7 @@ class Boosting:
     ) -> tuple[list[BoostedTrees], float]:
         """Each fold's trees, stopped at the round of least mean validation loss, and that loss.
 
-        They are of no use unless it is under `null_loss`, the loss without trees.
+        There are none unless it is under `null_loss`, the loss without trees.
         """
         from lightgbm import Booster
 
@@ -79,9 +81,8 @@ class Boosting:
                 booster.update()
             losses.append(sum(each.eval_valid()[0][2] for each in boosters) / len(boosters))
         best = int(np.argmin(losses))
-        return [BoostedTrees(text=b.model_to_string(best), rounds=best) for b in boosters], losses[
-            best
-        ]
+        texts = [booster.model_to_string(best) if best else "" for booster in boosters]
+        return [BoostedTrees(text=text, rounds=best) for text in texts], losses[best]
 
     def _rows(
         self, rows: np.ndarray, target: np.ndarray, offset: np.ndarray | None = None

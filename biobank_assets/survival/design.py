@@ -20,8 +20,9 @@ _JITTER = 1e-6
 
 
 class Design:
-    """Z = (X - centre) @ to_coef has unit covariance, so every fit starts well conditioned.
+    """A Cholesky-whitened design matrix, so that every fit starts well conditioned.
 
+    Z = (X - centre) @ to_coef has unit covariance.
     A solver's point is in terms of Z, and `to_coef @ point` gives the kept columns' coefficients.
     """
 

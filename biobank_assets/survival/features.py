@@ -16,6 +16,9 @@ from biobank_assets.survival.penalty import Penalty
 from biobank_assets.survival.risk_sets import RiskSets
 from biobank_assets.survival.solver import Solution, solve
 
+_WIDEST_UNROTATED = 500
+"""A basis saves time, but hides which single columns matter."""
+
 
 @dataclass(frozen=True)
 class Block:
@@ -27,6 +30,8 @@ class Block:
     """These get a penalty of their own: they are many and rare, and would blur the others'."""
     basis: np.ndarray | None = None
     """With more columns than rows, `training` is in this basis. Ridge gives the same answer."""
+    shares: np.ndarray | None = None
+    """Those of `Penalty`, if the columns are not all equally likely to matter."""
 
     @classmethod
     def of(
@@ -39,12 +44,24 @@ class Block:
             for rows in (training, scored)
         )
         is_indicator = np.array([feature.kind == "missing" for feature in fitted.features], bool)
-        if matrix.shape[1] <= len(matrix):
+        if matrix.shape[1] <= max(len(matrix), _WIDEST_UNROTATED):
             return cls(matrix, others, is_indicator)
         parts = matrix[:, ~is_indicator], matrix[:, is_indicator]  # the indicators come last
         bases = [np.linalg.qr(part.T.astype(np.float64))[0] for part in parts]
         basis, widths = block_diag(*bases), [each.shape[1] for each in bases]
         return cls(matrix @ basis, others, np.repeat([False, True], widths), basis)
+
+    def in_columns(self) -> np.ndarray:
+        """The training rows and then the scored ones, in no basis."""
+        training = self.training if self.basis is None else self.training @ self.basis.T
+        return np.vstack([training, self.scored], dtype=np.float32)
+
+    @property
+    def is_value(self) -> np.ndarray:
+        """Which of those columns are not indicators of gaps."""
+        if self.basis is None:
+            return ~self.is_gap_indicator
+        return np.count_nonzero(self.basis[:, self.is_gap_indicator], axis=1) == 0
 
 
 class ArmDesign:
@@ -54,7 +71,8 @@ class ArmDesign:
         for rows in row_blocks(len(X)):
             X[rows] = np.hstack([block.training[rows] for block in blocks])
         groups = [2 * index + block.is_gap_indicator for index, block in enumerate(blocks)]
-        self._penalty = Penalty.to_tune(np.concatenate(groups))
+        shares = np.concatenate([_shares(block) for block in blocks])
+        self._penalty = replace(Penalty.to_tune(np.concatenate(groups)), shares=shares)
         self._design = Design(X, [f"x{i}" for i in range(sum(widths))], self._penalty.ridge > 0)
         self._scored = np.hstack([block.scored for block in blocks])
         self._bases = [block.basis for block in blocks]
@@ -62,8 +80,11 @@ class ArmDesign:
 
     def fit(self, diseases: Sequence[RiskSets]) -> tuple[list[Solution], np.ndarray]:
         """Each disease's tuned model, and its risks for the scored rows, a row a disease."""
-        weights = np.ones(self._design.rows)
-        solutions = solve(self._design, diseases, weights, self._penalty)
+        design, penalty = self._design, self._penalty
+        if diseases[0].weights is None:
+            solutions = solve(design, diseases, np.ones(design.rows), penalty)
+        else:  # each disease has its own scale of weights, so they cannot share a pass
+            solutions = [solve(design, [d], np.asarray(d.weights), penalty)[0] for d in diseases]
         solutions = [replace(s, model=s.model and self._in_columns(s.model)) for s in solutions]
         unfitted = np.zeros(self._scored.shape[1])
         coef = np.stack([s.model.coef if s.model else unfitted for s in solutions])
@@ -79,3 +100,8 @@ class ArmDesign:
         return model.model_copy(
             update={"coef": rotated(model.coef), "centre": rotated(model.centre)}
         )
+
+
+def _shares(block: Block) -> np.ndarray:
+    kinds = block.is_gap_indicator.astype(int)
+    return 1 / np.bincount(kinds)[kinds] if block.shares is None else block.shares

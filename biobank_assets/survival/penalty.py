@@ -1,7 +1,7 @@
 """Ridge penalties, and their choice by marginal likelihood."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -17,7 +17,7 @@ _MOST_SHRINKAGE = 200
 two arms that differ by useless columns from being one model, for which a test has no level."""
 
 _ROUNDS = 20
-_NEGLIGIBLE_GAIN = 0.002
+_NEGLIGIBLE_GAIN, _SMALL_GAIN = 0.002, 0.1
 _GRID_STEPS_PER_DOUBLING = 4
 
 
@@ -28,6 +28,10 @@ class Penalty:
     ridge: np.ndarray
     groups: np.ndarray | None = None
     """If given, `ridge` is only a start: each group of columns, numbered from 0, gets its own."""
+    shares: np.ndarray | None = None
+    """If given, a few columns may escape their group's penalty: see `shrinkage`. This is each
+    column's share of its group's chance to. Where the shares add up to less than one, the columns
+    were screened from more, by the outcome, and the group's common penalty is not tuned on them."""
 
     @classmethod
     def to_tune(cls, labels: np.ndarray) -> Self:
@@ -38,57 +42,95 @@ class Penalty:
     def of_columns(self, kept: np.ndarray) -> Self:
         if self.groups is None:
             return type(self)(self.ridge[kept])
-        return self.to_tune(self.groups[kept])
+        tuned = self.to_tune(self.groups[kept])
+        if self.shares is None:
+            return tuned
+        groups, shares = self.groups[kept], self.shares[kept]
+        before, after = np.bincount(self.groups, self.shares), np.bincount(groups, shares)
+        return replace(tuned, shares=shares * before[groups] / after[groups])
 
 
 def tuned_ridge(
     information: np.ndarray, pull: np.ndarray, groups: np.ndarray, ridge: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """The penalties under which the data are likeliest, and the effective number of parameters.
+    """The empirical Bayes penalties, and the effective number of parameters.
 
     The log likelihood is taken as `pull @ coef - coef @ information @ coef / 2`, so this costs no
     pass over the rows. Each group's prior variance is found by Fisher scoring, from `ridge`.
     """
-    members = np.eye(groups.max() + 1)[groups]
-    at = partial(_Evidence, information, pull, members)
-    best = at(1 / (ridge @ members / members.sum(axis=0)))
-    proposed = best.proposal()
-    for _ in range(_ROUNDS):
-        if best.slope @ (proposed - best.variances) < _NEGLIGIBLE_GAIN:
-            break
-        trial = at(proposed)
-        if trial.value > best.value:
-            best, proposed = trial, trial.proposal()
-        else:
-            proposed = (proposed + best.variances) / 2
+    best, proposed = _climb(information, pull, groups, ridge, False, _NEGLIGIBLE_GAIN)
     # On a grid, the choice does not follow rounding errors, which vary with the batch of diseases.
     steps = np.round(np.log2(proposed) * _GRID_STEPS_PER_DOUBLING)
     return 2 ** -(steps / _GRID_STEPS_PER_DOUBLING)[groups], best.parameters
 
 
-class _Evidence:
+def best_evidence(
+    information: np.ndarray,
+    pull: np.ndarray,
+    groups: np.ndarray,
+    ridge: np.ndarray,
+    is_fixed: np.ndarray,
+) -> "Evidence":
+    """Near its maximum. A group that `is_fixed` gets the heaviest penalty."""
+    return _climb(information, pull, groups, ridge, is_fixed, _SMALL_GAIN)[0]
+
+
+def _climb(
+    information: np.ndarray,
+    pull: np.ndarray,
+    groups: np.ndarray,
+    ridge: np.ndarray,
+    is_fixed: np.ndarray | bool,
+    tolerance: float,
+) -> tuple["Evidence", np.ndarray]:
+    """The best point reached, and the variances that it would try next."""
+    members = np.eye(groups.max() + 1)[groups]
+    means = members / members.sum(axis=0)
+    least = 1 / np.maximum(_MOST_SHRINKAGE * information.diagonal() @ means, _LIGHTEST)
+    bounds = least, np.where(is_fixed, least, 1 / _LIGHTEST)
+    at = partial(Evidence, information, pull, members)
+    best = at(np.minimum(1 / (ridge @ means), bounds[1]))
+    proposed = best.proposal(*bounds)
+    for _ in range(_ROUNDS):
+        if best.slope @ (proposed - best.variances) < tolerance:
+            break
+        trial = at(proposed)
+        if trial.value > best.value:
+            best, proposed = trial, trial.proposal(*bounds)
+        else:
+            proposed = (proposed + best.variances) / 2
+    return best, proposed
+
+
+class Evidence:
     """The log marginal likelihood, at a prior variance for each group of columns."""
 
     def __init__(
         self, information: np.ndarray, pull: np.ndarray, members: np.ndarray, variances: np.ndarray
     ) -> None:
-        sd = np.sqrt(members @ variances)
+        self._sd = sd = np.sqrt(members @ variances)
         factor = cholesky(information * np.outer(sd, sd) + np.eye(len(sd)))
         root = invert_triangle(factor)
         unlearnt = root @ root.T
         coef = unlearnt @ (pull * sd)
-        learnt = np.eye(len(sd)) - unlearnt
+        self._learnt = learnt = np.eye(len(sd)) - unlearnt
 
-        per_column = information.diagonal() @ members / members.sum(axis=0)
-        self._least = 1 / np.maximum(_MOST_SHRINKAGE * per_column, _LIGHTEST)
+        self.score = coef / sd
+        """The gradient for any further effects, once the normal ones are integrated out."""
         self.variances, self.parameters = variances, float(learnt.trace())
         self.value = coef @ (pull * sd) / 2 - np.log(factor.diagonal()).sum()
         self.slope = (coef**2 - learnt.diagonal()) @ members / (2 * variances)
         self._curvature = members.T @ learnt**2 @ members / (2 * np.outer(variances, variances))
 
-    def proposal(self) -> np.ndarray:
-        """The top of the local quadratic, among variances of zero or more."""
-        unit = np.sqrt(self._curvature.diagonal()) + 1e-9
-        factor = cholesky(self._curvature / np.outer(unit, unit) + 1e-6 * np.eye(len(unit)))
+    @cached_property
+    def precision(self) -> np.ndarray:
+        """The information that goes with `score`."""
+        return self._learnt / np.outer(self._sd, self._sd)
+
+    def proposal(self, least: np.ndarray, most: np.ndarray) -> np.ndarray:
+        """A projected Newton step, to variances within the bounds."""
+        unit, is_free = np.sqrt(self._curvature.diagonal()) + 1e-9, least < most
+        curvature = self._curvature * np.outer(is_free / unit, is_free / unit)
+        factor = cholesky(curvature + 1e-6 * np.eye(len(unit)))
         target = factor @ (self.variances * unit) + (self.slope / unit) @ invert_triangle(factor)
-        return np.clip(nnls(factor, target)[0] / unit, self._least, 1 / _LIGHTEST)
+        return np.clip(nnls(factor, target * is_free)[0] / unit, least, most)

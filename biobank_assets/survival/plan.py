@@ -19,6 +19,13 @@ class Arm(Storable):
     population: str = EVERYONE
     training_share: float = 1.0
     """Below 1, the arm is a point on a learning curve."""
+    interacting: int = 0
+    """The columns of this many of the first blocks may interact. That takes a fit of its own for
+    each disease, after that of an arm of the same blocks without them. No model is stored."""
+
+    def is_additive_part_of(self, other: "Arm") -> bool:
+        same = ("blocks", "population", "training_share")
+        return not self.interacting and all(getattr(self, f) == getattr(other, f) for f in same)
 
 
 class Comparison(Storable):
@@ -28,6 +35,9 @@ class Comparison(Storable):
     baseline: Arm
     family: str | None = None
     """The false discovery rate is controlled within a family and metric, across diseases."""
+    if_it_beats: Arm | None = None
+    """If given, it is made only for diseases where the arm has a higher C than this, at p < 0.05.
+    An interacting baseline is not fitted for the others."""
 
     @property
     def family_name(self) -> str:
@@ -58,3 +68,5 @@ class Analytes:
     method: str | None = None
     weight_columns: tuple[str, ...] | None = None
     """The cohort's columns that decide the survey weight. Default: the analyte's own."""
+    logged: tuple[str, ...] = ()
+    """The columns that are logarithms already."""

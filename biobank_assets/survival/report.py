@@ -62,10 +62,12 @@ def scan_methods(
         assert isinstance(study, ScanSettings)
         how = " or ".join(_EVALUATIONS[row["evaluation"]] for row in evaluations)
         yield (
-            "Each arm was a Cox model with ridge penalties tuned on its training rows, judged by "
+            "Each arm was a Cox model with a mixture of ridge and spike-and-slab shrinkage, tuned "
+            "by empirical Bayes on its training rows. It was judged by "
             f"Harrell's C {how}, without survey weights. Intervals of C and of its paired "
-            f"differences came from {study.replicates:,} bootstrap replicates, and p-values were "
-            "adjusted across diseases by the Benjamini-Hochberg method."
+            f"differences came from {study.replicates:,} bootstrap replicates, widened for the "
+            "variation between training samples, and p-values were adjusted across diseases by "
+            "the Benjamini-Hochberg method."
         )
     if ratios:
         weights = weighting(results, name, "survival.associations")

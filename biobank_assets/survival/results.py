@@ -11,6 +11,7 @@ from biobank_assets.survival.cox_model import CoxModel
 from biobank_assets.survival.evaluation import METRICS, Assessment
 from biobank_assets.survival.plan import Arm, Comparison
 from biobank_assets.survival.solver import Solution
+from biobank_assets.survival.training_luck import fold_inflation, score_limit
 
 Row = dict[str, Any]
 
@@ -27,13 +28,16 @@ class ArmResult:
     training_events: int | None = None
     solution: Solution | None = None
     assessment: Assessment | None = None
-    inflation: float = 1.0
+    probes: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    """A row for each fold's model, of the same people's risks."""
 
 
 @dataclass
 class DiseaseResult:
     metrics: list[Row] = field(default_factory=list)
     comparisons: list[Row] = field(default_factory=list)
+    forgone: list[Row] = field(default_factory=list)
+    """Comparisons that were not due. They still count toward the false discovery rate."""
     learning_curves: list[Row] = field(default_factory=list)
     models: dict[Arm, CoxModel] = field(default_factory=dict)
 
@@ -45,9 +49,15 @@ class DiseaseResult:
                 if result.solution and result.solution.model:
                     self.models[arm] = result.solution.model
         for pair in (pair for pair in comparisons if pair.arm in arms):
-            baseline, result = arms[pair.baseline], arms[pair.arm]
             names = _identity(pair.arm) | {"baseline": pair.baseline.arm}
-            differences = _differences(baseline, result)
+            if not is_due(pair, arms):
+                if arms[pair.arm].assessment:
+                    names |= {"family": pair.family_name, "p_value": 1.0}
+                    self.forgone += [names | {"metric": metric} for metric in METRICS]
+                continue
+            baseline, result = arms[pair.baseline], arms[pair.arm]
+            rows = _differences(baseline, result)
+            differences = [_with_score_limits(row, pair, baseline, result) for row in rows]
             if pair.arm.training_share == 1:
                 names |= {"baseline_method": pair.baseline.method, "family": pair.family_name}
                 self.comparisons += [names | row for row in differences]
@@ -62,21 +72,12 @@ class DiseaseResult:
                 self.learning_curves.append(names | point | _metrics(result) | status | gain)
 
 
-def fold_inflation(probes: np.ndarray) -> float:
-    """The factor by which cross-fitting raises the variance of a metric of an arm's scores.
-
-    `probes` has a row for each fold's model, of the same people's risks.
-
-    Each fold trains the others' models, so their errors are correlated. A score that is all
-    training noise has twice the variance that resampling it shows, and a stable one no more.
-    Between the two, the square of the share that is noise keeps simulated nulls at their level.
-    """
-    sd = probes.std(axis=1, keepdims=True)
-    if len(probes) < 2 or not sd.all():
-        return 1.0
-    standardised = (probes - probes.mean(axis=1, keepdims=True)) / sd
-    jackknife_variance = len(probes) * standardised.var(axis=0).mean()
-    return 1 + min(float(jackknife_variance), 1) ** 2
+def is_due(pair: Comparison, arms: Mapping[Arm, ArmResult]) -> bool:
+    """Whether a comparison's condition holds, if it has one."""
+    if pair.if_it_beats is None:
+        return True
+    rows = _differences(arms[pair.if_it_beats], arms[pair.arm], metrics=["c_index"])
+    return any(row["delta"] > 0 and row["p_value"] < 0.05 for row in rows)
 
 
 def _identity(arm: Arm) -> Row:
@@ -89,21 +90,44 @@ def _metrics(result: ArmResult) -> Row:
         return row
     row["scored_events"] = result.assessment.events
     row["effective_parameters"] = max(result.solution.effective_parameters, 0.0)
+    inflation = fold_inflation(result.probes)
     for metric, values in result.assessment.metrics.items():
         ceiling = np.inf if metric == "likelihood_ratio" else 1
-        low, high = np.clip(interval(values, result.inflation), 0, ceiling)
+        low, high = np.clip(interval(values, inflation), 0, ceiling)
         row |= {metric: values[0], f"{metric}_low": low, f"{metric}_high": high}
     return row
 
 
-def _differences(baseline: ArmResult, result: ArmResult) -> list[Row]:
+def _differences(
+    baseline: ArmResult, result: ArmResult, metrics: Iterable[str] = METRICS
+) -> list[Row]:
     if baseline.assessment is None or result.assessment is None:
         return []
-    inflation = (baseline.inflation + result.inflation) / 2
+    inflation = fold_inflation(result.probes, baseline.probes)
     rows = []
-    for metric in METRICS:
+    for metric in metrics:
         found = Difference.between(baseline.assessment, result.assessment, metric, inflation)
         low, high = found.ci
         row = {"delta": found.delta, "ci_low": low, "ci_high": high, "p_value": found.p_value}
         rows.append({"metric": metric, **row})
     return rows
+
+
+def _with_score_limits(row: Row, pair: Comparison, baseline: ArmResult, result: ArmResult) -> Row:
+    """Either arm may have overlooked something in blocks that the other lacks.
+
+    A limit is not carried across zero, so that the interval still agrees with the test.
+    """
+    if row["metric"] != "c_index":
+        return row
+    assert baseline.assessment and result.assessment and result.training_events
+    limits, delta = {}, row["delta"]
+    for name, sign, arm, other, beside in (
+        ("ci_high", 1, pair.arm, pair.baseline, baseline.assessment),
+        ("ci_low", -1, pair.baseline, pair.arm, result.assessment),
+    ):
+        if sign * row[name] >= 0 and not set(arm.blocks) <= set(other.blocks):
+            c_index = beside.metrics["c_index"][0]
+            reach = score_limit(abs(row[name] - delta), c_index, result.training_events)
+            limits[name] = delta + sign * reach
+    return row | limits

@@ -1,6 +1,7 @@
 """The scan: every arm's Cox model of every disease, judged on people it was not fitted on."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,15 +10,23 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.stats.gate import OK, TOO_FEW, gate
+from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.survival.evaluation import Replicates, RiskScorer
 from biobank_assets.survival.features import ArmDesign, Block
+from biobank_assets.survival.interactions import fit_interactions
 from biobank_assets.survival.outcomes import Outcomes
-from biobank_assets.survival.plan import EVERYONE, Arm, ScanPlan
-from biobank_assets.survival.results import ArmResult, DiseaseResult, fold_inflation
+from biobank_assets.survival.plan import Arm, ScanPlan
+from biobank_assets.survival.results import ArmResult, DiseaseResult, is_due
 from biobank_assets.survival.risk_sets import RiskSets
 from biobank_assets.survival.search import NO_EVENTS
 from biobank_assets.survival.solver import Solution
-from biobank_assets.survival.splits import Population, Preprocessing, fit_preprocessor
+from biobank_assets.survival.splits import (
+    FOLDS,
+    HELD_OUT,
+    Population,
+    Preprocessing,
+    fit_preprocessor,
+)
 from biobank_assets.threads import Once
 
 _PROBES = 2000
@@ -32,6 +41,7 @@ Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 class _Fit(NamedTuple):
     """An arm and a disease, trained without one fold."""
 
+    fold: int | None
     solution: Solution
     training_n: int
     training_events: int
@@ -65,100 +75,180 @@ class Scan:
     ) -> Iterator[tuple[int, dict[Arm, ArmResult]]]:
         """Each disease, with the results of the population's arms."""
         arms = [arm for arm in self.plan.arms if arm.population == population.name]
-        chosen = {}
+        counted = {}
         for disease, (n, events) in enumerate(outcomes.sizes(population.rows)):
             status = gate({"events": events}, self.plan.min_events)
-            counted = ArmResult(status, population.evaluation, n, events)
+            result = ArmResult(status, population.evaluation_of(events), n, events)
             if status == OK:
-                chosen[disease] = counted
+                counted[disease] = result
             else:
-                yield disease, dict.fromkeys(arms, counted)
-        if not chosen:
-            return
+                yield disease, {arm: result for arm in arms if not arm.interacting}
 
-        if len(chosen) < outcomes.diseases:
-            outcomes = outcomes.of_diseases(list(chosen))
-        fits = self._fit(population, arms, outcomes, mapper)
-        rows = [population.held_out_rows(fold) for fold in population.held_out]
-        folds = np.repeat(population.held_out, list(map(len, rows)))
-        draw = partial(Replicates, folds, self.plan.replicates, self.plan.seed)
-        replicates = self._shared.get(population.name, draw)
-        scored = outcomes.of_people(np.concatenate(rows))
-        for index, (disease, counted) in enumerate(chosen.items()):
-            scorer = RiskScorer(replicates, scored, index)
-            yield (
-                disease,
-                {a: _evaluated([f[index] for f in fits[a]], scorer, counted) for a in arms},
-            )
+        additive = [arm for arm in arms if not arm.interacting]
+        fits = self._fit(population, additive, outcomes, counted, mapper)
+        awaited: dict[Arm, dict[int, tuple[RiskScorer, dict[Arm, ArmResult]]]] = {}
+        waiting = {}
+        for disease, scorer in self._scorers(population, outcomes, counted):
+            results = {a: _evaluated(fits[a, disease], scorer, counted[disease]) for a in additive}
+            due = [p for p in self.plan.comparisons if p.arm in results and is_due(p, results)]
+            controls = [pair.baseline for pair in due if pair.baseline.interacting]
+            for control in controls:
+                awaited.setdefault(control, {})[disease] = scorer, results
+            if controls:
+                waiting[disease] = results
+            else:
+                yield disease, results
+        for control, diseases in awaited.items():
+            start = next(arm for arm in additive if arm.is_additive_part_of(control))
+            starts = {disease: fits[start, disease] for disease in diseases}
+            refits = self._fit_interactions(population, control, outcomes, starts, mapper)
+            for disease, (scorer, results) in diseases.items():
+                results[control] = _evaluated(refits[disease], scorer, counted[disease])
+        yield from waiting.items()
+
+    def _scorers(
+        self, population: Population, outcomes: Outcomes, counted: Mapping[int, ArmResult]
+    ) -> Iterator[tuple[int, RiskScorer]]:
+        for evaluation, held_out in HELD_OUT.items():
+            diseases = [d for d, result in counted.items() if result.evaluation == evaluation]
+            if not diseases:
+                continue
+            by_fold = [population.held_out_rows(fold) for fold in held_out]
+            rows, folds = np.concatenate(by_fold), np.repeat(held_out, list(map(len, by_fold)))
+            draw = partial(Replicates, folds, self.plan.replicates, self.plan.seed)
+            replicates = self._shared.get((population.name, evaluation), draw)
+            for disease in diseases:
+                yield disease, RiskScorer(replicates, _one(outcomes, disease, rows), 0)
 
     def _fit(
-        self, population: Population, arms: list[Arm], outcomes: Outcomes, mapper: Mapper
-    ) -> dict[Arm, list[list[_Fit]]]:
-        """By arm, fold and disease. The last fold's models are the ones to store."""
-        fits: dict[Arm, list[list[_Fit]]] = {arm: [] for arm in arms}
+        self,
+        population: Population,
+        arms: list[Arm],
+        outcomes: Outcomes,
+        counted: Mapping[int, ArmResult],
+        mapper: Mapper,
+    ) -> dict[tuple[Arm, int], list[_Fit]]:
+        """By arm and disease, a fit a fold. The last is the one to store."""
+        fits: dict[tuple[Arm, int], list[_Fit]] = defaultdict(list)
         for share in dict.fromkeys(arm.training_share for arm in arms):
             sharing = [arm for arm in arms if arm.training_share == share]
             stored = [population.final_fold] if share == 1 else []
-            for fold in dict.fromkeys([*population.held_out, *stored]):
-                split = _Split(self, population, fold, share, outcomes)
+            for fold in dict.fromkeys([*range(FOLDS), *stored]):
+                diseases = [
+                    disease
+                    for disease, result in counted.items()
+                    if fold in (*HELD_OUT[result.evaluation], *stored)
+                ]
+                if not diseases:
+                    continue
+                split = _Split(self, population, fold, share, outcomes, diseases)
                 for arm, by_disease in zip(sharing, mapper(split.fit, sharing), strict=True):
-                    fits[arm].append(by_disease)
+                    for disease, fit in zip(diseases, by_disease, strict=True):
+                        fits[arm, disease].append(fit)
         return fits
 
-    def features(self, key: Hashable, build: Callable[[], ArmDesign]) -> ArmDesign:
-        """Builds an arm's matrices, unless an earlier batch's have been kept."""
-        columns = sum(self.blocks[name].width for arm in self.plan.arms for name in arm.blocks)
-        splits = len(Population.of(EVERYONE, self.people, self.plan).held_out)
-        is_kept = self.has_many_batches and self.people.height * columns * splits < _KEPT_CELLS
+    def _fit_interactions(
+        self,
+        population: Population,
+        arm: Arm,
+        outcomes: Outcomes,
+        starts: Mapping[int, list[_Fit]],
+        mapper: Mapper,
+    ) -> dict[int, list[_Fit]]:
+        """By disease, a fit for each fold that is scored, from the additive fit of that fold."""
+        fits: dict[int, list[_Fit]] = defaultdict(list)
+        for fold in range(FOLDS):
+            own = {d: fit for d, each in starts.items() for fit in each if fit.fold == fold}
+            if own:
+                split = _Split(self, population, fold, arm.training_share, outcomes, list(own))
+                refits = split.fit_interactions(arm, list(own.values()), mapper)
+                for disease, fit in zip(own, refits, strict=True):
+                    fits[disease].append(fit)
+        return fits
+
+    def preprocessor(self, key: Hashable, block: str, rows: np.ndarray) -> Preprocessor:
+        """A split's, which every batch of diseases shares."""
+        return self._shared.get((key, block), partial(fit_preprocessor, self.blocks[block], rows))
+
+    def features(self, key: Hashable, build: Callable[[], ArmDesign], is_last: bool) -> ArmDesign:
+        """Builds an arm's matrices, unless an earlier batch's have been kept.
+
+        Every disease needs the last fold's, so those are the first to be kept.
+        """
+        additive = [arm for arm in self.plan.arms if not arm.interacting]
+        columns = sum(self.blocks[name].width for arm in additive for name in arm.blocks)
+        cells = self.people.height * columns * (1 if is_last else FOLDS)
+        is_kept = self.has_many_batches and cells < _KEPT_CELLS
         return self._shared.get(key, build) if is_kept else build()
 
 
 class _Split:
-    """A population without one fold, and perhaps thinned to a share."""
+    """Some diseases in a population without one fold, and perhaps thinned to a share."""
 
     def __init__(
-        self, scan: Scan, population: Population, fold: int | None, share: float, outcomes: Outcomes
+        self,
+        scan: Scan,
+        population: Population,
+        fold: int | None,
+        share: float,
+        outcomes: Outcomes,
+        diseases: Sequence[int],
     ) -> None:
         self._scan, self._key, self._blocks = scan, (population.name, fold, share), Once()
-        self._training, self._held_out = (
-            population.training(fold, share),
-            population.held_out_rows(fold),
-        )
+        self._fold, self._training = fold, population.training(fold, share)
+        self._held_out = population.held_out_rows(fold)
         probes = population.rows[:: 1 + len(population.rows) // _PROBES]
         self._scored = np.append(self._held_out, probes)
         is_final = fold == population.final_fold and share == 1
         self._preprocessors = scan.preprocessing.by_population[population.name] if is_final else {}
-        self._sizes = outcomes.sizes(self._training)
-        self._diseases = [
-            RiskSets.of(outcomes.of_diseases(slice(d, d + 1)).of_people(self._training), 0)
-            for d in range(outcomes.diseases)
-        ]
+        sizes = outcomes.sizes(self._training)
+        self._sizes = [sizes[disease] for disease in diseases]
+        self._diseases = [RiskSets.of(_one(outcomes, d, self._training), 0) for d in diseases]
 
     def fit(self, arm: Arm) -> list[_Fit]:
         if len(self._training):
-            features = self._scan.features((self._key, arm.blocks), partial(self._features, arm))
+            key, build = (self._key, arm.blocks), partial(self._features, arm)
+            features = self._scan.features(key, build, is_last=self._fold == FOLDS - 1)
             solutions, risks = features.fit(self._diseases)
         else:
             nothing = Solution(NO_EVENTS, {}, np.empty(0), np.empty(0))
             solutions, risks = [nothing] * len(self._sizes), np.empty((len(self._sizes), 0))
         return [
-            _Fit(solution, *sizes, *np.split(risk, [len(self._held_out)]))
+            _Fit(self._fold, solution, *sizes, *np.split(risk, [len(self._held_out)]))
             for solution, sizes, risk in zip(solutions, self._sizes, risks, strict=True)
         ]
+
+    def fit_interactions(self, arm: Arm, starts: list[_Fit], mapper: Mapper) -> Iterable[_Fit]:
+        blocks = [self._preprocessed(name) for name in arm.blocks]
+
+        def refit(index: int) -> _Fit:
+            start, disease = starts[index], self._diseases[index]
+            if (model := start.solution.model) is None:
+                return start
+            solution, risk = fit_interactions(blocks, arm.interacting, model.coef, disease)
+            held_out, probes = np.split(risk, [len(self._held_out)])
+            return start._replace(solution=solution, held_out=held_out, probes=probes)
+
+        return mapper(refit, range(len(starts)))
 
     def _features(self, arm: Arm) -> ArmDesign:
         return ArmDesign([self._block(name) for name in arm.blocks])
 
     def _block(self, name: str) -> Block:
         """Held until the split is done only if another arm has it too."""
-        is_shared = sum(name in arm.blocks for arm in self._scan.plan.arms) > 1
+        arms = (arm for arm in self._scan.plan.arms if not arm.interacting)
+        is_shared = sum(name in arm.blocks for arm in arms) > 1
         build = partial(self._preprocessed, name)
         return self._blocks.get(name, build) if is_shared else build()
 
     def _preprocessed(self, name: str) -> Block:
-        frame = self._scan.blocks[name]
-        fitted = self._preprocessors.get(name) or fit_preprocessor(frame, self._training)
-        return Block.of(frame, fitted, self._training, self._scored)
+        scan, training = self._scan, self._training
+        fitted = self._preprocessors.get(name) or scan.preprocessor(self._key, name, training)
+        return Block.of(scan.blocks[name], fitted, training, self._scored)
+
+
+def _one(outcomes: Outcomes, disease: int, rows: np.ndarray) -> Outcomes:
+    return outcomes.of_diseases(slice(disease, disease + 1)).of_people(rows)
 
 
 def _evaluated(fits: list[_Fit], scorer: RiskScorer, counted: ArmResult) -> ArmResult:
@@ -174,5 +264,5 @@ def _evaluated(fits: list[_Fit], scorer: RiskScorer, counted: ArmResult) -> ArmR
     if not scorer.has_pairs:
         return replace(counted, status=f"{TOO_FEW} held-out events")
     assessment = scorer.assess(np.concatenate([fit.held_out for fit in scoring]))
-    inflation = fold_inflation(np.array([fit.probes for fit in scoring], np.float64))
-    return replace(counted, solution=fits[-1].solution, assessment=assessment, inflation=inflation)
+    probes = np.array([fit.probes for fit in scoring])
+    return replace(counted, solution=fits[-1].solution, assessment=assessment, probes=probes)

@@ -9,6 +9,7 @@ from biobank_assets.survival.information import EfronTerms, sampled_information
 from biobank_assets.survival.likelihood import Evaluation
 from biobank_assets.survival.penalty import Penalty, tuned_ridge
 from biobank_assets.survival.risk_sets import RiskSets
+from biobank_assets.survival.shrinkage import tuned_shrinkage
 
 NO_EVENTS = "no events"
 NOT_CONVERGED = "did not converge"
@@ -21,6 +22,9 @@ _CONVERGED = 1e-5
 
 _COEF_TOLERANCE = 4e-7
 """The error that may be left in a coefficient, both in its column's units and per SD."""
+
+_PREDICTS_ALIKE = 0.05
+"""A last step, in standard errors, that is short enough for a model that only has to predict."""
 
 _NEARBY = 0.3
 """The information changes little while the log hazards change with a smaller SD than this."""
@@ -52,7 +56,9 @@ class Search:
         self._step, self._radius, self._passes = self.point, 1.0, 0
         self._contraction = 0.0
         penalty = penalty.of_columns(design.kept)
-        self._groups_to_tune = penalty.groups
+        self._to_tune = None if penalty.groups is None else penalty
+        self._only_predicts = penalty.shares is not None
+        self._prior_mean, self._dense_ridge = self.point, penalty.ridge
         self._set_ridge(penalty.ridge)
 
     def guess(self, gradient: np.ndarray) -> None:
@@ -84,12 +90,13 @@ class Search:
 
     @property
     def _is_settled(self) -> bool:
-        return self._measured_at is not None and self._groups_to_tune is None
+        return self._measured_at is not None and self._to_tune is None
 
     def _is_progress(self, evaluation: Evaluation) -> bool:
         if not np.isfinite(evaluation.value + evaluation.gradient.sum()):
             return False
-        penalties = [point @ self._penalty @ point / 2 for point in (self.trial, self.point)]
+        offsets = self.trial - self._prior_mean, self.point - self._prior_mean
+        penalties = [offset @ self._penalty @ offset / 2 for offset in offsets]
         rounding = 1e-5 * self._events
         return evaluation.value - penalties[0] > self.last.value - penalties[1] - rounding
 
@@ -107,7 +114,9 @@ class Search:
             self._tune_and_propose()
         if 10 * _SINGLE_LIMIT < before < np.inf:
             self._contraction = min(max(self.decrement / before, 0.6 * self._contraction), 0.9)
-        if is_double and self._is_settled and self.decrement < _CONVERGED:
+        if self._only_predicts and self._is_settled and self.decrement < _PREDICTS_ALIKE:
+            self.status = OK
+        elif is_double and self._is_settled and self.decrement < _CONVERGED:
             self.status = self._conclusion(moved)
 
     def _learn_curvature(self, moved: np.ndarray, change: np.ndarray) -> None:
@@ -128,7 +137,9 @@ class Search:
         return bool(not self._is_settled or distance > _NEARBY or is_slow)
 
     def _measure(self) -> np.ndarray:
-        information = sampled_information(self.design, self.last.expected)
+        information = sampled_information(
+            self.design, self.last.expected, self.disease, self.last.cumulative_hazard
+        )
         self._require_full_rank(information, rounding=1e-5)
         return information
 
@@ -139,19 +150,28 @@ class Search:
             raise np.linalg.LinAlgError
 
     def _tune_and_propose(self) -> None:
-        if self._groups_to_tune is not None:
-            from_coef = self.design.from_coef
-            pull = (self._information @ self.point + self.last.gradient) @ from_coef
-            ridge, self.effective_parameters = tuned_ridge(
-                from_coef.T @ self._information @ from_coef, pull, self._groups_to_tune, self.ridge
-            )
-            self._set_ridge(ridge)
+        if self._to_tune is not None:
+            self._tune(self._to_tune)
         self._propose()
         if np.linalg.norm(self._step) < _NEARBY or self._passes > self.max_passes // 3:
-            self._groups_to_tune = None
+            self._to_tune = None
+
+    def _tune(self, penalty: Penalty) -> None:
+        assert penalty.groups is not None
+        from_coef = self.design.from_coef
+        pull = (self._information @ self.point + self.last.gradient) @ from_coef
+        information = from_coef.T @ self._information @ from_coef
+        if penalty.shares is None:
+            ridge, parameters = tuned_ridge(information, pull, penalty.groups, self.ridge)
+        else:
+            tuned = tuned_shrinkage(information, pull, penalty, self._dense_ridge)
+            centre, ridge, self._dense_ridge, parameters = tuned
+            self._prior_mean = from_coef @ centre
+        self.effective_parameters = parameters
+        self._set_ridge(ridge)
 
     def _propose(self) -> None:
-        gradient = self.last.gradient - self._penalty @ self.point
+        gradient = self.last.gradient - self._penalty @ (self.point - self._prior_mean)
         self._step = lapack.dpotrs(cholesky(self._information + self._penalty), gradient)[0]
         mean_weight = self._events / self.disease.events
         self.decrement = np.sqrt(abs(gradient @ self._step) / mean_weight)
@@ -166,7 +186,7 @@ class Search:
         return OK if self._is_still(self._step) else None
 
     def _is_still(self, step: np.ndarray) -> bool:
-        """Whether the error after the step is small, given the rate at which steps have shrunk."""
+        """The convergence test: the error left after the step, at the rate of contraction seen."""
         remaining = step * max(self._contraction / (1 - self._contraction), 0.2)
         change = np.abs(self.design.to_coef @ remaining) * np.maximum(self.design.sd, 1)
         return bool(change.max() < _COEF_TOLERANCE or np.linalg.norm(step) < 1e-10)

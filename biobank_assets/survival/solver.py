@@ -18,6 +18,9 @@ from biobank_assets.survival.search import NO_EVENTS, ExactSearch, Search
 BATCH = 64
 """Diseases fitted together. More would gain little speed, and take more memory."""
 
+_FEWEST_TO_PREDICT = 1000
+"""A model that only predicts needs few steps, so an approximate information pays sooner."""
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -45,6 +48,7 @@ class Solution:
             cumulative_hazard=search.last.cumulative_hazard,
             reference=search.last.reference,
             follow_up=disease.follow_up,
+            first_time=disease.first_time,
         )
         summary = search.last.value, search.effective_parameters
         return cls(OK, design.aliased, coef, ridge, model, *summary)
@@ -54,7 +58,8 @@ def solve(
     design: Design, diseases: Sequence[RiskSets], weights: np.ndarray, penalty: Penalty
 ) -> list[Solution]:
     """Fits a batch of diseases."""
-    is_large = design.rows > 2 * sample_size(design) and design.width > 0
+    fewest_rows = 2 * sample_size(design) if penalty.shares is None else _FEWEST_TO_PREDICT
+    is_large = design.rows > fewest_rows and design.width > 0
     kind = Search if is_large else ExactSearch
     searches = [kind(design, disease, weights, penalty) for disease in diseases]
     _run([search for search in searches if search.status is None], is_large)
@@ -74,7 +79,8 @@ def _run(searches: Sequence[Search], starts_single: bool) -> None:
     likelihood = Likelihood(first.design, [search.disease for search in searches], first.weights)
     if starts_single:
         for search, event_sum in zip(searches, likelihood.event_sums, strict=True):
-            search.guess(event_sum)
+            if search.disease.is_plain:
+                search.guess(event_sum)
     for is_double in (False, True) if starts_single else (True,):
         while active := {
             index: search

@@ -13,7 +13,11 @@ from biobank_assets.storable import Storable
 from biobank_assets.survival.plan import EVERYONE, ScanPlan
 
 FOLDS = 5
-CROSS_FIT_BELOW = 100_000
+HELD_OUT = {"cross_fit": tuple(range(FOLDS)), "holdout": (FOLDS - 1,)}
+"""The folds that each evaluation scores, each by models that were fitted without it."""
+
+CROSS_FIT_BELOW_EVENTS = 5000
+_REFIT_BELOW_PEOPLE = 100_000
 
 
 def placed(person_ids: pl.Series, populations: Mapping[str, pl.Series], seed: int) -> pl.DataFrame:
@@ -36,30 +40,27 @@ class Population:
     rows: np.ndarray
     fold: np.ndarray
     place: np.ndarray
-    is_cross_fitted: bool
+    evaluation: str
 
     @classmethod
     def of(cls, name: str, people: pl.DataFrame, plan: ScanPlan) -> Self:
         """`people` is as `placed` gives it."""
         rows = np.flatnonzero(people[f"in {name}"].to_numpy())
-        is_small = len(rows) < CROSS_FIT_BELOW
-        is_cross_fitted = is_small if plan.evaluation == "auto" else plan.evaluation == "cross_fit"
         fold, place = (people[column].to_numpy()[rows] for column in ("fold", "place"))
-        return cls(name, rows, fold, place, is_cross_fitted)
+        return cls(name, rows, fold, place, plan.evaluation)
 
-    @property
-    def held_out(self) -> list[int]:
-        """The folds that are scored, each by models that were fitted without it."""
-        return list(range(FOLDS)) if self.is_cross_fitted else [FOLDS - 1]
+    def evaluation_of(self, events: int) -> str:
+        """A hold-out saves time, where a fifth of a disease's events are plenty."""
+        if self.evaluation != "auto":
+            return self.evaluation
+        return "cross_fit" if events < CROSS_FIT_BELOW_EVENTS else "holdout"
 
     @property
     def final_fold(self) -> int | None:
-        """The fold that the stored models were fitted without."""
-        return None if self.is_cross_fitted else FOLDS - 1
-
-    @property
-    def evaluation(self) -> str:
-        return "cross_fit" if self.is_cross_fitted else "holdout"
+        """The fold that the stored models were fitted without. With many people, it saves a fit."""
+        if self.evaluation == "auto":
+            return None if len(self.rows) < _REFIT_BELOW_PEOPLE else FOLDS - 1
+        return None if self.evaluation == "cross_fit" else FOLDS - 1
 
     def held_out_rows(self, fold: int | None) -> np.ndarray:
         return self.rows[:0] if fold is None else self.rows[self.fold == fold]
@@ -69,7 +70,7 @@ class Population:
 
 
 class Preprocessing(Storable):
-    """What the stored models' training rows taught, by population and block."""
+    """The stored models' fitted imputation and scaling, by population and block."""
 
     by_population: dict[str, dict[str, Preprocessor]]
 

@@ -45,7 +45,7 @@ METRICS = declare(
     *_estimate("likelihood_ratio", "The detection rate over the false-positive rate.", None),
     figure(
         "effective_parameters",
-        "The model's degrees of freedom under its tuned ridge penalties.",
+        "The model's degrees of freedom under its tuned shrinkage.",
         low=0,
     ),
     key=_ARM_KEY,

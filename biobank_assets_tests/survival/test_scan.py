@@ -34,7 +34,7 @@ def planted(n=1500, width=3, events=300):
 
 
 @pytest.mark.parametrize(("evaluation", "held_out"), [("cross_fit", range(5)), ("holdout", [4])])
-@pytest.mark.parametrize(("n", "width"), [(1500, 3), (100, 150)], ids=["narrow", "wide"])
+@pytest.mark.parametrize(("n", "width"), [(1500, 3), (100, 520)], ids=["narrow", "wide"])
 def test_c_is_that_of_models_fitted_without_the_people_they_score(evaluation, held_out, n, width):
     blocks, outcomes = planted(n, width, events=n // 3)
     blocks["b"] = blocks["b"].with_columns(
@@ -46,16 +46,47 @@ def test_c_is_that_of_models_fitted_without_the_people_they_score(evaluation, he
     folds = placed(pl.Series(range(n)), {}, 0)["fold"].to_numpy()
     for fold in held_out:
         train = folds != fold
-        parts = [Preprocessor.fit(b.filter(train)).transform(b) for b in blocks.values()]
-        X, groups = np.hstack(parts), np.repeat([0, 1], [part.shape[1] for part in parts])
-        groups[-1] = 2  # the indicator of the gaps
-        coef = fit_cox(X[train], time[train], event[train], ridge="tuned", groups=groups).coef
-        risk[~train] = X[~train] @ coef
+        own = {name: block.filter(train) for name, block in blocks.items()}
+        [alone] = scan(own, outcomes.of_people(np.flatnonzero(train)), evaluation="cross_fit")
+        X = np.hstack([Preprocessor.fit(own[name]).transform(b) for name, b in blocks.items()])
+        risk[~train] = alone.models[FULL].linear_predictor(X[~train])
     expected = concordance(risk, time, event, at_risk=~np.isnan(risk), folds=folds)
     row = result.metrics[1]
-    assert row["c_index"] == pytest.approx(expected, abs=1e-4 if width < n else 0.005)
+    assert row["c_index"] == pytest.approx(expected, abs=1e-4)
     assert row["scored_events"] == event[~np.isnan(risk)].sum()
-    assert len(result.models[FULL].coef) == X.shape[1]
+
+
+def test_a_rare_disease_is_cross_fitted_however_large_the_cohort():
+    random, n = np.random.default_rng(0), 110_000
+    X = random.normal(size=(n, 2))
+    time = random.exponential(np.exp(-0.5 * X.sum(axis=1)))[:, None]
+    end = np.sort(time[:, 0])[[80, 6000]]
+    blocks = {"a": pl.DataFrame(X[:, :1]), "b": pl.DataFrame(X[:, 1:])}
+    rare, common = scan(blocks, Outcomes.checked(n, np.minimum(time, end), time < end))
+    assert (rare.metrics[0]["evaluation"], rare.metrics[0]["scored_events"]) == ("cross_fit", 80)
+    assert common.metrics[0]["evaluation"] == "holdout"
+    assert common.metrics[0]["scored_events"] == pytest.approx(1200, rel=0.1)
+
+
+@pytest.mark.parametrize("design", ["strata", "entry", "weights"])
+def test_the_models_follow_the_design(design):
+    """With thousands of events there is little to shrink, so `fit_cox` is the reference."""
+    random, n = np.random.default_rng(0), 6000
+    X, is_apart = random.normal(size=(n, 2)), random.random(n) < 0.5
+    X[:, 0] += is_apart
+    time = random.exponential(np.exp(-0.5 * X.sum(axis=1) - is_apart))
+    given = {
+        "strata": is_apart,
+        "entry": np.where(is_apart, 0.9 * time, 0),
+        "weights": np.where(is_apart, 1.0, 4.0),
+    }
+    outcomes = Outcomes.checked(n, time, time < 1, **{design: given[design]})
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    blocks = {"a": pl.DataFrame(X[:, :1]), "b": pl.DataFrame(X[:, 1:])}
+    [result] = scan(blocks, outcomes, evaluation="cross_fit")
+    expected = fit_cox(X, time, time < 1, **{design: given[design]}).coef
+    np.testing.assert_allclose(result.models[FULL].coef, expected, atol=0.005)
+    assert np.abs(expected - fit_cox(X, time, time < 1).coef).max() > 0.02
 
 
 def test_a_planted_gain_is_found_by_every_metric():

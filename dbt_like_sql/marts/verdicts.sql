@@ -10,13 +10,16 @@ gains AS (
     SELECT * FROM differences WHERE arm = 'inputs_imputed' AND population = 'all'
 ),
 
--- Beating three baselines is as significant as the weakest of the three wins.
+-- Beating four baselines is as significant as the weakest of the four wins. The control with
+-- interactions is fitted only where the panel beat the inputs.
 joint AS (
     SELECT
         study, disease, method,
         max(delta) FILTER (baseline = 'inputs_splines') AS gain_over_splines,
         max(delta) FILTER (baseline = 'inputs_shuffled') AS gain_over_shuffled,
-        CASE WHEN count(p_value) = 3 AND min(delta) > 0 THEN max(p_value) ELSE 1 END AS p_value
+        max(delta) FILTER (baseline = 'inputs_interactions') AS gain_over_interactions,
+        min(delta) FILTER (baseline <> 'inputs') AS gain_over_controls,
+        CASE WHEN count(p_value) = 4 AND min(delta) > 0 THEN max(p_value) ELSE 1 END AS p_value
     FROM gains
     GROUP BY study, disease, method
 ),
@@ -57,15 +60,14 @@ SELECT
         WHEN model.status LIKE 'too few%' THEN 'too few events'
         WHEN adjusted.q_value < 0.05 THEN 'improves'
         WHEN gain.q_value < 0.05 AND gain.delta > 0 THEN if(
-            adjusted.gain_over_splines > gain.delta / 2
-            AND adjusted.gain_over_shuffled > gain.delta / 2,
-            'inconclusive',
-            'explained by non-linearity'
+            adjusted.gain_over_controls <= gain.delta / 2,
+            'explained by non-linearity',
+            'inconclusive'
         )
         WHEN gain.q_value < 0.05 AND gain.delta < 0 THEN 'worse'
         WHEN gain.ci_high < 0.005 THEN 'no gain'
         ELSE 'inconclusive'
-    END AS verdict, -- `improves` beats the inputs and both controls; `explained by non-linearity` beats the inputs, but a control gains at least half as much; `worse`; `no gain` rules out a gain of 0.005; `inconclusive`; `too few events`.
+    END AS verdict, -- `improves` beats the inputs and all three controls; `explained by non-linearity` beats the inputs, but a control gains at least half as much; `worse`; `no gain` rules out a gain of 0.005; `inconclusive`; `too few events`.
     model.status, -- `ok`, or why the model with the imputed panel could not be fitted.
     model.n, -- People analysed.
     model.events, -- Events among them.
@@ -76,8 +78,9 @@ SELECT
     gain.ci_high, -- Upper limit of the gain's 95% interval.
     gain.q_value, -- The gain's q-value, across the study's diseases and methods.
     adjusted.gain_over_splines, -- The gain in C over splines of the inputs.
+    adjusted.gain_over_interactions, -- The gain in C over splines and interactions of the inputs. Null unless the panel beat the inputs at p < 0.05.
     adjusted.gain_over_shuffled, -- The gain in C over the same method, trained on mismatched pairs.
-    adjusted.q_value AS q_value_controls, -- The q-value of the weakest of the three gains.
+    adjusted.q_value AS q_value_controls, -- The q-value of the weakest of the four gains.
     assayed.gain AS measured_gain, -- The gain in C from the measured panel, in the people who have it.
     assayed.share AS share_recovered, -- In those people, the imputed panel's gain over the measured one's. Null unless that has q < 0.05.
     model.is_simulated, -- Whether the study used simulated data.

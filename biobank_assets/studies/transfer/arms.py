@@ -21,10 +21,11 @@ def shuffled_block(method: str) -> str:
 
 
 def comparisons(methods: Sequence[str], *, has_assay: bool, curves: bool) -> list[Comparison]:
-    """A transferred panel is a function of the inputs, so it must also beat two controls."""
+    """A transferred panel is a function of the inputs, so it must also beat three controls."""
     covariates = Arm(arm="covariates", blocks=("covariates",))
     inputs = Arm(arm="inputs", blocks=_INPUTS)
     splines = Arm(arm="inputs_splines", blocks=(*_INPUTS, "splines"))
+    interactions = Arm(arm="inputs_interactions", blocks=splines.blocks, interacting=len(_INPUTS))
     pairs = [(inputs, covariates), (splines, inputs)]
     variants: list[dict[str, str | float]] = []
     if has_assay:
@@ -39,9 +40,12 @@ def comparisons(methods: Sequence[str], *, has_assay: bool, curves: bool) -> lis
         joint = Arm(arm="inputs_imputed", blocks=(*_INPUTS, real), method=method)
         shuffled = Arm(arm="inputs_shuffled", blocks=(*_INPUTS, control), method=method)
         pairs += [(alone, covariates), (alone, inputs), (shuffled, inputs)]
-        pairs += [(joint, baseline) for baseline in (inputs, splines, shuffled)]
+        pairs += [(joint, baseline) for baseline in (inputs, splines, shuffled, interactions)]
         pairs += [(joint.model_copy(update=v), inputs.model_copy(update=v)) for v in variants]
-    return [Comparison(arm=arm, baseline=baseline) for arm, baseline in pairs]
+    return [
+        Comparison(arm=arm, baseline=baseline, if_it_beats=inputs if baseline.interacting else None)
+        for arm, baseline in pairs
+    ]
 
 
 def arms_of(compared: Sequence[Comparison]) -> list[Arm]:

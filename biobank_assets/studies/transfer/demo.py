@@ -1,8 +1,9 @@
 """A deep cohort with a metabolome, and a wide one with diseases, with a known truth.
 
 Six hidden traits drive the clinical values and the NMR panel of both. Of the metabolome,
-`paraxanthine` follows the product of two traits, `urate` is U-shaped in creatinine, and the
-`noise` analytes follow nothing.
+`paraxanthine` rises and falls with creatinine in waves, `urate` is U-shaped in it, and the `noise`
+analytes follow nothing. The deep cohort's measurements reveal the waves and a few hundred events do
+not, so that gain is real. A U, or a product of two inputs, the controls learn from the events.
 
 | Disease             | Follows age, sex and     | The right verdict          |
 |---------------------|--------------------------|----------------------------|
@@ -124,9 +125,9 @@ def _measure(
     }
     nmr = {f"nmr_{i + 1:02}": noisy(10 + mixture, 0.25) for i, mixture in enumerate(in_nmr)}
     is_smoker = people.smoking == "current"
-    planted = 0.35 * (liver + lipids) + 0.6 * liver * lipids + 0.6 * is_smoker
+    planted = 0.35 * (liver + lipids) + 0.6 * is_smoker + np.sin(3 * kidney)
     logged = {
-        PLANTED_ANALYTE: noisy(planted, 0.4),
+        PLANTED_ANALYTE: noisy(planted, 0.3),
         "urate": noisy(_u_shape(kidney) + 0.3 * kidney, 0.4),
         "unknown_303": noisy(0.5 * size + 0.4 * sugar, 0.6),
         **{f"lipid_{i + 1:02}": noisy(in_metabolome[i], 0.7) for i in range(6)},
@@ -152,7 +153,7 @@ def _u_shape(trait: np.ndarray) -> np.ndarray:
 def _diseases(people: _People, planted: np.ndarray, rng: np.random.Generator) -> pl.DataFrame:
     background = 0.03 * (people.age - 55) + 0.2 * people.is_male
     effects_and_shares = {
-        "planted_gain": (2.4 * planted, 0.12),
+        "planted_gain": (2.6 * planted, 0.06),
         "planted_curvature": (_u_shape(people["kidney"]), 0.12),
         "null_1": (0.0, 0.1),
         "null_2": (0.5 * people["pressure"], 0.1),

@@ -14,8 +14,8 @@ _VERDICTS = {
 GAINS = Figure(
     "Does the imputed panel help?",
     "The gain in held-out C from adding the imputed panel to the inputs, with its 95% interval. "
-    "To count as improving, it must also beat splines of the inputs and a panel learnt from "
-    "mismatched pairs. Clear changes come first, then the largest gains.",
+    "To count as improving, it must also beat splines of the inputs, their interactions, and a "
+    "panel learnt from mismatched pairs. Clear changes come first, then the largest gains.",
     """
     SELECT method, disease, verdict, gain, ci_low, ci_high, q_value, events
     FROM marts.verdicts
@@ -54,7 +54,8 @@ _VERDICT_TABLE = Figure(
     "people who have it.",
     """
     SELECT disease, method, verdict, events, gain,
-        q_value AS q, gain_over_splines AS "over splines", gain_over_shuffled AS "over shuffled",
+        q_value AS q, gain_over_splines AS "over splines",
+        gain_over_interactions AS "over interactions", gain_over_shuffled AS "over shuffled",
         q_value_controls AS "q of controls", measured_gain
     FROM marts.verdicts
     WHERE study = $study

@@ -4,7 +4,7 @@ from functools import partial
 
 from biobank_assets.engine import Need, Outputs, Step, StepContext
 from biobank_assets.stats.fdr import q_values
-from biobank_assets.survival.steps.arms import CURVES, DIFFERENCES, scan_arms, scan_step
+from biobank_assets.survival.steps.arms import CURVES, DIFFERENCES, FORGONE, scan_arms, scan_step
 from biobank_assets.survival.steps.associations import RATIOS, associate_analytes
 from biobank_assets.survival.steps.inputs import (
     OF_ANALYTES,
@@ -42,7 +42,7 @@ def _arm_steps(study: str, features: str) -> list[Step]:
         name=f"studies/{study}/comparisons",
         description="The paired differences between arms, with q-values across the diseases.",
         compute=partial(_comparisons, scan.name),
-        needs=(Need(scan.name, (DIFFERENCES, CURVES), is_partial=True),),
+        needs=(Need(scan.name, (DIFFERENCES, FORGONE, CURVES), is_partial=True),),
         tables=(COMPARISONS, LEARNING_CURVES),
     )
     return [scan, comparisons]
@@ -67,9 +67,10 @@ def _association_steps(study: str, features: str) -> list[Step]:
 
 
 def _comparisons(scan: str, context: StepContext) -> Outputs:
-    differences = context.frame(scan, DIFFERENCES)
+    made, forgone = context.frame(scan, DIFFERENCES), context.frame(scan, FORGONE)
+    tests = made.vstack(forgone).with_columns(q_values("p_value", "family", "metric"))
     return {
-        COMPARISONS: differences.with_columns(q_values("p_value", "family", "metric")),
+        COMPARISONS: tests.head(made.height),
         LEARNING_CURVES: context.frame(scan, CURVES),
     }
 

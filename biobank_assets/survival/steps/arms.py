@@ -17,7 +17,7 @@ from biobank_assets.threads import cores, map_threads
 if TYPE_CHECKING:
     from biobank_assets.survival.scan import Scan
 
-DIFFERENCES, CURVES, MODELS = "differences", "curves", "models"
+DIFFERENCES, FORGONE, CURVES, MODELS = "differences", "forgone", "curves", "models"
 
 _CELLS_IN_MEMORY = 80_000_000
 """People times diseases, over all cores. More cores take smaller batches, to stay near 2.5 GB."""
@@ -58,6 +58,7 @@ def _scan(scan: "Scan", threads: int, diseases: Sequence[str], outcomes: Outcome
             {
                 METRICS: METRICS.from_rows(names | row for row in result.metrics),
                 DIFFERENCES: COMPARISONS.from_rows(names | row for row in result.comparisons),
+                FORGONE: COMPARISONS.from_rows(names | row for row in result.forgone),
                 CURVES: LEARNING_CURVES.from_rows(names | row for row in result.learning_curves),
                 MODELS: DiseaseModels(by_arm=tuple(map(result.models.get, scan.plan.arms))),
             }

@@ -104,6 +104,7 @@ def _features(name: str, study: TransferStudy, context: StepContext) -> Outputs:
     target = data.target
     real, control = (stored.read_imputer(context, name, method, shuffled=s) for s in (False, True))
     measured = real.scales.frame(target.measured)
+    measured = measured.drop(data.blocks["covariates"].columns, strict=False)
     has_assay = 2 * count_measured(measured, len(target.cohort)) >= max(measured.width, 1)
     is_held_out = folds(target.cohort.samples["person_id"], FOLDS, study.seed) == FOLDS - 1
     assay = narrowed(measured, has_assay.to_numpy() & ~is_held_out)
@@ -112,12 +113,12 @@ def _features(name: str, study: TransferStudy, context: StepContext) -> Outputs:
     )
     inputs, kept = target.inputs, real.kept
     weighed_by = tuple(target.pairing.in_target.values())
+    logged = tuple(scale.name for scale in real.scales.scales if scale.log_floor is not None)
+    imputed, shuffled = real.standardised(inputs, target.fold), control.standardised(inputs)
     analytes = [
-        Analytes(
-            "imputed", real.standardised(inputs, target.fold).select(kept), method, weighed_by
-        ),
-        Analytes("shuffled", control.standardised(inputs).select(kept), method, weighed_by),
-        Analytes("measured", measured),
+        Analytes("imputed", imputed.select(kept), method, weighed_by, logged),
+        Analytes("shuffled", shuffled.select(kept), method, weighed_by, logged),
+        Analytes("measured", measured, logged=logged),
     ]
     return scan_outputs(
         target.cohort,

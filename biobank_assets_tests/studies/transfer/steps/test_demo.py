@@ -40,9 +40,10 @@ def test_the_verdicts_are_the_planted_ones(demo, study):
     assert 0.3 < shares["planted_gain"] < 1
 
 
-def test_the_joint_q_value_adjusts_the_weakest_of_three_wins(demo):
+def test_the_joint_q_value_adjusts_the_weakest_of_four_wins(demo):
     weakest = demo.sql(
-        """SELECT disease, if(min(delta) > 0, max(p_value), 1) AS p FROM survival.comparisons
+        """SELECT disease, if(min(delta) > 0 AND count(*) = 4, max(p_value), 1) AS p
+        FROM survival.comparisons
         WHERE study = 'nmr_to_metabolome' AND arm = 'inputs_imputed' AND population = 'all'
             AND metric = 'c_index' GROUP BY 1 ORDER BY 1"""
     )
@@ -51,13 +52,23 @@ def test_the_joint_q_value_adjusts_the_weakest_of_three_wins(demo):
     np.testing.assert_allclose(verdicts.sort("disease")["q_value_controls"], expected)
 
 
+def test_interactions_are_fitted_only_where_the_panel_won_but_count_every_disease(demo):
+    rows = demo.sql(
+        """FROM survival.comparisons WHERE study = 'nmr_to_metabolome' AND metric = 'c_index'
+        AND baseline = 'inputs_interactions' ORDER BY disease"""
+    )
+    assert rows["disease"].to_list() == ["planted_curvature", "planted_gain"]
+    expected = false_discovery_control([*rows["p_value"], 1, 1, 1])[:2]
+    np.testing.assert_allclose(rows["q_value"], expected)
+
+
 def test_every_arm_is_fitted_on_the_same_people(demo):
     metrics = demo.sql("FROM survival.metrics WHERE disease = 'planted_gain'")
     metrics = metrics.filter(pl.col("study").is_in(STUDIES))
     arms = metrics.group_by("population").agg(pl.col("arm").unique().sort(), pl.col("n").n_unique())
-    everyone = ["covariates", "imputed", "inputs", "inputs_imputed", "inputs_shuffled"]
+    everyone = ["covariates", "imputed", "inputs", "inputs_imputed", "inputs_interactions"]
     assert arms.sort("population").rows() == [
-        ("all", [*everyone, "inputs_splines"], 1),
+        ("all", [*everyone, "inputs_shuffled", "inputs_splines"], 1),
         ("measured", ["inputs", "inputs_imputed", "inputs_measured"], 1),
     ]
     curve = demo.sql("FROM survival.learning_curves WHERE disease = 'planted_gain'")

@@ -6,7 +6,7 @@ import pytest
 
 from biobank_assets.warehouse.sql_files import built_in_folder
 
-BASELINES = ("inputs", "inputs_splines", "inputs_shuffled")
+BASELINES = ("inputs", "inputs_splines", "inputs_shuffled", "inputs_interactions")
 
 
 def mart(name, tables):
@@ -41,13 +41,14 @@ WIN, LOSS, TIE = (0.02, 0.01, 0.001), (-0.02, 0.01, 0.001), (0.0, 0.01, 0.9)
 @pytest.mark.parametrize(
     ("disease", "expected"),
     [
-        ((WIN, WIN, WIN), "improves"),
-        ((WIN, TIE, WIN), "explained by non-linearity"),
-        ((WIN, WIN, TIE), "explained by non-linearity"),
-        ((WIN, LOSS, WIN), "explained by non-linearity"),
-        ((WIN, (0.025, 0.03, 0.1), (0.015, 0.03, 0.3)), "inconclusive"),
-        (((0.002, 0.001, 0.001), *[(0.002, 0.003, 0.2)] * 2), "inconclusive"),
-        ((WIN, WIN), "explained by non-linearity"),
+        ((WIN, WIN, WIN, WIN), "improves"),
+        ((WIN, WIN, WIN, TIE), "explained by non-linearity"),
+        ((WIN, TIE, WIN, WIN), "explained by non-linearity"),
+        ((WIN, WIN, TIE, WIN), "explained by non-linearity"),
+        ((WIN, LOSS, WIN, WIN), "explained by non-linearity"),
+        ((WIN, (0.025, 0.03, 0.1), (0.015, 0.03, 0.3), WIN), "inconclusive"),
+        (((0.002, 0.001, 0.001), *[(0.002, 0.003, 0.2)] * 3), "inconclusive"),
+        ((WIN, WIN, WIN), "inconclusive"),
         ((LOSS, LOSS, LOSS), "worse"),
         (((0.001, 0.0039, 0.6), WIN, WIN), "no gain"),
         (((0.001, 0.0041, 0.6), WIN, WIN), "inconclusive"),
@@ -58,7 +59,7 @@ def test_each_verdict(disease, expected):
 
 
 def test_a_narrow_win_does_not_survive_many_diseases():
-    narrow = (WIN, (0.01, 0.008, 0.02), WIN)
+    narrow = (WIN, (0.01, 0.008, 0.02), WIN, WIN)
     assert verdicts(narrow, (TIE,) * 3)[0] == "improves"
     assert verdicts(narrow, *[(TIE,) * 3] * 2)[0] == "explained by non-linearity"
     assert verdicts(narrow, narrow, *[(TIE,) * 3] * 2)[:2] == ["improves"] * 2

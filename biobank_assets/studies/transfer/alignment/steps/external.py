@@ -80,8 +80,9 @@ def _people(
     source = eligible(read_cohort(context, study.source), study.training_where)
     cohort = population(read_cohort(context, external.cohort), None, None, followed=False)
     schema = stored.read_imputer(context, name, stored.aligners(study)[0]).columns
-    selectors = stored.read_target(context, name, source).pairing.in_source
-    pairing = pair_inputs(source, cohort, [selectors[column] for column in schema.names])
+    trained = stored.read_target(context, name, source).pairing
+    selectors = [trained.in_source[column] for column in schema.names]
+    pairing = pair_inputs(source, cohort, selectors, libraries=trained.libraries)
     check_shift(pairing, source, cohort, accept=study.accept_shift)
     check_inputs(cohort, pairing.in_target.values(), predicts=external.labels)
     inputs = pairing.from_target(cohort)

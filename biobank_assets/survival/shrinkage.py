@@ -1,0 +1,151 @@
+"""Shrinkage that fits the signal: sparse, dense or between, by empirical Bayes.
+
+Each coefficient is a small normal effect, as in ridge regression, plus a spike-and-slab effect that
+is usually zero. That is the Bayesian sparse linear mixed model (Zhou et al. 2013, PLoS Genet
+9:e1003264). The normal effects are integrated out, and the others are fitted by variational
+coordinate ascent (Kim et al. 2024, JMLR 25:185). It all works on a quadratic approximation of the
+likelihood, so it needs neither a pass over the rows nor inner cross-validation.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from biobank_assets.survival.penalty import Evidence, Penalty, best_evidence
+
+_SLABS = 5.0 * 4.0 ** np.arange(5)
+"""The variances that a large effect may have, in units of a lone column's sampling variance."""
+
+_WIDEST_SLAB = 1.0
+_PRIOR_EFFECTS = 0.1
+"""How many of a group's columns are expected in each slab, before the data are seen."""
+
+_ROUNDS, _SWEEPS = 4, 30
+_NEGLIGIBLE_CHANGE = 1.0
+"""In the large effects, as a squared distance in standard errors."""
+
+
+class Shrinkage(NamedTuple):
+    """A normal prior for each column, whose posterior mode is the mixture's posterior mean."""
+
+    centre: np.ndarray
+    ridge: np.ndarray
+    dense_ridge: np.ndarray
+    """That of the normal effects alone, from which to tune again."""
+    effective_parameters: float
+
+
+class _LargeEffects(NamedTuple):
+    mean: np.ndarray
+    slab: np.ndarray
+    """The variance of a column's slab, or zero if it is more likely in the spike."""
+    parameters: float
+    value: float
+    """What they add to the lower bound of the log marginal likelihood."""
+
+
+def tuned_shrinkage(
+    information: np.ndarray, pull: np.ndarray, penalty: Penalty, ridge: np.ndarray
+) -> Shrinkage:
+    """For the log likelihood `pull @ coef - coef @ information @ coef / 2`, starting at `ridge`."""
+    groups, shares = penalty.groups, penalty.shares
+    assert groups is not None and shares is not None
+    sizes = np.bincount(groups)
+    is_screened = np.bincount(groups, shares) < 0.99
+    per_column = (np.bincount(groups, information.diagonal()) / sizes)[groups]
+    slabs = np.minimum(_SLABS / np.maximum(per_column, 1e-9)[:, None], _WIDEST_SLAB)
+
+    def large(precision: np.ndarray, score: np.ndarray, start: np.ndarray) -> _LargeEffects:
+        return _LargeEffects(*_ascend(precision, score, slabs, groups, shares, start.copy()))
+
+    def small(beside: np.ndarray, start: np.ndarray) -> Evidence:
+        return best_evidence(information, pull - information @ beside, groups, start, is_screened)
+
+    assumed = np.zeros(len(pull))
+    dense = small(assumed, ridge)
+    found = large(dense.precision, dense.score, assumed)
+    # Normal effects can hide many large ones, so the other extreme is tried as a start too.
+    alone = large(information, pull, found.mean)
+    if is_sparser := alone.value > dense.value + found.value:
+        found = alone
+    for _ in range(_ROUNDS):
+        change = found.mean - assumed
+        if not is_sparser and change @ dense.precision @ change < _NEGLIGIBLE_CHANGE:
+            break
+        assumed, is_sparser = found.mean, False
+        dense = small(assumed, 1 / dense.variances[groups])
+        found = large(dense.precision, dense.score + dense.precision @ assumed, assumed)
+
+    variances = dense.variances[groups]
+    gradient = dense.score - dense.precision @ (found.mean - assumed)
+    return Shrinkage(
+        centre=found.mean - found.slab * gradient,
+        ridge=1 / (variances + found.slab),
+        dense_ridge=1 / variances,
+        effective_parameters=dense.parameters + found.parameters,
+    )
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _ascend(
+    precision: np.ndarray,
+    score: np.ndarray,
+    slabs: np.ndarray,
+    groups: np.ndarray,
+    shares: np.ndarray,
+    mean: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, float, float]:
+    """The fields of `_LargeEffects`. A column's prior is learnt from the rest of its group."""
+    columns, kinds = slabs.shape
+    residual = score.copy()
+    for column in range(columns):
+        _subtract(residual, precision[column], mean[column])
+    chances, counts = np.zeros((columns, kinds)), np.zeros((groups.max() + 1, kinds))
+    posterior, scale = np.empty((columns, kinds)), np.empty((columns, kinds))
+    for column in range(columns):
+        for kind in range(kinds):
+            scale[column, kind] = (1 + slabs[column, kind] * precision[column, column]) ** -0.5
+            posterior[column, kind] = slabs[column, kind] * scale[column, kind] ** 2
+    # Strongest first, so that a weaker copy of a column does not take its place.
+    own = np.diag(precision) + 1e-12
+    order = np.argsort(-((residual + own * mean) ** 2) / own)
+
+    value = parameters = 0.0
+    for _ in range(_SWEEPS):
+        value = parameters = moved = 0.0
+        for column in order:
+            chance, count = chances[column], counts[groups[column]]
+            pull = residual[column] + own[column] * mean[column]
+            largest = pull**2 * posterior[column, kinds - 1] / 2
+            total = prior_total = 0.0
+            for kind in range(kinds):
+                count[kind] -= chance[kind]
+                prior = shares[column] * (count[kind] + _PRIOR_EFFECTS)
+                exponent = pull**2 * posterior[column, kind] / 2 - largest
+                chance[kind] = prior * scale[column, kind] * np.exp(exponent)
+                total += chance[kind]
+                prior_total += prior
+            total += max(1 - prior_total, 0.1) * np.exp(-largest)
+            updated = square = 0.0
+            for kind in range(kinds):
+                chance[kind] /= total
+                count[kind] += chance[kind]
+                effect = pull * posterior[column, kind]
+                updated += chance[kind] * effect
+                square += chance[kind] * (effect**2 + posterior[column, kind])
+            step, mean[column] = updated - mean[column], updated
+            _subtract(residual, precision[column], step)
+            moved += step**2 * own[column]
+            parameters += min((square - updated**2) * own[column], 1.0)
+            value += np.log(total) + largest - pull * updated + own[column] * updated**2 / 2
+        if moved < 1e-3:
+            break
+    slab = (chances * slabs).sum(axis=1) * (chances.sum(axis=1) > 0.5)
+    return mean, slab, parameters, value + ((score + residual) * mean).sum() / 2
+
+
+@njit(cache=True, nogil=True)
+def _subtract(total: np.ndarray, row: np.ndarray, factor: float) -> None:
+    for index in range(len(total)):
+        total[index] -= factor * row[index]
