@@ -3,7 +3,7 @@
 import codecs
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from biobank_assets.settings.base import Names, Settings
 
@@ -32,8 +32,10 @@ def _check_encoding(name: str) -> str:
 class File(Settings):
     """A table in a file, and how to read it where that is not evident."""
 
-    path: str
-    """CSV or TSV (plain or .gz), Parquet, xlsx, XPT, SAS7BDAT or Stata. May hold `{release}`."""
+    path: Annotated[str, BeforeValidator(lambda path: path, json_schema_input_type=str | list[str])]
+    """A table or a delivery. May hold `{release}`. A list, or `*`, stacks several files."""
+    stacked: Names = unless_set(())
+    """Further files with the same columns."""
     id: Names | None = None
     """The id's column in this file, if it is not the cohort's."""
     per: Literal["sample", "person"] | None = None
@@ -42,6 +44,8 @@ class File(Settings):
     """Where the samples are. With `columns`, the first column names the variables."""
     keep: dict[str, Names] = {}
     """Read only the rows with one of these values in each of these columns."""
+    drop: dict[str, Names] = unless_set({})
+    """Leave out the rows with one of these values in any of these columns."""
     duplicates: Literal["stop", "first", "last", "drop"] = "stop"
     """What to do with rows that share an id and differ. Identical rows always count once."""
     missing: Names = ()
@@ -57,11 +61,26 @@ class File(Settings):
     separator: str | None = Field(default=None, pattern=r"^[\t -~]$")
     """The character between cells. Default: a comma, semicolon, tab or bar, as found."""
     encoding: Annotated[str, AfterValidator(_check_encoding)] = "utf-8"
-    """The encoding of a text, SAS or Stata file, such as cp1252."""
+    """The encoding of a text, SAS or Stata file. Default: UTF-8, UTF-16 or cp1252, as found."""
     sheet: str | None = None
-    """The sheet of a workbook. Default: the only one that has the id."""
+    """The sheet of a workbook, or the table in R data. Default: the only one that has the id."""
     header_row: int | None = Field(default=None, ge=1)
     """The row of column names, counted from 1. Default: found below any title."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _stack(cls, given: Any) -> Any:
+        if (
+            isinstance(given, dict)
+            and isinstance(paths := given.get("path"), list | tuple)
+            and paths
+        ):
+            return given | {"path": paths[0], "stacked": paths[1:]}
+        return given
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return self.path, *self.stacked
 
     @property
     def named_columns(self) -> tuple[str, ...]:

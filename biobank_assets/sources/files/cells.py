@@ -31,7 +31,7 @@ MISSING = frozenset(
     | {"#n/a", "#na", "#div/0!", "#value!", "#num!", "#ref!"}
     | {"[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "[discrepancy]"}
 )
-MISSING_NUMBER = MISSING | {"none", "nd", "n.d.", "unknown", "nat", "not available", "tag"}
+MISSING_NUMBER = MISSING | {"none", "nd", "n.d.", "unknown", "nat", "not available", "tag", "ndef"}
 """Among words these may be answers; among numbers and dates they are not."""
 
 YES_NO = {
@@ -83,6 +83,8 @@ class Cells:
     values: pl.Series
     lines: pl.Series
     origin: Origin
+    order: tuple[str, ...] = ()
+    """The levels, if the file declares them in an order."""
 
     def refuse(self, is_wrong: pl.Series, problem: str) -> None:
         """Stops at the first cell for which the mask holds."""

@@ -50,15 +50,7 @@ def read_release(
     roster = Roster(folder, plan.samples(), withdrawn)
     if plan.listing:
         roster.join(plan.listing)
-    modalities = {
-        modality: read_modality(
-            roster.join(part),
-            plan.settings_of[modality],
-            plan.chosen[modality],
-            {*settings.plausible, *settings.barred, *settings.design_columns},
-        )
-        for modality, part in plan.modalities.items()
-    }
+    modalities = _modalities(settings, plan, roster)
     holders = {c: m for m, frame in reversed(modalities.items()) for c in frame.columns}
     roles = find_roles((c for m in modalities.values() for c in m.columns), settings.roles)
     for modality, frame in modalities.items():
@@ -77,11 +69,43 @@ def read_release(
         _label(n, settings.labels[n], part, roster, settings.plausible)
         for n, part in plan.labels.items()
     ]
-    info = _info(settings, plan, roles, followed)
+    info = _info(settings, plan, roles, followed, _annotations(plan, modalities))
     modalities = _adjusted(modalities, settings, roster)
     if sampled := read_design(settings, roster, partial(plan.design_column, roster)):
         modalities[DESIGN], info = sampled[0], info.model_copy(update={"design": sampled[1]})
     return assemble(name, settings, folder, roster, modalities, labels, followed, info)
+
+
+def _modalities(
+    settings: FilesCohort, plan: ReadingPlan, roster: Roster
+) -> dict[str, pl.DataFrame]:
+    """Those of the settings, and `NAME_run` with `NAME_plate` where a vendor gives the plate."""
+    trusted = {*settings.plausible, *settings.barred, *settings.design_columns}
+    modalities = {}
+    for name, part in plan.modalities.items():
+        joined = roster.join(part)
+        modalities[name] = read_modality(joined, plan.settings_of[name], plan.chosen[name], trusted)
+        if part.file.plate and f"{name}_run" not in plan.modalities:
+            plates = {ROW: joined.row, f"{name}_plate": joined.rows[part.file.plate].text()}
+            modalities[f"{name}_run"] = pl.DataFrame(plates).filter(joined.row.is_first_distinct())
+    return modalities
+
+
+def _annotations(
+    plan: ReadingPlan, modalities: Mapping[str, pl.DataFrame]
+) -> dict[str, dict[str, str]]:
+    """What the files say of each column. A unit no longer holds after `convert`."""
+    found = {}
+    for name, part in plan.modalities.items():
+        settings = plan.settings_of[name]
+        former = plan.chosen[name] or {new: old for old, new in settings.rename.items()}
+        for column in modalities[name].columns:
+            facts = part.file.annotations.get(former.get(column, column), {})
+            if kept := {
+                k: v for k, v in facts.items() if k != "unit" or column not in settings.convert
+            }:
+                found[column] = kept
+    return found
 
 
 def _adjusted(
@@ -158,7 +182,11 @@ def _label(
 
 
 def _info(
-    settings: FilesCohort, plan: ReadingPlan, roles: dict[str, str], followed: Followed
+    settings: FilesCohort,
+    plan: ReadingPlan,
+    roles: dict[str, str],
+    followed: Followed,
+    annotations: dict[str, dict[str, str]],
 ) -> CohortInfo:
     sources = [
         (m, new, fold(old)) for m, names in plan.chosen.items() for new, old in names.items()
@@ -174,13 +202,15 @@ def _info(
     return CohortInfo(
         covariates=usual if settings.covariates is None else settings.covariates,
         roles=roles,
-        units={c: unit for m in settings.modalities.values() for c, unit in m.units.items()},
+        annotations=annotations,
+        units={c: facts["unit"] for c, facts in annotations.items() if "unit" in facts}
+        | {c: unit for m in settings.modalities.values() for c, unit in m.units.items()},
         barred={new: "an outcome is made from it" for m, new, old in sources if old in later[m]}
         | {new: _LISTED for _, new, old in sources if old in map(fold, settings.barred)}
         | {new: design.BARRED for _, new, old in sources if old in sampling and new not in kept},
         defined_by={name: columns for name, columns in defined_by.items() if columns},
         label_rules={n: x.agrees_with for n, x in settings.labels.items() if x.agrees_with},
-        counts=tuple(name for name, m in settings.modalities.items() if m.values == "counts"),
+        counts=tuple(name for name, m in plan.settings_of.items() if m.values == "counts"),
         time_step_years=_time_step(settings, followed.outcomes["time_years"]),
     )
 

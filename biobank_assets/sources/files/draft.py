@@ -10,7 +10,7 @@ from biobank_assets.sources.files.cells import YES_NO, comparable
 from biobank_assets.sources.files.layout import words
 from biobank_assets.sources.files.looks import Look, group_by_ids
 from biobank_assets.sources.files.roles import role_of
-from biobank_assets.sources.files.vendors import biomarker_names
+from biobank_assets.sources.files.vendors.nightingale import biomarker_names
 
 _TIME = r"follow ?up|\bfu\b|surv|\btime\b|futime"
 _EVENT = r"\b(event|died|dead|death|deceased|status|incident|mortality)\b"

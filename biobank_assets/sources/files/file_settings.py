@@ -10,6 +10,18 @@ from biobank_assets.settings.base import Names, Settings
 from biobank_assets.settings.file import AnyFile, File, short_for, unless_set
 
 Unit = Literal["hours", "days", "weeks", "months", "years"]
+Rank = Literal["kingdom", "phylum", "class", "order", "family", "genus", "species", "strain"]
+Vendor = Literal[
+    "nightingale",
+    "olink",
+    "somascan",
+    "metabolon",
+    "mwtab",
+    "metabolights",
+    "biom",
+    "qiime2",
+    "metaphlan",
+]
 Sex = Literal["male", "female", "both"]
 
 
@@ -103,7 +115,9 @@ class Modality(File):
     """`counts` for counts or relative abundances."""
     long: Long | None = None
     """For a table with a row for each sample and analyte."""
-    vendor: Literal["nightingale", "olink"] | None = None
+    rank: Rank | None = unless_set(None)
+    """The taxonomic rank to read. Default: species, if the table holds several."""
+    vendor: Vendor | None = None
     """The file is this vendor's delivery, as it came."""
     rename: dict[str, str] = {}
     """New names for columns. The settings below use the new names."""

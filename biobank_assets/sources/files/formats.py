@@ -1,38 +1,86 @@
-"""The formats that carry their own types: Parquet, Excel, SAS and Stata."""
+"""The formats that carry their own types: Parquet, Feather, R, workbooks, SAS, Stata and SPSS."""
 
-import logging
 import re
-import zipfile
-from collections.abc import Collection, Iterable, Sequence
+import warnings
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.errors import BiobankError, did_you_mean, some
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files import layout
 from biobank_assets.sources.files.limits import check_size
+from biobank_assets.sources.files.sheets import Book
 
-_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
+_NO_ANSWER = re.compile(
+    r"(?i)\W*(?:-?\d+\W+)?(?:missing(?: data| value)?|refus(?:ed|al)|do(?:n.?t| not) know|dk"
+    r"|no answer"
+    r"|not (?:applicable|asked|answered|ascertained)|prefer not to (?:say|answer))\W*"
+)
+_R_UNITS = {"secs": "s", "mins": "m", "hours": "h", "days": "D", "weeks": "W"}
 
 
-def parquet(path: Path, name: str, settings: File, ids: Sequence[str]) -> layout.Format:
+def parquet(path: Path, name: str, settings: File) -> layout.Format:
     return Typed(pl.scan_parquet(path, glob=False, hive_partitioning=False), name, settings)
 
 
-def xpt(path: Path, name: str, settings: File, ids: Sequence[str]) -> layout.Format:
+def feather(path: Path, name: str, settings: File) -> layout.Format:
+    return Typed(pl.scan_ipc(path, glob=False, hive_partitioning=False), name, settings)
+
+
+def xpt(path: Path, name: str, settings: File) -> layout.Format:
     from biobank_assets.sources.xpt import read_xpt
 
-    return Typed(
-        read_xpt(path, encoding=settings.encoding, may_be_empty=True).lazy(), name, settings
-    )
+    frame = read_xpt(path, encoding=settings.encoding, may_be_empty=True)
+    return Typed(frame.lazy(), name, settings)
+
+
+def r_data(path: Path, name: str, settings: File) -> layout.Format:
+    """A data frame or matrix, with its row names first. `sheet` chooses among several."""
+    import pandas as pd
+    import rdata
+
+    def days(values: Any, attributes: Any) -> Any:
+        return pd.to_datetime(values, unit="D")
+
+    def moments(values: Any, attributes: Any) -> Any:
+        zone = str(next(iter(attributes.get("tzone", ())), "")) or "UTC"
+        return pd.to_datetime(values, unit="s", utc=True).tz_convert(zone)
+
+    def spans(values: Any, attributes: Any) -> Any:
+        return pd.to_timedelta(values, unit=_R_UNITS[str(attributes["units"][0])])
+
+    classes = {
+        **rdata.conversion.DEFAULT_CLASS_MAP,
+        "Date": days,
+        "POSIXct": moments,
+        "difftime": spans,
+    }
+    read = rdata.read_rds if path.suffix.lower() == ".rds" else rdata.read_rda
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about classes such as tbl_df
+            found = read(path, constructor_dict=classes, default_encoding=settings.encoding)
+    except (ValueError, NotImplementedError, AssertionError, IndexError) as error:
+        raise BiobankError(f"{name} cannot be read as R data ({error}). Replace it.") from error
+    objects = found if isinstance(found, dict) else {"": found}
+    tables = {str(k): v for k, v in objects.items() if getattr(v, "ndim", 0) == 2}
+    if settings.sheet not in tables and len(tables) != 1:
+        raise BiobankError(f"{name} holds {some(tables) or 'no table'}. Set `sheet` to one table.")
+    table = tables.get(settings.sheet or "", next(iter(tables.values())))
+    frame = pd.DataFrame(table.to_pandas() if hasattr(table, "to_pandas") else table)
+    columns = pl.from_pandas(frame.rename(columns=str))
+    if not pd.api.types.is_integer_dtype(frame.index):
+        columns.insert_column(0, pl.Series("__index_level_0__", list(map(str, frame.index))))
+    return Typed(columns.lazy(), name, settings)
 
 
 class Typed:
     def __init__(self, scan: pl.LazyFrame, name: str, settings: File) -> None:
-        self._scan = scan
-        self.header = self._scan.collect_schema().names()
+        self._scan, schema = scan, scan.collect_schema()
+        self.header = schema.names()
+        self.categorical = [c for c, kind in schema.items() if kind in (pl.Categorical, pl.Enum)]
         self.decimal: layout.Decimal | None = settings.decimal or "point"
         check_size(name, "rows", self._scan.select(pl.len()).collect().item())
 
@@ -42,15 +90,12 @@ class Typed:
 
 
 class Workbook:
-    """One sheet of an Excel workbook."""
+    """One sheet of a workbook."""
 
-    def __init__(self, path: Path, name: str, settings: File, ids: Sequence[str]) -> None:
-        import fastexcel
-
-        logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)  # about empty columns
-        _check_workbook(path, name)
-        self._book = fastexcel.read_excel(path)
-        self._sheet, rows = self._choose(name, settings.sheet, ids)
+    def __init__(self, book: Book, ids: Sequence[str]) -> None:
+        self._book, name, settings = book, book.name, book.settings
+        self._sheet = self._choose(name, settings.sheet, ids)
+        rows = book.heads[self._sheet]
         self._above = settings.header_row or layout.find_header(name, rows, ids) + 1
         if self._above > len(rows):
             raise BiobankError(f"{name} has no row {self._above}. Correct `header_row`.")
@@ -60,20 +105,15 @@ class Workbook:
         )
 
     def read(self, text: Collection[int], numbers: Collection[int]) -> pl.DataFrame:
-        wanted = sorted([*text, *numbers])
-        frame = self._load(self._sheet, skip_rows=self._above, schema_sample_rows=None)
-        frame = frame.select(pl.nth(at).alias(str(at)) for at in wanted)
-        mixed = [s for s in frame if s.dtype == pl.String and s.str.contains(r"^-?[\d.]+$").any()]
-        if mixed:  # a number in a column with text comes back rounded to nine decimals
-            exact = self._load(self._sheet, skip_rows=self._above, dtypes="float")
-            frame = frame.with_columns(_unrounded(s, exact.to_series(int(s.name))) for s in mixed)
+        frame = self._book.load(self._sheet, skip_rows=self._above, schema_sample_rows=None)
+        frame = frame.select(map(str, sorted([*text, *numbers])))
+        frame = self._book.unrounded(frame, self._sheet, self._above)
         return frame.with_row_index(layout.LINE, self._above + 1)
 
-    def _choose(self, name: str, sheet: str | None, ids: Sequence[str]) -> tuple[str, list[Any]]:
-        sheets = self._book.sheet_names
+    def _choose(self, name: str, sheet: str | None, ids: Sequence[str]) -> str:
+        sheets, heads = self._book.names, self._book.heads
         if sheet is not None and sheet not in sheets:
             raise BiobankError(f"{name} has no sheet {sheet!r}. {did_you_mean(sheet, sheets)}")
-        heads = {s: self._head(s) for s in ([sheet] if sheet else sheets)}
         filled = [s for s, rows in heads.items() if rows]
         wanted = set(map(layout.fold, ids))
         named = [
@@ -82,28 +122,32 @@ class Workbook:
         if len(candidates := named or filled or list(heads)[:1]) > 1:
             listed = ", ".join(map(repr, candidates))
             raise BiobankError(f"{name} has several tables. Set `sheet` to one of {listed}.")
-        return candidates[0], heads[candidates[0]]
-
-    def _head(self, sheet: str) -> list[tuple[str, ...]]:
-        head = self._load(sheet, skip_rows=0, n_rows=layout.TITLE_ROWS, dtypes="string")
-        return head.fill_null("").rows()
-
-    def _load(self, sheet: str, **options: Any) -> pl.DataFrame:
-        return self._book.load_sheet(sheet, header_row=None, **options).to_polars()
+        return candidates[0]
 
 
 class ReadStat:
-    """A SAS7BDAT or Stata file. A column whose every value has a label gives the labels."""
+    """A SAS7BDAT, Stata or SPSS file. A column whose every value has a label gives the labels.
 
-    def __init__(self, path: Path, name: str, settings: File, ids: Sequence[str]) -> None:
+    A value that the file declares or labels as no answer is missing.
+    """
+
+    def __init__(self, path: Path, name: str, settings: File) -> None:
         import pyreadstat
 
-        self._path, self._reader = path, getattr(pyreadstat, f"read_{path.suffix.lower()[1:]}")
+        kind = path.suffix.lower()[1:].removeprefix("z")
+        self._path, self._reader = path, getattr(pyreadstat, f"read_{kind}")
         self._encoding = settings.encoding if "encoding" in settings.model_fields_set else None
         _, self._metadata = self._load(metadataonly=True)
         self.header: list[str] = self._metadata.column_names
         self.decimal: layout.Decimal | None = settings.decimal or "point"
         check_size(name, "rows", self._metadata.number_rows or 0)
+
+    def labels_of(self, codes: Collection[str]) -> tuple[str, ...]:
+        """The labels that any column gives to these codes."""
+        labels = self._metadata.variable_value_labels.values()
+        return tuple(
+            {t for own in labels for c, t in own.items() if str(c).removesuffix(".0") in codes}
+        )
 
     def read(self, text: Collection[int], numbers: Collection[int]) -> pl.DataFrame:
         wanted = {str(at): self.header[at] for at in [*text, *numbers]}
@@ -113,53 +157,13 @@ class ReadStat:
 
     def _labelled(self, values: pl.Series) -> pl.Series:
         labels = self._metadata.variable_value_labels.get(values.name)
-        if not labels or not set(codes := values.drop_nulls().unique()) <= set(labels):
+        if not labels:
+            return values
+        gaps = [c for c in values.drop_nulls().unique() if _NO_ANSWER.fullmatch(labels.get(c, ""))]
+        values = values.replace(gaps, None) if gaps else values
+        if not set(codes := values.drop_nulls().unique()) <= set(labels):
             return values
         return values.replace_strict(codes, [labels[c] for c in codes], return_dtype=pl.String)
 
     def _load(self, **options: Any) -> Any:
         return self._reader(self._path, encoding=self._encoding, output_format="polars", **options)
-
-
-class Transposed:
-    """A file with a column for each sample, turned so that it has a row for each."""
-
-    def __init__(self, upright: layout.Format, name: str, exclude: Collection[str]) -> None:
-        left_out = set(map(layout.fold, exclude))
-        kept = [
-            at
-            for at, cell in enumerate(upright.header)
-            if not at or layout.fold(cell) not in left_out
-        ]
-        body = upright.read(kept, ()).select(pl.col(str(at)).cast(pl.String) for at in kept)
-        body = body.filter(pl.any_horizontal(pl.all().is_not_null()), ~layout.is_summary(body["0"]))
-        check_size(name, "columns", body.height)
-        self.header = [upright.header[0], *body.to_series().fill_null("")]
-        self.decimal = upright.decimal
-        ids = pl.Series("0", [upright.header[at] for at in kept[1:]], pl.String)
-        names = [str(at) for at in range(1, len(self.header))]
-        turned: Iterable[pl.Series] = (
-            body.drop("0").transpose(column_names=names) if names and kept[1:] else []
-        )
-        places = pl.Series(layout.LINE, [at + 1 for at in kept[1:]], pl.UInt32)
-        self._frame = pl.DataFrame([places, ids, *turned])
-
-    def read(self, text: Collection[int], numbers: Collection[int]) -> pl.DataFrame:
-        return self._frame.select(layout.LINE, *map(str, [*text, *numbers]))
-
-
-def _check_workbook(path: Path, name: str) -> None:
-    """A sheet is held as a full grid, so one far-off cell costs as much as a full sheet."""
-    with zipfile.ZipFile(path) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        check_size(name, "bytes in an unpacked workbook", unpacked)
-        for member in archive.namelist():
-            with archive.open(member) as stream:
-                if extent := _EXTENT.search(stream.read(4096)):
-                    width = sum((c - 64) * 26**at for at, c in enumerate(reversed(extent[1])))
-                    check_size(name, "cells in a sheet", width * int(extent[2]))
-
-
-def _unrounded(text: pl.Series, exact: pl.Series) -> pl.Series:
-    was_rounded = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
-    return exact.cast(pl.String).zip_with(was_rounded, text).alias(text.name)

@@ -23,6 +23,11 @@ SUMMARY_ROWS = tuple(
 """What stands in place of a name in a row that sums up the others."""
 
 _VOTES = 2000
+_COUNTER = re.compile(
+    r"X(?:\.\d)?|V1|Unnamed: [.\d]+|\.\.\.\d+|column \d+|#"
+    r"|(?i:index|idx|level_0|obs|_n_?|s?r?\.? ?no\."
+    r"|row[ ._]?(?:names?|n|nr|no|num|number|id|index)?)"
+)
 
 Decimal = Literal["point", "comma"]
 
@@ -37,9 +42,11 @@ _WITH_MARK: dict[Decimal, re.Pattern[str]] = {
 class Format(Protocol):
     """An open file, whose columns have not been read yet."""
 
-    header: list[str]
     decimal: Decimal | None
     """None if the file does not show whether 1,234 is near one or above a thousand."""
+
+    @property
+    def header(self) -> list[str]: ...
 
     def read(self, text: Collection[int], numbers: Collection[int]) -> pl.DataFrame:
         """`LINE`, and these columns named by position. Any of them may come back as text."""
@@ -62,6 +69,22 @@ def words(name: str) -> str:
 
 def is_summary(names: pl.Series) -> pl.Series:
     return names.str.strip_chars().str.to_lowercase().is_in(SUMMARY_ROWS).fill_null(False)
+
+
+def is_saved_index(name: str) -> bool:
+    """Whether a name is what pandas, Arrow or R gives to a column that had none."""
+    return bool(re.fullmatch(r"Unnamed: 0[.\d]*|__index_level_\d+__|\.\.\.1|", name.strip()))
+
+
+def is_row_number(name: str, values: pl.Series) -> bool:
+    """Whether a column only counts the rows, by its name and its distinct whole numbers."""
+    if not (is_saved_index(name) or _COUNTER.fullmatch(name.strip())):
+        return False
+    numbers = values.cast(pl.String).cast(pl.Float64, strict=False)
+    is_whole = not numbers.has_nulls() and (numbers == numbers.round()).all()
+    is_dense = len(numbers) > 2 and bool((numbers < 20 * len(numbers)).all())
+    is_counted = not re.fullmatch(r"[XV][.\d]*", name) or (numbers.diff().drop_nulls() >= 0).all()
+    return is_whole and is_dense and is_counted and numbers.n_unique() > 0.9 * len(numbers)
 
 
 def _tidy(name: str) -> str:

@@ -11,9 +11,10 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import MISSING_NUMBER, Cells
 from biobank_assets.sources.files.layout import words
+from biobank_assets.sources.files.opening import FORMATS
 from biobank_assets.sources.files.parts import respelled
 from biobank_assets.sources.files.roles import role_of
-from biobank_assets.sources.files.table import FORMATS, DataFile, Folder
+from biobank_assets.sources.files.table import DataFile, Folder
 from biobank_assets.sources.tcga_cdr import workbook as tcga_cdr
 from biobank_assets.sources.ukb.fields import ID_COLUMNS
 

@@ -8,14 +8,19 @@ import polars as pl
 import polars.selectors as cs
 
 from biobank_assets.errors import BiobankError, did_you_mean, some
-from biobank_assets.sources.files import sentinels
-from biobank_assets.sources.files.cells import Cells, as_text
+from biobank_assets.sources.files import sentinels, spreadsheets
+from biobank_assets.sources.files.cells import YES_NO, Cells, as_text, comparable
+from biobank_assets.sources.files.delivery import find
 from biobank_assets.sources.files.file_settings import Modality, is_reserved
-from biobank_assets.sources.files.layout import fold
+from biobank_assets.sources.files.layout import fold, is_row_number, is_saved_index
 from biobank_assets.sources.files.limits import check_size
 from biobank_assets.sources.files.parts import Part
 from biobank_assets.sources.files.roster import Joined
 from biobank_assets.sources.files.table import Header, Rows
+from biobank_assets.sources.files.taxa import RANKS, of_one_rank
+
+_UNITS = ("unit", "units", "valueuom", "result_unit")
+_RANKS = ("rank", "taxonomy_lvl", "rank_code", "taxonomic_rank", "tax_rank")
 
 
 def expect_modality(part: Part, settings: Modality, reserved: Collection[str]) -> dict[str, str]:
@@ -24,14 +29,24 @@ def expect_modality(part: Part, settings: Modality, reserved: Collection[str]) -
     Unless `columns` lists them, those whose folded names are `reserved` are left out.
     """
     file = part.file
+    part.expect(filter(None, [file.plate]))
     if settings.long:
         part.repeats_by = (settings.long.name,)
-        part.expect([settings.long.name], [settings.long.value])
+        beside = find(file.columns, *_UNITS), find(file.columns, *_RANKS)
+        part.expect([settings.long.name, *filter(None, beside)], [settings.long.value])
         return {}
-    not_measured = {file.column(column) for column in [*part.key, *settings.keep]}
-    columns = [c for c in file.columns if c not in not_measured and fold(c) not in reserved]
-    if not settings.columns and file.has_row_names:
-        columns = [column for column in columns if column != file.columns[0]]  # row numbers
+    not_measured = {file.column(column) for column in [*part.key, *settings.keep, *settings.drop]}
+    columns = [
+        c
+        for c in file.analytes or file.columns
+        if c not in not_measured and fold(c) not in reserved
+    ]
+    if not file.analytes:
+        header = dict(zip(file.columns, file.source.header, strict=True))
+        first = file.columns[:1]
+        columns = [
+            c for c in columns if not (is_saved_index(header[c]) and (header[c] or [c] == first))
+        ]
     chosen = _choose(file, settings, columns)
     as_spelled = {*settings.categories, *settings.recode}
     part.expect([old for new, old in chosen.items() if new in as_spelled], chosen.values())
@@ -47,10 +62,28 @@ def read_modality(
 
     Codes for missing values are looked for in all but the `trusted` columns.
     """
+    file, notice = joined.part.file, joined.part.folder.notice
     if settings.long:
         row, rows, chosen = _widened(joined, settings)
     else:
         row, rows = joined.row, joined.rows
+        chosen = _without_row_numbers(joined.part, settings, chosen)
+    if damaged := spreadsheets.names_as_dates(list(chosen)):
+        notice(
+            f"{file.name}: a spreadsheet has damaged {some(damaged)}, by making dates of names "
+            "such as MARCH1 and SEPT2. Restore them with `rename`."
+        )
+    declared = [
+        new
+        for new, old in chosen.items()
+        if old in file.categorical and new not in settings.convert
+    ]
+    declared = [
+        new
+        for new in declared
+        if not comparable(rows[chosen[new]].text()).is_in(list(YES_NO)).all()
+    ]
+    settings = settings.model_copy(update={"categories": (*settings.categories, *declared)})
     values = measurements(rows, settings, chosen)
     blank = [s.name for s in values if re.fullmatch(r"column \d+", s.name) and not s.count()]
     values = values.drop(cs.by_name(blank))
@@ -58,11 +91,25 @@ def read_modality(
         raise BiobankError(f"{joined.part.name} has no columns left. Check its `columns`.")
     if settings.values == "counts":
         _check_counts(rows, values, chosen)
+        rank = None if settings.long and find(file.columns, *_RANKS) else settings.rank
+        values = of_one_rank(values, rank, lambda text: notice(f"{file.name} {text}"))
     else:
         _check_codes(
             rows, values, {n: chosen[n] for n in values.columns if n not in trusted}, settings
         )
     return values.insert_column(0, row)
+
+
+def _without_row_numbers(part: Part, settings: Modality, chosen: dict[str, str]) -> dict[str, str]:
+    frame, listed = part.identified.rows.frame, settings.columns or ()
+    counters = [
+        new for new, old in chosen.items() if new not in listed and is_row_number(old, frame[old])
+    ]
+    if counters:
+        part.folder.notice(
+            f"{part.file.name}: {some(counters)} only numbers the rows, and is left out."
+        )
+    return {new: old for new, old in chosen.items() if new not in counters}
 
 
 def measurements(rows: Rows, settings: Modality, chosen: dict[str, str]) -> pl.DataFrame:
@@ -112,7 +159,8 @@ def _choose(file: Header, settings: Modality, available: Sequence[str]) -> dict[
         left_out = set(listed.values()) | {
             file.column(name)
             for name in settings.exclude
-            if name in file or settings.samples == "rows"
+            if name in file
+            or not (settings.samples == "columns" or getattr(file, "is_transposed", False))
         }
         found = (c for c in available if re.search(settings.matching or "", c))
         names += [((spelled | renamed).get(c, c), c) for c in found if c not in left_out]
@@ -141,12 +189,14 @@ def _widened(joined: Joined, settings: Modality) -> tuple[pl.Series, Rows, dict[
     A count that has no row is zero.
     """
     assert settings.long
+    joined = _at_one_rank(joined, settings)
     rows, value = joined.rows, settings.long.value
     names = as_text(rows[settings.long.name].values).replace(settings.long.names)
     rows[settings.long.name].refuse(names.fill_null("") == "", "names no analyte. Correct the row.")
     analytes = names.unique().sort().to_list()
     header = Header(analytes, rows.origin.name)
     chosen = _choose(header, settings, header.columns)
+    _note_units(joined, names, chosen)
     is_first = joined.row.is_first_distinct()
     row = joined.row.filter(is_first)
     check_size(rows.origin.name, "cells when made wide", len(chosen) * len(row))
@@ -172,6 +222,41 @@ def _widened(joined: Joined, settings: Modality) -> tuple[pl.Series, Rows, dict[
         columns[old] = absent.scatter(group["place"], values)
     origin = replace(rows.origin, settings=settings.model_copy(update={"missing": ()}))
     return row, Rows(pl.DataFrame(columns), rows.lines.filter(is_first), origin), chosen
+
+
+def _at_one_rank(joined: Joined, settings: Modality) -> Joined:
+    """Of a long table of counts that says each row's rank, as Kraken's reports do."""
+    column = find(joined.part.file.columns, *_RANKS)
+    if column is None or settings.values != "counts":
+        return joined
+    ranks = joined.rows[column].text().str.to_lowercase().replace({"d": "kingdom", **RANKS})
+    if not ranks.is_in(list(RANKS.values())).any() or (ranks.n_unique() == 1 and not settings.rank):
+        return joined
+    is_kept = ranks.eq_missing(settings.rank or "species")
+    if not is_kept.any():
+        raise BiobankError(
+            f"{joined.part.file.name} holds several ranks. Set `rank` to one of them."
+        )
+    return replace(joined, rows=joined.rows.filter(is_kept), row=joined.row.filter(is_kept))
+
+
+def _note_units(joined: Joined, names: pl.Series, chosen: dict[str, str]) -> None:
+    """An analyte of a long table has one unit."""
+    file = joined.part.file
+    if (column := find(file.columns, *_UNITS)) is None:
+        return
+    cells = joined.rows[column]
+    pairs = pl.DataFrame({"name": names, "unit": cells.text()})
+    unit = pl.col("unit").str.to_lowercase().str.replace_all(r"\s", "").str.replace_all("[µμ]", "u")
+    is_other = (unit != unit.drop_nulls().first().over("name")) & pl.col("name").is_in(
+        list(chosen.values())
+    )
+    cells.refuse(
+        pairs.select(is_other).to_series(),
+        "is not the unit of that analyte's earlier rows. Convert it, or leave it out by `drop`.",
+    )
+    for name, text in pairs.drop_nulls().unique("name", keep="first").rows():
+        file.annotations.setdefault(name, {})["unit"] = text
 
 
 def _check_codes(

@@ -10,7 +10,7 @@ from biobank_assets.cohort.cohort import FOLLOW_UP, OUTCOMES, ROW
 from biobank_assets.cohort.info import OutcomeFacts
 from biobank_assets.errors import BiobankError, did_you_mean, some
 from biobank_assets.sources.files import diagnoses, follow_up
-from biobank_assets.sources.files.cells import YES_NO, as_text, comparable
+from biobank_assets.sources.files.cells import MISSING_NUMBER, YES_NO, as_text, comparable
 from biobank_assets.sources.files.code_lists import Diseases, read_diseases
 from biobank_assets.sources.files.dates import NEVER, read_dates
 from biobank_assets.sources.files.deaths import check_no_unnamed_death, find_death
@@ -47,7 +47,12 @@ class Clock:
             end = pl.lit(read_dates(cells, may_be_never=self.has_last_day))
             span = pl.when(end >= NEVER).then(float("inf")).otherwise(years_between(start, end))
             return pl.select(span).to_series()
-        values = cells.numbers().cast(pl.Float64)
+        if cells.values.dtype == pl.Duration and settings.unit:
+            values = (
+                cells.values.dt.total_seconds() / 3600 / PER_YEAR["hours"] * PER_YEAR[settings.unit]
+            )
+        else:
+            values = cells.numbers().cast(pl.Float64)
         if settings.unit:
             years = values / PER_YEAR[settings.unit]
             cells.refuse(
@@ -220,7 +225,7 @@ def _records(
         return records.with_columns(disease=names).filter(is_real).drop_nulls("disease")
     if settings.lists_only_events:
         cells = rows[settings.when]
-        when = read_dates(cells, may_be_never=True) if settings.date else cells.numbers()
+        when = read_dates(cells, may_be_never=True) if settings.date else cells.text(MISSING_NUMBER)
         records = records.filter((when.is_not_null() & is_real) | is_prevalent)
     return records.with_columns(disease=pl.lit(name))
 

@@ -1,12 +1,13 @@
 """A use of a file by a cohort, with its rows identified by sample or by person."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import polars as pl
 
 from biobank_assets.settings.file import File
+from biobank_assets.sources.files import descriptions, spreadsheets
 from biobank_assets.sources.files.cells import MISSING, Cells, as_text
 from biobank_assets.sources.files.layout import SUMMARY_ROWS, fold
 from biobank_assets.sources.files.table import DataFile, Folder, Rows
@@ -40,7 +41,7 @@ class Part:
 
     def expect(self, text: Iterable[str] = (), numbers: Iterable[str] = ()) -> "Part":
         text, numbers = list(text), list(numbers)
-        self.file.expect([*self.key, *text, *self.settings.keep], numbers)
+        self.file.expect([*self.key, *text, *self.settings.keep, *self.settings.drop], numbers)
         self.text += text
         self.numbers += numbers
         return self
@@ -48,7 +49,10 @@ class Part:
     @cached_property
     def identified(self) -> Identified:
         rows = self.folder.rows(self.file, self.settings, [*self.key, *self.text], self.numbers)
+        rows = self._without_descriptions(rows)
         ids = joined_ids([rows[column].values for column in self.key])
+        for column in self.key:
+            spreadsheets.refuse_rounded_ids(rows[column])
         has_id = ids.is_not_null()
         nameless = rows.frame.filter(~has_id)
         is_filled = pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != "")
@@ -58,6 +62,14 @@ class Part:
         return Identified(
             rows.filter(is_kept), ids.filter(is_kept), ids.filter(~is_kept), without_id
         )
+
+    def _without_descriptions(self, rows: Rows) -> Rows:
+        """Rows of units or types under the header are no samples."""
+        if self.file.analytes or not (count := descriptions.count_rows(rows.frame, self.key[0])):
+            return rows
+        self.folder.notice(f"{self.file.name}: {count} rows under the header describe its columns.")
+        descriptions.note(self.file, rows.frame.head(count), self.key[0])
+        return replace(rows, frame=rows.frame[count:], lines=rows.lines[count:])
 
     def _without_repeats(self, rows: Rows, ids: pl.Series) -> pl.Series:
         is_kept = ids.is_not_null()

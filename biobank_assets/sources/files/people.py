@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,8 +10,9 @@ import polars as pl
 
 from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError
-from biobank_assets.sources.files import vendors
+from biobank_assets.sources.files.adapting import adapted
 from biobank_assets.sources.files.batches import without_batch_effects
+from biobank_assets.sources.files.delivery import find
 from biobank_assets.sources.files.file_settings import Modality
 from biobank_assets.sources.files.formats import Typed
 from biobank_assets.sources.files.modalities import expect_modality, measurements, read_modality
@@ -19,6 +21,7 @@ from biobank_assets.sources.files.roles import role_of, with_usual_sexes
 from biobank_assets.sources.files.roster import Joined
 from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.files.table import DataFile, Folder
+from biobank_assets.sources.files.vendors.nightingale import biomarker_names
 
 USUAL_IDS = ("sample_id", "participant_id", "id", "eid", "SEQN", "SampleID", "sample", "person_id")
 
@@ -65,12 +68,15 @@ def read_people(
     owners = {column: _owner(column, modalities, path.name) for column in columns}
     file = folder.open(Modality(path=path.name), ids)
     if long := next((m for m in modalities if _is_long(m, file)), None):
-        names, values = _read_long(folder, long.model_copy(update={"path": path.name}), cohort)
+        names, values = _read_long(
+            folder, long.model_copy(update={"path": path.name, "stacked": ()}), cohort
+        )
     else:
         if owners and not _find(file, owners):
             turned = {c: m.model_copy(update={"samples": "columns"}) for c, m in owners.items()}
-            other = folder.open(Modality(path=path.name, samples="columns"))
-            file, owners = (other, turned) if _find(other, owners) else (file, owners)
+            with suppress(BiobankError):
+                other = folder.open(Modality(path=path.name, samples="columns"))
+                file, owners = (other, turned) if _find(other, owners) else (file, owners)
         names, values = _read_wide(folder, file, owners, _key(file, cohort), categories)
     for batch in dict.fromkeys(o.adjust_for for o in owners.values() if o.adjust_for):
         own = [c for c, o in owners.items() if o.adjust_for == batch and c in values.columns]
@@ -125,7 +131,7 @@ def _owner(column: str, modalities: Sequence[Modality], name: str) -> Modality:
 def _find(file: DataFile, owners: dict[str, Modality]) -> dict[str, str]:
     """The file's column for each: by its former name, its name, its vendor's name or its role."""
     is_delivery = any(owner.vendor == "nightingale" for owner in owners.values())
-    spelled = vendors.biomarker_names(file.columns) if is_delivery else {}
+    spelled = biomarker_names(file.columns) if is_delivery else {}
     biomarkers = {new: old for old, new in spelled.items()}
     by_role = {_role(c): c for c in sorted(file.columns, key=len, reverse=True) if role_of(c)}
     found = {}
@@ -185,7 +191,7 @@ def _read_wide(
 
 def _is_long(modality: Modality, file: DataFile) -> bool:
     if modality.vendor == "olink":
-        return "NPX" in file
+        return not file.analytes and find(file.columns, "OlinkID") is not None
     return modality.long is not None and modality.long.name in file and modality.long.value in file
 
 
@@ -193,7 +199,9 @@ def _read_long(
     folder: Folder, modality: Modality, cohort: FilesCohort | None
 ) -> tuple[pl.Series, pl.DataFrame]:
     assert cohort
-    modality = vendors.adapted(folder, modality.model_copy(update={"keep": {}, "sheet": None}))
+    modality = adapted(
+        folder, modality.model_copy(update={"keep": {}, "drop": {}, "sheet": None}), cohort.key
+    )
     part = open_part(folder, "people", modality, cohort.key)
     chosen = expect_modality(part, modality, reserved=())
     found = part.identified

@@ -7,7 +7,7 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.settings.file import File
-from biobank_assets.sources.files import vendors
+from biobank_assets.sources.files.adapting import adapted
 from biobank_assets.sources.files.cells import Cells
 from biobank_assets.sources.files.layout import fold
 from biobank_assets.sources.files.modalities import expect_modality
@@ -26,6 +26,9 @@ class ReadingPlan:
 
     def __init__(self, folder: Folder, settings: FilesCohort) -> None:
         self._folder, self._settings = folder, settings
+        person = settings.person_column
+        self._person = person.column if person and not person.pattern else None
+        self._ids = [*settings.key, *filter(None, [self._person])]
         self.listing = self._open("samples", settings.samples) if settings.samples else None
         self.labels = {
             name: self._open(f"labels.{name}", label).expect(label.named_columns)
@@ -39,7 +42,7 @@ class ReadingPlan:
         self.ends = expect_timed(self._open("follow_up", ends), ends) if ends else None
         self.modalities, self.settings_of, self.chosen = {}, {}, {}
         for name, given in settings.modalities.items():
-            modality = self.settings_of[name] = vendors.adapted(folder, given)
+            modality = self.settings_of[name] = adapted(folder, given, self._ids)
             part = self.modalities[name] = self._open(f"modalities.{name}", modality)
             self.chosen[name] = expect_modality(part, modality, self._reserved(part))
         self._describing = self._describing_parts()
@@ -111,7 +114,7 @@ class ReadingPlan:
             fold(column)
             for part in [*self.outcomes.values(), *filter(None, [self.ends])]
             for column in part.settings.named_columns
-            if part.file is modality.file or not self._has_role(column)
+            if part.file.name == modality.file.name or not self._has_role(column)
         }
 
     def _reserved(self, part: Part) -> set[str]:
@@ -138,9 +141,7 @@ class ReadingPlan:
         return [part for part in parts if not part.is_per_person]
 
     def _open(self, name: str, file: File) -> Part:
-        person = self._settings.person_column
-        column = person.column if person and not person.pattern else None
-        return open_part(self._folder, name, file, self._settings.key, column)
+        return open_part(self._folder, name, file, self._settings.key, self._person)
 
 
 def _has_rows(samples: pl.DataFrame, part: Part) -> pl.Series:

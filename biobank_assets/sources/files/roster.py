@@ -10,6 +10,7 @@ from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.parts import Part, joined_ids, respelled
+from biobank_assets.sources.files.releases import PLACEHOLDER
 from biobank_assets.sources.files.table import Folder, Rows
 
 _SEE = "See cohorts.id_problems."
@@ -92,7 +93,7 @@ class Roster:
             "without_id": found.without_id,
         }
         self.counts.append({"part": part.name, "file": file, **counts})
-        if file == part.settings.path and self._has_releases:
+        if PLACEHOLDER not in part.settings.path and self._has_releases:
             unmatched = unmatched.clear()  # they are in other releases
         elif len(unmatched) and not counts["matched"]:
             raise BiobankError(

@@ -12,7 +12,7 @@ from biobank_assets.engine.step import WITHDRAWN, withdrawals
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files import tables
 from biobank_assets.sources.files.cohort import Release, read_release
-from biobank_assets.sources.files.releases import find_releases, in_release
+from biobank_assets.sources.files.releases import files_of, find_releases, in_release
 from biobank_assets.sources.files.settings import FilesCohort, UserCohort
 from biobank_assets.sources.files.watch import file_row
 from biobank_assets.tables import Table
@@ -30,7 +30,7 @@ def cohort_steps(
     name: str, settings: UserCohort, read: Callable[..., Outputs], modalities: list[str]
 ) -> list[Step]:
     """Watches the files, reads each release with `read`, and publishes it."""
-    paths = tuple(sorted({file.path for file in settings.files}))
+    paths = tuple(sorted({path for file in settings.files for path in file.paths}))
     watcher, measured = f"cohorts/{name}/files", {m: tables.measured(name, m) for m in modalities}
     return [
         Step(
@@ -92,7 +92,7 @@ def _watch_releases(name: str, paths: tuple[str, ...], context: StepContext) -> 
     rows = [
         file_row(context, name, release, file)
         for release in releases
-        for file in dict.fromkeys(in_release(path, release) for path in paths)
+        for file in files_of(context.project.folder, paths, release)
     ]
     return {FILES: FILES.from_rows(rows)}
 

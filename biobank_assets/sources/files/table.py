@@ -1,15 +1,12 @@
 """A file of any format as a table, of which only the columns asked for are read, once."""
 
-import csv
-import zipfile
-import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -17,20 +14,15 @@ from biobank_assets.cohort import ONLY_RELEASE
 from biobank_assets.errors import BiobankError, did_you_mean, some
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import Cells, Origin, as_text, comparable
-from biobank_assets.sources.files.delimited import Delimited
-from biobank_assets.sources.files.formats import ReadStat, Transposed, Workbook, parquet, xpt
-from biobank_assets.sources.files.layout import LINE, Format, column_names, fold
+from biobank_assets.sources.files.delivery import Delivery
+from biobank_assets.sources.files.formats import ReadStat, Typed
+from biobank_assets.sources.files.layout import LINE, Format, column_names, fold, is_saved_index
 from biobank_assets.sources.files.limits import check_size
-from biobank_assets.sources.files.releases import in_release, locate
+from biobank_assets.sources.files.opening import open_format, reading
+from biobank_assets.sources.files.releases import files_of, locate
+from biobank_assets.sources.files.stacked import Stacked
 
-FORMATS: dict[str, Callable[[Path, str, File, Sequence[str]], Format]] = {
-    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".gz"], Delimited),
-    **dict.fromkeys([".parquet", ".pq"], parquet),
-    ".xpt": xpt,
-    **dict.fromkeys([".xlsx", ".xlsm"], Workbook),
-    **dict.fromkeys([".sas7bdat", ".dta"], ReadStat),
-}
-_LAYOUT = ("path", "sheet", "header_row", "samples", "encoding", "separator", "decimal")
+_LAYOUT = ("paths", "sheet", "header_row", "samples", "encoding", "separator", "decimal")
 
 
 @dataclass(frozen=True)
@@ -46,9 +38,10 @@ class Rows:
 
     def __getitem__(self, column: str) -> Cells:
         values = self.frame[column].alias("")
+        order = tuple(values.dtype.categories) if isinstance(values.dtype, pl.Enum) else ()
         if values.dtype in (pl.Categorical, pl.Enum):
             values = values.cast(pl.String)
-        return Cells(column, values, self.lines, self.origin)
+        return Cells(column, values, self.lines, self.origin, order)
 
     def filter(self, keep: pl.Series) -> "Rows":
         if keep.all(ignore_nulls=False):
@@ -110,8 +103,25 @@ class DataFile(Header):
     def __init__(self, source: Format, name: str) -> None:
         super().__init__(source.header, name)
         self.source = source
-        self.has_row_names = not source.header[0].strip()
-        self.is_transposed = isinstance(source, Transposed)
+        self.has_row_names = is_saved_index(source.header[0])
+        parts = source.sources if isinstance(source, Stacked) else [source]
+        self.categorical = {c for p in parts if isinstance(p, Typed) for c in p.categorical}
+        """The columns that the file declares to be categories."""
+        deliveries = [part for part in parts if isinstance(part, Delivery)]
+        first = deliveries[0] if deliveries else Delivery({}, (), pl.DataFrame())
+        self.is_transposed = bool(deliveries)
+        """Its first column names the samples, whatever that is called."""
+        self.vendor, self.plate, self.is_counts = first.vendor, first.plate, first.is_counts
+        self.analytes = self.columns[len(first.samples) :] if deliveries else []
+        """The measurements, in a layout that tells them from its other columns."""
+        self.annotations = {
+            column: facts
+            for delivery in deliveries
+            if delivery.described
+            for column, facts in zip(
+                column_names(delivery.names), delivery.annotations, strict=True
+            )
+        }
         self._may_be_numbers: dict[int, bool] = {}
         self._loaded: dict[str, pl.Series] = {}
 
@@ -127,10 +137,21 @@ class DataFile(Header):
         due = {at: n for at, n in self._may_be_numbers.items() if str(at) not in self._loaded}
         if due:
             text, numbers = ([at for at in due if due[at] is kind] for kind in (False, True))
-            with _reading(self.name):
+            with reading(self.name):
                 self._loaded |= self.source.read(text, numbers).to_dict()
         columns = {name: self._loaded[str(self.positions[self.column(name)])] for name in names}
         return pl.DataFrame(columns), self._loaded[LINE]
+
+
+def _as_one(sources: dict[str, Format], settings: File) -> DataFile:
+    """Tables of counts list only the taxa that they found, so their columns may differ."""
+    (name, first), *others = sources.items()
+    if not others:
+        return DataFile(first, name)
+    is_counts = getattr(settings, "values", "") == "counts" or getattr(first, "is_counts", False)
+    absent = 0.0 if is_counts and not getattr(settings, "long", None) else None
+    label = " + ".join(sources) if len(sources) <= 3 else f"{name} + {len(others):,} more"
+    return DataFile(Stacked(sources, absent), label)
 
 
 class Folder:
@@ -140,6 +161,7 @@ class Folder:
         self.root, self.release = root, release
         self.has_releases = release != ONLY_RELEASE
         self._open: dict[tuple[object, ...], DataFile] = {}
+        self._unpacked: list[TemporaryDirectory[str]] = []
         self._notices: list[str] = []
         self._tallies: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
 
@@ -148,30 +170,35 @@ class Folder:
         exclude = getattr(settings, "exclude", ()) if settings.samples == "columns" else ()
         key = (*(getattr(settings, name) for name in _LAYOUT), exclude)
         if key not in self._open:
-            name = in_release(settings.path, self.release)
-            path = locate(self.root, name)
-            if (kind := FORMATS.get(path.suffix.lower())) is None:
-                raise BiobankError(f"{name} is of no known format: {', '.join(FORMATS)}.")
-            with _reading(name):
-                if settings.samples == "columns":
-                    source: Format = Transposed(kind(path, name, settings, ()), name, exclude)
-                else:
-                    source = kind(path, name, settings, [*(settings.id or ()), *ids])
-            self._open[key] = DataFile(source, name)
+            sources, ids = {}, [*(settings.id or ()), *ids]
+            for name in files_of(self.root, settings.paths, self.release):
+                with reading(name):
+                    path = locate(self.root, name)
+                    source = sources[name] = open_format(path, name, settings, ids, self._scratch)
+                for text in source.notices if isinstance(source, Delivery) else ():
+                    self.notice(f"{name}: {text}")
+            self._open[key] = _as_one(sources, settings)
         return self._open[key]
+
+    def _scratch(self) -> Path:
+        self._unpacked.append(TemporaryDirectory())
+        return Path(self._unpacked[-1].name)
 
     def is_blank(self, settings: File) -> bool:
         """Whether a file is there, with nothing in it yet."""
-        path = locate(self.root, in_release(settings.path, self.release))
+        path = locate(self.root, files_of(self.root, settings.paths, self.release)[0])
         return path.is_file() and path.stat().st_size < 3 and not path.read_bytes().strip()
 
     def rows(
         self, file: DataFile, settings: File, text: Iterable[str], numbers: Iterable[str] = ()
     ) -> Rows:
-        """Columns of the rows that `keep` lets through."""
-        names = [*text, *settings.keep]
+        """Columns of the rows that `keep` and `drop` let through."""
+        names = [*text, *settings.keep, *settings.drop]
         file.expect(names, numbers := list(numbers))
         frame, lines = file.read(dict.fromkeys([*names, *numbers]))
+        if settings.missing and isinstance(file.source, ReadStat):
+            missing = settings.missing + file.source.labels_of(settings.missing)
+            settings = settings.model_copy(update={"missing": missing})
         tally = partial(self._tally, file.name)
         rows = Rows(frame, lines, Origin(file.name, settings, file.source.decimal, tally))
         for column, wanted in settings.keep.items():
@@ -181,6 +208,11 @@ class Folder:
                 advice = did_you_mean(wanted[0], rows[column].text().drop_nulls().unique().sort())
                 raise BiobankError(f"`keep` leaves no rows of {file.name}. {advice}")
             rows = rows.filter(is_kept)
+        for column, unwanted in settings.drop.items():
+            listed = comparable(pl.Series(unwanted, dtype=pl.String)).implode()
+            rows = rows.filter(
+                ~comparable(as_text(rows[column].values)).is_in(listed).fill_null(False)
+            )
         return rows
 
     def notice(self, text: str) -> None:
@@ -197,22 +229,3 @@ class Folder:
     def _tally(self, file: str, what: str, column: str, count: int) -> None:
         if count:
             self._tallies[file, what][column] = count
-
-
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    """Gives the libraries' errors the file's name."""
-    try:
-        yield
-    except FileNotFoundError:
-        raise BiobankError(f"There is no file {name}. Paths start at the project folder.") from None
-    except Exception as error:
-        damaged = OSError, EOFError, UnicodeError, csv.Error, zlib.error, zipfile.BadZipFile
-        library = type(error).__module__.partition(".")[0].strip("_")
-        if not isinstance(error, damaged) and library not in {"polars", "fastexcel", "pyreadstat"}:
-            raise
-        cause = str(error).partition("\n")[0].rstrip(".")
-        raise BiobankError(
-            f"{name} cannot be read: {cause}. Check that it is whole, that its name ends as its "
-            "format does, and its `encoding`."
-        ) from error

@@ -91,7 +91,7 @@ def _gather(
 def _visit_times(cells: Cells, settings: FilesCohort) -> pl.Series:
     """Numbers, dates, or words that sort by the number in them, such as T0 and T24."""
     text = cells.text()
-    if order := settings.visit_order:
+    if order := settings.visit_order or cells.order:
         places = {word: float(at) for at, word in enumerate(comparable(pl.Series(order)))}
         when = comparable(text).replace_strict(places, default=None, return_dtype=pl.Float64)
         cells.refuse(text.is_not_null() & when.is_null(), "is not in `visit_order`.")

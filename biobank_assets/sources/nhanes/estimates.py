@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.cohort.expressions import evaluate, measurements_in, truth
-from biobank_assets.cohort.population import satisfies
+from biobank_assets.cohort.expressions import check_expression, evaluate, measurements_in, truth
+from biobank_assets.cohort.population import refuse_younger, satisfies
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.nhanes import estimate_settings as settings
 from biobank_assets.sources.nhanes.estimate_settings import CONDITIONS
@@ -105,11 +105,17 @@ class Period:
 
 def check_names(cohort: Cohort, estimates: settings.Estimates) -> None:
     """Refuses a column that no release has. A period just passes over one that it lacks."""
-    cohort.locate(measurements_in(*estimates.subgroups.values()))
-    for condition in estimates.conditions.values():
-        cohort.locate(measurements_in(condition.when, condition.where))
-    for mean in estimates.means.values():
-        cohort.locate(measurements_in(mean.of, mean.where))
+    measures = [*estimates.conditions.values(), *estimates.means.values()]
+    expressions = [
+        *estimates.subgroups.values(),
+        *(condition.when for condition in estimates.conditions.values()),
+        *(mean.of for mean in estimates.means.values()),
+    ]
+    for sql in [*expressions, *filter(None, (measure.where for measure in measures))]:
+        check_expression(cohort, sql)
+    for measure in measures:
+        if measure.where:
+            refuse_younger(cohort, measure.where, measure.min_age, "Set its `min_age`.")
 
 
 def _numbers(cohort: Cohort, sql: str, *, is_condition: bool) -> pl.Series:

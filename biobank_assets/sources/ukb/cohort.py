@@ -17,7 +17,12 @@ from biobank_assets.sources.files.roles import COVARIATE_ROLES, find_roles
 from biobank_assets.sources.files.roster import Roster, read_withdrawn
 from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.ukb import fields
-from biobank_assets.sources.ukb.columns import expect_columns, modality_fields, read_columns
+from biobank_assets.sources.ukb.columns import (
+    expect_columns,
+    modality_fields,
+    read_columns,
+    source_of,
+)
 from biobank_assets.sources.ukb.olink import read_olink
 from biobank_assets.sources.ukb.participants import Participants
 from biobank_assets.sources.ukb.records import Records
@@ -48,9 +53,8 @@ def read_ukb(name: str, settings: UkbCohort, root: Path, release: str = ONLY_REL
         modalities["olink"] = proteins
     present = dict.fromkeys(column for frame in modalities.values() for column in frame.columns)
     roles = find_roles(present, {})
-    named = {
-        c: field for columns in wanted.values() for c, field in columns.items() if c in present
-    }
+    known = {name: field for columns in wanted.values() for name, field in columns.items()}
+    named = {column: known[own] for column in present if (own := source_of(column, known))}
     info = CohortInfo(
         covariates=tuple(roles[role] for role in COVARIATE_ROLES if role in roles),
         roles=roles,

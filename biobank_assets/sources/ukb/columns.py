@@ -6,16 +6,18 @@ from functools import partial
 
 import polars as pl
 
-from biobank_assets.sources.files.cells import Cells, comparable
+from biobank_assets.ordering import natural_order
+from biobank_assets.sources.files.cells import Cells
 from biobank_assets.sources.files.dates import read_dates
 from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.visits import years_between
-from biobank_assets.sources.ukb import fields
+from biobank_assets.sources.ukb import answers, fields
+from biobank_assets.sources.ukb.answers import Codings
 from biobank_assets.sources.ukb.fields import Field
 from biobank_assets.sources.ukb.participants import Participants
 from biobank_assets.sources.ukb.settings import UkbCohort
 
-_NO_ANSWER_CODES = (-1.0, -2.0, -3.0, -7.0, -10.0, -121.0, -818.0)
+_LISTS = range(20001, 20005)
 _MONTHS = {calendar.month_name[number]: str(number) for number in range(1, 13)}
 _AGE_FIELDS = fields.AGE_AT_RECRUITMENT, fields.BIRTH_YEAR, fields.BIRTH_MONTH
 
@@ -36,7 +38,9 @@ def expect_columns(
     """Plans the reading of these columns, and of the fields that date a visit and give an age."""
     for column, field in wanted.items():
         is_coded = column in settings.categories or fields.categories(field.id) is not None
-        participants.expect(field.id, is_text=is_coded, is_by_visit=True)
+        participants.expect(
+            field.id, is_text=is_coded or fields.is_multiple_choice(field.id), is_by_visit=True
+        )
     participants.expect(fields.VISIT_DATE, is_text=True, is_by_visit=True)
     if fields.AGE_AT_VISIT not in participants:
         for field_id in (fields.VISIT_DATE, *_AGE_FIELDS):
@@ -47,38 +51,67 @@ def read_columns(
     participants: Participants, roster: Roster, wanted: Mapping[str, Field], settings: UkbCohort
 ) -> dict[str, pl.Series]:
     """Those of the columns that the export has, with a value for each sample."""
-    read = {c: _column(participants, roster, c, field, settings) for c, field in wanted.items()}
-    return {column: values for column, values in read.items() if values is not None}
+    codings = answers.read_codings(participants.folder, settings.codings)
+    read: dict[str, pl.Series] = {}
+    for name, field in wanted.items():
+        if fields.is_multiple_choice(field.id):
+            read |= _indicators(participants, roster, name, field, codings)
+        elif (values := _column(participants, roster, name, field, settings, codings)) is not None:
+            read[name] = values
+    return read
+
+
+def source_of(column: str, named: Mapping[str, Field]) -> str | None:
+    """The name that a column was read under: its own, or that of the question that it answers."""
+    asked = (
+        n
+        for n, f in named.items()
+        if column.startswith(f"{n}_") and fields.is_multiple_choice(f.id)
+    )
+    return column if column in named else max(asked, key=len, default=None)
 
 
 def _column(
-    participants: Participants, roster: Roster, name: str, field: Field, settings: UkbCohort
+    participants: Participants,
+    roster: Roster,
+    name: str,
+    field: Field,
+    settings: UkbCohort,
+    codings: Codings,
 ) -> pl.Series | None:
-    categories = fields.categories(field.id)
-    if categories is not None or name in settings.categories:
-        return participants.at_visit(field.id, partial(_category, categories or {}))
+    if fields.categories(field.id) is not None or name in settings.categories:
+        return participants.at_visit(field.id, partial(answers.category, field.id, codings))
     if field.id == fields.AGE_AT_VISIT and field.id not in participants:
         return _age(participants, roster)
-    return participants.at_visit(field.id, Cells.numbers if field.title else _answer)
+    read = Cells.numbers if field.title else partial(answers.number, field.id, codings)
+    return participants.at_visit(field.id, read)
 
 
-def _category(categories: dict[str, str], cells: Cells) -> pl.Series:
-    """Negative codes stand for no answer."""
-    text = comparable(cells.recoded(categories).text())
-    text = text.set(text.str.starts_with("-").fill_null(False), None)
-    if categories:
-        cells.refuse(~text.is_in(list(categories.values())), "is not a code of this field.")
-    return text
-
-
-def _answer(cells: Cells) -> pl.Series:
-    """Numbers, without the codes for no answer, unless the field has other negative values."""
-    numbers = cells.numbers()
-    is_code = numbers.is_in(_NO_ANSWER_CODES).fill_null(False)
-    if ((numbers < 0) & ~is_code).any():
-        return numbers
-    cells.origin.tally("are codes for no answer, and are missing", cells.name, int(is_code.sum()))
-    return numbers.set(is_code, None)
+def _indicators(
+    participants: Participants, roster: Roster, name: str, field: Field, codings: Codings
+) -> dict[str, pl.Series]:
+    """1 or 0 for each answer, as `name_4`, and `name_none`. Null for whoever gave none."""
+    given = [
+        found.filter(roster.samples["instance"].gather(found["row"]) == instance)
+        for instance in participants.instances
+        for slot in participants.slots(field.id, instance)
+        for found in [answers.choices(field.id, codings, *participants.cells(slot))]
+    ]
+    if not given:
+        return {}
+    answer = pl.col("answer").replace(answers.NONE_OF_THE_ABOVE, "none")
+    chosen = pl.concat(given).with_columns(answer).filter(~pl.col("answer").str.starts_with("-"))
+    chosen = chosen.with_columns(pl.col("answer").str.replace_all(r"\W+", "_").str.strip_chars("_"))
+    # The nurse's lists of illnesses, operations and drugs have no code for "none".
+    empty = pl.repeat(
+        0.0 if field.id in _LISTS else None, len(roster), dtype=pl.Float64, eager=True
+    )
+    answered = empty.scatter(chosen["row"].unique(), 0.0)
+    groups = {str(key): rows["row"] for (key,), rows in chosen.group_by("answer")}
+    return {
+        f"{name}_{key}": answered.clone().scatter(groups[key].unique(), 1.0)
+        for key in sorted(groups, key=natural_order)
+    }
 
 
 def _age(participants: Participants, roster: Roster) -> pl.Series | None:

@@ -1,5 +1,6 @@
 """UK Biobank's fields, and the columns that hold them in each layout of an export."""
 
+import csv
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from biobank_assets.sources.files.layout import fold
-from biobank_assets.sources.files.vendors import biomarkers
+from biobank_assets.sources.files.vendors.nightingale import biomarkers
 
 ID_COLUMNS = ("eid", "f.eid", "participant.eid", "Participant ID")
 
@@ -17,9 +18,12 @@ SEX, BIRTH_YEAR, BIRTH_MONTH, VISIT_DATE, LOST_DATE = 31, 34, 52, 53, 191
 ETHNICITY, AGE_AT_VISIT, AGE_AT_RECRUITMENT = 21000, 21003, 21022
 DEATH_DATE, DEATH_CAUSES = 40000, (40001, 40002)
 DIAGNOSES, DIAGNOSIS_DATES = 41270, 41280
+CENTRE, CANCERS, CANCER_DATES = 54, 40006, 40005
+SELF_REPORTS = {20001: 20006, 20002: 20008}
+"""The fields of illnesses told to the nurse, each with that of their years."""
 
 _RAP = re.compile(r"(?:participant\.)?p(\d+)(?:_i(\d+))?(?:_a(\d+))?")
-_LEGACY = re.compile(r"(?:f\.|x)?(\d+)[-.](\d+)\.(\d+)")
+_LEGACY = re.compile(r"(?:f[._]?|x|n_|t?s_|.*_f)?(\d+)[-._](\d+)[._](\d+)")
 _TITLED = re.compile(r"(.+?)(?: \| instance (\d+))?(?: \| array (\d+))?")
 _FIRST_REPORTED = re.compile(r"date ([a-z]\d\d) first reported.*")
 
@@ -57,6 +61,36 @@ def categories(field: int) -> dict[str, str] | None:
 
 
 @cache
+def is_multiple_choice(field: int) -> bool:
+    spans = (run.partition("-") for run in _facts()["multiple_choice"].split())
+    return any(int(low) <= field <= int(high or low) for low, _, high in spans)
+
+
+def answer_codes(field: int) -> dict[str, str]:
+    """The code of each meaning that is known for a field."""
+    if field == CENTRE:
+        return {name: str(code) for code, name in _facts()["centres"].items()}
+    listed = {name: str(code) for code, name in enumerate(_facts()["answers"].get(field, ()), 1)}
+    return listed | {row["meaning"]: row["code"] for row in _self_reports(field)}
+
+
+def self_reported_diseases(field: int) -> dict[str, str]:
+    """The ICD-10 category of the commoner illnesses' codes."""
+    return {row["code"]: row["icd10"] for row in _self_reports(field)}
+
+
+def nations() -> dict[str, str]:
+    """By centre, for those outside England."""
+    return {str(code): nation for code, nation in _facts()["nations"].items()}
+
+
+@cache
+def _self_reports(field: int) -> list[dict[str, str]]:
+    text = files(__package__).joinpath("self_report.csv").read_text(encoding="utf-8")
+    return [row for row in csv.DictReader(text.splitlines()) if row["field"] == str(field)]
+
+
+@cache
 def first_occurrences() -> dict[int, str]:
     """The ICD-10 code whose first date each field holds."""
     found: dict[int, str] = {}
@@ -71,7 +105,7 @@ def first_occurrences() -> dict[int, str]:
 
 
 def slot_of(column: str) -> Slot | None:
-    """Reads `p53_i0`, `53-0.0`, `f.53.0.0`, or a title with `| Instance 0`."""
+    """Reads `p53_i0`, `53-0.0`, `f.53.0.0`, `x53_0_0`, `date_f53_0_0`, or a title."""
     name = fold(column)
     if match := _RAP.fullmatch(name) or _LEGACY.fullmatch(name):
         field: int | None = int(match[1])

@@ -1,4 +1,4 @@
-# UK Biobank's field ids, from its public Showcase schema. Nightingale's are in ../files/nightingale.csv.
+# UK Biobank's field ids, from its public Showcase schema. Nightingale's are in ../files/vendors/.
 
 # For each modality: a column's name, its field id, the field's title in an export, and its unit.
 modalities:
@@ -62,16 +62,58 @@ categories:
     chinese: [5, Chinese]
     other: [6, Other ethnic group]
 
+# Fields that allow several answers at one visit.
+multiple_choice: >-
+  6138-6160 6162 6164 6177 6179 6314-6315 6332 10004-10007 10721-10723 10854-10855 10860 20001-20004
+  20084-20114 20199 20544 20546-20554 20762 22412-22413 23357-23362 23364 28054 28056 28753
+  29000-29001 29038-29039 29047 29051 29065 29115 29130 29136 29140 29167-29169 29250 30473
+  30549-30554 30576 30583 32235 32253 32264 32341 40022 41001 41150-41151 41200-41205 41210 41214
+  41216-41217 41219-41232 41244-41251 41253 41256 41258 41270-41273 120039
+
+# For common questions, the meanings of the codes 1, 2, 3 and so on.
+answers:
+  924: [Slow pace, Steady average pace, Brisk pace]
+  1200: [Never/rarely, Sometimes, Usually]
+  1478: [Never/rarely, Sometimes, Usually, Always]
+  1558: [Daily or almost daily, Three or four times a week, Once or twice a week,
+    One to three times a month, Special occasions only, Never]
+  2178: [Excellent, Good, Fair, Poor]
+  6138: [College or University degree, A levels/AS levels or equivalent,
+    O levels/GCSEs or equivalent, CSEs or equivalent, NVQ or HND or HNC or equivalent,
+    "Other professional qualifications eg: nursing, teaching"]
+  6142: [In paid employment or self-employed, Retired, Looking after home and/or family,
+    Unable to work because of sickness or disability, Unemployed, Doing unpaid or voluntary work,
+    Full or part-time student]
+  6150: [Heart attack, Angina, Stroke, High blood pressure]
+  6153: [Cholesterol lowering medication, Blood pressure medication, Insulin,
+    Hormone replacement therapy, Oral contraceptive pill or minipill]
+  6177: [Cholesterol lowering medication, Blood pressure medication, Insulin]
+
+# Each assessment centre's code, and those outside England.
+centres: {10003: Stockport (pilot), 11001: Manchester, 11002: Oxford, 11003: Cardiff,
+  11004: Glasgow, 11005: Edinburgh, 11006: Stoke, 11007: Reading, 11008: Bury, 11009: Newcastle,
+  11010: Leeds, 11011: Bristol, 11012: Barts, 11013: Nottingham, 11014: Sheffield,
+  11016: Liverpool, 11017: Middlesborough, 11018: Hounslow, 11020: Croydon, 11021: Birmingham,
+  11022: Swansea, 11023: Wrexham, 11024: Cheadle (revisit), 11025: Cheadle (imaging),
+  11026: Reading (imaging), 11027: Newcastle (imaging), 11028: Bristol (imaging)}
+nations: {11003: wales, 11022: wales, 11023: wales, 11004: scotland, 11005: scotland}
+
 # The titles of the other fields that are read.
 titles:
   34: Year of birth
   52: Month of birth
   53: Date of attending assessment centre
   191: Date lost to follow-up
+  20001: Cancer code, self-reported
+  20002: Non-cancer illness code, self-reported
+  20006: Interpolated Year when cancer first diagnosed
+  20008: Interpolated Year when non-cancer illness first diagnosed
   21022: Age at recruitment
   40000: Date of death
   40001: "Underlying (primary) cause of death: ICD10"
   40002: "Contributory (secondary) causes of death: ICD10"
+  40005: Date of cancer diagnosis
+  40006: "Type of cancer: ICD10"
   41270: Diagnoses - ICD10
   41280: Date of first in-patient diagnosis - ICD10
 

@@ -28,10 +28,21 @@ def read_olink(folder: Folder, settings: UkbCohort, roster: Roster) -> pl.DataFr
             frames.append(values.filter(roster.samples["instance"].gather(values[ROW]) == instance))
     if not frames:
         return None
-    proteins = pl.concat(frames, how="diagonal").sort(ROW)
-    if proteins[ROW].is_duplicated().any():
-        raise BiobankError("Two `olink` tables hold the same instance. Give one for each.")
-    return proteins
+    return _merged(frames)
+
+
+def _merged(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """Tables may share out the people, the instances or the proteins."""
+    rows = pl.concat(frame[ROW] for frame in frames).unique().sort()
+    proteins: dict[str, pl.Series] = {}
+    for frame in frames:
+        for values in rows.to_frame().join(frame, ROW, "left", maintain_order="left").drop(ROW):
+            if (earlier := proteins.get(values.name)) is not None and (earlier != values).any():
+                raise BiobankError(
+                    f"Two `olink` tables differ on {values.name!r} at one instance. Keep one."
+                )
+            proteins[values.name] = values if earlier is None else earlier.fill_null(values)
+    return pl.DataFrame([rows, *proteins.values()])
 
 
 def _by_instance(folder: Folder, settings: UkbCohort, table: File, at: int) -> dict[int, Modality]:
@@ -39,15 +50,21 @@ def _by_instance(folder: Folder, settings: UkbCohort, table: File, at: int) -> d
     modality = Modality(**table.model_dump(exclude_unset=True))
     if "protein_id" not in file:
         named = re.search(r"instance_?(\d)", file.name.rpartition("/")[2].lower())
-        if not named and len(settings.olink) != len(settings.instances):
+        is_only = len(settings.instances) == 1
+        if not (named or is_only) and len(settings.olink) != len(settings.instances):
             raise BiobankError(f"Name {file.name} after its instance, as in olink_instance_0.csv.")
-        instance = int(named[1]) if named else settings.instances[at]
+        instance = int(named[1]) if named else settings.instances[0 if is_only else at]
         modality = modality.model_copy(update={"rename": file.without_table_name()})
         return {instance: modality} if instance in settings.instances else {}
-    if settings.olink_coding is None:
+    file.expect([c for c in ID_COLUMNS if c in file] + ["protein_id", "ins_index"], ["result"])
+    ids = folder.rows(file, table, ["protein_id"])["protein_id"].text().drop_nulls().unique()
+    if not ids.str.contains(r"^[\d.]+$").all():
+        names = dict(zip(ids, _plain(ids), strict=True))
+    elif settings.olink_coding is None:
         raise BiobankError(f"{file.name} numbers its proteins. Set `olink_coding` to coding 143.")
-    long = Long(name="protein_id", value="result", names=_symbols(folder, settings.olink_coding))
-    file.expect([c for c in ID_COLUMNS if c in file] + [long.name], [long.value])
+    else:
+        names = _symbols(folder, settings.olink_coding)
+    long = Long(name="protein_id", value="result", names=names)
     present = set(comparable(folder.rows(file, table, ["ins_index"])["ins_index"].text().unique()))
     return {
         instance: modality.model_copy(
@@ -60,8 +77,9 @@ def _by_instance(folder: Folder, settings: UkbCohort, table: File, at: int) -> d
 
 def _symbols(folder: Folder, coding: File) -> dict[str, str]:
     rows = folder.rows(folder.open(coding, ["coding"]), coding, ["coding", "meaning"])
-    symbols = rows["meaning"].text().str.extract("^([^;]+)").str.to_lowercase()
-    named = pl.DataFrame(
-        {"id": rows["coding"].text(), "symbol": symbols.str.replace_all(r"\W", "_")}
-    )
+    named = pl.DataFrame({"id": rows["coding"].text(), "symbol": _plain(rows["meaning"].text())})
     return dict(named.drop_nulls().rows())
+
+
+def _plain(symbols: pl.Series) -> pl.Series:
+    return symbols.str.extract("^([^;]+)").str.to_lowercase().str.replace_all(r"\W", "_")

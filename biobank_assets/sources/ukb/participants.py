@@ -43,6 +43,7 @@ class Participants:
         instances: Sequence[int],
         others: Sequence[str] = (),
     ) -> None:
+        self.folder = folder
         self.instances = sorted(set(instances))
         self._parts = [open_table(folder, f"participants.{at}", t) for at, t in enumerate(tables)]
         self._columns: dict[int, dict[Slot, tuple[int, str]]] = defaultdict(dict)

@@ -11,7 +11,12 @@ from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.ukb import fields
-from biobank_assets.sources.ukb.columns import expect_columns, modality_fields, read_columns
+from biobank_assets.sources.ukb.columns import (
+    expect_columns,
+    modality_fields,
+    read_columns,
+    source_of,
+)
 from biobank_assets.sources.ukb.participants import Participants
 from biobank_assets.sources.ukb.settings import UkbCohort
 
@@ -46,9 +51,16 @@ def _from_fields(
     folder: Folder, table: File, columns: Sequence[str], settings: UkbCohort
 ) -> pl.DataFrame:
     known = {c: f for named in modality_fields(settings).values() for c, f in named.items()}
-    wanted = {column: known[column] for column in columns if column in known}
+    sources = {column: name for column in columns if (name := source_of(column, known))}
+    wanted = {name: known[name] for name in sources.values()}
     participants = Participants(folder, [table], [min(settings.instances)])
     expect_columns(participants, wanted, settings)
     roster = Roster(folder, participants.samples(), withdrawn=pl.Series(dtype=pl.String))
     participants.join(roster)
-    return roster.samples.select(_ID, **read_columns(participants, roster, wanted, settings))
+    read = read_columns(participants, roster, wanted, settings.model_copy(update={"codings": None}))
+    for column, name in sources.items():  # an answer that none of these people gave
+        if column not in read and (
+            other := next((c for c in read if source_of(c, known) == name), None)
+        ):
+            read[column] = read[other] * 0
+    return roster.samples.select(_ID, **read)

@@ -1,4 +1,4 @@
-"""Outcomes from hospital records, death records and first occurrences."""
+"""Outcomes from hospitals, the registers of deaths and cancers, and participants themselves."""
 
 import datetime
 from collections.abc import Iterator
@@ -20,9 +20,10 @@ from biobank_assets.sources.files.parts import Part
 from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.files.visits import years_between
-from biobank_assets.sources.ukb import fields
+from biobank_assets.sources.ukb import fields, nations
 from biobank_assets.sources.ukb.participants import Participants, open_table
-from biobank_assets.sources.ukb.settings import UkbCohort
+from biobank_assets.sources.ukb.self_report import self_reports
+from biobank_assets.sources.ukb.settings import Nations, UkbCohort
 
 DEATH = "death"
 
@@ -54,7 +55,12 @@ class Records:
     def __init__(self, folder: Folder, settings: UkbCohort, participants: Participants) -> None:
         self._folder, self._settings, self._participants = folder, settings, participants
         self._tables: dict[str, Part] = {}
-        dated = [fields.DIAGNOSIS_DATES, fields.DEATH_DATE, *fields.first_occurrences()]
+        dated = [
+            fields.DIAGNOSIS_DATES,
+            fields.DEATH_DATE,
+            fields.CANCER_DATES,
+            *fields.first_occurrences(),
+        ]
         if settings.follow_up_until is None:
             if any(field in participants for field in dated):
                 folder.notice("Diagnoses and deaths are not read until `follow_up_until` is set.")
@@ -63,7 +69,13 @@ class Records:
             raise BiobankError("Outcomes need field 53, the date of the visit. Export it too.")
         if (fields.DIAGNOSES in participants) != (fields.DIAGNOSIS_DATES in participants):
             raise BiobankError("Fields 41270 and 41280 go together. Export both, or neither.")
-        for field in [*dated, fields.DIAGNOSES, fields.LOST_DATE, *fields.DEATH_CAUSES]:
+        if (fields.CANCERS in participants) != (fields.CANCER_DATES in participants):
+            raise BiobankError("Fields 40005 and 40006 go together. Export both, or neither.")
+        if isinstance(settings.follow_up_until, Nations) and fields.CENTRE not in participants:
+            raise BiobankError("A date for each nation needs field 54, the centre. Export it too.")
+        told = [*fields.SELF_REPORTS, *fields.SELF_REPORTS.values(), fields.VISIT_DATE]
+        others = [fields.DIAGNOSES, fields.CANCERS, fields.CENTRE, fields.LOST_DATE]
+        for field in [*dated, *others, *told, *fields.DEATH_CAUSES]:
             participants.expect(field, is_text=True)
         for name, columns in _COLUMNS.items():
             if file := getattr(settings, name):
@@ -77,8 +89,13 @@ class Records:
         if self._settings.follow_up_until is None:
             return Followed(OUTCOMES.to_frame(), FOLLOW_UP.to_frame(), None)
         deaths = self._deaths(roster)
-        sources = [self._summary(), self._first_occurrences(), self._episodes(roster)]
-        records = [_RECORDS.to_frame(), *(frame for source in sources for frame in source)]
+        hospital = [_RECORDS.to_frame(), *self._summary(), *self._episodes(roster)]
+        admitted = pl.concat(frame.select(_RECORDS.names()) for frame in hospital)
+        last_days = nations.last_days(
+            self._settings.follow_up_until, self._participants, roster, admitted
+        )
+        told = self_reports(self._folder, self._settings, self._participants, roster)
+        records = [admitted, *self._first_occurrences(), *self._cancers(), *told]
         if deaths is not None:
             records += self._causes(roster, deaths)
         coded = pl.concat(frame.select(_RECORDS.names()) for frame in records).drop_nulls("code")
@@ -100,16 +117,18 @@ class Records:
         timed = pl.concat(dated).with_columns(time_years=years, is_prevalent=is_prevalent)
         death = None if deaths is None else DEATH
         events = follow_up.first_events(timed)
-        censored = follow_up.censor(events, names, self._ends(roster), [DEATH], roster.notice)
+        censored = follow_up.censor(
+            events, names, self._ends(roster, last_days), [DEATH], roster.notice
+        )
         facts = {DEATH: OutcomeFacts(label="Death from any cause", is_death=True)} if death else {}
         sexes = dict(self._settings.sex)
         followed = with_code_lists(replace(Followed.of(*censored, death), facts=facts), diseases)
         return replace(followed, sexes=followed.sexes | sexes, conditions=self._settings.where)
 
-    def _ends(self, roster: Roster) -> pl.Series:
+    def _ends(self, roster: Roster, last_days: pl.Series) -> pl.Series:
         participants = self._participants
         lost = [participants.column(slot, _dates) for slot in participants.slots(fields.LOST_DATE)]
-        end = pl.min_horizontal(pl.lit(self._settings.follow_up_until), *lost)
+        end = pl.min_horizontal(pl.lit(last_days), *lost)
         return roster.samples.select(years_between(pl.col("date"), end)).to_series()
 
     def _deaths(self, roster: Roster) -> pl.DataFrame | None:
@@ -148,6 +167,17 @@ class Records:
         ]
         if codes:
             yield pl.concat(codes).join(pl.concat(dates), [ROW, "at"], "left")
+
+    def _cancers(self) -> Iterator[pl.DataFrame]:
+        """The register's instances number a person's cancers, and are no visits."""
+        participants = self._participants
+        dates = {slot.instance: slot for slot in participants.slots(fields.CANCER_DATES)}
+        for slot in participants.slots(fields.CANCERS):
+            coded = _coded(*participants.cells(slot)).with_columns(date=pl.lit(None, pl.Date))
+            if slot.instance in dates:
+                days = participants.column(dates[slot.instance], _dates)
+                coded = coded.with_columns(date=days.gather(coded[ROW]))
+            yield coded
 
     def _first_occurrences(self) -> Iterator[pl.DataFrame]:
         for field, code in fields.first_occurrences().items():

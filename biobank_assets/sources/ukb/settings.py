@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from biobank_assets.settings.base import Identifier, Names
+from biobank_assets.settings.base import Identifier, Names, Settings
 from biobank_assets.settings.file import AnyFile, unless_set
 from biobank_assets.sources.files.file_settings import Codes, ColumnName, Sex
 from biobank_assets.sources.files.settings import UserCohort
@@ -21,6 +21,14 @@ Files = Annotated[
 ]
 
 
+class Nations(Settings):
+    """The censoring date of each nation's records."""
+
+    england: datetime.date
+    scotland: datetime.date
+    wales: datetime.date
+
+
 class UkbCohort(UserCohort):
     """A UK Biobank export, in the layout of the Research Analysis Platform or the legacy one."""
 
@@ -32,9 +40,9 @@ class UkbCohort(UserCohort):
     fields: dict[Identifier, dict[ColumnName, int]] = {}
     """Further columns: for a modality, each column's name and field id."""
     categories: Names = ()
-    """Those of `fields` that are coded answers. Negative codes become missing."""
+    """Those of `fields` that are coded answers. Codes for no answer become missing."""
     olink: Files = ()
-    """The long Olink table, or a wide one for each instance, in the order of `instances`."""
+    """The long Olink table, or wide ones, each named after its instance or in their order."""
     olink_coding: AnyFile | None = None
     """Coding 143, which names the proteins of the long table."""
     hesin: AnyFile | None = None
@@ -45,8 +53,12 @@ class UkbCohort(UserCohort):
     """The record table of deaths."""
     death_cause: AnyFile | None = None
     """The record table of their causes."""
-    follow_up_until: datetime.date | None = None
-    """The censoring date of the records. Without it, the cohort has no outcomes."""
+    codings: AnyFile | None = unless_set(None)
+    """UK Biobank's table of codings, which turns the meanings in an export back into codes."""
+    self_report_coding: AnyFile | None = unless_set(None)
+    """Coding 609, which gives the ICD-10 code of every self-reported illness."""
+    follow_up_until: datetime.date | Nations | None = None
+    """The censoring date of the records, or each nation's. Without it, there are no outcomes."""
     codes: Codes | None = None
     """Your own diseases: lists of ICD-10 prefixes or ranges, or a file. Default: every code."""
     sex: dict[str, Sex] = unless_set({})

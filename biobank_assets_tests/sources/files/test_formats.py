@@ -75,6 +75,8 @@ MESSY = {
     "spaces in cells": CLEAN.replace(",", " , "),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "row names of R": "\n".join([HEADER, *(f"r{at},{x}" for at, x in enumerate(LINES))]),
+    "Excel's CSV": CLEAN.encode("cp1252"),
+    "Excel's Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "other order": "\n".join([HEADER, *reversed(LINES)]),
     "repeated row": CLEAN + LINES[0],
     "totals": CLEAN + "Total,,193,,1,5.625,350250,,1,",
@@ -133,8 +135,7 @@ UNCLEAR = with_column(1, "03/04/2010", "05/11/2010", "02/01/2011")
             "column 'crp', row 3: '5,125' may be in thousands .* `decimal`",
         ),
         (GERMAN.replace(";;", ";1,5;").replace("5,125", "5.1"), "row 3: '5.1' has another decimal"),
-        (CLEAN.encode("cp1252"), "row 2 is not utf-8 text, near .*Z.rich.* `encoding`"),
-        (CLEAN.encode("utf-16"), "row 1 is not utf-8 text, .* `encoding`"),
+        (CLEAN.encode("utf-16-le"), "row 1 is not .* text, .* `encoding`"),
         (CLEAN.replace("48,", "48,5,"), "row 3 has 11 cells, and the header has 10"),
         (CLEAN[:-25], "row 4 has 7 cells, and the header has 10"),
         (CLEAN.replace("Leeds", '"Leeds', 1), "row 3 has a quote that is not closed"),
@@ -206,7 +207,7 @@ def test_samples_in_columns(load):
 
 @pytest.mark.parametrize("name", ["t.csv.gz", "t.parquet", "t.xlsx", "t.dta", "t.sas7bdat"])
 def test_a_damaged_file_is_named(load, name):
-    with pytest.raises(BiobankError, match=f"{name} cannot be read"):
+    with pytest.raises(BiobankError, match=f"{name} (cannot be read|is cut off)"):
         load(gzip.compress(CLEAN.encode())[:60], name)
 
 
