@@ -8,6 +8,7 @@ from typing import Any, Self
 from zipfile import BadZipFile
 
 import polars as pl
+from pydantic import ValidationError
 
 from biobank_assets.app.inputs import model_ready, refuse_other_units, unusual_inputs
 from biobank_assets.engine import Project
@@ -60,7 +61,14 @@ class Scorer:
             raise BiobankError(f"{study!r} is of a kind that keeps no model to score people with.")
         else:
             files = latest(Store(project.data), study)
-        return cls._of(read_record(files.manifest, Manifest), read_tree(files.model))
+        try:
+            return cls._of(read_record(files.manifest, Manifest), read_tree(files.model))
+        except ValidationError as error:
+            again = f", and `biobank promote {study}` pins it" * promoted
+            raise BiobankError(
+                f"The model of {study!r} was stored by another version of biobank-assets. "
+                f"`biobank run {study}` trains it again{again}."
+            ) from error
 
     @classmethod
     def from_file(cls, path: Path) -> Self:

@@ -42,7 +42,7 @@ def project(folder, **releases):
         "modalities": {"all": {"path": path}},
         "labels": {"pancreatic": rule},
         "outcomes": {"death": {"path": path, "time": "years", "event": "died", "unit": "years"}},
-        "plausible": {"m0": [0.1, 20]},
+        "plausible": {"m0": [0.1, 20], "m1": [0, 1000]},
     }
     study = {"kind": "survival", "cohort": "clinic", "exposures": "m1"}
     return {"cohorts": {"clinic": cohort}, "studies": {"paper": study}}

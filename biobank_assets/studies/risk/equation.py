@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,8 +13,10 @@ from biobank_assets.stats.networks import in_chunks
 from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.storable import Storable
 from biobank_assets.studies.risk.event_times import COMPETING, EVENT, EventTimes
-from biobank_assets.survival import fit_cox
+from biobank_assets.survival.features import ArmDesign, Block
+from biobank_assets.survival.likelihood import baseline_hazard
 from biobank_assets.survival.outcomes import Outcomes
+from biobank_assets.survival.risk_sets import RiskSets, weight_of_an_event
 
 _STEPS = 40
 _MAX_SD = 5.0
@@ -84,9 +85,9 @@ class HazardFitter:
             raise BiobankError("No input varies among the people at risk. Choose other `inputs`.")
         self._matrix = _matrix(self._preprocessor, inputs)
         times = times.until(max(horizons))
-        # Events carry the information, so penalties are tuned as if each weighed about 1.
+        # Events carry the information, so the trees' penalty takes each to weigh about 1.
         of_events = times.weight[times.cause == EVENT]
-        scale = (of_events**2).sum() / of_events.sum() if len(of_events) else 1
+        scale = weight_of_an_event(of_events) if len(of_events) else 1
         self._times = replace(times, weight=times.weight / scale)
         self._causes = [c for c in (EVENT, COMPETING) if c in self._times.cause[fold[0]]]
 
@@ -104,11 +105,14 @@ class HazardFitter:
         return [self._equation(rows, coefs, [h.trees for h in c.hazards]) for c in candidates]
 
     def _cox(self, rows: np.ndarray) -> list[np.ndarray]:
-        times = self._times[rows]
-        events = times.cause[:, None] == np.array(self._causes)
-        options: dict[str, Any] = {"weights": times.weight, "names": self._preprocessor.names}
-        fit = fit_cox(self._matrix[rows], times.years, events, ridge="tuned", **options)
-        return [fit[index].model.coef for index in range(len(self._causes))]
+        """With the scan's shrinkage, which is sparse or dense as the rows suggest."""
+        times, matrix = self._times[rows], self._matrix[rows]
+        is_indicator = np.array([f.kind == "missing" for f in self._preprocessor.features])
+        diseases = [_risk_sets(times, cause) for cause in self._causes]
+        solutions, _ = ArmDesign([Block(matrix, matrix[:0], is_indicator)]).fit(diseases)
+        if failed := next((s for s in solutions if s.model is None), None):
+            raise BiobankError(f"The Cox model of the risks could not be fitted: {failed.status}.")
+        return [solution.model.coef for solution in solutions if solution.model]
 
     def _boost(self, cause: int, coef: np.ndarray) -> BoostedTrees:
         """Poisson regression on the Cox model's expected events, so trees learn what it missed."""
@@ -155,11 +159,13 @@ def cause_specific_baseline(
     times: EventTimes, cause: int, scores: np.ndarray, years: np.ndarray
 ) -> np.ndarray:
     """The cause's cumulative hazard at the given times, for a score of zero."""
-    from biobank_assets.survival.likelihood import baseline_hazard
-    from biobank_assets.survival.risk_sets import RiskSets
+    return baseline_hazard(_risk_sets(times, cause), scores, years, times.weight)
 
-    sets = RiskSets.of(Outcomes.checked(len(times), times.years, times.cause == cause), 0)
-    return baseline_hazard(sets, scores, years, times.weight)
+
+def _risk_sets(times: EventTimes, cause: int) -> RiskSets:
+    weights = times.weight if np.ptp(times.weight) else None
+    outcomes = Outcomes.checked(len(times), times.years, times.cause == cause, weights=weights)
+    return RiskSets.of(outcomes, 0)
 
 
 def _matrix(preprocessor: Preprocessor, inputs: pl.DataFrame) -> np.ndarray:

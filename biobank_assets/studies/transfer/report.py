@@ -19,9 +19,9 @@ from biobank_assets.survival.report import scan_methods
 
 _KEEPS_ORDER = 0.3
 _MEANINGS = {
-    "improves": "The panel beats the inputs and both controls for {diseases}.",
+    "improves": "The panel beats the inputs and all three controls for {diseases}.",
     "explained by non-linearity": "The panel beats the inputs for {diseases}, by up to {gain:.2g} "
-    "in C, but not clearly both controls, so the gain cannot be credited to the assay.",
+    "in C, but a control gains at least half as much, so the gain cannot be credited to the assay.",
     "worse": "The panel does worse for {diseases}.",
     "no gain": "The panel brings no gain for {diseases}: a gain of 0.005 in C is ruled out.",
     "inconclusive": "The panel is inconclusive for {diseases}.",
@@ -204,8 +204,10 @@ def _methods(results: PublishedResults, name: str, study: TransferStudy) -> Iter
     yield from scan_methods(results, name, study)
     if results.rows("FROM survival.metrics WHERE study = $study LIMIT 1", name):
         yield (
-            "A panel was said to improve prediction only if, at q < 0.05, it beat the inputs, "
-            "splines of the inputs, and the same method trained on mismatched pairs."
+            "A panel was said to improve prediction only if, at q < 0.05, it beat the inputs "
+            "and three controls: splines of the inputs; those with products of the inputs and "
+            "boosted trees, fitted where the panel beat the inputs; and the same method trained on "
+            "mismatched pairs."
         )
 
 

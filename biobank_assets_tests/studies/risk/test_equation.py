@@ -51,3 +51,14 @@ def test_fitted_risks_approach_the_true_ones(is_curved):
     assert (
         (np.abs(cox - truth).mean() > 0.04) if is_curved else (np.abs(cox - truth).mean() < 0.008)
     )
+
+
+def test_a_few_inputs_that_matter_are_not_shrunk_with_the_many_that_do_not():
+    rng, people = np.random.default_rng(0), 3000
+    values = rng.normal(size=(people, 100))
+    onset = rng.exponential(100 * np.exp(-0.6 * values[:, 0]))
+    times = unweighted(onset.clip(max=6), (onset < 6).astype(int), np.arange(people))
+    fold = np.arange(2400), np.arange(2400, people)
+    cox, _ = HazardFitter(pl.DataFrame(values), times, [5], fold, 0).candidates()
+    coef = cox.hazards[0].coef
+    assert coef[0] == pytest.approx(0.6, abs=0.15) and np.linalg.norm(coef[1:]) < 0.15

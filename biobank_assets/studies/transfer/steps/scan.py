@@ -91,8 +91,11 @@ def _own_blocks(target: stored.Target, study: TransferStudy) -> dict[str, pl.Dat
     """The blocks that owe nothing to the panel."""
     cohort = target.cohort
     covariates = model_inputs(cohort, covariate_names(cohort, study))
-    inputs = model_inputs(cohort, target.pairing.in_target.values())
-    inputs = pl.DataFrame([column for column in inputs if column.name not in covariates])
+    names = cohort.locate(target.pairing.in_target.values())
+    read = model_inputs(cohort, target.pairing.in_target.values())
+    if target.pairing.libraries:  # per million of the taxa that both cohorts have, as imputed from
+        read = read.with_columns(c.alias(n) for c, n in zip(target.inputs, names, strict=True))
+    inputs = pl.DataFrame([column for column in read if column.name not in covariates])
     curved = splines(pl.DataFrame([*covariates, *inputs]))
     return {"covariates": covariates, "inputs": inputs, "splines": curved}
 

@@ -1,5 +1,6 @@
 """Reads a study's survival models: what they lean on, and what they say of the source cohort."""
 
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -53,7 +54,7 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
         needs=(
             *models,
             Need(features_step(name), (WINDOW,)),
-            Need(pairs_step(name), ("pairing",)),
+            Need(pairs_step(name), ("pairing", "panel_pairing")),
             assayed.assayed_need(study),
             Need(cohort_step(study.target), ("info",), partitions=study.releases),
         ),
@@ -86,15 +87,22 @@ def _back_transfer(name: str, study: TransferStudy, table: Table, context: StepC
 
     models = read_models(context, name, features_step(name), "inputs")
     people = assayed.read_assayed(context, study)
-    pairing = context.model(pairs_step(name), Pairing, "pairing")
     wanted = [column for fitted in models.preprocessors.values() for column in fitted.inputs]
-    partners = (p if p in wanted else p.partition(".")[2] for p in pairing.in_target.values())
-    renamed = dict(zip(partners, pairing.from_source(people.cohort), strict=True))
+    renamed: dict[str, pl.Series] = {}
+    for output in ("pairing", "panel_pairing"):  # a covariate may be in the panel
+        pairing = context.model(pairs_step(name), Pairing, output)
+        columns = zip(pairing.in_target.values(), pairing.from_source(people.cohort), strict=True)
+        renamed |= {p if p in wanted else p.partition(".")[2]: column for p, column in columns}
+    in_models = {renamed[column].name for column in wanted if column in renamed}
+    others = [analyte for analyte in people.panel if analyte.name not in in_models]
     info = read_info(context, study.target)
     as_in_target = top_coded(pl.DataFrame(renamed), info.top_codes)
     if absent := [column for column in wanted if column not in as_in_target]:
         context.notice(f"{study.source} gets no risk curves, because it lacks {some(absent)}.")
         return {}
+    if not others:
+        return {}
+    people = replace(people, panel=pl.DataFrame(others))
     values = as_in_target[list(dict.fromkeys(wanted))]
     is_scored = has_enough_inputs(values)
     people = people.filter(is_scored)
