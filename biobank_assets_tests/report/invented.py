@@ -70,7 +70,7 @@ _WORDS = {
     "sex": ["all"],
     "population": ["all"],
     "arm": ["inputs_imputed"],
-    "baseline": ["inputs", "inputs_splines", "inputs_shuffled"],
+    "baseline": ["inputs", "inputs_splines", "inputs_interactions", "inputs_shuffled"],
     "metric": ["c_index", "auroc"],
     "split": ["validation", "mean"],
     "model": ["ensemble", "selected"],

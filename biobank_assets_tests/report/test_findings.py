@@ -46,7 +46,7 @@ def test_a_gain_is_claimed_only_where_the_controls_were_beaten(found):
     headline, text = found("carry-over", *scan(**gains))
     assert headline == "The imputed panel improves the prediction of 1 of 3 diseases."
     assert "largest gain is for gout, with lightgbm: C rises from 0.730 to 0.750" in text
-    assert "for curved, by up to 0.09 in C, but not" in text and "no gain for flat" in text
+    assert "for curved, by up to 0.09 in C, but a" in text and "no gain for flat" in text
 
 
 def test_no_gain_is_said_plainly_but_not_where_the_data_are_too_weak(found):

@@ -61,4 +61,4 @@ def test_a_few_inputs_that_matter_are_not_shrunk_with_the_many_that_do_not():
     fold = np.arange(2400), np.arange(2400, people)
     cox, _ = HazardFitter(pl.DataFrame(values), times, [5], fold, 0).candidates()
     coef = cox.hazards[0].coef
-    assert coef[0] == pytest.approx(0.6, abs=0.15) and np.linalg.norm(coef[1:]) < 0.15
+    assert coef[0] == pytest.approx(0.6, abs=0.15) and np.median(np.abs(coef[1:])) < 0.005

@@ -84,7 +84,15 @@ def _features(name: str, study: ProfileStudy, context: StepContext) -> Outputs:
         blocks=blocks,
         arms=list(arms.values()),
         comparisons=[Comparison(arm=arms[a], baseline=arms[b]) for a, b in _ARMS_AND_BASELINES],
-        analytes=[Analytes("measured", analytes, tables.AUTOENCODER, tuple(inputs.columns))],
+        analytes=[
+            Analytes(
+                "measured",
+                analytes,
+                tables.AUTOENCODER,
+                tuple(inputs.columns),
+                logged=("deviation",),
+            )
+        ],
     )
 
 
