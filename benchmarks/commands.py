@@ -34,14 +34,7 @@ STUDIES = {
     "profile": OF_COHORT,
     "risk": {"horizons": [5], "outcomes": ["d0"], **OF_COHORT},
 }
-IN_PYTHON = """
-import pathlib, sys
-from biobank_assets.pipeline.observer import Observer
-from biobank_assets.pipeline.run import writing
-from biobank_assets.project import load_project
-with writing(load_project(pathlib.Path(sys.argv[1])), Observer()) as run:
-    run.refresh(["survival"])
-"""
+IN_PYTHON = "import sys, biobank_assets as ba; ba.open_project(sys.argv[1]).run('survival')"
 
 
 def write_project(folder: Path, size: int, studies: list[str]) -> Path:

@@ -6,6 +6,7 @@ Imports are found in the text, inside functions too, so nothing need be imported
 import hashlib
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -16,7 +17,8 @@ from typing import Any
 from biobank_assets.engine.fingerprints import digest
 
 _ENGINE = Path(__file__).parent
-_IMPORT = re.compile(r"(?m)^ *(?:from (\.*)([\w.]*) import (\([^)]*\)|.*)|import ([\w.]+))")
+_IMPORT = re.compile(r"(?m)^ *(?:from (\.*)([\w.]*) import (\([^)]*\)|.*)|import (.*))")
+_IMPORTED_AT = time.time()
 _PLUMBING = {"joblib", "pydantic", "requests", "threadpoolctl", *sys.stdlib_module_names}
 """These carry values and compute none, as does the engine."""
 _DISTRIBUTIONS = {
@@ -57,16 +59,25 @@ def _read(path: Path, roots: tuple[tuple[str, Path], ...]) -> tuple[str, set[Pat
     """A module's checksum, the modules of its own package or of ours that it imports, and the
     libraries."""
     source, modules, libraries = path.read_text(encoding="utf-8"), set(), set()
-    for dots, origin, members, whole in _IMPORT.findall(source):
-        parts = (origin or whole).split(".")
+    for dots, origin, members in _imports(source):
+        parts = origin.split(".")
         if (root := path.parents[len(dots) - 1] if dots else dict(roots).get(parts[0])) is None:
             libraries.add(parts[0])
             continue
         base = root.joinpath(*parts)
-        for member in re.findall(r"(?:^|[(,])\s*(\w+)", members) or ["__init__"]:
+        for member in members or ["__init__"]:
             modules.add(_file(base / member) or _file(base))
     own = {module for module in modules if module and not module.is_relative_to(_ENGINE)}
-    return digest([source, _data_version(path.parent)]), own, libraries
+    # What is loaded may be older than a file that was edited since, so such results do not last.
+    edited = _IMPORTED_AT < path.stat().st_mtime <= time.time() and _IMPORTED_AT
+    return digest([source, edited, _data_version(path.parent)]), own, libraries
+
+
+def _imports(source: str) -> Iterator[tuple[str, str, list[str]]]:
+    """Each import's leading dots, its module, and the names that it takes from there."""
+    for dots, origin, members, modules in _IMPORT.findall(re.sub(r"#.*", "", source)):
+        names = re.findall(r"(?:^|[(,])\s*([\w.]+)", members or modules)
+        yield from [(dots, origin, names)] if members else (("", name, []) for name in names)
 
 
 @cache
@@ -98,5 +109,5 @@ def _data_files(folder: Path) -> Iterator[Path]:
             continue
         if path.is_dir() and not (path / "__init__.py").exists():
             yield from _data_files(path)
-        elif path.is_file() and path.suffix != ".py":
+        elif path.is_file() and path.suffix not in (".py", ".md"):
             yield path

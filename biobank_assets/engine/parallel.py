@@ -74,9 +74,9 @@ def _on_cluster(
             raise BiobankError(f"The Dask cluster at {address} has no workers.") from error
         [shared] = client.scatter([work], broadcast=True, hash=False)
         futures = [client.submit(_attempt, shared, b, key=f"batch-{uuid4()}") for b in batches]
-        for future in futures:
+        while futures:
             try:
-                yield future.result()
+                yield futures.pop(0).result()
             except Exception as error:
                 yield BiobankError(f"The Dask cluster lost a batch ({error}). Run again to resume.")
 

@@ -1,14 +1,14 @@
 """A cohort that is held in memory."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import polars as pl
 
 from biobank_assets import cohort
-from biobank_assets.cohort.cohort import ROW
+from biobank_assets.cohort.cohort import concat_releases
 from biobank_assets.cohort.stored import cohort_outputs, cohort_step
 from biobank_assets.engine import Need, Outputs, Slices, Step, StepContext
 from biobank_assets.errors import BiobankError
@@ -20,17 +20,26 @@ from biobank_assets.sources.files.cohort import read_release
 from biobank_assets.sources.files.settings import FilesCohort
 
 
-@dataclass(frozen=True, repr=False)
-class Cohort(cohort.Cohort):
+class Cohort:
     """Samples with their measurements and outcomes, from `from_frames` or a project's `cohort`.
 
-    `samples` has a row for each, `columns` names each modality's columns, `select(names)` gives
-    their values, and `filter(mask)` keeps some of the samples.
+    Attributes
+    ----------
+    notices : tuple of str
+        What the reading left out or changed.
     """
 
-    settings: CohortSettings = field(kw_only=True)
-    notices: tuple[str, ...] = ()
-    """What the reading left out or changed."""
+    def __init__(
+        self,
+        releases: Sequence[cohort.Cohort],
+        settings: CohortSettings,
+        notices: Iterable[str] = (),
+    ) -> None:
+        self._releases = {r.samples["release"][0]: _in_memory(r) for r in releases if len(r)}
+        if not self._releases:
+            raise BiobankError("The cohort has no samples.")
+        self._whole = concat_releases(list(self._releases.values()))
+        self.settings, self.notices = settings, tuple(notices)
 
     @classmethod
     def from_frames(cls, **settings: Any) -> Self:
@@ -41,7 +50,7 @@ class Cohort(cohort.Cohort):
         **settings
             The settings of a cohort in biobank.yaml, with `frame` in place of `path`. A frame is
             Polars' or pandas', with a row for each sample unless its settings say otherwise. A
-            pandas index counts as a column if it has a name.
+            pandas index is a column, unless it only numbers the rows and has no name.
 
         Returns
         -------
@@ -63,29 +72,29 @@ class Cohort(cohort.Cohort):
         docs/cohorts.md lists the settings.
         """
         with frame_files() as files:
-            content = {"cohorts": {"cohort": _with_paths(settings, files, "the cohort")}}
-            checked = configuration(Document("from_frames", content)).cohorts["cohort"]
+            if isinstance(ids := settings.get("withdrawn"), list | tuple | set | pl.Series):
+                settings["withdrawn"] = pl.DataFrame({"id": list(map(str, ids))}, {"id": pl.String})
+            content = {"cohorts": {"frames": _with_paths(settings, files, "the cohort")}}
+            checked = configuration(Document("from_frames", content)).cohorts["frames"]
             if not isinstance(checked, FilesCohort):
                 raise BiobankError(f"A {checked.kind} cohort is read by a project: `open_project`.")
-            read = read_release("cohort", checked, files.folder)
-        return cls.of(read.cohort, checked, tuple(map(files.worded, read.notices)))
+            read = read_release("frames", checked, Path.cwd())
+        return cls([read.cohort], checked, map(files.worded, read.notices))
 
-    @classmethod
-    def of(
-        cls, read: cohort.Cohort, settings: CohortSettings, notices: tuple[str, ...] = ()
-    ) -> Self:
-        """It holds the values, and so outlasts their files."""
-        frames = {n: getattr(read, n).collect().lazy() for n in ("labels", "outcomes", "follow_up")}
-        modalities = {name: frame.collect().lazy() for name, frame in read.modalities.items()}
-        return cls(
-            read.name,
-            read.samples,
-            modalities,
-            info=read.info,
-            settings=settings,
-            notices=notices,
-            **frames,
-        )
+    @property
+    def columns(self) -> dict[str, list[str]]:
+        """Each modality's column names."""
+        return self._whole.columns
+
+    def select(self, *names: str) -> pl.DataFrame:
+        """Modalities, columns and labels as studies see them, after the columns that name a sample.
+
+        The rows are in the cohort's own order, which is not that of its frames.
+        """
+        return pl.DataFrame([*self._whole.identity(), *self._whole.select(names)])
+
+    def __len__(self) -> int:
+        return len(self._whole)
 
     def __repr__(self) -> str:
         widths = ((name, len(columns)) for name, columns in self.columns.items())
@@ -93,60 +102,33 @@ class Cohort(cohort.Cohort):
         return f"Cohort({len(self):,} samples; {listed})"
 
     def steps(self, name: str) -> list[Step]:
-        """They take the place of the steps of its source."""
-        releases = Step(
-            f"cohorts/{name}/releases",
-            "The releases.",
-            self._releases,
-            slices=Slices("all", "release"),
-        )
-        return [
-            releases,
-            Step(
-                cohort_step(name),
-                "The cohort.",
-                self._release,
-                (Need(releases.name),),
-                over=releases.name,
-            ),
-        ]
+        """In `run_study`, they take the place of the steps of its source."""
+        root = Step(f"cohorts/{name}/releases", "", self._list, slices=Slices("all", "release"))
+        return [root, Step(cohort_step(name), "", self._store, (Need(root.name),), over=root.name)]
 
-    def _releases(self, context: StepContext) -> Outputs:
-        if not len(self):
-            raise BiobankError("The cohort has no samples.")
-        return {"all": self.samples.select("release").unique()}
+    def _list(self, context: StepContext) -> Outputs:
+        return {"all": pl.DataFrame({"release": list(self._releases)})}
 
-    def _release(self, context: StepContext) -> Outputs:
-        samples = self.samples.filter(release=context.partition)
-        numbers = samples.select(ROW, number=pl.int_range(pl.len(), dtype=pl.UInt32))
+    def _store(self, context: StepContext) -> Outputs:
+        return cohort_outputs(self._releases[context.partition])
 
-        def renumbered(frame: pl.LazyFrame) -> pl.LazyFrame:
-            own = frame.filter(pl.col(ROW).is_in(numbers[ROW].implode()))
-            return own.with_columns(pl.col(ROW).replace_strict(*numbers, return_dtype=pl.UInt32))
 
-        release = replace(
-            self,
-            samples=renumbered(samples.lazy()).collect(),
-            modalities={modality: renumbered(frame) for modality, frame in self.modalities.items()},
-            labels=renumbered(self.labels),
-            outcomes=renumbered(self.outcomes),
-            follow_up=renumbered(self.follow_up),
-        )
-        return cohort_outputs(release)
+def _in_memory(release: cohort.Cohort) -> cohort.Cohort:
+    """So that it outlasts its files."""
+    return replace(
+        release,
+        modalities={name: frame.collect().lazy() for name, frame in release.modalities.items()},
+        labels=release.labels.collect().lazy(),
+        outcomes=release.outcomes.collect().lazy(),
+        follow_up=release.follow_up.collect().lazy(),
+    )
 
 
 def _with_paths(value: Any, files: FrameFiles, label: str) -> Any:
-    """Settings with a file for each frame. Other paths start at the working directory."""
+    """Settings with a file for each frame."""
     if is_frame(value):
         return files.add(value, label)
     if not isinstance(value, Mapping):
-        return value
-    settings = {}
-    for key, inner in value.items():
-        if key == "frame" and not isinstance(inner, Mapping):
-            settings["path"] = files.add(inner, label)
-        elif key == "path" and isinstance(inner, str | Path):
-            settings["path"] = str(Path(inner).expanduser().absolute())
-        else:
-            settings[key] = _with_paths(inner, files, repr(key))
-    return settings
+        return str(value) if isinstance(value, Path) else value
+    settings = {key: _with_paths(v, files, repr(key)) for key, v in value.items() if key != "frame"}
+    return settings | ({"path": files.add(value["frame"], label)} if "frame" in value else {})

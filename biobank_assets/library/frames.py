@@ -1,6 +1,8 @@
 """Hands users' data frames to the readers of files, so that both are read by the same rules."""
 
+import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,26 +23,27 @@ class FrameFiles:
     """A folder with a Parquet file for each frame."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self._folder = folder
         self._names: dict[int, str] = {}
         self._labels: dict[str, str] = {}
 
     def add(self, frame: Any, label: str) -> str:
-        """The file's name. A frame that is given twice is one file, as a path would be."""
+        """The file's path. A frame that is given twice is one file, as a path would be."""
         if not is_frame(frame):
             kind = type(frame).__name__
             raise BiobankError(f"{label} must be a Polars or pandas data frame, not a {kind}.")
         if id(frame) not in self._names:
-            name = self._names[id(frame)] = f"frame-{len(self._names) + 1}.parquet"
+            name = self._names[id(frame)] = str(self._folder / f"{len(self._names)}.frame.parquet")
             self._labels[name] = label
-            _as_polars(frame, label).write_parquet(self.folder / name)
+            _as_polars(frame, label).write_parquet(name)
         return self._names[id(frame)]
 
     def worded(self, message: str) -> str:
-        """A reader's message, about frames rather than files."""
+        """A reader's message, about frames and arguments rather than files and flags."""
         for name, label in self._labels.items():
-            message = message.replace(name, f"the frame of {label}")
-        return message[:1].upper() + message[1:]
+            for spelling in (name, Path(name).name):
+                message = message.replace(spelling, f"the frame of {label}")
+        return re.sub(r"\(--(\w+)-(\w+)\)", r"(\1_\2=True)", re.sub("^the ", "The ", message))
 
 
 @contextmanager
@@ -54,16 +57,42 @@ def frame_files() -> Iterator[FrameFiles]:
 
 
 def _as_polars(frame: Any, label: str) -> pl.DataFrame:
-    """A pandas index with a name is a column. Numbers among text are left for the reader."""
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame.lazy().collect()
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    frame = (frame.reset_index(named) if named else frame).rename(columns=str)
-    if not frame.columns.is_unique:
-        repeated = frame.columns[frame.columns.duplicated()][0]
-        raise BiobankError(f"The frame of {label} has several columns {repeated!r}. Rename them.")
-    from pandas.api.types import infer_dtype
+    is_polars = isinstance(frame, pl.DataFrame | pl.LazyFrame)
+    rows = frame.lazy().collect() if is_polars else _from_pandas(frame, label)
+    if not rows.width:
+        raise BiobankError(f"The frame of {label} has no columns.")
+    for name in (name for name, dtype in rows.schema.items() if dtype == pl.Object):
+        raise BiobankError(f"Column {name!r} of {label} holds Python objects. Convert or drop it.")
+    return rows
 
-    kinds = {name: infer_dtype(frame[name]) for name in frame.columns[frame.dtypes == "object"]}
-    mixed = {name: "string" for name, kind in kinds.items() if kind in ("mixed", "mixed-integer")}
-    return pl.from_pandas(frame.astype(mixed))
+
+def _from_pandas(frame: Any, label: str) -> pl.DataFrame:
+    """An unnamed index of text is taken for row names, as in a file. One of numbers is not data."""
+    import pandas as pd
+
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    if frame.index.names == [None] and pd.api.types.is_string_dtype(frame.index) and len(frame):
+        frame, named = frame.rename_axis(" "), [" "]
+    frame = frame.reset_index(named) if named else frame
+    names = list(map(str, frame.columns))
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise BiobankError(
+            f"The frame of {label} has several columns {repeated[0]!r}. Rename them."
+        )
+    columns = (_plain(column) for _, column in frame.items())
+    return pl.DataFrame(
+        [pl.Series(n, pl.from_pandas(c)) for n, c in zip(names, columns, strict=True)]
+    )
+
+
+def _plain(column: Any) -> Any:
+    """In a type that a file could have. Numbers among text are left for the reader to judge."""
+    import pandas as pd
+
+    if isinstance(column.dtype, pd.SparseDtype):
+        return column.sparse.to_dense()
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.rename_categories(str)
+    kind = pd.api.types.infer_dtype(column)
+    is_text = kind in ("mixed", "mixed-integer", "interval", "period", "unknown-array", "complex")
+    return column.astype("string") if is_text else column

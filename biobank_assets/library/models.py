@@ -8,7 +8,8 @@ import polars as pl
 
 from biobank_assets.app.output import labelled
 from biobank_assets.app.scoring import Scorer
-from biobank_assets.library.frames import frame_files
+from biobank_assets.library.frames import frame_files, is_frame
+from biobank_assets.sources.files.people import USUAL_IDS
 
 
 class Model:
@@ -59,7 +60,7 @@ class Model:
         """
         with frame_files() as files:
             is_file = isinstance(people, str | Path)
-            path = Path(people) if is_file else files.folder / files.add(people, "people")
+            path = Path(people if is_file else files.add(_with_ids(people), "people")).expanduser()
             scores = self._scorer.score_file(
                 path, allow_missing=allow_missing, accept_shift=accept_shift
             )
@@ -72,7 +73,17 @@ class Model:
 
         The card says whether the model holds values of its training samples, as a classifier does.
         """
-        self._scorer.save(Path(path))
+        self._scorer.save(Path(path).expanduser())
+
+
+def _with_ids(people: Any) -> Any:
+    """Where a pandas frame has no usual id column, its index names the people."""
+    if isinstance(people, pl.DataFrame | pl.LazyFrame) or not is_frame(people):
+        return people
+    names = {str(name).casefold() for name in (*people.columns, *people.index.names)}
+    if people.index.nlevels > 1 or names & set(map(str.casefold, USUAL_IDS)):
+        return people
+    return people.assign(participant_id=people.index)
 
 
 def load_model(path: str | Path) -> Model:
@@ -95,4 +106,4 @@ def load_model(path: str | Path) -> Model:
     ----------
     docs/scoring.md
     """
-    return Model(Scorer.from_file(Path(path)))
+    return Model(Scorer.from_file(Path(path).expanduser()))

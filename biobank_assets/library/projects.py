@@ -79,7 +79,8 @@ class OpenProject:
         if task.state is not State.STALE or not task.inputs:
             raise BiobankError(f"Cohort {name!r} is not up to date ({task.reason}). Call `run`.")
         context = StepContext(build.project, build.store, [task], build.observer)
-        return Cohort.of(read_cohort(context, name), cohorts[name])
+        releases = context.partitions_of(cohort_step(name))
+        return Cohort([read_cohort(context, name, [each]) for each in releases], cohorts[name])
 
     def model(self, study: str, *, promoted: bool = False) -> Model:
         """A study's latest model, or its promoted one. It warns if that is out of date."""

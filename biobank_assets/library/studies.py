@@ -53,6 +53,8 @@ class StudyResult(Mapping[str, pl.DataFrame]):
         )
         self.model = scorer and Model(scorer)
 
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
     def __getitem__(self, table: str) -> pl.DataFrame:
         if table not in self._tables:
             raise KeyError(f"The study has no table {table!r}. {did_you_mean(table, self._tables)}")
@@ -150,6 +152,8 @@ def run_study(
     ----------
     docs/python.md, and the page of the study's kind for its methods.
     """
+    if not isinstance(cohorts, Mapping):
+        raise BiobankError('`cohorts` names each cohort, as in {"clinic": clinic}.')
     for key, cohort in cohorts.items():
         if not isinstance(cohort, Cohort):
             raise BiobankError(f"Cohort {key!r} is no Cohort. Make it with `Cohort.from_frames`.")

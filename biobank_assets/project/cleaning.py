@@ -56,6 +56,8 @@ class Cleaner:
                 )
             elif not (step in self._planner.graph or self._store.records(step)):
                 self._pins.unpin(study)
+            elif is_older:  # it never held those people, so no later retraining may delete it
+                self._pins.manifest(study).touch()
 
 
 def _last_withdrawal(releases: Iterable[Task]) -> float:

@@ -32,7 +32,7 @@ class PrincipalAxes(Storable):
                 centred, most, n_oversamples=40, n_iter=3, random_state=0
             )
             squares, directions = lengths**2, rows.T
-        rounding = 1e-6 if values.dtype == np.float32 else 0
+        rounding = 1e-6 if values.dtype == np.float32 else 1e-10
         kept = np.flatnonzero(squares > rounding * squares.max(initial=0))[:most]
         variances = (squares[kept] / len(values)).astype(values.dtype)
         return cls(
@@ -43,7 +43,7 @@ class PrincipalAxes(Storable):
         return (values - self.centre) @ self.directions
 
     def whitening(self, shrinkage: float = 0) -> np.ndarray:
-        """The matrix that evens out the axes' variances, less so for those under `shrinkage`."""
+        """The PCA whitening matrix, with `shrinkage` added to each variance."""
         return self.directions / np.sqrt(self.variances + float(shrinkage))
 
     def zca(self, values: np.ndarray, least_variance: float) -> np.ndarray:

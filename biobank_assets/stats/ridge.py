@@ -10,7 +10,7 @@ from biobank_assets.stats.pca import PrincipalAxes
 
 
 def coefficients(axes: PrincipalAxes, covariance: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-    """From each axis's covariance with each target, and one penalty or one for each target."""
+    """From each axis's covariance with each target. The penalty may differ by target."""
     return axes.directions @ (covariance / (axes.variances[:, None] + penalty))
 
 

@@ -8,7 +8,7 @@ _TENTHS = np.arange(1, 10) / 10
 
 
 def mean_with_influence(values: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
-    """The weighted mean, and each row's influence on it, which gives its variance."""
+    """The Hájek weighted mean, and its influence function at each row."""
     with np.errstate(invalid="ignore"):
         shares = weights / weights.sum()
         mean = float((weights * values).sum() / weights.sum())

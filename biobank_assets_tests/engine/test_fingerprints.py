@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import date
 from decimal import Decimal
 
@@ -49,3 +51,18 @@ def test_a_digest_ignores_the_layout_in_memory_and_on_disk(tmp_path):
 )
 def test_any_change_of_a_value_changes_the_digest(changed):
     assert frame_digest(FRAME.with_columns(changed)) != frame_digest(FRAME)
+
+
+@pytest.mark.parametrize("edited", "abcd")
+def test_a_steps_code_is_found_however_it_is_imported(tmp_path, edited):
+    (package := tmp_path / "theirs").mkdir()
+    for name in ("__init__", *"abcd"):
+        (package / f"{name}.py").touch()
+    source = "from . import (  # (x)\n a, b as e,  # x\n c)\nimport os, theirs.d\ndef step(): ..."
+    (package / "steps.py").write_text(source)
+    script = "import theirs.steps as s, biobank_assets.engine.code_version as c;"
+    script += "print(c.code_version(s.step))"
+    before = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    assert before == subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    (package / f"{edited}.py").write_text("# edited")
+    assert before != subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)

@@ -6,6 +6,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -63,12 +64,10 @@ def test_a_study_gives_the_commands_numbers(project, clinic, kind, tmp_path):
 @pytest.mark.whole
 def test_a_project_runs_and_lends_its_cohort(project):
     assert project.run() == [] and set(project.status()["state"]) == {"current"}
-    clinic = project.cohort("clinic")
-    older = clinic.filter(clinic.select("age").to_series() > 55)
-    filtered = ba.run_study(STUDIES["survival"], {"clinic": older})["survival.metrics"]
-    selected = ba.run_study(STUDIES["survival"] | {"where": "age > 55"}, {"clinic": clinic})
-    assert filtered["n"][0] == (PEOPLE["age"] > 55).sum()
-    assert_frame_equal(filtered, selected["survival.metrics"])
+    older = ba.run_study(
+        STUDIES["survival"] | {"where": "age > 55"}, {"clinic": project.cohort("clinic")}
+    )
+    assert older["survival.metrics"]["n"][0] == (PEOPLE["age"] > 55).sum()
 
 
 @pytest.mark.whole
@@ -88,15 +87,18 @@ def test_a_project_raises_what_failed_and_lends_no_stale_cohort(tmp_path):
 
 @pytest.mark.whole
 def test_a_cohort_in_releases_keeps_them(tmp_path, build):
-    for release, rows in {"a": PEOPLE[:200], "b": PEOPLE[150:]}.items():
+    for release, rows in {"a": PEOPLE[:300].drop("c"), "b": PEOPLE[250:]}.items():
         rows.write_csv(tmp_path / f"{release}.csv")
-    study = STUDIES["survival"] | {"releases": "b"}
+    study = STUDIES["survival"] | {"releases": "a"}
+    settings = clinic_settings(path="{release}.csv")
+    settings["modalities"]["panel"] = {"path": "{release}.csv", "matching": "^[abc]$"}
     built = build(
         tmp_path,
-        {"cohorts": {"clinic": clinic_settings(path="{release}.csv")}, "studies": {"study": study}},
+        {"cohorts": {"clinic": settings}, "studies": {"study": study}},
     )
     result = ba.run_study(study, {"clinic": ba.open_project(tmp_path).cohort("clinic")})
-    assert_frame_equal(result["survival.metrics"], built.sql("FROM survival.metrics"))
+    for table in ("survival.metrics", "survival.associations"):
+        assert_frame_equal(result[table], built.sql(f"FROM {table}"))
 
 
 @pytest.mark.whole
@@ -115,9 +117,28 @@ def test_pandas_frames_are_read_as_files_are(clinic):
     frame.iloc[0, frame.columns.get_loc("crp")] = "<0.1"
     read = ba.Cohort.from_frames(**clinic_settings(frame=frame))
     assert read.select("crp")["crp"][0] == 0.1
-    assert_frame_equal(
-        read.select(["clinical", "panel"])[1:], clinic.select(["clinical", "panel"])[1:]
+    assert_frame_equal(read.select("clinical", "panel")[1:], clinic.select("clinical", "panel")[1:])
+
+
+def test_pandas_types_that_no_file_has_and_an_index_of_row_names():
+    frame = pd.DataFrame({"x": pd.arrays.SparseArray([0.0, 2.0])}, ["s1", "s2"])
+    frame = frame.assign(
+        band=pd.cut([1, 9], [0, 5, 10]), year=pd.period_range("2001", periods=2, freq="M")
     )
+    read = ba.Cohort.from_frames(id="id", modalities={"m": frame}, withdrawn=["s1"])
+    assert read.select("x", "band")["participant_id", "x", "band"].rows() == [("s2", 2, "(5, 10]")]
+    taxa = pd.DataFrame({"s1": [3, 4], "s2": [5, 6]}, ["Prevotella", "Blautia"])
+    turned = ba.Cohort.from_frames(id="id", modalities={"m": {"frame": taxa, "samples": "columns"}})
+    assert turned.select("m")["participant_id", "Blautia"].rows() == [("s1", 4), ("s2", 6)]
+
+
+@pytest.mark.whole
+def test_scores_keep_the_index_of_people_without_ids(project):
+    people = PEOPLE.drop("id").to_pandas().iloc[[7, 3, 5]].copy()
+    people.loc[3, ["a", "b", "c"]] = None
+    with pytest.warns(UserWarning, match="No result for 1 of 3"):
+        scores = project.model("risk").apply(people)
+    assert scores["participant_id"].to_list() == ["7", "3", "5"]
 
 
 def test_a_frames_outcome_is_never_one_of_its_inputs():

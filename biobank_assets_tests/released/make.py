@@ -68,6 +68,8 @@ def main(archive):
         for study in PINNED:
             biobank("promote", study)
             biobank("apply", study, "new.csv", "--promoted", "-o", f"{study}.parquet")
+        (folder / "withdrawn.txt").write_text("p7\np9999\n")  # changes no model
+        biobank("run")
         with duckdb.connect(folder / "data/warehouse.duckdb") as connection:
             connection.execute("CREATE TABLE notes AS SELECT 'kept' AS note")
         with tarfile.open(archive, "w:xz") as tar:

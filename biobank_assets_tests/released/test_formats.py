@@ -32,7 +32,7 @@ def assert_whole(folder):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_analysts_tables_and_pins_are_there_before_and_after_a_run(released, build):
-    """Its list of withdrawals is older than its pins, and must not pass for a new one."""
+    """Its pins are older than its last withdrawal, which was of nobody whom they saw."""
     assert_whole(released)
     before = ba.open_project(released).sql("FROM survival.metrics ORDER BY arm")
     built = build(released)

@@ -5,6 +5,7 @@ ends, a partition holds either all its old outputs or all its new ones.
 """
 
 import hashlib
+import os
 import re
 import shutil
 import time
@@ -42,6 +43,11 @@ class Store:
         if check_format(self.root.parent) < 2:
             for path in self._steps.glob(f"*/*/{_RECORD}"):
                 _renew_digests(path)
+            # A pin has been checked against withdrawals whenever a run touched its step's folder.
+            for pin in self.root.parent.glob("promoted/*.manifest"):
+                if (step := self._folder(f"studies/{pin.stem}/model")).exists():
+                    checked_at = max(pin.stat().st_mtime, step.stat().st_mtime)
+                    os.utime(pin, (checked_at, checked_at))
             write_text(self._format, f"{FORMAT}\n")
 
     def records(self, step: str) -> dict[str, Record]:

@@ -19,7 +19,8 @@ from biobank_assets.project.build import writing
 from biobank_assets.project.loading import load_project
 from biobank_assets.sources.content import open_content
 from biobank_assets.sources.downloads import http, service
-from biobank_assets.sources.downloads import watch as watch_services
+from biobank_assets.sources.gwas import steps as gwas_steps
+from biobank_assets.sources.nhanes.ingest import watch as nhanes_watch
 from biobank_assets.sources.nhanes.releases import RELEASES
 from biobank_assets_tests.conftest import write_config
 from biobank_assets_tests.stand_in import CATALOG, StandIn
@@ -34,8 +35,8 @@ def wanted(demographics, release):
 
 
 def watchers(project, held):
-    nhanes = watch_services.nhanes_files_step(project, "nhanes", wanted)
-    return [nhanes, watch_services.catalog_file_step(project)]
+    nhanes = nhanes_watch.nhanes_files_step(project, "nhanes", wanted)
+    return [nhanes, gwas_steps.catalog_file_step(project)]
 
 
 @pytest.fixture(autouse=True)
@@ -63,7 +64,7 @@ def files(built):
 
 def path_of(built, name):
     rows = built.sql(f"FROM meta.files WHERE name = '{name}'")
-    [path] = watch_services.nhanes_paths(built.run.project, rows).values()
+    [path] = nhanes_watch.nhanes_paths(built.run.project, rows).values()
     return path
 
 
@@ -197,7 +198,7 @@ def test_an_unlisted_file_is_used_and_a_withdrawn_one_is_not(build, project, ser
 def test_a_catalogue_that_follows_its_announcement_is_still_fetched(build, project, server):
     before = build(project)
     rows = before.sql("FROM meta.files WHERE source = 'gwas_catalog'")
-    with open_content(watch_services.catalog_path(before.run.project, rows)) as stream:
+    with open_content(gwas_steps.catalog_path(before.run.project, rows)) as stream:
         table = stream.read()
     server.catalog_date = "2020-04-01"
     assert files(build(project))[CATALOG]["release"] == "2020-03-08"
