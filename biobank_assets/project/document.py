@@ -41,8 +41,10 @@ class Document:
 
     def error(self, place: Place, problem: str) -> BiobankError:
         """A mistake, at the line of as much of its place as the file has."""
-        if self.root is None and self.content is not None:  # given in Python
-            where = ".".join(part for part in place if isinstance(part, str) and part != "[key]")
+        if self.root is None and self.content is not None:
+            # Given in Python: the caller wrote neither the section nor the entry's name.
+            own = place[2:] if place[:1] in (("cohorts",), ("studies",)) else place
+            where = ".".join(part for part in own if isinstance(part, str) and part != "[key]")
             return BiobankError(f"{self.name}{f', at {where}' * bool(where)}: {problem}")
         node, line, found = self.root, 1, []
         for part in place:

@@ -25,7 +25,7 @@ CONFIG = {
 def write_export(folder):
     rng = np.random.default_rng(0)
     marker = rng.normal(5, 1, PEOPLE)
-    days = rng.exponential(6000 * np.exp(5 - marker)).clip(1, 9000).astype(int)
+    days = rng.exponential(6000 * np.exp(5 - marker)).clip(1, 6000).astype(int)
     export = {
         "eid": 7_100_000 + np.arange(PEOPLE),
         "p31": rng.integers(0, 2, PEOPLE),
