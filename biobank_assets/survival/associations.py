@@ -15,7 +15,7 @@ from biobank_assets.survival.moments import Derivatives, Sweep
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.risk_sets import RiskSets, weight_of_an_event
 
-_NUISANCE_RIDGE = 1e-7
+NUISANCE_RIDGE = 1e-7
 """Keeps a covariate finite that alone rules the disease out, as sex may. It moves nothing else."""
 
 _ANALYTES_AT_ONCE = 192
@@ -95,8 +95,13 @@ class Panel:
         self._ranges = _standardise(self._analytes, self._weights)
         self._present = self._is_present.sum(axis=0)
 
-    def associate(self, outcomes: Outcomes, disease: int, min_events: int = 1) -> list[Association]:
-        """Each analyte's unpenalised Cox model, with the covariates."""
+    def associate(
+        self, outcomes: Outcomes, disease: int, min_events: int = 1, *, has_own_sd: bool = False
+    ) -> list[Association]:
+        """Each analyte's unpenalised Cox model, with the covariates.
+
+        The SD is everyone's, or with `has_own_sd` that of the people at risk, such as one sex.
+        """
         outcome = outcomes.of_diseases(slice(disease, disease + 1)).of_people(self._rows)
         people = self._present - self._is_present[~outcome.at_risk[:, 0]].sum(axis=0)
         events = self._is_present[outcome.event[:, 0]].sum(axis=0)
@@ -126,6 +131,12 @@ class Panel:
                     status, fit = self._fit_alone(sweep, column, outcome)
                 numbers = self._summary(column, outcome, *fit, spread) if fit else ()
                 found[column] = Association(status, found[column].n, found[column].events, *numbers)
+        if has_own_sd:
+            sds = _moments(self._analytes, self._weights, outcome.at_risk[:, 0])[1]
+            return [
+                replace(each, log_hazard_ratio=each.log_hazard_ratio * sd, se=each.se * sd)
+                for each, sd in zip(found, sds, strict=True)
+            ]
         return found
 
     def _thinning(self, disease: RiskSets) -> np.ndarray:
@@ -142,7 +153,7 @@ class Panel:
     def _fit(self, X: np.ndarray, outcome: Outcomes, weights: np.ndarray) -> tuple[str, np.ndarray]:
         """A column after the covariates is the analyte."""
         covariates = self._covariates.shape[1]
-        ridge = np.where(np.arange(X.shape[1]) < covariates, _NUISANCE_RIDGE, 0.0)
+        ridge = np.where(np.arange(X.shape[1]) < covariates, NUISANCE_RIDGE, 0.0)
         names = [*(f"covariate {j + 1}" for j in range(covariates)), "the analyte"][: X.shape[1]]
         arrays = outcome.time[:, 0], outcome.event[:, 0], outcome.at_risk[:, 0]
         fit = fit_cox(
@@ -236,7 +247,7 @@ def _newton(
 
 def _penalised(information: np.ndarray) -> np.ndarray:
     covariates = information.shape[-1] - 1
-    return information + np.diag([_NUISANCE_RIDGE] * covariates + [0.0])
+    return information + np.diag([NUISANCE_RIDGE] * covariates + [0.0])
 
 
 def _is_identified(information: np.ndarray) -> np.ndarray:
@@ -250,15 +261,23 @@ def _is_identified(information: np.ndarray) -> np.ndarray:
 def _standardise(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """In place, among those who have each analyte. A constant becomes zero. Gives the ranges."""
     values -= np.fmin.reduce(values, axis=0, initial=np.inf)
-    people, total, first, second = sums = np.zeros((4, values.shape[1]))
-    for rows in blocks(len(values)):
-        is_present = ~np.isnan(values[rows])
-        filled, weight = np.where(is_present, values[rows], 0), weights[rows]
-        sums += is_present.sum(axis=0), weight @ is_present, weight @ filled, weight @ filled**2
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mean = first / total
-        sd = np.sqrt((second / total - mean**2) * people / (people - 1))
+    mean, sd = _moments(values, weights, np.ones(len(values), bool))
     ranges, unit = np.fmax.reduce(values, axis=0, initial=0), np.where(sd > 0, sd, 1)
     values -= mean
     values /= unit
     return ranges / unit
+
+
+def _moments(
+    values: np.ndarray, weights: np.ndarray, is_counted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's weighted mean and SD, among the counted rows that have it."""
+    people, total, first, second = sums = np.zeros((4, values.shape[1]))
+    for rows in blocks(len(values)):
+        is_present = ~np.isnan(values[rows])
+        is_present[~is_counted[rows]] = False
+        filled, weight = np.where(is_present, values[rows], 0), weights[rows]
+        sums += is_present.sum(axis=0), weight @ is_present, weight @ filled, weight @ filled**2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean = first / total
+        return mean, np.sqrt((second / total - mean**2) * people / (people - 1))

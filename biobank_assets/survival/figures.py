@@ -47,10 +47,11 @@ DIFFERENCES = Figure(
 )  # fmt: skip
 _RATIOS = Figure(
     "Hazard ratios",
-    "Per SD, adjusted for the covariates, with 95% intervals. They are associations, not causes. "
-    "The smallest p-values come first.",
+    "Per SD, or per SD of the logarithm where marked (log), adjusted for the covariates, with 95% "
+    "intervals. They are associations, not causes. The smallest p-values come first.",
     """
-    SELECT disease, analyte, hazard_ratio, ci_low, ci_high, q_value, events,
+    SELECT disease, analyte || if(scale = 'log', ' (log)', '') AS analyte,
+        hazard_ratio, ci_low, ci_high, q_value, events,
         if(q_value < 0.05, 'q < 0.05', 'not significant') AS test
     FROM survival.associations
     WHERE study = $study AND status = 'ok'
@@ -68,8 +69,8 @@ EVIDENCE = Figure(
     "The project's evidence table, with this study's hazard ratios for the same marker and "
     "disease. An imputed ratio never supports a finding alone.",
     """
-    SELECT marker, disease, origin, method, hazard_ratio, ci_low, ci_high, study_design, finding,
-        citation
+    SELECT marker, disease, origin, method, scale, hazard_ratio, ci_low, ci_high, study_design,
+        finding, citation
     FROM marts.evidence
     WHERE study = $study
     ORDER BY ALL

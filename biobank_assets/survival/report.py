@@ -6,6 +6,7 @@ from biobank_assets.report.methods import endpoint_methods
 from biobank_assets.report.results import PublishedResults
 from biobank_assets.report.wording import counted, named, out_of
 from biobank_assets.settings.study import Study
+from biobank_assets.survival.methods import account_methods
 from biobank_assets.survival.settings import ScanSettings
 
 
@@ -56,7 +57,7 @@ def scan_methods(
     )
     ratios = results.rows("FROM survival.associations WHERE study = $study LIMIT 1", name)
     if evaluations or ratios or always_has_endpoints:
-        yield from endpoint_methods(study)
+        yield from endpoint_methods(study, results)
         yield f"An outcome needed {counted(study.endpoint_rules.min_events, 'event')}."
     if evaluations:
         assert isinstance(study, ScanSettings)
@@ -64,18 +65,9 @@ def scan_methods(
         yield (
             "Each arm was a Cox model with a mixture of ridge and spike-and-slab shrinkage, tuned "
             "by empirical Bayes on its training rows. It was judged by "
-            f"Harrell's C {how}, without survey weights. Intervals of C and of its paired "
+            f"Harrell's C {how}. Intervals of C and of its paired "
             f"differences came from {study.replicates:,} bootstrap replicates, widened for the "
             "variation between training samples, and p-values were adjusted across diseases by "
             "the Benjamini-Hochberg method."
         )
-    if ratios:
-        weights = weighting(results, name, "survival.associations")
-        yield f"Hazard ratios per SD came from unpenalised Cox models with covariates{weights}."
-
-
-def weighting(results: PublishedResults, name: str, table: str) -> str:
-    weighted = results.rows(
-        f"FROM {table} WHERE study = $study AND weight IS NOT NULL LIMIT 1", name
-    )
-    return ", survey weights and design-based errors" if weighted else ""
+    yield from account_methods(results, name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,16 +42,21 @@ def survey_cox(
     weights: np.ndarray,
     clusters: Clusters,
     names: Sequence[str] | None = None,
+    **options: Any,
 ) -> Coefficients:
-    """The weighted partial likelihood with Efron's ties, and Binder's variance."""
-    fit = fit_cox(X, time, event, weights=weights / weights.mean(), names=names)
+    """The weighted partial likelihood and Binder's variance, with any options of `fit_cox`."""
+    fit = fit_cox(X, time, event, weights=weights / weights.mean(), names=names, **options)
     se = np.sqrt(clusters.variance(fit.influence())) if fit.status == "ok" else fit.coef
     return Coefficients(fit, se, clusters.degrees_of_freedom)
 
 
 def plain_cox(
-    X: ArrayLike, time: ArrayLike, event: ArrayLike, names: Sequence[str] | None = None
+    X: ArrayLike,
+    time: ArrayLike,
+    event: ArrayLike,
+    names: Sequence[str] | None = None,
+    **options: Any,
 ) -> Coefficients:
     """The same for independent people of equal weight, with model-based errors."""
-    fit = fit_cox(X, time, event, names=names)
+    fit = fit_cox(X, time, event, names=names, **options)
     return Coefficients(fit, fit.standard_errors, np.inf)

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from biobank_assets.survival.account import ACCOUNT_COLUMNS
 from biobank_assets.tables import Column, common, count, declare, figure, share, text
 
 _METHOD = text("method", "The transfer method; null if none is used.", nullable=True)
@@ -48,6 +49,7 @@ METRICS = declare(
         "The model's degrees of freedom under its tuned shrinkage.",
         low=0,
     ),
+    *ACCOUNT_COLUMNS,
     key=_ARM_KEY,
 )
 
@@ -119,10 +121,7 @@ ASSOCIATIONS = declare(
         "Tests proportional hazards: a small value says that the ratio changes with time.",
         nullable=True,
     ),
-    text(
-        "weight",
-        "The survey weight, with which errors are design-based; null for none.",
-        nullable=True,
-    ),
+    text("adjusted_for", "The covariates in the model.", nullable=True),
+    *ACCOUNT_COLUMNS,
     key=("study", "disease", "analyte", "origin", "method"),
 )

@@ -55,6 +55,11 @@ few <- subset(obese, RIDRETH1 == 2 & RIAGENDR == 1)
 early <- rbind(release("1999_2000", "", list(LAB10 = "LBXGH")),
                release("2001_2002", "_B", list(L10_B = "LBXGH")),
                release("2003_2004", "_C", list(L10_C = "LBXGH")))
+sera <- merge(early, xpt("SSBNP_A", c("SSBNP", "WTSSCB2Y", "WTSSCB4Y")), all.x = TRUE)
+sera <- design(sera, ifelse(is.na(sera$WTMEC4YR), sera$WTSSCB2Y / 3, sera$WTSSCB4Y * 2 / 3))
+sera <- subset(sera, !is.na(months) & !is.na(bmi) & !is.na(SSBNP))
+per_sd <- function(values, design) values / sqrt(c(svyvar(values, design)))
+sera <- update(sera, peptide = per_sd(log(sera$variables$SSBNP), sera))
 early <- design(early, ifelse(is.na(early$WTMEC4YR), early$WTMEC2YR / 3, early$WTMEC4YR * 2 / 3))
 early <- subset(early, !is.na(months) & !is.na(bmi))
 
@@ -72,5 +77,8 @@ cat(toJSON(auto_unbox = TRUE, digits = NA, pretty = TRUE, list(
   ethnicity = cox(Surv(months, dead) ~ factor(RIDRETH1, c(3, 4, 1, 5, 2)) + age + capped + RIAGENDR + bmi, early, 1:4),
   arm = cox(Surv(months, dead) ~ BMXARMC + age + capped + RIAGENDR + bmi,
             subset(early, !is.na(BMXARMC) & !RIDEXPRG %in% 1 & (SMQ020 %in% 2 | SMQ040 %in% 1:3)), 1),
+  peptide = cox(Surv(months, dead) ~ peptide + age + capped + RIAGENDR + bmi, sera, 1),
+  by_age = cox(Surv(age, age + months / 12, dead) ~ LBXGH + bmi + strata(RIAGENDR, capped),
+               subset(early, !is.na(LBXGH) & months > 0), 1),
   triglycerides = cox(Surv(months, cause %in% 1) ~ log(LBXTR) + age + capped, women, 1)
 )), "\n")

@@ -53,6 +53,60 @@ def test_four_year_weights_match_r_at_any_scale(shared_data, scale):
     assert hba1c.select("estimate", "se", "sd").row(0) == pytest.approx(expected)
 
 
+def test_age_as_the_time_scale_matches_r_with_the_capped_ages_apart(shared_data):
+    flow, _, ratios = tables(
+        nhanes_cohort(shared_data, *EARLY),
+        exposures="hba1c_pct",
+        adjustments={"bmi": "bmi"},
+        strata="sex",
+        time_scale="age",
+        outcomes="all_cause",
+    )
+    assert_as_in_r(ratios.filter(contrast="per unit"), "by_age")
+    assert "no time at risk" in flow["reason"]
+
+
+def test_thirds_are_of_the_people_analysed(shared_data):
+    *_, ratios = tables(
+        nhanes_cohort(shared_data, *EARLY),
+        where="age_years >= 60",
+        terms={"third": "'T' || ntile(3) OVER (ORDER BY hba1c_pct)"},
+        exposures="third",
+        adjustments={"basic": ["age", "sex"]},
+        outcomes="all_cause",
+    )
+    assert ratios["level_n"].to_list() == pytest.approx([ratios["n"][0] / 3] * 2, abs=1)
+
+
+def test_a_peptide_s_ratio_is_on_logs_and_where_narrows_the_weight(build, shared_data, tmp_path):
+    for release in (*EARLY, "mortality"):
+        shutil.copytree(shared_data / "nhanes" / release, tmp_path / "cdc" / release)
+    study = {"kind": "survival", "cohort": "nhanes", "outcomes": "all_cause"}
+    studies = {
+        "peptide": {
+            "where": "bmi > 0",
+            "analytes": "nt_probnp_pg_ml",
+            "exposures": "nt_probnp_pg_ml",
+        },
+        "fasted": {
+            "where": "fasting_glucose_mg_dl < 126",
+            "analytes": "hba1c_pct",
+            "exposures": "hba1c_pct",
+        },
+    }
+    config = {"sources": {"nhanes": "cdc"}, "cohorts": {"nhanes": {"kind": "nhanes"}}}
+    built = build(tmp_path, config | {"studies": {name: study | s for name, s in studies.items()}})
+    exposures = built.sql(
+        "FROM survival.hazard_ratios WHERE adjustment = 'adjusted' AND contrast = 'per SD'"
+    )
+    assert_as_in_r(exposures.filter(study="peptide"), "peptide")
+    for rows in (exposures, built.sql("FROM survival.associations")):
+        [peptide] = rows.filter(study="peptide").to_dicts()
+        assert peptide["hazard_ratio"] == pytest.approx(np.exp(R["peptide"]["estimate"][0]))
+        assert peptide["scale"] == "log"
+        assert rows.filter(study="fasted")["weight"].item() == "fasting_weight"
+
+
 def test_a_subpopulation_of_the_fasting_sample_matches_r(shared_data):
     flow, _, ratios = tables(
         nhanes_cohort(shared_data, "2005-2006", "2007-2008", "2017-2020"),

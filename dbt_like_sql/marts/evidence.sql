@@ -12,6 +12,7 @@ SELECT
     ours.analyte,
     ours.origin,
     ours.method,
+    ours.scale,
     ours.hazard_ratio,
     ours.ci_low,
     ours.ci_high,

@@ -11,6 +11,7 @@ SELECT
     imputed.disease, -- The outcome's name.
     imputed.analyte, -- The analyte's column name.
     imputed.method, -- The transfer method.
+    imputed.scale, -- `log` if the SD is that of the analyte's logarithm, and otherwise `linear`.
     CASE
         WHEN measured.hazard_ratio IS NULL THEN NULL
         ELSE imputed.ci_low > measured.ci_high OR imputed.ci_high < measured.ci_low

@@ -8,6 +8,8 @@ import polars as pl
 from biobank_assets.cohort import Cohort
 from biobank_assets.errors import BiobankError
 
+ENRICHED = "cases were oversampled, and the enriched cohort has no sampling `weight`"
+
 _BEING_STUDIED = "is_studied"  # no modality lists it, so it calls for the default weight
 
 
@@ -24,23 +26,43 @@ class Weights:
 
 
 def choose_weights(
-    cohort: Cohort, names: str | Iterable[str], *, is_studied_only: bool = True
+    cohort: Cohort,
+    names: str | Iterable[str],
+    *,
+    selected_by: Iterable[str] = (),
+    is_studied_only: bool = True,
 ) -> Weights:
     """The narrowest weight that the named columns and modalities call for, in each release.
 
     It is rescaled to those of the cohort's releases that have values for every name. An analysis
-    of the studied population takes at least the design's default weight.
+    of the studied population takes at least the design's default weight. The columns that people
+    were `selected_by` call for their weights too, in the releases that have values of them.
     """
     design = cohort.info.design
     if design is None:
         raise BiobankError(f"Cohort {cohort.name!r} has no survey design, and so no weights.")
     always = [_BEING_STUDIED] if is_studied_only else []
-    by_release = {
-        release: design.weight_for([*always, *columns], release)
-        for release, columns in _measured(cohort, names).items()
-    }
+    selecting = cohort.select(selected_by)
+    by_release = {}
+    for release, columns in _measured(cohort, names).items():
+        here = cohort.samples["release"] == release
+        known = (column.name for column in selecting if (column.is_not_null() & here).any())
+        by_release[release] = design.weight_for([*always, *columns, *known], release)
     values = design.pooled(by_release, cohort.select("design"), cohort.samples["release"])
     return Weights(values, ", ".join(dict.fromkeys(by_release.values())), tuple(by_release))
+
+
+def has_clusters(cohort: Cohort) -> bool:
+    """Whether any PSU holds several of the cohort's people."""
+    if cohort.info.design is None:
+        return False
+    units = cohort.select(["design.stratum", "design.psu"]).n_unique()
+    return units < cohort.samples["person_id"].n_unique()
+
+
+def unweighted_enrichment(cohort: Cohort) -> str | None:
+    """The status of a hazard ratio that oversampled cases would bias toward 1, or else None."""
+    return ENRICHED if cohort.info.is_enriched and not cohort.info.is_weighted else None
 
 
 def _measured(cohort: Cohort, names: str | Iterable[str]) -> dict[str, list[str]]:

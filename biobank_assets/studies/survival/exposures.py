@@ -4,20 +4,31 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.cohort.expressions import evaluate, measurements_in, with_null_gaps
+from biobank_assets.cohort.covariates import check_covariates
+from biobank_assets.cohort.expressions import with_null_gaps
 from biobank_assets.cohort.guard import model_inputs, refuse_outcome_names
+from biobank_assets.cohort.history import excluding_history
 from biobank_assets.cohort.population import covariate_names, outcome_names
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.stats.gate import OK, gate
+from biobank_assets.stats.survey.weights import unweighted_enrichment
 from biobank_assets.studies.survival.baseline import baseline
 from biobank_assets.studies.survival.hazard_ratios import hazard_ratios
 from biobank_assets.studies.survival.levels import categories, is_categorical, quartiles
 from biobank_assets.studies.survival.sample import DiseaseFollowUp, studied
 from biobank_assets.studies.survival.settings import SurvivalStudy
 from biobank_assets.studies.survival.tables import BASELINE, EXCLUSIONS, HAZARD_RATIOS
+from biobank_assets.studies.survival.terms import Terms, defined
+from biobank_assets.survival.stratifying import (
+    names_of,
+    numbered_strata,
+    strata_columns,
+    without_batches,
+)
 from biobank_assets.tables import Table
 
 _Rows = Iterator[tuple[Table, dict[str, Any]]]
@@ -29,14 +40,15 @@ def study_exposures(
     """All of an exposure's models of a disease are fitted on the same people."""
     diseases = outcome_names(cohort, study)
     cohort, flow = studied(cohort, study)
-    variables = Variables(cohort, study)
+    cohort = excluding_history(cohort, study.endpoint_rules)
+    variables, refusal = Variables(cohort, study), unweighted_enrichment(cohort)
     rows: dict[Table, list[dict[str, Any]]] = {EXCLUSIONS: [], BASELINE: [], HAZARD_RATIOS: []}
     outcomes = cohort.outcomes.collect().partition_by("disease", as_dict=True)
     for done, disease in enumerate(diseases, 1):
         own = replace(cohort, outcomes=outcomes[disease,].lazy())
-        followed = DiseaseFollowUp(own, flow, disease, study.endpoint_rules)
+        followed = DiseaseFollowUp(own, flow, disease, study.endpoint_rules, study.time_scale)
         for exposure in variables.exposures:
-            for table, row in _analyse(study, variables, followed, exposure):
+            for table, row in _analyse(study, variables, followed, refusal, exposure):
                 rows[table].append({"disease": disease, "exposure": exposure} | row)
         progress(done, len(diseases))
     return {table: table.from_rows(rows[table]) for table in rows}
@@ -46,19 +58,21 @@ class Variables:
     """The columns and terms that a study names."""
 
     def __init__(self, cohort: Cohort, study: SurvivalStudy) -> None:
-        self._cohort, self._study = cohort, study
-        self.exposures = self._expanded(study.exposures)
-        covariates = tuple(covariate_names(cohort, study))
+        self._own, self._study, self._terms = cohort, study, Terms(study.terms)
+        self._cohort = cohort = self._terms.added(cohort, study.terms, allow_windows=True)
+        self.exposures = list(cohort.locate(study.exposures))
+        self.strata = strata_columns(cohort, study).get_columns()
+        covariates = () if study.adjustments else tuple(covariate_names(cohort, study))
         sets = study.adjustments or {"unadjusted": (), "adjusted": covariates}
-        self._sets = {name: self._expanded(columns) for name, columns in sets.items()}
-        names = [*self.exposures, *(column for names in self._sets.values() for column in names)]
-        read = model_inputs(cohort, self.measurements(names))
-        refuse_outcome_names(cohort, read.columns, outcome_names(cohort, study))
-        self.values = {column.name: with_null_gaps(column) for column in read}
-        for name, sql in study.terms.items():
-            if name in cohort.info.roles or any(name in cs for cs in cohort.columns.values()):
-                raise BiobankError(f"The term {name!r} is already a column. Give it another name.")
-            self.values[name] = evaluate(cohort, sql).alias(name)
+        self._sets = {name: list(cohort.locate(columns)) for name, columns in sets.items()}
+        adjusters = [column for names in self._sets.values() for column in names]
+        if study.adjustments:
+            named = study.model_copy(update={"covariates": tuple(adjusters)})
+            check_covariates(cohort, adjusters, named)
+        read = [*model_inputs(cohort, [*self.exposures, *adjusters]), *self.strata]
+        self.values = {c.name: c if c.name in study.terms else with_null_gaps(c) for c in read}
+        behind = cohort.locate(self.measurements(self.values))
+        refuse_outcome_names(cohort, behind, outcome_names(cohort, study))
         for name in study.reference_levels:
             if name not in self.exposures or not is_categorical(self.values[name]):
                 raise BiobankError(
@@ -69,7 +83,7 @@ class Variables:
     def adjustments(self, exposure: str) -> dict[str, list[str]]:
         """Each set's columns. The default ones never hold what the exposure is computed from."""
         own = [exposure] if self._study.adjustments else [exposure, *self.measurements([exposure])]
-        own += self._expanded(own)
+        own = list(self._cohort.locate(own))
         capped, sets = self._cohort.info.top_codes, {}
         for name, columns in self._sets.items():
             kept = [column for column in columns if column not in own]
@@ -79,28 +93,39 @@ class Variables:
 
     def measurements(self, names: Iterable[str]) -> list[str]:
         """The cohort's columns behind these."""
-        terms = self._study.terms
-        return [c for n in names for c in (measurements_in(terms[n]) if n in terms else [n])]
+        return self._terms.measurements(names)
 
-    def _expanded(self, names: Iterable[str]) -> list[str]:
-        columns = ([n] if n in self._study.terms else self._cohort.locate(n) for n in names)
-        return list(dict.fromkeys(column for some in columns for column in some))
+    def of_people(self, names: list[str], rows: np.ndarray) -> pl.DataFrame:
+        """The columns at these positions. A term's window runs over just those people."""
+        columns = {name: self.values[name].gather(rows) for name in names}
+        if windows := [name for name in names if self._terms.have_window([name])]:
+            people = replace(self._own, samples=self._own.samples[rows])
+            again = self._terms.added(people, windows, allow_windows=True).select(windows)
+            for column in (column for column in again if column.has_nulls()):
+                raise BiobankError(f"The window of {column.name!r} gives some people no value.")
+            columns |= {column.name: column for column in again}
+        return pl.DataFrame([defined(column) for column in columns.values()])
 
 
 def _analyse(
-    study: SurvivalStudy, variables: Variables, followed: DiseaseFollowUp, exposure: str
+    study: SurvivalStudy,
+    variables: Variables,
+    followed: DiseaseFollowUp,
+    refusal: str | None,
+    exposure: str,
 ) -> _Rows:
-    sets = variables.adjustments(exposure)
-    names = list(dict.fromkeys([exposure, *(name for names in sets.values() for name in names)]))
+    sets, strata = variables.adjustments(exposure), [column.name for column in variables.strata]
+    adjusters = (name for names in sets.values() for name in names)
+    names = list(dict.fromkeys([exposure, *adjusters, *strata]))
     columns = [variables.values[name] for name in names]
-    measured = variables.measurements(names) + measurements_in(study.where)
-    flow, sample = followed.sample(columns, measured)
+    flow, sample = followed.sample(columns, variables.measurements(names), study.where)
     yield from ((EXCLUSIONS, step) for step in flow.steps)
 
-    people = pl.DataFrame([_finite(column.gather(sample.rows)) for column in columns])
+    people = variables.of_people(names, sample.rows)
     values, events = people[exposure], int(sample.event.sum())
     shared = {"n": people.height, "events": events, "weight": sample.weight}
-    if sample.weight:
+    shared |= {"time_scale": study.time_scale, "has_clusters": sample.has_clusters}
+    if sample.is_design_based:
         shared["degrees_of_freedom"] = sample.clusters.degrees_of_freedom
     status = gate({"events": events}, study.endpoint_rules.min_events)
     if status == OK:
@@ -108,19 +133,16 @@ def _analyse(
             levels = categories(values, study.reference_levels.get(exposure))
         else:
             levels = quartiles(values.cast(pl.Float64).to_numpy(), sample.weights)
-        for row in baseline(sample, people, levels):
+        for row in baseline(sample, without_batches(people)[0], levels):
             yield BASELINE, row | {"weight": sample.weight}
+    status = refusal or status
     for name, covariates in sets.items():
-        model = shared | {"adjustment": name, "adjusted_for": ", ".join(covariates)}
-        adjusters = pl.DataFrame([people[column] for column in covariates])
-        results = hazard_ratios(sample, values, levels, adjusters) if status == OK else [{}]
-        yield from ((HAZARD_RATIOS, model | {"status": status} | result) for result in results)
-
-
-def _finite(column: pl.Series) -> pl.Series:
-    if column.dtype.is_float() and (count := (~column.is_finite()).sum()):
-        raise BiobankError(
-            f"{column.name!r} is undefined for {count:,} people, as ln(0) is. Correct it, or leave "
-            "them out with `where`."
-        )
-    return column
+        varying = [people[c] for c in covariates if c not in strata and people[c].n_unique() != 1]
+        fitted, batches = without_batches(pl.DataFrame(varying))
+        within = [*(people[column] for column in strata), *batches]
+        model = shared | {"adjustment": name, "adjusted_for": ", ".join(fitted.columns)}
+        model |= {"stratified_by": names_of(within), "status": status}
+        results: Iterable[dict[str, Any]] = [{}]
+        if status == OK:
+            results = hazard_ratios(sample, values, levels, fitted, numbered_strata(within))
+        yield from ((HAZARD_RATIOS, model | result) for result in results)

@@ -10,9 +10,12 @@ _BY_EVENTS = """(
 
 _RATIOS = Figure(
     "Hazard ratios of the exposures",
-    "Under each set of adjustments, with 95% intervals. They are associations, not causes.",
+    "Under each set of adjustments, with 95% intervals. A skewed exposure's SD is that of its "
+    "logarithm. They are associations, not causes.",
     f"""
-    SELECT disease, exposure || ': ' || contrast || coalesce(' against ' || reference, '') AS term,
+    SELECT disease,
+        exposure || ': ' || contrast || if(scale = 'log', ' of its log', '')
+            || coalesce(' against ' || reference, '') AS term,
         adjustment, hazard_ratio, ci_low, ci_high, p_value, events, adjusted_for
     FROM survival.hazard_ratios AS own
     WHERE study = $study AND hazard_ratio IS NOT NULL AND contrast <> 'per unit'

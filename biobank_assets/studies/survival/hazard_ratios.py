@@ -11,15 +11,22 @@ from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.stats.survey.means import weighted_sd
 from biobank_assets.studies.survival.levels import Levels, is_categorical
 from biobank_assets.studies.survival.sample import Sample
+from biobank_assets.survival.associations import NUISANCE_RIDGE
+from biobank_assets.survival.skew import log_if_skewed
 from biobank_assets.survival.survey_cox import Coefficients, plain_cox, survey_cox
 
 _Row = dict[str, Any]
 
 
 def hazard_ratios(
-    sample: Sample, exposure: pl.Series, levels: Levels, covariates: pl.DataFrame
+    sample: Sample,
+    exposure: pl.Series,
+    levels: Levels,
+    covariates: pl.DataFrame,
+    strata: np.ndarray | None,
 ) -> Iterator[_Row]:
-    """A number gives a ratio per unit and per SD. Its quartiles, or categories, give one each."""
+    """A number gives a ratio per unit and per SD, the latter of its log if it is skewed. Its
+    quartiles, or categories, give one each."""
     if exposure.n_unique() < 2:
         yield {"status": "the exposure is constant"}
         return
@@ -29,19 +36,24 @@ def hazard_ratios(
     def fit(columns: np.ndarray, names: list[str]) -> Iterator[_Row]:
         # The exposure comes last, so that it is the one left out if the covariates determine it.
         X, every = np.column_stack([adjusters, columns]), [*encoder.names, *names]
-        if sample.weight is None:
-            fitted = plain_cox(X, sample.time, sample.event, every)
-        else:
-            fitted = survey_cox(
-                X, sample.time, sample.event, sample.weights, sample.clusters, every
+        fitted = _cox(sample, X, every, strata, ridge=0.0)
+        if fitted.fit.status.startswith("separation") and not fitted.fit.aliased.keys() & names:
+            # A level of a covariate may have no events. The exposure's ratio exists all the same.
+            is_nuisance = [n not in fitted.fit.aliased for n in encoder.names] + [False] * len(
+                names
             )
+            fitted = _cox(sample, X, every, strata, NUISANCE_RIDGE * np.array(is_nuisance))
         return _results(fitted, names, offset=len(encoder.names))
 
     if not is_categorical(exposure):
         values = exposure.cast(pl.Float64).to_numpy()
         [per_unit] = fit(values, [exposure.name])
-        for contrast, size in (("per unit", 1), ("per SD", weighted_sd(values, sample.weights))):
-            yield _exponentiated(per_unit, size) | {"contrast": contrast}
+        yield _exponentiated(per_unit, 1) | {"contrast": "per unit", "scale": "linear"}
+        if (logs := log_if_skewed(exposure)) is not None:
+            values = logs.to_numpy()
+            [per_unit] = fit(values, [exposure.name])
+        per_sd = _exponentiated(per_unit, weighted_sd(values, sample.weights))
+        yield per_sd | {"contrast": "per SD", "scale": "linear" if logs is None else "log"}
     if others := levels.names[1:]:
         members = levels.of_row[:, None] == np.arange(1, len(levels.names))
         results = fit(members, [f"{exposure.name}={name}" for name in others])
@@ -52,6 +64,20 @@ def hazard_ratios(
                 | counts
                 | {"contrast": name, "reference": levels.names[0]}
             )
+
+
+def _cox(
+    sample: Sample,
+    X: np.ndarray,
+    names: list[str],
+    strata: np.ndarray | None,
+    ridge: np.ndarray | float,
+) -> Coefficients:
+    time = sample.time if sample.entry is None else sample.entry + sample.time
+    options = {"entry": sample.entry, "strata": strata, "ridge": ridge}
+    if sample.is_design_based:
+        return survey_cox(X, time, sample.event, sample.weights, sample.clusters, names, **options)
+    return plain_cox(X, time, sample.event, names, **options)
 
 
 def _results(fitted: Coefficients, names: list[str], offset: int) -> Iterator[_Row]:

@@ -7,10 +7,12 @@ from operator import itemgetter
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
 from biobank_assets.report.wording import counted, estimate, in_full, listed, named
+from biobank_assets.stats.survey.weights import ENRICHED
 from biobank_assets.studies.survival.figures import FIGURES
 from biobank_assets.studies.survival.settings import SurvivalStudy
 from biobank_assets.survival.figures import C_BY_ARM, SCAN_FIGURES
-from biobank_assets.survival.report import arms, scan_methods, weighting
+from biobank_assets.survival.methods import logged, models
+from biobank_assets.survival.report import arms, scan_methods
 
 _MOST_EXPOSURES = 5
 
@@ -27,6 +29,12 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
     ):
         diseases = counted(row["diseases"], "disease")
         sentences.append(f"A model had too few events, or could not be fitted, for {diseases}.")
+    refused = """
+        SELECT status FROM survival.associations WHERE study = $study
+        UNION SELECT status FROM survival.hazard_ratios WHERE study = $study
+        """
+    if any(row["status"] == ENRICHED for row in results.rows(refused, study)):
+        sentences.append(f"There are no hazard ratios, since {ENRICHED.replace('`', '')}.")
     caveat = "Hazard ratios are associations, not causes." if ratios else ""
     return Finding(sentences[0], sentences[1:], caveat) if sentences else None
 
@@ -60,10 +68,14 @@ def _exposures(results: PublishedResults, study: str) -> Iterator[str]:
 
 
 def _ratio(row: Row) -> str:
-    contrast = row["contrast"]
+    contrast = row["contrast"] + _of_log(row)
     if row["reference"] is not None:
         contrast = f"for {contrast} against {row['reference']}"
     return f"{estimate(row, 'hazard_ratio')} {contrast}"
+
+
+def _of_log(row: Row) -> str:
+    return " of its log" if row["scale"] == "log" else ""
 
 
 def _analytes(results: PublishedResults, study: str) -> Iterator[str]:
@@ -83,8 +95,8 @@ def _analytes(results: PublishedResults, study: str) -> Iterator[str]:
         if row["significant"]:
             yield (
                 f"The strongest evidence is for {named(row['analyte'])} and "
-                f"{named(row['disease'])}: a hazard ratio per SD of "
-                f"{estimate(row, 'hazard_ratio')}."
+                f"{named(row['disease'])}: a hazard ratio of "
+                f"{estimate(row, 'hazard_ratio')} per SD{_of_log(row)}."
             )
 
 
@@ -93,19 +105,19 @@ def _methods(results: PublishedResults, name: str, study: SurvivalStudy) -> Iter
         arms = [f"{arm} ({in_full(names) or 'nothing more'})" for arm, names in study.arms.items()]
         yield f"The arms, each with the covariates, were {in_full(arms)}."
         yield "The first was the baseline."
-    if study.exposures:
+    if fitted := models(results, name, "survival.hazard_ratios"):
         sets = [
             f"{s} ({in_full(names) or 'none'})" for s, names in (study.adjustments or {}).items()
         ]
         yield (
-            f"Hazard ratios of {in_full(study.exposures)} came from unpenalised Cox models with "
-            f"Efron's ties{weighting(results, name, 'survival.hazard_ratios')}, "
+            f"Hazard ratios of {in_full(study.exposures)} came from {fitted}, "
             + (
                 f"under the adjustments {in_full(sets)}."
                 if sets
                 else "without and with the covariates."
             )
         )
+        yield from logged(results, name, "survival.hazard_ratios", "exposure")
     yield from (f"{term} was defined as “{sql}”." for term, sql in study.terms.items())
     yield from scan_methods(results, name, study, always_has_endpoints=True)
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from biobank_assets.settings.base import Names
 from biobank_assets.settings.study import CohortStudy, assays
-from biobank_assets.survival.settings import ScanSettings
+from biobank_assets.survival.settings import RiskSetSettings, ScanSettings
 
 
 class HazardRatioSettings(BaseModel):
@@ -20,13 +20,15 @@ class HazardRatioSettings(BaseModel):
     adjustments: dict[str, Names] | None = None
     """Named sets of columns to adjust for. Default: none, then the covariates."""
     terms: dict[str, str] = {}
-    """Names with SQL expressions, such as `ln(cotinine_ng_ml)`, to use as columns in the above."""
+    """Names with SQL expressions, such as `ln(cotinine_ng_ml)`, to use as columns in the study."""
     reference_levels: dict[str, str] = {}
     """For a categorical exposure, the level to compare with. Default: the commonest."""
 
 
-class SurvivalStudy(CohortStudy, ScanSettings, HazardRatioSettings):
+class SurvivalStudy(CohortStudy, ScanSettings, RiskSetSettings, HazardRatioSettings):
     """Compares sets of features as predictors of each disease, or reports hazard ratios."""
+
+    column_fields = ("covariates", "arms", "analytes", "exposures", "adjustments", "strata")
 
     kind: Literal["survival"]
     arms: dict[str, Names] = {}

@@ -15,8 +15,10 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.stats.preprocess import has_enough_inputs
 from biobank_assets.studies.survival.settings import HazardRatioSettings, SurvivalStudy
 from biobank_assets.studies.survival.tables import BASELINE, EXCLUSIONS, HAZARD_RATIOS
+from biobank_assets.studies.survival.terms import Terms, defined
 from biobank_assets.survival.plan import Analytes, Arm, Comparison
 from biobank_assets.survival.steps import SCAN_SLICES, scan_outputs, scan_steps
+from biobank_assets.survival.stratifying import entry_ages
 
 _COVARIATES = "covariates"
 
@@ -35,6 +37,8 @@ def steps(project: Project, name: str, study: SurvivalStudy) -> list[Step]:
     if not has_arms and not has_analytes:
         return [exposures] if study.exposures else []
     own = study.model_dump(exclude={"arms", *HazardRatioSettings.model_fields})
+    if study.terms.keys() & _scanned_names(study):
+        own["terms"] = study.terms
     features = Step(
         name=f"studies/{name}/features",
         description="The people to scan, with their features and outcomes.",
@@ -54,6 +58,10 @@ def _features(study: SurvivalStudy, context: StepContext) -> Outputs:
     cohort = population(
         read_cohort(context, study.cohort), study.where, study.releases, followed=True
     )
+    terms = Terms(study.terms)
+    cohort = terms.added(cohort, _scanned_names(study))
+    for term in cohort.select(name for name in _scanned_names(study) if name in study.terms):
+        defined(term)
     covariates = model_inputs(cohort, covariate_names(cohort, study))
     blocks, arms = {_COVARIATES: covariates}, []
     for arm, names in study.arms.items():
@@ -63,6 +71,8 @@ def _features(study: SurvivalStudy, context: StepContext) -> Outputs:
     analytes = _numbers(model_inputs(cohort, _analyte_names(study)), besides=covariates)
 
     keep = _comparable(cohort, arms, blocks, context)
+    if study.time_scale == "age" and (ageless := entry_ages(cohort).filter(keep).null_count()):
+        context.notice(f"{ageless:,} people have no age, and leave every model.")
     return scan_outputs(
         cohort.filter(keep),
         study,
@@ -70,7 +80,13 @@ def _features(study: SurvivalStudy, context: StepContext) -> Outputs:
         arms=arms,
         comparisons=[Comparison(arm=arm, baseline=arms[0]) for arm in arms[1:]],
         analytes=[Analytes("measured", _kept(analytes, keep))] if analytes.width else [],
+        measurements=terms.measurements,
     )
+
+
+def _scanned_names(study: SurvivalStudy) -> list[str]:
+    of_arms = (name for names in study.arms.values() for name in names)
+    return [*(study.covariates or ()), *study.strata, *of_arms, *(study.analytes or ())]
 
 
 def _analyte_names(study: SurvivalStudy) -> list[str]:
@@ -83,7 +99,8 @@ def _by_modality(cohort: Cohort, names: tuple[str, ...], taken: list[str]) -> di
     parts: dict[str | None, list[str]] = {}
     for column, modality in cohort.locate(names).items():
         if column not in taken:
-            parts.setdefault(modality, []).append(f"{modality}.{column}" if modality else column)
+            is_plain = modality is None or cohort.columns[modality] == [modality]
+            parts.setdefault(modality, []).append(column if is_plain else f"{modality}.{column}")
     return {f"{modality} ({digest(columns)[:8]})": columns for modality, columns in parts.items()}
 
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from biobank_assets.survival.account import ACCOUNT_COLUMNS
 from biobank_assets.tables import Column, common, count, declare, figure, number, share, text
 from biobank_assets.tables.common import DEGREES_OF_FREEDOM, SE, WEIGHT
 
@@ -49,6 +50,13 @@ HAZARD_RATIOS = declare(
         "`per unit`, `per SD`, or a category or quartile against `reference`.",
         nullable=True,
     ),
+    text(
+        "scale",
+        "`log` if the SD is that of a skewed exposure's logarithm, or else `linear`. Null for a "
+        "level.",
+        nullable=True,
+        allowed=("linear", "log"),
+    ),
     text("reference", "The level that is compared with.", nullable=True),
     common.STATUS,
     common.N,
@@ -67,8 +75,8 @@ HAZARD_RATIOS = declare(
         nullable=True,
     ),
     DEGREES_OF_FREEDOM.optional(),
-    WEIGHT,
     text("adjusted_for", "The other columns in the model."),
+    *ACCOUNT_COLUMNS,
     key=("study", "disease", "exposure", "adjustment", "contrast"),
     headline="hazard_ratio",
 )

@@ -94,7 +94,8 @@ _TRANSFERRED_RATIOS = Figure(
     "values learnt from mismatched pairs (shuffled) are often as “significant”. Analytes are in "
     "order of their measured evidence.",
     """
-    SELECT disease, analyte, origin, hazard_ratio, ci_low, ci_high, q_value, events
+    SELECT disease, analyte || if(scale = 'log', ' (log)', '') AS analyte, origin,
+        hazard_ratio, ci_low, ci_high, q_value, events
     FROM survival.associations
     WHERE study = $study AND status = 'ok'
     ORDER BY

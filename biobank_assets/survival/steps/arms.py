@@ -5,12 +5,20 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from biobank_assets.engine import Batch, Outputs, StepContext
+from biobank_assets.survival.account import Account
 from biobank_assets.survival.cox_model import DiseaseModels
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.plan import ScanPlan
 from biobank_assets.survival.splits import Preprocessing
 from biobank_assets.survival.steps.batches import for_each_disease, in_batches
-from biobank_assets.survival.steps.inputs import BLOCKS, PEOPLE, PLAN, PREPROCESSING, parted
+from biobank_assets.survival.steps.inputs import (
+    ACCOUNT,
+    BLOCKS,
+    PEOPLE,
+    PLAN,
+    PREPROCESSING,
+    parted,
+)
 from biobank_assets.survival.tables import COMPARISONS, LEARNING_CURVES, METRICS
 from biobank_assets.threads import cores, map_threads
 
@@ -44,11 +52,14 @@ def scan_arms(features: str, context: StepContext) -> Batch:
         context.model(features, Preprocessing, PREPROCESSING),
         has_many_batches=len(batches) > 1,
     )
-    work = partial(_scan, scan, own_cores // len(batches))
+    account = context.model(features, Account, ACCOUNT)
+    work = partial(_scan, scan, account, own_cores // len(batches))
     yield from for_each_disease(context, features, batches, work)
 
 
-def _scan(scan: "Scan", threads: int, diseases: Sequence[str], outcomes: Outcomes) -> list[Outputs]:
+def _scan(
+    scan: "Scan", account: Account, threads: int, diseases: Sequence[str], outcomes: Outcomes
+) -> list[Outputs]:
 
     outputs: list[Outputs] = []
     results = scan.run(outcomes, partial(map_threads, threads))
@@ -56,7 +67,7 @@ def _scan(scan: "Scan", threads: int, diseases: Sequence[str], outcomes: Outcome
         names = {"disease": disease}
         outputs.append(
             {
-                METRICS: METRICS.from_rows(names | row for row in result.metrics),
+                METRICS: METRICS.from_rows(names | dict(account) | r for r in result.metrics),
                 DIFFERENCES: COMPARISONS.from_rows(names | row for row in result.comparisons),
                 FORGONE: COMPARISONS.from_rows(names | row for row in result.forgone),
                 CURVES: LEARNING_CURVES.from_rows(names | row for row in result.learning_curves),

@@ -1,7 +1,7 @@
 """The step that gives each analyte a hazard ratio, a partition a disease."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,9 +10,11 @@ import polars as pl
 from biobank_assets.engine import Batch, Outputs, StepContext
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats.preprocess import Preprocessor
+from biobank_assets.survival.account import Account
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.steps import inputs
 from biobank_assets.survival.steps.batches import for_each_disease, in_batches
+from biobank_assets.survival.stratifying import names_of, numbered_strata, without_batches
 from biobank_assets.survival.tables import ASSOCIATIONS
 
 if TYPE_CHECKING:
@@ -27,13 +29,19 @@ _Panels = list[tuple[inputs.PanelHeading, list[str], "Panel | None"]]
 
 def associate_analytes(features: str, context: StepContext) -> Batch:
     stored = context.model(features, inputs.Panels, inputs.PANELS)
-    work = partial(_associate, _read_panels(context, features, stored), stored.min_events)
+    covariates, batches = without_batches(context.frame(features, inputs.COVARIATES))
+    account = context.model(features, Account, inputs.ACCOUNT).model_dump()
+    account["stratified_by"] = account["stratified_by"] or names_of(batches)
+    panels = _read_panels(context, features, stored, covariates)
+    work = _Work(stored, panels, covariates, numbered_strata(batches), account)
     yield from for_each_disease(
         context, features, in_batches(context.partitions, _DISEASES_AT_ONCE), work
     )
 
 
-def _read_panels(context: StepContext, features: str, stored: inputs.Panels) -> _Panels:
+def _read_panels(
+    context: StepContext, features: str, stored: inputs.Panels, frame: pl.DataFrame
+) -> _Panels:
     from biobank_assets.stats.survey.variance import Clusters
     from biobank_assets.survival.associations import Panel
 
@@ -43,7 +51,6 @@ def _read_panels(context: StepContext, features: str, stored: inputs.Panels) -> 
         inputs.parted(context.frame(features, output), len(stored.headings))
         for output in (inputs.ANALYTES, inputs.WEIGHTS)
     )
-    frame = context.frame(features, inputs.COVARIATES)
     covariates: np.ndarray = np.empty((analytes[0].height, 0))
     if frame.width:
         covariates = Preprocessor.fit(frame, log=False).transform(frame)
@@ -53,7 +60,7 @@ def _read_panels(context: StepContext, features: str, stored: inputs.Panels) -> 
         for column in np.flatnonzero(np.isinf(matrix).any(axis=0)):
             name = values.columns[column]
             raise BiobankError(f"Analyte {name!r} has an infinite value. Correct or blank it.")
-        if heading.weight:
+        if weight.width:
             clusters = context.model(features, Clusters, inputs.CLUSTERS)
             panel = Panel(matrix, covariates, weight.to_series().to_numpy(), clusters)
         elif not heading.refusal:
@@ -62,26 +69,46 @@ def _read_panels(context: StepContext, features: str, stored: inputs.Panels) -> 
     return panels
 
 
-def _associate(
-    panels: _Panels, min_events: int, diseases: Sequence[str], outcomes: Outcomes
-) -> list[Outputs]:
-    from biobank_assets.survival.associations import Association
+@dataclass(frozen=True)
+class _Work:
+    """From some diseases to their rows."""
 
-    outputs: list[Outputs] = []
-    for index, disease in enumerate(diseases):
-        rows = []
-        for heading, names, panel in panels:
-            refused = [Association(str(heading.refusal), 0, 0)] * len(names)
-            found = panel.associate(outcomes, index, min_events) if panel else refused
-            shared = {"disease": disease, **heading.model_dump(exclude={"refusal"})}
-            rows += [shared | _row(*pair) for pair in zip(names, found, strict=True)]
-        outputs.append({RATIOS: ASSOCIATIONS.from_rows(rows)})
-    return outputs
+    stored: inputs.Panels
+    panels: _Panels
+    covariates: pl.DataFrame
+    batches: np.ndarray | None
+    """Strata that the study's arms do not have."""
+    account: dict[str, Any]
+
+    def __call__(self, diseases: Sequence[str], outcomes: Outcomes) -> list[Outputs]:
+        if self.batches is not None:
+            outcomes = replace(outcomes, strata=self.batches)
+        rows = (self._rows(disease, outcomes, index) for index, disease in enumerate(diseases))
+        return [{RATIOS: ASSOCIATIONS.from_rows(own)} for own in rows]
+
+    def _rows(self, disease: str, outcomes: Outcomes, index: int) -> Iterator[dict[str, Any]]:
+        from biobank_assets.survival.associations import Association
+
+        at_risk, is_of_some = outcomes.at_risk[:, index], disease in self.stored.of_some
+        adjusters = (column.filter(at_risk) for column in self.covariates)
+        varying = ", ".join(column.name for column in adjusters if _varies(column))
+        for heading, names, panel in self.panels:
+            found = [Association(str(heading.refusal), 0, 0)] * len(names)
+            if panel:
+                least = self.stored.min_events
+                found = panel.associate(outcomes, index, least, has_own_sd=is_of_some)
+            shared = self.account | heading.model_dump(exclude={"refusal", "logged"})
+            shared, logged = shared | {"adjusted_for": varying}, set(heading.logged)
+            for name, each in zip(names, found, strict=True):
+                yield shared | _row(disease, name, name in logged, each)
 
 
-def _row(analyte: str, found: "Association") -> dict[str, Any]:
+def _varies(column: pl.Series) -> bool:
+    return len(column) > 1 and column.ne_missing(column[:1]).any()
+
+
+def _row(disease: str, analyte: str, is_logged: bool, found: "Association") -> dict[str, Any]:
     low, high = found.ci
     names = ("status", "n", "events", "hazard_ratio", "p_value", "ph_p_value")
-    return {"analyte": analyte, "ci_low": low, "ci_high": high} | {
-        n: getattr(found, n) for n in names
-    }
+    row = {"disease": disease, "analyte": analyte, "scale": "log" if is_logged else "linear"}
+    return row | {"ci_low": low, "ci_high": high} | {n: getattr(found, n) for n in names}

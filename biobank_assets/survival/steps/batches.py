@@ -1,6 +1,7 @@
 """Spreads a step's diseases over the cores or the cluster, in batches."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,8 @@ from biobank_assets.engine.parallel import map_batches
 from biobank_assets.errors import BiobankError
 from biobank_assets.survival.endpoints import Window
 from biobank_assets.survival.outcomes import Outcomes
-from biobank_assets.survival.steps.inputs import CENSORING, RECORDS, WINDOW
+from biobank_assets.survival.steps.inputs import CENSORING, RECORDS, RISK_SETS, WINDOW
+from biobank_assets.survival.stratifying import on_age_scale
 
 Work = Callable[[Sequence[str], Outcomes], list[Outputs]]
 """From some diseases and their outcomes to each one's outputs."""
@@ -29,7 +31,8 @@ def for_each_disease(
 
     window = context.model(features, Window, WINDOW)
     censored_at = context.frame(features, CENSORING).to_series().to_numpy()
-    run = partial(_run, work, window, context.frame(features, RECORDS), censored_at)
+    stored = context.frame(features, RECORDS), censored_at, context.frame(features, RISK_SETS)
+    run = partial(_run, work, partial(_outcomes, window, *stored))
     done = 0
     context.progress(done, len(context.partitions), "diseases")
     finished = map_batches(run, batches, context.project.config.compute.dask)
@@ -40,17 +43,27 @@ def for_each_disease(
         context.progress(done, len(context.partitions), "diseases")
 
 
-def _run(
-    work: Work,
+def _outcomes(
     window: Window,
     records: pl.DataFrame,
     censored_at: np.ndarray,
+    risk_sets: pl.DataFrame,
     diseases: list[str],
+) -> Outcomes:
+    arrays = {column.name: column.to_numpy(writable=True) for column in risk_sets}
+    outcomes = replace(window.outcomes(records, censored_at, diseases), **arrays)
+    if outcomes.weights is not None:
+        outcomes = outcomes.restricted(outcomes.weights > 0)
+    return outcomes if outcomes.entry is None else on_age_scale(outcomes, outcomes.entry)
+
+
+def _run(
+    work: Work, outcomes_of: Callable[[list[str]], Outcomes], diseases: list[str]
 ) -> Sequence[Outputs | Exception]:
     """If a batch fails, its diseases are tried apart, unless the fault is in what they share."""
     try:
-        return work(diseases, window.outcomes(records, censored_at, diseases))
+        return work(diseases, outcomes_of(diseases))
     except Exception as error:
         if len(diseases) == 1 or isinstance(error, BiobankError):
             return [error] * len(diseases)
-    return [_run(work, window, records, censored_at, [disease])[0] for disease in diseases]
+    return [_run(work, outcomes_of, [disease])[0] for disease in diseases]

@@ -1,34 +1,54 @@
 """What a study's features step stores for the scan."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.expressions import measurements_in
 from biobank_assets.cohort.guard import refuse_outcome_names
+from biobank_assets.cohort.history import excluding_history
 from biobank_assets.cohort.population import outcome_names
 from biobank_assets.engine import Slices
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.study import Study
-from biobank_assets.stats.survey.weights import choose_weights
+from biobank_assets.stats.survey.weights import (
+    Weights,
+    choose_weights,
+    has_clusters,
+    unweighted_enrichment,
+)
 from biobank_assets.storable import Storable
+from biobank_assets.survival.account import Account
 from biobank_assets.survival.endpoints import Window
 from biobank_assets.survival.plan import Analytes, Arm, Comparison, ScanPlan
-from biobank_assets.survival.settings import ScanSettings
+from biobank_assets.survival.settings import RiskSetSettings, ScanSettings
+from biobank_assets.survival.skew import log_if_skewed
 from biobank_assets.survival.splits import Preprocessing, placed
+from biobank_assets.survival.stratifying import (
+    entry_ages,
+    names_of,
+    numbered_strata,
+    strata_columns,
+    without_batches,
+)
 
 RECORDS, CENSORING, WINDOW = "outcome records", "censoring", "window"
+RISK_SETS, ACCOUNT = "risk sets", "account"
 PLAN, PEOPLE, BLOCKS, PREPROCESSING = "plan", "people", "blocks", "preprocessing"
 PANELS, ANALYTES, COVARIATES = "panels", "analytes", "covariates"
 WEIGHTS, CLUSTERS = "weights", "clusters"
 
-OF_OUTCOMES = (RECORDS, CENSORING, WINDOW)
+OF_OUTCOMES = (RECORDS, CENSORING, WINDOW, RISK_SETS, ACCOUNT)
 OF_ARMS = (PLAN, PEOPLE, BLOCKS, PREPROCESSING)
 OF_ANALYTES = (PANELS, ANALYTES, COVARIATES, WEIGHTS, CLUSTERS)
 
 SCAN_SLICES = Slices(RECORDS, "disease")
+
+_FEWEST_GROUPS_TO_FOLD = 100
 
 
 class PanelHeading(Storable):
@@ -38,12 +58,16 @@ class PanelHeading(Storable):
     method: str | None
     weight: str | None = None
     refusal: str | None = None
-    """Why the survey has no valid weight for them."""
+    """Why the cohort has no valid weight for them."""
+    has_clusters: bool = False
+    logged: tuple[str, ...] = ()
 
 
 class Panels(Storable):
     headings: tuple[PanelHeading, ...]
     min_events: int
+    of_some: tuple[str, ...] = ()
+    """The outcomes that only some people, such as one sex, are at risk of."""
 
 
 def scan_outputs(
@@ -55,11 +79,13 @@ def scan_outputs(
     comparisons: Sequence[Comparison],
     populations: Mapping[str, pl.Series] | None = None,
     analytes: Sequence[Analytes] = (),
+    measurements: Callable[[Iterable[str]], list[str]] = list,
 ) -> dict[Any, pl.DataFrame | Storable]:
     """The outputs of a step with `SCAN_SLICES`, for `scan_steps` to read.
 
     The cohort has one sample a person, and every frame and mask has a row for each. Analytes are
-    adjusted for the block named `covariates`.
+    adjusted for the block named `covariates`. `measurements` gives the cohort's own columns behind
+    some that may be computed.
     """
     if cohort.samples["person_id"].n_unique() < len(cohort):
         raise ValueError("A scan takes one sample of each person.")
@@ -70,10 +96,26 @@ def scan_outputs(
     )
     covariates = blocks.get("covariates", pl.DataFrame())
     read = [*blocks.values(), *(panel.values for panel in analytes)]
+    inputs = [name for frame in read for name in frame.columns]
+    strata: dict[str, pl.Series] = {}
+    if isinstance(study, RiskSetSettings):
+        named, batches = strata_columns(cohort, study), without_batches(covariates)[1]
+        strata = {column.name: column for column in (*named, *batches)}
+        covariates = pl.DataFrame([column for column in covariates if column.name not in strata])
+        blocks = {**blocks, "covariates": covariates}
+    risk_sets, account = _of_risk_sets(cohort, study, list(strata.values()))
+
+    def weights_of(names: Sequence[str]) -> Weights:
+        named = measurements([*names, *covariates.columns, *strata]) if names else []
+        return choose_weights(cohort, named, selected_by=measurements_in(study.where))
+
+    cohort = excluding_history(cohort, study.endpoint_rules)
     return {
-        **_of_outcomes(cohort, study, inputs=[name for frame in read for name in frame.columns]),
-        **_of_arms(cohort, plan, blocks, populations or {}),
-        **_of_analytes(cohort, analytes, covariates, min_events),
+        RISK_SETS: risk_sets,
+        ACCOUNT: account,
+        **_of_outcomes(cohort, study, measurements([*inputs, *strata])),
+        **_of_arms(_folded_by(cohort, study, risk_sets), plan, blocks, populations or {}),
+        **_of_analytes(cohort, analytes, covariates, weights_of, min_events),
     }
 
 
@@ -109,14 +151,53 @@ def _of_outcomes(
     }
 
 
+def _of_risk_sets(
+    cohort: Cohort, study: Study, strata: Sequence[pl.Series]
+) -> tuple[pl.DataFrame, Account]:
+    """Each person's values for the optional arrays of `Outcomes`, and the account of them."""
+    columns: dict[str, np.ndarray | None] = {}
+    account = Account()
+    if isinstance(study, RiskSetSettings):
+        columns["strata"] = numbered_strata(strata)
+        account = Account(time_scale=study.time_scale, stratified_by=names_of(strata))
+        if study.time_scale == "age":
+            start = Window.of(study.endpoint_rules, cohort.info.time_step_years).start
+            columns["entry"] = entry_ages(cohort).to_numpy() + (start or 0)
+    design = cohort.info.design
+    # Where the weight depends on the columns used, as in NHANES, the arms have none in common.
+    if design and len(design.weights) == 1:
+        from biobank_assets.stats.survey.variance import Clusters
+
+        is_clustered = has_clusters(cohort)
+        columns["clusters"] = Clusters.of(cohort).psu if is_clustered else None
+        if design.is_weighted:
+            columns["weights"] = choose_weights(cohort, []).values.to_numpy()
+        weight = design.default_weight if design.is_weighted else None
+        account = account.model_copy(update={"weight": weight, "has_clusters": is_clustered})
+    return pl.DataFrame({k: v for k, v in columns.items() if v is not None}), account
+
+
+def _folded_by(cohort: Cohort, study: Study, risk_sets: pl.DataFrame) -> pl.Series:
+    """Many small strata, or else clusters, stay whole within a fold (grouped cross-validation).
+
+    A study that has fitted models before its scan keeps their folds, which are by person.
+    """
+    people = cohort.samples["person_id"]
+    for name in ("strata", "clusters") if isinstance(study, RiskSetSettings) else ():
+        if name in risk_sets and risk_sets[name].n_unique() > _FEWEST_GROUPS_TO_FOLD:
+            first_member = pl.col(people.name).min().over(name)
+            return risk_sets.with_columns(people).select(first_member).to_series()
+    return people
+
+
 def _of_arms(
-    cohort: Cohort,
+    folded_by: pl.Series,
     plan: ScanPlan,
     blocks: Mapping[str, pl.DataFrame],
     populations: Mapping[str, pl.Series],
 ) -> dict[str, pl.DataFrame | Storable]:
 
-    people = placed(cohort.samples["person_id"], populations, plan.seed)
+    people = placed(folded_by, populations, plan.seed)
     return {
         PLAN: plan,
         PEOPLE: people,
@@ -126,14 +207,22 @@ def _of_arms(
 
 
 def _of_analytes(
-    cohort: Cohort, analytes: Sequence[Analytes], covariates: pl.DataFrame, min_events: int
+    cohort: Cohort,
+    analytes: Sequence[Analytes],
+    covariates: pl.DataFrame,
+    weights_of: Callable[[Sequence[str]], Weights],
+    min_events: int,
 ) -> dict[str, pl.DataFrame | Storable]:
     from biobank_assets.stats.survey.variance import Clusters
 
-    panels = [panel for group in analytes for panel in _by_weight(cohort, group, covariates)]
+    panels = [p for group in analytes for p in _by_weight(cohort, _logged(group), weights_of)]
     weights = [pl.DataFrame() if w is None else pl.DataFrame({"weight": w}) for _, _, w in panels]
     return {
-        PANELS: Panels(headings=tuple(heading for heading, _, _ in panels), min_events=min_events),
+        PANELS: Panels(
+            headings=tuple(heading for heading, _, _ in panels),
+            min_events=min_events,
+            of_some=tuple(name for name, facts in cohort.info.outcomes.items() if facts.at_risk),
+        ),
         ANALYTES: joined([values for _, values, _ in panels]),
         COVARIATES: covariates,
         WEIGHTS: joined(weights),
@@ -141,23 +230,36 @@ def _of_analytes(
     }
 
 
+def _logged(group: Analytes) -> Analytes:
+    """With the logarithms of the skewed analytes."""
+    logs = {c.name: log_if_skewed(c) for c in group.values if c.name not in group.logged}
+    skewed = [column for column in logs.values() if column is not None]
+    logged = *group.logged, *(column.name for column in skewed)
+    return replace(group, values=group.values.with_columns(skewed), logged=logged)
+
+
 def _by_weight(
-    cohort: Cohort, group: Analytes, covariates: pl.DataFrame
+    cohort: Cohort, group: Analytes, weights_of: Callable[[Sequence[str]], Weights]
 ) -> Iterator[tuple[PanelHeading, pl.DataFrame, np.ndarray | None]]:
     """In a survey, the analytes are parted by the weights that they call for."""
-    heading = PanelHeading(origin=group.origin, method=group.method)
-    if cohort.info.design is None:
-        yield heading, group.values, None
+    design, refusal = cohort.info.design, unweighted_enrichment(cohort)
+    heading = PanelHeading(origin=group.origin, method=group.method, logged=group.logged)
+    if design is None or refusal:
+        yield heading.model_copy(update={"refusal": refusal}), group.values, None
         return
-    calls = {column.name: group.weight_columns or (column.name,) for column in group.values}
+    heading = heading.model_copy(update={"has_clusters": has_clusters(cohort)})
+    calls = {name: group.weight_columns or (name,) for name in group.values.columns}
+    if len(design.weights) == 1:
+        calls = dict.fromkeys(calls, ())
     chosen: dict[tuple[str, ...], tuple[PanelHeading, bytes]] = {}
     for columns in dict.fromkeys(calls.values()):
         try:
-            weights = choose_weights(cohort, [*columns, *covariates.columns])
+            weights = weights_of(columns)
             values = weights.values.cast(pl.Float64).to_numpy().tobytes()
-            chosen[columns] = heading.model_copy(update={"weight": weights.name}), values
+            name = weights.name if design.is_weighted else None
+            chosen[columns] = heading.model_copy(update={"weight": name}), values
         except BiobankError as error:
             chosen[columns] = heading.model_copy(update={"refusal": str(error)}), b""
-    for shared in dict.fromkeys(chosen.values()):
-        members = [group.values[name] for name in calls if chosen[calls[name]] == shared]
-        yield shared[0], pl.DataFrame(members), np.frombuffer(shared[1]) if shared[1] else None
+    for alike in dict.fromkeys(chosen.values()):
+        members = [group.values[name] for name in calls if chosen[calls[name]] == alike]
+        yield alike[0], pl.DataFrame(members), np.frombuffer(alike[1]) if alike[1] else None

@@ -1,0 +1,81 @@
+"""From a study's `strata` and `time_scale` to each person's stratum and age at entry."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.expressions import with_null_gaps
+from biobank_assets.cohort.guard import check_inputs
+from biobank_assets.errors import BiobankError
+from biobank_assets.stats.preprocess import MAX_CATEGORIES
+from biobank_assets.survival.outcomes import Outcomes
+from biobank_assets.survival.settings import RiskSetSettings
+
+_OLDEST_YEARS = 130
+_SHORTEST_YEARS = 1e-5
+"""Added to an age, a shorter follow-up would be tied with its own start."""
+
+
+def strata_columns(cohort: Cohort, study: RiskSetSettings) -> pl.DataFrame:
+    """On the age scale, those whose age is top-coded have no true age, and are a stratum too."""
+    for column, modality in cohort.locate(study.strata).items():
+        is_sampling = "sampling, not the person" in cohort.info.barred.get(column, "")
+        if modality is not None and not is_sampling:
+            check_inputs(cohort, column, ())
+    names = list(study.strata)
+    if study.time_scale == "age":
+        names += cohort.with_companions(entry_ages(cohort).name)[1:]
+    return pl.DataFrame([with_null_gaps(column) for column in cohort.select(names)])
+
+
+def entry_ages(cohort: Cohort) -> pl.Series:
+    """Each sample's age, in years."""
+    ages = cohort.select("age").to_series() if "age" in cohort.info.roles else pl.Series([""])
+    if not ages.dtype.is_numeric() or not with_null_gaps(ages).is_between(0, _OLDEST_YEARS).all():
+        raise BiobankError(
+            f"`time_scale: age` needs each person's age in years, from 0 to {_OLDEST_YEARS}. "
+            f"Name such a column of cohort {cohort.name!r} as its `age`."
+        )
+    return with_null_gaps(ages.cast(pl.Float64))
+
+
+def is_batch(column: pl.Series) -> bool:
+    """Whether a covariate has so many categories that it is better a stratum: their coefficients
+    would be slow to fit and would bias the others (the incidental parameter problem)."""
+    return not column.dtype.is_numeric() and column.drop_nulls().n_unique() > MAX_CATEGORIES
+
+
+def without_batches(covariates: pl.DataFrame) -> tuple[pl.DataFrame, list[pl.Series]]:
+    """The covariates that get coefficients, and those that become strata."""
+    batches = {column.name: column for column in covariates if is_batch(column)}
+    return pl.DataFrame([c for c in covariates if c.name not in batches]), list(batches.values())
+
+
+def numbered_strata(columns: Iterable[pl.Series]) -> np.ndarray | None:
+    """Each row's combination of the columns, where a gap is a level. None without columns."""
+    frame = pl.DataFrame(list({column.name: column for column in columns}.values()))
+    if not frame.width:
+        return None
+    ranks = np.column_stack([c.rank("dense").fill_null(0).to_numpy() for c in frame])
+    _, stratum, sizes = np.unique(ranks, axis=0, return_inverse=True, return_counts=True)
+    if np.count_nonzero(sizes == 1) > max(MAX_CATEGORIES, len(stratum) / 2):
+        raise BiobankError(
+            f"Most people are alone in their stratum of {', '.join(frame.columns)}, and would be "
+            "compared with nobody. Leave out an id, and group a number in `terms`."
+        )
+    return stratum
+
+
+def on_age_scale(outcomes: Outcomes, entry: np.ndarray) -> Outcomes:
+    """Those without an age at entry, or without any time at risk, leave."""
+    outcomes = outcomes.restricted((outcomes.time > _SHORTEST_YEARS) & ~np.isnan(entry)[:, None])
+    entry = np.nan_to_num(entry)
+    return replace(outcomes, time=outcomes.time + entry[:, None], entry=entry)
+
+
+def names_of(columns: Iterable[pl.Series]) -> str | None:
+    """Those that part the people, for `stratified_by`."""
+    return ", ".join(dict.fromkeys(c.name for c in columns if c.n_unique() > 1)) or None
