@@ -15,7 +15,7 @@ def account_methods(results: PublishedResults, name: str) -> Iterator[str]:
         clusters = ", and whole clusters were resampled" if _values(arms, "has_clusters") else ""
         yield f"The arms' fits and C {weighting}{clusters}."
         if risk_sets := _risk_sets(arms):
-            yield f"The arms had {in_full(risk_sets)}, and C compared people within the same risk set."
+            yield f"The arms had {in_full(risk_sets)}, and C compared people within risk sets."
     if ratios := models(results, name, "survival.associations"):
         yield f"Covariate-adjusted hazard ratios per SD of each analyte came from {ratios}."
         yield from logged(results, name, "survival.associations", "analyte")
