@@ -65,7 +65,8 @@ class Truth:
     is_of_men: bool = False
     analytes: int = 10
     events: tuple[int, ...] = NULL_EVENTS
-    is_real: bool = False
+    panel: str = "null"
+    """Or the term is a `single` analyte among noise, or is `spread` over them all."""
 
 
 def _curves(people: People) -> np.ndarray:
@@ -96,8 +97,14 @@ def _by_sex(people: People) -> np.ndarray:
     return np.column_stack(slopes)
 
 
-def _unmeasured(count: int) -> Callable[[People], np.ndarray]:
-    return lambda people: people.rng.normal(size=(len(people.age), count))
+def _real(events: int, effect: float, is_spread: bool = False) -> Truth:
+    """The effects were set for a mean gain of about 0.02."""
+
+    def unmeasured(people: People) -> np.ndarray:
+        return people.rng.normal(size=(len(people.age), 1))
+
+    kind = "spread" if is_spread else "single"
+    return Truth(unmeasured, inputs=8, effect=effect, analytes=30, events=(events,), panel=kind)
 
 
 TRUTHS = {
@@ -109,12 +116,9 @@ TRUTHS = {
     "thresholds": Truth(_corners),
     "differs by sex": Truth(_by_sex),
     "one sex": Truth(lambda people: people.mixtures(3), is_of_men=True),
-    "real, 100 events": Truth(
-        _unmeasured(1), 8, effect=0.39, analytes=30, events=(100,), is_real=True
-    ),
-    "real, 400 events": Truth(
-        _unmeasured(1), 8, effect=0.31, analytes=30, events=(400,), is_real=True
-    ),
+    "real, 100 events": _real(100, 0.4),
+    "real, 400 events": _real(400, 0.33),
+    "real, spread, 200 events": _real(200, 0.45, is_spread=True),
 }
 
 
@@ -129,11 +133,13 @@ def simulate(
     people = People.draw(count, truth.inputs, truth.shared, rng)
     terms = standardised(truth.terms(people))
     others = truth.analytes - terms.shape[1]
-    if truth.is_real:
-        panel = np.hstack([terms, rng.normal(size=(count, others))])
-    else:
+    if truth.panel == "null":
         panel = np.hstack([terms, people.mixtures(others)])
         panel += rng.normal(0, 0.1, panel.shape)
+    else:
+        panel = np.hstack([terms, rng.normal(size=(count, others))])
+    if truth.panel == "spread":
+        panel = panel @ np.linalg.qr(rng.normal(size=(truth.analytes,) * 2))[0]
 
     followed = terms[:, np.arange(diseases) // len(truth.events) % terms.shape[1]]
     log_hazard = (0.6 * people.age + 0.15 * people.sex)[:, None] + truth.effect * followed
@@ -198,11 +204,18 @@ def main() -> None:
     parser.add_argument("--cohorts", type=int, default=10)
     parser.add_argument("--seed", type=int, default=1000)
     options = parser.parse_args()
+    print(f"{'truth':<26}diseases  mean gain  improves  explained  no gain   worse  covered")
     for name in options.truths:
         first = options.seed + 100 * list(TRUTHS).index(name)
         seeds = range(first, first + options.cohorts)
         rows = pl.concat(verdicts(*simulate(TRUTHS[name], seed)) for seed in seeds)
-        print(name, summary(rows))
+        found = summary(rows)
+        covered = "" if TRUTHS[name].panel == "null" else f"{found['covered']:>9.1%}"
+        print(
+            f"{name:<26}{found['diseases']:>8}{found['gain']:>11.4f}{found['improves']:>10.1%}"
+            f"{found['explained']:>11.1%}{found['no_gain']:>9.1%}{found['worse']:>8.1%}{covered}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
 """A control that learns interactions, by adding products and trees to an additive Cox model.
 
-Every pair of columns is screened by its score test on the additive model's martingale residuals,
-and the best few enter with a prior that pays for the whole search. Interactions that are spread
-over many columns enter whole: with sex, and between the leading principal axes. Boosted trees
-then take up whatever is no product of two columns.
+Products of two terms, and rules such as "male, with two inputs above the median", are screened by
+score tests on the additive model's martingale residuals. The best few enter with a prior that pays
+for the whole search. Interactions that are spread over many columns enter whole: with sex, and
+between the leading principal axes. Boosted trees then take up what is left.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from biobank_assets.survival.likelihood import Likelihood
 from biobank_assets.survival.risk_sets import RiskSets
 from biobank_assets.survival.solver import Solution
 
-_SCREENED_PAIRS = 24
+_PAIRS, _RULES, _BEAM = 24, 8, 96
 _AXES = 8
 _MOST_SDS = 4
 """A factor is clipped here, since products have heavy tails."""
@@ -86,20 +86,63 @@ def _products(
     risk: np.ndarray,
     disease: RiskSets,
 ) -> list[Block]:
-    """The screened pairs, in which the additive risk is a term too; the axes'; and those of sex."""
+    """Screened pairs and rules, then the products of the axes, and those with sex."""
     trained = len(disease.slots)
-    observed, expected = _observed_and_expected(risk[:trained], disease)
+    screen = _Screen(*_observed_and_expected(risk[:trained], disease))
     lines = _clipped(factors, trained)
-    steps = _standardised((factors > np.median(factors[:trained], axis=0)).astype("f4"), trained)
-    terms = np.hstack([lines, steps, _clipped(risk[:, None], trained)])
-    importance = np.concatenate([importance, importance, [1]])
-    first, second, shares = _screened(terms[:trained], observed - expected, expected, importance)
+    steps = (factors > np.median(factors[:trained], axis=0)).astype(np.float32)
+    terms = np.hstack([lines, _standardised(steps, trained), _clipped(risk[:, None], trained)])
+    pairs, pair_shares = screen.pairs(terms, _prior(np.r_[importance, importance, 1]))
+    sides, side_prior = np.hstack([steps, 1 - steps]), _prior(np.r_[importance, importance])
+    rules, rule_shares = screen.rules(sides, side_prior)
     halves = [column for column in range(covariates) if _is_split(factors[:trained, column])]
     return [
-        _block(_standardised(terms[:, first] * terms[:, second], trained), trained, shares),
+        _block(_standardised(pairs, trained), trained, pair_shares),
+        _block(_standardised(rules, trained), trained, rule_shares),
         _block(_products_of_axes(factors, trained), trained),
         *(_block(lines * lines[:, [half]], trained) for half in halves[:1]),
     ]
+
+
+def _prior(importance: np.ndarray) -> np.ndarray:
+    """Weak heredity: half of the chance to interact goes to the terms that matter alone."""
+    return (1 / max(len(importance), 1) + importance / (importance.sum() or 1)) / 2
+
+
+class _Screen:
+    """Ranks products of terms by their score tests and priors. It gives the best, with those."""
+
+    def __init__(self, observed: np.ndarray, expected: np.ndarray) -> None:
+        self._residuals = (observed - expected).astype(np.float32)
+        self._expected = expected.astype(np.float32)
+
+    def pairs(self, terms: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        centre = self._expected @ terms[: len(self._expected)] / self._expected.sum()
+        shares = np.triu(2 * np.outer(prior, prior), 1)
+        first, second = self._best(terms - centre, terms - centre, shares, _PAIRS)
+        return terms[:, first] * terms[:, second], shares[first, second]
+
+    def rules(self, sides: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Conjunctions of three indicators, by beam search."""
+        shares = np.triu(2 * np.outer(prior, prior), 1)
+        first, second = self._best(sides, sides, shares, _BEAM)
+        both, shares = (
+            sides[:, first] * sides[:, second],
+            3 * np.outer(shares[first, second], prior),
+        )
+        pair, third = self._best(both, sides, shares, _RULES)
+        return both[:, pair] * sides[:, third], shares[pair, third]
+
+    def _best(
+        self, left: np.ndarray, right: np.ndarray, shares: np.ndarray, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        left, right = left[: len(self._expected)].T, right[: len(self._expected)]
+        score, mean = (left * self._residuals) @ right, (left * self._expected) @ right
+        variance = (left**2 * self._expected) @ right**2 - mean**2 / self._expected.sum()
+        first, second = candidates = np.nonzero(shares * (variance > 1))
+        log_odds = score[candidates] ** 2 / (2 * variance[candidates]) + np.log(shares[candidates])
+        best = np.argsort(-log_odds)[:count]
+        return first[best], second[best]
 
 
 def _boosted_residuals(factors: np.ndarray, risk: np.ndarray, disease: RiskSets) -> np.ndarray:
@@ -130,24 +173,6 @@ def _observed_and_expected(risk: np.ndarray, disease: RiskSets) -> tuple[np.ndar
     observed = np.zeros(len(risk))
     observed[disease.event_rows] = disease.weights[disease.event_rows]
     return observed, evaluation.expected
-
-
-def _screened(
-    terms: np.ndarray, residuals: np.ndarray, expected: np.ndarray, importance: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The likeliest pairs of terms, and their priors, which favour terms that matter alone."""
-    residuals, expected = residuals.astype(np.float32), expected.astype(np.float32)
-    centred = terms - expected @ terms / expected.sum()
-    squares = np.square(centred)
-    first, second = pairs = np.triu_indices(len(importance), 1)
-    score = ((centred.T * residuals) @ centred)[pairs]
-    mean = ((centred.T * expected) @ centred)[pairs]
-    variance = ((squares.T * expected) @ squares)[pairs] - mean**2 / expected.sum()
-    prior = (1 / len(importance) + importance / importance.sum()) / 2
-    shares = 2 * prior[first] * prior[second]
-    log_odds = score**2 / (2 * np.maximum(variance, 1)) + np.log(shares)
-    best = np.argsort(-log_odds)[:_SCREENED_PAIRS]
-    return first[best], second[best], shares[best]
 
 
 def _products_of_axes(factors: np.ndarray, trained: int) -> np.ndarray:

@@ -86,25 +86,28 @@ class Scan:
 
         additive = [arm for arm in arms if not arm.interacting]
         fits = self._fit(population, additive, outcomes, counted, mapper)
-        awaited: dict[Arm, dict[int, tuple[RiskScorer, dict[Arm, ArmResult]]]] = {}
-        waiting = {}
+
+        def evaluated(disease: int, scorer: RiskScorer) -> dict[Arm, ArmResult]:
+            own = (arm for arm in arms if (arm, disease) in fits)
+            return {arm: _evaluated(fits[arm, disease], scorer, counted[disease]) for arm in own}
+
+        # A disease that awaits a control is scored again with it, since assessments are large.
+        awaiting: dict[Arm, dict[int, ArmResult]] = defaultdict(dict)
         for disease, scorer in self._scorers(population, outcomes, counted):
-            results = {a: _evaluated(fits[a, disease], scorer, counted[disease]) for a in additive}
+            results = evaluated(disease, scorer)
             due = [p for p in self.plan.comparisons if p.arm in results and is_due(p, results)]
             controls = [pair.baseline for pair in due if pair.baseline.interacting]
             for control in controls:
-                awaited.setdefault(control, {})[disease] = scorer, results
-            if controls:
-                waiting[disease] = results
-            else:
+                awaiting[control][disease] = counted[disease]
+            if not controls:
                 yield disease, results
-        for control, diseases in awaited.items():
+        for control, diseases in awaiting.items():
             start = next(arm for arm in additive if arm.is_additive_part_of(control))
             starts = {disease: fits[start, disease] for disease in diseases}
-            refits = self._fit_interactions(population, control, outcomes, starts, mapper)
-            for disease, (scorer, results) in diseases.items():
-                results[control] = _evaluated(refits[disease], scorer, counted[disease])
-        yield from waiting.items()
+            fits |= self._fit_interactions(population, control, outcomes, starts, mapper)
+        left = {d: result for diseases in awaiting.values() for d, result in diseases.items()}
+        for disease, scorer in self._scorers(population, outcomes, left):
+            yield disease, evaluated(disease, scorer)
 
     def _scorers(
         self, population: Population, outcomes: Outcomes, counted: Mapping[int, ArmResult]
@@ -154,16 +157,16 @@ class Scan:
         outcomes: Outcomes,
         starts: Mapping[int, list[_Fit]],
         mapper: Mapper,
-    ) -> dict[int, list[_Fit]]:
-        """By disease, a fit for each fold that is scored, from the additive fit of that fold."""
-        fits: dict[int, list[_Fit]] = defaultdict(list)
+    ) -> dict[tuple[Arm, int], list[_Fit]]:
+        """A fit for each fold that is scored, from the disease's additive fit of that fold."""
+        fits: dict[tuple[Arm, int], list[_Fit]] = defaultdict(list)
         for fold in range(FOLDS):
             own = {d: fit for d, each in starts.items() for fit in each if fit.fold == fold}
             if own:
                 split = _Split(self, population, fold, arm.training_share, outcomes, list(own))
                 refits = split.fit_interactions(arm, list(own.values()), mapper)
                 for disease, fit in zip(own, refits, strict=True):
-                    fits[disease].append(fit)
+                    fits[arm, disease].append(fit)
         return fits
 
     def preprocessor(self, key: Hashable, block: str, rows: np.ndarray) -> Preprocessor:

@@ -19,7 +19,9 @@ def test_a_baseline_finds_the_one_input_of_a_hundred_that_matters():
     assert "improves" not in rows["verdict"]
 
 
-@pytest.mark.parametrize("name", ["interacting", "differs by sex", "interacting traits"])
+@pytest.mark.parametrize(
+    "name", ["interacting", "interacting traits", "thresholds", "differs by sex"]
+)
 def test_an_interaction_of_the_inputs_is_not_credited_to_the_panel(name):
     rows = simulated(name, 2, events=(900,))
     assert rows["gain_over_splines"].mean() > 0.01

@@ -1,7 +1,8 @@
 """The step that fits and judges every arm, a partition a disease."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from biobank_assets.engine import Batch, Outputs, StepContext
@@ -17,6 +18,7 @@ from biobank_assets.survival.steps.inputs import (
     PEOPLE,
     PLAN,
     PREPROCESSING,
+    RECORDS,
     parted,
 )
 from biobank_assets.survival.tables import COMPARISONS, LEARNING_CURVES, METRICS
@@ -43,7 +45,8 @@ def scan_arms(features: str, context: StepContext) -> Batch:
     plan, people = context.model(features, ScanPlan, PLAN), context.frame(features, PEOPLE)
     own_cores = 1 if context.project.config.compute.dask else cores()
     affordable = max(_CELLS_IN_MEMORY // (own_cores * people.height), _SMALLEST_BATCH)
-    batches = in_batches(context.partitions, min(BATCH, affordable))
+    records = dict(context.frame(features, RECORDS)["disease"].value_counts().rows())
+    batches = _alike(context.partitions, records, min(BATCH, affordable))
     blocks = parted(context.frame(features, BLOCKS), len(plan.blocks))
     scan = Scan(
         plan,
@@ -55,6 +58,12 @@ def scan_arms(features: str, context: StepContext) -> Batch:
     account = context.model(features, Account, ACCOUNT)
     work = partial(_scan, scan, account, own_cores // len(batches))
     yield from for_each_disease(context, features, batches, work)
+
+
+def _alike(diseases: Sequence[str], records: Mapping[str, int], size: int) -> list[list[str]]:
+    """Batches of about equally common diseases, so that those with a hold-out skip four folds."""
+    rarest_first = iter(sorted(diseases, key=lambda disease: records.get(disease, 0)))
+    return [list(islice(rarest_first, len(batch))) for batch in in_batches(diseases, size)]
 
 
 def _scan(
