@@ -1,10 +1,10 @@
-"""What `auto` adds to tuned inputs on the simulator, for each driver of disease.
+"""What `auto` adds to the inputs on the simulator, and its verdict, for each driver of disease.
 
-    python benchmarks/alignment_gains.py                 # the paper's size: a minute a seed
-    python benchmarks/alignment_gains.py --size small
+    python benchmarks/alignment_gains.py                 # the paper's size: minutes a seed
+    python benchmarks/alignment_gains.py --size small --seeds 101 102
 
-Only people who did not train the encoder are scanned, with five-fold cross-fitted Cox models. The
-diseases have about 80, 200, 400 and 2,000 events among them. Seeds 101 to 105 were not tuned on.
+Only people who did not train the encoder are scanned. The diseases have about 80, 200, 400 and
+2,000 events among them. Seeds from 101 on were not tuned on.
 """
 
 import argparse
@@ -12,30 +12,19 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from verdicts import METHOD, verdicts
 
-from biobank_assets.stats.preprocess import Preprocessor
+from biobank_assets.studies.transfer import arms
 from biobank_assets.studies.transfer.alignment import demo as paired
 from biobank_assets.studies.transfer.alignment.methods import fit, fit_control
 from biobank_assets.studies.transfer.alignment.settings import Alignment
 from biobank_assets.studies.transfer.method import FOLDS, FitContext, Pairs
-from biobank_assets.survival import concordance, fit_cox
+from biobank_assets.studies.transfer.splines import splines
+from biobank_assets.survival.outcomes import Outcomes
 
 SIZES = {"small": paired.SMALL, "paper": paired.PAPER}
 COVARIATES = ("age", "sex", "bmi")
 EVENTS = (80, 200, 400, 2000)
-
-
-def c_indices(blocks: list[np.ndarray], time: np.ndarray, event: np.ndarray) -> np.ndarray:
-    """Each block has its own tuned penalty, as in the scan."""
-    matrix = np.hstack([Preprocessor.fit(f).transform(f) for f in map(pl.DataFrame, blocks)])
-    groups = np.repeat(range(len(blocks)), [block.shape[1] for block in blocks])
-    folds, risk = np.arange(len(matrix)) % FOLDS, np.empty(time.shape)
-    for is_test in (folds == fold for fold in range(FOLDS)):
-        model = fit_cox(
-            matrix[~is_test], time[~is_test], event[~is_test], None, "tuned", groups=groups
-        )
-        risk[is_test] = matrix[is_test] @ model.coef
-    return concordance(risk, time, event, folds=folds)
 
 
 def gains(size: paired.Size, seed: int) -> pl.DataFrame:
@@ -52,34 +41,29 @@ def gains(size: paired.Size, seed: int) -> pl.DataFrame:
     control = fit_control(real, pairs, settings, FitContext(seed))
     print(f"Seed {seed}: {real.notes[0]}", flush=True)
 
-    outcomes = cohort.time_years[is_scanned], cohort.is_event[is_scanned]
-    blocks = [cohort.covariates[is_scanned], cohort.inputs[is_scanned]]
-    baseline = c_indices(blocks, *outcomes)
-    deltas = {
-        name: c_indices([*blocks, model.apply(inputs.filter(is_scanned)).representation], *outcomes)
-        - baseline
-        for name, model in {"auto": real, "shuffled": control}.items()
+    scanned = inputs.filter(is_scanned)
+    blocks = {
+        "covariates": scanned.select(COVARIATES),
+        "inputs": scanned.drop(COVARIATES),
+        "splines": splines(scanned),
     }
-    drivers = np.repeat(paired.DRIVERS, len(EVENTS))
-    return pl.DataFrame({"driver": drivers, "events": EVENTS * len(paired.DRIVERS), **deltas})
+    for block, model in ((arms.imputed_block, real), (arms.shuffled_block, control)):
+        blocks[block(METHOD)] = pl.DataFrame(model.apply(scanned).representation, orient="row")
+    time, event = cohort.time_years[is_scanned], cohort.is_event[is_scanned]
+    return verdicts(blocks, Outcomes.checked(scanned.height, time, event)).with_columns(
+        driver=np.repeat(paired.DRIVERS, len(EVENTS)), events=np.tile(EVENTS, len(paired.DRIVERS))
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", choices=SIZES, default="paper")
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(101, 106))
+    parser.add_argument("--seeds", type=int, nargs="+", default=[101])
     arguments = parser.parse_args()
     rows = pl.concat(gains(SIZES[arguments.size], seed) for seed in arguments.seeds)
-    means = pl.col("auto", "shuffled").mean().round(4)
-    is_favourable = pl.col("driver").is_in(paired.PANEL_DRIVERS) & (pl.col("events") <= 400)
+    means = pl.col("gain", "gain_over_interactions", "gain_over_shuffled").mean().round(4)
     pl.Config.set_tbl_rows(-1)
-    print(rows.group_by("driver", "events", maintain_order=True).agg(means))
-    for name, subset in {
-        "Panel-driven, up to 400 events": rows.filter(is_favourable),
-        "Null diseases": rows.filter(driver="null"),
-        "All diseases": rows,
-    }.items():
-        print(f"{name}: {subset.select(means).row(0, named=True)}")
+    print(rows.group_by("driver", "events", maintain_order=True).agg(means, "verdict"))
 
 
 if __name__ == "__main__":
