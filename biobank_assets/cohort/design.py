@@ -7,6 +7,9 @@ import polars as pl
 from biobank_assets.errors import BiobankError
 from biobank_assets.storable import Storable
 
+SAMPLING = "it describes the sampling, not the person"
+"""Why a column of the design is barred."""
+
 
 class Weight(Storable):
     """A sampling weight: a column of the cohort's `design` modality."""

@@ -29,6 +29,7 @@ OVERDUE_SECONDS = 20 * 3600
 
 _VERSION_HEADERS = ("ETag", "Last-Modified", "Content-Length")
 _MEGABYTE = 1 << 20
+_ABSENT = "absent.json"
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,23 @@ class Service:
             for file in pool.map(update, sorted(remotes, key=lambda remote: -ages[remote.name])):
                 files[file.name] = file
                 self._watcher.progress(len(files), len(remotes), "files")
+        absent = sorted(name for name, file in files.items() if file.status == "not_published")
+        if self._watcher.may_fetch and any(not remote.is_promised for remote in remotes):
+            known = sorted({*(self._absent() or ()), *absent})
+            if known != self._absent():
+                write_text(self._cache / _ABSENT, json.dumps(known))
         return files
+
+    def _absent(self) -> list[str] | None:
+        """The files that the service has itself said it lacks."""
+        with suppress(FileNotFoundError, ValueError):
+            return json.loads((self._cache / _ABSENT).read_bytes())
+        return None
+
+    def _was_absent(self, remote: Remote) -> bool:
+        """A cache from before such answers were kept has only its listing to go by."""
+        absent = self._absent()
+        return absent is None or remote.name in absent
 
     def could_not_check(self, cause: BiobankError) -> None:
         if not self._has_noticed:
@@ -143,7 +160,9 @@ class Service:
         is_promised = remote.is_promised
         try:
             if outage := self._unreachable.get(urlsplit(remote.url).netloc):
-                raise outage if is_promised else NoSuchFile
+                if record and not is_promised:
+                    return _as_cached(remote, record)
+                raise NoSuchFile if not is_promised and self._was_absent(remote) else outage
             if self._watcher.may_fetch:
                 download = partial(self._download, remote, file, record)
                 fetched = self._client.get(remote.url, download, is_promised=is_promised)
@@ -154,7 +173,13 @@ class Service:
         except BiobankError as error:
             if isinstance(error, NoSuchFile) and not is_promised:
                 return SourceFile(remote.name, "not_published")
-            cause = f"{remote.name} could not be fetched: {str(error).split('. ')[0].rstrip('.')}."
+            moved = (
+                f" It is no longer at {_public(remote.url)}."
+                if isinstance(error, NoSuchFile)
+                else ""
+            )
+            reason = str(error).split(". ")[0].rstrip(".")
+            cause = f"{remote.name} could not be fetched: {reason}.{moved}"
             kept = _as_cached(remote, record) if record else SourceFile(remote.name, "failed")
             return replace(kept, status="failed", detail=cause)
 
@@ -182,6 +207,12 @@ class Service:
             )
             file.keep(path, record)
         return record
+
+
+def _public(url: str) -> str:
+    """Without any name and password."""
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
 def _version(response: requests.Response) -> dict[str, str]:

@@ -9,8 +9,9 @@ import polars as pl
 
 from biobank_assets.cohort import ONLY_RELEASE, Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW, make_samples
+from biobank_assets.cohort.design import SAMPLING
 from biobank_assets.errors import BiobankError, did_you_mean
-from biobank_assets.sources.files import design, sentinels
+from biobank_assets.sources.files import sentinels
 from biobank_assets.sources.files.at_risk import restricted
 from biobank_assets.sources.files.batches import without_batch_effects
 from biobank_assets.sources.files.design import DESIGN, read_design
@@ -140,7 +141,7 @@ def assemble(
     if info.design:
         sampling = {*modalities[DESIGN].columns, *settings.design_columns} - {ROW}
         adjusted_for = {*info.roles.values(), *info.covariates}
-        barred |= dict.fromkeys(sorted(sampling - adjusted_for), design.BARRED)
+        barred |= dict.fromkeys(sorted(sampling - adjusted_for), SAMPLING)
     diseases = {name.casefold(): name for name in followed.outcomes["disease"].unique().sort()}
     columns = (column for frame in modalities.values() for column in frame.columns)
     shared = {
@@ -207,7 +208,7 @@ def _info(
         | {c: unit for m in settings.modalities.values() for c, unit in m.units.items()},
         barred={new: "an outcome is made from it" for m, new, old in sources if old in later[m]}
         | {new: _LISTED for _, new, old in sources if old in map(fold, settings.barred)}
-        | {new: design.BARRED for _, new, old in sources if old in sampling and new not in kept},
+        | {new: SAMPLING for _, new, old in sources if old in sampling and new not in kept},
         defined_by={name: columns for name, columns in defined_by.items() if columns},
         label_rules={n: x.agrees_with for n, x in settings.labels.items() if x.agrees_with},
         counts=tuple(name for name, m in plan.settings_of.items() if m.values == "counts"),

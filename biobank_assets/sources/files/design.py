@@ -12,7 +12,6 @@ from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.settings import UserCohort
 
 DESIGN = "design"
-BARRED = "it describes the sampling, not the person"
 _UNWEIGHTED = "none"
 
 ColumnOf = Callable[[str, Callable[[Cells], pl.Series]], pl.Series]

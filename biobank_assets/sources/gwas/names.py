@@ -22,7 +22,8 @@ REWRITES = (
     (r"^ | $", ""),
     (rf" {_UNIT}$", ""),
     (rf"^((is|has|circulating|{_FLUID}|(amount|level|concentration) of) )+", ""),
-    (rf"( (measurement|levels?|amount|concentrations?|in( {_FLUID})+))+$", ""),
+    (rf"( (measurement|levels?|amount|quantity|concentrations?|in( {_FLUID})+))+$", ""),
+    (r"^l ([a-z]+(ine|ate|phan|ic acid))$", "$1"),  # the L form is the one in the body
     (r"ic( n ?\d)? acid\b", "ate$1"),
     # A fatty acid's shorthand, "(EPA; 20:5n3)", only repeats its name, unless isomers share that.
     (r"^(docosapentaenoate|eicosatrienoate) (n\d dpa )?(c?2\d \d ?)?n ?(\d)$", "$1 n$4"),

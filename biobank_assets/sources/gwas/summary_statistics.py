@@ -1,4 +1,4 @@
-"""Reads the significant variants of GWAS-SSF, PLINK 2 and REGENIE files."""
+"""Reads the significant variants of GWAS-SSF, PLINK, REGENIE, BOLT-LMM and SAIGE files."""
 
 import math
 from collections.abc import Mapping
@@ -20,10 +20,10 @@ from biobank_assets.sources.gwas.variants import (
 )
 
 HEADERS = {
-    "variant": ("rsid", "rs_id", "id", "snp", "variant_id"),
+    "variant": ("rsid", "rs_id", "id", "snp", "variant_id", "markerid", "markername"),
     "chromosome": ("chromosome", "#chrom", "chrom", "chr"),
-    "position": ("base_pair_location", "pos", "genpos", "position", "bp"),
-    "p_value": ("p_value", "p", "pval"),
+    "position": ("base_pair_location", "bp", "pos", "position", "genpos"),
+    "p_value": ("p_value", "p", "pval", "p_bolt_lmm", "p_bolt_lmm_inf", "p.value", "p-value"),
     "neg_log10_p": ("neg_log_10_p_value", "neg_log10_p", "log10_p", "log10p"),
     "effect_allele": ("effect_allele", "a1", "allele1"),
     "frequency": ("effect_allele_frequency", "a1_freq", "a1freq", "effect_allele_freq", "eaf"),
@@ -68,6 +68,12 @@ def scan_tests(path: Path) -> pl.LazyFrame:
     names = {name.strip().casefold(): name for name in raw.collect_schema()}
     found = {field: [names[h] for h in headers if h in names] for field, headers in HEADERS.items()}
     _check_fields(path, found)
+    found["position"] = found["position"][:1]  # BOLT-LMM's GENPOS, beside BP, is in morgans
+    if "af_allele2" in names:  # SAIGE gives the effect of the second allele
+        found |= {
+            "effect_allele": [names.get("allele2", "allele2")],
+            "frequency": [names["af_allele2"]],
+        }
     fields = raw.select(
         pl.coalesce(*columns, pl.lit(None, pl.String)).str.strip_chars().alias(field)
         for field, columns in found.items()
@@ -107,15 +113,38 @@ def _scan(path: Path) -> pl.LazyFrame:
         header = next((line for line in stream if not line.startswith(b"##")), b"")
     if b"\r" in header.rstrip():
         raise BiobankError(f"{path.name} has old Macintosh line ends. Save it with Unix ones.")
+    separator = next((mark for mark in "\t," if mark.encode() in header), None)
+    if separator is None and header.strip():
+        return _scan_spaced(path, header.decode("utf-8-sig", "replace").split())
     return pl.scan_csv(
         path,
-        separator=next((mark for mark in "\t," if mark.encode() in header), " "),
+        separator=separator or " ",
         comment_prefix="##",
         null_values=MISSING,
         infer_schema=False,
         encoding="utf8-lossy",
         glob=False,
     )
+
+
+def _scan_spaced(path: Path, names: list[str]) -> pl.LazyFrame:
+    """Any run of spaces parts two cells, since PLINK 1 pads its columns."""
+    line = pl.col("line")
+    lines = pl.scan_csv(
+        path, has_header=False, separator="\0", quote_char=None, comment_prefix="##",
+        schema={"line": pl.String}, encoding="utf8-lossy", glob=False, raise_if_empty=False,
+    )  # fmt: skip
+    cells = lines.filter(line.str.strip_chars() != "").slice(1).select(line.str.extract_all(r"\S+"))
+    # A row with too few cells would shift its values, so it gets a p-value that is refused.
+    is_whole = line.list.len() == len(names)
+    p_values = {*HEADERS["p_value"], *HEADERS["neg_log10_p"]}
+
+    def column(at: int, name: str) -> pl.Expr:
+        cell = line.list.get(at, null_on_oob=True).str.strip_chars('"').replace(MISSING, None)
+        broken = line.list.join(" ") if name.casefold() in p_values else pl.lit(None)
+        return pl.when(is_whole).then(cell).otherwise(broken).alias(name)
+
+    return cells.select(column(at, name.strip('"')) for at, name in enumerate(names))
 
 
 def _check_fields(path: Path, found: Mapping[str, list[str]]) -> None:
@@ -132,6 +161,10 @@ def _check_fields(path: Path, found: Mapping[str, list[str]]) -> None:
 
 
 def _typed(path: Path, hits: pl.DataFrame) -> pl.DataFrame:
+    if (hits["position"].cast(pl.Float64, strict=False) % 1 > 0).any():
+        raise BiobankError(
+            f"{path.name} gives genetic positions, not base pairs. Add a column `BP` or `POS`."
+        )
     try:
         return hits.with_columns(
             chromosome(pl.col("chromosome")),

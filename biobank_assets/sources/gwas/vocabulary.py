@@ -1,5 +1,6 @@
 """The keys and ids under which the Catalog may know a name."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
@@ -10,6 +11,19 @@ import yaml
 
 from biobank_assets.sources.gwas.names import name_key, name_keys
 
+Annotations = Mapping[str, Mapping[str, str]]
+"""As in `CohortInfo`."""
+
+_FAMILIES = {
+    "il": "interleukin",
+    "fgf": "fibroblast growth factor",
+    "gdf": "growth differentiation factor",
+    "mmp": "matrix metalloproteinase",
+    "ccl": "C-C motif chemokine",
+    "cxcl": "C-X-C motif chemokine",
+}
+"""The stems of gene symbols whose proteins the Catalog's terms spell out."""
+
 
 @cache
 def broad_keys() -> list[str]:
@@ -17,14 +31,19 @@ def broad_keys() -> list[str]:
     return name_keys(_vocabulary()["broad"])
 
 
-def search_keys(names: Sequence[str], chosen: Mapping[str, Sequence[str]]) -> pl.DataFrame:
+def search_keys(
+    names: Sequence[str],
+    chosen: Mapping[str, Sequence[str]],
+    annotations: Annotations | None = None,
+) -> pl.DataFrame:
     """Each `name` with its `key`s, and whether a key `is_group`: wider than the name itself.
 
     An id is keyed like a label. Terms that the user has `chosen` for a name replace the rest.
     """
-    given = pl.DataFrame({"name": list(names)}, {"name": pl.String})
-    own = given.filter(~pl.col("name").is_in(list(chosen))).with_columns(
-        key=name_key(pl.col("name")), is_group=False
+    spellings = [(n, text) for n in names for text in _spellings(n, (annotations or {}).get(n, {}))]
+    given = pl.DataFrame(spellings, {"name": pl.String, "text": pl.String}, orient="row")
+    own = given.filter(~pl.col("name").is_in(list(chosen))).select(
+        "name", key=name_key(pl.col("text")), is_group=False
     )
     known = own.select("name", synonym="key").join(_synonyms(), "synonym").drop("synonym")
     pairs = [(name, term) for name in names for term in chosen.get(name, ())]
@@ -33,6 +52,17 @@ def search_keys(names: Sequence[str], chosen: Mapping[str, Sequence[str]]) -> pl
     )
     keys = pl.concat([own, known, asked]).filter(pl.col("key") != "")
     return keys.group_by("name", "key").agg(pl.col("is_group").all())
+
+
+def _spellings(name: str, facts: Mapping[str, str]) -> list[str]:
+    """The name, without an assay's id, and a protein's gene symbol and UniProt id."""
+    bare = re.sub(r" \((?:OID\d+|\d+-\d+)\)$", "", name)
+    symbols = [
+        text for fact in ("gene", "uniprot") if re.fullmatch(r"[\w-]+", text := facts.get(fact, ""))
+    ]
+    families = (re.fullmatch(r"([a-z]+)-?(\d+)", text.lower()) for text in [bare, *symbols])
+    symbols += [f"{_FAMILIES[m[1]]} {m[2]}" for m in families if m and m[1] in _FAMILIES]
+    return [name, bare, *symbols, *([f"{bare} protein"] if re.fullmatch(r"\w+\d\w*", bare) else [])]
 
 
 @cache

@@ -101,10 +101,12 @@ entries:
   - {names: [5-acetylamino-6-amino-3-methyluracil, AAMU], terms: [EFO_0800951], group: *caffeine}
 
   # Other assays
-  - {names: [NT-proBNP, N-terminal pro b-type natriuretic peptide]}
-  - {names: [troponin T, cardiac troponin T]}
-  - {names: [troponin I, cardiac troponin I, troponin I Abbott, troponin I Siemens, troponin I Ortho]}
-  - {names: [glycated albumin, glycated albumin pct]}
+  - {names: [NT-proBNP, N-terminal pro b-type natriuretic peptide, N-terminal pro-BNP],
+     terms: [EFO_0022014, EFO_0010921, OBA_2045349]}
+  - {names: [troponin T, cardiac troponin T], terms: [OBA_2043893]}
+  - {names: [troponin I, cardiac troponin I, troponin I Abbott, troponin I Siemens, troponin I Ortho],
+     terms: [EFO_0020788, OBA_2045369]}
+  - {names: [glycated albumin, glycated albumin pct], terms: [EFO_0009304]}
   - {names: [sex hormone-binding globulin, SHBG], terms: [EFO_0004696]}
 
   # Traits that cohorts commonly record
@@ -120,7 +122,7 @@ entries:
   - {names: [hypertension, diagnosed hypertension]}
   - {names: [heart rate, resting heart rate, pulse per min]}
   - {names: [HbA1c, HbA1c pct, hemoglobin A1c]}
-  - {names: [fasting glucose, fasting blood glucose]}
+  - {names: [fasting glucose, fasting blood glucose], terms: [blood glucose amount]}
   - {names: [high density lipoprotein cholesterol, HDL cholesterol, HDL]}
   - {names: [low density lipoprotein cholesterol, LDL cholesterol, LDL]}
   - {names: [triglyceride, triglycerides, fasting triglycerides]}
@@ -129,9 +131,17 @@ entries:
   - {names: [alanine aminotransferase, ALT]}
   - {names: [aspartate aminotransferase, AST]}
   - {names: [gamma-glutamyl transferase, GGT]}
+  - {names: [leptin, LEP]}
+  - {names: [adiponectin, ADIPOQ]}
+  - {names: [resistin, RETN]}
+  - {names: [cystatin C, CST3]}
+  - {names: [E-selectin, SELE]}
+  - {names: [von Willebrand factor, VWF]}
+  - {names: [coronary heart disease, coronary artery disease]}
   - {names: [hemoglobin, haemoglobin]}
   - {names: [erythrocyte count, red cells]}
-  - {names: [leukocyte count, white cells]}
-  - {names: [platelet count, platelets]}
-  - {names: [mean corpuscular volume, mean cell volume]}
+  - {names: [leukocyte count, white cells, leukocyte quantity]}
+  - {names: [platelet count, platelets, platelet quantity]}
+  - {names: [mean corpuscular volume, mean cell volume, erythrocyte volume]}
+  - {names: [mean platelet volume, platelet volume]}
   - {names: [red blood cell distribution width, red cell distribution width, red cell distribution width pct, RDW]}

@@ -8,7 +8,7 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW, make_samples
-from biobank_assets.cohort.design import SurveyDesign
+from biobank_assets.cohort.design import SAMPLING, SurveyDesign
 from biobank_assets.cohort.info import TopCode
 from biobank_assets.sources.nhanes import mortality, recode
 from biobank_assets.sources.nhanes.mapping import DESIGN, LABELS, ROUTINE, Variable
@@ -95,7 +95,7 @@ def _info(
         top_codes={"age_years": TopCode(limit=_AGE_CAP, indicator="is_age_capped")},
         units={name: v.unit for name, v in mapping.items() if v.unit},
         plausible={name: v.plausible for name, v in mapping.items() if v.plausible},
-        barred=dict.fromkeys(design_columns, "it describes the survey's sampling, not the person"),
+        barred=dict.fromkeys(design_columns, SAMPLING),
         defined_by={label: telling[d] for label in LABELS for d in telling if d in label},
         label_rules={
             label: rule

@@ -127,6 +127,7 @@ def test_a_lasting_fault_is_a_failure_and_leaves_nothing(build, project, server,
         assert not any(name in str(path) for path in cache(project))
         with pytest.raises(BiobankError, match=f"{name} could not be fetched: .* Run again"):
             path_of(built, name)
+    assert ("no longer at http://" in files(built)[names[0]]["detail"]) == (fault in ("html", 404))
     assert files(build(project))["DEMO_J.xpt"]["status"] == "ok"
 
 

@@ -95,3 +95,17 @@ def test_real_files(shared_data):
         assert (
             scan_tests(folder / "format_samples" / name).collect()["neg_log10_p"].count() == tests
         )
+
+
+def test_padded_columns_and_genetic_positions(tmp_path):
+    def hits(text):
+        (tmp_path / "g.txt").write_text(text)
+        return read_hits(tmp_path / "g.txt").select("variant", "position", "beta").rows()
+
+    plink = " CHR   SNP    BP  A1  TEST  BETA      P \n   1   rs1   500   G   ADD   0.5  4e-12\n"
+    bolt = "SNP\tCHR\tBP\tGENPOS\tALLELE1\tBETA\tP_BOLT_LMM\nrs1\t1\t500\t0.73\tG\t0.5\t1E-21\n"
+    assert hits(plink) == hits(bolt) == [("rs1", 500, 0.5)]
+    with pytest.raises(BiobankError, match="genetic positions"):
+        hits(bolt.replace("\tBP", "\tOTHER"))
+    with pytest.raises(BiobankError, match="as the p-value"):
+        hits(plink.replace("   G", ""))
