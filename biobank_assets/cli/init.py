@@ -1,5 +1,6 @@
 """`biobank init`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -30,4 +31,4 @@ def init(
     path.write_text(text, encoding="utf-8")
     for check in checks:
         typer.echo(f"Check: {check}")
-    typer.echo(f"Wrote {path}. Read it through, then: biobank run -p {folder}")
+    typer.echo(f"Wrote {path}. Read it through, then: biobank run -p {shlex.quote(str(folder))}")

@@ -6,9 +6,12 @@ from typing import Any
 
 import yaml
 
+from biobank_assets.errors import BiobankError
 from biobank_assets.project.schema import SCHEMA_FILE
+from biobank_assets.sources.files.cohort import read_release
 from biobank_assets.sources.files.draft import Draft, unique_name
 from biobank_assets.sources.files.looks import Look, look_at
+from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.kind import SOURCES
 from biobank_assets.studies.kind import STUDIES
 
@@ -17,6 +20,7 @@ _HEAD = f"""\
 # Written by `biobank init` from the names and values in the files. Check each line, then
 # `biobank run`. Paths start at this folder; "exports/{{release}}/nmr.csv" finds every release.
 """
+_TRIED_BYTES = 200_000_000
 _ABOUT = {
     "id": "The column that names a sample. Files are joined on it.",
     "person": "The column that groups a person's samples. Splits go by person.",
@@ -28,7 +32,7 @@ _ABOUT = {
     "participants": "The tables with a row for each participant.",
 }
 _EXAMPLE_COHORT = """\
-# No table was found, so this is the built-in NHANES project. For a cohort of your own:
+# No table of samples was found. Describe your cohort in place of `cohorts: {}`, like this:
 # cohorts:
 #   clinic:
 #     id: sample_id
@@ -39,7 +43,8 @@ _EXAMPLE_COHORT = """\
 #       death: {path: visits.csv, time: followup, event: died, unit: days}
 #     labels:
 #       diagnosis: {path: visits.csv, column: group}
-sources: {}
+cohorts: {}
+studies: {}
 """
 
 
@@ -47,9 +52,11 @@ def starter_text(root: Path) -> tuple[str, list[str]]:
     """The file's text, and what its reader should check."""
     looks, unread = look_at(root)
     cohorts, unused = _cohorts(looks)
+    for draft in cohorts.values():
+        _try_reading(draft, root)
     asides = [
         *unread.values(),
-        *(f"{path} shares no ids with a cohort, and is not used." for path in unused),
+        *(f"{look.path} is not used: it {look.reason}." for look in unused),
     ]
     lines = [_HEAD, *(_comment(aside, 0) for aside in asides)]
     if cohorts:
@@ -58,15 +65,31 @@ def starter_text(root: Path) -> tuple[str, list[str]]:
         lines += ["", "studies:", *studies, *_examples()]
     else:
         lines.append(_EXAMPLE_COHORT)
+        asides.append(f"No table of samples was found in {root}, so the project has no cohort yet.")
     return "\n".join(lines), [*asides, *(check for d in cohorts.values() for check in d.checks)]
 
 
-def _cohorts(looks: list[Look]) -> tuple[dict[str, Draft], list[str]]:
+def _cohorts(looks: list[Look]) -> tuple[dict[str, Draft], list[Look]]:
     """The cohorts by name, and the files that fit none of them."""
     cohorts: dict[str, Draft] = {}
     for draft in filter(None, (kind.optional("draft", "draft") for kind in SOURCES)):
         looks = draft(looks, cohorts)
-    return cohorts, [look.path for look in looks]
+    return cohorts, looks
+
+
+def _try_reading(draft: Draft, root: Path) -> None:
+    """A question that the files leave open is put at the top of the cohort."""
+    if "kind" in draft.settings:
+        return
+    settings = FilesCohort.model_validate(draft.settings)
+    size = sum(
+        (root / path).stat().st_size for path in {p for f in settings.files for p in f.paths}
+    )
+    try:
+        if size < _TRIED_BYTES:
+            read_release("cohort", settings, root)
+    except BiobankError as error:
+        draft.checks.insert(0, f"Decide this before running. {error}")
 
 
 def _studies(cohorts: dict[str, Draft]) -> dict[str, dict[str, Any]]:

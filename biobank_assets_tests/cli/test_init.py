@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from biobank_assets.cli.init import init
@@ -45,7 +47,70 @@ def test_init_knows_a_uk_biobank_export(tmp_path):
     assert (ukb.death.path, ukb.withdrawn.path) == ("d.txt", "w1234_20240101.csv")
 
 
-def test_an_empty_folder_starts_as_the_built_in_project(tmp_path):
+def test_an_empty_folder_gives_no_project_unasked(tmp_path, capsys):
     init(tmp_path / "new")
-    assert list(load_project(tmp_path / "new").config.cohorts) == ["nhanes"]
+    assert list(load_project(tmp_path / "new").config.cohorts) == []
+    assert "No table of samples was found" in capsys.readouterr().out
     assert (tmp_path / "new/biobank.schema.json").is_file()
+
+
+def drafted(folder, files):
+    for name, rows in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text("\n".join(rows))
+    init(folder)
+    cohorts = load_project(folder).config.cohorts
+    return [read_release(name, settings, folder).cohort for name, settings in cohorts.items()]
+
+
+def test_train_and_test_are_stacked_and_never_joined_on_the_row_number(tmp_path):
+    files = {}
+    for part in ("train", "test"):
+        files[f"X{part}.csv"] = [",Sample,a", *(f"{at},{part}{at},{at}.5" for at in PEOPLE)]
+        files[f"y{part}.csv"] = [
+            ",OS,OS_State,Sample",
+            *(f"{at},{at},{at % 2},{part}{at}" for at in PEOPLE),
+        ]
+    [cohort] = drafted(tmp_path, files)
+    assert (len(cohort), cohort.columns, cohort.events().height) == (16, {"x": ["a"]}, 16)
+
+
+def test_studies_that_both_count_from_one_stay_apart(tmp_path):
+    files = {
+        "heart.csv": ["id,age,ldl", *(f"{at},{30 + 5 * at},1.5" for at in PEOPLE)],
+        "lung.csv": ["id,age,fev", *(f"{at},{80 - 5 * at},2.5" for at in PEOPLE)],
+    }
+    assert [c.columns["clinical"] for c in drafted(tmp_path, files)] == [
+        ["age", "ldl"],
+        ["age", "fev"],
+    ]
+
+
+def test_an_annotation_table_is_no_table_of_samples(tmp_path, capsys):
+    files = {
+        "peaks.csv": ["sample,m1,m2,m3,m4", *(f"s{at},1.5,2,3,{at}" for at in PEOPLE)],
+        "map.csv": ["compound,mz,HMDB", *(f"m{at},{at}00.1,HMDB{at}" for at in range(1, 5))],
+    }
+    [cohort] = drafted(tmp_path, files)
+    assert (len(cohort), cohort.columns) == (8, {"peaks": ["m1", "m2", "m3", "m4"]})
+    assert "describes the columns of peaks.csv" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes", "modalities", "outcomes"),
+    [
+        ("race_sepsis", [247], 3, ["death"]),
+        ("nightingale_simulated", [1887], 2, ["incident_diabetes"]),
+        ("lung_adc", [192, 180], 2, []),
+        ("ccle", [939], 2, []),
+        ("olink_synthetic", [156], 2, []),
+    ],
+)
+def test_open_data_sets_are_drafted_as_published(
+    shared_data, tmp_path, name, sizes, modalities, outcomes
+):
+    shutil.copytree(shared_data / "cohorts" / name, tmp_path / name)
+    cohorts = drafted(tmp_path / name, {})
+    assert [len(cohort) for cohort in cohorts] == sizes
+    assert len(cohorts[0].columns) == modalities
+    assert cohorts[0].events()["disease"].unique().to_list() == outcomes

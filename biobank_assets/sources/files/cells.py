@@ -174,6 +174,8 @@ class Cells:
         """Many ND among concentrations change a result, if they are low and are taken for gaps."""
         if numbers.null_count() < max(5, len(numbers) / 20) or (numbers == numbers.round()).all():
             return
+        if re.match(r"(?i)(age|bmi|weight|height)(?![a-z])", self.name):
+            return
         is_unclear = self.text().str.to_lowercase().is_in(_UNCLEAR) & numbers.is_null()
         if is_unclear.sum() >= max(5, len(numbers) / 20):
             self.refuse(

@@ -14,6 +14,7 @@ from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.sources.files import sentinels
 from biobank_assets.sources.files.at_risk import restricted
 from biobank_assets.sources.files.batches import without_batch_effects
+from biobank_assets.sources.files.dates import read_dates
 from biobank_assets.sources.files.design import DESIGN, read_design
 from biobank_assets.sources.files.file_settings import Label
 from biobank_assets.sources.files.follow_up import Followed
@@ -26,6 +27,7 @@ from biobank_assets.sources.files.roles import COVARIATE_ROLES, find_roles, with
 from biobank_assets.sources.files.roster import Roster, read_withdrawn
 from biobank_assets.sources.files.settings import FilesCohort, UserCohort
 from biobank_assets.sources.files.table import Folder
+from biobank_assets.sources.files.visits import years_between
 
 _LISTED = "it is among the cohort's `barred` columns"
 _STEPS_IN_YEARS = {"months": 1 / 12, "years": 1.0}
@@ -61,7 +63,8 @@ def read_release(
     if age := roles.get("age"):
         holder = modalities[holders[age]]
         ages = roster.spread(holder[ROW], holder[age])
-        if plan.modalities[holders[age]].is_per_person and ages.dtype.is_numeric():
+        part = plan.modalities.get(holders[age])
+        if part and part.is_per_person and ages.dtype.is_numeric():
             ages += since_first_visit(roster.samples)
     followed = read_outcomes(
         settings, plan.outcomes, plan.ends, Clock(roster, ages, bool(settings.follow_up_until))
@@ -72,7 +75,7 @@ def read_release(
     ]
     info = _info(settings, plan, roles, followed, _annotations(plan, modalities))
     modalities = _adjusted(modalities, settings, roster)
-    if sampled := read_design(settings, roster, partial(plan.design_column, roster)):
+    if sampled := read_design(settings, roster, partial(plan.column, roster)):
         modalities[DESIGN], info = sampled[0], info.model_copy(update={"design": sampled[1]})
     return assemble(name, settings, folder, roster, modalities, labels, followed, info)
 
@@ -89,6 +92,11 @@ def _modalities(
         if part.file.plate and f"{name}_run" not in plan.modalities:
             plates = {ROW: joined.row, f"{name}_plate": joined.rows[part.file.plate].text()}
             modalities[f"{name}_run"] = pl.DataFrame(plates).filter(joined.row.is_first_distinct())
+    if settings.birth_date:
+        born = pl.lit(plan.column(roster, settings.birth_date, read_dates))
+        modalities["age"] = roster.samples.select(
+            ROW, age_years=years_between(born, pl.col("date"))
+        )
     return modalities
 
 

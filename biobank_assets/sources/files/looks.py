@@ -1,8 +1,8 @@
-"""A look at each file of a folder: its id, and what its columns seem to be."""
+"""A look at each file of a folder: which way it runs, and which columns may name its samples."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -10,23 +10,31 @@ import polars as pl
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import MISSING_NUMBER, Cells
-from biobank_assets.sources.files.layout import words
+from biobank_assets.sources.files.delivery import ANNOTATIONS
+from biobank_assets.sources.files.layout import is_row_number, is_saved_index, letters, words
 from biobank_assets.sources.files.opening import FORMATS
-from biobank_assets.sources.files.parts import respelled
 from biobank_assets.sources.files.roles import role_of
 from biobank_assets.sources.files.table import DataFile, Folder
+from biobank_assets.sources.files.taxa import rank_of
 from biobank_assets.sources.tcga_cdr import workbook as tcga_cdr
 from biobank_assets.sources.ukb.fields import ID_COLUMNS
 
 _ID = re.compile(
-    r"(?i)(^|[\W_]|sample|study|subject|patient)(id|eid|seqn|barcode)$|^sample.?(name)?$"
+    r"(^| |sample|study|subject|patient)(id|eid|seqn|barcode|mrn|identifier)$"
+    r"|^(sample|patient|subject|participant)s?( ?(name|no|number|code))?$"
 )
-_ENDS = 30
-"""Of a wide file, only this many columns at each end are looked into."""
-_OWN_FOLDERS = ("data/store", "data/downloads", "data/demo", "data/dagster")
+_FEATURE = (
+    r"(gene|taxon|taxa|taxonomy|otu|asv|species|clade"
+    r"|metabolite|compound|feature|protein|probe|analyte)s?(name|id|symbol)?|idref"
+)
+_OF_ANALYTES = {"description", "formula", "retentiontime", "rt"}.union(*ANNOTATIONS.values())
+_ENDS, _SMALL_BYTES = 30, 30_000_000
+"""Of a file that is not small, only this many columns at each end are looked into."""
+_OWN_FOLDERS = ("data/store", "data/downloads", "data/demo", "data/dagster", "data/warehouse")
+_OTHER_TABLES = (".json", ".h5", ".h5ad", ".mat", ".pkl", ".por", ".mdb", ".sqlite", ".bz2", ".xz")
 
 
-@dataclass
+@dataclass(eq=False)
 class Look:
     """What was seen of a file."""
 
@@ -34,9 +42,13 @@ class Look:
     file: DataFile
     cells: dict[str, Cells]
     """The columns that were looked into."""
-    id: str = ""
+    folder: Folder
     is_transposed: bool = False
-    ids: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+    """It needs `samples: columns`."""
+    id: str = ""
+    stacked: list["Look"] = field(default_factory=list)
+    reason: str = "shares no ids with a cohort"
+    """Why it is not used, if it is not."""
 
     def named(self, pattern: str) -> list[str]:
         """The columns whose names, as words in lower case, hold a regular expression."""
@@ -46,16 +58,56 @@ class Look:
         return self.cells[column].text(MISSING_NUMBER).drop_nulls()
 
     def is_number(self, column: str) -> bool:
+        if self.cells[column].values.dtype.is_numeric():
+            return True
         is_number = self.values(column).str.contains(r"^[-+<>]?[\d.,]+(?:[eE][-+]?\d+)?$")
         return 2 * is_number.sum() >= len(is_number)
 
-    def id_candidates(self) -> Iterator[tuple[str, bool, pl.Series]]:
-        """Each column that may name the samples, best first, and then the header."""
-        named = [column for column in self.cells if _ID.search(column)]
+    @property
+    def ids(self) -> pl.Series:
+        return self.candidates[self.id]
+
+    @cached_property
+    def roles(self) -> dict[str, str]:
+        """The columns for age, sex and the like that have values."""
+        found = ((role_of(column), column) for column in reversed(self.cells))
+        return {role: column for role, column in found if role and len(self.values(column))}
+
+    @cached_property
+    def candidates(self) -> dict[str, pl.Series]:
+        """The distinct values of each column that may name the samples, best first.
+
+        A row number is never one.
+        """
+        named = [c for c in self.cells if is_id_name(c) and letters(c) not in _OF_ANALYTES - {"id"}]
         named.sort(key=lambda column: -self.values(column).n_unique())
-        for column in dict.fromkeys([*named, self.file.columns[0]]):
-            yield column, False, self.values(column).unique()
-        yield self.file.columns[0], True, pl.Series(self.file.columns[1:], dtype=pl.String)
+        first = self.file.columns[0]
+        others = [
+            column
+            for column, cells in self.cells.items()
+            if (column == first or (cells.values.dtype == pl.String and not self.is_number(column)))
+            and 2 * self.values(column).n_unique() > len(cells.values)
+            and not (self.values(column).str.contains(r"^-?\d*\.\d+$").any() or role_of(column))
+        ]
+        own = [first] if self.file.vendor else []
+        return {
+            column: self.values(column).unique()
+            for column in dict.fromkeys([*own, *named, *others])
+            if not self.is_counter(column) and len(self.values(column))
+        }
+
+    def is_counter(self, column: str) -> bool:
+        name = self.file.source.header[self.file.positions[column]]
+        values = self.values(column)
+        is_short = values.str.contains(r"^\d{1,4}$").all()
+        return is_row_number(name, values) or (is_saved_index(name) and is_short)
+
+    def turned(self) -> "Look":
+        return _look(self.folder, self.path, is_transposed=True)
+
+
+def is_id_name(column: str) -> bool:
+    return bool(_ID.search(words(column)))
 
 
 def look_at(root: Path) -> tuple[list[Look], dict[str, str]]:
@@ -64,7 +116,8 @@ def look_at(root: Path) -> tuple[list[Look], dict[str, str]]:
     for path in sorted(root.rglob("*")):
         name = path.relative_to(root).as_posix()
         is_hidden = any(part.startswith((".", "~$")) for part in name.split("/"))
-        if path.suffix.lower() in FORMATS and not is_hidden and not name.startswith(_OWN_FOLDERS):
+        is_table = path.suffix.lower() in (*FORMATS, *_OTHER_TABLES) and path.is_file()
+        if is_table and not is_hidden and not name.startswith((*_OWN_FOLDERS, "biobank.schema")):
             try:
                 looks.append(_look(Folder(root), name))
             except BiobankError as error:
@@ -72,38 +125,83 @@ def look_at(root: Path) -> tuple[list[Look], dict[str, str]]:
     return looks, unread
 
 
-def group_by_ids(looks: list[Look]) -> list[list[Look]]:
-    """Files that share ids form a cohort. Settles each file's id as the one that is shared."""
-    left = sorted(looks, key=lambda look: not any(map(role_of, look.file.columns)))
-    groups = []
-    while left:
-        first, *left = left
-        options = [(c, _sharing(c[2], left)) for c in first.id_candidates()]
-        chosen, others = max(options, key=lambda option: len(option[1]))
-        for look, (column, is_transposed, ids) in [(first, chosen), *others]:
-            look.id, look.is_transposed, look.ids = column, is_transposed, ids
-        groups.append([first, *(look for look, _ in others)])
-        left = [look for look in left if all(look is not other for other, _ in others)]
-    return groups
-
-
-def _sharing(ids: pl.Series, looks: list[Look]) -> list[tuple[Look, tuple[str, bool, pl.Series]]]:
-    """The files of which a candidate id shares at least half of the smaller set."""
-    found = []
-    for look in looks:
-        for candidate in look.id_candidates():
-            shared = respelled(candidate[2], ids).is_in(ids.implode()).sum()
-            is_named = not (candidate[1] and any(ids.is_in(look.file.columns[:1])))
-            if is_named and shared > 1 and 2 * shared >= min(len(ids), len(candidate[2])):
-                found.append((look, candidate))
+def oriented(looks: list[Look]) -> tuple[list[Look], list[Look]]:
+    """The tables of samples, each with a row for a sample, and those that describe analytes."""
+    to_turn = [look for look in looks if not look.file.analytes and _lists_variables(look)]
+    notes = list(filter(_is_dictionary, looks))
+    for look in notes:
+        look.reason = "describes variables, and holds no samples"
+    for matrix in looks:
+        header = pl.Series(matrix.file.columns, dtype=pl.String)
+        for table in (other for other in looks if other is not matrix and len(header) > 3):
+            for column, ids in table.candidates.items():
+                shared = header.is_in(ids.implode()).sum()
+                if shared < 3 or 2 * shared < min(len(header), len(ids)) or table in to_turn:
+                    continue
+                if matrix not in to_turn and _describes_analytes(table, column, matrix):
+                    table.reason = f"describes the columns of {matrix.path}"
+                    notes.append(table)
+                elif not matrix.file.analytes:
+                    to_turn.append(matrix)
                 break
-    return found
+    tables = []
+    for look in (look for look in looks if look not in notes):
+        try:
+            tables.append(look.turned() if look in to_turn else look)
+        except BiobankError:
+            look.reason = "describes analytes, and holds no samples"
+            notes.append(look)
+    return tables, list(dict.fromkeys(notes))
 
 
-def _look(folder: Folder, name: str) -> Look:
+def _is_dictionary(look: Look) -> bool:
+    """Mostly words, such as descriptions and units, with nothing that names a sample."""
+    headings = set(map(letters, look.file.columns))
+    has_samples = any(re.search("sample|subject|patient|^e?id$", heading) for heading in headings)
+    is_worded = 4 * sum(not look.is_number(column) for column in look.cells) > len(look.cells)
+    described = len(headings & {"title", "description", "notes", "units", "unit"})
+    return described > (1 if is_worded else 2) and not (has_samples or look.roles)
+
+
+def _lists_variables(look: Look) -> bool:
+    """Whether its first column holds the names of variables, so that its samples are in columns."""
+    first = look.file.columns[0]
+    if look.roles or len(look.file.columns) < 3 or any(map(is_id_name, look.file.columns[1:])):
+        return False
+    names = look.values(first).head(300)
+    has_taxa = 2 * sum(rank_of(name) is not None for name in names) > len(names)
+    is_named = re.fullmatch(_FEATURE, letters(first)) and names.is_unique().mean() > 0.9  # type: ignore[operator]
+    is_numbers = 2 * sum(map(look.is_number, look.cells)) > len(look.cells)
+    return len(set(map(role_of, names)) - {None}) > 1 or (bool(has_taxa or is_named) and is_numbers)
+
+
+def _describes_analytes(table: Look, column: str, matrix: Look) -> bool:
+    """Whether the header of `matrix`, which `table` lists, names analytes rather than samples."""
+    if table.roles or matrix.roles or matrix.file.analytes:
+        return not table.roles
+    if (_OF_ANALYTES - {"id"}) & set(map(letters, table.file.columns)):
+        return True
+    return not is_id_name(column) and any(map(is_id_name, matrix.file.columns))
+
+
+def _look(folder: Folder, name: str, *, is_transposed: bool = False) -> Look:
     is_tcga = "tcga-cdr" in name.lower() and name.lower().endswith(".xlsx")
-    settings = File(path=name, sheet=tcga_cdr.SHEET if is_tcga else None)
+    settings = File(
+        path=name,
+        sheet=tcga_cdr.SHEET if is_tcga else None,
+        samples="columns" if is_transposed else "rows",
+    )
     file = folder.open(settings, ID_COLUMNS)
-    ends = dict.fromkeys([*file.columns[:_ENDS], *file.columns[-_ENDS:]])
-    rows = folder.rows(file, settings, ends)
-    return Look(name, file, {column: rows[column] for column in ends})
+    columns = file.columns
+    if (folder.root / name).stat().st_size > _SMALL_BYTES:
+        columns = list(
+            dict.fromkeys([*columns[:_ENDS], *columns[-_ENDS:], *filter(role_of, columns)])
+        )
+    rows = folder.rows(file, settings, [columns[0], *filter(is_id_name, columns)], columns)
+    cells = {column: rows[column] for column in columns}
+    if file.analytes:  # these come as text, and mostly hold plain numbers
+        numbers = rows.frame.select(pl.all().cast(pl.Float64, strict=False))
+        for column in file.analytes:
+            if column in cells and numbers[column].count() == cells[column].values.count():
+                cells[column] = Cells(column, numbers[column], rows.lines, rows.origin)
+    return Look(name, file, cells, folder, is_transposed)

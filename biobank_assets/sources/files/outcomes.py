@@ -21,7 +21,7 @@ from biobank_assets.sources.files.roster import Joined, Roster
 from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.files.visits import PER_YEAR, years_between
 
-_EVENT_WORDS = {
+EVENT_WORDS = {
     **YES_NO,
     **dict.fromkeys(["event", "dead", "died", "deceased", "1:deceased", "expired"], True),
     **dict.fromkeys(["censored", "alive", "living", "0:living"], False),
@@ -252,7 +252,7 @@ def _is_event(settings: Outcome, joined: Joined) -> pl.Series:
         return joined.row.is_not_null()
     cells = joined.rows[settings.event]
     if settings.event_is is None:
-        return cells.flags("Say which values mean an event with `event_is`.", _EVENT_WORDS)
+        return cells.flags("Say which values mean an event with `event_is`.", EVENT_WORDS)
     text = cells.text()
     is_event = comparable(text).is_in(comparable(pl.Series(settings.event_is)).implode())
     if not is_event.any() and not joined.part.folder.has_releases:

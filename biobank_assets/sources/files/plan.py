@@ -46,13 +46,14 @@ class ReadingPlan:
             part = self.modalities[name] = self._open(f"modalities.{name}", modality)
             self.chosen[name] = expect_modality(part, modality, self._reserved(part))
         self._describing = self._describing_parts()
-        self._design_parts = {c: self._holder(c) for c in settings.design_columns}
+        self._holders = {
+            c: self._holder(c)
+            for c in filter(None, [*settings.design_columns, settings.birth_date])
+        }
 
-    def design_column(
-        self, roster: Roster, column: str, read: Callable[[Cells], pl.Series]
-    ) -> pl.Series:
-        """A column of the sampling design, for each sample."""
-        part = self._design_parts[column]
+    def column(self, roster: Roster, column: str, read: Callable[[Cells], pl.Series]) -> pl.Series:
+        """A column of the sampling design, or the date of birth, for each sample."""
+        part = self._holders[column]
         known = roster.samples["person_id" if part.is_per_person else "sample_id"]
         found = part.identified
         ids = respelled(found.ids, known)
@@ -121,7 +122,7 @@ class ReadingPlan:
         settings = self._settings
         labels = [label.column for label in settings.labels.values()]
         named = [*settings.key, *describing_columns(settings), *settings.barred, *labels]
-        named += settings.design_columns
+        named += filter(None, [*settings.design_columns, settings.birth_date])
         keys = {fold(column) for column in named if not self._has_role(column)}
         return keys | self.outcome_columns(part)
 

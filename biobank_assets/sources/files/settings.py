@@ -72,6 +72,8 @@ class FilesCohort(UserCohort):
     """The unit of `visit`, if it is a time."""
     date: str | None = None
     """The column with each sample's date."""
+    birth_date: str | None = unless_set(None)
+    """The column with the date of birth. With `date`, it gives the modality `age`."""
     samples: AnyFile | None = None
     """The file that lists the cohort's samples. Default: every sample that a modality has."""
     modalities: dict[
@@ -105,8 +107,12 @@ class FilesCohort(UserCohort):
     @model_validator(mode="after")
     def _check_follow_up(self) -> Self:
         timed = [*self.outcomes.values(), *filter(None, [self.follow_up])]
-        if self.date is None and (self.follow_up_until or any(file.date for file in timed)):
-            raise ValueError("follow-up by dates needs `date`, the column with each sample's date")
+        if self.birth_date and "age" in self.modalities:
+            raise ValueError("`birth_date` makes the modality `age`: rename yours")
+        if self.date is None and (
+            self.follow_up_until or self.birth_date or any(file.date for file in timed)
+        ):
+            raise ValueError("times by dates need `date`, the column with each sample's date")
         return self
 
     @property

@@ -23,7 +23,12 @@ MOST_PUBLISHED_CELLS = 20_000_000
 
 
 def steps(project: Project, name: str, settings: FilesCohort) -> list[Step]:
-    return cohort_steps(name, settings, _read, list(settings.modalities))
+    return cohort_steps(
+        name,
+        settings,
+        _read,
+        list(dict.fromkeys([*settings.modalities, *["age"] * bool(settings.birth_date)])),
+    )
 
 
 def cohort_steps(
