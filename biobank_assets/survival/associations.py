@@ -13,7 +13,9 @@ from biobank_assets.survival.inference import trend_p_values
 from biobank_assets.survival.information import EfronTerms
 from biobank_assets.survival.moments import Derivatives, Sweep
 from biobank_assets.survival.outcomes import Outcomes
-from biobank_assets.survival.risk_sets import RiskSets, weight_of_an_event
+from biobank_assets.survival.risk_sets import RiskSets, TimeScale, weight_of_an_event
+
+NO_FREEDOM = "no degrees of freedom"
 
 NUISANCE_RIDGE = 1e-7
 """Keeps a covariate finite that alone rules the disease out, as sex may. It moves nothing else."""
@@ -113,7 +115,8 @@ class Panel:
         if not chosen.size:
             return found
         risk_sets = RiskSets.of(outcome, 0)
-        scale = risk_sets.kaplan_meier_scale(outcome)
+        trend_scale = TimeScale.of(outcome, risk_sets)
+        scale = trend_scale(risk_sets.times)
         sweep = Sweep(self._covariates, risk_sets, self._weights, scale)
         stands_for = self._thinning(risk_sets)
         rows, weights = np.flatnonzero(stands_for), self._weights * stands_for
@@ -129,7 +132,9 @@ class Panel:
                 status, fit = OK, fitted.get(column)
                 if fit is None:
                     status, fit = self._fit_alone(sweep, column, outcome)
-                numbers = self._summary(column, outcome, *fit, spread) if fit else ()
+                numbers = self._summary(column, outcome, *fit, spread, trend_scale) if fit else ()
+                if numbers and not numbers[2]:
+                    status, numbers = NO_FREEDOM, ()
                 found[column] = Association(status, found[column].n, found[column].events, *numbers)
         if has_own_sd:
             sds = _moments(self._analytes, self._weights, outcome.at_risk[:, 0])[1]
@@ -192,27 +197,36 @@ class Panel:
         return OK, (coef, Derivatives(*(array[0] for array in derivatives)))
 
     def _summary(
-        self, column: int, outcome: Outcomes, coef: np.ndarray, at: Derivatives, spread: float
+        self,
+        column: int,
+        outcome: Outcomes,
+        coef: np.ndarray,
+        at: Derivatives,
+        spread: float,
+        trend_scale: TimeScale,
     ) -> tuple[float, float, float, float]:
         covariance = np.linalg.inv(_penalised(at.information[0]))
         shared = at.information[1, -1]
-        trend_variance = spread * (at.information[2, -1, -1] - shared @ covariance @ shared)
         trend = at.score[1, -1] - shared @ covariance @ at.score[0]
-        ph_p_value = float(trend_p_values(trend, trend_variance))
         if self._survey is None:
+            trend_variance = spread * (at.information[2, -1, -1] - shared @ covariance @ shared)
+            ph_p_value = float(trend_p_values(trend, trend_variance))
             return coef[-1], np.sqrt(covariance[-1, -1]), np.inf, ph_p_value
 
         outcome = outcome.restricted(self._is_present[:, column])
         X = np.column_stack([self._covariates, np.nan_to_num(self._analytes[:, column])])
-        # Residuals are linear in the columns, so one column that mixes them is enough.
-        terms = EfronTerms(X @ covariance[:, -1:], RiskSets.of(outcome, 0), self._weights, X @ coef)
+        disease = RiskSets.of(outcome, 0)
+        scale = trend_scale(disease.times)
+        # Residuals are linear in the columns, so columns that mix them are enough.
+        mixed = np.column_stack([X @ covariance[:, -1], X @ (covariance @ shared), X[:, -1]])
+        terms = EfronTerms(mixed, disease, self._weights, X @ coef)
+        residuals = terms.score_residuals()
+        residuals[:, 1] -= terms.score_residuals(scale)[:, 2]
         analysed = outcome.at_risk[:, 0]
-        influence, survey = (
-            self._weights * terms.score_residuals()[:, 0],
-            self._survey.take(analysed),
-        )
-        se = float(np.sqrt(survey.variance(influence[analysed])))
-        return coef[-1], se, survey.degrees_of_freedom, ph_p_value
+        survey = self._survey.take(analysed)
+        variance, of_trend = survey.variance((residuals[:, :2] * self._weights[:, None])[analysed])
+        freedom = survey.degrees_of_freedom
+        return coef[-1], np.sqrt(variance), freedom, float(trend_p_values(trend, of_trend, freedom))
 
 
 def _newton(

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from biobank_assets.errors import BiobankError
 from biobank_assets.survival.cox_model import CoxModel
 from biobank_assets.survival.design import Design, blocks
-from biobank_assets.survival.inference import Inference, ProportionalHazards
+from biobank_assets.survival.inference import Inference, ProportionalHazards, Sampling
 from biobank_assets.survival.outcomes import Outcomes, checked_amounts, has_diseases
 from biobank_assets.survival.penalty import Penalty
-from biobank_assets.survival.risk_sets import RiskSets
+from biobank_assets.survival.risk_sets import RiskSets, TimeScale
 from biobank_assets.survival.solver import BATCH, Solution, own_design, solve
 from biobank_assets.survival.strata import Strata, totals
 from biobank_assets.threads import cores, map_threads, one_blas_thread
@@ -187,8 +187,7 @@ class CoxFit:
         """The inverse of the penalised information, or with clusters the sandwich around it."""
         if self._outcomes.clusters is None:
             return self._inference[0].covariance()
-        by_cluster = totals(self._outcomes.clusters, self.influence())
-        return by_cluster.T @ by_cluster
+        return self._cluster_covariance(self.influence())
 
     def score_residuals(self) -> np.ndarray:
         """Each row's share of the score, before its weight."""
@@ -198,11 +197,21 @@ class CoxFit:
         """Weighted dfbeta residuals: how far each row moves each coefficient."""
         return self._for_every_row(self._inference[0].influence())
 
-    def proportional_hazards(self) -> ProportionalHazards:
-        """Grambsch and Therneau's score tests, against a trend on the Kaplan-Meier time scale."""
-        inference = self._inference[0]
-        scale = RiskSets.of(self._outcomes, 0).kaplan_meier_scale(self._outcomes)
-        return inference.proportional_hazards(scale)
+    def proportional_hazards(self, sampling: Sampling | None = None) -> ProportionalHazards:
+        """Grambsch and Therneau's score tests, against a trend on the Kaplan-Meier time scale.
+
+        Their variance is robust if there are clusters, or if a survey's `sampling` is given.
+        """
+        (inference, rows), clusters = self._inference, self._outcomes.clusters
+        if sampling is None and clusters is not None:
+            held = np.unique(clusters[self._outcomes.at_risk[:, 0]])
+            sampling = Sampling(self._cluster_covariance, len(held) - 1)
+        if sampling is not None and not rows.all():
+            whole = sampling.covariance
+            sampling = sampling._replace(covariance=lambda v: whole(self._for_every_row(v)))
+        disease = RiskSets.of(self._outcomes, 0)
+        scale = TimeScale.of(self._outcomes, disease)(disease.times)
+        return inference.proportional_hazards(scale, sampling)
 
     @cached_property
     def _inference(self) -> tuple[Inference, np.ndarray]:
@@ -213,6 +222,11 @@ class CoxFit:
             rows = disease.slots > 0
             design, disease = own_design(design, disease, self._penalty)
         return Inference(design, disease, self._weights[rows], coef, self.ridge), rows
+
+    def _cluster_covariance(self, by_row: np.ndarray) -> np.ndarray:
+        assert self._outcomes.clusters is not None
+        by_cluster = totals(self._outcomes.clusters, by_row)
+        return by_cluster.T @ by_cluster
 
     def _for_every_row(self, values: np.ndarray) -> np.ndarray:
         full = np.zeros((self._design.rows, values.shape[1]))

@@ -1,7 +1,7 @@
 """Harrell's C and the detection rate of risk scores, on the sample and its bootstrap replicates."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -75,7 +75,9 @@ class RiskScorer:
     def __init__(self, replicates: Replicates, outcomes: Outcomes, disease: int) -> None:
         self._used = replicates.count + 1
         self._counts = replicates.counts(outcomes.weights, outcomes.clusters)
-        self._weights = self._counts[:, 0].astype(np.float64)
+        self._weights = np.ones(len(self._counts))
+        if outcomes.weights is not None:
+            self._weights[:] = outcomes.weights.astype(self._counts.dtype)
         risk_sets = RiskSets.of(outcomes, disease)
         self.events, self._event_times = risk_sets.events, len(risk_sets.times)
         self._is_case = np.array(outcomes.event[:, disease])
@@ -108,9 +110,11 @@ class RiskScorer:
             order = np.argsort(scores)
             starts = np.flatnonzero(np.diff(scores[order])) + 1
             ranked, ends = rows[order], np.append(starts, len(rows))
-            down, up = self._of(ranked), self._of(ranked[::-1])
+            down = self._of(ranked)
             totals += pairs.sweep_replicates(counts, ranked, ends, *down[:3], times, allowed)
-            with_lower = pairs.count_by_person(len(rows) - np.append(starts[::-1], 0), *up, times)
+            up: list[Any] = [None if column is None else column[::-1].copy() for column in down]
+            up = [len(rows) - np.append(starts[::-1], 0), *up, times]
+            with_lower = pairs.count_by_person(*up)
             margin[ranked] = pairs.count_by_person(ends, *down, times) - with_lower[::-1]
 
         discordant, detected, false_positives = totals

@@ -41,14 +41,16 @@ class EfronTerms:
         observed = (self._weights[cases] * by_term) @ self._Z[cases]
         return observed - (self._term_weights * by_term) @ self._means
 
-    def score_residuals(self) -> np.ndarray:
-        """Each person's share of the gradient, before their weight."""
-        disease, hazards = self._disease, self._hazards[:, None]
+    def score_residuals(self, scale: np.ndarray | None = None) -> np.ndarray:
+        """Each person's share of the gradient, or of `score`, before their weight."""
+        disease = self._disease
+        by_term = 1.0 if scale is None else scale[disease.event_steps, None]
+        hazards = self._hazards[:, None] * by_term
         met_means = self._met(hazards * self._means)
         residuals = self._ratio[:, None] * (met_means - self._Z * self._met(hazards))
         mean_of_time = self._by_time(self._means) / disease.ties[:, None]
         cases = disease.event_rows
-        residuals[cases] += self._Z[cases] - mean_of_time[disease.event_steps]
+        residuals[cases] += (self._Z[cases] - mean_of_time[disease.event_steps]) * by_term
         return residuals
 
     def _by_time(self, by_term: np.ndarray) -> np.ndarray:

@@ -148,15 +148,24 @@ class RiskSets:
             total -= by_slot.take(self.entries, axis=0)
         return total
 
-    def kaplan_meier_scale(self, outcomes: Outcomes) -> np.ndarray:
-        """One minus the Kaplan-Meier curve just before each time, of all strata together.
 
-        `outcomes` is the one disease that these are the risk sets of.
-        """
-        pooled = self if self.first_time is None else self.of(replace(outcomes, strata=None), 0)
-        at_risk = pooled.at_risk(pooled.by_slot(np.ones(len(pooled.slots))))
-        scale = 1 - np.cumprod(np.append(1.0, 1 - pooled.ties / at_risk))
-        return scale[pooled.times.searchsorted(self.times, "right") - 1]
+@dataclass(frozen=True)
+class TimeScale:
+    """One minus the Kaplan-Meier curve of all strata together, just before each event time."""
+
+    times: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, outcomes: Outcomes, disease: RiskSets) -> Self:
+        """`outcomes` has the one disease."""
+        if disease.first_time is not None:
+            disease = RiskSets.of(replace(outcomes, strata=None), 0)
+        at_risk = disease.at_risk(disease.by_slot(np.ones(len(disease.slots))))
+        return cls(disease.times, 1 - np.cumprod(np.append(1.0, 1 - disease.ties / at_risk))[:-1])
+
+    def __call__(self, event_times: np.ndarray) -> np.ndarray:
+        return self.values[self.times.searchsorted(event_times, "right") - 1]
 
 
 def weight_of_an_event(weights: np.ndarray) -> float:

@@ -1,6 +1,6 @@
-"""From a study's `strata` and `time_scale` to each person's stratum and age at entry."""
+"""From a study's settings and its cohort's design to each person's stratum, entry and weight."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,13 +10,51 @@ from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.expressions import with_null_gaps
 from biobank_assets.cohort.guard import check_inputs
 from biobank_assets.errors import BiobankError
+from biobank_assets.settings.study import Study
 from biobank_assets.stats.preprocess import MAX_CATEGORIES
+from biobank_assets.stats.survey.weights import choose_weights, has_clusters
+from biobank_assets.survival.account import Account
+from biobank_assets.survival.endpoints import Window
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.settings import RiskSetSettings
 
 _OLDEST_YEARS = 130
 _SHORTEST_YEARS = 1e-5
 """Added to an age, a shorter follow-up would be tied with its own start."""
+
+
+def of_risk_sets(
+    cohort: Cohort, study: Study, strata: Sequence[pl.Series] = ()
+) -> tuple[pl.DataFrame, Account]:
+    """Each person's values for the optional arrays of `Outcomes`, and the account of them."""
+    columns: dict[str, np.ndarray | None] = {}
+    account = Account()
+    if isinstance(study, RiskSetSettings):
+        columns["strata"] = numbered_strata(strata)
+        account = Account(time_scale=study.time_scale, stratified_by=names_of(strata))
+        if study.time_scale == "age":
+            start = Window.of(study.endpoint_rules, cohort.info.time_step_years).start
+            columns["entry"] = entry_ages(cohort).to_numpy() + (start or 0)
+    design = cohort.info.design
+    # Where the weight depends on the columns used, as in NHANES, the arms have none in common.
+    if design and len(design.weights) == 1:
+        from biobank_assets.stats.survey.variance import Clusters
+
+        is_clustered = has_clusters(cohort)
+        columns["clusters"] = Clusters.of(cohort).psu if is_clustered else None
+        if design.is_weighted:
+            columns["weights"] = choose_weights(cohort, []).values.to_numpy()
+        weight = design.default_weight if design.is_weighted else None
+        account = account.model_copy(update={"weight": weight, "has_clusters": is_clustered})
+    return pl.DataFrame({k: v for k, v in columns.items() if v is not None}), account
+
+
+def under_design(outcomes: Outcomes, risk_sets: pl.DataFrame) -> Outcomes:
+    """With what `of_risk_sets` gave."""
+    outcomes = replace(outcomes, **{c.name: c.to_numpy(writable=True) for c in risk_sets})
+    if outcomes.weights is not None:
+        outcomes = outcomes.restricted(outcomes.weights > 0)
+    return outcomes if outcomes.entry is None else on_age_scale(outcomes, outcomes.entry)
 
 
 def strata_columns(cohort: Cohort, study: RiskSetSettings) -> pl.DataFrame:

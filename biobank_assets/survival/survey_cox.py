@@ -10,6 +10,7 @@ from scipy.special import stdtr, stdtrit
 
 from biobank_assets.stats.survey.variance import Clusters
 from biobank_assets.survival.cox import CoxFit, fit_cox
+from biobank_assets.survival.inference import Sampling
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,11 @@ class Coefficients:
     se: np.ndarray
     degrees_of_freedom: float
     """Those of the design, or infinite without one."""
+    sampling: Sampling | None = None
+
+    @property
+    def ph_p_values(self) -> np.ndarray:
+        return self.fit.proportional_hazards(self.sampling).p_values
 
     @property
     def coef(self) -> np.ndarray:
@@ -47,7 +53,8 @@ def survey_cox(
     """The weighted partial likelihood and Binder's variance, with any options of `fit_cox`."""
     fit = fit_cox(X, time, event, weights=weights / weights.mean(), names=names, **options)
     se = np.sqrt(clusters.variance(fit.influence())) if fit.status == "ok" else fit.coef
-    return Coefficients(fit, se, clusters.degrees_of_freedom)
+    freedom = clusters.degrees_of_freedom
+    return Coefficients(fit, se, freedom, Sampling(clusters.covariance, freedom))
 
 
 def plain_cox(

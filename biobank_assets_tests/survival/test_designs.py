@@ -140,6 +140,20 @@ def test_several_diseases_and_columns_that_the_strata_determine(cohort):
         fit[0].model.survival(wider, 60)
 
 
+def test_the_check_of_proportional_hazards_keeps_its_level_in_clusters():
+    """Each of 100 people comes five times. There are 200 diseases, all with constant ratios."""
+    random, rows = np.random.default_rng(0), np.tile(np.arange(100), 5)
+    X = random.normal(size=(100, 2))
+    wait = random.exponential(size=(100, 200)) / np.exp(X[:, :1] / 2)
+    given = X[rows], np.minimum(wait, 1)[rows], wait[rows] < 1
+    naive, robust = (
+        np.mean([np.hstack(fit[d].proportional_hazards()) < 0.05 for d in range(200)], axis=0)
+        for fit in (fit_cox(*given), fit_cox(*given, clusters=rows))
+    )
+    assert (naive > 0.25).all()
+    assert_allclose(robust, 0.06, atol=0.04)
+
+
 def test_follow_up_split_into_episodes_gives_the_same_fit():
     X, time, event, parts = arrays("centres", "entry")
     rows, middle = np.tile(np.arange(len(X)), 2), (parts["entry"] + time) / 2

@@ -11,7 +11,7 @@ from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.stats.survey.means import weighted_sd
 from biobank_assets.studies.survival.levels import Levels, is_categorical
 from biobank_assets.studies.survival.sample import Sample
-from biobank_assets.survival.associations import NUISANCE_RIDGE
+from biobank_assets.survival.associations import NO_FREEDOM, NUISANCE_RIDGE
 from biobank_assets.survival.skew import log_if_skewed
 from biobank_assets.survival.survey_cox import Coefficients, plain_cox, survey_cox
 
@@ -82,8 +82,8 @@ def _cox(
 
 def _results(fitted: Coefficients, names: list[str], offset: int) -> Iterator[_Row]:
     fit = fitted.fit
-    status = fit.status if fitted.degrees_of_freedom else "no degrees of freedom"
-    trend = fit.proportional_hazards().p_values if status == OK else fitted.coef
+    status = fit.status if fitted.degrees_of_freedom else NO_FREEDOM
+    trend = fitted.ph_p_values if status == OK else fitted.coef
     for column in range(offset, offset + len(names)):
         if status != OK or any(name in fit.aliased for name in names):
             yield {"status": "the adjustments determine the exposure" if status == OK else status}

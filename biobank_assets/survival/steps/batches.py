@@ -1,7 +1,6 @@
 """Spreads a step's diseases over the cores or the cluster, in batches."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +12,7 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.survival.endpoints import Window
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.steps.inputs import CENSORING, RECORDS, RISK_SETS, WINDOW
-from biobank_assets.survival.stratifying import on_age_scale
+from biobank_assets.survival.stratifying import under_design
 
 Work = Callable[[Sequence[str], Outcomes], list[Outputs]]
 """From some diseases and their outcomes to each one's outputs."""
@@ -50,11 +49,7 @@ def _outcomes(
     risk_sets: pl.DataFrame,
     diseases: list[str],
 ) -> Outcomes:
-    arrays = {column.name: column.to_numpy(writable=True) for column in risk_sets}
-    outcomes = replace(window.outcomes(records, censored_at, diseases), **arrays)
-    if outcomes.weights is not None:
-        outcomes = outcomes.restricted(outcomes.weights > 0)
-    return outcomes if outcomes.entry is None else on_age_scale(outcomes, outcomes.entry)
+    return under_design(window.outcomes(records, censored_at, diseases), risk_sets)
 
 
 def _run(

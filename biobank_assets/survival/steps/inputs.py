@@ -22,16 +22,13 @@ from biobank_assets.stats.survey.weights import (
     unweighted_enrichment,
 )
 from biobank_assets.storable import Storable
-from biobank_assets.survival.account import Account
 from biobank_assets.survival.endpoints import Window
 from biobank_assets.survival.plan import Analytes, Arm, Comparison, ScanPlan
 from biobank_assets.survival.settings import RiskSetSettings, ScanSettings
 from biobank_assets.survival.skew import log_if_skewed
 from biobank_assets.survival.splits import Preprocessing, placed
 from biobank_assets.survival.stratifying import (
-    entry_ages,
-    names_of,
-    numbered_strata,
+    of_risk_sets,
     strata_columns,
     without_batches,
 )
@@ -103,7 +100,7 @@ def scan_outputs(
         strata = {column.name: column for column in (*named, *batches)}
         covariates = pl.DataFrame([column for column in covariates if column.name not in strata])
         blocks = {**blocks, "covariates": covariates}
-    risk_sets, account = _of_risk_sets(cohort, study, list(strata.values()))
+    risk_sets, account = of_risk_sets(cohort, study, list(strata.values()))
 
     def weights_of(names: Sequence[str]) -> Weights:
         named = measurements([*names, *covariates.columns, *strata]) if names else []
@@ -149,32 +146,6 @@ def _of_outcomes(
         CENSORING: cohort.follow_up_years().to_frame(),
         WINDOW: Window.of(study.endpoint_rules, cohort.info.time_step_years),
     }
-
-
-def _of_risk_sets(
-    cohort: Cohort, study: Study, strata: Sequence[pl.Series]
-) -> tuple[pl.DataFrame, Account]:
-    """Each person's values for the optional arrays of `Outcomes`, and the account of them."""
-    columns: dict[str, np.ndarray | None] = {}
-    account = Account()
-    if isinstance(study, RiskSetSettings):
-        columns["strata"] = numbered_strata(strata)
-        account = Account(time_scale=study.time_scale, stratified_by=names_of(strata))
-        if study.time_scale == "age":
-            start = Window.of(study.endpoint_rules, cohort.info.time_step_years).start
-            columns["entry"] = entry_ages(cohort).to_numpy() + (start or 0)
-    design = cohort.info.design
-    # Where the weight depends on the columns used, as in NHANES, the arms have none in common.
-    if design and len(design.weights) == 1:
-        from biobank_assets.stats.survey.variance import Clusters
-
-        is_clustered = has_clusters(cohort)
-        columns["clusters"] = Clusters.of(cohort).psu if is_clustered else None
-        if design.is_weighted:
-            columns["weights"] = choose_weights(cohort, []).values.to_numpy()
-        weight = design.default_weight if design.is_weighted else None
-        account = account.model_copy(update={"weight": weight, "has_clusters": is_clustered})
-    return pl.DataFrame({k: v for k, v in columns.items() if v is not None}), account
 
 
 def _folded_by(cohort: Cohort, study: Study, risk_sets: pl.DataFrame) -> pl.Series:

@@ -88,6 +88,7 @@ def test_both_kinds_of_ratio_equal_coxph(design):
     [analyte] = result["survival.associations"].to_dicts()
     for column in ("hazard_ratio", "ci_low", "ci_high"):
         assert analyte[column] == pytest.approx(per_sd[column], rel=2e-6)
+    assert analyte["ph_p_value"] == pytest.approx(per_sd["ph_p_value"], rel=1e-3)
     account = {
         "adjusted_for": "x0, x1, x2",
         "time_scale": "age",
@@ -165,6 +166,15 @@ def test_copies_of_people_in_one_cluster_do_not_narrow_c():
     )
     widths = [row["c_index_high"] - row["c_index_low"] for row in (once, copied)]
     assert widths[1] == pytest.approx(widths[0], rel=0.35)
+
+
+def test_one_cluster_gives_no_interval():
+    frame = simulated(600, a=0.5).with_columns(site=(pl.col("b") > 0).cast(pl.String))
+    settings = {"arms": {"base": [], "full": "a"}, "exposures": "a", "where": "b > 0"}
+    result = studied(frame, {"cluster": "site"}, **settings)
+    for table in ("survival.associations", "survival.hazard_ratios"):
+        assert set(result[table]["status"]) == {"no degrees of freedom"}
+    assert result["survival.comparisons"]["p_value"].is_null().all()
 
 
 def test_a_skewed_analyte_has_its_ratio_per_sd_of_its_log():
