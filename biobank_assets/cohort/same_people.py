@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+_IDS = "person_id", "sample_id"
 _MOST_COLUMNS = 200
 _MISMATCHED_PAIRS = 20_000
 _FALSE_DISCOVERY_RATE = 0.01
@@ -23,7 +24,7 @@ def same_people(
     first = pairs.unique("person_id", keep="first", maintain_order=True)
     rng = np.random.default_rng(0)
     a, b = (rng.integers(len(frame), size=_MISMATCHED_PAIRS) for frame in (ours, theirs))
-    differ = (our_samples["person_id"][a] != their_samples["person_id"][b]).to_numpy()
+    differ = np.all([our_samples[k][a] != their_samples[k][b] for k in _IDS], axis=0)
     null = np.sort(_distances(ours, theirs, a[differ], b[differ]))
     null = null[~np.isnan(null)]
     distances = _distances(ours, theirs, first["ours"].to_numpy(), first["theirs"].to_numpy())
@@ -41,13 +42,14 @@ def same_people(
 
 
 def _pairs(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
-    """Of each person, the pairs that share a sample's id, or else a visit, or else any."""
-    keys = "person_id", "sample_id", "visit"
-    pairs = (
-        ours.select(keys)
-        .with_row_index("ours")
-        .join(theirs.select(keys).with_row_index("theirs"), "person_id")
-    )
+    """Of each of their people, the pairs that share a sample's id, or else a visit, or else any.
+
+    Only one of the cohorts may say who gave each sample, so either id makes a pair.
+    """
+    keys = *_IDS, "visit"
+    left = theirs.select(keys).with_row_index("theirs")
+    right = ours.select(keys).with_row_index("ours")
+    pairs = pl.concat(left.join(right, key, coalesce=False) for key in _IDS).unique()
     agrees = [(pl.col(key) == pl.col(f"{key}_right")).cast(pl.Int8) for key in keys[1:]]
     fit = 2 * agrees[0] + agrees[1]
     return pairs.filter(fit == fit.max().over("person_id")).sort("ours", "theirs")

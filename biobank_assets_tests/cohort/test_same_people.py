@@ -34,3 +34,10 @@ def test_with_only_coarse_inputs_agreement_by_chance_is_not_identity():
     ours, theirs = (values[:, :2].round() for values in (OURS, STRANGERS))
     assert found(ours, theirs) == []
     assert found(ours, ours) == [*range(200)]
+
+
+def test_samples_are_recognised_where_only_one_cohort_names_their_people():
+    values, families = pl.DataFrame(OURS), [f"family {n // 2}" for n in range(200)]
+    ours = make_samples(range(200), person_id=families)
+    same = same_people(ours, values, make_samples(range(200)), values)
+    assert same["ours"].to_list() == same["theirs"].to_list() == [*range(200)]

@@ -120,12 +120,13 @@ def _in_both(
 ) -> pl.DataFrame:
     """The training samples of people who are in the target too, as the target names them."""
     trained = training.samples
-    target = target.filter(pl.col("person_id").is_in(trained["person_id"].implode()))
+    ids = "person_id", "sample_id"
+    target = target.filter(pl.any_horizontal(pl.col(c).is_in(trained[c].implode()) for c in ids))
     if not len(target):
         return trained.clear()
     theirs = pl.DataFrame([*inputs.from_target(target), *panel.from_target(target)])
     same = same_people(trained, training.inputs.hstack(training.panel), target.samples, theirs)
-    named = target.samples[same["theirs"]].select("sample_id", "release")
+    named = target.samples[same["theirs"]].select(*ids, "release")
     return trained[same["ours"]].with_columns(named)
 
 
