@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.cohort.expressions import check_expression
+from biobank_assets.cohort.expressions import check_expression, measurements_in
 from biobank_assets.cohort.history import histories
 from biobank_assets.cohort.population import check_where, outcome_names
 from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort
@@ -60,7 +60,10 @@ def _stored(build: Build, name: str) -> Cohort | None:
 def _check(study: Study, source: Cohort, target: Cohort) -> None:
     terms: Mapping[str, str] = getattr(study, "terms", {})
     for sql in terms.values():
-        check_expression(target, sql)
+        if terms.keys().isdisjoint(read := measurements_in(sql)):
+            check_expression(target, sql)
+        else:
+            target.locate(name for name in read if name not in terms)
     for cohort, where in ((source, study.training_where), (target, study.where)):
         if where:
             check_expression(cohort, where)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Section
-from biobank_assets.report.wording import in_full
+from biobank_assets.report.wording import in_full, mid_sentence
 from biobank_assets.settings.study import Study
 
 
@@ -26,9 +26,9 @@ def _people(results: PublishedResults, name: str, study: Study) -> Iterator[str]
         yield f"The covariates were {in_full(study.covariates) or 'none'}."
 
 
-def endpoint_methods(study: Study, results: PublishedResults | None = None) -> Iterator[str]:
+def endpoint_methods(study: Study, results: PublishedResults) -> Iterator[str]:
     """What the outcomes are, and who was not at risk."""
-    rules, outcomes = study.endpoint_rules, _outcomes(results, study) if results else []
+    rules, outcomes = study.endpoint_rules, _outcomes(results, study)
     history = rules.exclude_history
     if not isinstance(history, dict):
         history = {r["disease"]: r["history"] for r in outcomes if history and r["history"]}
@@ -41,7 +41,7 @@ def endpoint_methods(study: Study, results: PublishedResults | None = None) -> I
     by_history = [row for row in outcomes if row["disease"] in history]
     for row in by_history:
         yield (
-            f"For {row['label']}, people with a history of the disease were excluded "
+            f"For {_labels([row])}, people with a history of the disease were excluded "
             f"({history[row['disease']]})."
         )
     if outcomes and not prevalent and not by_history:
@@ -57,7 +57,7 @@ def endpoint_methods(study: Study, results: PublishedResults | None = None) -> I
 def outcome_labels(results: PublishedResults, study: str) -> dict[str, str]:
     """What sentences call each outcome, such as `Death from cancer` for `cancer`."""
     outcomes = _outcomes(results, results.project.config.studies[study])
-    return _Labels({row["disease"]: row["label"] for row in outcomes})
+    return _Labels({row["disease"]: mid_sentence(row["label"]) for row in outcomes})
 
 
 class _Labels(dict[str, str]):
@@ -75,4 +75,4 @@ def _outcomes(results: PublishedResults, study: Study) -> list[Row]:
 
 
 def _labels(outcomes: list[Row]) -> str:
-    return in_full([row["label"] for row in outcomes])
+    return in_full([mid_sentence(row["label"]) for row in outcomes])

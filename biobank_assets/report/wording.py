@@ -23,6 +23,11 @@ def as_text(sentence: str) -> str:
     return sentence.replace(_OPEN, "“").replace(_CLOSE, "”")
 
 
+def mid_sentence(label: str) -> str:
+    """`Death from cancer` loses its capital. A user's own name keeps any."""
+    return re.sub(r"^Death from", "death from", label)
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 

@@ -122,7 +122,8 @@ def test_a_dry_run_finds_wrong_names(tmp_path, is_built, request):
         "outcome": STUDIES["survival"] | {"outcomes": "daeth"},
         "label": STUDIES["classify"] | {"label": "gruop"},
     }
-    config = clinic_config(tmp_path, STUDIES | wrong)
+    terms = {"terms": {"twice": "2 * logged", "logged": "ln(crp)"}, "exposures": "twice"}
+    config = clinic_config(tmp_path, STUDIES | wrong | {"terms": STUDIES["survival"] | terms})
     write_config(tmp_path, config)
     if is_built:
         request.getfixturevalue("build")(tmp_path, None, "clinic")

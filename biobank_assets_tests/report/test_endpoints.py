@@ -29,10 +29,13 @@ def described(build, tmp_path_factory):
 
 def test_methods_say_who_was_excluded_only_if_they_were(described):
     assert described(outcomes="death") == (
-        "Every outcome was a death: Death from any cause. Nobody was excluded for having a disease "
+        "Every outcome was a death: death from any cause. Nobody was excluded for having a disease "
         "at baseline."
     )
     assert described(outcomes="gout") == "Prevalent cases were excluded."
     both = described(endpoints={"exclude_history": True})
     assert "Prevalent cases were excluded for gout." in both
-    assert "For death, people with a history of the disease were excluded (had)." in both
+    assert (
+        "For death from any cause, people with a history of the disease were excluded (had)."
+        in both
+    )

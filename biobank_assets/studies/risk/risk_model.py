@@ -8,7 +8,7 @@ import polars as pl
 
 from biobank_assets.cohort.info import OutcomeFacts
 from biobank_assets.errors import did_you_mean
-from biobank_assets.report.wording import in_full
+from biobank_assets.report.wording import in_full, mid_sentence
 from biobank_assets.stats.gate import OK
 from biobank_assets.stats.preprocess import has_enough_inputs
 from biobank_assets.storable import Storable
@@ -165,7 +165,7 @@ def _meanings(diseases: Sequence[DiseaseModel], layout: RiskSchema) -> str:
         elif facts.is_death and facts.history:
             whom = ", whether or not the person has the disease"
         among = f", among {facts.at_risk}" if facts.at_risk else ""
-        groups.setdefault(whom + among, []).append(facts.label)
+        groups.setdefault(whom + among, []).append(mid_sentence(facts.label))
     return "; ".join(in_full(labels) + whom for whom, labels in groups.items())
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from biobank_assets.sources.gwas.catalog import Catalog
 from biobank_assets.sources.gwas.variants import CATALOG_BUILD
+from biobank_assets.sources.gwas.vocabulary import Annotations
 from biobank_assets.studies.transfer.genetics.loci import with_lead_variants
 from biobank_assets.studies.transfer.genetics.phewas import phewas
 
@@ -26,10 +27,11 @@ def look_up(
     catalog: Catalog,
     chosen: Mapping[str, Sequence[str]],
     variants: pl.DataFrame | None = None,
+    annotations: Annotations | None = None,
 ) -> Findings:
     """Follows the user's placed `variants`, or else those that the Catalog has for each analyte."""
-    terms = catalog.find_terms(analytes, chosen).rename({"name": "analyte"})
-    reported = catalog.find_variants(analytes, chosen)
+    terms = catalog.find_terms(analytes, chosen, annotations).rename({"name": "analyte"})
+    reported = catalog.find_variants(analytes, chosen, annotations)
     # Finding an analyte again at its own genes says nothing, under whichever term it was filed.
     own_terms = pl.concat(rows.select("analyte", "term") for rows in (terms, reported)).unique()
     placed = (

@@ -57,9 +57,10 @@ def _look_up(
     from biobank_assets.studies.transfer.genetics.look_up import look_up
 
     catalog, people = stored_catalog(context), assayed.read_assayed(context, study).once_each()
+    annotations = people.cohort.info.annotations
     if evidence == "catalog":
         _check_terms(context, name, genetics, catalog, people.panel.columns)
-        found = look_up(people.panel.columns, catalog, genetics.terms)
+        found = look_up(people.panel.columns, catalog, genetics.terms, None, annotations)
         analytes = found.analytes
         if (unmatched := analytes.filter(status="name matches nothing")["analyte"]).len():
             context.notice(
@@ -70,7 +71,7 @@ def _look_up(
         tested, variants = _own_variants(
             context, hits_step(name, evidence), genetics, catalog, people
         )
-        found = look_up(tested["analyte"].to_list(), catalog, genetics.terms, variants)
+        found = look_up(tested["analyte"].to_list(), catalog, genetics.terms, variants, annotations)
         analytes = found.analytes.join(tested, "analyte", maintain_order="left")
     rows = {
         ANALYTES: analytes,
