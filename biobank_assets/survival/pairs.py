@@ -27,29 +27,28 @@ def count_comparable(
     lead: np.ndarray,
     is_case: np.ndarray,
     signs: np.ndarray,
-    remaining: np.ndarray,
+    at_start: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each replicate's comparable pairs and cases.
 
     `leavers`, with their positive `lead` and `is_case`, come in descending order of it. One with a
-    negative sign enters instead. `remaining` starts as the number at risk.
+    negative sign enters instead. `at_start` is the number at risk before any of them.
     """
     width = counts.shape[1]
-    pairs, cases, tied = (
-        np.zeros_like(remaining),
-        np.zeros_like(remaining),
-        np.zeros_like(remaining),
-    )
+    pairs, cases = np.zeros_like(at_start), np.zeros_like(at_start)
+    sums = aligned_zeros(3, width, at_start.dtype)
+    left, entered, tied = 0, 1, 2
     for index in range(len(leavers)):
-        drawn, is_counted, sign = counts[leavers[index]], np.int64(is_case[index]), signs[index]
-        for replicate in range(width):
-            remaining[replicate] -= sign * drawn[replicate]
-            tied[replicate] += is_counted * drawn[replicate]
+        prefetch(counts, leavers[min(index + _ROWS_AHEAD, len(leavers) - 1)])
+        _add(sums, left if signs[index] > 0 else entered, counts, leavers[index])
+        if is_case[index]:
+            _add(sums, tied, counts, leavers[index])
         if index + 1 == len(leavers) or lead[index + 1] != lead[index]:
             for replicate in range(width):
-                pairs[replicate] += tied[replicate] * remaining[replicate]
-                cases[replicate] += tied[replicate]
-                tied[replicate] = 0
+                others = at_start[replicate] + sums[entered, replicate] - sums[left, replicate]
+                pairs[replicate] += sums[tied, replicate] * others
+                cases[replicate] += sums[tied, replicate]
+                sums[tied, replicate] = 0
     return pairs, cases
 
 

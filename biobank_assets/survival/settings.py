@@ -13,7 +13,8 @@ class ScanSettings(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     evaluation: Literal["auto", "cross_fit", "holdout"] = "auto"
-    """`auto` cross-fits in five folds below 5,000 events, and holds out a fifth above."""
+    """`auto` cross-fits in five folds, but holds out a fifth for a disease with 5,000 events or
+    more among 100,000 people or more."""
     replicates: Annotated[int, Field(ge=100, le=10_000)] = 1000
     """Bootstrap replicates behind each interval."""
 

@@ -68,6 +68,19 @@ def test_an_association_equals_coxph(cohort, design):
     assert found.ph_p_value == pytest.approx(expected["ph_p_values"][3], abs=1e-3)
 
 
+def test_c_equals_a_count_of_pairs_in_tiny_cohorts_full_of_ties():
+    random = np.random.default_rng(0)
+    for n in random.integers(2, 40, 200):
+        entry, strata, weights, risk = random.integers([[6], [3], [4], [3]], size=(4, n))
+        time, event = entry + random.integers(1, 4, n), random.random(n) < random.random()
+        outlasts = (time > time[:, None]) | ((time == time[:, None]) & ~event)
+        is_pair = outlasts & (entry < time[:, None]) & (strata == strata[:, None])
+        pairs = is_pair * np.outer(weights * event, weights)
+        concordant = (pairs * (1 + np.sign(risk[:, None] - risk)) / 2).sum()
+        found = concordance(risk, time, event, entry=entry, strata=strata, weights=weights)
+        assert_allclose(found, concordant / pairs.sum() if pairs.any() else np.nan)
+
+
 def test_each_replicate_is_the_c_of_literally_resampled_clusters():
     X, time, event, parts = arrays("centres", "+".join(PARTS))
     folds, at_risk = np.arange(len(X)) % 2, X[:, 0] < 3
