@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.sources.files.cells import as_text
 from biobank_assets.sources.files.delivery import ANNOTATIONS, annotations_of, distinct_names, find
 from biobank_assets.sources.files.file_settings import Long, Modality
 from biobank_assets.sources.files.table import DataFile, Folder
@@ -91,7 +92,7 @@ def _olink(folder: Folder, file: DataFile, settings: Modality) -> dict[str, Any]
     for count, what in [(len(controls), "control samples"), (failed, "values that failed QC")]:
         if count:
             folder.notice(f"{file.name}: {count:,} {what} are left out.")
-    assays = rows.frame.select(pl.col(key, "Assay", *facts).cast(pl.String)).drop_nulls(
+    assays = pl.DataFrame({c: as_text(rows[c].values) for c in [key, "Assay", *facts]}).drop_nulls(
         [key, "Assay"]
     )
     assays = assays.unique(key, maintain_order=True)

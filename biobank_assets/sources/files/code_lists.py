@@ -100,5 +100,12 @@ def _rows(
     columns = {name: cells[column].text() for name, column in found.items()}
     if "code" in found and "vocabulary" not in found and "9" in found["code"]:
         columns["vocabulary"] = columns["code"].clear(len(cells)).fill_null("9")
+    is_phecodes = letters(found["disease"]) == "phecode"
+    if is_phecodes:
+        columns["disease"] = columns["disease"].str.replace(",", ".")
+        is_odd = ~columns["disease"].str.contains(r"^(?:[A-Za-z]{2}_)?[0-9]+(?:\.[0-9]+)?$")
+        cells[found["disease"]].refuse(is_odd, "is no phecode. Correct it.")
+    if not columns["disease"].count():
+        raise BiobankError(f"{file.name} lists no disease.")
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return [row for row in rows if row["disease"]], letters(found["disease"]) == "phecode"
+    return [row for row in rows if row["disease"]], is_phecodes

@@ -9,7 +9,7 @@ import polars.selectors as cs
 
 from biobank_assets.errors import BiobankError, did_you_mean, some
 from biobank_assets.sources.files import sentinels, spreadsheets
-from biobank_assets.sources.files.cells import YES_NO, Cells, as_text, comparable
+from biobank_assets.sources.files.cells import YES_NO, Cells, as_text, comparable, plain_words
 from biobank_assets.sources.files.delivery import find
 from biobank_assets.sources.files.file_settings import Modality, is_reserved
 from biobank_assets.sources.files.layout import fold, is_row_number, is_saved_index
@@ -193,7 +193,13 @@ def _widened(joined: Joined, settings: Modality) -> tuple[pl.Series, Rows, dict[
     rows, value = joined.rows, settings.long.value
     names = as_text(rows[settings.long.name].values).replace(settings.long.names)
     rows[settings.long.name].refuse(names.fill_null("") == "", "names no analyte. Correct the row.")
-    analytes = names.unique().sort().to_list()
+    spellings = names.unique(maintain_order=True)
+    if not (is_own := plain_words(spellings).is_first_distinct()).all():
+        rows[settings.long.name].refuse(
+            names.is_in(spellings.filter(~is_own).implode()),
+            "is another spelling of an earlier analyte. Settle it by `names` in `long`.",
+        )
+    analytes = spellings.sort().to_list()
     header = Header(analytes, rows.origin.name)
     chosen = _choose(header, settings, header.columns)
     _note_units(joined, names, chosen)

@@ -93,7 +93,8 @@ class Text:
 
     @cached_property
     def heads(self) -> dict[str, list[Sequence[str]]]:
-        return {"": [next(csv.reader([line], delimiter=self._separator)) for line in self._lines]}
+        rows = (next(csv.reader([line], delimiter=self._separator)) for line in self._lines)
+        return {"": [[cell.strip() for cell in row] for row in rows]}
 
     def text(self) -> str:
         with open_content(self.path) as stream:
@@ -112,9 +113,7 @@ class Text:
             has_header=False,
             infer_schema=False,
         )[1:]
-        if '"' in text:
-            grid = grid.select(pl.all().str.replace(r'^"(.*)"$', "${1}").replace("", None))
-        return grid
+        return grid.select(pl.all().str.strip_chars(' "\u00a0').replace("", None))
 
 
 def _encoding(start: bytes) -> str:

@@ -12,6 +12,7 @@ from biobank_assets.sources.files.delivery import ANNOTATIONS, Delivery, distinc
 
 _NAMING = (
     r"metaboliteidentification|biochemical|(?:metabolite|compound|chemical|feature)?name|metabolite"
+    r"|otuid|cladename"
 )
 _ANNOTATING = re.compile(
     "|".join(heading for headings in ANNOTATIONS.values() for heading in headings)
@@ -35,19 +36,17 @@ def transposed(upright: layout.Format, name: str, exclude: Collection[str]) -> D
     header, left_out = upright.header, set(map(layout.fold, exclude))
     everything = range(len(header))
     body = upright.read(everything, ()).select(pl.col(str(at)).cast(pl.String) for at in everything)
-    body = body.filter(pl.any_horizontal(pl.all().is_not_null()))
+    if not (body["0"].fill_null("").str.strip_chars() != "").all():
+        body = body.filter(pl.any_horizontal(pl.all().str.strip_chars() != ""))
     is_worded = _worded(body)
     aside = [
-        at
-        for at, cell in enumerate(header)
-        if not at
-        or is_worded[at]
-        or _ANNOTATING.fullmatch(layout.letters(cell))
-        or re.fullmatch(_NAMING, layout.letters(cell))
+        at for at, cell in enumerate(header) if not at or is_worded[at] or _is_annotation(cell)
     ]
     naming = _naming(header, body, aside, left_out)
-    names = body[str(naming)].fill_null("")
-    body = body.filter(~layout.is_summary(names) & ~names.str.contains(r"^#(?:SampleID|q2:)"))
+    is_sample = not (_is_annotation(header[0]) or layout.is_row_number(header[0], body["0"]))
+    if naming and is_sample and header[0].strip() and body["0"].str.contains(_NUMBER).all():
+        aside.remove(0)
+    body = _variables(body, naming)
     kept = sorted(
         at for at in set(everything) - set(aside) if layout.fold(header[at]) not in left_out
     )
@@ -70,6 +69,22 @@ def transposed(upright: layout.Format, name: str, exclude: Collection[str]) -> D
     )
 
 
+def _variables(body: pl.DataFrame, naming: int) -> pl.DataFrame:
+    """Without rows of totals, of types, or with neither a name nor a number."""
+    names = body[str(naming)].fill_null("").str.strip_chars()
+    is_other = layout.is_summary(names) | layout.is_summary(body["0"])
+    is_other |= names.str.contains(r"^#(?:SampleID|q2:)")
+    if (names == "").any():
+        has_number = body.select(pl.any_horizontal(pl.all().str.contains(_NUMBER))).to_series()
+        is_other |= (names == "") & ~has_number.fill_null(False)
+    return body.filter(~is_other)
+
+
+def _is_annotation(heading: str) -> bool:
+    plain = layout.letters(heading)
+    return bool(_ANNOTATING.fullmatch(plain) or re.fullmatch(_NAMING, plain))
+
+
 def _worded(body: pl.DataFrame) -> list[bool]:
     """The columns that hold only words, or none, in the rows where most others hold numbers."""
     rows = body.gather_every(max(1, body.height * body.width // 200_000)).head(_LOOKED_AT)
@@ -88,9 +103,10 @@ def _worded(body: pl.DataFrame) -> list[bool]:
 def _naming(header: list[str], body: pl.DataFrame, aside: list[int], left_out: set[str]) -> int:
     """The first column, unless it only numbers or half names the rows and another names them."""
     first = body.to_series()
-    is_poor = first.has_nulls() or first.str.contains(r"^\d+$").all()
-    is_poor |= (
-        layout.fold(header[0]) in left_out or layout.letters(header[0]) == "databaseidentifier"
+    is_poor = first.has_nulls() or first.str.contains(r"^[-\d.,]+$").all()
+    is_poor |= layout.fold(header[0]) in left_out or layout.letters(header[0]) in (
+        "databaseidentifier",
+        "taxonomy",
     )
     others = [at for at in aside[1:] if layout.fold(header[at]) not in left_out]
     named = [at for at in others if re.fullmatch(_NAMING, layout.letters(header[at]))]

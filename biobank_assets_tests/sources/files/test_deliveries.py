@@ -163,6 +163,7 @@ def test_a_factor_of_mwtab_is_a_label(read):
             "name,m/z,RT,note,s1,s2\nA,180.1,2.5,sugar,1,3\nB,90.1,1.5,acid,2,4",
             {"samples": "columns"},
         ),
+        ("s2,s1,name\n3,1,A\n4,2,B\n , , \n7,3,Total", {"samples": "columns"}),
         ("id,t,n\ns1,A,1\ns1,B,2\ns2,A,3\ns2,B,4", {"long": {"name": "t", "value": "n"}}),
     ],
 )
@@ -183,6 +184,8 @@ def test_each_analyte_of_a_long_table_is_read_for_itself(read):
         ("s1", 100, 2, "pos"),
         ("s2", 100, None, "neg"),
     ]
+    with pytest.raises(BiobankError, match="another spelling of an earlier analyte"):
+        read({"t.csv": text + "\ns2,b,2,mg"}, modalities={"m": long})
     with pytest.raises(BiobankError, match="not the unit of that analyte"):
         read({"t.csv": text + "\ns2,B,2,g"}, modalities={"m": long})
     counts = read(
@@ -261,3 +264,11 @@ def test_a_typed_file_keeps_its_categories_order_and_durations(read, tmp_path):
         [0, 1],
     )
     assert cohort.events()["time_years"].to_list() == pytest.approx([4, 4])
+
+
+def test_stray_spaces_change_no_delivery(read):
+    for name in ("x.adat", "wide.csv", "long.csv", "st.txt", "m_maf.tsv"):
+        vendor, content, _ = DELIVERIES[name]
+        spaced = content.replace(",", ", ").replace("\n", " \n") + "\n  \n"
+        release = read({name: spaced}, modalities={"m": {"path": name, "vendor": vendor}})
+        assert (release.cohort.columns["m"], values(release)) == (["A", "B"], RIGHT)

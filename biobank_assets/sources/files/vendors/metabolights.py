@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from biobank_assets.sources.files.delivery import Delivery
-from biobank_assets.sources.files.layout import Format
+from biobank_assets.sources.files.layout import Format, letters
 from biobank_assets.sources.files.sheets import Sheets
 from biobank_assets.sources.files.transposed import transposed
 
-_MARKS = {"database_identifier", "metabolite_identification"}
+_MARKS = {"databaseidentifier", "metaboliteidentification"}
 _FIXED = ("chemical_shift", "multiplicity")
 """Those of an NMR assay. The columns of mass spectrometry are known in any table."""
 
@@ -16,7 +16,7 @@ _FIXED = ("chemical_shift", "multiplicity")
 def read(
     sheets: Sheets, table: Callable[[Sequence[str]], Format], exclude: Collection[str]
 ) -> Delivery | None:
-    if not any(rows and _MARKS.issubset(rows[0]) for rows in sheets.heads.values()):
+    if not any(rows and _MARKS.issubset(map(letters, rows[0])) for rows in sheets.heads.values()):
         return None
     delivery = transposed(table(["metabolite_identification"]), sheets.name, [*exclude, *_FIXED])
     ids = delivery.described.get("database_identifier", ())

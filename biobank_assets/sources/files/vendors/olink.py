@@ -42,13 +42,14 @@ def read(sheets: Sheets) -> Delivery | None:
     grid = sheets.grid(sheet).with_row_index("line", 1)
     lines, grid = grid["line"], grid.drop("line")
     labels = grid["0"].fill_null("").str.strip_chars()
-    if not labels.is_in(["Assay"]).any() or not labels.is_in(["OlinkID"]).any():
+    if grid.width < 2 or not {"Assay", "OlinkID"} <= set(labels[:10]):
         raise BiobankError(f"{sheets.name} is not in Olink's layout. Set `header_row`.")
     above = max(at for at, label in enumerate(labels[:10]) if label in ("OlinkID", "Unit")) + 1
     head = {
         label: list(row) for label, row in zip(labels[:above], grid[:above].rows(), strict=True)
     }
     is_sample = (labels != "") & ~labels.str.contains(_FOOTER) & (lines > above)
+    is_sample &= grid.select(pl.any_horizontal(pl.exclude("0").is_not_null())).to_series()
     controls = control_samples(labels.filter(is_sample).unique().to_list())
     is_sample &= ~labels.is_in(controls)
     rows, panels = grid.filter(is_sample), head.get("Panel", [None] * grid.width)
