@@ -66,12 +66,12 @@ class Ui:
     def is_idle(self):
         return not any(run["status"] in UNFINISHED for run in self.runs())
 
-    def ticks(self, sensor):
+    def ticks(self, sensor, limit=3):
         """The finished ticks, newest first."""
-        query = """query($sensor: SensorSelector!) { sensorOrError(sensorSelector: $sensor) {
-            ... on Sensor { sensorState { ticks(limit: 3) { status timestamp skipReason } } }
+        query = """query($s: SensorSelector!, $n: Int) { sensorOrError(sensorSelector: $s) {
+            ... on Sensor { sensorState { ticks(limit: $n) { status timestamp skipReason } } }
         } }"""
-        found = self.ask(query, sensor=self._repository() | {"sensorName": sensor})
+        found = self.ask(query, s=self._repository() | {"sensorName": sensor}, n=limit)
         ticks = found.get("sensorState", {}).get("ticks", [])
         return [tick for tick in ticks if tick["status"] != "STARTED"]
 
