@@ -1,6 +1,5 @@
 """The sensors and the schedule that keep a project, and Dagster's picture of it, current."""
 
-import json
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -8,12 +7,14 @@ from pathlib import Path
 
 import dagster as dg
 from filelock import Timeout
+from pydantic import BaseModel
 
+from biobank_assets.defs.claims import data_version
 from biobank_assets.defs.history import History
 from biobank_assets.defs.instance import kept_open
 from biobank_assets.defs.mirror import Mirror
-from biobank_assets.defs.naming import CAUSE_TAG, REPORT, WAREHOUSE, Names
-from biobank_assets.defs.runs import PROJECT_TAG, cause, project_id, unfinished_runs
+from biobank_assets.defs.naming import CAUSE_TAG, REPORT, WAREHOUSE, Names, project_id
+from biobank_assets.defs.runs import PROJECT_TAG, cause, unfinished_runs
 from biobank_assets.engine import Project
 from biobank_assets.engine.fingerprints import digest
 from biobank_assets.engine.task import State
@@ -25,6 +26,19 @@ _PATIENCE_SECONDS = 600
 """How long a run may take to start, and the pause after two have left the same work undone."""
 
 _BUSY = "A run is under way."
+
+
+class _Memory(BaseModel):
+    """A sensor's cursor."""
+
+    shown: str = ""
+    """A checksum of the project and Dagster's history, when they were last made to agree."""
+    has_new_failures: bool = False
+    """Dagster will show them only once a run has failed on them."""
+    work: str = ""
+    """A checksum of what the last run was launched for."""
+    tries: int = 0
+    asked_at: float = 0
 
 
 def automation(project: Project, names: Names, assets: dg.AssetsDefinition) -> dg.Definitions:
@@ -41,8 +55,8 @@ def automation(project: Project, names: Names, assets: dg.AssetsDefinition) -> d
     )
     def local_changes(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         try:
-            with _look(folder, names, context.instance) as (build, has_new_failures):
-                return _answer(context, build, has_new_failures, names, whole)
+            with _memory(context) as memory, _look(folder, names, context, memory) as build:
+                return _answer(build, memory, names, whole)
         except Timeout:
             return dg.SkipReason(_BUSY)
         except BiobankError as error:
@@ -59,7 +73,7 @@ def automation(project: Project, names: Names, assets: dg.AssetsDefinition) -> d
         if not any(s.instigator_name == local_changes.name and not s.is_running for s in states):
             return dg.SkipReason(f"{local_changes.name} is on, and marks what is out of date.")
         try:
-            with _look(folder, names, context.instance) as (build, _):
+            with _memory(context) as memory, _look(folder, names, context, memory) as build:
                 return dg.SkipReason(_summary(build))
         except Timeout:
             return dg.SkipReason(_BUSY)
@@ -82,44 +96,55 @@ def automation(project: Project, names: Names, assets: dg.AssetsDefinition) -> d
 
 
 @contextmanager
-def _look(folder: Path, names: Names, instance: dg.DagsterInstance) -> Iterator[tuple[Build, bool]]:
-    """Previews the project and shows the result. Gives the preview, and whether it has failures
-    that Dagster does not show yet. Raises `Timeout` during a run."""
-    project = load_project(folder)
-    lock = project_lock(project)
+def _memory(context: dg.SensorEvaluationContext) -> Iterator[_Memory]:
+    try:
+        memory = _Memory.model_validate_json(context.cursor or "{}")
+    except ValueError:  # of an earlier version, or edited in the UI
+        memory = _Memory()
+    yield memory
+    context.update_cursor(memory.model_dump_json())
+
+
+@contextmanager
+def _look(
+    folder: Path, names: Names, context: dg.SensorEvaluationContext, memory: _Memory
+) -> Iterator[Build]:
+    """Previews the project, and shows the result. Raises `Timeout` during a run."""
+    project, instance = load_project(folder), context.instance
+    lock, history = project_lock(project), History(instance)
     with lock.acquire(blocking=False), kept_open(instance):
-        ages = [
-            time.time() - r.update_timestamp.timestamp() for r in unfinished_runs(project, instance)
-        ]
-        if any(age < _PATIENCE_SECONDS for age in ages):
+        updated = [run.update_timestamp.timestamp() for run in unfinished_runs(project, instance)]
+        if time.time() < max(updated, default=0) + _PATIENCE_SECONDS:
             raise Timeout(lock.lock_file)
         build = Build(project)
         build.preview(watch=lambda step: not step.asks_service, looks_ahead=False)
         build.store.checksums.save()
-        mirror = Mirror(build, names, History(instance))
-        mirror.show_all()
-        yield build, bool(mirror.new_failures)
+        known = [
+            [(t.name, t.state, t.reason, t.record and data_version(t.record)) for t in build.tasks],
+            [project.config, build.publication.is_published(), build.is_report_due],
+        ]
+        if memory.shown != digest([known, history.last_event_id()]):
+            mirror = Mirror(build, names, history)
+            mirror.show_all()
+            memory.shown = digest([known, history.last_event_id()])
+            memory.has_new_failures = bool(mirror.new_failures)
+        yield build
 
 
 def _answer(
-    context: dg.SensorEvaluationContext,
-    build: Build,
-    has_new_failures: bool,
-    names: Names,
-    selectable: Collection[dg.AssetKey],
+    build: Build, memory: _Memory, names: Names, selectable: Collection[dg.AssetKey]
 ) -> dg.RunRequest | dg.SkipReason:
     """One run for all that is due. A run cannot select partitions of several sorts, so it selects
     the assets that have none, and reports the others as it computes them."""
     stale = [task for task in build.tasks if task.state is State.STALE]
-    if not (stale or has_new_failures or build.publication.is_due() or build.is_report_due):
-        context.update_cursor("{}")
+    if not (stale or memory.has_new_failures or build.publication.is_due() or build.is_report_due):
+        memory.work = ""
         return dg.SkipReason(_summary(build))
     work = digest([[(t.name, t.fingerprint) for t in stale], [t.name for t in build.failures]])
-    last = json.loads(context.cursor or "{}")
-    tries = last.get("tries", 0) if last.get("work") == work else 0
-    if tries > 1 and time.time() < last["at"] + _PATIENCE_SECONDS:
+    tries = memory.tries if memory.work == work else 0
+    if tries > 1 and time.time() < memory.asked_at + _PATIENCE_SECONDS:
         return dg.SkipReason(f"{tries} runs have left this work undone. See why they failed.")
-    context.update_cursor(json.dumps({"work": work, "tries": tries + 1, "at": time.time()}))
+    memory.work, memory.tries, memory.asked_at = work, tries + 1, time.time()
     due = build.graph.with_descendants({task.step.name for task in stale})
     due -= {task.step.name for task in build.tasks if task.state in (State.FAILED, State.BLOCKED)}
     keys = [key for key in map(names.key, [*sorted(due), WAREHOUSE, REPORT]) if key in selectable]

@@ -9,7 +9,16 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
 )
 from dagster._core.events import AssetMaterializationPlannedData
 
+_Kind = dg.DagsterEventType
 _RECENT_FAILED_RUNS = 50
+
+
+@dataclass(frozen=True)
+class Overview:
+    latest: dict[dg.AssetKey, dg.EventLogRecord]
+    """The last materialisation of each asset that has one."""
+    doubtful: set[dg.AssetKey]
+    """Those that a run may have planned and failed to materialise."""
 
 
 @dataclass(frozen=True)
@@ -19,44 +28,52 @@ class History:
     instance: dg.DagsterInstance
     context: dg.OpExecutionContext | None = None
 
-    def latest(self, keys: Sequence[dg.AssetKey]) -> dict[dg.AssetKey, dg.EventLogRecord]:
-        """The last materialisation of each asset that has one."""
-        entries = (record.asset_entry for record in self.instance.get_asset_records(keys))
-        return {e.asset_key: last for e in entries if (last := e.last_materialization_record)}
+    def latest(self, key: dg.AssetKey) -> dg.EventLogRecord | None:
+        """An asset's last materialisation."""
+        return next(iter(self.instance.fetch_materializations(key, limit=1).records), None)
 
-    def latest_by_partition(self, key: dg.AssetKey) -> dict[str, dg.AssetMaterialization]:
-        kind = dg.DagsterEventType.ASSET_MATERIALIZATION
-        if not (ids := list(self.instance.get_latest_storage_id_by_partition(key, kind).values())):
-            return {}
-        chosen = dg.AssetRecordsFilter(key, storage_ids=ids)
-        records = self.instance.fetch_materializations(chosen, limit=len(ids)).records
-        return {e.partition or "": e for r in records if (e := r.asset_materialization)}
+    def last_event_id(self) -> int | None:
+        return self.instance.event_log_storage.get_maximum_record_id()
 
-    def failed(self, keys: Sequence[dg.AssetKey]) -> set[dg.AssetKey]:
-        """The assets without partitions that the UI shows in red: the last run to plan one failed,
-        and neither that run nor anything since has materialised it."""
+    def overview(self, keys: Sequence[dg.AssetKey]) -> Overview:
         failures = dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE])
         recent = self.instance.get_runs(failures, limit=_RECENT_FAILED_RUNS)
         selected = {key for run in recent for key in run.asset_selection or ()}
-        found = set()
+        latest, doubtful = {}, set()
         for entry in (record.asset_entry for record in self.instance.get_asset_records(keys)):
-            last = entry.last_materialization
-            if last and last.run_id == entry.last_run_id and entry.asset_key not in selected:
-                continue  # saves two queries for most assets
-            planned = self.instance.get_latest_planned_materialization_info(entry.asset_key)
-            if planned is None or (last and last.run_id == planned.run_id):
-                continue
-            run = self.instance.get_run_record_by_id(planned.run_id)
-            is_mended = last and run and last.timestamp > (run.end_time or 0)
-            if run and run.dagster_run.is_failure and not is_mended:
-                found.add(entry.asset_key)
-        return found
+            if last := entry.last_materialization_record:
+                latest[entry.asset_key] = last
+            if not last or last.run_id != entry.last_run_id or entry.asset_key in selected:
+                doubtful.add(entry.asset_key)
+        return Overview(latest, doubtful)
 
-    def failed_partitions(
-        self, key: dg.AssetKey, partitions: dg.PartitionsDefinition, among: Sequence[str]
-    ) -> set[str]:
-        statuses = self.instance.get_status_by_partition(key, among, partitions) or {}
-        return {name for name, status in statuses.items() if status and status.value == "FAILED"}
+    def has_failed(self, key: dg.AssetKey, last: dg.EventLogRecord | None) -> bool:
+        """Whether the UI shows an asset without partitions in red: the last run to plan it failed,
+        and neither that run nor anything since has materialised it."""
+        planned = self.instance.get_latest_planned_materialization_info(key)
+        if planned is None or (last and last.run_id == planned.run_id):
+            return False
+        run = self.instance.get_run_record_by_id(planned.run_id)
+        if run is None or not run.dagster_run.is_failure:
+            return False
+        return last is None or last.timestamp <= (run.end_time or 0)
+
+    def by_partition(
+        self, key: dg.AssetKey, partitions: dg.PartitionsDefinition, last: dg.EventLogRecord | None
+    ) -> tuple[dict[str, dg.AssetMaterialization], set[str]]:
+        """The last materialisation of each partition, and the partitions that show as failed."""
+        done, planned = (
+            self.instance.get_latest_storage_id_by_partition(key, kind)
+            for kind in (_Kind.ASSET_MATERIALIZATION, _Kind.ASSET_MATERIALIZATION_PLANNED)
+        )
+        records = [last] if last and done else []
+        if len(done) > 1:
+            chosen = dg.AssetRecordsFilter(key, storage_ids=list(done.values()))
+            records = list(self.instance.fetch_materializations(chosen, limit=len(done)).records)
+        events = {e.partition or "": e for r in records if (e := r.asset_materialization)}
+        undone = [name for name, event_id in planned.items() if event_id > done.get(name, 0)]
+        found = self.instance.get_status_by_partition(key, undone, partitions) if undone else None
+        return events, {name for name, s in (found or {}).items() if s and s.value == "FAILED"}
 
     def set_partitions(self, name: str, keys: Sequence[str], *, prune: bool) -> None:
         known = set(self.instance.get_dynamic_partitions(name))
@@ -65,8 +82,15 @@ class History:
         for key in known.difference(keys) if prune else ():
             self.instance.delete_dynamic_partition(name, key)
 
-    def materialised(self, event: dg.AssetMaterialization) -> None:
-        if self.context:
+    def forget_others(self, keys: Collection[dg.AssetKey], tag: str, value: str) -> None:
+        """Takes out of the catalogue the other assets whose last event has this tag."""
+        others = [key for key in self.instance.all_asset_keys() if key not in keys]
+        latest = self.overview(others).latest if others else {}
+        tags = {key: record.event_log_entry.tags or {} for key, record in latest.items()}
+        self.instance.wipe_assets([key for key in latest if tags[key].get(tag) == value])
+
+    def materialised(self, event: dg.AssetMaterialization, *, in_run: bool) -> None:
+        if self.context and in_run:
             self.context.log_event(event)
         else:
             self.instance.report_runless_asset_event(event)
@@ -74,7 +98,7 @@ class History:
     def planned(self, key: dg.AssetKey, partition: str) -> None:
         """It shows as under way, and as failed if the run fails without materialising it."""
         data = AssetMaterializationPlannedData(key, partition or None, None)
-        self._in_run(dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED, data, "")
+        self._in_run(_Kind.ASSET_MATERIALIZATION_PLANNED, data, "")
 
     def checked(
         self,
@@ -93,7 +117,7 @@ class History:
             )
             if self.context:
                 text = f"The check {name} {'passed' if passed else 'did not pass'}."
-                self._in_run(dg.DagsterEventType.ASSET_CHECK_EVALUATION, evaluation, text)
+                self._in_run(_Kind.ASSET_CHECK_EVALUATION, evaluation, text)
             else:
                 self.instance.report_runless_asset_event(evaluation)
 

@@ -7,13 +7,15 @@ Each event carries a checksum of what it says, by which the next comparison know
 """
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import dagster as dg
 
+from biobank_assets.defs import naming
 from biobank_assets.defs.claims import Asset, Claim, published_assets, step_asset
-from biobank_assets.defs.history import History
-from biobank_assets.defs.naming import REPORT, WAREHOUSE, Names, partition_key
+from biobank_assets.defs.history import History, Overview
+from biobank_assets.defs.naming import Names, partition_key
 from biobank_assets.engine import Step
 from biobank_assets.engine.fingerprints import digest
 from biobank_assets.engine.task import State, Task
@@ -21,7 +23,7 @@ from biobank_assets.project.build import Build
 
 _DATA_VERSION, _CODE_VERSION = "dagster/data_version", "dagster/code_version"
 _INPUT_VERSION, _INPUT_POINTER = "dagster/input_data_version", "dagster/input_event_pointer"
-_CHECKSUM = "biobank/claim"
+_CHECKSUM, _OWNER, _BACKFILL = "biobank/claim", "biobank/project", "dagster/backfill"
 _NO_VERSION, _OUTDATED = "INITIAL", "outdated"
 
 _MOST_TRACKED_PARTITIONS = 99
@@ -60,12 +62,8 @@ class Mirror:
         self._asked = {(name, p) for name, keys in (asked or {}).items() for p in keys}
         self._shown: dict[str, _Shown] = {}
         self._partitions: set[str] = set()
-        keys = {step.name: names.key(step.name) for step in build.graph}
-        keys |= {name: names.key(name) for name in (WAREHOUSE, REPORT)}
-        whole = [
-            k for name, k in keys.items() if name not in build.graph or not build.graph[name].over
-        ]
-        self._latest, self._failed = history.latest(list(keys.values())), history.failed(whole)
+        self._keys = [*(names.key(s.name) for s in build.graph), *map(names.key, naming.PUBLISHED)]
+        self._owner = digest([naming.project_id(build.project), names.prefix])[:16]
         self.new_failures: list[str] = []
         """These show as failed only once a run has failed on them."""
 
@@ -89,6 +87,12 @@ class Mirror:
         self.show(self._build.graph)
         for asset in published_assets(self._build):
             self._show(asset)
+        if self._history.context:
+            self._history.forget_others(set(self._keys), _OWNER, self._owner)
+
+    @cached_property
+    def _overview(self) -> Overview:
+        return self._history.overview(self._keys)
 
     def _set_partitions(self, step: Step) -> None:
         """Only a run deletes any, so that it can refuse one that was added by hand."""
@@ -103,7 +107,7 @@ class Mirror:
         shown = self._shown[asset.name] = self._read(asset, key)
         changed = {p for p, claim in asset.claims.items() if self._report(shown, key, p, claim)}
         if changed:
-            shown.last = self._history.latest([key]).get(key)
+            shown.last = self._history.latest(key)
         self._show_failures(shown, key)
         is_asked = any((asset.name, partition) in self._asked for partition in ("", *asset.claims))
         is_tried = any(claim.was_computed for claim in asset.claims.values())
@@ -114,15 +118,12 @@ class Mirror:
         shown.version = digest(shown.versions)
 
     def _read(self, asset: Asset, key: dg.AssetKey) -> _Shown:
-        last = self._latest.get(key)
+        last = self._overview.latest.get(key)
         if asset.partitions:
-            events = self._history.latest_by_partition(key) if last else {}
-            failed = self._history.failed_partitions(key, asset.partitions, list(asset.claims))
-            return _Shown(asset, events, failed, last)
+            return _Shown(asset, *self._history.by_partition(key, asset.partitions, last), last)
         event = last and last.asset_materialization
-        return _Shown(
-            asset, {"": event} if event else {}, {""} if key in self._failed else set(), last
-        )
+        is_red = key in self._overview.doubtful and self._history.has_failed(key, last)
+        return _Shown(asset, {"": event} if event else {}, {""} if is_red else set(), last)
 
     def _show_failures(self, shown: _Shown, key: dg.AssetKey) -> None:
         asset = shown.asset
@@ -139,38 +140,43 @@ class Mirror:
 
     def _report(self, shown: _Shown, key: dg.AssetKey, partition: str, claim: Claim) -> bool:
         """Adds an event unless the last says the same. Returns whether it did."""
-        asset, history = shown.asset, self._history
-        shown_version = shown.tag(partition, _DATA_VERSION)
+        asset, shown_version = shown.asset, shown.tag(partition, _DATA_VERSION)
         if claim.data_version is None and partition not in shown.events:
             return False
         inputs = {name: self._input_version(asset, name, partition) for name in asset.parents}
-        is_current = claim.state is State.CURRENT
+        is_current, is_asked = claim.state is State.CURRENT, (asset.name, partition) in self._asked
         said = [claim.state, claim.reason, claim.data_version, claim.code_version, claim.details]
         checksum = digest([said, inputs if is_current else None])[:16]
         if claim.state is State.FAILED:
-            # Only its last good data can be news. Within this run, that would pass for a success.
-            if claim.data_version in (None, shown_version):
+            if claim.data_version in (None, shown_version):  # only its last good data can be news
                 return False
-            history = replace(history, context=None)
             shown.failed.discard(partition)
         elif checksum == shown.tag(partition, _CHECKSUM) and not (
-            claim.was_computed
-            or partition in shown.failed
-            or (asset.name, partition) in self._asked
+            claim.was_computed or is_asked or partition in shown.failed
         ):
             return False
         version = claim.data_version or shown_version or _NO_VERSION
         earlier = shown.events[partition].metadata if version == shown_version else {}
         state = "current" if is_current else f"{claim.state}: {claim.reason}"
+        own = {_DATA_VERSION: version, _CHECKSUM: checksum, _OWNER: self._owner}
         shown.events[partition] = dg.AssetMaterialization(
             key,
             description=None if claim.was_computed else f"Not computed again. It is {state}",
             metadata={"state": state} | (claim.metadata(earlier) if claim.data_version else {}),
             partition=partition or None,
-            tags={_DATA_VERSION: version, _CHECKSUM: checksum} | self._provenance(asset, claim),
+            tags=own | self._provenance(asset, claim),
         )
-        history.materialised(shown.events[partition])
+        self._history.materialised(shown.events[partition], in_run=self._is_own(claim, is_asked))
         return True
+
+    def _is_own(self, claim: Claim, is_asked: bool) -> bool:
+        """Whether an event is the run's. A backfill counts each of its runs' events as work done,
+        and a run that fails turns red whatever it planned and has no event for."""
+        if claim.state is State.CURRENT:
+            return claim.was_computed or is_asked
+        context = self._history.context
+        is_backfill = context is not None and _BACKFILL in context.run.tags
+        return is_asked and claim.state is not State.FAILED and not is_backfill
 
     def _input_version(self, asset: Asset, parent: str, partition: str) -> str:
         """A partition reads its namesake in a parent with the same partitions, and else all."""

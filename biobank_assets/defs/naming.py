@@ -6,13 +6,13 @@ from urllib.parse import quote, unquote
 
 import dagster as dg
 
-from biobank_assets.engine import Step, table_step
+from biobank_assets.engine import Project, Step, table_step
 from biobank_assets.engine.fingerprints import digest
 from biobank_assets.engine.graph import Graph
 from biobank_assets.engine.store.records import Fingerprint
 from biobank_assets.tables import Table
 
-WAREHOUSE, REPORT = "warehouse", "report"
+PUBLISHED = WAREHOUSE, REPORT = "warehouse", "report"
 """The two assets that are not steps."""
 
 PROJECT_VARIABLE = "BIOBANK_PROJECT"
@@ -46,6 +46,11 @@ class Names:
             return dg.DynamicPartitionsDefinition(name=self.of(step.name))
         inherited = self.partitions(graph[step.over], graph)
         return inherited or dg.DynamicPartitionsDefinition(name=self.of(step.over))
+
+
+def project_id(project: Project) -> str:
+    """Tells projects apart in an instance that they share."""
+    return digest(str(project.data.resolve()))[:16]
 
 
 def identifier(name: str) -> str:

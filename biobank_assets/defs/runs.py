@@ -1,5 +1,6 @@
 """Does a project's work inside one Dagster run, however that was launched, and shows it there."""
 
+import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
@@ -8,9 +9,8 @@ import dagster as dg
 from biobank_assets.defs.history import History
 from biobank_assets.defs.instance import kept_open
 from biobank_assets.defs.mirror import Mirror
-from biobank_assets.defs.naming import CAUSE_TAG, Names
+from biobank_assets.defs.naming import CAUSE_TAG, Names, project_id
 from biobank_assets.engine import Project, Step
-from biobank_assets.engine.fingerprints import digest
 from biobank_assets.engine.observer import Observer
 from biobank_assets.engine.task import State, Task
 from biobank_assets.project.build import Build, Work
@@ -20,6 +20,7 @@ PROJECT_TAG = ".dagster/biobank_project"
 
 _UNFINISHED = [dg.DagsterRunStatus[s] for s in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
 _MOST_CAUSES, _MOST_FAILURES = 3, 20
+_SHOW_EVERY_SECONDS = 10
 
 
 class RunLog(Observer):
@@ -47,13 +48,13 @@ def perform(
     """Returns the failures that Dagster will show only if this run fails."""
     with kept_open(context.instance), _holding_lock(build.project, context):
         mirror = Mirror(build, names, History(context.instance, context), asked)
+        shown_at = time.monotonic()
         for tasks in work:
-            # The warehouse's tables, whose plots are slow to draw, must not delay its publishing.
-            later = {task.step.name for task in tasks} | {
-                s.name for s in build.graph if s.is_shared
-            }
-            later = build.graph.with_descendants(later)
-            mirror.show(build.graph[name] for name in build.planner.tasks if name not in later)
+            # A long run shows its progress. A short one publishes first.
+            if time.monotonic() - shown_at > _SHOW_EVERY_SECONDS:
+                later = build.graph.with_descendants({task.step.name for task in tasks})
+                mirror.show(build.graph[name] for name in build.planner.tasks if name not in later)
+                shown_at = time.monotonic()
             mirror.expect(tasks)
         mirror.show_all()
     if CAUSE_TAG not in context.run.tags and (
@@ -80,10 +81,6 @@ def failure(tasks: Iterable[Task]) -> dg.Failure:
         metadata={"traceback": dg.MetadataValue.text("\n".join(traces))} if traces else {},
         allow_retries=False,
     )
-
-
-def project_id(project: Project) -> str:
-    return digest(str(project.data.resolve()))[:16]
 
 
 def unfinished_runs(project: Project, instance: dg.DagsterInstance) -> list[dg.RunRecord]:

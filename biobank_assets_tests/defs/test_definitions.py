@@ -80,6 +80,27 @@ def test_only_the_chosen_partitions_run_and_they_run_even_if_current(toy_project
     assert totals.rows() == [("asthma", 8, True), ("gout", 43, False)]
 
 
+def test_a_backfill_is_not_credited_with_what_it_only_marked(toy_project, instance):
+    biobank(toy_project, "run")
+    write_release(toy_project, "a", [("p1", "gout", 7), ("p2", "gout", 2), ("p3", "asthma", 3)])
+    result = materialise(toy_project, instance, ROWS, partition_key="a")
+    reported = {event.asset_key for event in result.get_asset_materialization_events()}
+    assert asset_key(ROWS) in reported and asset_key(MODEL) not in reported
+    assert latest_metadata(instance, MODEL)["state"] == "stale: a.csv changed"
+
+
+def test_a_removed_asset_leaves_the_catalogue_and_a_teams_stays(toy_project, instance):
+    mart = toy_project / "dbt_like_sql/mine/totals.sql"
+    mart.parent.mkdir(parents=True)
+    mart.write_text("SELECT sum(total) AS total FROM toy.sums")
+    instance.report_runless_asset_event(dg.AssetMaterialization("theirs"))
+    biobank(toy_project, "run")
+    before = set(instance.all_asset_keys())
+    mart.unlink()
+    biobank(toy_project, "run")
+    assert before - set(instance.all_asset_keys()) == {asset_key("mine/totals")}
+
+
 def test_a_whole_asset_is_computed_again_only_on_request(toy_project, instance):
     biobank(toy_project, "run")
     before = stored_at(toy_project, MODEL)

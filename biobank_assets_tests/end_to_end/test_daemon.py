@@ -19,7 +19,7 @@ from biobank_assets_tests.stand_in import StandIn
 
 PATIENCE_SECONDS = 900
 SEED = int(os.environ.get("BIOBANK_TEST_SEED", "0"))
-CHANGES_OF_EACH_KIND, CHANGES_AT_ONCE = 4, 4
+CHANGES_OF_EACH_KIND, CHANGES_AT_ONCE = 4, 7
 RELEASES, DISEASES = ("1", "2"), ("gout", "stroke")
 EXPORT = "exports/{release}/people.csv"
 COHORT = {
@@ -197,12 +197,14 @@ def test_one_change_is_one_run_that_names_its_cause_and_can_be_repeated(user):
 def test_dagster_shows_meta_status_whenever_it_settles(user):
     quick = [user.edit, user.break_a_header, user.restore, user.touch, user.reseed]
     changes = [*quick, user.add_or_remove_a_study, user.materialise] * CHANGES_OF_EACH_KIND
-    changes += [user.kill_a_run, user.materialise_with_the_sensor_off] * 2
-    user.random.shuffle(changes)
+    changes += [user.kill_a_run, user.kill_a_run, user.materialise_with_the_sensor_off]
+    random.Random(SEED).shuffle(changes)
+    changes.insert(CHANGES_AT_ONCE - 1, user.break_a_header)  # so that it settles on a failure
+    changes += [user.materialise, user.edit, user.restore]
     for count, change in enumerate(changes, 1):
         print(change.__name__)
         change()
-        if count % CHANGES_AT_ONCE == 0:
+        if count % CHANGES_AT_ONCE == 0 or count == len(changes):
             user.settle()
     assert user.seen == {"current", "failed", "behind"}
     assert user.kills
