@@ -11,3 +11,5 @@ event_log_storage:
   module: dagster._core.storage.event_log
   class: ConsolidatedSqliteEventLogStorage
   config: {base_dir: data/dagster}
+python_logs:
+  python_log_level: CRITICAL
