@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.design import SAMPLING
 from biobank_assets.cohort.expressions import with_null_gaps
 from biobank_assets.cohort.guard import check_inputs
 from biobank_assets.errors import BiobankError
@@ -60,8 +61,7 @@ def under_design(outcomes: Outcomes, risk_sets: pl.DataFrame) -> Outcomes:
 def strata_columns(cohort: Cohort, study: RiskSetSettings) -> pl.DataFrame:
     """On the age scale, those whose age is top-coded have no true age, and are a stratum too."""
     for column, modality in cohort.locate(study.strata).items():
-        is_sampling = "sampling, not the person" in cohort.info.barred.get(column, "")
-        if modality is not None and not is_sampling:
+        if modality is not None and cohort.info.barred.get(column) != SAMPLING:
             check_inputs(cohort, column, ())
     names = list(study.strata)
     if study.time_scale == "age":

@@ -212,6 +212,31 @@ def test_a_disease_of_one_sex_has_its_ratio_per_sd_of_that_sex():
         assert own["hazard_ratio", "adjusted_for"].row(0) == (expected, "age")
 
 
+@pytest.mark.whole
+def test_the_report_says_how_the_models_were_set_up(tmp_path):
+    frame = of_design("centres").with_columns(crp=pl.col("x3").exp())
+    frame.with_row_index("id").write_csv(tmp_path / "people.csv")
+    cohort = {
+        "id": "id",
+        "weight": "w",
+        "cluster": "centre",
+        "modalities": {"clinical": {"path": "people.csv", "columns": ["age", "crp", "centre"]}},
+        "outcomes": {"gout": {"path": "people.csv", **FOLLOWED}},
+    }
+    study = {"kind": "survival", "cohort": "c", "arms": {"full": "crp"}, "replicates": 100}
+    study |= {"strata": "centre", "time_scale": "age"}
+    config = {"cohorts": {"c": cohort}, "studies": {"s": study}}
+    (tmp_path / "biobank.yaml").write_text(json.dumps(config))
+    ba.open_project(tmp_path).run()
+    page = (tmp_path / "data/report.html").read_text("utf-8")
+    for words in (
+        "per SD of its log.",
+        "were weighted by w, and whole clusters were resampled",
+        "age as the time scale (delayed entry), strata of centre, survey weights (w) and design",
+    ):
+        assert words in page
+
+
 def test_counts_give_the_same_ratios_at_any_depth():
     frame, taxa = simulated(a=0.5), ["t1", "t2", "t3"]
 

@@ -77,14 +77,15 @@ def test_a_narrow_win_does_not_survive_many_diseases():
 def test_a_measured_ratio_disagrees_if_it_is_apart_or_opposite(measured, expected):
     ratios = {"imputed": (1.5, 1.3, 1.7, 0.001), "measured": measured}
     shared = {"study": "s", "disease": "d", "analyte": "a", "method": "m", "status": "ok"}
-    shared |= {"events": 100, "is_simulated": False, "is_stale": False}
+    shared |= {"events": 100, "scale": "log", "is_simulated": False, "is_stale": False}
     names = "hazard_ratio", "ci_low", "ci_high", "q_value"
     rows = pl.DataFrame(
         {**shared, "origin": origin, **dict(zip(names, figures, strict=True))}
         for origin, figures in ratios.items()
         if figures
     )
-    assert mart("hazard_ratios", {"survival.associations": rows})["has_disagreement"][0] is expected
+    found = mart("hazard_ratios", {"survival.associations": rows})
+    assert found["has_disagreement", "scale"].rows() == [(expected, "log")]
 
 
 def test_the_metabolome_prefers_a_measurement_and_says_so():
