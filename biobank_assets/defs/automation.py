@@ -1,8 +1,9 @@
 """The sensors and the schedule that keep a project, and Dagster's picture of it, current."""
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import dagster as dg
@@ -25,12 +26,12 @@ from biobank_assets.project.loading import load_project
 _PATIENCE_SECONDS = 600
 """How long a run may take to start, and the pause after two have left the same work undone."""
 
-_BUSY = "A run is under way."
-
 
 class _Memory(BaseModel):
     """A sensor's cursor."""
 
+    says: str = ""
+    """The last answer. A sensor's page shows its cursor, and its reasons only on a click."""
     shown: str = ""
     """A checksum of the project and Dagster's history, when they were last made to agree."""
     has_new_failures: bool = False
@@ -54,13 +55,7 @@ def automation(project: Project, names: Names, assets: dg.AssetsDefinition) -> d
         description="Notices new and changed local files, settings and SQL, and unfinished work.",
     )
     def local_changes(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        try:
-            with _memory(context) as memory, _look(folder, names, context, memory) as build:
-                return _answer(build, memory, names, whole)
-        except Timeout:
-            return dg.SkipReason(_BUSY)
-        except BiobankError as error:
-            return dg.SkipReason(f"Nothing can run until this is mended: {error}")
+        return _tick(folder, names, context, partial(_answer, names, whole))
 
     @dg.sensor(
         name=names.of("asset_states"),
@@ -68,17 +63,11 @@ def automation(project: Project, names: Names, assets: dg.AssetsDefinition) -> d
         default_status=dg.DefaultSensorStatus.RUNNING,
         description="Marks what is out of date while `local_changes` is off. It launches nothing.",
     )
-    def asset_states(context: dg.SensorEvaluationContext) -> dg.SkipReason:
+    def asset_states(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         states = context.instance.all_instigator_state()
         if not any(s.instigator_name == local_changes.name and not s.is_running for s in states):
             return dg.SkipReason(f"{local_changes.name} is on, and marks what is out of date.")
-        try:
-            with _memory(context) as memory, _look(folder, names, context, memory) as build:
-                return dg.SkipReason(_summary(build))
-        except Timeout:
-            return dg.SkipReason(_BUSY)
-        except BiobankError as error:
-            return dg.SkipReason(str(error))
+        return _tick(folder, names, context, lambda build, _: _summary(build))
 
     refresh = dg.define_asset_job(
         names.of("refresh"), published, description="Does what `biobank run` does."
@@ -95,14 +84,26 @@ def automation(project: Project, names: Names, assets: dg.AssetsDefinition) -> d
     return dg.Definitions(jobs=[refresh], sensors=sensors, schedules=[new_releases])
 
 
-@contextmanager
-def _memory(context: dg.SensorEvaluationContext) -> Iterator[_Memory]:
+def _tick(
+    folder: Path,
+    names: Names,
+    context: dg.SensorEvaluationContext,
+    decide: Callable[[Build, _Memory], dg.RunRequest | str],
+) -> dg.RunRequest | dg.SkipReason:
     try:
         memory = _Memory.model_validate_json(context.cursor or "{}")
     except ValueError:  # of an earlier version, or edited in the UI
         memory = _Memory()
-    yield memory
+    try:
+        with _look(folder, names, context, memory) as build:
+            answer = decide(build, memory)
+    except Timeout:
+        answer = "A run is under way."
+    except BiobankError as error:
+        answer = f"Nothing can run until this is mended: {error}"
+    memory.says = answer if isinstance(answer, str) else answer.tags[CAUSE_TAG]
     context.update_cursor(memory.model_dump_json())
+    return dg.SkipReason(answer) if isinstance(answer, str) else answer
 
 
 @contextmanager
@@ -132,18 +133,18 @@ def _look(
 
 
 def _answer(
-    build: Build, memory: _Memory, names: Names, selectable: Collection[dg.AssetKey]
-) -> dg.RunRequest | dg.SkipReason:
+    names: Names, selectable: Collection[dg.AssetKey], build: Build, memory: _Memory
+) -> dg.RunRequest | str:
     """One run for all that is due. A run cannot select partitions of several sorts, so it selects
     the assets that have none, and reports the others as it computes them."""
     stale = [task for task in build.tasks if task.state is State.STALE]
     if not (stale or memory.has_new_failures or build.publication.is_due() or build.is_report_due):
         memory.work = ""
-        return dg.SkipReason(_summary(build))
+        return _summary(build)
     work = digest([[(t.name, t.fingerprint) for t in stale], [t.name for t in build.failures]])
     tries = memory.tries if memory.work == work else 0
     if tries > 1 and time.time() < memory.asked_at + _PATIENCE_SECONDS:
-        return dg.SkipReason(f"{tries} runs have left this work undone. See why they failed.")
+        return f"{tries} runs have left this work undone. See why they failed."
     memory.work, memory.tries, memory.asked_at = work, tries + 1, time.time()
     due = build.graph.with_descendants({task.step.name for task in stale})
     due -= {task.step.name for task in build.tasks if task.state in (State.FAILED, State.BLOCKED)}

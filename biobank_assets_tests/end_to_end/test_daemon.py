@@ -14,7 +14,7 @@ import biobank_assets as ba
 from biobank_assets_tests.commands import biobank, eventually, serving
 from biobank_assets_tests.conftest import write_config
 from biobank_assets_tests.defs.ui import SHOWN_AS, UNFINISHED, Ui
-from biobank_assets_tests.small_nhanes import write_release
+from biobank_assets_tests.small_nhanes import mortality_line, write_mortality, write_release
 from biobank_assets_tests.stand_in import StandIn
 
 PATIENCE_SECONDS = 900
@@ -218,6 +218,9 @@ def test_the_schedule_fetches_a_new_release(tmp_path):
             for path in paths.values():
                 component = "Demographics" if "DEMO" in path.name else "Examination"
                 cdc.add(path.name, path.read_bytes(), release, component)
+            lines = [mortality_line(int(release[:4]) * 100 + person) for person in (0, 1)]
+            deaths = write_mortality(tmp_path / "cdc", release, lines)
+            cdc.add(deaths.name, deaths.read_bytes(), release, component=None)
 
         folder = tmp_path / "project"
         config = {"cohorts": {"nhanes": {"kind": "nhanes"}}, "sources": {"nhanes": cdc.url}}
