@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from biobank_assets.cohort import Cohort
 from biobank_assets.errors import BiobankError
 from biobank_assets.project.schema import SCHEMA_FILE
 from biobank_assets.sources.files.cohort import read_release
@@ -20,6 +21,7 @@ _HEAD = f"""\
 # Written by `biobank init` from the names and values in the files. Check each line, then
 # `biobank run`. Paths start at this folder; "exports/{{release}}/nmr.csv" finds every release.
 """
+_FEWEST_IN_CLASS = 20
 _TRIED_BYTES = 200_000_000
 _ABOUT = {
     "id": "The column that names a sample. Files are joined on it.",
@@ -87,9 +89,33 @@ def _try_reading(draft: Draft, root: Path) -> None:
     )
     try:
         if size < _TRIED_BYTES:
-            read_release("cohort", settings, root)
+            draft.classes = _classes(read_release("cohort", settings, root).cohort)
     except BiobankError as error:
         draft.checks.insert(0, f"Decide this before running. {error}")
+
+
+def _classes(cohort: Cohort) -> dict[str, dict[str, int]]:
+    people = cohort.samples.select("person_id")
+    counts = {}
+    for label in cohort.label_names:
+        pairs = people.with_columns(value=cohort.label(label).cast(str)).drop_nulls().unique()
+        counts[label] = dict(pairs.group_by("value").len().sort("value").rows())
+    return counts
+
+
+def _suggested(kind: str, draft: Draft) -> dict[str, Any] | None:
+    """A study of a label takes only its classes that are large enough, and needs two."""
+    large = {
+        label: [name for name, people in counts.items() if people >= _FEWEST_IN_CLASS]
+        for label, counts in draft.classes.items()
+    }
+    labels = [n for n in draft.contents.get("labels", ()) if n not in large or len(large[n]) > 1]
+    settings = STUDIES[kind].settings_class
+    study = settings.suggested_for(draft.contents | {"labels": labels})
+    label = (study or {}).get("label", "")
+    if study and len(large.get(label, ())) < len(draft.classes.get(label, ())):
+        study["classes"] = {name: name for name in large[label]}
+    return study
 
 
 def _studies(cohorts: dict[str, Draft]) -> dict[str, dict[str, Any]]:
@@ -97,7 +123,7 @@ def _studies(cohorts: dict[str, Draft]) -> dict[str, dict[str, Any]]:
     studies: dict[str, dict[str, Any]] = {}
     for name, draft in cohorts.items():
         for kind in STUDIES.names:
-            if study := STUDIES[kind].settings_class.suggested_for(draft.contents):
+            if study := _suggested(kind, draft):
                 studies[unique_name(kind, studies)] = {"kind": kind, "cohort": name, **study}
                 break
     return studies

@@ -114,3 +114,6 @@ def test_open_data_sets_are_drafted_as_published(
     assert [len(cohort) for cohort in cohorts] == sizes
     assert len(cohorts[0].columns) == modalities
     assert cohorts[0].events()["disease"].unique().to_list() == outcomes
+    studies = load_project(tmp_path / name).config.studies.values()
+    assert not any("Adenocarcnoma" in (getattr(s, "classes", None) or ()) for s in studies)
+    assert len(studies) == len(cohorts)

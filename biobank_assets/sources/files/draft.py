@@ -36,6 +36,9 @@ class Draft:
     implied: dict[str, Any] = field(default_factory=dict)
     """The `modalities` and `outcomes` that its kind brings without their being listed."""
 
+    classes: dict[str, dict[str, int]] = field(default_factory=dict)
+    """For a label, the people in each of its classes, once the cohort has been read."""
+
     @property
     def contents(self) -> dict[str, Any]:
         return self.settings | self.implied
