@@ -8,7 +8,7 @@ import polars as pl
 
 from biobank_assets.cohort.cohort import FOLLOW_UP, OUTCOMES, ROW
 from biobank_assets.cohort.info import OutcomeFacts
-from biobank_assets.errors import BiobankError
+from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.sources.files import follow_up
 from biobank_assets.sources.files.cells import Cells, comparable
 from biobank_assets.sources.files.code_lists import read_diseases
@@ -122,6 +122,9 @@ class Records:
         )
         facts = {DEATH: OutcomeFacts(label="Death from any cause", is_death=True)} if death else {}
         sexes = dict(self._settings.sex)
+        if unknown := sorted({*sexes, *self._settings.where} - set(names)):
+            advice = did_you_mean(unknown[0], names)
+            raise BiobankError(f"`sex` or `where` names {unknown[0]!r}, no outcome. {advice}")
         followed = with_code_lists(replace(Followed.of(*censored, death), facts=facts), diseases)
         return replace(followed, sexes=followed.sexes | sexes, conditions=self._settings.where)
 

@@ -272,3 +272,15 @@ def test_stray_spaces_change_no_delivery(read):
         spaced = content.replace(",", ", ").replace("\n", " \n") + "\n  \n"
         release = read({name: spaced}, modalities={"m": {"path": name, "vendor": vendor}})
         assert (release.cohort.columns["m"], values(release)) == (["A", "B"], RIGHT)
+
+
+def test_a_libreoffice_workbook(read):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    lines = ("".join(map(cell.format, row)) for row in [("id", "A", "B"), *RIGHT])
+    rows = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
+    members = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest:manifest/>",
+        "content.xml": f'<body><table:table table:name="S">{rows}</table:table></body>',
+    }
+    assert values(read({"t.ods": zipped(**members)})) == RIGHT

@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 
 from biobank_assets.errors import BiobankError
@@ -49,3 +50,20 @@ def test_text_where_a_model_needs_a_number_is_refused(tmp_path):
 
 def test_a_mark_of_women_does_not_stand_in_for_a_mark_of_men(tmp_path):
     assert people(tmp_path, "id,age,female\n1,50,1", ["age", "male"]).missing == ["male"]
+
+
+def test_an_empty_row_of_a_typed_file_keeps_its_place(tmp_path):
+    pl.DataFrame({"age": [50, None, 70]}).write_parquet(tmp_path / "new.parquet")
+    found = read_people(tmp_path / "new.parquet", ["age"])
+    assert (found.ids.to_list(), found.values["age"].to_list()) == (["1", "2", "3"], [50, None, 70])
+
+
+def test_new_people_are_adjusted_for_their_plates_or_refused(tmp_path):
+    modalities = {"m": {"path": "c.csv", "adjust_for": "plate"}}
+    settings = FilesCohort(id="id", modalities=modalities)
+    rows = "".join(f"p{at},P{at % 2},{at % 3 - 1 + 10 * (at % 2)}\n" for at in range(24))
+    (tmp_path / "new.csv").write_text("id,plate,x\n" + rows)
+    assert read_people(tmp_path / "new.csv", ["x"], settings).values["x"].std() < 1
+    (tmp_path / "new.csv").write_text("id,x\np1,1.5")
+    with pytest.raises(BiobankError, match="adjusted for 'plate'"):
+        read_people(tmp_path / "new.csv", ["x"], settings)

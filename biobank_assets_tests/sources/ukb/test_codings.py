@@ -84,3 +84,11 @@ def test_one_date_is_refused_if_a_nations_records_end_earlier(read):
 def test_a_design_from_the_centre_and_a_column_of_weights(read):
     cohort = read("eid,p54_i0,w\n1,11010,2\n2,11003,3", weight="w", cluster="centre")
     assert cohort.select("design").rows() == [("all", "11010", 2), ("all", "11003", 3)]
+
+
+def test_a_disease_has_its_own_where(read):
+    export = "eid,p21003_i0,p53_i0,p130708\n1,50,2010-01-01,2015-01-01\n2,70,2010-01-01,2015-01-01"
+    cohort = read(export, follow_up_until="2020-01-01", where={"E11": "age_years < 60"})
+    assert cohort.events()["is_event"].to_list() == [True, False]
+    with pytest.raises(BiobankError, match="Did you mean 'E11'"):
+        read(export, follow_up_until="2020-01-01", where={"E111": "age_years < 60"})
