@@ -42,6 +42,9 @@ from biobank_assets.threads import cores
 
 ARMS, COVARIATES, PEER_REPLICATES = len(biobank.MODALITIES), 3, 200
 
+FOLDS = """SELECT sum(if(evaluation = 'cross_fit', 5, 1))::INT AS folds FROM survival.metrics
+WHERE arm = 'aligned' AND status = 'ok'"""
+
 # A process of its own starts the run, since a child inherits its parent's peak memory.
 PEAK_KB = """
 import resource, subprocess, sys
@@ -175,7 +178,7 @@ def small_cohort() -> None:
 
 
 def whole_run(people: int, diseases: int, peers: float) -> None:
-    """`peers` is their CPU time for one disease's fits and comparisons."""
+    """`peers` is their CPU time for one fold of one disease's fits and comparisons."""
     with tempfile.TemporaryDirectory() as folder:
         config = biobank.write(Path(folder), people=people, diseases=diseases)
         Path(folder, "biobank.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
@@ -185,8 +188,10 @@ def whole_run(people: int, diseases: int, peers: float) -> None:
             subprocess.check_output([sys.executable, "-c", PEAK_KB, *command], env=ALL_CORES)
         )
         seconds = time.perf_counter() - start
-    note = f"{cores()} cores; peak memory {peak * 1024 / 1e9:.1f} GB"
-    report("biobank run", seconds, "both, projected", peers * diseases / cores(), note)
+        counted = subprocess.check_output([command[0], "sql", "-p", folder, FOLDS, "--format=csv"])
+    folds = int(counted.split()[-1])
+    note = f"{folds:,} folds; {cores()} cores; peak memory {peak * 1024 / 1e9:.1f} GB"
+    report("biobank run", seconds, "both, projected", peers * folds / cores(), note)
 
 
 def warm_up() -> None:
@@ -200,7 +205,7 @@ def warm_up() -> None:
 
 
 def library(people: int, diseases: int) -> float:
-    """Returns the peers' CPU time for one disease of the scan."""
+    """Returns the peers' CPU time for one fold of one disease of the scan."""
     X, outcomes = simulate(people, diseases)
     train, test = np.split(np.arange(people), [people * 4 // 5])
     training, testing = outcomes.of_people(train), outcomes.of_people(test)

@@ -173,14 +173,11 @@ class Scan:
         """A split's, which every batch of diseases shares."""
         return self._shared.get((key, block), partial(fit_preprocessor, self.blocks[block], rows))
 
-    def features(self, key: Hashable, build: Callable[[], ArmDesign], is_last: bool) -> ArmDesign:
-        """Builds an arm's matrices, unless an earlier batch's have been kept.
-
-        Every disease needs the last fold's, so those are the first to be kept.
-        """
+    def features(self, key: Hashable, build: Callable[[], ArmDesign]) -> ArmDesign:
+        """Builds an arm's matrices, unless an earlier batch's have been kept."""
         additive = [arm for arm in self.plan.arms if not arm.interacting]
         columns = sum(self.blocks[name].width for arm in additive for name in arm.blocks)
-        cells = self.people.height * columns * (1 if is_last else FOLDS)
+        cells = self.people.height * columns * len(HELD_OUT.get(self.plan.evaluation, range(FOLDS)))
         is_kept = self.has_many_batches and cells < _KEPT_CELLS
         return self._shared.get(key, build) if is_kept else build()
 
@@ -210,8 +207,7 @@ class _Split:
 
     def fit(self, arm: Arm) -> list[_Fit]:
         if len(self._training):
-            key, build = (self._key, arm.blocks), partial(self._features, arm)
-            features = self._scan.features(key, build, is_last=self._fold == FOLDS - 1)
+            features = self._scan.features((self._key, arm.blocks), partial(self._features, arm))
             solutions, risks = features.fit(self._diseases)
         else:
             nothing = Solution(NO_EVENTS, {}, np.empty(0), np.empty(0))
