@@ -16,8 +16,7 @@ FOLDS = 5
 HELD_OUT = {"cross_fit": tuple(range(FOLDS)), "holdout": (FOLDS - 1,)}
 """The folds that each evaluation scores, each by models that were fitted without it."""
 
-CROSS_FIT_BELOW_EVENTS = 5000
-_REFIT_BELOW_PEOPLE = 100_000
+_PLENTY_OF_EVENTS, _MANY_PEOPLE = 5000, 100_000
 
 
 def placed(person_ids: pl.Series, populations: Mapping[str, pl.Series], seed: int) -> pl.DataFrame:
@@ -50,16 +49,17 @@ class Population:
         return cls(name, rows, fold, place, plan.evaluation)
 
     def evaluation_of(self, events: int) -> str:
-        """A hold-out saves time, where a fifth of a disease's events are plenty."""
+        """A hold-out only saves time. It needs plenty of events, and people enough to be slow."""
         if self.evaluation != "auto":
             return self.evaluation
-        return "cross_fit" if events < CROSS_FIT_BELOW_EVENTS else "holdout"
+        is_plenty = events >= _PLENTY_OF_EVENTS and len(self.rows) >= _MANY_PEOPLE
+        return "holdout" if is_plenty else "cross_fit"
 
     @property
     def final_fold(self) -> int | None:
         """The fold that the stored models were fitted without. With many people, it saves a fit."""
         if self.evaluation == "auto":
-            return None if len(self.rows) < _REFIT_BELOW_PEOPLE else FOLDS - 1
+            return None if len(self.rows) < _MANY_PEOPLE else FOLDS - 1
         return None if self.evaluation == "cross_fit" else FOLDS - 1
 
     def held_out_rows(self, fold: int | None) -> np.ndarray:
