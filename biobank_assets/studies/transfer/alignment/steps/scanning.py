@@ -8,12 +8,14 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.history import excluding_history
 from biobank_assets.studies.transfer.arms import arms_of
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.survival.endpoints import follow_up
 from biobank_assets.survival.plan import Comparison, ScanPlan
 from biobank_assets.survival.splits import Preprocessing, placed
 from biobank_assets.survival.steps.batches import in_batches
+from biobank_assets.survival.stratifying import of_risk_sets, under_design
 from biobank_assets.survival.tables import COMPARISONS, METRICS
 from biobank_assets.threads import cores, map_threads
 
@@ -51,9 +53,11 @@ def run_scan(
     frames = {name: pl.DataFrame(block, orient="row") for name, block in blocks.items()}
     batches = in_batches(diseases, BATCH)
     scan = Scan(plan, people, frames, Preprocessing.fit(plan, people, frames), len(batches) > 1)
+    risk_sets, _ = of_risk_sets(cohort, study)
+    cohort = excluding_history(cohort, study.endpoint_rules)
     metrics, comparisons = [], []
     for batch in batches:
-        outcomes = follow_up(cohort, batch, study.endpoint_rules)
+        outcomes = under_design(follow_up(cohort, batch, study.endpoint_rules), risk_sets)
         results = scan.run(outcomes, partial(map_threads, cores()))
         for disease, result in zip(batch, results, strict=True):
             metrics += [{"disease": disease, **row} for row in result.metrics]
