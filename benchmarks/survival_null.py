@@ -15,7 +15,7 @@ import polars as pl
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.plan import Arm, Comparison, ScanPlan
 from biobank_assets.survival.scan import Scan
-from biobank_assets.survival.splits import Preprocessing, placed
+from biobank_assets.survival.splits import Preprocessing, assign_folds
 
 COHORTS = ("cross_fit", 2000), ("holdout", 10_000), ("holdout", 2000)
 DISEASES_A_COHORT = 50
@@ -37,7 +37,7 @@ def null_p_values(evaluation: str, diseases: int, effect: float, people: int) ->
         events = np.geomspace(20, 600, DISEASES_A_COHORT).astype(int)
         end = np.sort(time, axis=0)[events - 1, np.arange(DISEASES_A_COHORT)]
         outcomes = Outcomes.checked(people, np.minimum(time, end), time <= end)
-        placing = placed(pl.Series(range(people)), {}, seed)
+        placing = assign_folds(pl.Series(range(people)), {}, seed)
         scan = Scan(plan, placing, blocks, Preprocessing.fit(plan, placing, blocks))
         for count, result in zip(events, scan.run(outcomes), strict=True):
             rows += [{"events": count, **c} for c in result.comparisons if c["metric"] == "c_index"]

@@ -22,7 +22,7 @@ from biobank_assets.studies.transfer.splines import splines
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.plan import ScanPlan
 from biobank_assets.survival.scan import Scan
-from biobank_assets.survival.splits import Preprocessing, placed
+from biobank_assets.survival.splits import Preprocessing, assign_folds
 from biobank_assets.survival.tables import COMPARISONS, METRICS
 from biobank_assets.warehouse.sql_files import built_in_folder
 
@@ -166,7 +166,7 @@ def verdicts(blocks: dict[str, pl.DataFrame], outcomes: Outcomes, **settings: st
     compared = tuple(pair for pair in every if pair.arm.arm == "inputs_imputed")
     fitted = tuple(arms.arms_of(compared))
     plan = ScanPlan(arms=fitted, comparisons=compared, replicates=255, **settings)
-    people = placed(pl.Series(range(len(outcomes.time))), {}, plan.seed)
+    people = assign_folds(pl.Series(range(len(outcomes.time))), {}, plan.seed)
     results = Scan(plan, people, blocks, Preprocessing.fit(plan, people, blocks)).run(outcomes)
     with duckdb.connect() as connection:
         connection.execute("CREATE SCHEMA survival")

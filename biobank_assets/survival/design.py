@@ -78,7 +78,7 @@ class Design:
         return np.einsum("ij,ij->i", self.single, self.single)
 
     @cached_property
-    def lottery(self) -> np.ndarray:
+    def uniforms(self) -> np.ndarray:
         """A fixed uniform number for each row, by which rows are sampled."""
         return np.random.default_rng(0).random(self.rows, np.float32)
 

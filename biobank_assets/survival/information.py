@@ -83,7 +83,7 @@ def sampled_information(
     expected = expected.astype(np.float32, copy=False)
     threshold = float(expected @ design.leverage) / sample_size(design)
     sample = np.empty((2 * sample_size(design), design.width + 1), np.float32)
-    rows = _draw_rows(design.single, expected, design.leverage, design.lottery, threshold, sample)
+    rows = _draw_rows(design.single, expected, design.leverage, design.uniforms, threshold, sample)
     sample = sample[: len(rows)]
     if disease is not None and cumulative_hazard is not None and not disease.is_plain:
         means = _met_means(design.single, expected, disease, cumulative_hazard, rows)
@@ -146,7 +146,7 @@ def _draw_rows(
     Z: np.ndarray,
     expected: np.ndarray,
     leverage: np.ndarray,
-    lottery: np.ndarray,
+    uniforms: np.ndarray,
     threshold: float,
     sample: np.ndarray,
 ) -> np.ndarray:
@@ -158,7 +158,7 @@ def _draw_rows(
     drawn = 0
     for row in range(len(Z)):
         rows[drawn] = row
-        drawn += expected[row] * leverage[row] > lottery[row] * threshold
+        drawn += expected[row] * leverage[row] > uniforms[row] * threshold
     drawn = min(drawn, len(sample))
     for index in range(drawn):
         row = rows[index]

@@ -52,7 +52,7 @@ class _Fit(NamedTuple):
 
 @dataclass(frozen=True)
 class Scan:
-    """`people` is as `splits.placed` gives it, and each block has a row for each of them."""
+    """`people` is as `splits.assign_folds` gives it, and each block has a row for each of them."""
 
     plan: ScanPlan
     people: pl.DataFrame

@@ -19,7 +19,9 @@ HELD_OUT = {"cross_fit": tuple(range(FOLDS)), "holdout": (FOLDS - 1,)}
 _PLENTY_OF_EVENTS, _MANY_PEOPLE = 5000, 100_000
 
 
-def placed(person_ids: pl.Series, populations: Mapping[str, pl.Series], seed: int) -> pl.DataFrame:
+def assign_folds(
+    person_ids: pl.Series, populations: Mapping[str, pl.Series], seed: int
+) -> pl.DataFrame:
     """Each person's fold, place in the order in which learning curves add people, and groups."""
     masks = {EVERYONE: pl.repeat(True, len(person_ids), eager=True), **populations}
     return pl.DataFrame(
@@ -43,7 +45,7 @@ class Population:
 
     @classmethod
     def of(cls, name: str, people: pl.DataFrame, plan: ScanPlan) -> Self:
-        """`people` is as `placed` gives it."""
+        """`people` is as `assign_folds` gives it."""
         rows = np.flatnonzero(people[f"in {name}"].to_numpy())
         fold, place = (people[column].to_numpy()[rows] for column in ("fold", "place"))
         return cls(name, rows, fold, place, plan.evaluation)

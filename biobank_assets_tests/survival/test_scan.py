@@ -11,7 +11,7 @@ from biobank_assets.survival.endpoints import follow_up
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.plan import Arm, Comparison, ScanPlan
 from biobank_assets.survival.scan import Scan
-from biobank_assets.survival.splits import Preprocessing, placed
+from biobank_assets.survival.splits import Preprocessing, assign_folds
 from biobank_assets_tests.real_nhanes import nhanes_cohort
 from biobank_assets_tests.survival.cases import followed
 
@@ -21,7 +21,7 @@ BASE, FULL = Arm(arm="base", blocks=("a",)), Arm(arm="full", blocks=("a", "b"))
 def scan(blocks, outcomes, base=BASE, full=FULL, populations=None, **settings):
     comparison = Comparison(arm=full, baseline=base)
     plan = ScanPlan(arms=(base, full), comparisons=(comparison,), replicates=100, **settings)
-    people = placed(pl.Series(range(len(outcomes.time))), populations or {}, plan.seed)
+    people = assign_folds(pl.Series(range(len(outcomes.time))), populations or {}, plan.seed)
     return Scan(plan, people, blocks, Preprocessing.fit(plan, people, blocks)).run(outcomes)
 
 
@@ -43,7 +43,7 @@ def test_c_is_that_of_models_fitted_without_the_people_they_score(evaluation, he
     [result] = scan(blocks, outcomes, evaluation=evaluation)
 
     time, event, risk = outcomes.time[:, 0], outcomes.event[:, 0], np.full(n, np.nan)
-    folds = placed(pl.Series(range(n)), {}, 0)["fold"].to_numpy()
+    folds = assign_folds(pl.Series(range(n)), {}, 0)["fold"].to_numpy()
     for fold in held_out:
         train = folds != fold
         own = {name: block.filter(train) for name, block in blocks.items()}

@@ -26,7 +26,7 @@ from biobank_assets.survival.endpoints import Window
 from biobank_assets.survival.plan import Analytes, Arm, Comparison, ScanPlan
 from biobank_assets.survival.settings import RiskSetSettings, ScanSettings
 from biobank_assets.survival.skew import log_if_skewed
-from biobank_assets.survival.splits import Preprocessing, placed
+from biobank_assets.survival.splits import Preprocessing, assign_folds
 from biobank_assets.survival.stratifying import (
     of_risk_sets,
     strata_columns,
@@ -168,7 +168,7 @@ def _of_arms(
     populations: Mapping[str, pl.Series],
 ) -> dict[str, pl.DataFrame | Storable]:
 
-    people = placed(folded_by, populations, plan.seed)
+    people = assign_folds(folded_by, populations, plan.seed)
     return {
         PLAN: plan,
         PEOPLE: people,

@@ -13,7 +13,7 @@ from biobank_assets.studies.transfer.arms import arms_of
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.survival.endpoints import follow_up
 from biobank_assets.survival.plan import Comparison, ScanPlan
-from biobank_assets.survival.splits import Preprocessing, placed
+from biobank_assets.survival.splits import Preprocessing, assign_folds
 from biobank_assets.survival.steps.batches import in_batches
 from biobank_assets.survival.stratifying import of_risk_sets, under_design
 from biobank_assets.survival.tables import COMPARISONS, METRICS
@@ -47,7 +47,7 @@ def run_scan(
         min_events=study.endpoint_rules.min_events,
         **study.model_dump(include={"seed", "evaluation", "replicates"}),
     )
-    people = placed(cohort.samples["person_id"], {}, study.seed)
+    people = assign_folds(cohort.samples["person_id"], {}, study.seed)
     if fold is not None:
         people = people.with_columns(fold=fold)
     frames = {name: pl.DataFrame(block, orient="row") for name, block in blocks.items()}
