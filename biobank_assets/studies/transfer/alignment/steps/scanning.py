@@ -54,10 +54,14 @@ def run_scan(
     batches = in_batches(diseases, BATCH)
     scan = Scan(plan, people, frames, Preprocessing.fit(plan, people, frames), len(batches) > 1)
     risk_sets, _ = of_risk_sets(cohort, study)
-    cohort = excluding_history(cohort, study.endpoint_rules)
+    rules = study.endpoint_rules
+    if isinstance(rules.exclude_history, dict):  # a source may lack some of the target's outcomes
+        own = {name: sql for name, sql in rules.exclude_history.items() if name in diseases}
+        rules = rules.model_copy(update={"exclude_history": own})
+    cohort = excluding_history(cohort, rules)
     metrics, comparisons = [], []
     for batch in batches:
-        outcomes = under_design(follow_up(cohort, batch, study.endpoint_rules), risk_sets)
+        outcomes = under_design(follow_up(cohort, batch, rules), risk_sets)
         results = scan.run(outcomes, partial(map_threads, cores()))
         for disease, result in zip(batch, results, strict=True):
             metrics += [{"disease": disease, **row} for row in result.metrics]
