@@ -238,7 +238,7 @@ def test_the_schedule_fetches_a_new_release(tmp_path):
             first = eventually(scheduled, PATIENCE_SECONDS)[-1]
             states, rows = ui.picture()
     assert first["status"] == "SUCCESS"
-    assert "DEMO_J" in first["tags"]["biobank/cause"]
+    assert "_J.xpt" in first["tags"]["biobank/cause"]
     assert states["nhanes/harmonised", "2017-2018"] == "current"
     assert rows["nhanes/harmonised"] == 4
     assert ba.open_project(folder).sql("SELECT count(*) FROM nhanes.harmonised").item() == 4
