@@ -6,6 +6,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import biobank_assets as ba
+from biobank_assets.cohort import Cohort, CohortInfo
+from biobank_assets.cohort.cohort import ROW, make_samples
 from biobank_assets.cohort.guard import model_inputs
 
 pytestmark = pytest.mark.filterwarnings("ignore:No result for")
@@ -40,7 +42,10 @@ def cohort(people):
     )
 
 
-def test_a_taxon_is_a_share_of_its_whole_library_but_for_what_is_predicted(cohort, people):
+def test_a_taxon_is_a_share_of_its_whole_library_but_for_what_is_predicted(people):
+    rows = people.with_row_index(ROW).lazy()
+    modalities = {"gut": rows.select(ROW, *TAXA), "acids": rows.select(ROW, "butyrate")}
+    cohort = Cohort("c", make_samples(people["id"]), modalities, info=CohortInfo(counts=("gut",)))
     for predicts in ([], ["g5"]):
         total = people.select(TAXA).drop(predicts).sum_horizontal()
         given = model_inputs(cohort, ["g0", "butyrate"], predicts)
