@@ -68,7 +68,8 @@ def _materialise(
     project = load_project(folder)
     with writing(project, RunLog(context), accept_shrink=options["accept_shrink"]) as build:
         asked = {name: [""] for name in checked} | asked
-        choice = _choice(build, asked, recompute=options["recompute"])
+        is_backfill = len(chosen) > 1 or naming.BACKFILL_TAG in context.run.tags
+        choice = _choice(build, asked, recompute=options["recompute"], is_backfill=is_backfill)
         failures = perform(build, build.refreshing(choice), context, names, asked)
         _refuse_unknown_partitions(build, asked)
         is_whole = WAREHOUSE in asked or REPORT in asked
@@ -89,14 +90,14 @@ def _has_partitions(context: dg.OpExecutionContext) -> bool:
     return is_given and any(specs[key].partitions_def for key in context.selected_asset_keys)
 
 
-def _choice(build: Build, asked: _Asked, *, recompute: bool) -> Choice:
-    """Partitions that were picked by hand are computed even if they are current. The local files
+def _choice(build: Build, asked: _Asked, *, recompute: bool, is_backfill: bool) -> Choice:
+    """The partitions of a backfill are computed even if they are current. The local files
     are looked at and the shared tables follow, so that what is published is true."""
     graph = build.graph
     if gone := sorted(name for name in asked.keys() - {WAREHOUSE, REPORT} if name not in graph):
         raise BiobankError(f"{gone[0]} has left the project. Reload the definitions.")
     picked = {name: keys for name, keys in asked.items() if any(keys)}
-    forced = asked.keys() if recompute else picked.keys()
+    forced = set(asked if recompute else picked if is_backfill else ())
     if WAREHOUSE in asked or REPORT in asked:
         return Choice(build.select([]), forced=forced - picked.keys())
     always = {s.name for s in graph if s.is_shared or (s.is_watcher and not s.asks_service)}

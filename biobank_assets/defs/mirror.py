@@ -23,7 +23,7 @@ from biobank_assets.project.build import Build
 
 _DATA_VERSION, _CODE_VERSION = "dagster/data_version", "dagster/code_version"
 _INPUT_VERSION, _INPUT_POINTER = "dagster/input_data_version", "dagster/input_event_pointer"
-_CHECKSUM, _OWNER, _BACKFILL = "biobank/claim", "biobank/project", "dagster/backfill"
+_CHECKSUM, _OWNER = "biobank/claim", "biobank/project"
 _NO_VERSION, _OUTDATED = "INITIAL", "outdated"
 
 _MOST_TRACKED_PARTITIONS = 99
@@ -175,7 +175,7 @@ class Mirror:
         if claim.state is State.CURRENT:
             return claim.was_computed or is_asked
         context = self._history.context
-        is_backfill = context is not None and _BACKFILL in context.run.tags
+        is_backfill = context is not None and naming.BACKFILL_TAG in context.run.tags
         return is_asked and claim.state is not State.FAILED and not is_backfill
 
     def _input_version(self, asset: Asset, parent: str, partition: str) -> str:

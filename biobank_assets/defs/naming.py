@@ -16,7 +16,7 @@ PUBLISHED = WAREHOUSE, REPORT = "warehouse", "report"
 """The two assets that are not steps."""
 
 PROJECT_VARIABLE = "BIOBANK_PROJECT"
-CAUSE_TAG = "biobank/cause"
+CAUSE_TAG, BACKFILL_TAG = "biobank/cause", "dagster/backfill"
 
 
 @dataclass(frozen=True)

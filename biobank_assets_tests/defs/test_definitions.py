@@ -66,10 +66,13 @@ def test_one_assets_ancestors_and_sql_agree_with_it(toy_project, instance):
     )
 
 
-def test_only_the_chosen_partitions_run_and_they_run_even_if_current(toy_project, instance):
+def test_only_the_chosen_partitions_run_and_a_backfills_run_even_if_current(toy_project, instance):
     biobank(toy_project, "run")
     before = stored_at(toy_project, SUMS)
     assert materialise(toy_project, instance, SUMS, partition_key="gout").success
+    assert stored_at(toy_project, SUMS) == before
+    backfill = {"dagster/backfill": "abcdefgh"}
+    assert materialise(toy_project, instance, SUMS, partition_key="gout", tags=backfill).success
     forced = stored_at(toy_project, SUMS)
     assert (forced["asthma"] == before["asthma"], forced["gout"] > before["gout"]) == (True, True)
     assert ba.open_project(toy_project).sql("SELECT max(publish) FROM meta.changes").item() == 1
