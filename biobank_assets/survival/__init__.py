@@ -6,10 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from biobank_assets.survival.comparison import compare_risk, concordance
     from biobank_assets.survival.cox import fit_cox
+    from biobank_assets.survival.lasso import lasso_path
 
-__all__ = ["compare_risk", "concordance", "fit_cox"]
+__all__ = ["compare_risk", "concordance", "fit_cox", "lasso_path"]
 
-_MODULES = {"compare_risk": "comparison", "concordance": "comparison", "fit_cox": "cox"}
+_MODULES = {
+    "compare_risk": "comparison",
+    "concordance": "comparison",
+    "fit_cox": "cox",
+    "lasso_path": "lasso",
+}
 
 
 def __getattr__(name: str) -> Any:

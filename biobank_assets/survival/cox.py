@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.survival.cox_model import CoxModel
-from biobank_assets.survival.design import Design, blocks
+from biobank_assets.survival.design import Design, blocks, checked_matrix
 from biobank_assets.survival.inference import Inference, ProportionalHazards, Sampling
 from biobank_assets.survival.outcomes import Outcomes, checked_amounts, has_diseases
 from biobank_assets.survival.penalty import Penalty
@@ -83,7 +83,7 @@ def fit_cox(
     JASA 84:1074.
     """
     names = getattr(X, "columns", None) if names is None else names
-    matrix = _checked_matrix(X)
+    matrix = checked_matrix(X)
     rows, columns = matrix.shape
     names = [f"x{column}" for column in range(columns)] if names is None else list(map(str, names))
     if len(set(names)) != columns or len(names) != columns:
@@ -238,17 +238,6 @@ class CoxFit:
 
     def _stacked(self, values: list[Any]) -> Any:
         return np.stack(values, axis=-1) if self._is_batch else values[0]
-
-
-def _checked_matrix(X: ArrayLike) -> np.ndarray:
-    matrix = np.asarray(X)
-    if matrix.ndim not in (1, 2) or not len(matrix):
-        raise BiobankError(f"X needs a row for each person, but has shape {matrix.shape}.")
-    try:
-        matrix = matrix if matrix.dtype == np.float32 else matrix.astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
-        raise BiobankError(f"X must hold numbers only: {error}.") from error
-    return matrix if matrix.ndim == 2 else matrix[:, None]
 
 
 def _checked_penalty(ridge: ArrayLike, groups: ArrayLike | None, columns: int) -> Penalty:

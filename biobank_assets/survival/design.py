@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import blas, lapack
 
 from biobank_assets.errors import BiobankError
@@ -29,13 +30,7 @@ class Design:
     def __init__(self, X: np.ndarray, names: Sequence[str], is_penalised: np.ndarray) -> None:
         self.X, self.names, self.rows = X, list(names), len(X)
         self._shared = Once()
-        with np.errstate(invalid="ignore"):
-            self.centre = X.mean(axis=0, dtype=np.float64)
-        for column in np.flatnonzero(~np.isfinite(self.centre)):
-            raise BiobankError(
-                f"Column {self.names[column]!r} has a missing or infinite value. "
-                "Fill it in, or leave out its row."
-            )
+        self.centre = column_means(X, names)
         covariance = np.zeros((X.shape[1],) * 2)
         for block in map(self.centred, blocks(self.rows)):
             covariance += block.T @ block
@@ -99,8 +94,30 @@ class Design:
         return whitened
 
 
+def column_means(X: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        means = X.mean(axis=0, dtype=np.float64)
+    for column in np.flatnonzero(~np.isfinite(means)):
+        raise BiobankError(
+            f"Column {names[column]!r} has a missing or infinite value. "
+            "Fill it in, or leave out its row."
+        )
+    return means
+
+
 def blocks(rows: int, size: int = BLOCK_ROWS) -> list[slice]:
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+def checked_matrix(X: ArrayLike) -> np.ndarray:
+    matrix = np.asarray(X)
+    if matrix.ndim not in (1, 2) or not len(matrix):
+        raise BiobankError(f"X needs a row for each person, but has shape {matrix.shape}.")
+    try:
+        matrix = matrix if matrix.dtype == np.float32 else matrix.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise BiobankError(f"X must hold numbers only: {error}.") from error
+    return matrix if matrix.ndim == 2 else matrix[:, None]
 
 
 def cholesky(matrix: np.ndarray) -> np.ndarray:

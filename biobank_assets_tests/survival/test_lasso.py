@@ -1,0 +1,91 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from biobank_assets.errors import BiobankError
+from biobank_assets.survival import fit_cox, lasso_path
+from biobank_assets_tests.survival.lasso_cases import CASES, people
+
+GLMNET = json.loads(Path(__file__).with_name("lasso.json").read_text())
+
+
+def efron_gradient(X, time, event, coef):
+    """Of the log partial likelihood over n, straight from its definition."""
+    log_risk, total = X @ coef, X[event].sum(axis=0)
+    for moment in np.unique(time[event]):
+        present, tied = time >= moment, event & (time == moment)
+        risk = np.exp(np.where(present, log_risk - log_risk[present].max(), -np.inf))
+        for gone in range(tied.sum()):
+            share = risk * (1 - tied * gone / tied.sum())
+            total = total - share @ X / share.sum()
+    return total / len(X)
+
+
+def assert_optimal(X, time, event, penalties, coefs):
+    for penalty, coef in zip(penalties, coefs, strict=True):
+        gradient = efron_gradient(X, time, event, coef) / penalty
+        assert np.abs(gradient).max() < 1 + 5e-4
+        assert gradient[coef != 0] == pytest.approx(np.sign(coef[coef != 0]), abs=5e-4)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_coefficients_equal_glmnets(case):
+    expected = GLMNET[case]
+    path = lasso_path(*people(case), penalties=expected["penalties"])
+    assert path.coef == pytest.approx(np.array(expected["coef"]), abs=1e-3)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_default_path_starts_where_glmnets_does_and_is_optimal(case):
+    path = lasso_path(*people(case))
+    assert path.penalties[0] == pytest.approx(GLMNET[case]["largest"], rel=1e-5)
+    assert path.penalties[-1] == pytest.approx(path.penalties[0] / 10)
+    assert not path.coef[0].any() and path.coef[1].any()
+    assert_optimal(*people(case), path.penalties[::7], path.coef[::7])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_awkward_data_meet_the_optimality_conditions(seed):
+    """Ties, rare flags, a copy, a constant, skew, and exclusions that change the covariance."""
+    random = np.random.default_rng(seed)
+    n, p = random.choice([60, 400]), random.choice([8, 90])
+    X = random.normal(size=(n, p)) + random.normal(size=(n, 1)) * random.uniform(0, 2)
+    X[:, 1], X[:, 2], X[:, 3], X[:, 4] = X[:, 1] > 2, X[:, 0], 0.1, np.exp(X[:, 4])
+    log_risk = X[:, [0, 1, 5]] @ random.normal(0, 1.5, (3, 3))
+    time = np.ceil(5 * random.exponential(size=(n, 3)) / np.exp(log_risk))
+    event, at_risk = time < 6, X[:, [0, 5, 6]] < [0.5, 9, 0.5]
+    time = time.clip(max=6)
+    path = lasso_path(X, time, event, at_risk=at_risk)
+    assert path.penalties.shape == (50, 3) and path.coef.shape == (50, p, 3)
+    assert not path.coef[:, 3].any()
+    for disease, rows in enumerate(at_risk.T):
+        outcome = time[rows, disease], event[rows, disease]
+        assert_optimal(X[rows], *outcome, path.penalties[::7, disease], path.coef[::7, :, disease])
+
+
+def test_a_vanishing_penalty_gives_the_cox_model():
+    data = people("mild")
+    assert lasso_path(*data, 1e-8).coef[0] == pytest.approx(fit_cox(*data).coef, abs=1e-4)
+
+
+def test_penalties_keep_their_order_and_a_disease_without_events_is_zero():
+    X, time, event = people("mild")
+    events = np.column_stack([event, np.zeros_like(event)])
+    path = lasso_path(X, time, events, [0.01, 9, 0.05])
+    assert path.coef[[1, 2, 0], :, 0] == pytest.approx(
+        lasso_path(X, time, event, [9, 0.05, 0.01]).coef
+    )
+    assert path.coef[0, :, 0].any() and not path.coef[1].any() and not path.coef[..., 1].any()
+
+
+@pytest.mark.parametrize("penalties", [[0.1, 0], [np.nan], [[0.1, 0.1]]])
+def test_impossible_penalties_are_refused(penalties):
+    with pytest.raises(BiobankError, match="`penalties` needs positive numbers"):
+        lasso_path(*people("mild"), penalties)
+
+
+def test_a_missing_value_is_named():
+    with pytest.raises(BiobankError, match="'x1' has a missing"):
+        lasso_path([[1, np.nan], [0, 1]], [1, 2], [1, 1])
