@@ -7,7 +7,7 @@ exports/RELEASE.csv -> files -> rows [release] -> events -> sums [disease] -> to
 import polars as pl
 
 from biobank_assets.engine import Need, Slices, Step
-from biobank_assets.engine.step import WITHDRAWN, withdrawals
+from biobank_assets.engine.step import WITHDRAWN, id_checksum
 from biobank_assets.errors import BiobankError
 from biobank_assets.project import assembly
 from biobank_assets.storable import Storable
@@ -68,7 +68,16 @@ def _steps():
             slices=Slices(meta.FILES, "release"),
             is_watcher=True,
         ),
-        Step(ROWS, "People.", _rows, (Need(FILES),), tables=(PEOPLE,), over=FILES, is_source=True),
+        Step(
+            ROWS,
+            "People.",
+            _rows,
+            (Need(FILES),),
+            tables=(PEOPLE,),
+            over=FILES,
+            is_source=True,
+            redact=_redact,
+        ),
         Step(MODEL, "A mean.", _model, (Need(ROWS, (PEOPLE,), partitions=("a",)),)),
         Step(EVENTS, "All.", _events, (Need(ROWS, (PEOPLE,)),), slices=Slices("all", "disease")),
         Step(SUMS, "Sums.", _sums, (Need(EVENTS),), tables=(TOTALS,), over=EVENTS),
@@ -86,11 +95,22 @@ def _files(job):
     return {meta.FILES: meta.FILES.from_rows(rows)}
 
 
+def _without_withdrawn(job, rows):
+    lists = job.project.folder.glob("withdrawn.txt")
+    withdrawn = [id for path in lists for id in path.read_text().split()]
+    checksums = pl.DataFrame({"sha256": list(map(id_checksum, withdrawn))}, {"sha256": pl.String})
+    return {PEOPLE.name: rows.filter(~pl.col("id").is_in(withdrawn)), WITHDRAWN: checksums}
+
+
 def _rows(job):
-    folder = job.project.folder
-    withdrawn = [id for path in folder.glob("withdrawn.txt") for id in path.read_text().split()]
-    rows = pl.read_csv(folder / "exports" / f"{job.partition}.csv", glob=False)
-    return {PEOPLE: rows.filter(~pl.col("id").is_in(withdrawn)), WITHDRAWN: withdrawals(withdrawn)}
+    path = job.project.folder / "exports" / f"{job.partition}.csv"
+    return _without_withdrawn(job, pl.read_csv(path, glob=False))
+
+
+def _redact(job):
+    stored = {name: rows.collect() for name, rows in job.last_good().items()}
+    outputs = _without_withdrawn(job, stored[PEOPLE.name])
+    return {} if outputs[WITHDRAWN].equals(stored[WITHDRAWN]) else outputs
 
 
 def _model(job):

@@ -4,6 +4,7 @@ Imports are found in the text, inside functions too, so nothing need be imported
 """
 
 import hashlib
+import inspect
 import re
 import sys
 import time
@@ -32,10 +33,14 @@ _DISTRIBUTIONS = {
 
 
 def code_version(function: Callable[..., Any]) -> str:
-    """A checksum of the function's module, and of all that it imports, directly or not."""
-    while isinstance(function, partial):
-        function = function.func
-    return _version(function.__module__)
+    """A checksum of the function's module, and of all that it imports, directly or not.
+
+    A function that is bound to it as an argument counts too.
+    """
+    if not isinstance(function, partial):
+        return _version(function.__module__)
+    bound = filter(inspect.isfunction, [*function.args, *function.keywords.values()])
+    return digest([code_version(part) for part in [function.func, *bound]])
 
 
 @cache

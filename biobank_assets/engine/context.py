@@ -106,6 +106,16 @@ class StepContext:
         [path] = self.paths(step, output, partition)
         return read_record(path, kind)
 
+    def last_good(self) -> dict[str, pl.LazyFrame]:
+        """The frames that this partition holds now. Only a watcher or `redact` may use them."""
+        record = self._task.record
+        return {
+            name: pl.scan_parquet(path, glob=False, hive_partitioning=False)
+            for name, output in (record.outputs.items() if record else ())
+            if record and output.rows is not None
+            for path in [self._store.path(self.step.name, record, name)]
+        }
+
     def checksum(self, path: Path) -> str:
         """A source file's SHA-256. Raises `StillCopying` while the file is being written."""
         return self._store.checksums.of_source(path)

@@ -33,7 +33,9 @@ class Planner:
                 f"{len(gone)} of its {len(records)} releases are gone from the source. The last "
                 "good data stays; `biobank run --force` removes them."
             )
-            tasks |= {p: Task(step, p, own, [], records[p], State.FAILED, reason) for p in gone}
+            for partition in gone:
+                tasks[partition] = task = self._task(step, partition, records[partition], own)
+                task.mark(State.FAILED, reason)
         self.tasks[step.name] = tasks
         return list(tasks.values())
 

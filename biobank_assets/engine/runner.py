@@ -89,6 +89,17 @@ class TaskRunner:
                 self._fail(task, error, is_preview=is_preview)
         self.observer.finished(task.step)
 
+    def redact(self, task: Task) -> None:
+        """Takes people who have withdrawn out of a source's last good outputs."""
+        if not (task.step.redact and (old := task.record)) or task.state is State.CURRENT:
+            return
+        context = StepContext(self.project, self.store, [task], self.observer)
+        if changed := task.step.redact(context):
+            new = _record(task, context, changed)
+            update = {"outputs": old.outputs | new.outputs, "stored_at": new.stored_at}
+            task.record = old.model_copy(update=update | {"causes": ["people withdrew"]})
+            self.store.write(task.step.name, task.record, changed)
+
     def _store(self, task: Task, context: StepContext, values: _Values) -> None:
         record = _record(task, context, values)
         if task.step.is_source and task.record and not self.accept_shrink:
@@ -194,14 +205,12 @@ def _digests(record: Record) -> dict[str, str]:
 
 
 def _refuse_shrink(old: Record, new: Record) -> None:
-    """A change of settings or a withdrawal of consent is meant to shrink the data."""
-    withdrawn = new.outputs.get(WITHDRAWN)
-    has_withdrawals = withdrawn and withdrawn.rows and withdrawn.changed_at == new.stored_at
-    if has_withdrawals or old.fingerprint.settings != new.fingerprint.settings:
+    """A change of settings is meant to shrink the data. Withdrawals have left `old` already."""
+    if old.fingerprint.settings != new.fingerprint.settings:
         return
     for name, before in old.outputs.items():
         rows = new.outputs[name].rows or 0 if name in new.outputs else 0
-        is_data = name != WITHDRAWN and not name.startswith("meta.")
+        is_data = not name.startswith((WITHDRAWN, "meta.", "cohorts.id"))
         if is_data and before.rows and rows < (1 - SHARP_SHRINK) * before.rows:
             raise BiobankError(
                 f"{name} shrank from {before.rows:,} to {rows:,} rows. The last good data stays; "

@@ -1,7 +1,7 @@
 """A step: one node of the graph, and one asset in Dagster."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,8 +78,13 @@ class Step:
     """For a watcher of a public service: its name under `sources`."""
     is_source: bool = False
     """It parses outside data. If it fails or shrinks sharply, its last good outputs stay in use."""
+    redact: Callable[..., Mapping[str, pl.DataFrame]] | None = None
+    """For a source: a function of a `StepContext` that gives the last good outputs which change
+    when people withdraw. It runs first, whether or not the step can then be computed."""
     is_shared: bool = False
     """It belongs to no cohort or study, and is brought up to date by every run."""
+    is_urgent: bool = False
+    """Every run brings it up to date, whatever was asked for."""
     study: str | None = None
     """The study whose kind gave it. The project sets this."""
     is_optional: Callable[[str], bool] | None = None
@@ -97,10 +102,9 @@ def table_step(table: Table | str) -> str:
 
 
 WITHDRAWN = "withdrawn"
-"""An output of a cohort step, made by `withdrawals`."""
+"""An output of a cohort step: a column `sha256`, for the ids of those who withdrew consent."""
 
 
-def withdrawals(person_ids: Iterable[str]) -> pl.DataFrame:
-    """The people who withdrew their consent, as checksums, so that no stored table lists them."""
-    checksums = sorted({hashlib.sha256(person.encode()).hexdigest() for person in person_ids})
-    return pl.DataFrame({"sha256": checksums}, schema={"sha256": pl.String})
+def id_checksum(person_id: str) -> str:
+    """What is stored in place of such an id, so that no table lists it."""
+    return hashlib.sha256(person_id.encode()).hexdigest()

@@ -113,7 +113,7 @@ class Build:
         """Every step, or else the named ones' steps, all that they need, and the shared tables."""
         if not names:
             return {step.name for step in self.graph}
-        shared = {step.name for step in self.graph if step.is_shared}
+        shared = {step.name for step in self.graph if step.is_shared or step.is_urgent}
         return self.graph.with_ancestors(self.own_steps(names)) | shared
 
     def preview(
@@ -207,6 +207,7 @@ class Build:
         """Plans a step, and returns the chosen tasks that need computing. A watcher runs here."""
         tasks = self.planner.plan(step, accept_shrink=self._executor.accept_shrink)
         for task in tasks:
+            self._executor.redact(task)
             if task not in choice:
                 task.is_left_out = True
                 self._recall_failure(task)

@@ -24,10 +24,11 @@ from biobank_assets.sources.files.outcomes import Clock, read_outcomes, since_fi
 from biobank_assets.sources.files.parts import Part
 from biobank_assets.sources.files.plan import ReadingPlan
 from biobank_assets.sources.files.roles import COVARIATE_ROLES, find_roles, with_usual_sexes
-from biobank_assets.sources.files.roster import Roster, read_withdrawn
+from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.settings import FilesCohort, UserCohort
 from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.files.visits import years_between
+from biobank_assets.sources.files.withdrawals import Withdrawals
 
 _LISTED = "it is among the cohort's `barred` columns"
 _STEPS_IN_YEARS = {"months": 1 / 12, "years": 1.0}
@@ -43,14 +44,17 @@ class Release:
 
 
 def read_release(
-    name: str, settings: FilesCohort, root: Path, release: str = ONLY_RELEASE
+    name: str,
+    settings: FilesCohort,
+    root: Path,
+    release: str = ONLY_RELEASE,
+    withdrawals: Withdrawals | None = None,
 ) -> Release:
     """Reads each file once, and joins them on the id."""
     folder = Folder(root, release)
     plan = ReadingPlan(folder, settings)
-    person = [settings.person_column.column] if settings.person_column else []
-    withdrawn = read_withdrawn(folder, settings.withdrawn, [*person, *settings.id])
-    roster = Roster(folder, plan.samples(), withdrawn)
+    withdrawals = withdrawals or Withdrawals.read(settings, root, [release])
+    roster = Roster(folder, plan.samples(), withdrawals)
     if plan.listing:
         roster.join(plan.listing)
     modalities = _modalities(settings, plan, roster)

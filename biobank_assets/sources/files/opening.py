@@ -50,10 +50,9 @@ def open_format(
         raise BiobankError(f"{name} is of no known format: {', '.join(FORMATS)}.")
     is_turned = settings.samples == "columns"
     exclude = getattr(settings, "exclude", ())
-    if suffix in _TYPED:
+    if (sheets := open_sheets(path, name, settings)) is None:
         source = _TYPED[suffix](path, name, settings)
         return transposed(source, name, exclude) if is_turned and suffix != ".biom" else source
-    sheets = Book(path, name, settings) if suffix in _BOOKS else Text(path, name, settings)
     for vendor in (somascan, mwtab, olink, metabolon, nightingale):
         if not settings.header_row and (delivery := vendor.read(sheets)):
             return delivery
@@ -67,6 +66,13 @@ def open_format(
         if delivery := layout.read(sheets, table, exclude):
             return delivery
     return transposed(table(()), name, exclude) if is_turned else table(ids)
+
+
+def open_sheets(path: Path, name: str, settings: File) -> Book | Text | None:
+    """None unless the file is text or a workbook."""
+    readers = dict.fromkeys(_TEXTS, Text) | dict.fromkeys(_BOOKS, Book)
+    reader = readers.get(path.suffix.lower())
+    return reader(path, name, settings) if reader else None
 
 
 def _unpacked(path: Path, name: str, folder: Path) -> Path:

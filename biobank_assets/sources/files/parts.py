@@ -132,13 +132,14 @@ def respelled(ids: pl.Series, known: pl.Series) -> pl.Series:
         return ids
     own = ids.unique().to_frame("own")
     sides = [
-        side.with_columns(plain=_plain(pl.first())).filter(pl.col("plain").is_unique())
+        side.with_columns(plain=plain_ids(pl.first())).filter(pl.col("plain").is_unique())
         for side in (own, known.unique().to_frame("known"))
     ]
     pairs = sides[0].join(sides[1], on="plain").filter(pl.col("own") != pl.col("known"))
     return ids.replace(pairs["own"], pairs["known"])
 
 
-def _plain(ids: pl.Expr) -> pl.Expr:
+def plain_ids(ids: pl.Expr) -> pl.Expr:
+    """Without what a spreadsheet may change: letter case, leading zeros and a trailing `.0`."""
     whole = ids.str.to_lowercase().str.replace_all(r"(^|/)(\d+)[.,]0+($|/)", "${1}${2}${3}")
     return whole.str.replace_all(r"(^|/)0+(\d)", "${1}${2}")

@@ -8,10 +8,10 @@ import polars as pl
 
 from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError
-from biobank_assets.settings.file import File
-from biobank_assets.sources.files.parts import Part, joined_ids, respelled
+from biobank_assets.sources.files.parts import Part, respelled
 from biobank_assets.sources.files.releases import PLACEHOLDER
 from biobank_assets.sources.files.table import Folder, Rows
+from biobank_assets.sources.files.withdrawals import Withdrawals
 
 _SEE = "See cohorts.id_problems."
 
@@ -29,28 +29,22 @@ class Joined:
 class Roster:
     """The samples, less those of people who withdrew. It counts what each join leaves out."""
 
-    def __init__(self, folder: Folder, samples: pl.DataFrame, withdrawn: pl.Series) -> None:
+    def __init__(self, folder: Folder, samples: pl.DataFrame, withdrawals: Withdrawals) -> None:
         """`samples` has `sample_id`, `person_id`, `visit`, `visit_years` and perhaps `date`."""
-        spellings = [respelled(withdrawn, samples[c]) for c in ("person_id", "sample_id")]
-        listed = pl.concat([withdrawn, *spellings]).implode()
-        named = samples.filter(
-            pl.col("person_id").is_in(listed) | pl.col("sample_id").is_in(listed)
-        )
-        has_left = pl.col("person_id").is_in(named["person_id"].implode())
-        gone = samples.filter(has_left)
-        self.withdrawn = pl.concat([withdrawn, gone["person_id"], gone["sample_id"]]).unique()
+        unmatched, has_left = withdrawals.unmatched(samples), withdrawals.has_left(samples)
+        self._withdrawals, self._gone = withdrawals, samples.filter(has_left)
+        self.withdrawn = withdrawals.checksums(self._gone)
         self.samples = samples.filter(~has_left).sort("sample_id").with_row_index(ROW)
         self.counts: list[dict[str, Any]] = []
         self.problems: list[pl.DataFrame] = []
         self.notice, self._has_releases = folder.notice, folder.has_releases
-        if gone.height:
+        if people := self._gone["person_id"].n_unique():
+            folder.notice(f"{people:,} people have withdrawn, and are left out.")
+        if unmatched:
+            files = f"release {folder.release}" if folder.has_releases else "the cohort's files"
             folder.notice(
-                f"{gone['person_id'].n_unique():,} people have withdrawn, and are left out."
-            )
-        elif len(withdrawn) and not folder.has_releases:
-            folder.notice(
-                "Nobody on the withdrawal list is in the cohort's files. Check that it spells ids "
-                "as they do, one on a line."
+                f"{unmatched:,} ids on the withdrawal list match nobody in {files}. Check that "
+                "they are spelled as they are there."
             )
 
     def __len__(self) -> int:
@@ -121,11 +115,7 @@ class Roster:
 
     def _remaining(self, ids: pl.Series) -> pl.Series:
         """Without those who withdrew, who may not be listed anywhere."""
-        if self.withdrawn.is_empty():
-            return ids
-        owners = respelled(ids.str.replace("/.*", ""), self.withdrawn)
-        listed = self.withdrawn.implode()
-        return ids.filter(~respelled(ids, self.withdrawn).is_in(listed) & ~owners.is_in(listed))
+        return ids.filter(~self._withdrawals.owns(ids, self._gone))
 
 
 def sample_ids(parts: Sequence[Part]) -> pl.Series:
@@ -142,17 +132,3 @@ def sample_ids(parts: Sequence[Part]) -> pl.Series:
             )
         known = pl.concat([known, ids]).unique()
     return known.sort()
-
-
-def read_withdrawn(folder: Folder, settings: File | None, ids: Sequence[str]) -> pl.Series:
-    """The ids in a withdrawal list: a table with an id column, or one id on each line."""
-    if settings is None or folder.is_blank(settings):
-        return pl.Series("id", [], pl.String)
-    file = folder.open(settings, ids)
-    candidates = settings.id or ids
-    column = next((c for c in candidates if c in file), None)
-    if column is None and len(file.columns) > 1:
-        file.column(candidates[0])
-    listed = folder.rows(file, settings, [column or file.columns[0]]).frame.to_series()
-    first = pl.Series([] if column else file.source.header, dtype=pl.String)
-    return pl.concat([joined_ids([first]), joined_ids([listed])]).drop_nulls()

@@ -22,6 +22,8 @@ class UserCohort(CohortSettings):
     """Cases were oversampled, so absolute risks do not describe a population."""
     withdrawn: AnyFile | None = None
     """A list of the people who have withdrawn. They leave every table and model."""
+    reinstated: Names = unless_set(())
+    """Ids that have been taken off that list on purpose. Any others stay withdrawn."""
     barred: Names = ()
     """Further columns that no model may take as an input."""
     plausible: dict[str, tuple[float, float]] = {}
@@ -41,6 +43,11 @@ class UserCohort(CohortSettings):
         if self.weight in ("stratum", "psu"):
             raise ValueError(f"the column of weights may not be named {self.weight}")
         return self
+
+    @property
+    def id_names(self) -> tuple[str, ...]:
+        """What the id column of the withdrawal list may be called."""
+        raise NotImplementedError
 
     @property
     def design_columns(self) -> list[str]:
@@ -123,6 +130,10 @@ class FilesCohort(UserCohort):
     def has_end(self) -> bool:
         """Whether the cohort says when follow-up ended."""
         return bool(self.follow_up or self.follow_up_until)
+
+    @property
+    def id_names(self) -> tuple[str, ...]:
+        return *([self.person_column.column] if self.person_column else []), *self.id
 
     @property
     def person_column(self) -> file_settings.Extract | None:

@@ -8,13 +8,14 @@ import polars as pl
 from biobank_assets.cohort.cohort import ROW
 from biobank_assets.cohort.stored import cohort_need, cohort_outputs, cohort_step, read_cohort
 from biobank_assets.engine import Need, Outputs, Project, Slices, Step, StepContext
-from biobank_assets.engine.step import WITHDRAWN, withdrawals
+from biobank_assets.engine.step import WITHDRAWN
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files import tables
 from biobank_assets.sources.files.cohort import Release, read_release
 from biobank_assets.sources.files.releases import files_of, find_releases, in_release
 from biobank_assets.sources.files.settings import FilesCohort, UserCohort
 from biobank_assets.sources.files.watch import file_row
+from biobank_assets.sources.files.withdrawals import Withdrawals
 from biobank_assets.tables import Table
 from biobank_assets.tables.meta import FILES
 
@@ -26,18 +27,20 @@ def steps(project: Project, name: str, settings: FilesCohort) -> list[Step]:
     return cohort_steps(
         name,
         settings,
-        _read,
+        read_release,
         list(dict.fromkeys([*settings.modalities, *["age"] * bool(settings.birth_date)])),
     )
 
 
 def cohort_steps(
-    name: str, settings: UserCohort, read: Callable[..., Outputs], modalities: list[str]
+    name: str, settings: UserCohort, read: Callable[..., Release], modalities: list[str]
 ) -> list[Step]:
     """Watches the files, reads each release with `read`, and publishes it."""
     paths = tuple(sorted({path for file in settings.files for path in file.paths}))
     watcher, measured = f"cohorts/{name}/files", {m: tables.measured(name, m) for m in modalities}
+    listing = [_withdrawals_step(name, settings)] if settings.withdrawn else []
     return [
+        *listing,
         Step(
             watcher,
             "The cohort's files, with their checksums, by release.",
@@ -50,12 +53,13 @@ def cohort_steps(
         Step(
             cohort_step(name),
             "The cohort's samples, modalities, labels and outcomes, joined on the id.",
-            partial(read, name, settings),
-            needs=(Need(watcher),),
+            partial(_read, read, name, settings),
+            needs=(Need(watcher), *(Need(step.name) for step in listing)),
             settings=settings,
             tables=(tables.IDS, tables.ID_PROBLEMS),
             over=watcher,
             is_source=True,
+            redact=partial(_redact, name) if listing else None,
         ),
         Step(
             f"cohorts/{name}/tables",
@@ -77,16 +81,59 @@ def release_outputs(context: StepContext, release: Release) -> Outputs:
     problems = pl.concat(roster.problems).with_columns(**{k: pl.lit(v) for k, v in place.items()})
     return {
         **cohort_outputs(cohort),
-        WITHDRAWN: withdrawals(roster.withdrawn),
+        WITHDRAWN: roster.withdrawn.to_frame("sha256"),
         tables.IDS: tables.IDS.from_rows(place | counts for counts in roster.counts),
         tables.ID_PROBLEMS: problems.select(tables.ID_PROBLEMS.empty().columns),
     }
 
 
-def _read(name: str, settings: FilesCohort, context: StepContext) -> Outputs:
+def _read(
+    read: Callable[..., Release], name: str, settings: UserCohort, context: StepContext
+) -> Outputs:
+    listed = _withdrawals(name, context) if settings.withdrawn else None
     return release_outputs(
-        context, read_release(name, settings, context.project.folder, context.partition)
+        context, read(name, settings, context.project.folder, context.partition, listed)
     )
+
+
+def _withdrawals_step(name: str, settings: UserCohort) -> Step:
+    """Apart from the cohort's other files, so that no fault in those can hold it up."""
+    return Step(
+        f"cohorts/{name}/withdrawals",
+        "Everyone who has ever been on the withdrawal list, as checksums.",
+        partial(_watch_withdrawals, settings),
+        settings=settings.model_dump(mode="json", include={"withdrawn", "reinstated"}),
+        is_watcher=True,
+        is_urgent=True,
+    )
+
+
+def _watch_withdrawals(settings: UserCohort, context: StepContext) -> Outputs:
+    assert settings.withdrawn
+    root, paths = context.project.folder, settings.withdrawn.paths
+    releases = find_releases(root, paths)
+    for file in (file for release in releases for file in files_of(root, paths, release)):
+        file_row(context, "", "", file)  # waits for one that is half written
+    listed = Withdrawals.read(settings, root, releases)
+    if (before := context.last_good().get("entries")) is not None:
+        earlier = Withdrawals(before.collect())
+        listed = listed.remembering(earlier, settings.reinstated)
+        if (more := listed.taken_off - earlier.taken_off) > 0:
+            context.notice(
+                f"{more:,} lines have left {paths[0]}, and anyone whom they named stays withdrawn. "
+                "To undo a withdrawal, list the id under the cohort's `reinstated`."
+            )
+    return {"entries": listed.entries}
+
+
+def _withdrawals(name: str, context: StepContext) -> Withdrawals:
+    return Withdrawals(context.frame(f"cohorts/{name}/withdrawals", "entries"))
+
+
+def _redact(name: str, context: StepContext) -> dict[str, pl.DataFrame]:
+    if not context.outputs_of(f"cohorts/{name}/withdrawals"):
+        return {}
+    return _withdrawals(name, context).removed_from(context.last_good())
 
 
 def _watch_releases(name: str, paths: tuple[str, ...], context: StepContext) -> Outputs:

@@ -184,11 +184,6 @@ class Folder:
         self._unpacked.append(TemporaryDirectory())
         return Path(self._unpacked[-1].name)
 
-    def is_blank(self, settings: File) -> bool:
-        """Whether a file is there, with nothing in it yet."""
-        path = locate(self.root, files_of(self.root, settings.paths, self.release)[0])
-        return path.is_file() and path.stat().st_size < 3 and not path.read_bytes().strip()
-
     def rows(
         self, file: DataFile, settings: File, text: Iterable[str], numbers: Iterable[str] = ()
     ) -> Rows:

@@ -20,3 +20,7 @@ class TcgaCdrCohort(UserCohort):
     @property
     def files(self) -> list[File]:
         return [File(path=self.path), *super().files]
+
+    @property
+    def id_names(self) -> tuple[str, ...]:
+        return ("bcr_patient_barcode",)

@@ -8,6 +8,7 @@ import polars as pl
 from biobank_assets.cohort import ONLY_RELEASE
 from biobank_assets.sources.files.cohort import Release, read_release
 from biobank_assets.sources.files.settings import FilesCohort
+from biobank_assets.sources.files.withdrawals import Withdrawals
 from biobank_assets.sources.tcga_cdr.settings import TcgaCdrCohort
 
 SHEET = "TCGA-CDR"
@@ -47,13 +48,17 @@ _TUMOUR = {
 
 
 def read_tcga_cdr(
-    name: str, settings: TcgaCdrCohort, root: Path, release: str = ONLY_RELEASE
+    name: str,
+    settings: TcgaCdrCohort,
+    root: Path,
+    release: str = ONLY_RELEASE,
+    withdrawals: Withdrawals | None = None,
 ) -> Release:
     """The four endpoints, and what was known at diagnosis.
 
     As in the paper, the stage is pathologic, except in cancers that are only staged clinically.
     """
-    read = read_release(name, _as_files(settings), root, release)
+    read = read_release(name, _as_files(settings), root, release, withdrawals)
     pathologic, clinical = (pl.col(c).str.extract(_STAGE) for c in ("stage", "clinical_stage"))
     has_pathologic = pathologic.is_not_null().any().over("cancer_type")
     stage = pl.when(has_pathologic).then(pathologic).otherwise(clinical)
@@ -73,7 +78,7 @@ def _as_files(settings: TcgaCdrCohort) -> FilesCohort:
     return FilesCohort.model_validate(
         {
             **settings.model_dump(exclude={"kind", "path"}, exclude_unset=True),
-            "id": "bcr_patient_barcode",
+            "id": settings.id_names,
             "samples": table,
             "modalities": settings.modalities | modalities,
             "outcomes": {

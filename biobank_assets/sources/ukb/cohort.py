@@ -14,9 +14,9 @@ from biobank_assets.sources.files.cells import Cells, Origin
 from biobank_assets.sources.files.cohort import Release, assemble
 from biobank_assets.sources.files.design import DESIGN, read_design
 from biobank_assets.sources.files.roles import COVARIATE_ROLES, find_roles
-from biobank_assets.sources.files.roster import Roster, read_withdrawn
+from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.table import Folder
-from biobank_assets.sources.ukb import fields
+from biobank_assets.sources.files.withdrawals import Withdrawals
 from biobank_assets.sources.ukb.columns import (
     expect_columns,
     modality_fields,
@@ -31,7 +31,13 @@ from biobank_assets.sources.ukb.settings import UkbCohort
 _OUTCOME_FIELDS = range(40000, 43000), range(130000, 133000), range(191, 192)
 
 
-def read_ukb(name: str, settings: UkbCohort, root: Path, release: str = ONLY_RELEASE) -> Release:
+def read_ukb(
+    name: str,
+    settings: UkbCohort,
+    root: Path,
+    release: str = ONLY_RELEASE,
+    withdrawals: Withdrawals | None = None,
+) -> Release:
     """Reads the fields that have names here, and the records, in one pass over each table."""
     folder = Folder(root, release)
     participants = Participants(
@@ -42,8 +48,8 @@ def read_ukb(name: str, settings: UkbCohort, root: Path, release: str = ONLY_REL
     for columns in wanted.values():
         expect_columns(participants, columns, settings)
     records = Records(folder, settings, participants)
-    withdrawn = read_withdrawn(folder, settings.withdrawn, fields.ID_COLUMNS)
-    roster = Roster(folder, participants.samples(), withdrawn)
+    withdrawals = withdrawals or Withdrawals.read(settings, root, [release])
+    roster = Roster(folder, participants.samples(), withdrawals)
     participants.join(roster)
     modalities = {}
     for modality, columns in wanted.items():

@@ -10,6 +10,7 @@ from biobank_assets.sources.files.people import People, read_people
 from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.files.table import Folder
+from biobank_assets.sources.files.withdrawals import Withdrawals
 from biobank_assets.sources.ukb import fields
 from biobank_assets.sources.ukb.columns import (
     expect_columns,
@@ -55,7 +56,7 @@ def _from_fields(
     wanted = {name: known[name] for name in sources.values()}
     participants = Participants(folder, [table], [min(settings.instances)])
     expect_columns(participants, wanted, settings)
-    roster = Roster(folder, participants.samples(), withdrawn=pl.Series(dtype=pl.String))
+    roster = Roster(folder, participants.samples(), Withdrawals.of())
     participants.join(roster)
     read = read_columns(participants, roster, wanted, settings.model_copy(update={"codings": None}))
     for column, name in sources.items():  # an answer that none of these people gave

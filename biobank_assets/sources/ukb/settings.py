@@ -9,6 +9,7 @@ from biobank_assets.settings.base import Identifier, Names, Settings
 from biobank_assets.settings.file import AnyFile, unless_set
 from biobank_assets.sources.files.file_settings import Codes, ColumnName, Sex
 from biobank_assets.sources.files.settings import UserCohort
+from biobank_assets.sources.ukb.fields import ID_COLUMNS
 
 
 def _one_or_many(value: Any) -> Any:
@@ -75,3 +76,7 @@ class UkbCohort(UserCohort):
         if (self.hesin or self.death or self.codes) and not self.follow_up_until:
             raise ValueError("outcomes need `follow_up_until`, the censoring date of the records")
         return self
+
+    @property
+    def id_names(self) -> tuple[str, ...]:
+        return ID_COLUMNS

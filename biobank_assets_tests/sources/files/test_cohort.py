@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from biobank_assets.cohort.guard import model_inputs
+from biobank_assets.engine.step import id_checksum
 from biobank_assets.errors import BiobankError
 
 TWO = {"a": "a.csv", "b": "b.csv"}
@@ -180,7 +181,7 @@ def test_every_sample_of_a_withdrawn_person_leaves(read, listed):
     files = {"a.csv": "id,person,x\ns1,01,1\ns2,02,2\ns3,02,3\ns3,02,3", "w.csv": listed}
     release = read(files, person="person", withdrawn="w.csv")
     assert table(release.cohort, "x") == [("s1", 1)]
-    assert "02" in release.roster.withdrawn
+    assert id_checksum("02") in release.roster.withdrawn
     assert pl.concat(release.roster.problems).is_empty()
 
 
@@ -226,4 +227,4 @@ def test_never_and_former_are_not_both_no(read):
 
 def test_a_withdrawal_list_that_names_nobody_is_pointed_out(read):
     release = read({"a.csv": "id,x\nP1,1\nP2,2", "w.csv": "1\n2"}, withdrawn="w.csv")
-    assert release.notices[0].startswith("Nobody on the withdrawal list")
+    assert release.notices[0].startswith("2 ids on the withdrawal list match nobody")

@@ -1,0 +1,159 @@
+"""Who has withdrawn their consent. They are known by checksums, so that no table lists them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from biobank_assets.cohort.cohort import ROW
+from biobank_assets.engine.step import WITHDRAWN, id_checksum
+from biobank_assets.errors import BiobankError
+from biobank_assets.sources.files.parts import plain_ids
+from biobank_assets.sources.files.settings import UserCohort
+from biobank_assets.sources.files.tables import ID_PROBLEMS
+from biobank_assets.sources.files.withdrawal_list import Entry, Role, read_entries
+
+_IDS = ("person_id", "sample_id")
+_ROLE, _IS_ON_THE_LIST = pl.col("role"), pl.col("place").is_not_null()
+
+
+@dataclass(frozen=True)
+class Withdrawals:
+    entries: pl.DataFrame
+    """Checksums of each id as `written` and as `plain`, its `shape`, its `role`, and its `place`
+    in the list, which is null once it has been taken off."""
+
+    @classmethod
+    def read(cls, settings: UserCohort, root: Path, releases: Iterable[str]) -> Self:
+        file, names = settings.withdrawn, settings.id_names
+        found = (e for r in releases if file for e in read_entries(root, r, file, names))
+        return cls.of(list(dict.fromkeys(entry for entry in found if entry.text)))
+
+    @classmethod
+    def of(cls, entries: Sequence[Entry] = ()) -> Self:
+        texts = pl.DataFrame(entries, dict.fromkeys(Entry._fields, pl.String), orient="row")
+        shape = _shapes(texts["text"]).alias("shape")
+        return cls(_checksums(texts["text"]).hstack([shape, texts["role"], texts["place"]]))
+
+    def remembering(self, earlier: Self, reinstated: Sequence[str]) -> Self:
+        """With those who have been taken off the list, unless they are reinstated."""
+        back = _checksums(pl.Series(reinstated, dtype=pl.String))
+        kept = (
+            earlier.entries.filter(_ROLE != Role.ASIDE)
+            .join(self._named, "written", "anti")
+            .join(back, "plain", "anti")
+            .unique("written")
+            .sort("written")
+        )
+        return type(self)(pl.concat([self.entries, kept.with_columns(place=None)]))
+
+    @property
+    def taken_off(self) -> int:
+        return self.entries["place"].null_count()
+
+    def names(self, ids: pl.Series) -> pl.Series:
+        """Whether each id is listed. Leading zeros and letter case count only where they tell two
+        of them apart."""
+        if self.entries.is_empty():
+            return pl.repeat(False, len(ids), eager=True)
+        distinct = ids.drop_nulls().unique()
+        is_named = pl.col("written").is_in(self._named["written"].implode()) | (
+            pl.col("plain").is_in(self._named["plain"].implode()) & pl.col("plain").is_unique()
+        )
+        named = _checksums(distinct).with_columns(id=distinct).filter(is_named)["id"]
+        return ids.is_in(named.implode()).fill_null(False)
+
+    def has_left(self, samples: pl.DataFrame) -> pl.Series:
+        """For each sample, whether its person is listed, or any of that person's samples."""
+        named = samples.filter(self.names(samples["person_id"]) | self.names(samples["sample_id"]))
+        return samples["person_id"].is_in(named["person_id"].implode())
+
+    def checksums(self, gone: pl.DataFrame) -> pl.Series:
+        """Of every id by which these people could be found, given the samples that have left."""
+        listed = self._named.filter(_ROLE != Role.TITLE)["written"]
+        return pl.concat([listed, _checksums(_ids(gone))["written"]]).unique().sort()
+
+    def unmatched(self, samples: pl.DataFrame) -> int:
+        """How many lines name nobody. Refuses a line that may hide someone who has withdrawn."""
+        if self.entries.is_empty():
+            return 0
+        ids = _ids(samples)
+        known, shapes = _checksums(ids), _shapes(ids).unique()
+        unique = known.filter(pl.col("plain").is_unique())["plain"].implode()
+        is_found = pl.col("written").is_in(known["written"].implode()) | pl.col("plain").is_in(
+            unique
+        )
+        lines = self.entries.filter(_IS_ON_THE_LIST)
+        is_named = pl.col("plain").is_in(self._named["plain"].implode())
+        for place in lines.filter(_ROLE == Role.ASIDE, is_found, ~is_named)["place"]:
+            raise BiobankError(
+                f"{place} has several cells, and one after the first is an id of the cohort. Put "
+                "one id on each line, or give the list a header that names its id column."
+            )
+        is_words = ~pl.col("shape").str.contains("9") & (_ROLE != Role.ID)
+        strays = lines.filter(_ROLE != Role.ASIDE, ~is_found, ~is_words)
+        usual, shared = set("".join(shapes)), set.intersection(*map(set, shapes), {"9"})
+        for shape, place in strays.select("shape", "place").rows():
+            if not shared <= set(shape) <= usual:
+                raise BiobankError(
+                    f"{place} does not look like the cohort's ids, so someone who has withdrawn "
+                    "may have been missed. Leave only the id there, or skip a title with "
+                    "`header_row`. The others on the list have been removed."
+                )
+        return strays["written"].n_unique()
+
+    def removed_from(self, stored: Mapping[str, pl.LazyFrame]) -> dict[str, pl.DataFrame]:
+        """Those of a release's stored outputs that change when these people are taken out."""
+        samples, before = stored["samples"].collect(), stored[WITHDRAWN].collect()
+        gone = samples.filter(has_left := self.has_left(samples))
+        after = pl.concat([before, self.checksums(gone).to_frame("sha256")]).unique().sort("sha256")
+        if after.height == before.height and gone.is_empty():
+            return {}
+        problems = stored[ID_PROBLEMS.name].collect()
+        changed = {
+            WITHDRAWN: after,
+            ID_PROBLEMS.name: problems.filter(~self.owns(problems["participant_id"], gone)),
+        }
+        staying = samples.filter(~has_left)[ROW]
+        renumbered = pl.col(ROW).replace_strict(
+            staying, range(len(staying)), return_dtype=staying.dtype
+        )
+        for name, rows in stored.items() if gone.height else ():
+            if ROW in rows.collect_schema():
+                kept = rows.filter(pl.col(ROW).is_in(staying.implode()))
+                changed[name] = kept.with_columns(renumbered).collect()
+        return changed
+
+    def owns(self, ids: pl.Series, gone: pl.DataFrame) -> pl.Series:
+        """Whether each id of some file is of a person who has left, or of one of their visits."""
+        own = Withdrawals.of([Entry(text, Role.ID, "") for text in _ids(gone)])
+        everyone = Withdrawals(pl.concat([self.entries, own.entries]))
+        return everyone.names(ids) | everyone.names(ids.str.replace("/.*", ""))
+
+    @property
+    def _named(self) -> pl.DataFrame:
+        return self.entries.filter(_ROLE != Role.ASIDE)
+
+
+def _ids(samples: pl.DataFrame) -> pl.Series:
+    return pl.concat(samples[column].alias("id") for column in _IDS).unique()
+
+
+def _plain(ids: pl.Series) -> pl.Series:
+    return ids.to_frame().select(plain_ids(pl.first())).to_series()
+
+
+def _checksums(ids: pl.Series) -> pl.DataFrame:
+    spellings = {"written": ids, "plain": _plain(ids)}
+    return pl.DataFrame(
+        {name: list(map(id_checksum, texts)) for name, texts in spellings.items()},
+        dict.fromkeys(spellings, pl.String),
+    )
+
+
+def _shapes(ids: pl.Series) -> pl.Series:
+    """The kinds of character in each id: `9` for digits, `a` for letters, and its other marks."""
+    runs = _plain(ids).str.replace_all(r"\p{L}+", "a").str.replace_all(r"\d+", "9")
+    return runs.str.split("").list.unique().list.sort().list.join("")

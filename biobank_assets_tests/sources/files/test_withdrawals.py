@@ -1,0 +1,154 @@
+"""A withdrawal takes effect, however the list is kept and whatever else fails."""
+
+import polars as pl
+import pytest
+
+from biobank_assets.errors import BiobankError
+
+CLINIC = {
+    "id": "id",
+    "withdrawn": "w.csv",
+    "modalities": {"clinical": {"path": "people.csv", "columns": ["age"], "values": "counts"}},
+    "outcomes": {"death": {"path": "people.csv", "time": "t", "event": "e", "unit": "days"}},
+}
+COHORT = "cohorts/clinic/cohort [all]"
+PEOPLE = "id,x\n" + "".join(f"0{100 + n},{n}\n" for n in range(8))
+
+
+def export(folder, people=400, more=""):
+    rows = "".join(f"PT{7000 + n},{n},{n + 1},1\n" for n in range(people))
+    (folder / "people.csv").write_text("id,age,t,e\n" + rows + more)
+
+
+def withdraw(folder, text):
+    (folder / "w.csv").write_text(text)
+
+
+def ids(built):
+    return set(built.sql("FROM cohorts.samples")["participant_id"])
+
+
+def is_stored(folder, person):
+    frames = (pl.read_parquet(path, glob=False) for path in folder.glob("data/**/*.parquet"))
+    return any(person in str(frame.rows()) for frame in frames)
+
+
+@pytest.fixture
+def clinic(tmp_path, build):
+    export(tmp_path)
+    withdraw(tmp_path, "")
+    build(tmp_path, {"cohorts": {"clinic": CLINIC}})
+    assert is_stored(tmp_path, "PT7007")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        "0104,2024-01-05\n0106,2024-03-01",
+        "0104;5.1.2024\r\n106;1.3.2024\r\n",
+        "0104\nid\n0106",
+        "id\n0104\n\nid\n0106",
+        "Participant\n0104\nParticipant\n0106",
+        "id,date\n0104,2024-01-05\ndate,id\n2024-03-01,0106",
+        "People who have withdrawn\n\nreason,ID\nmoved,0104\n,0106.0",
+        "\ufeff0104, by phone\n 0106 \n0104",
+    ],
+)
+def test_every_id_of_a_list_is_taken(read, listed):
+    release = read({"a.csv": PEOPLE, "w.csv": listed}, withdrawn="w.csv")
+    assert set(release.cohort.select("x")["x"]) == {0, 1, 2, 3, 5, 7}
+    assert release.notices == ["2 people have withdrawn, and are left out."]
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
+def test_a_list_may_be_a_workbook_or_a_typed_file(read, tmp_path, suffix):
+    listed = pl.DataFrame({"note": ["a", None], "id": [104, 106]})
+    (listed.write_excel if suffix == "xlsx" else listed.write_parquet)(tmp_path / f"w.{suffix}")
+    assert len(read({"a.csv": PEOPLE}, withdrawn=f"w.{suffix}").cohort) == 6
+
+
+def test_a_list_may_be_some_rows_of_a_table(read):
+    files = {"a.csv": PEOPLE, "w.csv": "id,consent\n0104,no\n0105,yes"}
+    assert len(read(files, withdrawn={"path": "w.csv", "keep": {"consent": "no"}}).cohort) == 7
+
+
+def test_a_mistyped_id_is_counted(read):
+    release = read({"a.csv": PEOPLE, "w.csv": "0104\n0160"}, withdrawn="w.csv")
+    assert len(release.cohort) == 7
+    assert release.notices[1].startswith("1 ids on the withdrawal list match nobody")
+
+
+@pytest.mark.parametrize(
+    ("listed", "message"),
+    [
+        ("0106\n0104 (by phone)", "w.csv, row 2 does not look like"),
+        ("0104 (by phone)\n0106", "w.csv, row 1 does not look like"),
+        ("id\n0106\nO104", "w.csv, row 3 does not look like"),
+        ("0106\nthe second twin", "w.csv, row 2 does not look like"),
+        ("0104,0105,0106", "w.csv, row 1 has several cells"),
+    ],
+)
+def test_a_line_that_may_hide_someone_is_refused(read, listed, message):
+    with pytest.raises(BiobankError, match=message):
+        read({"a.csv": PEOPLE, "w.csv": listed}, withdrawn="w.csv")
+
+
+def test_ids_that_differ_only_in_zeros_are_told_apart(read):
+    release = read({"a.csv": "id,x\n01,1\n1,2\n2,3", "w.csv": "01"}, withdrawn="w.csv")
+    assert set(release.cohort.select("x")["x"]) == {2, 3}
+
+
+FAULTS = {
+    "a bad cell": (lambda folder: export(folder, more="PT9000,-4,1,1"), "is negative"),
+    "a cut export": (lambda folder: export(folder, 150), "shrank from 399 to 149 rows"),
+    "a lost file": (lambda folder: (folder / "people.csv").unlink(), "There is no file"),
+    "a bad line": (lambda folder: withdraw(folder, "PT7007\nPT7008?"), "does not look like"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_withdrawal_takes_effect_whatever_else_fails(clinic, build, fault):
+    cause, message = FAULTS[fault]
+    withdraw(clinic, "PT7007")
+    cause(clinic)
+    built = build(clinic, may_fail=True)
+    assert message in built.failures[COHORT]
+    assert ids(built) == {f"PT{7000 + n}" for n in range(400) if n != 7}
+    assert not is_stored(clinic, "PT7007")
+    joined = "FROM measured.clinic__clinical JOIN cohorts.outcomes USING (participant_id)"
+    rows = built.sql(f"SELECT participant_id, age, round(time_years * 365.25) {joined}").rows()
+    assert set(rows) == {(f"PT{7000 + n}", n, n + 1) for n in range(400) if n != 7}
+
+
+def test_a_withdrawal_takes_effect_in_a_run_of_another_cohort(clinic, build):
+    other = {"id": "id", "modalities": {"m": "other.csv"}}
+    (clinic / "other.csv").write_text(PEOPLE)
+    withdraw(clinic, "PT7007")
+    build(clinic, {"cohorts": {"clinic": CLINIC, "other": other}}, "other")
+    assert not is_stored(clinic, "PT7007")
+
+
+def test_withdrawals_alone_may_shrink_a_cohort_sharply(clinic, build):
+    withdraw(clinic, "\n".join(f"pt{7000 + n}" for n in range(300)))
+    assert len(ids(build(clinic))) == 100
+
+
+def test_a_withdrawal_is_remembered_until_it_is_undone(clinic, build):
+    withdraw(clinic, "PT7007\nPT7008")
+    build(clinic)
+    withdraw(clinic, "")
+    built = build(clinic, force=True)
+    assert len(ids(built)) == 398
+    assert any("2 lines have left w.csv" in notice for notice in built.notices)
+    assert not build(clinic).computed
+
+    built = build(clinic, {"cohorts": {"clinic": CLINIC | {"reinstated": ["PT7008"]}}})
+    assert len(ids(built)) == 399 and "PT7008" in ids(built)
+
+
+def test_mending_a_files_id_problems_is_no_shrink(clinic, build):
+    export(clinic, more="PT7001,1,2,1")
+    assert build(clinic).sql("FROM cohorts.id_problems").height
+    export(clinic)
+    assert build(clinic).sql("FROM cohorts.id_problems").is_empty()
