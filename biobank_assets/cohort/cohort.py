@@ -150,7 +150,11 @@ class Cohort:
 
     def _expand(self, name: str) -> list[tuple[str, str | None]]:
         if name in self.columns:
-            return [(column, name) for column in self.columns[name]]
+            return [
+                (column, name)
+                for column in self.columns[name]
+                if column not in self.info.identifiers
+            ]
         if holders := [m for m, columns in self.columns.items() if name in columns]:
             return [(name, modality) for modality in holders]
         modality, _, column = name.partition(".")

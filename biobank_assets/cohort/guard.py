@@ -18,7 +18,11 @@ def model_inputs(
     come as counts per million.
     """
     predicts = list(predicts)
-    return normalised(cohort, check_inputs(cohort, names, predicts), predicts)
+    names = check_inputs(cohort, names, predicts)
+    _refuse(
+        cohort, names, cohort.info.identifiers, role="an input", setting="inputs and covariates"
+    )
+    return normalised(cohort, names, predicts)
 
 
 def check_inputs(cohort: Cohort, names: str | Iterable[str], predicts: Iterable[str]) -> list[str]:

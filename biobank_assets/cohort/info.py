@@ -43,6 +43,8 @@ class CohortInfo(Storable):
     """The window outside which a column's value suggests a coding error."""
     barred: dict[str, str] = {}
     """Columns that are never inputs, each with the reason."""
+    identifiers: dict[str, str] = {}
+    """Columns that identify people, each with the reason. A modality's name leaves them out."""
     namesakes: dict[str, str] = {}
     """The outcome whose name a column has, by column, for the steps that do not read outcomes."""
     defined_by: dict[str, tuple[str, ...]] = {}

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import dagster as dg
 
+from biobank_assets.defs.forgetting import forget_before
 from biobank_assets.defs.history import History
 from biobank_assets.defs.instance import kept_open
 from biobank_assets.defs.mirror import Mirror
@@ -57,6 +58,10 @@ def perform(
                 shown_at = time.monotonic()
             mirror.expect(tasks)
         mirror.show_all()
+        own_runs = dg.RunsFilter(tags={PROJECT_TAG: project_id(build.project)})
+        if forget_before(build.withdrawn_at, build.project, context.instance, own_runs):
+            mirror = Mirror(build, names, History(context.instance, context), asked)
+            mirror.show_all()
     if CAUSE_TAG not in context.run.tags and (
         why := cause(t for t in build.tasks if t.was_computed)
     ):

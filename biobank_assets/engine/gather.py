@@ -50,7 +50,7 @@ def _gather(table: Table, simulated: list[str], context: StepContext) -> Outputs
     later = [c for c in table.columns if c.nullable and c.name not in rows.columns]
     rows = rows.with_columns(pl.lit(None, c.dtype).alias(c.name) for c in later)
     if IS_STALE not in table.columns:
-        return {table: rows.drop(IS_STALE.name, strict=False)}
+        return {table: rows}
     return {table: rows.with_columns(pl.col(STUDY.name).is_in(simulated).alias(IS_SIMULATED.name))}
 
 
@@ -59,4 +59,5 @@ def _parts(context: StepContext, table: Table) -> Iterator[pl.DataFrame]:
         for partition in context.partitions_of(need.step):
             is_stale = pl.lit(context.is_stale(need.step, partition)).alias(IS_STALE.name)
             for path in context.paths(need.step, table, partition):
-                yield pl.read_parquet(path, glob=False).with_columns(is_stale)
+                rows = pl.read_parquet(path, glob=False)
+                yield rows.with_columns(is_stale) if IS_STALE in table.columns else rows

@@ -1,9 +1,11 @@
 """Brings a project up to date. The command line, the sensor and the schedule all come here."""
 
+import stat
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import chain
+from pathlib import Path
 
 import polars as pl
 from filelock import FileLock, Timeout
@@ -61,6 +63,8 @@ class Build:
         self.planner = Planner(self.graph, self.store)
         self._executor = TaskRunner(project, self.store, self.observer, accept_shrink)
         self.has_published = False
+        self.withdrawn_at = 0.0
+        """After an update, when someone last withdrew from any cohort."""
 
     @property
     def tasks(self) -> list[Task]:
@@ -156,6 +160,7 @@ class Build:
 
     def refreshing(self, choice: Choice) -> Work:
         """The caller must be `writing`."""
+        Warehouse(self.project.data).check_links()
         yield from self._updating(choice)
         if self.publication.is_due():
             yield []
@@ -202,6 +207,7 @@ class Build:
             for step in level:
                 cleaner.after_step(step)
         cleaner.after_all()
+        self.withdrawn_at = cleaner.last_withdrawal
 
     def _due(self, step: Step, choice: Choice) -> list[Task]:
         """Plans a step, and returns the chosen tasks that need computing. A watcher runs here."""
@@ -239,6 +245,7 @@ def writing(
             lock.acquire()
         try:
             build = Build(project, observer, accept_shrink=accept_shrink)
+            _close_to_others(project.data)
             build.store.prepare()
             yield build
             build.store.checksums.save()
@@ -248,6 +255,13 @@ def writing(
         if is_disk_full(error) and not isinstance(error, DiskFull):
             raise DiskFull(project.data) from error
         raise
+
+
+def _close_to_others(folder: Path) -> None:
+    """What its owner and group may do is left to them. Some shares have no modes to set."""
+    if (mode := folder.stat().st_mode) & stat.S_IRWXO:
+        with suppress(OSError):
+            folder.chmod(mode & ~stat.S_IRWXO)
 
 
 def project_lock(project: Project) -> FileLock:

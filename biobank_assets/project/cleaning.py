@@ -27,6 +27,10 @@ class Cleaner:
         self._withdrawn_at: dict[str, float] = {}
         """For each step, when someone last withdrew from a cohort that it is made from."""
 
+    @property
+    def last_withdrawal(self) -> float:
+        return max(self._withdrawn_at.values(), default=0)
+
     def after_step(self, step: Step) -> None:
         """Deletes partitions that are gone, and out-of-date ones from before a withdrawal."""
         tasks = self._planner.tasks[step.name]
@@ -41,7 +45,7 @@ class Cleaner:
 
     def after_all(self) -> None:
         """Deletes removed steps and their pins in time; at once, all from before a withdrawal."""
-        latest = max(self._withdrawn_at.values(), default=0)
+        latest = self.last_withdrawal
         expired = time.time() - KEEP_REMOVED_DAYS * 86400
         self._store.keep_steps(self._withdrawn_at, unused_since=max(expired, latest))
         for study in self._pins.studies():

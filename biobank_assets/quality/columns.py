@@ -72,7 +72,7 @@ def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _blocks(people: Cohort, modality: str) -> Iterator[pl.DataFrame]:
-    names, width = people.columns[modality], max(BLOCK_CELLS // len(people), 1)
+    names, width = list(people.locate(modality)), max(BLOCK_CELLS // len(people), 1)
     for start in range(0, len(names), width):
         block = pl.selectors.by_name(ROW, *names[start : start + width])
         narrowed = {modality: people.modalities[modality].select(block)}

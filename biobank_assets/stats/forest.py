@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from biobank_assets.compiling import compiled
 from biobank_assets.storable import Storable
 
 _BLOCK = 512
@@ -97,7 +97,7 @@ def _trees(model: str) -> list[str]:
     return model.partition("end of trees")[0].split("\nTree=")[1:]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _score(
     columns: np.ndarray,
     cuts: np.ndarray,
@@ -133,7 +133,7 @@ def _score(
                 total[row] += values[root[row]]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _bin(values: np.ndarray, cuts: np.ndarray, bins: NDArray[np.uint8]) -> None:
     """Counts the cuts below each value: for so few cuts, faster than a binary search."""
     for row in range(len(values)):

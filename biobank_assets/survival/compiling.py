@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, void
+from numba import void
 from numba.extending import intrinsic
+
+from biobank_assets.compiling import compiled
 
 CACHE_LINE = 64
 
-kernel_part = njit(  # type: ignore[call-overload]
-    cache=True, error_model="numpy", fastmath={"contract"}, _nrt=False
-)
+kernel_part = compiled(error_model="numpy", fastmath={"contract"}, _nrt=False)
 """For a function that a kernel calls for every row. It may not allocate, and in return does not
 count references to its arrays, which would cost more than its work."""
 
 
-@njit(cache=True)
+@compiled()
 def aligned_zeros(rows: int, width: int, dtype: Any) -> np.ndarray:
     """A matrix that starts on a cache line. If its rows do too, no vector straddles two."""
     flat = np.zeros(rows * width + CACHE_LINE, dtype)

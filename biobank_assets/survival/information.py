@@ -1,8 +1,8 @@
 """The information matrix of a Cox model, exact or from a sample of rows, and its residuals."""
 
 import numpy as np
-from numba import njit
 
+from biobank_assets.compiling import compiled
 from biobank_assets.survival.design import Design, blocks
 from biobank_assets.survival.risk_sets import RiskSets
 
@@ -131,7 +131,7 @@ def _weighted_square(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return total
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _add_rows(Z: np.ndarray, risk: np.ndarray, slots: np.ndarray, sums: np.ndarray) -> None:
     """Adds each row of Z, and then a one, times its risk to its slot's row of `sums`."""
     for row in range(len(Z)):
@@ -141,7 +141,7 @@ def _add_rows(Z: np.ndarray, risk: np.ndarray, slots: np.ndarray, sums: np.ndarr
         total[len(values)] += factor
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def _draw_rows(
     Z: np.ndarray,
     expected: np.ndarray,

@@ -8,8 +8,8 @@ exact gradients, which are two matrix products for the whole stretch.
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from biobank_assets.compiling import compiled
 from biobank_assets.errors import BiobankError
 from biobank_assets.survival.design import Design, blocks, column_means
 from biobank_assets.survival.information import EfronTerms
@@ -193,7 +193,7 @@ class _Search:
         self._scales[:] = 1
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(nogil=True, fastmath={"contract"})
 def _descend(
     information: np.ndarray,
     scale: float,

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from biobank_assets.compiling import compiled
 from biobank_assets.survival.design import Design, blocks
 from biobank_assets.survival.outcomes import tie_tolerance
 from biobank_assets.survival.risk_sets import RiskSets
@@ -100,7 +100,7 @@ def _to_hazards(
     return _totals_to_hazards(table, risk, weights, *layout)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _total_risks(
     risks: np.ndarray,
     start: int,
@@ -127,7 +127,7 @@ def _total_risks(
                 total[entry[row]] -= risk[row]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def _totals_to_hazards(
     table: np.ndarray,
     risk: np.ndarray,
@@ -168,7 +168,7 @@ def _totals_to_hazards(
     return log_denominators
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _expect_events(
     risks: np.ndarray,
     start: int,

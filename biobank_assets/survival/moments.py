@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from biobank_assets.compiling import compiled
 from biobank_assets.survival.compiling import CACHE_LINE, aligned_zeros, kernel_part, prefetch
 from biobank_assets.survival.risk_sets import RiskSets
 
@@ -58,7 +59,7 @@ class Sweep:
         return Derivatives(score, upper + np.triu(upper, 1).mT)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(nogil=True, fastmath={"contract"})
 def _sweep(
     analytes: np.ndarray,
     columns: np.ndarray,

@@ -11,8 +11,8 @@ entry, or before their stratum's first event time. Cases with a greater lead do 
 """
 
 import numpy as np
-from numba import njit
 
+from biobank_assets.compiling import compiled
 from biobank_assets.survival.compiling import aligned_zeros, kernel_part, prefetch
 
 CONTROLS_PER_FALSE_POSITIVE = 10
@@ -20,7 +20,7 @@ CONTROLS_PER_FALSE_POSITIVE = 10
 _ROWS_AHEAD = 4
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def count_comparable(
     counts: np.ndarray,
     leavers: np.ndarray,
@@ -52,7 +52,7 @@ def count_comparable(
     return pairs, cases
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def sweep_replicates(
     counts: np.ndarray,
     rows: np.ndarray,
@@ -97,7 +97,7 @@ def sweep_replicates(
     return discordant, accepted[1], accepted[0]
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def count_by_person(
     group_ends: np.ndarray,
     lead: np.ndarray,

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numba import njit
 
+from biobank_assets.compiling import compiled
 from biobank_assets.survival.outcomes import Outcomes, tie_tolerance
 
 LANES = 8
@@ -192,7 +193,7 @@ def _settle_entries(
     slots[is_between] = entries[is_between] = 0
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _accumulate_back(table: np.ndarray, opens_stratum: np.ndarray) -> None:
     """Adds each slot's row to those before it in its stratum."""
     for slot in range(len(table) - 2, 0, -1):
@@ -201,7 +202,7 @@ def _accumulate_back(table: np.ndarray, opens_stratum: np.ndarray) -> None:
                 table[slot, column] += table[slot + 1, column]
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _accumulate(table: np.ndarray, opens_stratum: np.ndarray) -> None:
     for slot in range(1, len(table) - 1):
         if not opens_stratum[slot]:
@@ -209,7 +210,7 @@ def _accumulate(table: np.ndarray, opens_stratum: np.ndarray) -> None:
                 table[slot + 1, column] += table[slot, column]
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _longest(time: np.ndarray, at_risk: np.ndarray) -> float:
     longest = -np.inf
     for row in range(len(time)):
@@ -218,7 +219,7 @@ def _longest(time: np.ndarray, at_risk: np.ndarray) -> float:
     return longest
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _assign_slots(
     times: np.ndarray, time: np.ndarray, at_risk: np.ndarray, slots: np.ndarray
 ) -> None:
@@ -244,7 +245,7 @@ def _assign_slots(
         slots[row] = _first_after(times, value, before_cell[cell], before_cell[cell + 1])
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _assign_slots_in_strata(
     times: np.ndarray,
     strata: np.ndarray,

@@ -10,8 +10,8 @@ likelihood, so it needs neither a pass over the rows nor inner cross-validation.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from biobank_assets.compiling import compiled
 from biobank_assets.survival.penalty import Evidence, Penalty, best_evidence
 
 _SLABS = 5.0 * 4.0 ** np.arange(5)
@@ -87,7 +87,7 @@ def tuned_shrinkage(
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def _ascend(
     precision: np.ndarray,
     score: np.ndarray,
@@ -145,7 +145,7 @@ def _ascend(
     return mean, slab, parameters, value + ((score + residual) * mean).sum() / 2
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _subtract(total: np.ndarray, row: np.ndarray, factor: float) -> None:
     for index in range(len(total)):
         total[index] -= factor * row[index]

@@ -97,7 +97,10 @@ def _load(connection: duckdb.DuckDBPyConnection, content: Content, folder: Path)
     files = [folder / f"{safe_name(name)}.{n}.parquet" for n in range(len(content.parts))]
     for part, file in zip(content.parts, files, strict=True):
         if isinstance(part, Path):
-            os.link(part, file)
+            try:
+                os.link(part, file)
+            except OSError:  # the file system has no hard links
+                shutil.copyfile(part, file)
         else:
             part.write_parquet(file)
     in_sql = sql.create(connection, "TABLE", name, files)

@@ -1,7 +1,8 @@
 """The versions of the warehouse on disk, and the link that names the current one.
 
-Each version is a numbered folder with the database, an `edition.json`, and hard links to the
-Parquet files that it was loaded from. Those answer queries while an analyst locks the database.
+Each version is a numbered folder with the database, an `edition.json`, and hard links to (or
+copies of) the Parquet files that it was loaded from. Those answer queries while an analyst locks
+the database.
 """
 
 from contextlib import suppress
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 from pydantic import BaseModel
 
+from biobank_assets.engine.store.atomic import is_disk_full
 from biobank_assets.engine.store.partitions import check_format
 from biobank_assets.errors import BiobankError
 
@@ -57,6 +59,24 @@ class Warehouse:
         """None if there is no link, as in a new project or a copy that made a file of it."""
         name = self.link.readlink().parent.name if self.link.is_symlink() else ""
         return int(name) if name.isdigit() and self.link.exists() else None
+
+    def check_links(self) -> None:
+        """A new version replaces the last in one move, by a symbolic link."""
+        if self.link.is_symlink():
+            return
+        probe = self.link.with_name("link-probe")
+        try:
+            probe.unlink(missing_ok=True)
+            probe.symlink_to(DATABASE)
+            probe.unlink()
+        except OSError as error:
+            if is_disk_full(error):
+                raise
+            raise BiobankError(
+                f"No symbolic link can be made in {probe.parent} ({error.strerror}), and the "
+                "warehouse needs one. Keep the project on a local disk: the files that it reads "
+                "may stay where they are."
+            ) from error
 
     def edition(self) -> Edition | None:
         """The last one published."""

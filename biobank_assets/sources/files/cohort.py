@@ -10,7 +10,7 @@ import polars as pl
 from biobank_assets.cohort import ONLY_RELEASE, Cohort, CohortInfo
 from biobank_assets.cohort.cohort import ROW, make_samples
 from biobank_assets.cohort.design import SAMPLING
-from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.errors import BiobankError, did_you_mean, some
 from biobank_assets.sources.files import sentinels
 from biobank_assets.sources.files.at_risk import restricted
 from biobank_assets.sources.files.batches import without_batch_effects
@@ -18,6 +18,7 @@ from biobank_assets.sources.files.dates import read_dates
 from biobank_assets.sources.files.design import DESIGN, read_design
 from biobank_assets.sources.files.file_settings import Label
 from biobank_assets.sources.files.follow_up import Followed
+from biobank_assets.sources.files.identifiers import identifiers
 from biobank_assets.sources.files.layout import fold
 from biobank_assets.sources.files.modalities import read_modality
 from biobank_assets.sources.files.outcomes import Clock, read_outcomes, since_first_visit
@@ -156,7 +157,12 @@ def assemble(
         barred |= dict.fromkeys(sorted(sampling - adjusted_for), SAMPLING)
     diseases = {name.casefold(): name for name in followed.outcomes["disease"].unique().sort()}
     columns = (column for frame in modalities.values() for column in frame.columns)
+    if identifying := identifiers(modalities, roster.samples["person_id"]):
+        folder.notice(
+            f"No model takes {some(identifying)} as an input, since that identifies people."
+        )
     shared = {
+        "identifiers": identifying,
         "is_simulated": settings.simulated,
         "is_enriched": settings.enriched,
         "barred": info.barred | barred,
