@@ -40,7 +40,7 @@ def code_version(function: Callable[..., Any]) -> str:
     if not isinstance(function, partial):
         return _version(function.__module__)
     bound = filter(inspect.isfunction, [*function.args, *function.keywords.values()])
-    return digest([code_version(part) for part in [function.func, *bound]])
+    return digest([code_version(function.func), *map(code_version, bound)])
 
 
 @cache

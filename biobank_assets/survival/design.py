@@ -97,7 +97,7 @@ class Design:
 def column_means(X: np.ndarray, names: Sequence[str]) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         means = X.mean(axis=0, dtype=np.float64)
-    for column in np.flatnonzero(~np.isfinite(means)):
+    for column in np.flatnonzero(~np.isfinite(means)).tolist():
         raise BiobankError(
             f"Column {names[column]!r} has a missing or infinite value. "
             "Fill it in, or leave out its row."

@@ -144,7 +144,9 @@ class _Search:
                 return self._points
             if done >= _SHARED_ROUNDS and done % 3 == 0:
                 self._measure(steps, at=steps[0])
-            self._try(steps, np.array([self._proposal(step, misses[step]) for step in steps]))
+            self._try(
+                steps, np.array([self._proposal(step, misses[step]) for step in steps.tolist()])
+            )
         raise BiobankError(
             "The lasso did not converge. Its smallest penalty is too small for so few events."
         )

@@ -86,7 +86,7 @@ def sweep_replicates(
             else:
                 _insert_between(tree, lead[index], late[index], counts, rows[index])
             if is_flagging:
-                _add(flagged, np.int64(is_case[index]), counts, rows[index])
+                _add(flagged, 1 if is_case[index] else 0, counts, rows[index])
         for index in range(start, end):
             if is_case[index]:
                 _add_pairs(

@@ -157,7 +157,10 @@ def assemble(
         barred |= dict.fromkeys(sorted(sampling - adjusted_for), SAMPLING)
     diseases = {name.casefold(): name for name in followed.outcomes["disease"].unique().sort()}
     columns = (column for frame in modalities.values() for column in frame.columns)
-    if identifying := identifiers(modalities, roster.samples["person_id"]):
+    measured = {
+        key: frame for key, frame in modalities.items() if not (info.design and key == DESIGN)
+    }
+    if identifying := identifiers(measured, roster.samples["person_id"]):
         folder.notice(
             f"No model takes {some(identifying)} as an input, since that identifies people."
         )
