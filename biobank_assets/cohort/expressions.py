@@ -46,14 +46,20 @@ def check_expression(cohort: Cohort, sql: str) -> None:
     refuse_absent_levels(cohort, sql)
 
 
-def refuse_absent_levels(cohort: Cohort, sql: str) -> None:
-    """`site <> 'york'` would keep everyone, if the data say `York`."""
+def refuse_absent_levels(cohort: Cohort, sql: str, *, is_whole: bool = True) -> None:
+    """`site <> 'york'` would keep everyone, if the data say `York`.
+
+    One release of several may lack a level, so there only another spelling of it is refused.
+    """
     for name, level in parse(sql).levels:
         values = _everyones(cohort, name)
         if values.dtype == pl.String and values.count() and level not in values:
             known = values.drop_nulls().unique().sort().to_list()
+            respelled = [other for other in known if other.casefold() == level.casefold()]
+            if not (is_whole or respelled):
+                continue
             if len(known) > _MOST_LEVELS_OFFERED:  # they may be ids
-                known = [other for other in known if other.casefold() == level.casefold()]
+                known = respelled
             raise BiobankError(
                 f"In {sql!r}, {name!r} is never {level!r} in the releases studied. "
                 + (did_you_mean(level, known) if known else "Check its spelling.")

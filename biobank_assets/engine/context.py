@@ -107,7 +107,7 @@ class StepContext:
         return read_record(path, kind)
 
     def last_good(self) -> dict[str, pl.LazyFrame]:
-        """The frames that this partition holds now. Only a watcher or `redact` may use them."""
+        """The frames that this partition holds now. Only a watcher or a source may use them."""
         record = self._task.record
         return {
             name: pl.scan_parquet(path, glob=False, hive_partitioning=False)

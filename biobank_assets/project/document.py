@@ -43,7 +43,7 @@ class Document:
         """A mistake, at the line of as much of its place as the file has."""
         if self.root is None and self.content is not None:
             # Given in Python: the caller wrote neither the section nor the entry's name.
-            own = place[2:] if place[:1] in (("cohorts",), ("studies",)) else place
+            own = place[2:] if tuple(place[:1]) in (("cohorts",), ("studies",)) else place
             where = ".".join(part for part in own if isinstance(part, str) and part != "[key]")
             return BiobankError(f"{self.name}{f', at {where}' * bool(where)}: {problem}")
         node, line, found = self.root, 1, []

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from biobank_assets.cohort import Cohort
+from biobank_assets.cohort import ONLY_RELEASE, Cohort
 from biobank_assets.cohort.cohort import ROW
-from biobank_assets.cohort.expressions import truth
+from biobank_assets.cohort.expressions import refuse_absent_levels, truth
 from biobank_assets.errors import BiobankError, some
 from biobank_assets.sources.files.follow_up import Followed, not_followed
 
@@ -47,6 +47,9 @@ def restricted(cohort: Cohort, followed: Followed, notice: Callable[[str], None]
     for disease, who, why, mask in _by_sex(cohort, followed):
         masks[disease] = who, mask
         reasons.setdefault(f"in {who} only, {why}", []).append(disease)
+    is_whole = (cohort.samples["release"] == ONLY_RELEASE).all()
+    for condition in followed.conditions.values():
+        refuse_absent_levels(cohort, condition, is_whole=is_whole)
     met = {c: truth(cohort, c).fill_null(False) for c in set(followed.conditions.values())}
     for disease, condition in followed.conditions.items():
         if not met[condition].any():
@@ -151,7 +154,8 @@ def _sexes(cohort: Cohort) -> pl.Series:
     holder = next(name for name, columns in cohort.columns.items() if column in columns)
     values = cohort.select(f"{holder}.{column}").to_series().alias("sex")
     text = values.cast(pl.String).str.strip_suffix(".0")
-    if (marked := re.search("(?i)(fe)?male", column)) and text.is_in(["0", "1"]).all():
-        one, other = ("female", "male") if marked[1] else ("male", "female")
+    named = re.findall("(?i)(fe)?male", column)
+    if len(named) == 1 and not re.search(r"(?i)0|no[nt]", column) and text.is_in(["0", "1"]).all():
+        one, other = ("female", "male") if named[0] else ("male", "female")
         return text.replace({"1": one, "0": other})
     return text

@@ -91,9 +91,13 @@ def _read(
     read: Callable[..., Release], name: str, settings: UserCohort, context: StepContext
 ) -> Outputs:
     listed = _withdrawals(name, context) if settings.withdrawn else None
-    return release_outputs(
-        context, read(name, settings, context.project.folder, context.partition, listed)
-    )
+    release = read(name, settings, context.project.folder, context.partition, listed)
+    outputs, before = dict(release_outputs(context, release)), context.last_good().get(WITHDRAWN)
+    if listed and before is not None and not settings.reinstated:
+        # An export that drops their rows must not pass for a new withdrawal.
+        both = pl.concat([before.collect().to_series(), release.roster.withdrawn.alias("sha256")])
+        outputs[WITHDRAWN] = both.unique().sort().to_frame()
+    return outputs
 
 
 def _withdrawals_step(name: str, settings: UserCohort) -> Step:

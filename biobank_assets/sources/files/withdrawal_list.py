@@ -78,6 +78,9 @@ def _of_grid(name: str, grid: pl.DataFrame, ids: Sequence[str]) -> Iterator[Entr
     rows = {line: row for line, row in enumerate(cells, 1) if any(row)}
     headers = {line: at for line, row in rows.items() if (at := _id_column(row, ids)) is not None}
     first, column = next(iter(rows.values()), ()), None
+    has_digits = [any(map(str.isdigit, "".join(filter(None, row)))) for row in rows.values()]
+    if not headers and any(first[1:]) and not has_digits[0] and any(has_digits):
+        raise BiobankError(f"The header of {name} has no column {ids[0]!r}. Set the file's `id`.")
     for line, row in rows.items():
         place = f"{name}, row {line}"
         if line in headers:

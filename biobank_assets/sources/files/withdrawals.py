@@ -92,9 +92,19 @@ class Withdrawals:
                 f"{place} has several cells, and one after the first is an id of the cohort. Put "
                 "one id on each line, or give the list a header that names its id column."
             )
-        is_words = ~pl.col("shape").str.contains("9") & (_ROLE != Role.ID)
-        strays = lines.filter(_ROLE != Role.ASIDE, ~is_found, ~is_words)
+        for place in lines.filter(
+            _ROLE != Role.ASIDE, ~is_found, pl.col("plain").is_in(known["plain"].implode())
+        )["place"]:
+            raise BiobankError(f"{place} could be several of the cohort's ids. Write it in full.")
+        by_person = samples.filter(self.names(samples["person_id"]))
+        if samples.filter(self.has_left(samples)).height > by_person.height:
+            raise BiobankError(
+                "The withdrawal list has the id of a sample. Add the id of its person, so that "
+                "none of their other samples can come back."
+            )
         usual, shared = set("".join(shapes)), set.intersection(*map(set, shapes), {"9"})
+        is_words = ~pl.col("shape").str.contains("9") & (_ROLE != Role.ID) & bool(shared)
+        strays = lines.filter(_ROLE != Role.ASIDE, ~is_found, ~is_words)
         for shape, place in strays.select("shape", "place").rows():
             if not shared <= set(shape) <= usual:
                 raise BiobankError(
@@ -107,14 +117,17 @@ class Withdrawals:
     def removed_from(self, stored: Mapping[str, pl.LazyFrame]) -> dict[str, pl.DataFrame]:
         """Those of a release's stored outputs that change when these people are taken out."""
         samples, before = stored["samples"].collect(), stored[WITHDRAWN].collect()
-        gone = samples.filter(has_left := self.has_left(samples))
+        news = Withdrawals(
+            self.entries.join(before, left_on="written", right_on="sha256", how="anti")
+        )
+        gone = samples.filter(has_left := news.has_left(samples))
         after = pl.concat([before, self.checksums(gone).to_frame("sha256")]).unique().sort("sha256")
         if after.height == before.height and gone.is_empty():
             return {}
         problems = stored[ID_PROBLEMS.name].collect()
         changed = {
             WITHDRAWN: after,
-            ID_PROBLEMS.name: problems.filter(~self.owns(problems["participant_id"], gone)),
+            ID_PROBLEMS.name: problems.filter(~news.owns(problems["participant_id"], gone)),
         }
         staying = samples.filter(~has_left)[ROW]
         renumbered = pl.col(ROW).replace_strict(

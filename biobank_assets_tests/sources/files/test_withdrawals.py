@@ -87,6 +87,7 @@ def test_a_mistyped_id_is_counted(read):
         ("id\n0106\nO104", "w.csv, row 3 does not look like"),
         ("0106\nthe second twin", "w.csv, row 2 does not look like"),
         ("0104,0105,0106", "w.csv, row 1 has several cells"),
+        ("no,participant\n0101,2007", "The header of w.csv has no column 'id'"),
     ],
 )
 def test_a_line_that_may_hide_someone_is_refused(read, listed, message):
@@ -97,6 +98,28 @@ def test_a_line_that_may_hide_someone_is_refused(read, listed, message):
 def test_ids_that_differ_only_in_zeros_are_told_apart(read):
     release = read({"a.csv": "id,x\n01,1\n1,2\n2,3", "w.csv": "01"}, withdrawn="w.csv")
     assert set(release.cohort.select("x")["x"]) == {2, 3}
+
+
+@pytest.mark.parametrize(
+    ("people", "listed", "message"),
+    [
+        ("id,p,x\nS1,P1,1\nS2,P1,2\nS3,P2,3", "S1", "has the id of a sample"),
+        ("id,p,x\nS1,01,1\nS2,001,2", "1", "could be several"),
+        ("id,p,x\nSA,ABC,1\nSB,ABD,2", "ABC (by phone)", "does not look like"),
+    ],
+)
+def test_a_line_that_is_not_one_persons_id_is_refused(read, people, listed, message):
+    with pytest.raises(BiobankError, match=message):
+        read({"a.csv": people, "w.csv": listed}, person="p", withdrawn="w.csv")
+
+
+def test_a_later_export_is_no_new_withdrawal(clinic, build):
+    export(clinic, more="pt7007,1,1,1")
+    withdraw(clinic, "PT7007\npt7399")
+    withdrawn_at = build(clinic).run.withdrawn_at
+    export(clinic, 399, more="pt7007,1,1,1")
+    built = build(clinic)
+    assert built.run.withdrawn_at == withdrawn_at and "pt7007" in ids(built)
 
 
 FAULTS = {
