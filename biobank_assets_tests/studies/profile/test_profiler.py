@@ -151,10 +151,12 @@ def test_probes_find_an_association_and_not_a_shuffled_one(fitted):
 def test_deeper_sequencing_changes_nothing():
     rng = np.random.default_rng(0)
     counts = planted.frame_of(rng.poisson(50 * np.exp(planted.correlated(PEOPLE, rng) / 4)))
-    profiler = planted.fit(
-        planted.samples_of(planted.cohort_of(counts, info={"counts": ["panel"]}))
+    shallow, deep = (
+        planted.samples_of(planted.cohort_of(reads, info={"counts": ["panel"]}))
+        for reads in (counts, counts * 8)
     )
-    assert profiler.score(counts * 8).equals(profiler.score(counts))
+    profiler = planted.fit(shallow)
+    assert profiler.score(deep.inputs).equals(profiler.score(shallow.inputs))
 
 
 def test_inputs_that_do_not_vary_are_refused():
