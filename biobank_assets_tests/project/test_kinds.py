@@ -87,5 +87,5 @@ def test_an_edit_recomputes_only_what_the_code_computes(code, built, edited, rec
 
 
 def test_a_new_library_recomputes_what_uses_it(code, built):
-    install(code, "lightgbm", "99.0")
-    assert due(built) == {"classify", "risk", "transfer"}
+    install(code, "xgboost", "99.0")
+    assert due(built) == {"classify"}

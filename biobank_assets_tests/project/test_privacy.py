@@ -66,7 +66,7 @@ def test_names_reach_no_model_report_or_workbook(tmp_path, shared_data, build):
     config = copy_of("names_in_report", shared_data, tmp_path)
     assert "No model takes 'name'" in biobank(tmp_path, "run").stderr
     assert biobank(tmp_path, "report", "--output", "out/report.html").returncode == 0
-    [workbook] = tmp_path.rglob("*.xlsx")
+    [workbook] = tmp_path.glob("out/*.xlsx")
     zipfile.ZipFile(workbook).extractall(tmp_path / "out/workbook")
     assert holders(tmp_path / "out", "ldl") and not holders(tmp_path / "out", "Jane Doe")
 

@@ -101,7 +101,7 @@ def test_a_mistyped_variable_is_named(run):
 def test_an_unreadable_mortality_file_stops_only_what_reads_outcomes(build, tmp_path, source):
     write_release(source, "2015-2016", FILES | LIPIDS)
     write_mortality(source, "2015-2016", [mortality_line(201500)[:20]])
-    study = {"kind": "survival", "cohort": "nhanes", "exposures": "bmi"}
+    study = {"kind": "survival", "cohort": "nhanes", "exposures": "bmi", "covariates": []}
     config = {"cohorts": {"nhanes": {"kind": "nhanes"}}, "studies": {"bmi": study}}
     built = build(tmp_path / "p", config | {"sources": {"nhanes": str(source)}}, may_fail=True)
     reasons = {task.name: task.reason for task in built.run.tasks}
