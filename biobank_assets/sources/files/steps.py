@@ -72,7 +72,7 @@ def cohort_steps(
     ]
 
 
-def release_outputs(context: StepContext, release: Release) -> Outputs:
+def _release_outputs(context: StepContext, release: Release) -> Outputs:
     """What a cohort step stores, after it has told the user what the reading left out."""
     cohort, roster = release.cohort, release.roster
     for notice in release.notices:
@@ -92,7 +92,7 @@ def _read(
 ) -> Outputs:
     listed = _withdrawals(name, context) if settings.withdrawn else None
     release = read(name, settings, context.project.folder, context.partition, listed)
-    outputs, before = dict(release_outputs(context, release)), context.last_good().get(WITHDRAWN)
+    outputs, before = dict(_release_outputs(context, release)), context.last_good().get(WITHDRAWN)
     if listed and before is not None and not settings.reinstated:
         # An export that drops their rows must not pass for a new withdrawal.
         both = pl.concat([before.collect().to_series(), release.roster.withdrawn.alias("sha256")])
@@ -100,10 +100,14 @@ def _read(
     return outputs
 
 
+def _listing_step(name: str) -> str:
+    return f"cohorts/{name}/withdrawals"
+
+
 def _withdrawals_step(name: str, settings: UserCohort) -> Step:
     """Apart from the cohort's other files, so that no fault in those can hold it up."""
     return Step(
-        f"cohorts/{name}/withdrawals",
+        _listing_step(name),
         "Everyone who has ever been on the withdrawal list, as checksums.",
         partial(_watch_withdrawals, settings),
         settings=settings.model_dump(mode="json", include={"withdrawn", "reinstated"}),
@@ -131,11 +135,11 @@ def _watch_withdrawals(settings: UserCohort, context: StepContext) -> Outputs:
 
 
 def _withdrawals(name: str, context: StepContext) -> Withdrawals:
-    return Withdrawals(context.frame(f"cohorts/{name}/withdrawals", "entries"))
+    return Withdrawals(context.frame(_listing_step(name), "entries"))
 
 
 def _redact(name: str, context: StepContext) -> dict[str, pl.DataFrame]:
-    if not context.outputs_of(f"cohorts/{name}/withdrawals"):
+    if not context.outputs_of(_listing_step(name)):
         return {}
     return _withdrawals(name, context).removed_from(context.last_good())
 

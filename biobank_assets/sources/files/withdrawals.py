@@ -96,8 +96,7 @@ class Withdrawals:
             _ROLE != Role.ASIDE, ~is_found, pl.col("plain").is_in(known["plain"].implode())
         )["place"]:
             raise BiobankError(f"{place} could be several of the cohort's ids. Write it in full.")
-        by_person = samples.filter(self.names(samples["person_id"]))
-        if samples.filter(self.has_left(samples)).height > by_person.height:
+        if (self.names(samples["sample_id"]) & ~self.names(samples["person_id"])).any():
             raise BiobankError(
                 "The withdrawal list has the id of a sample. Add the id of its person, so that "
                 "none of their other samples can come back."
