@@ -5,12 +5,12 @@ import polars as pl
 from biobank_assets.survival.account import ACCOUNT_COLUMNS
 from biobank_assets.tables import Column, common, count, declare, figure, share, text
 
-_METHOD = text("method", "The transfer method; null if none is used.", nullable=True)
+METHOD = text("method", "The transfer method; null if none is used.", nullable=True)
 _ARM = (
     common.STUDY,
     common.DISEASE,
     text("arm", "The set of features that the Cox model is given."),
-    _METHOD,
+    METHOD,
     text("population", "`all`, or `measured` for the people who have the assay."),
 )
 _ARM_KEY = tuple(column.name for column in _ARM)
@@ -87,41 +87,4 @@ LEARNING_CURVES = declare(
     common.CI_LOW,
     common.CI_HIGH,
     key=(*_ARM_KEY, "training_share", "baseline"),
-)
-
-ASSOCIATIONS = declare(
-    "survival.associations",
-    "One row is an analyte's unpenalised, covariate-adjusted hazard ratio for a disease.",
-    common.STUDY,
-    common.DISEASE,
-    common.ANALYTE,
-    text(
-        "origin",
-        "`measured`; `imputed`, which describes the inputs and never supports a finding "
-        "alone; or `shuffled`, the control that was trained on mismatched pairs.",
-        allowed=("measured", "imputed", "shuffled"),
-    ),
-    _METHOD,
-    common.STATUS,
-    common.N,
-    common.EVENTS,
-    text(
-        "scale",
-        "`log` for a skewed analyte, and otherwise `linear`.",
-        nullable=True,
-        allowed=("linear", "log"),
-    ),
-    figure("hazard_ratio", "Per SD of the analyte, on that scale.", low=0),
-    common.CI_LOW,
-    common.CI_HIGH,
-    common.P_VALUE,
-    common.Q_VALUE,
-    share(
-        "ph_p_value",
-        "Tests proportional hazards: a small value says that the ratio changes with time.",
-        nullable=True,
-    ),
-    text("adjusted_for", "The covariates in the model.", nullable=True),
-    *ACCOUNT_COLUMNS,
-    key=("study", "disease", "analyte", "origin", "method"),
 )

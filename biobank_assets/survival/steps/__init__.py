@@ -5,16 +5,10 @@ from functools import partial
 from biobank_assets.engine import Need, Outputs, Step, StepContext
 from biobank_assets.stats.fdr import q_values
 from biobank_assets.survival.steps.arms import CURVES, DIFFERENCES, FORGONE, scan_arms, scan_step
-from biobank_assets.survival.steps.associations import RATIOS, associate_analytes
-from biobank_assets.survival.steps.inputs import (
-    OF_ANALYTES,
-    OF_ARMS,
-    OF_OUTCOMES,
-    SCAN_SLICES,
-    scan_outputs,
-)
+from biobank_assets.survival.steps.associations import association_steps
+from biobank_assets.survival.steps.inputs import OF_ARMS, OF_OUTCOMES, SCAN_SLICES, scan_outputs
 from biobank_assets.survival.steps.models import model_needs, read_models
-from biobank_assets.survival.tables import ASSOCIATIONS, COMPARISONS, LEARNING_CURVES, METRICS
+from biobank_assets.survival.tables import COMPARISONS, LEARNING_CURVES, METRICS
 
 __all__ = ["SCAN_SLICES", "model_needs", "read_models", "scan_outputs", "scan_steps"]
 
@@ -25,7 +19,7 @@ def scan_steps(
     """`features` names the step that gives `scan_outputs`."""
     return [
         *(_arm_steps(study, features) if arms else ()),
-        *(_association_steps(study, features) if associations else ()),
+        *(association_steps(study, features) if associations else ()),
     ]
 
 
@@ -48,24 +42,6 @@ def _arm_steps(study: str, features: str) -> list[Step]:
     return [scan, comparisons]
 
 
-def _association_steps(study: str, features: str) -> list[Step]:
-    associations = Step(
-        name=f"studies/{study}/associations",
-        description="Each analyte's adjusted hazard ratio for a disease.",
-        compute=partial(associate_analytes, features),
-        needs=(Need(features, (*OF_OUTCOMES, *OF_ANALYTES)),),
-        over=features,
-    )
-    ratios = Step(
-        name=f"studies/{study}/hazard_ratios",
-        description="The hazard ratios of all analytes and diseases, with q-values.",
-        compute=partial(_hazard_ratios, associations.name),
-        needs=(Need(associations.name, (RATIOS,), is_partial=True),),
-        tables=(ASSOCIATIONS,),
-    )
-    return [associations, ratios]
-
-
 def _comparisons(scan: str, context: StepContext) -> Outputs:
     made, forgone = context.frame(scan, DIFFERENCES), context.frame(scan, FORGONE)
     tests = made.vstack(forgone).with_columns(q_values("p_value", "family", "metric"))
@@ -73,8 +49,3 @@ def _comparisons(scan: str, context: StepContext) -> Outputs:
         COMPARISONS: tests.head(made.height),
         LEARNING_CURVES: context.frame(scan, CURVES),
     }
-
-
-def _hazard_ratios(associations: str, context: StepContext) -> Outputs:
-    ratios = context.frame(associations, RATIOS)
-    return {ASSOCIATIONS: ratios.with_columns(q_values("p_value", "origin", "method"))}

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from biobank_assets.engine import Batch, Outputs, StepContext
+from biobank_assets.engine import Batch, Need, Outputs, Step, StepContext
 from biobank_assets.errors import BiobankError
+from biobank_assets.stats.fdr import q_values
 from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.survival.account import Account
 from biobank_assets.survival.outcomes import Outcomes
+from biobank_assets.survival.ratios.tables import ASSOCIATIONS
 from biobank_assets.survival.steps import inputs
 from biobank_assets.survival.steps.batches import for_each_disease, in_batches
 from biobank_assets.survival.stratifying import names_of, numbered_strata, without_batches
-from biobank_assets.survival.tables import ASSOCIATIONS
 
 if TYPE_CHECKING:
     from biobank_assets.survival.associations import Association, Panel
@@ -27,7 +29,30 @@ _DISEASES_AT_ONCE = 4
 _Panels = list[tuple[inputs.PanelHeading, list[str], "Panel | None"]]
 
 
-def associate_analytes(features: str, context: StepContext) -> Batch:
+def association_steps(study: str, features: str) -> list[Step]:
+    associations = Step(
+        name=f"studies/{study}/associations",
+        description="Each analyte's adjusted hazard ratio for a disease.",
+        compute=partial(_associate, features),
+        needs=(Need(features, (*inputs.OF_OUTCOMES, *inputs.OF_ANALYTES)),),
+        over=features,
+    )
+    ratios = Step(
+        name=f"studies/{study}/hazard_ratios",
+        description="The hazard ratios of all analytes and diseases, with q-values.",
+        compute=partial(_hazard_ratios, associations.name),
+        needs=(Need(associations.name, (RATIOS,), is_partial=True),),
+        tables=(ASSOCIATIONS,),
+    )
+    return [associations, ratios]
+
+
+def _hazard_ratios(associations: str, context: StepContext) -> Outputs:
+    ratios = context.frame(associations, RATIOS)
+    return {ASSOCIATIONS: ratios.with_columns(q_values("p_value", "origin", "method"))}
+
+
+def _associate(features: str, context: StepContext) -> Batch:
     stored = context.model(features, inputs.Panels, inputs.PANELS)
     covariates, batches = without_batches(context.frame(features, inputs.COVARIATES))
     account = context.model(features, Account, inputs.ACCOUNT).model_dump()

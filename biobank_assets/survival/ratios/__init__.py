@@ -1,0 +1,1 @@
+"""Analytes' hazard ratios: their table, and their correction by imputed values."""
