@@ -6,28 +6,30 @@ from scipy.special import exprel
 
 from biobank_assets.cohort import CohortInfo
 from biobank_assets.studies.transfer.explaining.correlations import correlate
-from biobank_assets.survival.cox_model import ArmModels
+from biobank_assets.survival.cox_model import ArmModels, CoxModel
 
 YEARS = np.arange(1, 11)
 
 
 def risk_curves(
-    models: ArmModels, inputs: pl.DataFrame, start: float, info: CohortInfo
+    models: ArmModels, mortality: ArmModels, inputs: pl.DataFrame, start: float, info: CohortInfo
 ) -> dict[str, pl.DataFrame]:
     """By disease, each sample's `log_hazard_ratio` and its cumulative incidence by each of `YEARS`.
 
-    The models count time from `start` years after the sample. Death competes, if it has a model.
+    The models count time from `start` years after the sample. Death competes, by `mortality`.
     """
-    matrix = models.matrix(dict.fromkeys(models.preprocessors, inputs))
+    matrix, of_death = (
+        each.matrix(dict.fromkeys(each.preprocessors, inputs)) for each in (models, mortality)
+    )
 
-    def yearly_hazards(disease: str) -> np.ndarray:
-        free = models.diseases[disease].survival(matrix, YEARS - start)
+    def yearly_hazards(model: CoxModel, matrix: np.ndarray) -> np.ndarray:
+        free = model.survival(matrix, YEARS - start)
         return np.diff(-np.log(np.maximum(free, 1e-300)), prepend=0)
 
-    death = info.all_cause_death if info.all_cause_death in models.diseases else None
-    dying, curves = yearly_hazards(death) if death else 0, {}
+    death, curves = next(iter(mortality.diseases), None), {}
+    any_death = yearly_hazards(mortality.diseases[death], of_death) if death else 0
     for disease, model in models.diseases.items():
-        own = yearly_hazards(disease)
+        own, dying = yearly_hazards(model, matrix), 0 if disease == death else any_death
         # Death from any cause includes death from this one.
         total = np.maximum(own, dying) if info.facts(disease).is_death else own + dying
         risks = np.cumsum(np.exp(total - total.cumsum(axis=1)) * own * exprel(-total), axis=1)

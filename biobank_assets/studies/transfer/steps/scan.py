@@ -12,6 +12,7 @@ from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats.splits import folds
 from biobank_assets.studies.transfer import arms
+from biobank_assets.studies.transfer.mortality import MORTALITY, fit_mortality
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.splines import splines
 from biobank_assets.studies.transfer.steps import stored
@@ -123,7 +124,8 @@ def _features(name: str, study: TransferStudy, context: StepContext) -> Outputs:
         Analytes("shuffled", shuffled.select(kept), method, weighed_by, logged),
         Analytes("measured", measured, logged=logged),
     ]
-    return scan_outputs(
+    own = {block: data.blocks[block] for block in ("covariates", "inputs")}
+    return {MORTALITY: fit_mortality(target.cohort, own, study.endpoint_rules)} | scan_outputs(
         target.cohort,
         study,
         blocks={**data.blocks, arms.MEASURED: assay},

@@ -22,7 +22,8 @@ def curves(is_fatal, **info):
     fits = {name: fit_cox(fitted.transform(inputs), *o).model for name, o in outcomes.items()}
     facts = {"ill": OutcomeFacts(label="ill", is_death=is_fatal)}
     cohort = CohortInfo(all_cause_death="death", outcomes=facts, **info)
-    return risk_curves(ArmModels(preprocessors={"b": fitted}, diseases=fits), PEOPLE, 0, cohort)
+    models = (ArmModels(preprocessors={"b": fitted}, diseases={d: fits[d]}) for d in outcomes)
+    return risk_curves(*models, PEOPLE, 0, cohort)
 
 
 @pytest.mark.parametrize("is_fatal", [False, True])

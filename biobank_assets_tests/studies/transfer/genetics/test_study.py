@@ -97,6 +97,21 @@ def test_risk_curves_equal_scikit_survivals(built):
     assert (curves["risk_8y"].count(), curves["risk_9y"].count()) == (600, 0)
 
 
+def test_death_competes_in_risk_curves_though_the_study_does_not_scan_it(build, tmp_path):
+    config, rng = write_project(tmp_path), np.random.default_rng(1)
+    onset, death = rng.exponential([[10], [5]], (2, 3000))
+    pl.read_csv(tmp_path / "wide.csv").with_columns(
+        years=np.minimum(onset, death), ill=onset < death, lived=death, died=True
+    ).write_csv(tmp_path / "wide.csv")
+    died = {"path": "wide.csv", "time": "lived", "event": "died", "unit": "years"}
+    config["cohorts"]["wide"]["outcomes"]["death"] = died
+    config["studies"]["s"] |= {"outcomes": "illness", "endpoints": {"exclude_days": 0}}
+    curves = build(tmp_path, config).sql("from risk_curves.s")
+    assert curves.select("disease", "competing").unique().rows() == [("illness", "death")]
+    # Were nobody to die first, it would be 0.63.
+    assert curves["risk_10y"].mean() == pytest.approx((1 - np.exp(-3)) / 3, abs=0.025)
+
+
 def test_a_panel_measured_once_is_set_against_the_risk_at_each_visit(built):
     found = built.sql("from explaining.correlations where analyte = 'marker' order by visit")
     assert found.select("visit", "n").rows() == [(0, 300), (1, 300)]

@@ -16,6 +16,7 @@ from biobank_assets.studies.transfer.explaining import tables
 from biobank_assets.studies.transfer.explaining.influence import influence
 from biobank_assets.studies.transfer.explaining.steps import assayed
 from biobank_assets.studies.transfer.groups import demographics
+from biobank_assets.studies.transfer.mortality import MORTALITY
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps.stored import (
     features_step,
@@ -23,6 +24,7 @@ from biobank_assets.studies.transfer.steps.stored import (
     pairs_step,
     read_imputer,
 )
+from biobank_assets.survival.cox_model import ArmModels
 from biobank_assets.survival.endpoints import Window
 from biobank_assets.survival.steps import model_needs, read_models
 from biobank_assets.survival.steps.inputs import WINDOW
@@ -53,7 +55,7 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
         compute=partial(_back_transfer, name, study, curves),
         needs=(
             *models,
-            Need(features_step(name), (WINDOW,)),
+            Need(features_step(name), (WINDOW, MORTALITY)),
             Need(pairs_step(name), ("pairing", "panel_pairing")),
             assayed.assayed_need(study),
             Need(cohort_step(study.target), ("info",), partitions=study.releases),
@@ -87,7 +89,9 @@ def _back_transfer(name: str, study: TransferStudy, table: Table, context: StepC
 
     models = read_models(context, name, features_step(name), "inputs")
     people = assayed.read_assayed(context, study)
-    wanted = [column for fitted in models.preprocessors.values() for column in fitted.inputs]
+    mortality = context.model(features_step(name), ArmModels, MORTALITY)
+    preprocessors = *models.preprocessors.values(), *mortality.preprocessors.values()
+    wanted = list(dict.fromkeys(column for each in preprocessors for column in each.inputs))
     renamed: dict[str, pl.Series] = {}
     for output in ("pairing", "panel_pairing"):  # a covariate may be in the panel
         pairing = context.model(pairs_step(name), Pairing, output)
@@ -103,14 +107,14 @@ def _back_transfer(name: str, study: TransferStudy, table: Table, context: StepC
     if not others:
         return {}
     people = replace(people, panel=pl.DataFrame(others))
-    values = as_in_target[list(dict.fromkeys(wanted))]
+    values = as_in_target[wanted]
     is_scored = has_enough_inputs(values)
     people = people.filter(is_scored)
     if not (models.diseases and people.has_panel.any()):
         return {}
 
     start = context.model(features_step(name), Window, WINDOW).start or 0
-    curves = risk_curves(models, values.filter(is_scored), start, info)
+    curves = risk_curves(models, mortality, values.filter(is_scored), start, info)
     if info.is_enriched:
         context.notice(f"{study.target} oversampled its cases, so risk curves hold no risks.")
     sex, named, correlations = demographics(people.cohort)["sex"].cast(pl.String), [], []
