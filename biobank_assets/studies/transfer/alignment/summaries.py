@@ -16,6 +16,7 @@ THRESHOLDS = (0.65, 0.70, 0.75, 0.80, 0.85)
 
 _BANDS_IN_ONE = 20
 _DELTA, _BASELINE = pl.col("delta"), pl.col("baseline")
+_SES_IN_INTERVAL = 3.92
 
 
 def disease_set(advantage: pl.Expr) -> pl.Expr:
@@ -45,10 +46,11 @@ def advantages(metrics: pl.DataFrame, comparisons: pl.DataFrame) -> pl.DataFrame
 
 
 def with_disease_sets(rows: pl.DataFrame, advantages: pl.DataFrame) -> pl.DataFrame:
-    """A disease that is not among the `advantages` is one of the remaining."""
+    """For the rows that have no set. A disease not among the `advantages` is of the remaining."""
     known = advantages.select("disease", "disease_set")
-    joined = rows.join(known, "disease", "left", maintain_order="left")
-    return joined.with_columns(pl.col("disease_set").fill_null(REMAINING))
+    joined = rows.join(known, "disease", "left", maintain_order="left", suffix="_chosen")
+    own_first = pl.coalesce(pl.col("^disease_set(_chosen)?$"), pl.lit(REMAINING))
+    return joined.with_columns(disease_set=own_first).drop("disease_set_chosen", strict=False)
 
 
 def in_families(gains: pl.DataFrame, advantages: pl.DataFrame) -> pl.DataFrame:
@@ -73,7 +75,7 @@ def benchmark(gains: pl.DataFrame) -> pl.DataFrame:
             median_delta=_DELTA.median(),
             max_delta=_DELTA.max(),
             baseline_correlation=pl.when(pl.len() > 2).then(
-                pl.corr(_DELTA, _BASELINE, method="spearman").fill_nan(None)
+                pl.corr(_DELTA, _independent_baseline(), method="spearman").fill_nan(None)
             ),
         )
     )
@@ -90,7 +92,7 @@ def threshold_sweep(gains: pl.DataFrame) -> pl.DataFrame:
 
 
 def gain_by_baseline(gains: pl.DataFrame) -> pl.DataFrame:
-    band = ((_BASELINE * _BANDS_IN_ONE).floor() / _BANDS_IN_ONE).round(2)
+    band = ((_independent_baseline().over(FAMILY) * _BANDS_IN_ONE).floor() / _BANDS_IN_ONE).round(2)
     banded = _in_c(gains).group_by(*FAMILY, baseline_from=band)
     return banded.agg(diseases=pl.len(), median_delta=_DELTA.median()).sort(
         *FAMILY, "baseline_from"
@@ -110,6 +112,18 @@ def across_diseases(deltas: pl.Series) -> dict[str, Any]:
     ranks = moved.abs().rank().to_numpy()
     effect = ranks @ moved.sign().to_numpy() / ranks.sum()
     return summary | {"rank_biserial": effect, "p_value": wilcoxon(moved.to_numpy()).pvalue}
+
+
+def _independent_baseline() -> pl.Expr:
+    """A family's baselines, less the sampling error that they share with the gains.
+
+    A baseline that is low by chance makes its gain high (regression to the mean). Half of a gain's
+    error is the baseline's, and the error is estimated by empirical Bayes.
+    """
+    noise = ((pl.col("ci_high") - pl.col("ci_low")) / _SES_IN_INTERVAL).pow(2)
+    signal = (_DELTA.var() - noise.mean()).clip(lower_bound=0)
+    error = (_DELTA - _DELTA.mean()) * noise / (noise + signal)
+    return _BASELINE + error.fill_nan(0).fill_null(0) / 2
 
 
 def _in_c(gains: pl.DataFrame) -> pl.DataFrame:

@@ -2,8 +2,7 @@
 
 from biobank_assets.tables import common, count, declare, figure, flag, share, text
 
-ADVANTAGED, REMAINING = "panel_advantaged", "remaining"
-
+ADVANTAGED, REMAINING, ALL = "panel_advantaged", "remaining", "all"
 
 _TOP_5 = share("top_5", "The share of samples whose own panel is among the nearest five.")
 _MEDIAN_R = figure("median_r", "The median of the analytes' `r` in alignment.recovery.")
@@ -17,8 +16,9 @@ _ARM = text(
 _DISEASE_SET = text(
     "disease_set",
     "`panel_advantaged` if the measured panel beats the inputs by over 0.01 in C among paired test "
-    "people; otherwise, or if that is unknown, `remaining`.",
-    allowed=(ADVANTAGED, REMAINING),
+    "people; otherwise, or if that is unknown, `remaining`. `all` where the people who are scored "
+    "are those who chose the sets.",
+    allowed=(ADVANTAGED, REMAINING, ALL),
 )
 _FAMILY = (
     common.STUDY,
@@ -137,7 +137,10 @@ BENCHMARK = declare(
     count("significantly_worse", "Of the worse ones, those with q < 0.05."),
     _MEDIAN_DELTA,
     figure("max_delta", "The greatest gain."),
-    figure("baseline_correlation", "Spearman's correlation of the gain with the baseline."),
+    figure(
+        "baseline_correlation",
+        "Spearman's correlation of the gain with the baseline, less the noise that they share.",
+    ),
     key=(*_FAMILY_KEY, "metric"),
 )
 

@@ -120,6 +120,7 @@ def test_each_disease_set_is_its_own_family():
     ).with_columns(
         **{name: pl.lit("x") for name in ("setting", "method", "arm")}, metric=pl.lit("c_index")
     )
+    gains = gains.with_columns(ci_low="delta", ci_high="delta")
     advantages = pl.DataFrame({"disease": list("abcd"), "delta": [0.2, 0.011, 0.01, None]})
     advantages = advantages.with_columns(summaries.disease_set(pl.col("delta")))
     gains = summaries.in_families(gains, advantages)
@@ -132,6 +133,27 @@ def test_each_disease_set_is_its_own_family():
     assert swept["baseline_above"].to_list() == [1, 1, 0, 0, 0]
     bands = summaries.gain_by_baseline(gains).filter(disease_set="remaining")
     assert bands.select("baseline_from", "median_delta").rows() == [(0.7, -0.01), (0.85, -0.03)]
+
+
+@pytest.mark.parametrize("slope", [0, -1])
+def test_noise_in_the_baseline_does_not_make_gains_look_larger_where_it_is_low(rng, slope):
+    true_c, noise = rng.normal(0.7, 0.03, 3000), rng.normal(0, 0.02, (2, 3000))
+    spread = rng.normal(0, 0.03, 3000)
+    delta = 0.02 + spread + slope * (true_c - 0.7) + noise[1] - noise[0]
+    half_width = 1.96 * 0.02 * 2**0.5
+    gains = pl.DataFrame({"baseline": true_c + noise[0], "delta": delta}).with_columns(
+        **{name: pl.lit("x") for name in ("setting", "disease_set", "method", "arm")},
+        metric=pl.lit("c_index"),
+        ci_low=delta - half_width,
+        ci_high=delta + half_width,
+        q_value=1.0,
+    )
+    found = summaries.benchmark(gains)["baseline_correlation"].item()
+    expected = np.corrcoef(true_c + noise.mean(axis=0), delta)[0, 1]
+    assert found == pytest.approx(expected, abs=0.05)
+    assert gains.select(pl.corr("baseline", "delta")).item() < expected - 0.12
+    bands = summaries.gain_by_baseline(gains).filter(pl.col("diseases") > 200)
+    assert (np.ptp(bands["median_delta"].to_numpy()) < 0.01) == (slope == 0)
 
 
 def test_the_rank_biserial_is_the_difference_of_the_signed_ranks_shares():

@@ -1,4 +1,5 @@
 import gzip
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -80,6 +81,21 @@ def test_only_signal_that_the_inputs_hold_is_carried(built, setting):
     )
     assert gains["curved_900"] > 0.03
     assert max(gains[f"{d}_900"] for d in ("panel_only", "null", "inputs")) < 0.005
+
+
+def test_the_pairs_that_are_scored_do_not_choose_the_disease_sets(built):
+    chose = built.sql("SELECT n FROM alignment.diseases WHERE disease = 'null_900'").item()
+    assert chose == pytest.approx(0.8 * SIZE.paired, rel=0.05)
+    sets = built.sql("SELECT DISTINCT disease_set FROM alignment.gains WHERE setting = 'paired'")
+    assert set(sets["disease_set"]) == {"panel_advantaged", "remaining"}
+
+
+def test_where_every_pair_is_scored_the_paired_gains_are_one_family(build, tmp_path):
+    config = paired.write(tmp_path, size=replace(SIZE, people=4000, paired=600, events=(900,)))
+    config["studies"]["proteome"] |= {"methods": ["ridge"], "replicates": 100, "alignment": {}}
+    config["studies"]["proteome"]["outcomes"] = ["panel_only_900"]
+    sets = build(tmp_path, config).sql("SELECT DISTINCT setting, disease_set FROM alignment.gains")
+    assert by_first(sets) == {"paired": "all", "target": "panel_advantaged"}
 
 
 def test_the_benchmark_counts_every_disease_once(built):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
@@ -47,8 +48,9 @@ def steps(name: str, study: TransferStudy) -> list[Step]:
     benchmark = Step(
         name=f"studies/{name}/alignment/benchmark",
         description="The methods' gains, tested and counted within each set of diseases.",
-        compute=partial(_benchmark, name),
+        compute=partial(_benchmark, name, study.source == study.target),
         needs=(Need(paired.name), Need(scan_step(name), (METRICS, DIFFERENCES), is_partial=True)),
+        settings=study.source == study.target,
         tables=(tables.GAINS, tables.BENCHMARK, tables.THRESHOLDS, tables.GAIN_BY_BASELINE),
     )
     return [paired, benchmark]
@@ -70,24 +72,31 @@ def _paired(name: str, study: TransferStudy, context: StepContext) -> Outputs:
     assays = first.main.assays
     measured = narrowed(pl.DataFrame(assays.residuals(pairs).panel, orient="row"), pairs.fold != 0)
     blocks = assays.blocks(pairs.inputs) | {"measured": measured.to_numpy()}
-    arms = [Arm(arm="measured", blocks=("covariates", "measured"))]
+    assayed, arms = Arm(arm="measured", blocks=("covariates", "measured")), []
     for method, model in models.items():
         blocks[method] = model.representation(pairs.inputs, pairs.fold)
         arms.append(Arm(arm="imputed", blocks=("covariates", method), method=method))
         arms.append(Arm(arm="inputs_imputed", blocks=(*_INPUTS.blocks, method), method=method))
-    # The scan holds out its last fold, and an alignment its first.
     evaluation = "cross_fit" if first.by_fold else "holdout"
-    results = run_scan(
-        cohort,
-        diseases,
-        blocks,
-        [Comparison(arm=arm, baseline=_INPUTS) for arm in arms],
-        study.model_copy(update={"evaluation": evaluation}),
-        fold=(pairs.fold - 1) % FOLDS,
-    )
+
+    def scan(arms: list[Arm], among: np.ndarray, held_out: int) -> tuple[pl.DataFrame, ...]:
+        return run_scan(
+            replace(cohort, samples=cohort.samples.filter(among)),
+            diseases,
+            {name: blocks[name][among] for arm in (_INPUTS, *arms) for name in arm.blocks},
+            [Comparison(arm=arm, baseline=_INPUTS) for arm in arms],
+            study.model_copy(update={"evaluation": evaluation}),
+            fold=(pairs.fold[among] - held_out - 1) % FOLDS,  # a scan holds out its last fold
+        )
+
+    # Gains are flattered in a set that their own people chose. A hold-out leaves others to choose.
+    everyone = np.ones(len(pairs.fold), bool)
+    gains = summaries.gains(*scan(arms, everyone, 0))
+    advantages = summaries.advantages(*scan([assayed], bool(first.by_fold) | (pairs.fold != 0), 1))
+    undivided = tables.ALL if first.by_fold else None
     return {
-        tables.DISEASE_SETS: tables.DISEASE_SETS.from_frame(summaries.advantages(*results)),
-        _GAINS: tables.GAINS.from_frame(summaries.gains(*results), setting="paired"),
+        tables.DISEASE_SETS: tables.DISEASE_SETS.from_frame(advantages),
+        _GAINS: tables.GAINS.from_frame(gains, setting="paired", disease_set=undivided),
     }
 
 
@@ -99,19 +108,19 @@ def _earliest_pairs(source: Cohort, paired: pl.DataFrame) -> tuple[Cohort, pl.Se
     return replace(source, samples=samples), is_first
 
 
-def _benchmark(name: str, context: StepContext) -> Outputs:
+def _benchmark(name: str, is_one_cohort: bool, context: StepContext) -> Outputs:
     from biobank_assets.studies.transfer.alignment import summaries
 
-    in_target = summaries.gains(
-        *(context.frame(scan_step(name), o) for o in (METRICS, DIFFERENCES))
+    metrics, differences = (context.frame(scan_step(name), o) for o in (METRICS, DIFFERENCES))
+    advantages = read_advantages(context, name)
+    paired = context.frame(advantages_need(name).step, _GAINS)
+    all_pairs_chose = tables.ALL in paired["disease_set"]
+    is_large_part = any(FOLDS * advantages["n"] > metrics["n"].max())
+    undivided = tables.ALL if is_one_cohort and all_pairs_chose and is_large_part else None
+    in_target = tables.GAINS.from_frame(
+        summaries.gains(metrics, differences), setting="target", disease_set=undivided
     )
-    both = [
-        context.frame(advantages_need(name).step, _GAINS),
-        tables.GAINS.from_frame(in_target, setting="target"),
-    ]
-    gains = summaries.in_families(
-        pl.concat(both).drop("disease_set"), read_advantages(context, name)
-    )
+    gains = summaries.in_families(pl.concat([paired, in_target]), advantages)
     frames = {
         tables.GAINS: gains,
         tables.BENCHMARK: summaries.benchmark(gains),
