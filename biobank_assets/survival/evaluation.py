@@ -8,7 +8,7 @@ from scipy.special import ndtri, stdtrit
 
 from biobank_assets.stats.bootstrap import resampling_counts
 from biobank_assets.survival import pairs
-from biobank_assets.survival.compiling import CACHE_LINE, aligned_zeros
+from biobank_assets.survival.cache_lines import CACHE_LINE, aligned_zeros
 from biobank_assets.survival.design import blocks
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.risk_sets import RiskSets

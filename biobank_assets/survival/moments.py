@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from biobank_assets.compiling import compiled
-from biobank_assets.survival.compiling import CACHE_LINE, aligned_zeros, kernel_part, prefetch
+from biobank_assets.survival.cache_lines import CACHE_LINE, aligned_zeros, kernel_part, prefetch
 from biobank_assets.survival.risk_sets import RiskSets
 
 _TOGETHER = 4

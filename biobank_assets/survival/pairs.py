@@ -13,7 +13,7 @@ entry, or before their stratum's first event time. Cases with a greater lead do 
 import numpy as np
 
 from biobank_assets.compiling import compiled
-from biobank_assets.survival.compiling import aligned_zeros, kernel_part, prefetch
+from biobank_assets.survival.cache_lines import aligned_zeros, kernel_part, prefetch
 
 CONTROLS_PER_FALSE_POSITIVE = 10
 

@@ -1,4 +1,4 @@
-"""What the numba kernels share."""
+"""Alignment and prefetching, for the numba kernels that are bound by memory."""
 
 from typing import Any
 
