@@ -13,6 +13,7 @@ from biobank_assets.cohort.expressions import with_null_gaps
 from biobank_assets.cohort.guard import model_inputs, refuse_outcome_names
 from biobank_assets.cohort.history import excluding_history
 from biobank_assets.cohort.population import covariate_names, outcome_names
+from biobank_assets.cohort.terms import Terms, defined
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.stats.gate import OK, gate
 from biobank_assets.stats.survey.weights import unweighted_enrichment
@@ -22,7 +23,6 @@ from biobank_assets.studies.survival.levels import categories, is_categorical, q
 from biobank_assets.studies.survival.sample import DiseaseFollowUp, studied
 from biobank_assets.studies.survival.settings import SurvivalStudy
 from biobank_assets.studies.survival.tables import BASELINE, EXCLUSIONS, HAZARD_RATIOS
-from biobank_assets.studies.survival.terms import Terms, defined
 from biobank_assets.survival.stratifying import (
     names_of,
     numbered_strata,

@@ -3,29 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import model_validator
 
+from biobank_assets.regression.settings import ExposureSettings
 from biobank_assets.settings.base import Names
 from biobank_assets.settings.study import CohortStudy, assays
 from biobank_assets.survival.settings import RiskSetSettings, ScanSettings
 
 
-class HazardRatioSettings(BaseModel):
-    """The part of a `survival` study that yields a paper's tables."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-    exposures: Names = ()
-    """Columns or modalities to report hazard ratios for, one at a time."""
-    adjustments: dict[str, Names] | None = None
-    """Named sets of columns to adjust for. Default: none, then the covariates."""
-    terms: dict[str, str] = {}
-    """Names with SQL expressions, such as `ln(cotinine_ng_ml)`, to use as columns in the study."""
-    reference_levels: dict[str, str] = {}
-    """For a categorical exposure, the level to compare with. Default: the commonest."""
-
-
-class SurvivalStudy(CohortStudy, ScanSettings, RiskSetSettings, HazardRatioSettings):
+class SurvivalStudy(CohortStudy, ScanSettings, RiskSetSettings, ExposureSettings):
     """Compares sets of features as predictors of each disease, or reports hazard ratios."""
 
     column_fields = ("covariates", "arms", "analytes", "exposures", "adjustments", "strata")

@@ -9,13 +9,14 @@ from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.guard import model_inputs
 from biobank_assets.cohort.population import covariate_names, is_earliest, population
 from biobank_assets.cohort.stored import cohort_need, read_cohort
+from biobank_assets.cohort.terms import Terms, defined
 from biobank_assets.engine import Outputs, Project, Step, StepContext
 from biobank_assets.engine.fingerprints import digest
 from biobank_assets.errors import BiobankError
+from biobank_assets.regression.settings import ExposureSettings
 from biobank_assets.stats.preprocess import has_enough_inputs
-from biobank_assets.studies.survival.settings import HazardRatioSettings, SurvivalStudy
+from biobank_assets.studies.survival.settings import SurvivalStudy
 from biobank_assets.studies.survival.tables import BASELINE, EXCLUSIONS, HAZARD_RATIOS
-from biobank_assets.studies.survival.terms import Terms, defined
 from biobank_assets.survival.plan import Analytes, Arm, Comparison
 from biobank_assets.survival.steps import SCAN_SLICES, scan_outputs, scan_steps
 from biobank_assets.survival.stratifying import entry_ages
@@ -36,7 +37,7 @@ def steps(project: Project, name: str, study: SurvivalStudy) -> list[Step]:
     has_arms, has_analytes = bool(study.arms), bool(_analyte_names(study))
     if not has_arms and not has_analytes:
         return [exposures] if study.exposures else []
-    own = study.model_dump(exclude={"arms", *HazardRatioSettings.model_fields})
+    own = study.model_dump(exclude={"arms", *ExposureSettings.model_fields})
     if study.terms.keys() & _scanned_names(study):
         own["terms"] = study.terms
     features = Step(

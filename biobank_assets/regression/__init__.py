@@ -1,0 +1,1 @@
+"""Models of responses on exposures, for the kind `regression` and a survival study's exposures."""
