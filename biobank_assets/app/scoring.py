@@ -21,7 +21,7 @@ from biobank_assets.sources.files.people import People
 from biobank_assets.sources.kind import SOURCES
 from biobank_assets.storable import Storable
 from biobank_assets.studies.card import StudyModel
-from biobank_assets.studies.kind import STUDIES
+from biobank_assets.studies.kind import STUDIES, has_model
 from biobank_assets.studies.manifest import Manifest
 
 _PEOPLE_AT_ONCE = 50_000
@@ -57,8 +57,8 @@ class Scorer:
             raise BiobankError(f"There is no {what} {study!r}. {did_you_mean(study, known)}")
         if promoted:
             files = pins.files(study)
-        elif not STUDIES[project.config.studies[study].kind].model:
-            raise BiobankError(f"{study!r} is of a kind that keeps no model to score people with.")
+        elif not has_model(project.config.studies[study]):
+            raise BiobankError(f"{study!r} keeps no model to score people with.")
         else:
             files = latest(Store(project.data), study)
         try:
@@ -193,7 +193,7 @@ class Scorer:
 
 def promoted_studies(project: Project) -> list[str]:
     """The pin of a removed study is kept for a while, but scores nobody."""
-    kept = {name for name, study in project.config.studies.items() if STUDIES[study.kind].model}
+    kept = {name for name, study in project.config.studies.items() if has_model(study)}
     return [study for study in Pins(project.data).studies() if study in kept]
 
 

@@ -21,7 +21,7 @@ from biobank_assets.project.document import Document
 from biobank_assets.project.loading import configuration
 from biobank_assets.report.results import PublishedResults
 from biobank_assets.report.wording import as_text
-from biobank_assets.studies.kind import STUDIES
+from biobank_assets.studies.kind import has_model
 from biobank_assets.warehouse import sql
 
 if TYPE_CHECKING:
@@ -47,9 +47,8 @@ class StudyResult(Mapping[str, pl.DataFrame]):
             notices,
         )
         [(self._name, study)] = self._project.config.studies.items()
-        self._kind = STUDIES[study.kind]
         scorer = (
-            Scorer.load(self._project, self._name, promoted=False) if self._kind.model else None
+            Scorer.load(self._project, self._name, promoted=False) if has_model(study) else None
         )
         self.model = scorer and Model(scorer)
 

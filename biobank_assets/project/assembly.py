@@ -11,7 +11,7 @@ from biobank_assets.quality import evidence_steps as evidence
 from biobank_assets.quality import steps as quality
 from biobank_assets.sources.kind import SOURCES
 from biobank_assets.studies.card_step import card_step
-from biobank_assets.studies.kind import STUDIES
+from biobank_assets.studies.kind import STUDIES, has_model
 from biobank_assets.warehouse.marts import mart_steps
 
 
@@ -32,7 +32,7 @@ def configured_steps(project: Project, held: Mapping[str, list[Step]]) -> Iterat
     for name, study in project.config.studies.items():
         kind = STUDIES[study.kind]
         own = kind.load(".steps:steps")(project, name, study)
-        for step in [*own, *([card_step(project, name, study)] if kind.model else [])]:
+        for step in [*own, *([card_step(project, name, study)] if has_model(study) else [])]:
             yield step if step.name.startswith("sources/") else replace(step, study=name)
     yield from evidence.steps(project)
 

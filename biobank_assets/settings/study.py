@@ -55,6 +55,11 @@ class Study(Settings):
         return tuple(getattr(self, field) for field in self.cohort_fields)
 
     @property
+    def keeps_model(self) -> bool:
+        """False if these settings give no model, though its kind can have one."""
+        return True
+
+    @property
     def training_where(self) -> str | None:
         """The condition on who trains the study's model."""
         return self.where

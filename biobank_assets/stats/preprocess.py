@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.stats import aggregates
 from biobank_assets.stats.scale import LogZScore, log_floor
 from biobank_assets.storable import Storable
 
@@ -48,15 +49,25 @@ class Preprocessor(Storable):
     features: tuple[Feature, ...]
 
     @classmethod
-    def fit(cls, training: pl.DataFrame, *, log: bool = True, indicators: bool = True) -> Self:
-        """With `log`, inputs that are never negative and are skewed to the right are logged."""
-        candidates = [f for column in training for f in _candidates(column, log)]
+    def fit(
+        cls,
+        training: pl.DataFrame,
+        *,
+        log: bool = True,
+        indicators: bool = True,
+        shareable: bool = False,
+    ) -> Self:
+        """With `log`, inputs that are never negative and are skewed to the right are logged.
+
+        If `shareable`, it keeps nobody's value, and no column in which only a few rows stand out.
+        """
+        candidates = [f for column in training for f in _candidates(column, log, shareable)]
         if indicators:
             gaps = {
                 is_gap(c).to_numpy().tobytes(): c.name for c in reversed(training.get_columns())
             }
             candidates += [Feature(source=name, kind="missing") for name in reversed(gaps.values())]
-        scaled = (_with_scale(feature, training[feature.source]) for feature in candidates)
+        scaled = (_with_scale(f, training[f.source], shareable) for f in candidates)
         return cls(inputs=tuple(training.columns), features=tuple(f for f in scaled if f))
 
     @property
@@ -98,12 +109,12 @@ def has_enough_inputs(inputs: pl.DataFrame) -> pl.Series:
     return pl.Series("has_enough_inputs", 2 * gaps <= inputs.width)
 
 
-def _candidates(column: pl.Series, log: bool) -> list[Feature]:
+def _candidates(column: pl.Series, log: bool, shareable: bool) -> list[Feature]:
     present = column.filter(~is_gap(column))
     if present.is_empty():
         return []
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-        floor = log_floor(present) if log else None
+        floor = log_floor(present, coarse=shareable) if log else None
         return [Feature(source=column.name, kind="value", log_floor=floor)]
     counts = present.cast(pl.String).alias("category").value_counts()
     if counts.height > max(MAX_CATEGORIES, _IDS_ABOVE_SHARE * len(present)):
@@ -115,14 +126,15 @@ def _candidates(column: pl.Series, log: bool) -> list[Feature]:
     return [Feature(source=column.name, kind="category", category=c) for c in others.sort()]
 
 
-def _with_scale(feature: Feature, column: pl.Series) -> Feature | None:
+def _with_scale(feature: Feature, column: pl.Series, shareable: bool) -> Feature | None:
     values = feature.unscaled(column)
     if np.isinf(values).any():
         raise BiobankError(f"Input {column.name!r} has an infinite value. Correct or blank it.")
     gaps = np.isnan(values)
-    median = float(np.median(values[~gaps])) if feature.kind == "value" else 0.0
+    middle = aggregates.middle if shareable else np.median
+    median = float(middle(values[~gaps])) if feature.kind == "value" else 0.0
     filled = np.where(gaps, median, values)
-    if filled.min() == filled.max():
+    if filled.min() == filled.max() or (shareable and aggregates.is_rare(filled)):
         return None
     scale = {"median": median, "mean": float(filled.mean()), "sd": float(filled.std())}
     return feature.model_copy(update=scale)

@@ -32,10 +32,17 @@ class LogZScore(Storable):
         return values if self.log_floor is None else np.exp(values)
 
 
-def log_floor(present: pl.Series, *, always: bool = False) -> float | None:
-    """Half the least positive value, for values that are never negative and skewed to the right."""
+def log_floor(present: pl.Series, *, always: bool = False, coarse: bool = False) -> float | None:
+    """Half the least positive value, for values that are never negative and skewed to the right.
+
+    If `coarse`, it is the nearest halving of their mean, which does not give that value away.
+    """
     numbers = present.cast(pl.Float64).to_numpy()
     least, greatest = numbers.min(), numbers.max()
     is_binary = ((numbers == least) | (numbers == greatest)).all()
     is_skewed = not is_binary and (present.cast(pl.Float64).skew() or 0) > LOG_ABOVE_SKEWNESS
-    return float(numbers[numbers > 0].min() / 2) if least >= 0 and (always or is_skewed) else None
+    if least < 0 or not (always or is_skewed):
+        return None
+    floor, mean = numbers[numbers > 0].min() / 2, numbers.mean()
+    is_coarsened = coarse and np.isfinite(mean)
+    return float(mean * 2 ** np.round(np.log2(floor / mean)) if is_coarsened else floor)

@@ -1,13 +1,16 @@
 """What every study's stored model offers: a card that describes it, and a way to score people."""
 
 from importlib.metadata import version
-from typing import Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import polars as pl
 from pydantic import Field
 
 from biobank_assets.cohort.counts import Libraries
 from biobank_assets.storable import Storable
+
+if TYPE_CHECKING:
+    from biobank_assets.studies.predictions import Prediction
 
 _LIBRARIES = ("biobank-assets", "jax", "lightgbm", "numpy", "polars", "scikit-learn")
 
@@ -19,6 +22,8 @@ class Input(Storable):
     unit: str | None = None
     categories: tuple[str, ...] | None = None
     """The values seen in training, for a text column; None for a number or a boolean."""
+    has_rare_categories: bool = False
+    """It had others too, in so few people that they are not named."""
     is_boolean: bool = False
     usual: tuple[float, float, float] | None = None
     """A number's 1st percentile, median and 99th percentile in training."""
@@ -63,6 +68,9 @@ class Validation(Storable):
 class StudyModel(Storable):
     """The output `model` of the step `studies/NAME/model`."""
 
+    driver_unit: ClassVar[str] = "effect"
+    """What `drivers` measures."""
+
     card: ModelCard
 
     def score(self, people: pl.DataFrame) -> pl.DataFrame:
@@ -86,6 +94,22 @@ class StudyModel(Storable):
     def visit_columns(self) -> tuple[str, ...]:
         """The columns that name a person and time their visits, if `score` reads histories."""
         return ()
+
+    def count_libraries(self) -> Libraries:
+        """All the inputs that are counts, whether the card or the model scales them."""
+        return self.card.libraries
+
+    def predictions(self, people: pl.DataFrame) -> list["Prediction"]:
+        """What a `validate` study can check."""
+        return []
+
+    def weights(self) -> pl.DataFrame | None:
+        """If the model is linear, its rows of `studies.weights`."""
+        return None
+
+    def exported(self) -> Self:
+        """The model, without what only its own project may hold."""
+        return self
 
 
 def describe_inputs(training: pl.DataFrame, units: dict[str, str]) -> tuple[Input, ...]:

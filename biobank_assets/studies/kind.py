@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from biobank_assets.kinds import Kind, Registry
+from biobank_assets.settings.study import Study
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,13 @@ class StudyKind(Kind):
     """The `StudyModel` that its step `studies/NAME/model` stores, as `.module:Class`."""
     example: str = ""
     """Typical settings, which `biobank init` writes as a comment."""
+    training: tuple[str, str, str] | None = ("samples", "rows", "inputs")
+    """The step that holds the model's training samples, then its outputs with their ids and with
+    their inputs."""
 
 
 STUDIES = Registry[StudyKind]("biobank_assets.studies")
+
+
+def has_model(study: Study) -> bool:
+    return STUDIES[study.kind].model is not None and study.keeps_model

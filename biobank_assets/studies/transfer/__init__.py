@@ -8,4 +8,5 @@ KIND = StudyKind(
     position=1,
     model=".transfer_model:TransferModel",
     example="source: clinic, target: other, inputs: clinical, panel: nmr",
+    training=("pairs", "samples", "inputs"),
 )
