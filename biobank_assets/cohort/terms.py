@@ -1,5 +1,6 @@
-"""A study's `terms`: named SQL expressions that become columns of its cohort."""
+"""A study's `terms`: named formulas and weighted sums that become columns of its cohort."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -8,28 +9,42 @@ import polars as pl
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import ROW
 from biobank_assets.cohort.expressions import (
+    check_expression,
     columns_in,
     evaluate,
     has_window,
     measurements_in,
     refuse_absent_levels,
+    unfiltered,
+    with_null_gaps,
 )
 from biobank_assets.cohort.guard import check_inputs, model_inputs
-from biobank_assets.errors import BiobankError
+from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.settings.terms import Addend, Term, WeightedSum
+
+_BASES = {"log": math.e, "log2": 2, "log10": 10}
 
 
 @dataclass(frozen=True)
 class Terms:
     """A term may use other terms, in any order."""
 
-    sql: Mapping[str, str]
+    definitions: Mapping[str, Term]
 
     def measurements(self, names: Iterable[str]) -> list[str]:
         """The cohort's own columns behind these."""
-        return [name for name in self._behind(names) if name not in self.sql]
+        return [name for name in self._behind(names) if name not in self.definitions]
 
     def have_window(self, names: Iterable[str]) -> bool:
-        return any(has_window(self.sql[n]) for n in self._behind(names) if n in self.sql)
+        terms = map(self.definitions.get, self._behind(names))
+        return any(isinstance(term, str) and has_window(term) for term in terms)
+
+    def check(self, cohort: Cohort) -> None:
+        """Refuses wrong names, circles and syntax. The cohort must have all its releases."""
+        cohort.locate(self.measurements(self.definitions))
+        for term in self.definitions.values():
+            if isinstance(term, str) and self.definitions.keys().isdisjoint(_reads(term)):
+                check_expression(cohort, term)
 
     def added(self, cohort: Cohort, names: Iterable[str], *, allow_windows: bool = False) -> Cohort:
         """The cohort with the terms among `names`, each as a modality of one column.
@@ -37,18 +52,16 @@ class Terms:
         A window runs over the samples that have every column that it reads.
         """
         taken = {*cohort.info.roles, *cohort.columns}.union(*cohort.columns.values())
-        for name in (name for name in self.sql if name in taken):
+        for name in (name for name in self.definitions if name in taken):
             raise BiobankError(f"The term {name!r} is already a column. Give it another name.")
-        terms = [name for name in self._behind(names) if name in self.sql]
+        terms = [name for name in self._behind(names) if name in self.definitions]
         read, added = _as_inputs(cohort, self.measurements(terms)), dict(cohort.modalities)
         for name in terms:
-            sql, people = self.sql[name], read
-            refuse_absent_levels(read, sql)
-            if has_window(sql) and (columns := columns_in(read, sql)):
-                gaps = pl.DataFrame({key: column.is_null() for key, column in columns.items()})
-                people = read.filter(~gaps.max_horizontal())
-            values = evaluate(people, sql, allow_windows=allow_windows).alias(name)
-            added[name] = people.samples.select(ROW, values).lazy()
+            if isinstance(term := self.definitions[name], str):
+                people, values = _formula(read, term, allow_windows)
+            else:
+                people, values = read, _weighted_sum(read, term)
+            added[name] = people.samples.select(ROW, values.alias(name)).lazy()
             read = replace(read, modalities={**read.modalities, name: added[name]})
         return replace(cohort, modalities=added)
 
@@ -60,8 +73,8 @@ class Terms:
         if name in users:
             circle = " uses ".join(map(repr, [*users[users.index(name) :], name]))
             raise BiobankError(f"The term {circle}. A term cannot be computed from itself.")
-        if name in self.sql:
-            yield from self._behind(measurements_in(self.sql[name]), (*users, name))
+        if name in self.definitions:
+            yield from self._behind(_reads(self.definitions[name]), (*users, name))
         yield name
 
 
@@ -73,6 +86,63 @@ def defined(column: pl.Series) -> pl.Series:
             "them out with `where`."
         )
     return column
+
+
+def _reads(term: Term) -> list[str]:
+    return measurements_in(term) if isinstance(term, str) else term.columns
+
+
+def _formula(cohort: Cohort, sql: str, allow_windows: bool) -> tuple[Cohort, pl.Series]:
+    """The samples that it has a value for, and those values."""
+    refuse_absent_levels(cohort, sql)
+    if has_window(sql) and (columns := columns_in(cohort, sql)):
+        gaps = pl.DataFrame({key: column.is_null() for key, column in columns.items()})
+        cohort = cohort.filter(~gaps.max_horizontal())
+    return cohort, evaluate(cohort, sql, allow_windows=allow_windows)
+
+
+def _weighted_sum(cohort: Cohort, score: WeightedSum) -> pl.Series:
+    """Null for someone who lacks a column that has no `fill`."""
+    columns, total = cohort.select(score.columns), pl.zeros(len(cohort), eager=True)
+    for row in score.addends:
+        if row.column is None:
+            total += row.weight
+            continue
+        located = {row.column: None} if row.column in columns else cohort.locate(row.column)
+        try:
+            if len(located) != 1:
+                raise BiobankError(f"{row.column!r} is a modality. Name one of its columns.")
+            values = _as_number(cohort, with_null_gaps(columns[next(iter(located))]), row)
+        except BiobankError as error:
+            raise BiobankError(f"In {score.weights.path}, {error}") from None
+        total += row.weight * (values - row.center) / row.sd
+    return total
+
+
+def _as_number(cohort: Cohort, column: pl.Series, row: Addend) -> pl.Series:
+    if row.level is not None:
+        column = _has_level(cohort, column, row.level)
+    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
+        raise BiobankError(f"{row.column!r} is text. Weigh each level, as {row.column}=LEVEL.")
+    values = column.cast(pl.Float64)
+    values = values if row.floor is None else values.clip(lower_bound=row.floor)
+    values = values.log(_BASES[row.transform]) if row.transform else values
+    return values if row.fill is None else values.fill_null(row.fill)
+
+
+def _has_level(cohort: Cohort, column: pl.Series, level: str) -> pl.Series:
+    """A misspelt level would silently count as 0 for everyone."""
+
+    def as_text(values: pl.Series) -> pl.Series:
+        text = values.cast(pl.String)
+        return text.str.strip_suffix(".0") if values.dtype.is_float() else text
+
+    known = as_text(unfiltered(cohort, *next(iter(cohort.locate(column.name).items()))))
+    if level not in known:
+        close = [other for other in known.drop_nulls().unique() if other.lower() == level.lower()]
+        advice = did_you_mean(level, close) if close else "Check its spelling, or remove the row."
+        raise BiobankError(f"{column.name!r} is never {level!r} in the releases studied. {advice}")
+    return as_text(column) == level
 
 
 def _as_inputs(cohort: Cohort, names: list[str]) -> Cohort:

@@ -158,7 +158,7 @@ def run_study(
             raise BiobankError(f"Cohort {key!r} is no Cohort. Make it with `Cohort.from_frames`.")
     settings = {key: cohort.settings for key, cohort in cohorts.items()}
     content = {**project, "cohorts": settings, "studies": {name: dict(study)}}
-    config = configuration(Document("run_study", content))
+    config = configuration(Document("run_study", content), Path.cwd())
     with TemporaryDirectory() as folder, Progress() as progress:
         held = Project(Path.cwd(), config, Path(folder, "data"))
         graph = build_graph(held, {key: cohort.steps(key) for key, cohort in cohorts.items()})

@@ -13,6 +13,8 @@ from biobank_assets.project.document import Document, Place, read_document
 from biobank_assets.project.mistakes import first_mistake
 from biobank_assets.settings.base import Settings
 from biobank_assets.settings.configuration import Configuration
+from biobank_assets.settings.study import Study
+from biobank_assets.settings.terms import WeightedSum
 from biobank_assets.sources.kind import SOURCES
 from biobank_assets.studies.kind import STUDIES
 
@@ -25,7 +27,8 @@ def load_project(folder: Path) -> Project:
         raise BiobankError(f"There is no folder {folder}. `biobank init` starts a project.")
     path = folder / FILE_NAME
     if path.exists():
-        return read_project(folder, path.read_bytes())
+        document = read_document(str(path), path.read_bytes())
+        return Project(folder.absolute(), configuration(document, folder))
     for other in folder.iterdir():
         if other.name.lower() in (FILE_NAME, "biobank.yml", f"{FILE_NAME}.txt"):
             raise BiobankError(f"{other} is not read. Name it {FILE_NAME}.")
@@ -33,7 +36,7 @@ def load_project(folder: Path) -> Project:
 
 
 def read_project(folder: Path, settings: bytes) -> Project:
-    """The project that a folder would be, if this were its biobank.yaml."""
+    """The project that a folder would be, if this were its biobank.yaml. It reads no file."""
     document = read_document(str(folder / FILE_NAME), settings)
     return Project(folder.absolute(), configuration(document))
 
@@ -43,8 +46,9 @@ def _built_in() -> dict[str, Any]:
     return read_document(path.name, path.read_bytes()).content
 
 
-def configuration(document: Document) -> Configuration:
-    """Only the kinds that the document names are imported."""
+def configuration(document: Document, folder: Path | None = None) -> Configuration:
+    """Only the kinds that the document names are imported. With a `folder`, the files of
+    weights there are read into the settings."""
     content = document.content
     if not isinstance(content, dict):
         raise document.error((), "expected `cohorts:` and `studies:`. `biobank init` writes them.")
@@ -59,7 +63,26 @@ def configuration(document: Document) -> Configuration:
             }
     config = _validated(document, (), Configuration, content)
     _check_names(document, config)
-    return config
+    if folder is None:
+        return config
+    studies = {
+        name: _with_weights(document, folder, name, study) for name, study in config.studies.items()
+    }
+    return config.model_copy(update={"studies": studies})
+
+
+def _with_weights(document: Document, folder: Path, name: str, study: Study) -> Study:
+    """With the rows of the files that its `terms` name."""
+    terms = dict(getattr(study, "terms", {}))
+    for key, term in terms.items():
+        if isinstance(term, WeightedSum):
+            from biobank_assets.sources.files.score_weights import read_addends
+
+            try:
+                terms[key] = term.model_copy(update={"addends": read_addends(folder, term.weights)})
+            except BiobankError as error:
+                raise document.error(["studies", name, "terms", key], str(error)) from None
+    return study.model_copy(update={"terms": terms}) if terms else study
 
 
 def _of_kind(

@@ -8,10 +8,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.cohort.expressions import check_expression, measurements_in
+from biobank_assets.cohort.expressions import check_expression
 from biobank_assets.cohort.history import histories
 from biobank_assets.cohort.population import check_where, outcome_names
 from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort
+from biobank_assets.cohort.terms import Terms
 from biobank_assets.engine import Step, StepContext
 from biobank_assets.engine.observer import Observer
 from biobank_assets.engine.task import State
@@ -58,12 +59,8 @@ def _stored(build: Build, name: str) -> Cohort | None:
 
 
 def _check(study: Study, source: Cohort, target: Cohort) -> None:
-    terms: Mapping[str, str] = getattr(study, "terms", {})
-    for sql in terms.values():
-        if terms.keys().isdisjoint(read := measurements_in(sql)):
-            check_expression(target, sql)
-        else:
-            target.locate(name for name in read if name not in terms)
+    terms = getattr(study, "terms", {})
+    Terms(terms).check(target)
     for cohort, where in ((source, study.training_where), (target, study.where)):
         if where:
             check_expression(cohort, where)

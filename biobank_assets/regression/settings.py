@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict
 
 from biobank_assets.settings.base import Names
+from biobank_assets.settings.terms import Term
 
 
 class ExposureSettings(BaseModel):
@@ -14,7 +15,8 @@ class ExposureSettings(BaseModel):
     """Columns or modalities to estimate the effect of, one at a time."""
     adjustments: dict[str, Names] | None = None
     """Named sets of columns to adjust for. Default: none, then the covariates."""
-    terms: dict[str, str] = {}
-    """Names with SQL expressions, such as `ln(cotinine_ng_ml)`, to use as columns in the study."""
+    terms: dict[str, Term] = {}
+    """Names with SQL expressions, such as `ln(cotinine_ng_ml)`, or with a file of `weights`, to use
+    as columns in the study."""
     reference_levels: dict[str, str] = {}
     """For a category, the level to compare with. Default: the commonest."""

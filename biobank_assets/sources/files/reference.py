@@ -1,6 +1,6 @@
 """Reads the user's reference tables: genes, known ions, features to annotate, and evidence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -46,13 +46,13 @@ IS_POSITIVE = {
 
 def read_genes(root: Path, settings: File) -> pl.DataFrame:
     """`gene`, `chromosome`, `start` and `end`. A gene without a symbol is left out."""
-    genes = _frame(_read(root, settings, GENES), GENES).drop_nulls()
+    genes = _frame(read_fields(root, settings, GENES), GENES).drop_nulls()
     return genes.with_columns(chromosome(pl.col("chromosome")), pl.col("start", "end").cast(int))
 
 
 def read_features(root: Path, settings: File) -> pl.DataFrame:
     """`analyte`, `mz`, `ccs` and `is_positive`."""
-    cells = _read(root, settings, FEATURES)
+    cells = read_fields(root, settings, FEATURES)
     features = _frame(cells, FEATURES)
     names = features["analyte"]
     cells["analyte"].refuse(names.is_null() | ~names.is_first_distinct(), "needs its own name.")
@@ -69,33 +69,43 @@ def read_features(root: Path, settings: File) -> pl.DataFrame:
 
 def read_known_ions(root: Path, settings: File) -> pl.DataFrame:
     """`name`, `mz`, `ccs`, `adduct`, and `is_positive` where a charge follows the adduct."""
-    ions = _frame(_read(root, settings, KNOWN_IONS), KNOWN_IONS).drop_nulls(["name", "mz"])
+    ions = _frame(read_fields(root, settings, KNOWN_IONS), KNOWN_IONS).drop_nulls(["name", "mz"])
     return ions.with_columns(is_positive=pl.col("adduct").str.extract(r"([-+])[\d.*•]*$") == "+")
 
 
 def read_evidence(root: Path, settings: File) -> dict[str, Cells]:
     """The cells of each field that the file has. Every row names its marker, design and source."""
-    cells = _read(root, settings, EVIDENCE)
+    cells = read_fields(root, settings, EVIDENCE)
     for field in sorted(cells.keys() - OPTIONAL):
         cells[field].refuse(cells[field].text().is_null(), "is missing. Fill it in.")
     return cells
 
 
-def _read(root: Path, settings: File, headers: Headers) -> dict[str, Cells]:
+def read_fields(
+    root: Path,
+    settings: File,
+    headers: Headers,
+    optional: Collection[str] = OPTIONAL,
+    *,
+    has_totals: bool = True,
+) -> dict[str, Cells]:
+    """The cells of each field that the file has. With `has_totals`, rows of totals go."""
     folder = Folder(root)
     file = folder.open(settings, next(iter(headers.values())))
     found = {}
     for field, names in headers.items():
         if name := next((name for name in names if name in file), None):
             found[field] = file.column(name)
-        elif field not in OPTIONAL:
+        elif field not in optional:
             raise BiobankError(f"{file.name} has no column {names[0]!r}. Add or rename one.")
     rows = folder.rows(file, settings, text=found.values())
     is_filled = pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != "").fill_null(False)
     row_names = rows[next(iter(found.values()))].text()
-    rows = rows.filter(rows.frame.select(is_filled).to_series() & ~is_summary(row_names))
+    rows = rows.filter(
+        rows.frame.select(is_filled).to_series() & ~(is_summary(row_names) & has_totals)
+    )
     for field, name in found.items():
-        if field not in OPTIONAL and rows[name].text().count() == 0:
+        if field not in optional and rows[name].text().count() == 0:
             raise BiobankError(f"{file.name} has no values in column {name!r}. Fill it in.")
     return {field: rows[name] for field, name in found.items()}
 
