@@ -18,6 +18,9 @@ ONLY_RELEASE = "all"
 DAYS_PER_YEAR = 365.25
 """Every time in a cohort is in years of this length."""
 
+CYCLES = "cycles"
+"""In a cohort that has cycles, the modality whose one column, `cycle`, names the release."""
+
 ROW = "__row__"
 """The column that ties modalities, labels and outcomes to `Cohort.samples`."""
 
@@ -60,6 +63,8 @@ class Cohort:
     outcomes: pl.LazyFrame = field(default_factory=lambda: pl.LazyFrame(schema=OUTCOMES))
     follow_up: pl.LazyFrame = field(default_factory=lambda: pl.LazyFrame(schema=FOLLOW_UP))
     info: CohortInfo = field(default_factory=CohortInfo)
+    on_scales: pl.LazyFrame | None = None
+    """The columns whose assay has changed, on each of their scales. See `cohort.assay_scale`."""
 
     def __len__(self) -> int:
         return self.samples.height
@@ -208,6 +213,7 @@ def concat_releases(releases: Sequence[Cohort]) -> Cohort:
 
     modalities = dict.fromkeys(name for release in releases for name in release.modalities)
     is_in_pooled = pl.col("is_in_pooled") & pl.col("sample_id").is_last_distinct()
+    on_scales = [release.on_scales for release in releases]
     return Cohort(
         name=releases[0].name,
         samples=stack(r.samples.lazy() for r in releases).with_columns(is_in_pooled).collect(),
@@ -216,6 +222,7 @@ def concat_releases(releases: Sequence[Cohort]) -> Cohort:
         outcomes=stack(r.outcomes for r in releases),
         follow_up=stack(r.follow_up for r in releases),
         info=CohortInfo.model_validate(reduce(deep_merge, (r.info.model_dump() for r in releases))),
+        on_scales=stack(on_scales) if any(f is not None for f in on_scales) else None,
     )
 
 

@@ -10,7 +10,7 @@ from biobank_assets.cohort.covariates import check_covariates, named_covariates
 from biobank_assets.cohort.expressions import columns_in, computed, refuse_absent_levels, truth
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.ordering import natural_order
-from biobank_assets.settings.study import Study
+from biobank_assets.settings.study import Spanned, Study
 
 
 def eligible(cohort: Cohort, where: str | None) -> Cohort:
@@ -38,7 +38,7 @@ def population(
         censored = cohort.follow_up.drop_nulls().select(ROW)
         rows = pl.concat([timed, censored]).unique().collect()[ROW]
         people = people.filter(pl.col(ROW).is_in(rows.implode()))
-    if releases is None and (design := cohort.info.design):
+    if (releases is None or isinstance(releases, Spanned)) and (design := cohort.info.design):
         present = people.samples["release"].unique()
         repeated = [first for first, second in design.never_pooled if second in present]
         people = people.filter(~pl.col("release").is_in(repeated))

@@ -91,7 +91,7 @@ class Cohort:
 
         The rows are in the cohort's own order, which is not that of its frames.
         """
-        return pl.DataFrame([*self._whole.identity(), *self._whole.select(names)])
+        return self._whole.identity().with_columns(self._whole.select(names))
 
     def __len__(self) -> int:
         return len(self._whole)
@@ -121,6 +121,7 @@ def _in_memory(release: cohort.Cohort) -> cohort.Cohort:
         labels=release.labels.collect().lazy(),
         outcomes=release.outcomes.collect().lazy(),
         follow_up=release.follow_up.collect().lazy(),
+        on_scales=None if release.on_scales is None else release.on_scales.collect().lazy(),
     )
 
 

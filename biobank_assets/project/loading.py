@@ -13,7 +13,7 @@ from biobank_assets.project.document import Document, Place, read_document
 from biobank_assets.project.mistakes import first_mistake
 from biobank_assets.settings.base import Settings
 from biobank_assets.settings.configuration import Configuration
-from biobank_assets.settings.study import Study
+from biobank_assets.settings.study import Spanned, Study
 from biobank_assets.settings.terms import WeightedSum
 from biobank_assets.sources.kind import SOURCES
 from biobank_assets.studies.kind import STUDIES
@@ -63,12 +63,26 @@ def configuration(document: Document, folder: Path | None = None) -> Configurati
             }
     config = _validated(document, (), Configuration, content)
     _check_names(document, config)
-    if folder is None:
-        return config
-    studies = {
-        name: _with_weights(document, folder, name, study) for name, study in config.studies.items()
-    }
+    studies = {name: _without_spans(document, config, name) for name in config.studies}
+    if folder is not None:
+        studies = {n: _with_weights(document, folder, n, study) for n, study in studies.items()}
     return config.model_copy(update={"studies": studies})
+
+
+def _without_spans(document: Document, config: Configuration, name: str) -> Study:
+    """The study, with each span of years replaced by its releases."""
+    study, spanned = config.studies[name], {}
+    for setting, (cohort, names) in study.named_releases.items():
+        try:
+            releases = [r for each in names for r in config.cohorts[cohort].releases_in(each)]
+        except BiobankError as error:
+            raise document.error(["studies", name, setting], str(error)) from None
+        if tuple(releases) != names:
+            spanned[setting] = Spanned(dict.fromkeys(releases))
+    if spanned:
+        given = {setting: getattr(study, setting) for setting in study.model_fields_set}
+        _validated(document, ("studies", name), type(study), given | spanned)
+    return study.model_copy(update=spanned)
 
 
 def _with_weights(document: Document, folder: Path, name: str, study: Study) -> Study:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.cohort.cohort import ROW
+from biobank_assets.cohort.cohort import CYCLES, ROW
 from biobank_assets.cohort.expressions import with_null_gaps
 from biobank_assets.errors import BiobankError
 from biobank_assets.quality.duplicates import Duplicates
@@ -46,6 +46,8 @@ def describe(release: Cohort) -> Description:
     missingness = [MISSINGNESS.empty().drop("cohort", "release")]
     shares, duplicates = [_SHARES.to_frame()], []
     for modality in people.columns if len(people) else ():
+        if modality == CYCLES and people.info.has_cycles:
+            continue
         repeats, of = Duplicates(people.samples["person_id"]), pl.lit(modality).alias("modality")
         for block in _blocks(people, modality):
             values = np.stack([_numbers(column) for column in block])

@@ -24,6 +24,10 @@ class CohortSettings(Settings):
     def has_outcomes(self) -> bool:
         return True
 
+    def releases_in(self, name: str) -> tuple[str, ...]:
+        """The releases that a name in a study's `releases` stands for, as a span of years does."""
+        return (name,)
+
     def for_reading_people(self) -> str:
         """The settings that a stored model reads new people with, as JSON."""
         # These two may hold infinite limits, which JSON cannot.

@@ -22,6 +22,10 @@ class Endpoints(Settings):
     """A disease with fewer events gets a row that says so, and no model."""
 
 
+class Spanned(tuple[str, ...]):
+    """Releases that a span stood for. Where two hold the same people, either may be left out."""
+
+
 class Study(Settings):
     """A question about cohorts. A subclass has the field `kind`, a `Literal` of its name."""
 
@@ -41,7 +45,8 @@ class Study(Settings):
     where: str | None = None
     """A SQL condition on the cohort's columns that says who is studied."""
     releases: Names | None = None
-    """The releases to study. Default: all that can be analysed together."""
+    """The releases to study, or a span of years such as `2005-2014`. Default: all that can be
+    analysed together."""
     outcomes: Names | None = None
     """The outcomes to study. Default: all of the cohort's."""
     endpoints: Endpoints = Endpoints()
@@ -58,6 +63,15 @@ class Study(Settings):
     def keeps_model(self) -> bool:
         """False if these settings give no model, though its kind can have one."""
         return True
+
+    @property
+    def named_releases(self) -> dict[str, tuple[str, tuple[str, ...]]]:
+        """Each setting that names releases, with their cohort. Only `releases` are the last's."""
+        return {
+            field: (self.cohort_names[-1 if field == "releases" else 0], names)
+            for field, names in self
+            if field.endswith("releases") and names
+        }
 
     @property
     def training_where(self) -> str | None:

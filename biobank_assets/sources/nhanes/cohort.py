@@ -7,11 +7,11 @@ from dataclasses import replace
 import polars as pl
 
 from biobank_assets.cohort import Cohort, CohortInfo
-from biobank_assets.cohort.cohort import ROW, make_samples
+from biobank_assets.cohort.cohort import CYCLES, ROW, make_samples
 from biobank_assets.cohort.design import SAMPLING, SurveyDesign
 from biobank_assets.cohort.info import TopCode
 from biobank_assets.sources.nhanes import mortality, recode
-from biobank_assets.sources.nhanes.mapping import DESIGN, LABELS, ROUTINE, Variable
+from biobank_assets.sources.nhanes.mapping import DESIGN, INTERVIEW, LABELS, ROUTINE, Variable
 from biobank_assets.sources.nhanes.releases import NEWEST
 
 IS_STUDIED = pl.col("is_examined") & (pl.col("age_years") >= 20)
@@ -61,11 +61,13 @@ def to_cohort(
     for variable in mapping.values():
         if variable.name in weight_of or variable.modality == ROUTINE:
             columns[variable.modality].append(variable.name)
+    columns[CYCLES] = ["cycle"]
     weights = [c for name, weight in design.weights.items() for c in (name, weight.joint)]
     columns[DESIGN] += [c for c in weights if c and c in rows and rows[c].count()]
 
     of_labels = {label: weight_of[c] for label, c in LABELS.items() if c in weight_of}
-    design = design.model_copy(update={"weight_of": {release: weight_of | of_labels}})
+    weight_of = weight_of | of_labels | {"cycle": INTERVIEW}
+    design = design.model_copy(update={"weight_of": {release: weight_of}})
     cohort = Cohort(
         name=name,
         samples=samples,

@@ -12,6 +12,7 @@ import polars as pl
 import yaml
 from pydantic import BeforeValidator, Field
 
+from biobank_assets.cohort.cohort import CYCLES
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.base import Settings
 from biobank_assets.sources.nhanes.releases import Release, release_of
@@ -146,7 +147,7 @@ def load_mapping(added: Mapping[str, NhanesVariable]) -> dict[str, Variable]:
     """The built-in columns and the user's, by name."""
     built_in = _built_in()
     modalities = {variable.modality for variable in built_in.values()}
-    taken = {*built_in, *modalities, "cycle", "is_in_pooled", *(c.name for c in LINKAGE)}
+    taken = {*built_in, *modalities, "cycle", CYCLES, "is_in_pooled", *(c.name for c in LINKAGE)}
     taken |= {"interview", "exam", *LABELS, *(variable.modality for variable in added.values())}
     for name, variable in added.items():
         if name in taken or name.endswith(("_weight", "_weight" + FOUR_YEAR_SUFFIX)):

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
+from biobank_assets.errors import BiobankError
+
 T = TypeVar("T")
 
+_SPAN = re.compile(r"(\d{4})?-(\d{4})?")
 _OWN_NAME = re.compile(r"P_\w+|\w+_[A-Z]")
 
 
@@ -25,6 +28,10 @@ class Release:
     @property
     def first_year(self) -> int:
         return int(self.name[:4])
+
+    @property
+    def last_year(self) -> int:
+        return int(self.name[-4:])
 
     def file_name(self, stem: str) -> str:
         """CDC's name for a file: `BMX` gives `BMX_J` or `P_BMX`. A full name stays as it is."""
@@ -78,6 +85,23 @@ FOUR_YEAR = ("1999-2000", "2001-2002")
 """Their two-year weights rest on different censuses, so together they take four-year weights."""
 FIRST_YEAR_AFTER_GAP = 2021
 """Fieldwork stopped in March 2020, and resumed in August 2021 with another design."""
+
+
+def releases_in(name: str) -> tuple[str, ...]:
+    """The mapped releases of a span of years. Any other name, mapped or not, stands for itself."""
+    span = _SPAN.fullmatch(name)
+    if name in RELEASES or not span or _years(name).start > NEWEST.last_year:
+        return (name,)
+    firsts = sorted({release.first_year for release in RELEASES.values()})
+    lasts = sorted({release.last_year for release in RELEASES.values()})
+    held = tuple(release for release in RELEASES if _narrowest(release, (name,)))
+    if not held or int(span[1] or firsts[0]) not in firsts or int(span[2] or lasts[0]) not in lasts:
+        raise BiobankError(
+            f"{name} is not a span of whole releases. Start it in an odd year in which one starts, "
+            f"and end it where one ends, as in 2005-2014. The last three are "
+            f"{', '.join(list(RELEASES)[-3:])}."
+        )
+    return held
 
 
 def release_of(name: str, demographics: str) -> Release:

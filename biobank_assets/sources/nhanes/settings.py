@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, StringConstraints, field_validator
 from biobank_assets.settings.base import Settings
 from biobank_assets.settings.cohort import CohortSettings
 from biobank_assets.sources.nhanes.estimate_settings import Estimates
+from biobank_assets.sources.nhanes.releases import releases_in
 
 EVERY_RELEASE = "-"
 
@@ -72,3 +73,6 @@ class NhanesCohort(CohortSettings):
     """Further variables, by the name of the column that each becomes."""
     estimates: Estimates = Estimates()
     """Population estimates beyond the built-in ones."""
+
+    def releases_in(self, name: str) -> tuple[str, ...]:
+        return releases_in(name)
