@@ -170,13 +170,13 @@ def _to_risks(
 ) -> None:
     """From log ratios, in place. Where the analyte is missing, the person weighs nothing."""
     for model in range(x.shape[1]):
-        is_missing, ratio = np.isnan(x[person, model]), _exp(risk[person, model])
+        is_missing, ratio = np.isnan(x[person, model]), fast_exp(risk[person, model])
         own, value = (0.0, 0.0) if is_missing else (weight * ratio, x[person, model])
         risk[person, model], x[person, model], pull[person, model] = own, value, own * value
 
 
 @njit(inline="always")
-def _exp(x: float) -> float:
+def fast_exp(x: float) -> float:
     """Good to 1e-12 within ±25 and 1e-6 within ±100. The compiler can vectorise it, and its terms
     are summed in pairs so that few operations wait for each other."""
     s = max(x, -300.0) / 256
