@@ -28,7 +28,7 @@ def report(
     behind = build.behind
 
     page = output or folder / project.report.relative_to(project.folder)
-    workbook = write_report(project, page, behind)
+    workbook = write_report(project, page, behind, build.publication.tables)
     print(f"Wrote {page} and {workbook}.")
     if behind:
         print(f"Marked as out of date: {', '.join(behind)}. `biobank run` updates them.")

@@ -14,6 +14,7 @@ from biobank_assets.engine.fingerprints import digest
 from biobank_assets.engine.store.records import Record
 from biobank_assets.engine.task import State, Task
 from biobank_assets.project.build import Build
+from biobank_assets.tables.sentences import without_small_cells
 from biobank_assets.warehouse import Warehouse
 
 Metadata = Callable[[Mapping[str, Any]], dict[str, Any]]
@@ -58,7 +59,8 @@ def step_asset(build: Build, step: Step, names: naming.Names) -> Asset:
         for parent in naming.parents(step)
         if any(not task.is_usable for task in build.planner.tasks[parent].values())
     }
-    claims = {}
+    config = build.project.config
+    claims, shown = {}, (config.ui.preview_people, config.smallest_cell)
     for task in tasks:
         record = task.record
         old, new = (record or task).fingerprint.inputs, task.fingerprint.inputs
@@ -71,11 +73,12 @@ def step_asset(build: Build, step: Step, names: naming.Names) -> Asset:
             partial(stored_metadata, build, task, total),
             unsettled | {parent for parent in old | new if old.get(parent) != new.get(parent)},
             # The page shows the last event's total, so one partition answers for it.
-            (is_on_disk, build.project.config.ui.preview_people, total * (task in stored[-1:])),
+            (is_on_disk, shown, total * (task in stored[-1:])),
             task.was_computed,
         )
+    smallest = config.smallest_cell_of(owner) if (owner := build.graph.owner(step)) else 1
     code = naming.code_version(tasks[0].fingerprint) if tasks else ""
-    partitions, checks = names.partitions(step, build.graph), list(_checks(step, tasks))
+    partitions, checks = names.partitions(step, build.graph), list(_checks(step, tasks, smallest))
     return Asset(step.name, naming.parents(step), claims, code, partitions, checks)
 
 
@@ -113,7 +116,7 @@ def _path(path: str, _: Mapping[str, Any]) -> dict[str, Any]:
     return {"path": dg.MetadataValue.path(path)}
 
 
-def _checks(step: Step, tasks: Sequence[Task]) -> Iterator[dg.AssetCheckResult]:
+def _checks(step: Step, tasks: Sequence[Task], smallest: int) -> Iterator[dg.AssetCheckResult]:
     """One result for all the partitions, since a run of a range cannot record one for each."""
     records = [task.record for task in tasks if task.state is State.CURRENT and task.record]
     for table in step.tables:
@@ -123,9 +126,10 @@ def _checks(step: Step, tasks: Sequence[Task]) -> Iterator[dg.AssetCheckResult]:
             yield dg.AssetCheckResult(check_name=name, passed=not broken, metadata=broken)
     for name in step.checks if records else ():
         found = [check for record in records for check in record.checks if check.name == name]
+        details = " ".join(dict.fromkeys(check.detail for check in found))
         yield dg.AssetCheckResult(
             check_name=name,
             passed=all(check.passed for check in found),
             severity=dg.AssetCheckSeverity.WARN,
-            description=" ".join(dict.fromkeys(check.detail for check in found)),
+            description=without_small_cells(details, smallest),
         )

@@ -11,8 +11,9 @@ from biobank_assets.cohort.stored import cohort_step
 from biobank_assets.defs.plots import plot_metadata
 from biobank_assets.engine import Project, Step, table_step
 from biobank_assets.engine.store.records import Record
-from biobank_assets.engine.task import Task
+from biobank_assets.engine.task import State, Task
 from biobank_assets.project.build import Build
+from biobank_assets.report.shared import SharedTables
 from biobank_assets.tables import Table
 
 _PREVIEW_ROWS, _PREVIEW_COLUMNS, _PREVIEW_FILES = 5, 24, 50
@@ -53,14 +54,41 @@ def stored_metadata(
     length = _PREVIEW_FILES if step.is_watcher else _PREVIEW_ROWS
     head = pl.read_parquet(path, n_rows=length, glob=False)
     metadata["dagster/column_schema"] = _schema(table, dict(head.schema))
-    if table.is_person_level and not _may_show_people(run.project):
-        metadata["preview"] = "None: its rows are people. `ui.preview_people: true` shows them."
-    else:
-        metadata["preview"] = _preview(head[:, :_PREVIEW_COLUMNS])
+    if table.is_person_level:
+        hidden = "None: its rows are people. `ui.preview_people: true` shows them."
+        return metadata | {"preview": _preview(head) if _may_show_people(run.project) else hidden}
+    shared = _shared_tables(run, task)
+    if not shared.has(table.name):
+        return metadata | {"preview": "None, as its small cells cannot be told from here."}
+    metadata["preview"] = _preview(shared.rows(table.name).head(length))
     if step.name == table_step(table) and not task.partition:
-        plots = {name: value for name, value in earlier.items() if name.startswith("plot")}
-        metadata |= plots or plot_metadata(run.project, table.name, path)
+        metadata["smallest cell"] = smallest = run.project.config.smallest_cell
+        is_drawn = earlier.get("smallest cell") == dg.MetadataValue.int(smallest)
+        plots = {name: plot for name, plot in earlier.items() if name.startswith("plot")}
+        metadata |= plots if is_drawn and plots else plot_metadata(run.project, table.name, shared)
     return metadata
+
+
+def _shared_tables(run: Build, task: Task) -> SharedTables:
+    """The task's own tables, and the whole ones that they are made from or rest on."""
+    holders = {t.name: (t, [task]) for t in task.step.tables}
+    for table in run.publication.tables:
+        tasks = list(run.planner.tasks.get(table_step(table), {}).values())
+        if tasks and all(t.state is State.CURRENT for t in tasks):
+            holders.setdefault(table.name, (table, tasks))
+
+    def read(name: str) -> pl.DataFrame:
+        table, tasks = holders[name]
+        paths = (
+            run.store.path(task.step.name, task.record, name)
+            for task in tasks
+            if task.record and name in task.record.outputs
+        )
+        parts = [pl.read_parquet(path, glob=False) for path in paths]
+        return pl.concat(parts or [table.empty()], how="diagonal_relaxed")
+
+    disclosures = {name: table.disclosure for name, (table, _) in holders.items()}
+    return SharedTables(run.project.config, disclosures, read)
 
 
 def row_count(step: Step, record: Record) -> int | None:
@@ -96,6 +124,7 @@ def _preview(head: pl.DataFrame) -> dg.MetadataValue[Any]:
     def shown(value: Any) -> str:
         return "" if value is None else f"{value:.5g}" if isinstance(value, float) else str(value)
 
+    head = head[:, :_PREVIEW_COLUMNS]
     records = [dg.TableRecord({k: shown(v) for k, v in row.items()}) for row in head.to_dicts()]
     schema = dg.TableSchema([dg.TableColumn(name) for name in head.columns])
     return dg.MetadataValue.table(records, schema)

@@ -1,7 +1,6 @@
 """The report's key figures, as images on their tables' assets."""
 
 from base64 import b64encode
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -10,12 +9,12 @@ import polars as pl
 from biobank_assets.engine import Project
 from biobank_assets.project.reporting import sections
 from biobank_assets.report.query import Query
-from biobank_assets.warehouse import sql
+from biobank_assets.report.shared import SharedTables
 
 _MOST_STUDIES = 6
 
 
-def plot_metadata(project: Project, table_name: str, parquet_path: Path) -> dict[str, Any]:
+def plot_metadata(project: Project, table_name: str, shared: SharedTables) -> dict[str, Any]:
     """A plot for each study of a whole warehouse table; nothing for most tables."""
     figures = (figure for part in sections(project).values() for figure in part.key_figures)
     figure = next((f for f in figures if f.tables == (table_name,)), None)
@@ -24,22 +23,19 @@ def plot_metadata(project: Project, table_name: str, parquet_path: Path) -> dict
     import vl_convert
 
     plots = {}
-    with sql.connect() as connection:
-        sql.create(connection, "VIEW", table_name, [parquet_path])
-        for study, marks in _studies(parquet_path).items():
-            rows = Query.of(figure.sql, study).run(connection)
-            if rows.is_empty():
-                continue
-            spec = figure.standalone(figure.views(rows)[0], [*marks, study]).to_dict(validate=False)
-            image = b64encode(vl_convert.vegalite_to_png(spec)).decode()
-            markdown = f"![{figure.title}](data:image/png;base64,{image})"
-            plots[f"plot of {study}" if study else "plot"] = dg.MetadataValue.md(markdown)
+    for study, marks in _studies(shared.rows(table_name)).items():
+        rows = shared.run(Query.of(figure.sql, study))
+        if rows.is_empty():
+            continue
+        spec = figure.standalone(figure.views(rows)[0], [*marks, study]).to_dict(validate=False)
+        image = b64encode(vl_convert.vegalite_to_png(spec)).decode()
+        markdown = f"![{figure.title}](data:image/png;base64,{image})"
+        plots[f"plot of {study}" if study else "plot"] = dg.MetadataValue.md(markdown)
     return plots
 
 
-def _studies(path: Path) -> dict[str, list[str]]:
+def _studies(rows: pl.DataFrame) -> dict[str, list[str]]:
     """Each study, with its marks. One study's own rows have none yet, and are not plotted."""
-    rows = pl.read_parquet(path, glob=False)
     if "study" not in rows.columns:
         return {"": []}
     if "is_stale" not in rows.columns:

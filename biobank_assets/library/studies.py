@@ -46,6 +46,8 @@ class StudyResult(Mapping[str, pl.DataFrame]):
             build.publication.frames(),
             notices,
         )
+        declared = (table for table in build.publication.tables if table.name in self._tables)
+        self._disclosures = {table.name: table.disclosure for table in declared}
         [(self._name, study)] = self._project.config.studies.items()
         scorer = (
             Scorer.load(self._project, self._name, promoted=False) if has_model(study) else None
@@ -71,7 +73,7 @@ class StudyResult(Mapping[str, pl.DataFrame]):
     def sql(self, query: str) -> pl.DataFrame:
         """The rows of a DuckDB query of the tables."""
         with self._results() as results:
-            return sql.fetch(results.connection, query)
+            return sql.fetch(results.warehouse, query)
 
     @cached_property
     def finding(self) -> str:
@@ -110,7 +112,7 @@ class StudyResult(Mapping[str, pl.DataFrame]):
                     f"CREATE SCHEMA IF NOT EXISTS {sql.identifier(name.partition('.')[0])};"
                     f"CREATE VIEW {sql.table_identifier(name)} AS FROM frame_{number}"
                 )
-            yield PublishedResults(self._project, connection, None, ())
+            yield PublishedResults(self._project, connection, self._disclosures, None, ())
 
 
 def run_study(

@@ -1,6 +1,6 @@
 """Writes the report, with each study's and cohort's section from the folder of its kind."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from biobank_assets.report.section import Section
 from biobank_assets.report.workbook import workbook
 from biobank_assets.sources.kind import SOURCES
 from biobank_assets.studies.kind import STUDIES
+from biobank_assets.tables import Table
 
 
 def sections(project: Project) -> dict[tuple[str, str], Section]:
@@ -27,7 +28,9 @@ def sections(project: Project) -> dict[tuple[str, str], Section]:
     return found
 
 
-def write_report(project: Project, path: Path, behind: Collection[str] = ()) -> Path:
+def write_report(
+    project: Project, path: Path, behind: Collection[str] = (), declared: Iterable[Table] = ()
+) -> Path:
     """Writes the page at `path`, and the workbook beside it. Returns the workbook's path.
 
     `behind` names the cohorts and studies that have changed since the warehouse was published.
@@ -36,7 +39,7 @@ def write_report(project: Project, path: Path, behind: Collection[str] = ()) -> 
     if path.suffix.lower() not in (".html", ".htm"):
         raise BiobankError(f"The report is a web page: give {path} a name that ends in .html.")
     beside = path.with_name(f"{path.stem}-tables.xlsx")
-    with read_results(project, behind) as results:
+    with read_results(project, behind, declared) as results:
         tables = workbook(results)
         text = page(results, sections(project), tables, beside.name)
     with replacing(beside) as temporary:

@@ -49,7 +49,7 @@ _EVENTS = Figure(
         sum(samples)::INTEGER AS samples
     FROM reliability.labels
     WHERE cohort = $cohort AND kind = 'outcome' AND value IN ('event', 'prevalent')
-    GROUP BY ALL HAVING sum(samples) > 0
+    GROUP BY ALL HAVING sum(samples) > 0 AND count(samples) = count(*)
     ORDER BY event DESC, samples DESC, outcome
     """,
     lambda: bars(

@@ -17,6 +17,8 @@ def finding(results: PublishedResults, cohort: str) -> Finding | None:
     if not releases:
         return None
     sizes = [row["samples"] for row in releases]
+    if None in sizes:
+        return Finding(f"{counted(len(sizes), 'release')}, of which some are too small to count.")
     # Releases can hold the same people, so they are not added up.
     headline = (
         f"{counted(sizes[0], 'sample')} are studied."

@@ -2,7 +2,18 @@
 
 import polars as pl
 
-from biobank_assets.tables import Column, count, declare, figure, flag, number, share, text
+from biobank_assets.tables import (
+    Cell,
+    Column,
+    count,
+    declare,
+    figure,
+    flag,
+    number,
+    share,
+    tally,
+    text,
+)
 from biobank_assets.tables.common import COHORT, DISEASE, RELEASE
 
 USABLE, QUALIFIED, UNAVAILABLE, PROHIBITED = GRADES = (
@@ -18,7 +29,11 @@ _SAMPLES = count("samples", "Samples of the studied population.")
 _MEASURED = count("measured", "Those of them that have a value.")
 _COVERAGE = share("coverage", "Their share.", nullable=True)
 _WEIGHT = text("weight", "The survey weight that it calls for.", nullable=True)
-
+_RARER_OF_TWO = """
+    CASE WHEN abs(sd * sd * (measured - 1) / measured - mean * (1 - mean)) < 1e-9
+    THEN round(measured * least(mean, 1 - mean)) END
+    """
+"""Only a column of zeros and ones has this variance, and its mean then counts people."""
 
 COLUMNS = declare(
     "reliability.columns",
@@ -32,16 +47,20 @@ COLUMNS = declare(
     _COVERAGE,
     flag("is_constant", "Whether they all have the same value."),
     figure("median", "The median. Null for text."),
-    figure("lower_quartile", "The 25th percentile."),
-    figure("upper_quartile", "The 75th percentile."),
+    figure("lower_quartile", "The 25th percentile.", tail=0.25),
+    figure("upper_quartile", "The 75th percentile.", tail=0.25),
     figure("mean", "The mean."),
     figure("sd", "The standard deviation."),
     figure("window_low", "The least plausible value, if there is one."),
     figure("window_high", "The greatest plausible value, if there is one."),
     count("implausible", "Values that are infinite or outside the window."),
-    figure("suspect_code", "A value far from the rest that looks like a code for a gap."),
+    figure("suspect_code", "A value far from the rest that looks like a code for a gap.", tail=0),
     _WEIGHT,
     key=("cohort", "release", "modality", "column_name"),
+    cells=(
+        Cell("implausible", hides=("implausible",)),
+        Cell(_RARER_OF_TWO, hides=("mean", "sd")),
+    ),
 )
 MISSINGNESS = declare(
     "reliability.missingness",
@@ -51,11 +70,12 @@ MISSINGNESS = declare(
     _MODALITY,
     _COLUMN,
     text("grouping", "`sex`, `age` or `ethnicity`."),
-    text("subgroup", "The subgroup."),
+    text("subgroup", "The subgroup.", counted_by="samples"),
     _SAMPLES,
     _MEASURED,
     _COVERAGE,
     key=("cohort", "release", "modality", "column_name", "grouping", "subgroup"),
+    cells=(Cell("samples", across=("subgroup",)), Cell("measured", across=("subgroup",))),
 )
 LABELS = declare(
     "reliability.labels",
@@ -69,10 +89,12 @@ LABELS = declare(
         "A label's value, `known` if it has many, or null if it is unknown. For an outcome, "
         "`event`, `censored`, `prevalent`, or null if not followed.",
         nullable=True,
+        counted_by="nullif(samples, 0)",
     ),
     _SAMPLES,
     flag("is_unvalidated", "Whether the label is only a heuristic proxy."),
     key=("cohort", "release", "kind", "name", "value"),
+    cells=(Cell("samples", across=("value", "release")),),
 )
 OUTCOMES = declare(
     "reliability.outcomes",
@@ -98,6 +120,7 @@ DRIFT = declare(
     number("shift", "The move of the median or share, in standard deviations."),
     flag("has_drifted", "Whether the move is large, and beyond chance."),
     key=("cohort", "release", "modality", "column_name"),
+    rests_on=COLUMNS.name,
 )
 INPUTS = declare(
     "reliability.inputs",
@@ -107,10 +130,11 @@ INPUTS = declare(
     _COLUMN,
     text("grade", "How far it can be used.", allowed=GRADES),
     text("reasons", "Why it is not simply usable.", nullable=True),
-    count("releases", "Releases that measured it."),
+    tally("releases", "Releases that measured it."),
     Column("coverage", pl.Float64, "The share with a value, in those.", True, low=0, high=1),
     _WEIGHT,
     key=("cohort", "modality", "column_name"),
+    cells=(),
 )
 CHECKS = declare(
     "reliability.checks",
@@ -136,4 +160,5 @@ EVIDENCE = declare(
     figure("lead_time_years", "From sample to diagnosis.", low=0),
     text("finding", "What the study found.", nullable=True),
     text("citation", "Where it was published."),
+    cells=(),
 )

@@ -35,7 +35,7 @@ def endpoint_methods(study: Study, results: PublishedResults) -> Iterator[str]:
     if deaths := [row for row in outcomes if row["is_death"]]:
         which = "Every outcome was a death" if deaths == outcomes else "These outcomes were deaths"
         yield f"{which}: {_labels(deaths)}."
-    if prevalent := [row for row in outcomes if row["prevalent"]]:
+    if prevalent := [row for row in outcomes if row["prevalent"] != 0]:
         which = "" if prevalent == outcomes else f" for {_labels(prevalent)}"
         yield f"Prevalent cases were excluded{which}."
     by_history = [row for row in outcomes if row["disease"] in history]

@@ -15,7 +15,7 @@ from biobank_assets.report.methods import methods
 from biobank_assets.report.query import Query
 from biobank_assets.report.results import PublishedResults
 from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import as_html, cells, counted
+from biobank_assets.report.wording import as_html, cells, counted, suppression
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Shown:
     views: list[View]
     choices: int
     is_stale: bool
+    note: str
+    """That some of its numbers are suppressed, if so."""
 
     def for_script(self) -> dict[str, Any]:
         views = [{"label": v.label, "cut": v.cut, "columns": v.columns()} for v in self.views]
@@ -52,6 +54,7 @@ def page(
     workbook_name: str,
 ) -> str:
     config = results.project.config
+    cells_of = [config.smallest_cell_of(cohort) for cohort in config.cohorts]
     templates = Environment(
         loader=PackageLoader("biobank_assets.report"),
         autoescape=True,
@@ -71,6 +74,7 @@ def page(
         ],
         cohorts=[chapter(results, n, "cohort", sections["cohort", n]) for n in config.cohorts],
         not_current=pl.DataFrame(results.not_current, infer_schema_length=None),
+        suppression=suppression(max(cells_of)) if max(cells_of, default=1) > 1 else "",
         behind=results.behind,
         methods={n: methods(results, n, sections["study", n]) for n in config.studies},
         asides=dict.fromkeys(section.aside for section in sections.values() if section.aside),
@@ -86,10 +90,12 @@ def chapter(results: PublishedResults, name: str, kind: str, section: Section) -
     shown = []
     for figure in section.figures:
         query = Query.of(figure.sql, name)
-        if results.has(query) and (rows := query.run(results.connection)).height:
+        if results.has(query) and (rows := results.shared.run(query)).height:
             choices = rows.n_unique(figure.choose) if figure.choose else 1
             is_stale = results.is_stale(name, query.tables)
-            shown.append(Shown(figure, query, figure.views(rows), choices, is_stale))
+            is_cut = any(results.shared.is_suppressed(table, name) for table in query.tables)
+            note = suppression(results.project.config.smallest_cell) * is_cut
+            shown.append(Shown(figure, query, figure.views(rows), choices, is_stale, note))
     is_stale = results.is_stale(name) or any(figure.is_stale for figure in shown)
     finding = section.found(results, name)
     return Chapter(name, kind, finding, shown, results.is_simulated(name), is_stale)

@@ -1,16 +1,20 @@
 """A project's published results, and how far each can be relied on."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
+import polars as pl
 from duckdb import DuckDBPyConnection
 
 from biobank_assets.engine import Project
 from biobank_assets.report.query import Query
+from biobank_assets.report.shared import SharedTables
+from biobank_assets.tables import Table
+from biobank_assets.tables.cells import Disclosure
 from biobank_assets.warehouse import Warehouse
 from biobank_assets.warehouse.sql import table_identifier
 
@@ -22,26 +26,35 @@ class PublishedResults:
     """An owner is a cohort or a study, by its name in the configuration."""
 
     project: Project
-    connection: DuckDBPyConnection
+    warehouse: DuckDBPyConnection
+    """Its small cells are not suppressed. Whatever is shown comes from `shared`."""
+    disclosures: Mapping[str, Disclosure | None]
     published_at: datetime | None
     behind: Collection[str]
     """The owners whose inputs, settings or code have changed since the publish."""
 
     @cached_property
+    def shared(self) -> SharedTables:
+        def read(table: str) -> pl.DataFrame:
+            return self.warehouse.sql(f"FROM {table_identifier(table)}").pl()
+
+        return SharedTables(self.project.config, self.disclosures, read)
+
+    @cached_property
     def tables(self) -> dict[str, Row]:
         """The rows of meta.tables, by name. Analysts' tables are not among them."""
-        listed = self.connection.sql("FROM meta.tables ORDER BY name").pl()
+        listed = self.warehouse.sql("FROM meta.tables ORDER BY name").pl()
         return {row["name"]: row for row in listed.to_dicts()}
 
     def has(self, query: Query) -> bool:
         """A table of people with no rows yet lacks the columns that come from the data."""
-        listed = [self.tables.get(table) for table in query.tables]
+        listed = [self.shared.has(table) and self.tables.get(table) for table in query.tables]
         return all(table and (table["rows"] or not table["is_person_level"]) for table in listed)
 
     def rows(self, sql: str, owner: str = "") -> list[Row]:
         """A query's rows; none if the project lacks one of its tables."""
         query = Query.of(sql, owner)
-        return query.run(self.connection).to_dicts() if self.has(query) else []
+        return self.shared.run(query).to_dicts() if self.has(query) else []
 
     @cached_property
     def not_current(self) -> list[Row]:
@@ -78,13 +91,13 @@ class PublishedResults:
     @cached_property
     def _flags(self) -> dict[str, list[Row]]:
         """For each table whose rows are flagged, each study's flags."""
-        with_flags = self.connection.sql(
+        with_flags = self.warehouse.sql(
             "SELECT schema_name || '.' || table_name FROM duckdb_columns() "
             "WHERE column_name IN ('study', 'is_simulated', 'is_stale') "
             "GROUP BY ALL HAVING count(*) = 3"
         ).fetchall()
         return {
-            table: self.connection.sql(
+            table: self.warehouse.sql(
                 "SELECT study, bool_or(is_simulated) AS is_simulated, "
                 f"bool_or(is_stale) AS is_stale FROM {table_identifier(table)} GROUP BY study"
             )
@@ -96,9 +109,15 @@ class PublishedResults:
 
 
 @contextmanager
-def read_results(project: Project, behind: Collection[str] = ()) -> Iterator[PublishedResults]:
+def read_results(
+    project: Project, behind: Collection[str] = (), declared: Iterable[Table] = ()
+) -> Iterator[PublishedResults]:
+    """Today's `declared` tables serve for a warehouse that an earlier version published."""
     warehouse = Warehouse(project.data)
     with warehouse.connect() as connection:
         edition = warehouse.edition()
         published_at = datetime.fromtimestamp(edition.published_at, UTC) if edition else None
-        yield PublishedResults(project, connection, published_at, behind)
+        today = {table.name: table.disclosure for table in declared}
+        published = edition.tables.items() if edition else ()
+        disclosures = {name: table.disclosure or today.get(name) for name, table in published}
+        yield PublishedResults(project, connection, disclosures, published_at, behind)

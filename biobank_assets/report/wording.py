@@ -56,6 +56,13 @@ def estimate(row: Mapping[str, Any], column: str, style: str = ".2f") -> str:
     return f"{figure:{style}} (95% CI {low:{style}} to {high:{style}})"
 
 
+def suppression(smallest: int) -> str:
+    return (
+        f"Figures of fewer than {smallest} people are suppressed, with those from which they could "
+        "be worked out."
+    )
+
+
 def percent(share: float) -> str:
     """A rare risk keeps two digits."""
     return f"{100 * share:.2g}%" if 0 < share < 0.01 else f"{share:.1%}"

@@ -10,6 +10,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
 from biobank_assets.report.results import PublishedResults
+from biobank_assets.report.wording import suppression
 from biobank_assets.tables import meta
 from biobank_assets.warehouse.sql import table_identifier
 
@@ -18,12 +19,12 @@ _LONGEST_SHEET_NAME = 31
 
 # These quote errors, and an error can quote a participant's id or value.
 _LOGS = (meta.STATUS.name, meta.CHANGES.name)
-_ERRORS = {meta.FILES.name: ("detail",)}
+_UNDECLARED = "Not shared: it does not declare the people behind its figures"
 
 
 def workbook(results: PublishedResults) -> bytes:
     tables = [
-        table
+        dict(table)
         for name, table in results.tables.items()
         if table["rows"] and not table["is_person_level"] and name not in _LOGS
     ]
@@ -33,12 +34,19 @@ def workbook(results: PublishedResults) -> bytes:
         for number, table in enumerate(tables, 1):
             name, sql = table["name"], f"FROM {table_identifier(table['name'])}"
             sheet = f"Too long for a sheet: biobank sql --format csv '{sql}'"
-            if table["rows"] <= MOST_ROWS:
-                sheet = _sheet_name(number, name)
-                rows = results.connection.sql(sql).pl().drop(_ERRORS.get(name, ()))
+            note = None
+            if not results.shared.has(name):
+                sheet = _UNDECLARED
+            elif table["rows"] <= MOST_ROWS:
+                sheet, rows = _sheet_name(number, name), results.shared.rows(name)
                 _fill(book, book.add_worksheet(sheet), rows)
-            listed.append({"sheet": sheet} | table)
-        _fill(book, contents, pl.DataFrame(listed).drop("is_person_level"))
+                table |= {"rows": rows.height}
+                if results.shared.is_suppressed(name):
+                    note = suppression(results.project.config.smallest_cell)
+            listed.append({"sheet": sheet} | table | {"note": note})
+        _fill(
+            book, contents, pl.DataFrame(listed, infer_schema_length=None).drop("is_person_level")
+        )
         _fill(book, book.add_worksheet("Columns"), _columns(results, [t["name"] for t in tables]))
     return file.getvalue()
 
@@ -49,7 +57,7 @@ def _sheet_name(number: int, table: str) -> str:
 
 
 def _columns(results: PublishedResults, tables: Sequence[str]) -> pl.DataFrame:
-    described = results.connection.sql(
+    described = results.warehouse.sql(
         "SELECT schema_name || '.' || table_name AS name, column_name, comment AS meaning "
         "FROM duckdb_columns() ORDER BY name, column_index"
     )

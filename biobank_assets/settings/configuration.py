@@ -45,3 +45,14 @@ class Configuration(Settings):
     ui: Ui = Ui()
     evidence: AnyFile | None = None
     """A table of published evidence on markers and diseases, to join to the results."""
+    smallest_cell: int = Field(default=5, ge=1)
+    """What is shared describes no group of fewer people than this. 1 suppresses nothing."""
+
+    def is_public(self, owner: str) -> bool:
+        """Whether anyone may see the people of a cohort, or of all the cohorts of a study."""
+        study = self.studies.get(owner)
+        names = study.cohort_names if study else (owner,)
+        return all(self.cohorts[name].is_public for name in names)
+
+    def smallest_cell_of(self, owner: str) -> int:
+        return 1 if self.is_public(owner) else self.smallest_cell

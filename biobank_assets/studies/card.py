@@ -3,16 +3,20 @@
 from importlib.metadata import version
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
+import numpy as np
 import polars as pl
 from pydantic import Field
 
 from biobank_assets.cohort.counts import Libraries
 from biobank_assets.storable import Storable
+from biobank_assets.tables.sentences import without_small_cells
 
 if TYPE_CHECKING:
     from biobank_assets.studies.predictions import Prediction
 
 _LIBRARIES = ("biobank-assets", "jax", "lightgbm", "numpy", "polars", "scikit-learn")
+_USUAL_CELLS = (5, 10, 20, 50)
+"""The smallest cells that a card keeps a range for."""
 
 
 class Input(Storable):
@@ -27,10 +31,29 @@ class Input(Storable):
     is_boolean: bool = False
     usual: tuple[float, float, float] | None = None
     """A number's 1st percentile, median and 99th percentile in training."""
+    ranges: tuple[tuple[int, float, float], ...] = ()
+    """Narrower limits, each after the number of samples that lie beyond them at either end."""
+    sizes: tuple[int, ...] = ()
+    """The samples in each category."""
+
+    def shared(self, smallest: int) -> "Input":
+        """Without rare categories, and with a usual range that ends near nobody's extreme."""
+        if smallest == 1:
+            return self
+        limits = next(((low, high) for n, low, high in self.ranges if n >= smallest), None)
+        sized = zip(self.categories or (), self.sizes, strict=False)  # older cards have no sizes
+        common = (name for name, n in sized if n >= smallest)
+        return Input(
+            name=self.name,
+            unit=self.unit,
+            categories=None if self.categories is None else tuple(common),
+            is_boolean=self.is_boolean,
+            usual=(limits[0], self.usual[1], limits[1]) if limits and self.usual else None,
+        )
 
 
 class ModelCard(Storable):
-    """What a reader must know about a model. It holds nothing about any one person."""
+    """What a reader must know about a model. Only `shared` may leave the project."""
 
     kind: str
     """The kind of study."""
@@ -55,6 +78,12 @@ class ModelCard(Storable):
     """Of the libraries at the time of training."""
     is_smoke: bool = False
     """Training was cut short on purpose, so the model must not be served."""
+
+    def shared(self, smallest: int) -> "ModelCard":
+        """With nothing that describes fewer people than this."""
+        inputs = tuple(item.shared(smallest) for item in self.inputs)
+        limits = tuple(without_small_cells(limit, smallest) for limit in self.limits)
+        return self.model_copy(update={"inputs": inputs, "limits": limits})
 
 
 class Validation(Storable):
@@ -114,23 +143,24 @@ class StudyModel(Storable):
 
 def describe_inputs(training: pl.DataFrame, units: dict[str, str]) -> tuple[Input, ...]:
     """The card's inputs, from the training rows and the cohort's units."""
-    return tuple(
-        Input(
-            name=column.name,
-            unit=units.get(column.name),
-            is_boolean=column.dtype == pl.Boolean,
-            usual=_usual(column),
-            categories=tuple(column.cast(pl.String).drop_nulls().unique().sort())
-            if column.dtype in (pl.String, pl.Categorical, pl.Enum)
-            else None,
-        )
-        for column in training
-    )
+    return tuple(_described(column, units.get(column.name)) for column in training)
 
 
-def _usual(column: pl.Series) -> tuple[float, float, float] | None:
+def _described(column: pl.Series, unit: str | None) -> Input:
+    item = Input(name=column.name, unit=unit, is_boolean=column.dtype == pl.Boolean)
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        counts = column.cast(pl.String).drop_nulls().alias("name").value_counts().sort("name")
+        names, sizes = map(tuple, counts.to_dict(as_series=False).values())
+        return item.model_copy(update={"categories": names, "sizes": sizes})
     values = column.cast(pl.Float64).drop_nans() if column.dtype.is_numeric() else pl.Series()
-    if not values.count():
-        return None
-    low, median, high = (float(f"{values.quantile(q, 'linear'):.3g}") for q in (0.01, 0.5, 0.99))
-    return low, median, high
+    if not (n := values.count()):
+        return item
+    ordered = np.sort(values.drop_nulls().to_numpy())
+
+    def at(*places: float) -> tuple[float, ...]:
+        return tuple(float(f"{v:.3g}") for v in np.interp(places, np.arange(n), ordered))
+
+    beyond = dict.fromkeys(max(cell, n // 100) for cell in _USUAL_CELLS if 2 * cell < n)
+    usual = at(*(share * (n - 1) for share in (0.01, 0.5, 0.99)))
+    ranges = tuple((count, *at(count - 0.5, n - count - 0.5)) for count in beyond)
+    return item.model_copy(update={"usual": usual, "ranges": ranges})

@@ -25,17 +25,18 @@ def card_step(project: Project, name: str, study: Study) -> Step:
     named = (project.config.cohorts[cohort] for cohort in dict.fromkeys(study.cohort_names))
     cohorts = tuple(cohort.for_reading_people() for cohort in named)
     facts = project.is_simulated(name), study.training_where, cohorts
+    smallest_cell = project.config.smallest_cell_of(name)
     validator = study.validated_by and f"studies/{name}/{study.validated_by}"
     return Step(
         manifest_step(name),
         "The model's manifest, and its model card.",
-        partial(_describe, name, study.cohort_names[0], validator, *facts),
+        partial(_describe, name, study.cohort_names[0], validator, *facts, smallest_cell),
         needs=(
             Need(model_step(name), (MODEL,)),
             Need(cohort_step(study.cohort_names[0]), ("info",)),
             *([Need(validator, ("validation",))] if validator else []),
         ),
-        settings=facts,
+        settings=(*facts, smallest_cell),
         tables=(MODELS,),
     )
 
@@ -47,6 +48,7 @@ def _describe(
     is_simulated: bool,
     where: str | None,
     cohorts: tuple[str, ...],
+    smallest_cell: int,
     context: StepContext,
 ) -> Outputs:
     card = context.model(model_step(study), _Carded).card
@@ -65,6 +67,7 @@ def _describe(
         is_enriched=info.is_enriched and card.weight is None,
         cohorts=cohorts,
         failure=since.failure,
+        smallest_cell=smallest_cell,
     )
     row = card.model_dump() | {
         "limits": [*card.limits],

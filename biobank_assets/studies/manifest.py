@@ -27,6 +27,12 @@ class Manifest(Storable):
     later change of units in the project does not reach a model that was trained without it."""
     failure: str = ""
     """Where the model is known to have failed."""
+    smallest_cell: int = 5
+
+    def shared(self) -> "Manifest":
+        """What may leave the project: its card describes no fewer people than `smallest_cell`."""
+        card = self.card.shared(self.smallest_cell)
+        return self.model_copy(update={"card": card, "smallest_cell": 1})
 
     @property
     def asked(self) -> list[Input]:
@@ -45,6 +51,8 @@ class Manifest(Storable):
         return f"{self.failure} {claim}".lstrip()
 
     def as_markdown(self) -> str:
+        if self.smallest_cell > 1:
+            return self.shared().as_markdown()
         card, where = self.card, f" where {self.where}" if self.where else ""
         facts = {
             "Kind": card.kind,
@@ -75,7 +83,7 @@ class Manifest(Storable):
 
 def expected_values(item: Input) -> str:
     if item.categories is not None:
-        return ", ".join(item.categories)
+        return ", ".join(item.categories) or "a category"
     if item.usual is None:
         return "yes or no" if item.is_boolean else "a number"
     return f"usually {item.usual[0]:g} to {item.usual[2]:g} {item.unit or ''}".rstrip()

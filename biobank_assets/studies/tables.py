@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from biobank_assets.tables import Column, count, declare, flag, text
+from biobank_assets.tables import Column, count, declare, flag, tally, text
 from biobank_assets.tables.common import COHORT, STUDY
 
 MODELS = declare(
@@ -15,7 +15,7 @@ MODELS = declare(
     text("claim", "Whether that is an `association` or a `future risk`."),
     COHORT,
     count("training_rows", "Samples that it was trained on."),
-    Column("seed", pl.Int64, "The seed of its splits and training."),
+    tally("seed", "The seed of its splits and training."),
     text("data_fingerprint", "A checksum of the data that it was trained on."),
     flag("is_smoke", "Whether training was cut short; it is then never served."),
     Column("limits", pl.List(pl.String), "What it must not be taken for."),

@@ -3,7 +3,15 @@
 import polars as pl
 
 from biobank_assets.survival.account import ACCOUNT_COLUMNS
-from biobank_assets.tables import Column, common, count, declare, figure, share, text
+from biobank_assets.tables import (
+    Column,
+    common,
+    count,
+    declare,
+    figure,
+    share,
+    text,
+)
 
 METHOD = text("method", "The transfer method; null if none is used.", nullable=True)
 _ARM = (
@@ -71,6 +79,7 @@ COMPARISONS = declare(
     common.P_VALUE,
     common.Q_VALUE,
     key=(*_ARM_KEY, "baseline", "baseline_method", "metric"),
+    rests_on=METRICS.name,
 )
 
 LEARNING_CURVES = declare(

@@ -1,5 +1,6 @@
 """How a warehouse table is declared, and the tables and columns that everything shares."""
 
+from biobank_assets.tables.cells import Cell, over
 from biobank_assets.tables.declaration import (
     Column,
     Table,
@@ -9,7 +10,21 @@ from biobank_assets.tables.declaration import (
     flag,
     number,
     share,
+    tally,
     text,
 )
 
-__all__ = ["Column", "Table", "count", "declare", "figure", "flag", "number", "share", "text"]
+__all__ = [
+    "Cell",
+    "Column",
+    "Table",
+    "count",
+    "declare",
+    "figure",
+    "flag",
+    "number",
+    "over",
+    "share",
+    "tally",
+    "text",
+]

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from biobank_assets.tables.declaration import Column, count, figure, flag, share, text
+from biobank_assets.tables.declaration import Column, count, figure, flag, share, tally, text
 
 STUDY = text("study", "The study's name in biobank.yaml.")
 COHORT = text("cohort", "The cohort's name in biobank.yaml.")
@@ -11,7 +11,7 @@ ANALYTE = text("analyte", "The analyte's column name.")
 METHOD = text("method", "The transfer method.")
 STATUS = text("status", "`ok`, or why there is no result.")
 N = count("n", "People analysed.")
-EVENTS = count("events", "Events among the people analysed.")
+EVENTS = count("events", "Events among the people analysed.", of="n")
 CI_LOW = figure("ci_low", "Lower limit of the 95% interval.")
 CI_HIGH = figure("ci_high", "Upper limit of the 95% interval.")
 P_VALUE = share("p_value", "Two-sided p-value.", nullable=True)
@@ -23,7 +23,7 @@ IS_IN_POOLED = flag(
     "is_in_pooled", "Whether the row is in the pooled set, which holds each person once."
 )
 PERSON_ID = text("person_id", "The person who gave the sample.")
-VISIT = Column("visit", pl.Int32, "The person's visit, counted from 0.", low=0)
+VISIT = Column("visit", pl.Int32, "The person's visit, counted from 0.", low=0, counts_people=False)
 RELEASE = text("release", "The release that the row came in.")
 
 # Added by the pipeline to every table that has a `study` column.
@@ -35,7 +35,7 @@ IS_STALE = flag(
 
 
 SE = figure("se", "Standard error.", low=0)
-DEGREES_OF_FREEDOM = count("degrees_of_freedom", "PSUs less strata, among the people analysed.")
+DEGREES_OF_FREEDOM = tally("degrees_of_freedom", "PSUs less strata, among the people analysed.")
 WEIGHT = text("weight", "The survey weight used. Null if unweighted.", nullable=True)
 
 

@@ -6,7 +6,11 @@ from typing import Any
 
 import polars as pl
 
+from biobank_assets.tables.cells import Cell, Disclosure
+
 DataType = pl.DataType | type[pl.DataType]
+_WHOLE = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64)
+_REAL = (pl.Float32, pl.Float64)
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,16 @@ class Column:
     low: float | None = None
     high: float | None = None
     allowed: tuple[str, ...] = ()
+    counts_people: bool = True
+    """Of a whole number outside the key. If it is small, its row's numbers are not shared."""
+    of: str | None = None
+    """The count that this one is a part of, so that the rest is a cell too."""
+    counted_by: str | None = None
+    """For text that names a level of the data: its people, as `Cell.size`. Few go unnamed."""
+    tail: float | None = None
+    """For a quantile: the share of people beyond it. 0, for a minimum or maximum, is not shared."""
+    is_private: bool = False
+    """Text that may quote a person's id or value, and is never shared."""
 
     def optional(self) -> "Column":
         """The same column, with nulls allowed."""
@@ -42,6 +56,40 @@ class Table:
     """Such rows stay out of reports, and out of previews unless the user asks."""
     headline: str | None = None
     """The result whose moves `meta.changes` lists, for each key."""
+    cells: tuple[Cell, ...] | None = None
+    """Groups of people behind a row, besides or in place of its counts. A table of figures that has
+    no count is shared only if it gives this or `rests_on`; `()` says that its figures rest on a
+    whole study, or on nobody."""
+    rests_on: str | None = None
+    """The table that counts a row's people, in its rows with the same key columns."""
+    sql: str | None = None
+    """The query of a SQL file, which `reads` other tables."""
+    reads: tuple[str, ...] = ()
+
+    @property
+    def disclosure(self) -> Disclosure | None:
+        """What may be shared of it. None if nothing says how many people its figures rest on."""
+        values = {c.name: c for c in self.columns if c.name not in self.key}
+        counts = [c for c in values.values() if c.counts_people and c.dtype in _WHOLE]
+        has_figures = self.other_columns or any(c.dtype in _REAL for c in values.values())
+        is_known = counts or self.rests_on or self.sql or self.is_person_level
+        if has_figures and not is_known and self.cells is None:
+            return None
+        cells = self.cells or ()
+        counts = [c for c in counts if all(cell.size != c.name for cell in cells)]
+        cells += tuple(Cell(c.name) for c in counts)
+        cells += tuple(Cell(f'"{c.of}" - "{c.name}"') for c in counts if c.of in values)
+        return Disclosure(
+            self.key,
+            cells,
+            {c.name: c.counted_by for c in self.columns if c.counted_by},
+            {c.name: c.tail for c in self.columns if c.tail is not None},
+            tuple(c.name for c in self.columns if c.is_private),
+            self.rests_on,
+            self.sql,
+            self.reads,
+            self.is_person_level,
+        )
 
     def empty(self) -> pl.DataFrame:
         """The table with no rows."""
@@ -71,7 +119,8 @@ def _constructor(dtype: DataType, **defaults: Any) -> Callable[..., Column]:
 # Each takes a name, a description, and any other field of `Column`.
 text = _constructor(pl.String)
 flag = _constructor(pl.Boolean)
-count = _constructor(pl.Int64, low=0)
+count = _constructor(pl.Int64, low=0)  # of people, their samples or their events
+tally = _constructor(pl.Int64, low=0, counts_people=False)  # any other whole number
 number = _constructor(pl.Float64)
 figure = _constructor(pl.Float64, nullable=True)
 share = _constructor(pl.Float64, low=0, high=1)

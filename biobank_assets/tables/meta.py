@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from biobank_assets.tables.declaration import Column, count, declare, flag, text
+from biobank_assets.tables.declaration import Column, declare, flag, tally, text
 
 FILES = declare(
     "meta.files",
@@ -17,9 +17,9 @@ FILES = declare(
         allowed=("ok", "not_published", "failed"),
     ),
     text("sha256", "Checksum of the file's content.", nullable=True),
-    count("rows", "Rows in the file, where known.", nullable=True),
+    tally("rows", "Rows in the file, where known.", nullable=True),
     text("location", "The file's path within its source.", nullable=True),
-    text("detail", "Why the file failed.", nullable=True),
+    text("detail", "Why the file failed.", nullable=True, is_private=True),
     key=("source", "release", "name"),
 )
 
@@ -33,14 +33,14 @@ STATUS = declare(
         "`current`; `stale` or `waiting` if it was left out of the run; `failed`; or `blocked` "
         "by a failure. Whatever is not current keeps its last good data.",
     ),
-    text("reason", "Why it is not current.", nullable=True),
+    text("reason", "Why it is not current.", nullable=True, is_private=True),
     key=("asset", "partition"),
 )
 
 CHANGES = declare(
     "meta.changes",
     "One row is something that a publish of the warehouse changed.",
-    Column("publish", pl.Int64, "The publish, counted from 1.", low=1),
+    tally("publish", "The publish, counted from 1.", low=1),
     Column("published_at", pl.Datetime("us"), "When it happened, in UTC."),
     text(
         "kind",
@@ -59,7 +59,7 @@ TABLES = declare(
     "One row is a table that the product publishes. Any other in this database is an analyst's.",
     text("name", "The table, as `schema.table`."),
     text("description", "What one row is."),
-    count("rows", "Its rows."),
+    tally("rows", "Its rows."),
     flag("is_person_level", "Whether its rows describe single people."),
     flag("is_simulated", "Whether any of it is made from simulated data."),
     flag("is_stale", "Whether any of it is out of date; see meta.status."),

@@ -52,6 +52,8 @@ def declaration(file: SqlFile, reads: Sequence[Table]) -> Table:
         other_columns=computed,
         is_person_level=bool(file.problem) or any(table.is_person_level for table in reads),
         headline=file.headline,
+        sql=file.text,
+        reads=tuple(table.name for table in reads),
     )
 
 

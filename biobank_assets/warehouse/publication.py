@@ -65,6 +65,13 @@ class Publication:
 
         return not self.is_published() or needs_repair(self._warehouse)
 
+    @property
+    def tables(self) -> list[Table]:
+        """Those that the project declares, whether or not they have been built."""
+        steps = self._planner.graph
+        whole = (t for step in steps for t in step.tables if table_step(t) == step.name)
+        return [*whole, meta.STATUS, meta.CHANGES, meta.TABLES]
+
     def frames(self) -> dict[str, pl.DataFrame]:
         """What would be published, in memory and without the log of changes."""
         described = {meta.STATUS.name: self.status}
@@ -88,8 +95,9 @@ class Publication:
 
     @cached_property
     def _fingerprint(self) -> str:
-        tables = [(s.table.name, s.digest, s.comment, repr(s.table.columns)) for s in self._stored]
-        return digest([tables, frame_digest(self.status), code_version(Publication.publish)])
+        tables = [(s.digest, s.comment, repr(s.table), repr(s.table.columns)) for s in self._stored]
+        code, smallest_cell = code_version(Publication.publish), self._project.config.smallest_cell
+        return digest([tables, frame_digest(self.status), code, smallest_cell])
 
     @cached_property
     def _stored(self) -> list[_Stored]:

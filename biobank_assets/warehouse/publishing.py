@@ -110,6 +110,7 @@ def _load(connection: duckdb.DuckDBPyConnection, content: Content, folder: Path)
         rows=content.rows,
         columns=set(in_sql.values()),
         files=[file.name for file in files],
+        disclosure=content.table.disclosure,
     )
 
 

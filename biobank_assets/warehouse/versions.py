@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from biobank_assets.engine.store.atomic import is_disk_full
 from biobank_assets.engine.store.partitions import check_format
 from biobank_assets.errors import BiobankError
+from biobank_assets.tables.cells import Disclosure
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -30,6 +31,7 @@ class Published(BaseModel):
     rows: int
     columns: set[str]
     files: list[str]
+    disclosure: Disclosure | None = None
 
 
 class Edition(BaseModel):

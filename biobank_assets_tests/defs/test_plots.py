@@ -4,12 +4,13 @@ from base64 import b64decode
 import pytest
 
 from biobank_assets.defs.plots import plot_metadata
+from biobank_assets.report.shared import SharedTables
 from biobank_assets_tests.report.invented import DECLARED, PROJECT, invent
 
 
-def plots(tmp_path, table, rows):
-    rows.write_parquet(path := tmp_path / "it's [1].parquet")
-    found = plot_metadata(PROJECT, table, path)
+def plots(table, rows):
+    shared = SharedTables(PROJECT.config, {table: DECLARED[table].disclosure}, lambda _: rows)
+    found = plot_metadata(PROJECT, table, shared)
     images = {
         k: re.fullmatch(r"!\[.*\]\(data:image/png;base64,(.*)\)", v.value) for k, v in found.items()
     }
@@ -20,19 +21,23 @@ def plots(tmp_path, table, rows):
     ("table", "key"),
     [("classify.metrics", "plot of classes"), ("nhanes.prevalence", "plot")],
 )
-def test_a_key_table_has_a_small_image(tmp_path, table, key):
-    ((name, image),) = plots(tmp_path, table, invent(DECLARED[table])).items()
+def test_a_key_table_has_a_small_image(table, key):
+    ((name, image),) = plots(table, invent(DECLARED[table])).items()
     assert name == key and image.startswith(b"\x89PNG") and len(image) < 100_000
 
 
-def test_each_study_has_its_own_and_a_simulated_one_is_marked(tmp_path):
+def test_each_study_has_its_own_and_a_simulated_one_is_marked():
     table = DECLARED["imputation.scores"]
-    real = plots(tmp_path, table.name, invent(table, study=["a", "b"]))
-    simulated = plots(tmp_path, table.name, invent(table, study=["a", "b"], is_simulated=[True]))
+    real = plots(table.name, invent(table, study=["a", "b"]))
+    simulated = plots(table.name, invent(table, study=["a", "b"], is_simulated=[True]))
     assert list(real) == ["plot of a", "plot of b"]
     assert real["plot of a"] != simulated["plot of a"]
 
 
-def test_other_tables_and_empty_ones_have_none(tmp_path):
-    assert plots(tmp_path, "risk.incidence", invent(DECLARED["risk.incidence"])) == {}
-    assert plots(tmp_path, "survival.metrics", DECLARED["survival.metrics"].empty()) == {}
+def test_other_tables_and_empty_ones_have_none():
+    assert plots("risk.incidence", invent(DECLARED["risk.incidence"])) == {}
+    assert plots("survival.metrics", DECLARED["survival.metrics"].empty()) == {}
+
+
+def test_small_cells_are_not_drawn():
+    assert plots("imputation.scores", invent(DECLARED["imputation.scores"], n=[4])) == {}

@@ -85,6 +85,7 @@ _WORDS = {
     "training_share": [0.5],
     "diseases": [20],
     "n": [500],
+    "level_events": [20],
     "has_passed": [False],
     "participant_id": [f"{SECRET}-{n}" for n in range(60)],
     "sample_id": [SECRET],
@@ -105,7 +106,9 @@ def invent(table, **words):
         fitting = [v for v in fitting if not column.allowed or v in column.allowed]
         if dtype == pl.Float64:
             return fitting
-        default = {pl.String: "text", pl.Boolean: True, pl.List: ["text"]}.get(dtype.base_type(), 1)
+        whole = 100 if column.counts_people and column.name not in table.key else 1
+        defaults = {pl.String: "text", pl.Boolean: True, pl.List: ["text"]}
+        default = defaults.get(dtype.base_type(), whole)
         return fitting or list(column.allowed) or [default]
 
     key = [c for c in table.columns if c.name in (table.key or ("disease", "participant_id"))]
@@ -144,7 +147,9 @@ def published(folder, frames, config=CONFIG):
         for name in set(frames) - {CURVES.name}:
             add(name)
         for file in sorted(read_sql_files(built_in_folder()), key=lambda f: "marts." in f.text):
-            declared[file.table] = declaration(file, [])
+            declared[file.table] = declaration(
+                file, [declared[n] for n in file.reads if n in frames]
+            )
             if file.table not in frames and set(file.reads) <= set(frames):
                 frames[file.table] = connection.sql(file.text).pl()
                 add(file.table)

@@ -1,6 +1,6 @@
 """Tables about the cohorts that are read from users' files."""
 
-from biobank_assets.tables import Table, count, declare, figure, flag, text
+from biobank_assets.tables import Table, count, declare, figure, flag, tally, text
 from biobank_assets.tables.common import COHORT, DISEASE, PARTICIPANT_ID, PERSON_ID, RELEASE, VISIT
 
 _PART = text("part", "The setting that names the file, such as `modalities.nmr`.")
@@ -13,7 +13,7 @@ IDS = declare(
     RELEASE,
     _PART,
     text("file", "The file's path."),
-    count("rows", "Rows of the file that were read."),
+    tally("rows", "Rows of the file that were read."),
     count("matched", "Ids of the file that are in the cohort."),
     count("unmatched", "Ids of the file that are not."),
     count("absent", "Samples of the cohort that the file has no row for."),

@@ -2,7 +2,19 @@
 
 import polars as pl
 
-from biobank_assets.tables import Column, common, count, declare, figure, flag, number, share, text
+from biobank_assets.tables import (
+    Cell,
+    Column,
+    common,
+    count,
+    declare,
+    figure,
+    flag,
+    number,
+    share,
+    tally,
+    text,
+)
 
 ENSEMBLE = "ensemble"
 ALL, REDUCED = "all", "reduced"
@@ -52,11 +64,12 @@ LEFT_OUT = declare(
     "One row is a model's evaluation on a study, site or release that it was fitted without.",
     common.STUDY,
     _MODEL,
-    text("left_out", "The value of the study's `leave_out` column."),
+    text("left_out", "The value of the study's `leave_out` column.", counted_by="n"),
     common.STATUS,
     _SAMPLES,
     *_FIGURES,
     key=("study", "model", "left_out"),
+    cells=(Cell("n"), Cell("n", hides=("n",), across=("left_out",))),
 )
 CLASSES = declare(
     "classify.classes",
@@ -70,6 +83,7 @@ CLASSES = declare(
     *common.with_interval("recall", "The share of samples in the class that are given it."),
     *common.DISCRIMINATION,
     key=("study", "model", "panel", "class_name"),
+    cells=(Cell("n"), Cell("n", hides=("n",), across=("class_name",))),
 )
 CONFUSION = declare(
     "classify.confusion",
@@ -82,6 +96,7 @@ CONFUSION = declare(
     count("n", "Held-out predictions, summed over the splits."),
     figure("share", "Their share of the actual class."),
     key=("study", "model", "panel", "actual", "predicted"),
+    cells=(Cell("n", across=("predicted",)),),
 )
 CALIBRATION = declare(
     "classify.calibration",
@@ -95,12 +110,13 @@ CALIBRATION = declare(
     share("predicted", "Their mean probability of the class."),
     share("observed", "The share of them in the class."),
     key=("study", "model", "panel", "class_name", "bin"),
+    cells=(Cell("n"), Cell("n", hides=("n",), across=("bin",))),
 )
 PANEL_CURVE = declare(
     "classify.panel_curve",
     "One row is the default model's mean held-out accuracy with the best taxa or analytes alone.",
     common.STUDY,
-    Column("taxa", pl.Int64, "The size of the panel.", low=1),
+    tally("taxa", "The size of the panel.", low=1),
     _SAMPLES,
     *_AGREEMENT,
     key=("study", "taxa"),
@@ -113,6 +129,7 @@ PANELS = declare(
     common.ANALYTE,
     share("selection_share", "The share of the splits that chose it."),
     key=("study", "size", "analyte"),
+    cells=(),
 )
 PREDICTIONS = declare(
     "classify.predictions",
@@ -140,14 +157,14 @@ IMPORTANCES = declare(
         "(`ensemble`), or of the total gain (`xgboost`).",
         low=0,
     ),
-    Column(
+    tally(
         "rank",
-        pl.Int64,
         "1 for the most important. Null if the model uses no input.",
         nullable=True,
         low=1,
     ),
     key=("study", "model", "input"),
+    cells=(),
 )
 ABUNDANCE = declare(
     "classify.abundance",
@@ -169,10 +186,11 @@ ABUNDANCE = declare(
         "Over a twofold change, with both q-values under 0.01. On sparse counts edgeR's alone "
         "finds taxa even with shuffled labels.",
     ),
-    Column("rank", pl.Int64, "The taxon's place by its strongest test, from 1.", low=1),
+    tally("rank", "The taxon's place by its strongest test, from 1.", low=1),
     flag("is_in_panel", "Whether the taxon is in the reduced panel."),
     number("split_share", "The share of splits whose own panel had it.", low=0),
     key=("study", "modality", "taxon", "class_name"),
+    cells=(),
 )
 SPARSITY = declare(
     "classify.sparsity",
@@ -181,12 +199,13 @@ SPARSITY = declare(
     _MODALITY,
     count("samples", "Samples that have the modality."),
     count("empty_samples", "Those whose counts are all zero."),
-    count("taxa", "Taxa among the inputs."),
-    count("rare_taxa", "Those that occur in fewer than 10 samples."),
+    tally("taxa", "Taxa among the inputs."),
+    tally("rare_taxa", "Those that occur in fewer than 10 samples."),
     share("zero_share", "The share of values that are zero."),
     number("median_taxa", "Taxa found in the median sample.", low=0),
     number("median_library_size", "The median sample's total.", low=0),
     key=("study", "modality"),
+    cells=(Cell("empty_samples", hides=("empty_samples",)),),
 )
 
 EVALUATION = (

@@ -26,6 +26,8 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
             Finding("The search for clusters has no result.", details, caveat) if details else None
         )
     search = searches[0]
+    if search["n"] is None:
+        return Finding("The people are too few to describe.", details, caveat)
     people = counted(search["n"], "person", "people")
     if search["status"] == "ok":
         return Finding(f"{people} fall into {search['clusters']} stable clusters.", details, caveat)

@@ -4,7 +4,19 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from biobank_assets.tables import Column, Table, count, declare, figure, flag, share, text
+from biobank_assets.tables import (
+    Cell,
+    Column,
+    Table,
+    count,
+    declare,
+    figure,
+    flag,
+    over,
+    share,
+    tally,
+    text,
+)
 from biobank_assets.tables.common import DISCRIMINATION, PERSON_ID, RELEASE, STATUS, STUDY, N
 
 SPLITS = TRAINING, VALIDATION, HOLDOUT = "training", "validation", "holdout"
@@ -14,9 +26,13 @@ NO_STABLE_CLUSTERS = "no stable clusters"
 DRIVER_COLUMNS = ("driver_1", "driver_2", "driver_3")
 
 
-_LABEL = text("label", "The label. One that is not yes or no is `label=class`, against the rest.")
+_LABEL = text(
+    "label",
+    "The label. One that is not yes or no is `label=class`, against the rest.",
+    counted_by="if(contains(label, '='), coalesce(cases, 0), NULL)",
+)
 _IS_UNVALIDATED = flag("is_unvalidated", "Whether the label is a heuristic proxy.")
-_CASES = count("cases", "Those of `n` who have the label.")
+_CASES = count("cases", "Those of `n` who have the label.", of="n")
 _INPUT = text("input", "The input's column name.")
 _DETECTOR = text("detector", "`autoencoder`, `pca` or `isolation_forest`.")
 _HELD_OUT = count("n", "Samples in the hold-out.")
@@ -26,7 +42,7 @@ _ANALYSIS = text(
     allowed=(ALL, COMPLETE_CASES),
 )
 _METHOD = text("method", "`k_means`, `mixture` or `hdbscan`.")
-_COUNT = count("clusters", "The number of clusters.")
+_COUNT = tally("clusters", "The number of clusters.")
 _CLUSTER = Column("cluster", pl.Int64, "The cluster, counted from 1, largest first.", low=1)
 _SILHOUETTE = figure("silhouette", "The mean silhouette, from -1 to 1.")
 
@@ -58,6 +74,7 @@ DETECTORS = declare(
     count("flagged", "Samples at or above the reference's 95th percentile."),
     figure("reconstruction_r2", "The share of the measurements' variance that it restores."),
     key=("study", "detector"),
+    cells=(Cell("flagged", hides=("flagged",)),),
 )
 OVERLAP = declare(
     "profile.overlap",
@@ -70,6 +87,7 @@ OVERLAP = declare(
     figure("jaccard", "Their share of the samples that either flags."),
     figure("spearman_r", "The rank correlation of the two scores."),
     key=("study", "detector", "other"),
+    cells=(Cell("flagged_by_both", hides=("flagged_by_both", "jaccard")),),
 )
 DRIVERS = declare(
     "profile.drivers",
@@ -79,6 +97,7 @@ DRIVERS = declare(
     figure("mean_share", "Its mean share of their squared deviation."),
     count("leads", "Flagged samples of which it is the first driver."),
     key=("study", "input"),
+    cells=(Cell("leads", hides=("leads",), across=("input",)), Cell(f"sum(leads) {over('study')}")),
 )
 CLUSTERINGS = declare(
     "profile.clusterings",
@@ -116,6 +135,7 @@ CANDIDATES = declare(
     figure("null_p_value", "One-sided p-value of the silhouette against those permutations."),
     figure("outlier_ari", "The adjusted Rand index with a refit without the outermost 1%."),
     key=("study", "analysis", "method", "clusters"),
+    rests_on=CLUSTERINGS.name,
 )
 CONTROLS = declare(
     "profile.controls",
@@ -136,6 +156,7 @@ CONTROLS = declare(
         "Whether the first is under 0.3, or 0.6 for an input, and the second under 0.6.",
     ),
     key=("study", "analysis", "method", "clusters", "control"),
+    rests_on=CLUSTERINGS.name,
 )
 CLUSTERS = declare(
     "profile.clusters",
@@ -146,6 +167,7 @@ CLUSTERS = declare(
     N,
     figure("jaccard", "Its mean bootstrap Jaccard index."),
     key=("study", "analysis", "cluster"),
+    cells=(Cell("n", across=("cluster",)),),
 )
 CLUSTER_INPUTS = declare(
     "profile.cluster_inputs",
@@ -153,9 +175,12 @@ CLUSTER_INPUTS = declare(
     STUDY,
     _ANALYSIS,
     _CLUSTER,
-    text("input", "The input's column name, or `input=category`."),
+    text("input", "The input's column name, or `input=category`.", counted_by="n"),
+    count("n", "People of the cluster who have a value, or the category.", nullable=True),
     figure("mean_z", "Its mean, in SDs from the training mean; logged first, if skewed."),
     key=("study", "analysis", "cluster", "input"),
+    rests_on=CLUSTERS.name,
+    cells=(Cell("n", across=("cluster",)),),
 )
 CLUSTER_LABELS = declare(
     "profile.cluster_labels",
@@ -171,6 +196,7 @@ CLUSTER_LABELS = declare(
     _CASES.optional(),
     figure("percent", "Their percentage, unweighted."),
     key=("study", "analysis", "cluster", "label"),
+    rests_on=CLUSTERS.name,
 )
 MEMBERS = declare(
     "profile.members",

@@ -101,10 +101,16 @@ class EventTimes:
         steps = times.searchsorted(years, "right")
         event, competing = (np.append(0.0, np.cumsum(is_free * h))[steps] for h in hazards)
         at_risk = len(self) - np.sort(self.years).searchsorted(years)
+        events, competing_events = (
+            np.sort(self.years[self.cause == cause]).searchsorted(years, "right")
+            for cause in (EVENT, COMPETING)
+        )
         return pl.DataFrame(
             {
                 "years": years,
                 "at_risk": at_risk,
+                "events": events,
+                "competing_events": competing_events,
                 "incidence": event,
                 "competing_incidence": competing,
             }

@@ -2,7 +2,19 @@
 
 import polars as pl
 
-from biobank_assets.tables import Column, common, count, declare, figure, flag, number, share, text
+from biobank_assets.tables import (
+    Cell,
+    Column,
+    common,
+    count,
+    declare,
+    figure,
+    flag,
+    number,
+    share,
+    tally,
+    text,
+)
 
 COX, LIGHTGBM, TEMPORAL = "cox", "lightgbm", "temporal"
 REVERSED = "temporal_reversed"
@@ -34,9 +46,8 @@ _AT_A_HORIZON = (
     ),
     share("expected", "The mean predicted risk.", nullable=True),
     *common.with_interval("observed_to_expected", "1 is ideal; over 1, the risks are too low."),
-    Column(
+    tally(
         "censoring_strata",
-        pl.Int64,
         "1, or if censoring follows risk, the groups of like risk that weights were estimated in.",
         nullable=True,
         low=1,
@@ -44,6 +55,7 @@ _AT_A_HORIZON = (
     _WEIGHT,
     _IS_ENRICHED,
 )
+_FEW_COMPETE = Cell("competing_events", hides=("competing_events", "non_events"))
 
 HORIZONS = declare(
     "survival.horizons",
@@ -53,6 +65,7 @@ HORIZONS = declare(
     _MODEL,
     *_AT_A_HORIZON,
     key=("study", "disease", "model", "horizon_years"),
+    cells=(_FEW_COMPETE,),
 )
 RELEASES = declare(
     "risk.releases",
@@ -64,6 +77,7 @@ RELEASES = declare(
     text("model", "The model that the other releases chose.", nullable=True),
     *_AT_A_HORIZON,
     key=("study", "disease", "release", "horizon_years"),
+    cells=(_FEW_COMPETE,),
 )
 CALIBRATION = declare(
     "risk.calibration",
@@ -92,6 +106,7 @@ COMPARISONS = declare(
     common.CI_LOW,
     common.CI_HIGH,
     key=("study", "disease", "model", "baseline", "horizon_years", "metric"),
+    rests_on=HORIZONS.name,
 )
 SELECTION = declare(
     "risk.selection",
@@ -109,6 +124,7 @@ SELECTION = declare(
     flag("is_eligible", "False if it did not beat its time-reversed control."),
     flag("is_selected", "Whether it is the stored model."),
     key=("study", "disease", "model"),
+    cells=(),
 )
 INCIDENCE = declare(
     "risk.incidence",
@@ -117,10 +133,18 @@ INCIDENCE = declare(
     common.DISEASE,
     number("years", "Time since the visit.", low=0),
     count("at_risk", "People followed at least that long."),
+    count("events", "People who have had the outcome by then.", nullable=True),
+    count("competing_events", "People who have had a competing event by then.", nullable=True),
     number("incidence", "Cumulative incidence of the outcome.", low=0),
     number("competing_incidence", "That of the competing events.", low=0),
     _IS_ENRICHED,
     key=("study", "disease", "years"),
+    cells=(
+        Cell("at_risk"),
+        Cell("at_risk", hides=("at_risk",), along="years"),
+        Cell("events", hides=("events", "incidence"), along="years"),
+        Cell("competing_events", hides=("competing_events", "competing_incidence"), along="years"),
+    ),
 )
 IMPORTANCES = declare(
     "risk.importances",
@@ -129,8 +153,9 @@ IMPORTANCES = declare(
     common.DISEASE,
     text("input", "The input's column name."),
     number("importance", "Mean absolute contribution to the log hazard.", low=0),
-    Column("rank", pl.Int64, "1 for the most important.", low=1),
+    tally("rank", "1 for the most important.", low=1),
     key=("study", "disease", "input"),
+    cells=(),
 )
 PREDICTIONS = declare(
     "risk.predictions",

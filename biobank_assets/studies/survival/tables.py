@@ -3,10 +3,34 @@
 import polars as pl
 
 from biobank_assets.survival.account import ACCOUNT_COLUMNS
-from biobank_assets.tables import Column, common, count, declare, figure, number, share, text
+from biobank_assets.tables import (
+    Cell,
+    Column,
+    common,
+    count,
+    declare,
+    figure,
+    number,
+    over,
+    share,
+    text,
+)
 from biobank_assets.tables.common import DEGREES_OF_FREEDOM, SE, WEIGHT
 
 _EXPOSURE = text("exposure", "The exposure's column or term.")
+_ANALYSIS = ("study", "disease", "exposure")
+_OF_A_FLOW = over(*_ANALYSIS)
+_OF_A_MODEL = over(*_ANALYSIS, "adjustment")
+
+
+def _at_reference(count: str) -> str:
+    """What the other levels leave of `n` or `events`."""
+    return f"{count} - sum(level_{count}) {_OF_A_MODEL}"
+
+
+def _least_of_levels(count: str) -> str:
+    own = f"min(nullif(level_{count}, 0)) {_OF_A_MODEL}"
+    return f"least({own}, nullif({_at_reference(count)}, 0))"
 
 
 EXCLUSIONS = declare(
@@ -20,6 +44,13 @@ EXCLUSIONS = declare(
     count("excluded", "Samples that leave."),
     count("remaining", "Samples that remain."),
     key=("study", "disease", "exposure", "step"),
+    cells=(
+        Cell("excluded", hides=("excluded",), across=("step",)),
+        Cell(
+            f"if(step < max(step) {_OF_A_FLOW}, min(nullif(excluded, 0)) {_OF_A_FLOW}, 0)",
+            hides=("remaining",),
+        ),
+    ),
 )
 BASELINE = declare(
     "survival.baseline",
@@ -27,9 +58,14 @@ BASELINE = declare(
     common.STUDY,
     common.DISEASE,
     _EXPOSURE,
-    Column("exposure_level", pl.String, "A category or quartile. Null for everyone.", True),
+    text(
+        "exposure_level",
+        "A category or quartile. Null for everyone.",
+        nullable=True,
+        counted_by="n",
+    ),
     text("variable", "A column, `(follow-up years)` or `(event)`."),
-    Column("category", pl.String, "The variable's category. Null for a number.", True),
+    text("category", "The variable's category. Null for a number.", nullable=True, counted_by="n"),
     text("statistic", "`mean` or `percent`.", allowed=("mean", "percent")),
     number("estimate", "The mean or percentage, weighted in a survey."),
     SE,
@@ -37,6 +73,12 @@ BASELINE = declare(
     count("n", "People at this level, and in this category. Unweighted."),
     WEIGHT,
     key=("study", "disease", "exposure", "exposure_level", "variable", "category"),
+    cells=(
+        Cell(
+            f"sum(n) {over(*_ANALYSIS, 'exposure_level', 'variable')}", across=("exposure_level",)
+        ),
+        Cell("n", across=("exposure_level", "category")),
+    ),
 )
 HAZARD_RATIOS = declare(
     "survival.hazard_ratios",
@@ -49,6 +91,7 @@ HAZARD_RATIOS = declare(
         "contrast",
         "`per unit`, `per SD`, or a category or quartile against `reference`.",
         nullable=True,
+        counted_by="level_n",
     ),
     text(
         "scale",
@@ -57,12 +100,17 @@ HAZARD_RATIOS = declare(
         nullable=True,
         allowed=("linear", "log"),
     ),
-    text("reference", "The level that is compared with.", nullable=True),
+    text(
+        "reference",
+        "The level that is compared with.",
+        nullable=True,
+        counted_by=_at_reference("n"),
+    ),
     common.STATUS,
     common.N,
     common.EVENTS,
     count("level_n", "People at the contrast's level.", nullable=True),
-    count("level_events", "Their events.", nullable=True),
+    count("level_events", "Their events.", nullable=True, of="level_n"),
     Column("hazard_ratio", pl.Float64, "Unpenalised, with Efron's ties.", True, low=0),
     common.CI_LOW,
     common.CI_HIGH,
@@ -79,4 +127,12 @@ HAZARD_RATIOS = declare(
     *ACCOUNT_COLUMNS,
     key=("study", "disease", "exposure", "adjustment", "contrast"),
     headline="hazard_ratio",
+    cells=tuple(
+        cell
+        for count in ("n", "events")
+        for cell in (
+            Cell(f"if(reference IS NULL, 0, {_at_reference(count)})"),
+            Cell(_least_of_levels(count), hides=("level_n", "level_events")),
+        )
+    ),
 )

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from biobank_assets.tables import Column, Table, declare, figure, flag, share, text
+from biobank_assets.tables import (
+    Cell,
+    Column,
+    Table,
+    declare,
+    figure,
+    flag,
+    share,
+    text,
+)
 from biobank_assets.tables.common import ANALYTE, COHORT, METHOD, STUDY
 
 VALIDATION = "validation"
@@ -15,7 +24,7 @@ _SPLIT = text(
     "`validation` for the training people, each scored by a model fitted without them; else a "
     "release that did not train the model, or `target` for a cohort without releases.",
 )
-_SEX = text("sex", "The people's sex, or `all`.")
+_SEX = text("sex", "The people's sex, or `all`.", counted_by="n")
 _SCALE = text("scale", "The scale of the figures.", allowed=("log", "linear"))
 _N = Column("n", pl.Int64, "Samples with both a measured and a predicted value.", low=1)
 _R2 = figure(
@@ -39,6 +48,12 @@ _ACCURACY = (
     flag("is_kept", "Whether the analyte passed validation, and so is imputed."),
 )
 
+
+def _adding_up(across: str) -> tuple[Cell, ...]:
+    """The groups' sizes add up, but their accuracies do not."""
+    return Cell("n"), Cell("n", hides=("n",), across=(across,))
+
+
 SCORES = declare(
     "imputation.scores",
     "One row is the accuracy of an imputed analyte, in one split and sex.",
@@ -57,6 +72,7 @@ SCORES = declare(
     Column("q_value", pl.Float64, "Adjusted across the analytes.", True, low=0, high=1),
     key=("study", "method", "analyte", "cohort", "split", "sex"),
     headline="r2",
+    cells=_adding_up("sex"),
 )
 SUBGROUPS = declare(
     "imputation.subgroups",
@@ -67,9 +83,10 @@ SUBGROUPS = declare(
     COHORT,
     _SPLIT,
     text("grouped_by", "What defines the group.", allowed=("age", "ethnicity")),
-    text("subgroup", "The age band or the ethnicity."),
+    text("subgroup", "The age band or the ethnicity.", counted_by="n"),
     *_ACCURACY,
     key=("study", "method", "analyte", "cohort", "split", "grouped_by", "subgroup"),
+    cells=_adding_up("subgroup"),
 )
 LEFT_OUT = declare(
     "imputation.left_out",
@@ -88,6 +105,7 @@ LEFT_OUT = declare(
     _R2,
     _CORRELATION,
     key=("study", "input", "split", "sex"),
+    cells=_adding_up("sex"),
 )
 UNSEEN = declare(
     "imputation.unseen",
@@ -107,6 +125,7 @@ UNSEEN = declare(
     _R2,
     _CORRELATION,
     key=("study", "measurement", "predictors", "sex"),
+    cells=_adding_up("sex"),
 )
 
 IS_OUT_OF_FOLD = flag(

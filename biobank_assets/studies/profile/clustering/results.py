@@ -66,15 +66,17 @@ class Clustering:
         found = search.clusters(values)
         jaccards = dict(zip(np.unique(leader.clusters), leader.refits.jaccards, strict=True))
         largest_first = sorted(jaccards, key=lambda cluster: -(found == cluster).sum())
+        is_number = [feature.kind == "value" for feature in scaling.preprocessor.features]
         numbers, clusters, levels = np.zeros(len(found), np.int64), [], []
         for number, cluster in enumerate(largest_first, 1):
             is_member = found == cluster
             numbers[is_member] = number
             clusters.append({"cluster": number, "n": is_member.sum(), "jaccard": jaccards[cluster]})
             means = np.ma.masked_invalid(values[is_member]).mean(axis=0).tolist()
+            sizes = np.where(is_number, np.isfinite(values), values > 0)[is_member].sum(axis=0)
             levels += [
-                {"cluster": number, "input": name, "mean_z": mean}
-                for name, mean in zip(scaling.preprocessor.names, means, strict=True)
+                {"cluster": number, "input": name, "n": n, "mean_z": mean}
+                for name, n, mean in zip(scaling.preprocessor.names, sizes, means, strict=True)
             ]
         members = rows.select(*_SAMPLE, cluster=numbers).filter(numbers > 0)
         return _frames({tables.CLUSTERS: clusters, tables.CLUSTER_INPUTS: levels}) | {

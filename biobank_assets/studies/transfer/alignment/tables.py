@@ -1,13 +1,13 @@
 """How the alignment methods of a transfer study compare, and what they have learnt."""
 
-from biobank_assets.tables import common, count, declare, figure, flag, share, text
+from biobank_assets.tables import common, count, declare, figure, flag, share, tally, text
 
 ADVANTAGED, REMAINING, ALL = "panel_advantaged", "remaining", "all"
 
 _TOP_5 = share("top_5", "The share of samples whose own panel is among the nearest five.")
 _MEDIAN_R = figure("median_r", "The median of the analytes' `r` in alignment.recovery.")
-_RECOVERED = count("recovered", "Analytes recovered at r > 0.3.")
-_DISEASES = count("diseases", "Diseases compared.")
+_RECOVERED = tally("recovered", "Analytes recovered at r > 0.3.")
+_DISEASES = tally("diseases", "Diseases compared.")
 _MEDIAN_DELTA = figure("median_delta", "The median gain.")
 _METRIC = text("metric", "`c_index`, `detection_rate` or `likelihood_ratio`.")
 _ARM = text(
@@ -45,7 +45,7 @@ RETRIEVAL = declare(
     common.METHOD,
     text("fitted_method", "For `auto`, its choice; otherwise the method."),
     count("n", "Held-out samples."),
-    count("folds", "Folds that were held out."),
+    tally("folds", "Folds that were held out."),
     figure("candidates", "The panels among which a match is sought, on average."),
     share("top_1", "The share of samples whose own panel is the nearest to their inputs."),
     _TOP_5,
@@ -59,7 +59,7 @@ RETRIEVAL = declare(
     share("inputs_neighbour_overlap", "The same, for the inputs themselves."),
     _MEDIAN_R,
     _RECOVERED,
-    count("dimensions", "Columns that the survival models get."),
+    tally("dimensions", "Columns that the survival models get."),
     key=("study", "method"),
 )
 
@@ -82,15 +82,16 @@ ENRICHMENT = declare(
     common.METHOD,
     text("gene_set", "The set's name in the GMT file."),
     text("description", "Its description there."),
-    count("recovered_in_set", "Recovered proteins in the set."),
-    count("measured_in_set", "Measured proteins in the set."),
-    count("recovered", "Recovered proteins that are in any set."),
-    count("measured", "Measured proteins that are in any set."),
+    tally("recovered_in_set", "Recovered proteins in the set."),
+    tally("measured_in_set", "Measured proteins in the set."),
+    tally("recovered", "Recovered proteins that are in any set."),
+    tally("measured", "Measured proteins that are in any set."),
     figure("fold_enrichment", "The set's recovered share over the background's."),
     figure("p_value", "One-sided, from the hypergeometric distribution."),
     common.Q_VALUE,
     text("proteins", "The recovered proteins in the set."),
     key=("study", "method", "gene_set"),
+    cells=(),
 )
 
 DISEASE_SETS = declare(
@@ -123,6 +124,7 @@ GAINS = declare(
     common.P_VALUE,
     common.Q_VALUE,
     key=(*_FAMILY_KEY, "disease", "metric"),
+    cells=(),
 )
 
 BENCHMARK = declare(
@@ -131,10 +133,10 @@ BENCHMARK = declare(
     *_FAMILY,
     _METRIC,
     _DISEASES,
-    count("better", "Diseases with a gain above zero."),
-    count("worse", "Diseases with a gain below zero."),
-    count("significantly_better", "Of the better ones, those with q < 0.05."),
-    count("significantly_worse", "Of the worse ones, those with q < 0.05."),
+    tally("better", "Diseases with a gain above zero."),
+    tally("worse", "Diseases with a gain below zero."),
+    tally("significantly_better", "Of the better ones, those with q < 0.05."),
+    tally("significantly_worse", "Of the worse ones, those with q < 0.05."),
     _MEDIAN_DELTA,
     figure("max_delta", "The greatest gain."),
     figure(
@@ -142,6 +144,7 @@ BENCHMARK = declare(
         "Spearman's correlation of the gain with the baseline, less the noise that they share.",
     ),
     key=(*_FAMILY_KEY, "metric"),
+    cells=(),
 )
 
 THRESHOLDS = declare(
@@ -150,9 +153,10 @@ THRESHOLDS = declare(
     *_FAMILY,
     share("threshold", "A value of C."),
     _DISEASES,
-    count("above", "Diseases above it with the method."),
-    count("baseline_above", "Diseases above it with the inputs."),
+    tally("above", "Diseases above it with the method."),
+    tally("baseline_above", "Diseases above it with the inputs."),
     key=(*_FAMILY_KEY, "threshold"),
+    cells=(),
 )
 
 GAIN_BY_BASELINE = declare(
@@ -163,6 +167,7 @@ GAIN_BY_BASELINE = declare(
     _DISEASES,
     _MEDIAN_DELTA,
     key=(*_FAMILY_KEY, "baseline_from"),
+    cells=(),
 )
 
 TEMPERATURE_ABLATION = declare(
@@ -176,6 +181,7 @@ TEMPERATURE_ABLATION = declare(
     _DISEASE_SET.optional(),
     *(column.optional() for column in _ACROSS_DISEASES),
     key=("study", "temperature", "disease_set"),
+    cells=(),
 )
 
 COVARIATE_ABLATION = declare(
@@ -188,6 +194,7 @@ COVARIATE_ABLATION = declare(
     _DISEASE_SET,
     *_ACROSS_DISEASES,
     key=("study", "method", "model", "reference", "disease_set"),
+    cells=(),
 )
 
 SHAP = declare(
@@ -204,8 +211,9 @@ SHAP = declare(
     text("feature", "Its name."),
     figure("mean_abs_shap", "Its mean absolute SHAP value."),
     figure("direction", "The correlation of its value with its SHAP value."),
-    count("rank", "From 1, within the disease, method and kind."),
+    tally("rank", "From 1, within the disease, method and kind."),
     key=("study", "disease", "method", "kind", "feature"),
+    cells=(),
 )
 
 EXTERNAL = declare(
@@ -218,7 +226,7 @@ EXTERNAL = declare(
     _ARM,
     common.STATUS,
     common.N,
-    count("cases", "People with the label."),
+    count("cases", "People with the label.", of="n"),
     figure("auroc", "The arm's ROC-AUC, as the mean of the repeated splits."),
     figure("baseline_auroc", "That of the covariates and the inputs."),
     figure("delta", "The first less the second."),

@@ -2,9 +2,16 @@
 
 from dataclasses import replace
 
-import polars as pl
-
-from biobank_assets.tables import Column, Table, declare, figure, flag, number, text
+from biobank_assets.tables import (
+    Column,
+    Table,
+    declare,
+    figure,
+    flag,
+    number,
+    tally,
+    text,
+)
 from biobank_assets.tables.common import ANALYTE, DISEASE, METHOD, P_VALUE, Q_VALUE, STUDY, VISIT, N
 
 INFLUENTIAL = 3
@@ -20,13 +27,14 @@ INFLUENCE = declare(
     ANALYTE,
     number("coefficient", "Penalised log hazard ratio per SD of the imputed value."),
     figure("net_effect", "The same, with the other analytes moving along as they do with it."),
-    Column("rank", pl.Int64, "Its place by absolute size, from 1.", low=1),
+    tally("rank", "Its place by absolute size, from 1.", low=1),
     flag(
         "is_influential",
         f"Whether it is among the first {INFLUENTIAL}, with a size of 0.01 or more, of which "
         "`net_effect` keeps at least half: the other analytes do not cancel it.",
     ),
     key=("study", "disease", "method", "analyte"),
+    cells=(),
 )
 
 CORRELATIONS = declare(
@@ -60,7 +68,7 @@ ANNOTATIONS = declare(
     ANALYTE,
     number("mz", "The feature's mass-to-charge ratio.", low=0),
     figure("ccs", "Its collision cross section, in Å².", low=0),
-    Column("rank", pl.Int64, "The candidate's place, from 1.", nullable=True, low=1),
+    tally("rank", "The candidate's place, from 1.", nullable=True, low=1),
     text("name", "The candidate's name in the reference table.", nullable=True),
     text("adduct", "The ion that it was measured as.", nullable=True),
     figure("reference_mz", "The m/z of its nearest entry."),
@@ -72,8 +80,9 @@ ANNOTATIONS = declare(
         "The root of the summed squared errors, each as a share of its tolerance.",
         low=0,
     ),
-    Column("entries", pl.Int64, "The ion's entries within tolerance.", nullable=True, low=1),
+    tally("entries", "The ion's entries within tolerance.", nullable=True, low=1),
     key=("study", "analyte", "rank"),
+    cells=(),
 )
 
 

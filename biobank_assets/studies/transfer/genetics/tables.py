@@ -2,9 +2,18 @@
 
 from dataclasses import replace
 
-import polars as pl
-
-from biobank_assets.tables import Column, common, count, declare, figure, flag, number, share, text
+from biobank_assets.tables import (
+    Column,
+    common,
+    count,
+    declare,
+    figure,
+    flag,
+    number,
+    share,
+    tally,
+    text,
+)
 
 EVIDENCE = text(
     "evidence",
@@ -24,9 +33,8 @@ ENRICHMENT = number(
     "reports it.",
     low=0,
 )
-TRAIT_RANK = Column(
+TRAIT_RANK = tally(
     "trait_rank",
-    pl.Int64,
     "The trait's place among the analyte's, from 1, by the evidence for its enrichment.",
     low=1,
 )
@@ -48,9 +56,9 @@ ANALYTES = declare(
         allowed=("ok", "name matches nothing", "no significant variant", "no gene"),
     ),
     text("terms", "The Catalog terms that its name matched.", nullable=True),
-    count("variants", "Variants with p of 5e-8 or less."),
-    count("loci", "Loci that those variants fall in."),
-    count("genes", "Genes whose other traits were looked up."),
+    tally("variants", "Variants with p of 5e-8 or less."),
+    tally("loci", "Loci that those variants fall in."),
+    tally("genes", "Genes whose other traits were looked up."),
     count("n", "Unrelated people in the GWAS, for evidence from genotypes.").optional(),
     figure(
         "inflation",
@@ -68,7 +76,7 @@ VARIANTS = declare(
     EVIDENCE,
     text("variant", "Its rsID, or else its name in the source."),
     text("chromosome", "1 to 22, X, Y or MT.", nullable=True),
-    count("position", "Its position in `build`.").optional(),
+    tally("position", "Its position in `build`.").optional(),
     text("build", "The genome build, where it is known.", nullable=True),
     _strength("neg_log10_p", "its smallest p-value."),
     text("effect_allele", "The allele that `beta` is for.", nullable=True),
@@ -82,6 +90,7 @@ VARIANTS = declare(
     text("genes", "The genes that cover or else flank it.", nullable=True),
     IS_GROUP,
     key=("study", "analyte", "evidence", "variant"),
+    cells=(),
 )
 
 PHEWAS = declare(
@@ -93,9 +102,8 @@ PHEWAS = declare(
     text("gene", "The gene's symbol."),
     TRAIT,
     _strength("neg_log10_p", "the smallest p-value of the gene for the trait."),
-    Column(
+    tally(
         "rank",
-        pl.Int64,
         "The chain's place among the analyte's, from 1: by `trait_rank`, then by the strength "
         "of the analyte's variant.",
         low=1,
@@ -107,9 +115,10 @@ PHEWAS = declare(
     LEAD_VARIANT,
     IS_GROUP,
     text("trait_variant", "The trait's strongest variant at the gene."),
-    count("papers", "Publications that report the gene for the trait."),
+    tally("papers", "Publications that report the gene for the trait."),
     TERM,
     key=("study", "analyte", "evidence", "gene", "term"),
+    cells=(),
 )
 
 TRAITS = declare(
@@ -120,7 +129,7 @@ TRAITS = declare(
     EVIDENCE,
     TRAIT,
     TRAIT_RANK,
-    count("loci", "The analyte's loci at which the Catalog reports the trait."),
+    tally("loci", "The analyte's loci at which the Catalog reports the trait."),
     number("expected_loci", "Those expected from `catalog_genes`.", low=0),
     ENRICHMENT,
     share("p_value", "One-sided Fisher test of the enrichment."),
@@ -128,10 +137,11 @@ TRAITS = declare(
         common.Q_VALUE,
         description="Adjusted (Benjamini-Hochberg) over all traits in the Catalog.",
     ),
-    count("catalog_genes", "Genes that the whole Catalog reports for the trait."),
+    tally("catalog_genes", "Genes that the whole Catalog reports for the trait."),
     _strength("neg_log10_p", "the trait's smallest p-value at the analyte's genes."),
     TERM,
     key=("study", "analyte", "evidence", "term"),
+    cells=(),
 )
 
 VALIDATION = declare(

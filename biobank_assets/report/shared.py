@@ -1,0 +1,113 @@
+"""What may be shared of a project's tables. The report, the workbook and Dagster read only this."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+import duckdb
+import polars as pl
+
+from biobank_assets.errors import BiobankError
+from biobank_assets.report.query import Query
+from biobank_assets.report.suppression import OWNERS, Suppressed, suppress
+from biobank_assets.settings.configuration import Configuration
+from biobank_assets.tables.cells import Disclosure
+from biobank_assets.warehouse import sql
+
+
+class SharedTables:
+    """Tables are suppressed as they are asked for. One with no `Disclosure` is never shared."""
+
+    def __init__(
+        self,
+        config: Configuration,
+        disclosures: Mapping[str, Disclosure | None],
+        read: Callable[[str], pl.DataFrame],
+    ) -> None:
+        self._config, self._disclosures, self._read = config, disclosures, read
+        self._suppressed: dict[str, Suppressed] = {}
+        self._views: set[str] = set()
+
+    def has(self, name: str) -> bool:
+        """Whether the table may be read at all: one of people, only by way of `run`."""
+        table = self._disclosures.get(name)
+        needed = (*table.reads, *filter(None, [table.rests_on])) if table else ()
+        return table is not None and all(map(self.has, needed))
+
+    def rows(self, name: str) -> pl.DataFrame:
+        return self._table(name).rows
+
+    def run(self, query: Query) -> pl.DataFrame:
+        """A query of single people must count those behind each of its rows as `samples`."""
+        self._create_views(query.tables)
+        rows = query.run(self._connection)
+        if any(self._disclosure(name).is_person_level for name in query.tables):
+            return rows.filter(pl.col("samples") >= self._config.smallest_cell)
+        return rows
+
+    def is_suppressed(self, name: str, owner: str | None = None) -> bool:
+        """Whether any of the table's numbers are, or any of one cohort's or study's."""
+        if reads := self._disclosure(name).reads:
+            return any(self.is_suppressed(read, owner) for read in reads)
+        touched = self._table(name).touched
+        if owner is None or touched.width == 1:
+            return touched.height > 0
+        return owner in touched.to_series()
+
+    def _disclosure(self, name: str) -> Disclosure:
+        table = self._disclosures.get(name)
+        if table is None:
+            raise BiobankError(f"{name} does not declare the people behind its figures.")
+        return table
+
+    def _table(self, name: str) -> Suppressed:
+        if name not in self._suppressed:
+            self._suppressed[name] = self._suppress(name, self._disclosure(name))
+        return self._suppressed[name]
+
+    def _suppress(self, name: str, table: Disclosure) -> Suppressed:
+        none = pl.DataFrame(schema={"is_touched": pl.Boolean})
+        if table.sql and not all(map(self._is_as_stored, table.reads)):
+            self._create_views(table.reads)
+            try:
+                return Suppressed(self._connection.sql(table.sql).pl(), none, none)
+            except duckdb.Error:  # its last good rows may hold anything
+                return Suppressed(self._read(name).clear(), none, none)
+        rows = self._read(name)
+        if table.sql or table.is_person_level:
+            return Suppressed(rows, none, none)
+        rows = rows.with_columns(pl.lit(None, pl.String).alias(c) for c in table.private)
+        parent = self._table(table.rests_on).blanked if table.rests_on else None
+        return suppress(
+            rows, table, self._config.smallest_cell, self._is_public(name, rows), parent
+        )
+
+    def _is_as_stored(self, name: str) -> bool:
+        return self.rows(name).equals(self._read(name))
+
+    def _is_public(self, name: str, rows: pl.DataFrame) -> pl.Series:
+        """Which rows need no suppression. A public source has a schema of its own name."""
+        config = self._config
+        public = {name for name, cohort in config.cohorts.items() if cohort.is_public}
+        schemas = {config.cohorts[cohort].kind for cohort in public}
+        is_all = config.smallest_cell == 1 or name.partition(".")[0] in schemas
+        owner = next((column for column in OWNERS if column in rows.columns), None)
+        if is_all or owner is None:
+            is_all = is_all or (bool(public) and len(public) == len(config.cohorts))
+            return pl.repeat(is_all, rows.height, eager=True)
+        names = config.studies if owner == "study" else config.cohorts
+        return rows[owner].is_in([n for n in names if config.is_public(n)]).fill_null(False)
+
+    def _create_views(self, names: tuple[str, ...]) -> None:
+        for name in (name for name in names if name not in self._views):
+            rows, alias = self.rows(name), f"shared_{len(self._views)}"
+            self._connection.register(alias, rows.to_arrow())
+            self._connection.execute(
+                f"CREATE SCHEMA IF NOT EXISTS {sql.identifier(name.partition('.')[0])};"
+                f"CREATE VIEW {sql.table_identifier(name)} AS FROM {alias}"
+            )
+            self._views.add(name)
+
+    @cached_property
+    def _connection(self) -> duckdb.DuckDBPyConnection:
+        """It holds nothing else, so no query can read a table as it is stored."""
+        return sql.connect()

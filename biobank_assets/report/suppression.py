@@ -1,0 +1,169 @@
+"""Suppresses a table's small cells, and those from which they could be worked out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import duckdb
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from biobank_assets.tables.cells import Cell, Disclosure
+from biobank_assets.tables.sentences import without_small_cells
+from biobank_assets.warehouse import sql
+
+SUPPRESSED = "suppressed"
+"""The status of a row that had a result."""
+RARE_LEVEL = "(suppressed)"
+OWNERS = ("study", "cohort")
+
+
+@dataclass(frozen=True)
+class Suppressed:
+    rows: pl.DataFrame
+    blanked: pl.DataFrame
+    """The keys of the rows that lost all their numbers."""
+    touched: pl.DataFrame
+    """The owners of the rows that lost any."""
+
+
+def suppress(
+    rows: pl.DataFrame,
+    table: Disclosure,
+    smallest: int,
+    is_public: pl.Series,
+    blanked_elsewhere: pl.DataFrame | None = None,
+) -> Suppressed:
+    """`blanked_elsewhere` is `blanked` of the table that this one rests on."""
+    is_guarded = ~is_public.to_numpy()
+    owners = [name for name in OWNERS if name in rows.columns][:1]
+    rare = {
+        name: _is_rare(rows, [*owners, name], count, smallest) & is_guarded
+        for name, count in table.levels.items()
+        if name in rows.columns
+    }
+    is_blank = np.any([_is_among(rows, blanked_elsewhere), *rare.values()], axis=0)
+    hidden: dict[str, np.ndarray] = {}
+    least = np.full(rows.height, np.inf)
+    for cell in table.cells if is_guarded.any() else ():
+        size = _sizes(rows, cell.size, smallest)
+        is_small = is_blank | (size > 0) & (size < smallest)
+        if cell.along:
+            is_small = _thinned(_lines(rows, table.key, cell.along), size, smallest)
+        elif cell.across and (is_small & is_guarded).any():
+            lines = [line for name in cell.across for line in _lines(rows, table.key, name)]
+            is_small = _with_complements(is_small, lines, size, smallest)
+        is_small &= is_guarded
+        if cell.hides is None:
+            is_blank |= is_small
+            least = np.fmin(least, size)
+        for name in cell.hides or ():
+            hidden[name] = hidden.get(name, False) | is_small
+    is_touched = np.any([is_blank, *hidden.values()], axis=0)
+    for name, tail in table.tails.items():
+        is_extreme = tail * np.nan_to_num(least) < smallest
+        hidden[name] = hidden.get(name, False) | (is_extreme & is_guarded)
+    for name in set(cs.expand_selector(rows, cs.numeric())) - set(table.key):
+        hidden[name] = hidden.get(name, False) | is_blank
+
+    changes = [
+        pl.when(pl.Series(~mask)).then(rows[name]).alias(name)
+        for name, mask in hidden.items()
+        if name in rows.columns and mask.any()
+    ]
+    changes += [rows[n].set(pl.Series(mask), RARE_LEVEL) for n, mask in rare.items() if mask.any()]
+    shown = rows.with_columns(changes)
+    if "status" in rows.columns and is_blank.any():
+        had_result = pl.Series(is_blank) & rows["status"].eq_missing("ok")
+        shown = shown.with_columns(rows["status"].set(had_result, SUPPRESSED))
+    if is_guarded.any():
+        texts = shown.select(cs.string() | cs.by_dtype(pl.List(pl.String)))
+        shown = shown.with_columns(
+            _reworded(column, smallest).zip_with(~is_public, column)
+            for column in texts
+            if column.name not in table.key
+        )
+    if any(mask.any() for mask in rare.values()):
+        shown = shown.filter(~pl.Series(is_blank) | shown.select(_is_first(table.key)).to_series())
+    key = [name for name in table.key if name in rows.columns]
+    blanked = rows.select(pl.col(name).filter(pl.Series(is_blank)) for name in key)
+    touched = rows.filter(is_touched).select(*owners, is_touched=pl.repeat(True, pl.len()))
+    return Suppressed(shown, blanked, touched.unique())
+
+
+def _is_first(key: Sequence[str]) -> pl.Expr:
+    return pl.struct(key or pl.all()).is_first_distinct()
+
+
+def _sizes(rows: pl.DataFrame, size: str, smallest: int) -> np.ndarray:
+    """NaN for no cell. Rows from an earlier version may lack the count, and are taken as small."""
+    if size in rows.columns:
+        return rows[size].cast(pl.Float64).to_numpy()
+    with sql.connect() as connection:
+        connection.register("cells", rows.with_row_index("place"))
+        try:
+            sizes = connection.sql(f"SELECT ({size})::DOUBLE FROM cells ORDER BY place").pl()
+        except duckdb.BinderException:
+            return np.full(rows.height, smallest - 1.0)
+    return sizes.to_series().to_numpy()
+
+
+def _with_complements(
+    is_small: np.ndarray, lines: list[np.ndarray], size: np.ndarray, smallest: int
+) -> np.ndarray:
+    """Until no line of known total has one hidden cell, or hidden cells that add up to few."""
+    is_hidden, count = is_small.copy(), -1
+    while count != (count := is_hidden.sum()):
+        for line in lines:
+            hidden, shown = line[is_hidden[line]], line[~is_hidden[line] & (size[line] > 0)]
+            total = np.nansum(size[hidden])
+            if total and len(shown) and (len(hidden) == 1 or total < smallest):
+                is_hidden[shown[size[shown].argmin()]] = True
+    return is_hidden
+
+
+def _lines(rows: pl.DataFrame, key: Sequence[str], along: str) -> list[np.ndarray]:
+    """The places of the rows that differ only in one key column, in its order."""
+    others = [name for name in key if name != along and name in rows.columns]
+    places = rows.select(*others, along).with_row_index("place").sort(along)
+    lines = places.group_by(others or pl.lit(0), maintain_order=True).agg("place")["place"]
+    return [line.to_numpy() for line in lines]
+
+
+def _thinned(lines: list[np.ndarray], total: np.ndarray, smallest: int) -> np.ndarray:
+    """Hides points of running totals, until those that remain are equal or far enough apart."""
+    is_hidden = np.ones(len(total), bool)
+    for line in lines:
+        last = 0.0
+        for place in line:
+            steps = (total[place], abs(total[place] - last))
+            if all(step == 0 or step >= smallest for step in steps):
+                is_hidden[place], last = False, total[place]
+    return is_hidden
+
+
+def _is_rare(rows: pl.DataFrame, level: list[str], count: str, smallest: int) -> np.ndarray:
+    """A level that no row gives enough people could be one person's own value."""
+    sizes = pl.Series("size", _sizes(rows, count, smallest), nan_to_null=True)
+    rows = rows.select(*level, sizes)
+    is_rare = (pl.max("size").over(level) < smallest) & pl.col(level[-1]).is_not_null()
+    return rows.select(is_rare.fill_null(False)).to_series().to_numpy()
+
+
+def _is_among(rows: pl.DataFrame, keys: pl.DataFrame | None) -> np.ndarray:
+    is_among = np.zeros(rows.height, bool)
+    if keys is not None and keys.height:
+        shared = [name for name in keys.columns if name in rows.columns]
+        places = rows.select(shared).with_row_index("place")
+        is_among[places.join(keys, shared, "semi", nulls_equal=True)["place"].to_numpy()] = True
+    return is_among
+
+
+def _reworded(column: pl.Series, smallest: int) -> pl.Series:
+    reword = cache(lambda text: text and without_small_cells(text, smallest))
+    if column.dtype != pl.String:
+        lists = [texts and list(map(reword, texts)) for texts in column.to_list()]
+        return pl.Series(column.name, lists, column.dtype)
+    changed = {text: reword(text) for text in column.unique() if reword(text) != text}
+    return column.replace(changed) if changed else column
