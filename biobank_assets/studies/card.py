@@ -42,11 +42,12 @@ class Input(Storable):
             return self
         limits = next(((low, high) for n, low, high in self.ranges if n >= smallest), None)
         sized = zip(self.categories or (), self.sizes, strict=False)  # older cards have no sizes
-        common = (name for name, n in sized if n >= smallest)
+        common = tuple(name for name, n in sized if n >= smallest)
         return Input(
             name=self.name,
             unit=self.unit,
-            categories=None if self.categories is None else tuple(common),
+            categories=None if self.categories is None else common,
+            has_rare_categories=self.has_rare_categories or common != (self.categories or ()),
             is_boolean=self.is_boolean,
             usual=(limits[0], self.usual[1], limits[1]) if limits and self.usual else None,
         )
