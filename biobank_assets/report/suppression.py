@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from biobank_assets.tables.cells import Cell, Disclosure
+from biobank_assets.tables.cells import Disclosure
 from biobank_assets.tables.sentences import without_small_cells
 from biobank_assets.warehouse import sql
 
@@ -44,6 +44,41 @@ def suppress(
         if name in rows.columns
     }
     is_blank = np.any([_is_among(rows, blanked_elsewhere), *rare.values()], axis=0)
+    is_blank, hidden, least = _small_cells(rows, table, smallest, is_guarded, is_blank)
+    touched = rows.filter(np.any([is_blank, *hidden.values()], axis=0))
+    for name, tail in table.tails.items():
+        hidden[name] = hidden.get(name, False) | (tail * least < smallest) & is_guarded
+    for name in set(cs.expand_selector(rows, cs.numeric())) - set(table.key):
+        hidden[name] = hidden.get(name, False) | is_blank
+
+    shown = _without(rows, hidden, None)
+    if "status" in rows.columns:
+        had_result = is_blank & rows["status"].eq_missing("ok").to_numpy()
+        shown = _without(shown, {"status": had_result}, SUPPRESSED)
+    if is_guarded.any():
+        texts = shown.select(cs.string() | cs.by_dtype(pl.List(pl.String)))
+        shown = shown.with_columns(
+            _reworded(column, smallest).zip_with(~is_public, column)
+            for column in texts
+            if column.name not in table.key
+        )
+    key = [name for name in table.key if name in rows.columns]
+    if any(is_rare.any() for is_rare in rare.values()):
+        shown = _without(shown, rare, RARE_LEVEL)
+        shown = shown.filter(pl.Series(~is_blank) | pl.struct(key or pl.all()).is_first_distinct())
+    blanked = rows.select(pl.col(name).filter(pl.Series(is_blank)) for name in key)
+    touched = touched.select(*owners, is_touched=pl.repeat(True, pl.len()))
+    return Suppressed(shown, blanked, touched.unique())
+
+
+def _small_cells(
+    rows: pl.DataFrame,
+    table: Disclosure,
+    smallest: int,
+    is_guarded: np.ndarray,
+    is_blank: np.ndarray,
+) -> tuple[np.ndarray, dict[str, np.ndarray], np.ndarray]:
+    """The rows to blank, what else to hide of each column, and each row's fewest people."""
     hidden: dict[str, np.ndarray] = {}
     least = np.full(rows.height, np.inf)
     for cell in table.cells if is_guarded.any() else ():
@@ -56,44 +91,17 @@ def suppress(
             is_small = _with_complements(is_small, lines, size, smallest)
         is_small &= is_guarded
         if cell.hides is None:
-            is_blank |= is_small
-            least = np.fmin(least, size)
-        for name in cell.hides or ():
-            hidden[name] = hidden.get(name, False) | is_small
-    is_touched = np.any([is_blank, *hidden.values()], axis=0)
-    for name, tail in table.tails.items():
-        is_extreme = tail * np.nan_to_num(least) < smallest
-        hidden[name] = hidden.get(name, False) | (is_extreme & is_guarded)
-    for name in set(cs.expand_selector(rows, cs.numeric())) - set(table.key):
-        hidden[name] = hidden.get(name, False) | is_blank
-
-    changes = [
-        pl.when(pl.Series(~mask)).then(rows[name]).alias(name)
-        for name, mask in hidden.items()
-        if name in rows.columns and mask.any()
-    ]
-    changes += [rows[n].set(pl.Series(mask), RARE_LEVEL) for n, mask in rare.items() if mask.any()]
-    shown = rows.with_columns(changes)
-    if "status" in rows.columns and is_blank.any():
-        had_result = pl.Series(is_blank) & rows["status"].eq_missing("ok")
-        shown = shown.with_columns(rows["status"].set(had_result, SUPPRESSED))
-    if is_guarded.any():
-        texts = shown.select(cs.string() | cs.by_dtype(pl.List(pl.String)))
-        shown = shown.with_columns(
-            _reworded(column, smallest).zip_with(~is_public, column)
-            for column in texts
-            if column.name not in table.key
-        )
-    if any(mask.any() for mask in rare.values()):
-        shown = shown.filter(~pl.Series(is_blank) | shown.select(_is_first(table.key)).to_series())
-    key = [name for name in table.key if name in rows.columns]
-    blanked = rows.select(pl.col(name).filter(pl.Series(is_blank)) for name in key)
-    touched = rows.filter(is_touched).select(*owners, is_touched=pl.repeat(True, pl.len()))
-    return Suppressed(shown, blanked, touched.unique())
+            is_blank, least = is_blank | is_small, np.fmin(least, size)
+        hidden |= {name: hidden.get(name, False) | is_small for name in cell.hides or ()}
+    return is_blank, hidden, np.nan_to_num(least)
 
 
-def _is_first(key: Sequence[str]) -> pl.Expr:
-    return pl.struct(key or pl.all()).is_first_distinct()
+def _without(rows: pl.DataFrame, hidden: dict[str, np.ndarray], mark: str | None) -> pl.DataFrame:
+    return rows.with_columns(
+        pl.when(pl.Series(is_hidden)).then(pl.lit(mark)).otherwise(rows[name]).alias(name)
+        for name, is_hidden in hidden.items()
+        if name in rows.columns and is_hidden.any()
+    )
 
 
 def _sizes(rows: pl.DataFrame, size: str, smallest: int) -> np.ndarray:
