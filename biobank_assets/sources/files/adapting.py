@@ -8,7 +8,13 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files.cells import as_text
-from biobank_assets.sources.files.delivery import ANNOTATIONS, annotations_of, distinct_names, find
+from biobank_assets.sources.files.delivery import (
+    ANNOTATIONS,
+    annotations_of,
+    distinct_names,
+    find,
+    is_study_sample,
+)
 from biobank_assets.sources.files.file_settings import Long, Modality
 from biobank_assets.sources.files.table import DataFile, Folder
 from biobank_assets.sources.files.vendors import nightingale, olink
@@ -69,7 +75,9 @@ def _olink(folder: Folder, file: DataFile, settings: Modality) -> dict[str, Any]
     kinds = {
         find(file.columns, c): k for c, k in [("SampleType", "SAMPLE"), ("AssayType", "assay")]
     }
-    types = {column: (kind,) for column, kind in kinds.items() if column}
+    types: dict[str, tuple[str, ...]] = {
+        column: (kind,) for column, kind in kinds.items() if column
+    }
     checks = [column for name in olink.CHECKS if (column := find(file.columns, name))]
     facts = [
         c for name in ("uniprot", "panel", "unit") if (c := find(file.columns, *ANNOTATIONS[name]))
@@ -81,9 +89,10 @@ def _olink(folder: Folder, file: DataFile, settings: Modality) -> dict[str, Any]
     rows = folder.rows(file, settings, [sample, "Assay", key, *types, *checks, *facts])
     samples = rows[sample].text()
     if declared := find(types, "SampleType"):
-        controls = (
-            samples.filter(rows[declared].text().str.to_uppercase() != "SAMPLE").unique().to_list()
-        )
+        spellings = as_text(rows[declared].values).drop_nulls().unique().sort()
+        types[declared] += tuple(spellings.filter(is_study_sample(file.name, spellings)))
+        is_control = ~as_text(rows[declared].values).is_in(types[declared])
+        controls = samples.filter(is_control).unique().to_list()
     else:
         controls = olink.control_samples(samples.drop_nulls().unique().to_list())
     failed = sum(

@@ -8,7 +8,7 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
-from biobank_assets.sources.files.layout import Decimal
+from biobank_assets.sources.files.layout import SPACES_IN_NUMBERS, Decimal, find_decimal
 
 MISSING = frozenset(
     {
@@ -243,10 +243,10 @@ class Cells:
     def _spelled_numbers(self, text: pl.Series) -> pl.Series:
         """Reads either decimal mark, and groups of thousands."""
         remedy = "Set `decimal` to point or comma."
-        if self.origin.decimal is None:
+        if (decimal := self.origin.decimal or find_decimal(text.drop_nulls(), None)) is None:
             self.refuse(text.str.contains(_AMBIGUOUS), f"may be in thousands or not. {remedy}")
-        mark, other = _MARKS[self.origin.decimal or "point"]
-        group = rf"[{other}'’ \u00a0\u202f]"
+        mark, other = _MARKS[decimal or "point"]
+        group = f"[{other}{SPACES_IN_NUMBERS}]"
         is_grouped = text.str.contains(rf"^[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:[{mark}]\d*)?$")
         text = text.str.replace_all(group, "").zip_with(is_grouped.fill_null(False), text)
         is_other = text.str.contains(rf"^[-+]?\d*{other}\d+(?:[eE][-+]?\d+)?$")
@@ -279,7 +279,7 @@ def _are_bands(text: pl.Series) -> bool:
     if not levels.str.contains(r"^[-+−]?[\d.,]+(?:[eE][-+]?\d+)?$").any():
         is_low = levels.str.contains("^[<≤]") | levels.str.contains(_BELOW_LIMIT)
         return len(levels) > 1 and not is_low.all()
-    strict = bounds.str.extract(r"^[<>]\s*(\d+)$").cast(pl.Float64)
+    strict = bounds.str.extract(r"^[<>]\s*([0-9]+)$").cast(pl.Float64)
     is_few = len(levels) <= _FEW_LEVELS and text.count() >= _MANY_CELLS
     return is_few and bool(strict.is_in(plain.implode()).any())
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import polars as pl
 
+from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files.cells import MISSING_NUMBER, Cells
 
 NEVER = datetime.date(2099, 1, 1)
@@ -75,13 +76,17 @@ def _from_any_spelling(cells: Cells) -> pl.Series:
 
     words = bare.str.replace(r"(\d)(?:st|nd|rd|th)\b", "${1}").str.replace_all(r"[-/.,\s]+", " ")
     dates = _parse(words, *_CLEAR)
+    dates = dates.set(words.str.contains(r"^\d+(?: \d+)?$") & ~words.str.contains(r"^\d{8}$"), None)
     given = cells.origin.settings.date_format
     if given == "excel":
         days = distinct.cast(pl.Float64, strict=False).floor().cast(pl.Int32, strict=False)
         dates = dates.fill_null((days - _EXCEL_1970).cast(pl.Date))
     elif given:
         local = given.replace("%:z", "").replace("%z", "")
-        own = _parse(bare, given).fill_null(_parse(distinct, given, local))
+        try:
+            own = _parse(bare, given).fill_null(_parse(distinct, given, local))
+        except pl.exceptions.ComputeError:
+            raise BiobankError(f"`date_format` {given!r} is no format of a date.") from None
         dates = (_in_the_past(own) if "%y" in given or "%D" in given else own).fill_null(dates)
     else:
         day_first, month_first = _parse(words, _DAY_FIRST), _parse(words, _MONTH_FIRST)

@@ -24,6 +24,10 @@ _HEAD_LINES = 300
 _HEAD_CELLS = 50_000
 _HEAD_BYTES = 1_000_000
 _PROBE_BYTES = 4_000_000
+_UNREADABLE = (
+    *(pl.exceptions.PolarsError, OSError, EOFError, zlib.error, UnicodeError),
+    pl.exceptions.PanicException,  # on a file that ends with an opening quote
+)
 
 
 class Delimited:
@@ -65,7 +69,7 @@ class Delimited:
                 return self._read([*text, *numbers], words | plain)
             except pl.exceptions.ComputeError:  # a number column has text below the first lines
                 return self._read([*text, *numbers], words)
-        except (pl.exceptions.PolarsError, OSError, EOFError, zlib.error, UnicodeError):
+        except _UNREADABLE:
             raise self._diagnose() from None
 
     def _read(self, wanted: Collection[int], types: Mapping[int, DataType]) -> pl.DataFrame:

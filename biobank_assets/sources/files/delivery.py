@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.sources.files.cells import plain_words
 from biobank_assets.sources.files.layout import LINE, Decimal, letters
 from biobank_assets.sources.files.limits import check_size
 
@@ -24,6 +25,9 @@ ANNOTATIONS = {
     "mz": ("mz", "masstocharge", "moverzquant", "rowmz", "averagemz", "mass"),
 }
 """The facts that are kept of an analyte, each with what files call it."""
+
+_STUDY_SAMPLE = r"^(?:study[ _]?)?samples?$|^unknown$"
+_CONTROL_WELL = r"control|ctrl|qc|calibr|buffer|blank|empty|not[ _]?used|bridg|pool|standard|ipc"
 
 
 @dataclass
@@ -87,6 +91,18 @@ def distinct_names(names: Sequence[str | None], ids: Sequence[str | None]) -> li
         (name if counts[name] == 1 or not key else f"{name} ({key})") if name else key or ""
         for name, key in zip(names, ids, strict=True)
     ]
+
+
+def is_study_sample(file: str, types: pl.Series) -> pl.Series:
+    """By each well's declared type. One that is neither a sample nor a control is refused."""
+    plain = plain_words(types).fill_null("sample")
+    is_sample = plain.str.contains(_STUDY_SAMPLE) & ~plain.str.contains(_CONTROL_WELL)
+    if len(unknown := types.filter(~is_sample & ~plain.str.contains(_CONTROL_WELL))):
+        raise BiobankError(
+            f"{file} has the sample type {unknown[0]!r}, which is neither Sample nor a kind of "
+            "control. Correct it."
+        )
+    return is_sample
 
 
 def turned(file: str, values: pl.DataFrame) -> pl.DataFrame:

@@ -31,7 +31,11 @@ _COUNTER = re.compile(
 
 Decimal = Literal["point", "comma"]
 
+SPACES_IN_NUMBERS = "'’ \u00a0\u202f"
+"""What parts groups of thousands, besides the other decimal mark."""
+
 _GROUPED = r"[1-9]\d{0,2}(?:%s\d{3})+"
+_SPACING = re.compile(rf"(?<=\d)[{SPACES_IN_NUMBERS}](?=\d{{3}})|^−")
 _EITHER = re.compile(r"[-+<>]?[1-9]\d{0,2}[.,]\d{3}")
 _WITH_MARK: dict[Decimal, re.Pattern[str]] = {
     "point": re.compile(rf"[-+<>]?(?:\d*\.\d+(?:[eE][-+]?\d+)?|{_GROUPED % ','}(?:\.\d+)?)"),
@@ -107,7 +111,7 @@ def find_header(file: str, rows: Sequence[Sequence[str]], ids: Iterable[str]) ->
 
 def find_decimal(cells: Iterable[str], default: Decimal | None) -> Decimal | None:
     """The mark of most numbers that can be read in only one way."""
-    marked = (cell.strip() for cell in cells if "." in cell or "," in cell)
+    marked = (_SPACING.sub("", cell.strip()) for cell in cells if "." in cell or "," in cell)
     telling = islice((cell for cell in marked if not _EITHER.fullmatch(cell)), _VOTES)
     votes = Counter(
         mark for cell in telling for mark, form in _WITH_MARK.items() if form.fullmatch(cell)

@@ -27,7 +27,7 @@ _ANNOTATING = re.compile(
     r"|total|sum|mean|average|median|sd|cv|fragmentation|modifications|database(?:version)?|uri"
     r"|reliability|searchengine(?:score)?|smallmoleculeabundance\w*"
 )
-_NUMBER = r"^\s*[-+<>]?\s*[\d.,]+(?:[eE][-+]?\d+)?\s*$|^\s*<"
+_NUMBER = r"^\s*[-+−<>≤≥]?\s*[\d.,]+(?:[\s'’]\d{3}[\d.,]*)*(?:[eE][-+]?\d+)?\s*$|^\s*<"
 _LOOKED_AT = 2000
 
 

@@ -46,7 +46,7 @@ def read_codings(folder: Folder, settings: File | None) -> Codings:
 
 def as_codes(text: pl.Series, field: int, codings: Codings) -> pl.Series:
     """Each meaning as its code. Where that is not known, the meaning stays, in lower case."""
-    text = comparable(text)
+    text = comparable(text).str.replace(r"^(?:−(\d+)|\((\d+)\)|(\d+)-)$", "-${1}${2}${3}")
     meanings = set(text.filter(~text.str.contains(r"^-?[\d.]+$")).unique())
     if not meanings:
         return text

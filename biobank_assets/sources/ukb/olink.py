@@ -3,6 +3,7 @@
 import re
 
 import polars as pl
+import polars.selectors as cs
 
 from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError
@@ -25,6 +26,7 @@ def read_olink(folder: Folder, settings: UkbCohort, roster: Roster) -> pl.DataFr
             part = open_table(folder, f"olink.{at}.{instance}", modality)
             chosen = expect_modality(part, modality, reserved=())
             values = read_modality(roster.join(part), modality, chosen)
+            values = values.select(cs.numeric())  # a column of remarks is no protein
             frames.append(values.filter(roster.samples["instance"].gather(values[ROW]) == instance))
     if not frames:
         return None

@@ -92,3 +92,14 @@ def test_a_disease_has_its_own_where(read):
     assert cohort.events()["is_event"].to_list() == [True, False]
     with pytest.raises(BiobankError, match="Did you mean 'E11'"):
         read(export, follow_up_until="2020-01-01", where={"E111": "age_years < 60"})
+
+
+@pytest.mark.parametrize("none", ["−7", "(7)", "7-"])
+def test_a_negative_code_as_spreadsheets_show_it(read, none):
+    cohort = read(f"eid,6150-0.0,6150-0.1\n1,1,4\n2,{none},", fields={"life": {"heart": 6150}})
+    assert cohort.select("life").row(1, named=True) == {"heart_1": 0, "heart_4": 0, "heart_none": 1}
+
+
+def test_a_column_of_remarks_is_no_protein(read):
+    cohort = read("eid,p31\n1,0", {"o.csv": "eid,il6,Remarks\n1,1.5,checked"}, olink="o.csv")
+    assert cohort.columns["olink"] == ["il6"]

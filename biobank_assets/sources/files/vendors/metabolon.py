@@ -1,5 +1,7 @@
 """Metabolon's workbooks: today's data tables, and the earlier OrigScale sheets."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from biobank_assets.errors import BiobankError
@@ -33,10 +35,9 @@ def read(sheets: Sheets) -> Delivery | None:
         for sheet, rows in sheets.heads.items()
         for at, row in enumerate(rows)
         if at
-        and "BIOCHEMICAL" in row[:5]
-        and rows[0]
-        and not rows[0][0]
+        and "BIOCHEMICAL" in row
         and find(row, "SUPER_PATHWAY", "COMP_ID")
+        and any(map(_describes_samples, rows[:at]))
     }
     if not headers:
         return None
@@ -70,17 +71,17 @@ def _data_tables(
 
 def _original_scale(sheets: Sheets, grid: pl.DataFrame, header: int) -> Delivery:
     """Rows above the table describe the samples, with labels in the last column of annotation."""
-    top = next((row for row in grid[:header].rows() if any(row)), ())
-    edge = next((at for at, cell in enumerate(top) if cell), grid.width - 1)
-    columns = [column.name for column in grid[:, edge + 1 :] if column[:header].count()]
+    above = grid[[at for at, row in enumerate(grid[:header].rows()) if _describes_samples(row)]]
+    edge = next((at for at, column in enumerate(above) if column.count()), grid.width - 1)
+    columns = [column.name for column in above[:, edge + 1 :] if column.count()]
     samples = {
         label: pl.Series(cells, dtype=pl.String)
-        for label, *cells in grid[:header].select(str(edge), *columns).rows()
+        for label, *cells in above.select(str(edge), *columns).rows()
         if label
     }
     rows = grid[header:].filter(pl.any_horizontal(pl.all().is_not_null()))
     described = {h: cells.to_list() for h, cells in by_heading(rows[:, : edge + 1]).items()}
-    if "BIOCHEMICAL" not in described:
+    if "BIOCHEMICAL" not in described or not samples:
         raise BiobankError(f"{sheets.name} is not in Metabolon's layout. Set `header_row`.")
     names = described["BIOCHEMICAL"]
     return Delivery(
@@ -93,6 +94,11 @@ def _original_scale(sheets: Sheets, grid: pl.DataFrame, header: int) -> Delivery
         vendor="metabolon",
         plate=find(samples, *_PLATES),
     )
+
+
+def _describes_samples(row: Sequence[str | None]) -> bool:
+    """Such a row is empty above the annotation, and a title is not."""
+    return sum(map(bool, row)) > 2 and not (row[0] and row[-1])
 
 
 def _with_undetected(values: pl.DataFrame) -> pl.DataFrame:

@@ -63,11 +63,9 @@ def read(sheets: Sheets) -> Delivery | None:
     header = max(reversed(range(len(head))), key=lambda at: len(biomarker_names(head[at])))
     names = list(grid.drop("line").row(header))
     first = next(at for at, name in enumerate(names) if name and biomarker_names([name]))
-    labelled = (
-        at for row in head for at, cell in enumerate(row[:first]) if find([cell], "sampleid")
-    )
+    labelled = (at for row in head for at, cell in enumerate(row) if find([cell], "sampleid"))
     key = str(next(labelled, 0))
-    columns = [str(at) for at, name in enumerate(names) if name and at >= first]
+    columns = [str(at) for at, name in enumerate(names) if name and at >= first and str(at) != key]
     below = grid[header + 1 :]
     labels = below[key].fill_null("").str.to_lowercase()
     has_result = below.select(

@@ -1,13 +1,17 @@
 """SomaScan's ADAT: rows that describe the aptamers, above a row for each well."""
 
+import re
+
 import polars as pl
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.sources.files.cells import plain_words
 from biobank_assets.sources.files.delivery import (
     Delivery,
     by_heading,
     distinct_names,
     find,
+    is_study_sample,
     with_id_first,
 )
 from biobank_assets.sources.files.sheets import Sheets
@@ -36,21 +40,20 @@ def read(sheets: Sheets) -> Delivery | None:
         return [not cell or cell.lower() in values for cell in cells]
 
     tests = said("Type", "protein"), said("Organism", "human"), said("ColCheck", "pass", "flag")
-    kept = [at for at, key in enumerate(described["SeqId"]) if key and all(t[at] for t in tests)]
+    aptamers = [at for at, key in enumerate(described["SeqId"]) if re.search(r"\d", key or "")]
+    kept = [at for at in aptamers if all(test[at] for test in tests)]
     described = {heading: [cells[at] for at in kept] for heading, cells in described.items()}
     values = table[above + 1 :].select(str(edge + 1 + at) for at in kept)
     if values.is_empty() or (len(values) > 1 and values[-1, -1] is None and values[-2, -1]):
         raise BiobankError(f"{sheets.name} is cut off. Replace it with a whole copy.")
 
-    def holds(heading: str, value: str) -> pl.Series:
-        cells = samples.get(heading, pl.Series(dtype=pl.String).clear(len(values)))
-        return (cells.str.to_lowercase() == value).fill_null(True)
-
-    is_sample, has_passed = holds("SampleType", "sample"), holds("RowCheck", "pass")
+    unsaid = pl.Series(dtype=pl.String).clear(len(values))
+    is_sample = is_study_sample(sheets.name, samples.get("SampleType", unsaid))
+    has_passed = plain_words(samples.get("RowCheck", unsaid)).fill_null("pass") == "pass"
     counts = {
         "control wells": (~is_sample).sum(),
         "samples that failed `RowCheck`": (is_sample & ~has_passed).sum(),
-        "aptamers that are controls, or not for human proteins": len(tests[0]) - len(kept),
+        "aptamers that are controls, or not for human proteins": len(aptamers) - len(kept),
     }
     is_kept = is_sample & has_passed
     names = described.get("Target") or described.get("EntrezGeneSymbol") or described["SeqId"]
