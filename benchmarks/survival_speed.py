@@ -33,7 +33,7 @@ from survival.regression import coxph_fit
 from threadpoolctl import threadpool_limits
 
 from biobank_assets.settings.study import Endpoints
-from biobank_assets.studies.survival import demo as biobank
+from biobank_assets.studies.survival.demo import biobank
 from biobank_assets.survival import compare_risk, fit_cox
 from biobank_assets.survival.associations import Panel
 from biobank_assets.survival.endpoints import Window

@@ -15,7 +15,10 @@ def demo(
     ] = Path("data/demo"),
     size: Annotated[
         str,
-        typer.Option(help="`small` has every kind of study; `biobank` is one full-size scan."),
+        typer.Option(
+            help="`small` has every kind of study; `biobank` is one full-size scan; "
+            "`proteome` finds signatures among 2,923 proteins."
+        ),
     ] = "small",
 ) -> None:
     """Write a simulated project with planted truths, and run it. Needs no network."""

@@ -81,18 +81,25 @@ class Preprocessor(Storable):
         return [feature.source for feature in self.features]
 
     def transform(
-        self, frame: pl.DataFrame, dtype: DTypeLike = np.float64, *, keep_gaps: bool = False
+        self,
+        frame: pl.DataFrame,
+        dtype: DTypeLike = np.float64,
+        *,
+        keep_gaps: bool = False,
+        rows: NDArray[np.integer] | None = None,
     ) -> NDArray[np.floating]:
-        """A column-major matrix with a row for each of the frame's. `keep_gaps` leaves NaN."""
+        """A column-major matrix of the frame's rows, or of some. `keep_gaps` leaves NaN."""
         present = set(frame.columns)
         if absent := [name for name in self.inputs if name not in present]:
             raise BiobankError(f"These inputs are missing: {', '.join(absent)}.")
-        matrix = np.empty((frame.height, len(self.features)), dtype, order="F")
+        height = frame.height if rows is None else len(rows)
+        matrix = np.empty((height, len(self.features)), dtype, order="F")
         for index, feature in enumerate(self.features):
             values = feature.unscaled(frame[feature.source])
+            values = (values if rows is None else values.take(rows)) - feature.mean
             if not keep_gaps:
-                values = np.where(np.isnan(values), feature.median, values)
-            matrix[:, index] = (values - feature.mean) / feature.sd
+                values[np.isnan(values)] = feature.median - feature.mean
+            np.divide(values, feature.sd, out=matrix[:, index], casting="same_kind")
         return matrix
 
 

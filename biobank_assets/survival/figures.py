@@ -1,6 +1,6 @@
 """Survival scans: whether a set of features predicts disease better, and hazard ratios."""
 
-from biobank_assets.report.charts import BLUE, GREY, dots
+from biobank_assets.report.charts import BLUE, GREY, INK, dots, lines
 from biobank_assets.report.figure import Figure
 
 C_BY_ARM = Figure(
@@ -64,6 +64,65 @@ _RATIOS = Figure(
     choose=("disease",),
     along="analyte",
 )  # fmt: skip
+C_BY_SIZE = Figure(
+    "C by the size of the signature",
+    "Harrell's C on held-out people, with its 95% interval. The analytes were chosen anew in each "
+    "fold. The level lines are the baseline and the whole panel. Diseases with the most events "
+    "come first.",
+    """
+    WITH models AS (FROM survival.metrics WHERE study = $study AND status = 'ok'),
+    sized AS (
+        SELECT DISTINCT disease, size, 'signature_' || size AS arm
+        FROM survival.signatures WHERE study = $study
+    ),
+    drawn AS (
+        SELECT disease, size, 'signature' AS model, c_index,
+            c_index_low AS ci_low, c_index_high AS ci_high, events
+        FROM sized JOIN models USING (disease, arm)
+        UNION ALL
+        SELECT sized.disease, size, baseline, c_index, NULL, NULL, events
+        FROM sized
+        JOIN survival.comparisons AS pairs USING (disease, arm)
+        JOIN models ON (models.disease, models.arm) = (sized.disease, baseline)
+        WHERE pairs.study = $study AND metric = 'c_index'
+    )
+    SELECT * EXCLUDE (events) FROM (
+        SELECT 'median of ' || count(*) || ' diseases' AS disease, size, model,
+            median(c_index) AS c_index, NULL AS ci_low, NULL AS ci_high, NULL AS events
+        FROM drawn GROUP BY size, model HAVING count(*) > 1
+        UNION ALL FROM drawn
+    )
+    ORDER BY events DESC NULLS FIRST, disease, model <> 'signature', model, size
+    """,
+    lambda: lines(
+        ("size", "Analytes in the signature"), ("c_index", "Harrell's C"), color="model",
+        has_interval=True,
+    ),
+    choose=("disease",),
+)  # fmt: skip
+_SIGNATURES = Figure(
+    "Signatures",
+    "The analytes of the largest signature, in the order of their choice, with their shrunken log "
+    "hazard ratios. One that few folds chose may be noise, or may stand in for a correlated one.",
+    """
+    SELECT disease, analyte || if(scale = 'log', ' (log)', '') AS analyte, coefficient,
+        CASE WHEN selection_share > 0.5 THEN 'most folds'
+            WHEN selection_share <= 0.5 THEN 'few folds' ELSE 'one fit' END AS chosen_by,
+        selection_share
+    FROM survival.signatures
+    JOIN survival.metrics USING (study, disease)
+    WHERE study = $study AND arm = 'signature_' || size
+    QUALIFY size = max(size) OVER (PARTITION BY disease)
+    ORDER BY events DESC, disease, rank
+    """,
+    lambda: dots(
+        "analyte", "coefficient", "Log hazard ratio per SD", color="chosen_by", reference=0,
+        has_interval=False, colors={"most folds": BLUE, "few folds": GREY, "one fit": INK},
+    ),
+    choose=("disease",),
+    along="analyte",
+)  # fmt: skip
+SIGNATURE_FIGURES = (C_BY_SIZE, _SIGNATURES)
 EVIDENCE = Figure(
     "Beside published evidence",
     "The project's evidence table, with this study's hazard ratios for the same marker and "

@@ -12,14 +12,16 @@ from dataclasses import replace
 import numpy as np
 
 from biobank_assets.stats.boosting import Boosting
-from biobank_assets.survival.design import Design
 from biobank_assets.survival.features import ArmDesign, Block
-from biobank_assets.survival.likelihood import Likelihood
+from biobank_assets.survival.likelihood import at_log_ratios
 from biobank_assets.survival.risk_sets import RiskSets
 from biobank_assets.survival.solver import Solution
 
 _PAIRS, _RULES, _BEAM = 24, 8, 96
 _AXES = 8
+_MOST_FACTORS = 256
+"""Of wide inputs, only the columns that matter most alone may interact."""
+
 _MOST_SDS = 4
 """A factor is clipped here, since products have heavy tails."""
 
@@ -49,9 +51,11 @@ def fit_interactions(
     """
     rows, disease = _case_cohort(disease)
     blocks = [replace(block, training=block.training[rows]) for block in blocks]
-    columns = np.hstack([block.in_columns() for block in blocks])
-    is_value = np.concatenate([block.is_value for block in blocks[:interacting]])
-    chosen, covariates = np.flatnonzero(is_value), int(blocks[0].is_value.sum())
+    columns = np.hstack([block.all_rows() for block in blocks])
+    is_value = np.concatenate([~block.is_gap_indicator for block in blocks[:interacting]])
+    chosen, covariates = np.flatnonzero(is_value), int((~blocks[0].is_gap_indicator).sum())
+    strongest = np.argsort(-np.abs(additive[chosen[covariates:]]))[:_MOST_FACTORS]
+    chosen = np.append(chosen[:covariates], np.sort(chosen[covariates:][strongest]))
     importance = np.minimum(disease.events * np.square(additive[chosen] / _CLEAR_Z), 1)
     importance[:covariates] = 1
 
@@ -60,7 +64,7 @@ def fit_interactions(
     [solution], _ = ArmDesign([*blocks, *products]).fit([disease])
     if solution.model is None:
         return solution, risk[len(rows) :]
-    columns = np.hstack([columns, *(block.in_columns() for block in products)])
+    columns = np.hstack([columns, *(block.all_rows() for block in products)])
     risk = columns @ solution.model.coef.astype(np.float32)
     boosted = _boosted_residuals(factors, risk, disease)
     return replace(solution, model=None), risk[len(rows) :] + boosted
@@ -167,12 +171,9 @@ def _boosted_residuals(factors: np.ndarray, risk: np.ndarray, disease: RiskSets)
 def _observed_and_expected(risk: np.ndarray, disease: RiskSets) -> tuple[np.ndarray, np.ndarray]:
     """Each row's weighted events. The difference is its martingale residual."""
     assert disease.weights is not None
-    design = Design(risk[:, None], ["risk"], np.zeros(1, bool))
-    point = design.from_coef @ np.ones(design.width)
-    [evaluation] = Likelihood(design, [disease], disease.weights)([0], point[None], is_double=True)
     observed = np.zeros(len(risk))
     observed[disease.event_rows] = disease.weights[disease.event_rows]
-    return observed, evaluation.expected
+    return observed, at_log_ratios(disease, risk.astype(np.float64)).expected
 
 
 def _products_of_axes(factors: np.ndarray, trained: int) -> np.ndarray:

@@ -82,6 +82,25 @@ class Likelihood:
         return np.sum([self._weights[part] @ self._design.centred(part) for part in parts], axis=0)
 
 
+def at_log_ratios(disease: RiskSets, log_ratios: np.ndarray) -> Evaluation:
+    """One disease, under its own weights. The gradient is by row: the martingale residuals."""
+    weights = np.ones(len(log_ratios)) if disease.weights is None else disease.weights
+    cases, rows, table = disease.event_rows, len(log_ratios), np.zeros(disease.slot_count)
+    entries = None if disease.entries is None else disease.entries[None]
+    layout = disease.slots[None], entries, np.zeros(1, int), np.zeros(1, int)
+    case_sum, events = weights[cases] @ log_ratios[cases], weights[cases].sum()
+    with np.errstate(over="ignore", invalid="ignore"):
+        reference = log_ratios.dtype.type(case_sum / events)
+        risks = np.exp(log_ratios - reference)[None]
+        _total_risks(risks, 0, rows, weights.astype(risks.dtype), *layout, table)
+        value = case_sum - events * reference - _to_hazards(table, risks[0], weights, disease)
+        _expect_events(risks, 0, rows, *layout, table)
+    residuals = -risks[0]
+    residuals[cases] += weights[cases]
+    hazard = table[1 : len(disease.times) + 1]
+    return Evaluation(value, residuals, hazard, float(reference), risks[0])
+
+
 def baseline_hazard(
     disease: RiskSets, log_ratios: np.ndarray, times: np.ndarray, weights: np.ndarray | None = None
 ) -> np.ndarray:

@@ -1,8 +1,9 @@
 """Ridge penalties, and their choice by marginal likelihood."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from scipy.optimize import nnls
@@ -19,6 +20,8 @@ two arms that differ by useless columns from being one model, for which a test h
 _ROUNDS = 20
 _NEGLIGIBLE_GAIN, _SMALL_GAIN = 0.002, 0.1
 _GRID_STEPS_PER_DOUBLING = 4
+
+E = TypeVar("E", bound="Evidence")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,18 @@ class Penalty:
         _, groups, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         return cls(sizes[groups].astype(np.float64), groups)
 
+    @property
+    def variances(self) -> np.ndarray:
+        """The prior variance that `ridge` stands for in each group."""
+        assert self.groups is not None
+        return np.bincount(self.groups) / np.bincount(self.groups, self.ridge)
+
+    @property
+    def is_screened(self) -> np.ndarray:
+        """For each group."""
+        assert self.groups is not None
+        return np.bincount(self.groups, self.shares) < 0.99
+
     def of_columns(self, kept: np.ndarray) -> Self:
         if self.groups is None:
             return type(self)(self.ridge[kept])
@@ -58,7 +73,8 @@ def tuned_ridge(
     The log likelihood is taken as `pull @ coef - coef @ information @ coef / 2`, so this costs no
     pass over the rows. Each group's prior variance is found by Fisher scoring, from `ridge`.
     """
-    best, proposed = _climb(information, pull, groups, ridge, False, _NEGLIGIBLE_GAIN)
+    start = Penalty(ridge, groups).variances
+    best, proposed = _climb(information, pull, groups, start, False, Evidence, _NEGLIGIBLE_GAIN)
     # On a grid, the choice does not follow rounding errors, which vary with the batch of diseases.
     steps = np.round(np.log2(proposed) * _GRID_STEPS_PER_DOUBLING)
     return 2 ** -(steps / _GRID_STEPS_PER_DOUBLING)[groups], best.parameters
@@ -68,28 +84,30 @@ def best_evidence(
     information: np.ndarray,
     pull: np.ndarray,
     groups: np.ndarray,
-    ridge: np.ndarray,
+    start: np.ndarray,
     is_fixed: np.ndarray,
-) -> "Evidence":
-    """Near its maximum. A group that `is_fixed` gets the heaviest penalty."""
-    return _climb(information, pull, groups, ridge, is_fixed, _SMALL_GAIN)[0]
+    kind: Callable[..., E],
+) -> E:
+    """Near its maximum, from a variance a group. One that `is_fixed` gets the heaviest penalty."""
+    return _climb(information, pull, groups, start, is_fixed, kind, _SMALL_GAIN)[0]
 
 
 def _climb(
     information: np.ndarray,
     pull: np.ndarray,
     groups: np.ndarray,
-    ridge: np.ndarray,
+    start: np.ndarray,
     is_fixed: np.ndarray | bool,
+    kind: Callable[..., E],
     tolerance: float,
-) -> tuple["Evidence", np.ndarray]:
+) -> tuple[E, np.ndarray]:
     """The best point reached, and the variances that it would try next."""
     members = np.eye(groups.max() + 1)[groups]
     means = members / members.sum(axis=0)
     least = 1 / np.maximum(_MOST_SHRINKAGE * information.diagonal() @ means, _LIGHTEST)
     bounds = least, np.where(is_fixed, least, 1 / _LIGHTEST)
-    at = partial(Evidence, information, pull, members)
-    best = at(np.minimum(1 / (ridge @ means), bounds[1]))
+    at = partial(kind, information, pull, members)
+    best = at(np.minimum(start, bounds[1]))
     proposed = best.proposal(*bounds)
     for _ in range(_ROUNDS):
         if best.slope @ (proposed - best.variances) < tolerance:

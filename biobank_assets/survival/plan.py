@@ -22,10 +22,19 @@ class Arm(Storable):
     interacting: int = 0
     """The columns of this many of the first blocks may interact. That takes a fit of its own for
     each disease, after that of an arm of the same blocks without them. No model is stored."""
+    size: int = 0
+    """A signature: it keeps this many analytes of the blocks in `panel`, which are chosen by the
+    fit of an arm of the same blocks."""
+    panel: tuple[str, ...] = ()
 
-    def is_additive_part_of(self, other: "Arm") -> bool:
+    @property
+    def is_derived(self) -> bool:
+        return bool(self.interacting or self.size)
+
+    def underlies(self, other: "Arm") -> bool:
+        """Whether the other can be derived from this arm's fit."""
         same = ("blocks", "population", "training_share")
-        return not self.interacting and all(getattr(self, f) == getattr(other, f) for f in same)
+        return not self.is_derived and all(getattr(self, f) == getattr(other, f) for f in same)
 
 
 class Comparison(Storable):

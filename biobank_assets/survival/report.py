@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from biobank_assets.report.methods import endpoint_methods
 from biobank_assets.report.results import PublishedResults
-from biobank_assets.report.wording import counted, named, out_of
+from biobank_assets.report.wording import counted, in_full, named, out_of
 from biobank_assets.settings.study import Study
 from biobank_assets.survival.methods import account_methods
 from biobank_assets.survival.settings import ScanSettings
@@ -70,4 +70,15 @@ def scan_methods(
             "variation between training samples, and p-values were adjusted across diseases by "
             "the Benjamini-Hochberg method."
         )
+    yield from _signature_methods(results, name)
     yield from account_methods(results, name)
+
+
+def _signature_methods(results: PublishedResults, name: str) -> Iterator[str]:
+    sizes = "SELECT DISTINCT size FROM survival.signatures WHERE study = $study ORDER BY 1"
+    if rows := results.rows(sizes, name):
+        yield (
+            f"Signatures of {in_full([str(row['size']) for row in rows])} analytes were chosen "
+            "within each training fold, by forward selection against the linear predictor of the "
+            "whole panel's model (projection predictive selection)."
+        )

@@ -30,6 +30,7 @@ class ArmResult:
     assessment: Assessment | None = None
     probes: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     """A row for each fold's model, of the same people's risks."""
+    signature: list[Row] = field(default_factory=list)
 
 
 @dataclass
@@ -39,6 +40,7 @@ class DiseaseResult:
     forgone: list[Row] = field(default_factory=list)
     """Comparisons that were not due. They still count toward the false discovery rate."""
     learning_curves: list[Row] = field(default_factory=list)
+    signatures: list[Row] = field(default_factory=list)
     models: dict[Arm, CoxModel] = field(default_factory=dict)
 
     def add(self, arms: Mapping[Arm, ArmResult], comparisons: Iterable[Comparison]) -> None:
@@ -46,6 +48,7 @@ class DiseaseResult:
         for arm, result in arms.items():
             if arm.training_share == 1:
                 self.metrics.append(_identity(arm) | _metrics(result))
+                self.signatures += [{"size": arm.size} | row for row in result.signature]
                 if result.solution and result.solution.model:
                     self.models[arm] = result.solution.model
         for pair in (pair for pair in comparisons if pair.arm in arms):
@@ -89,7 +92,8 @@ def _metrics(result: ArmResult) -> Row:
     if result.assessment is None or result.solution is None:
         return row
     row["scored_events"] = result.assessment.events
-    row["effective_parameters"] = max(result.solution.effective_parameters, 0.0)
+    if np.isfinite(parameters := result.solution.effective_parameters):
+        row["effective_parameters"] = max(parameters, 0.0)
     inflation = fold_inflation(result.probes)
     for metric, values in result.assessment.metrics.items():
         ceiling = np.inf if metric == "likelihood_ratio" else 1

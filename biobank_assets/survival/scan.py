@@ -1,6 +1,6 @@
 """The scan: every arm's Cox model of every disease, judged on people it was not fitted on."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,16 +10,18 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.stats.gate import OK, TOO_FEW, gate
-from biobank_assets.stats.preprocess import Preprocessor
+from biobank_assets.stats.preprocess import Feature, Preprocessor
 from biobank_assets.survival.evaluation import Replicates, RiskScorer
 from biobank_assets.survival.features import ArmDesign, Block
 from biobank_assets.survival.interactions import fit_interactions
+from biobank_assets.survival.likelihood import at_log_ratios
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.plan import Arm, ScanPlan
-from biobank_assets.survival.results import ArmResult, DiseaseResult, is_due
+from biobank_assets.survival.results import ArmResult, DiseaseResult, Row, is_due
 from biobank_assets.survival.risk_sets import RiskSets
 from biobank_assets.survival.search import NO_EVENTS
-from biobank_assets.survival.solver import Solution
+from biobank_assets.survival.signatures import project
+from biobank_assets.survival.solver import Solution, cox_model
 from biobank_assets.survival.splits import (
     FOLDS,
     HELD_OUT,
@@ -48,6 +50,8 @@ class _Fit(NamedTuple):
     held_out: np.ndarray
     """The risks of that fold's people."""
     probes: np.ndarray
+    chosen: Sequence[tuple[Feature, float]] = ()
+    """A signature's analytes, with their coefficients."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,7 @@ class Scan:
             if not controls:
                 yield disease, results
         for control, diseases in awaiting.items():
-            start = next(arm for arm in additive if arm.is_additive_part_of(control))
+            start = next(arm for arm in additive if arm.underlies(control))
             starts = {disease: fits[start, disease] for disease in diseases}
             fits |= self._fit_interactions(population, control, outcomes, starts, mapper)
         left = {d: result for diseases in awaiting.values() for d, result in diseases.items()}
@@ -134,7 +138,7 @@ class Scan:
         """By arm and disease, a fit a fold. The last is the one to store."""
         fits: dict[tuple[Arm, int], list[_Fit]] = defaultdict(list)
         for share in dict.fromkeys(arm.training_share for arm in arms):
-            sharing = [arm for arm in arms if arm.training_share == share]
+            sharing = [arm for arm in arms if arm.training_share == share and not arm.is_derived]
             stored = [population.final_fold] if share == 1 else []
             for fold in dict.fromkeys([*range(FOLDS), *stored]):
                 diseases = [
@@ -145,9 +149,10 @@ class Scan:
                 if not diseases:
                     continue
                 split = _Split(self, population, fold, share, outcomes, diseases)
-                for arm, by_disease in zip(sharing, mapper(split.fit, sharing), strict=True):
-                    for disease, fit in zip(diseases, by_disease, strict=True):
-                        fits[arm, disease].append(fit)
+                for fitted in mapper(split.fit, sharing):
+                    for arm, by_disease in fitted.items():
+                        for disease, fit in zip(diseases, by_disease, strict=True):
+                            fits[arm, disease].append(fit)
         return fits
 
     def _fit_interactions(
@@ -173,9 +178,13 @@ class Scan:
         """A split's, which every batch of diseases shares."""
         return self._shared.get((key, block), partial(fit_preprocessor, self.blocks[block], rows))
 
+    def with_axes(self, key: Hashable, name: str, block: Block) -> Block:
+        """A wide block's principal axes in a split, which every batch of diseases shares."""
+        return replace(block, axes=self._shared.get((key, name, "axes"), block.find_axes))
+
     def features(self, key: Hashable, build: Callable[[], ArmDesign]) -> ArmDesign:
         """Builds an arm's matrices, unless an earlier batch's have been kept."""
-        additive = [arm for arm in self.plan.arms if not arm.interacting]
+        additive = [arm for arm in self.plan.arms if not arm.is_derived]
         columns = sum(self.blocks[name].width for arm in additive for name in arm.blocks)
         cells = self.people.height * columns * len(HELD_OUT.get(self.plan.evaluation, range(FOLDS)))
         is_kept = self.has_many_batches and cells < _KEPT_CELLS
@@ -199,23 +208,25 @@ class _Split:
         self._held_out = population.held_out_rows(fold)
         probes = population.rows[:: 1 + len(population.rows) // _PROBES]
         self._scored = np.append(self._held_out, probes)
-        is_final = fold == population.final_fold and share == 1
-        self._preprocessors = scan.preprocessing.by_population[population.name] if is_final else {}
+        self._is_final = fold == population.final_fold and share == 1
+        self._stored = scan.preprocessing.by_population[population.name] if self._is_final else {}
+        self._strata = None if outcomes.strata is None else outcomes.strata[self._training]
         sizes = outcomes.sizes(self._training)
         self._sizes = [sizes[disease] for disease in diseases]
         self._diseases = [RiskSets.of(_one(outcomes, d, self._training), 0) for d in diseases]
 
-    def fit(self, arm: Arm) -> list[_Fit]:
-        if len(self._training):
-            features = self._scan.features((self._key, arm.blocks), partial(self._features, arm))
-            solutions, risks = features.fit(self._diseases)
-        else:
-            nothing = Solution(NO_EVENTS, {}, np.empty(0), np.empty(0))
-            solutions, risks = [nothing] * len(self._sizes), np.empty((len(self._sizes), 0))
-        return [
-            _Fit(self._fold, solution, *sizes, *np.split(risk, [len(self._held_out)]))
-            for solution, sizes, risk in zip(solutions, self._sizes, risks, strict=True)
+    def fit(self, arm: Arm) -> dict[Arm, list[_Fit]]:
+        """Each disease's fit of the arm, and of the signatures that it chooses."""
+        signatures = [
+            other for other in self._scan.plan.arms if other.size and arm.underlies(other)
         ]
+        if not len(self._training):
+            nothing = [Solution(NO_EVENTS, {}, np.empty(0), np.empty(0))] * len(self._sizes)
+            fits = self._fits(nothing, np.empty((len(nothing), 0)))
+            return dict.fromkeys([arm, *signatures], fits)
+        design = self._scan.features((self._key, arm.blocks), partial(self._features, arm))
+        solutions, risks = design.fit(self._diseases)
+        return {arm: self._fits(solutions, risks), **self._select(signatures, design, solutions)}
 
     def fit_interactions(self, arm: Arm, starts: list[_Fit], mapper: Mapper) -> Iterable[_Fit]:
         blocks = [self._preprocessed(name) for name in arm.blocks]
@@ -230,20 +241,60 @@ class _Split:
 
         return mapper(refit, range(len(starts)))
 
+    def _fits(self, solutions: Sequence[Solution], risks: np.ndarray) -> list[_Fit]:
+        return [
+            _Fit(self._fold, solution, *sizes, *np.split(risk, [len(self._held_out)]))
+            for solution, sizes, risk in zip(solutions, self._sizes, risks, strict=True)
+        ]
+
+    def _select(
+        self, arms: Sequence[Arm], design: ArmDesign, whole: Sequence[Solution]
+    ) -> dict[Arm, list[_Fit]]:
+        """Signatures of one panel. Only those that will be stored get a baseline hazard."""
+        if not arms:
+            return {}
+        columns = [(b, f) for b in arms[0].blocks for f in self._preprocessor(b).features]
+        found = project(
+            design.training,
+            design.coefficients(whole),
+            self._diseases,
+            [arm.size for arm in arms],
+            in_panel=np.array([block in arms[0].panel for block, _ in columns], bool),
+            is_eligible=np.array([feature.kind != "missing" for _, feature in columns], bool),
+            strata=self._strata,
+        )
+        fits = {}
+        for arm, (chosen, coef) in zip(arms, found, strict=True):
+            solutions = [Solution(each.status, {}, np.empty(0), np.empty(0)) for each in whole]
+            for index, risk in enumerate(design.training.times(coef) if self._is_final else ()):
+                if whole[index].model:
+                    disease, own = self._diseases[index], coef[index]
+                    model = cox_model(disease, own, 0 * own, at_log_ratios(disease, risk))
+                    solutions[index] = replace(solutions[index], model=model)
+            each = zip(self._fits(solutions, design.scored.times(coef)), chosen, coef, strict=True)
+            fits[arm] = [
+                fit._replace(chosen=[(columns[j][1], own[j]) for j in picks])
+                for fit, picks, own in each
+            ]
+        return fits
+
     def _features(self, arm: Arm) -> ArmDesign:
         return ArmDesign([self._block(name) for name in arm.blocks])
 
     def _block(self, name: str) -> Block:
         """Held until the split is done only if another arm has it too."""
-        arms = (arm for arm in self._scan.plan.arms if not arm.interacting)
+        arms = (arm for arm in self._scan.plan.arms if not arm.is_derived)
         is_shared = sum(name in arm.blocks for arm in arms) > 1
         build = partial(self._preprocessed, name)
         return self._blocks.get(name, build) if is_shared else build()
 
     def _preprocessed(self, name: str) -> Block:
-        scan, training = self._scan, self._training
-        fitted = self._preprocessors.get(name) or scan.preprocessor(self._key, name, training)
-        return Block.of(scan.blocks[name], fitted, training, self._scored)
+        frame, fitted = self._scan.blocks[name], self._preprocessor(name)
+        block = Block.of(frame, fitted, self._training, self._scored)
+        return self._scan.with_axes(self._key, name, block)
+
+    def _preprocessor(self, name: str) -> Preprocessor:
+        return self._stored.get(name) or self._scan.preprocessor(self._key, name, self._training)
 
 
 def _one(outcomes: Outcomes, disease: int, rows: np.ndarray) -> Outcomes:
@@ -264,4 +315,19 @@ def _evaluated(fits: list[_Fit], scorer: RiskScorer, counted: ArmResult) -> ArmR
         return replace(counted, status=f"{TOO_FEW} held-out events")
     assessment = scorer.assess(np.concatenate([fit.held_out for fit in scoring]))
     probes = np.array([fit.probes for fit in scoring])
+    counted = replace(counted, signature=_signature(fits[-1], scoring))
     return replace(counted, solution=fits[-1].solution, assessment=assessment, probes=probes)
+
+
+def _signature(stored: _Fit, scoring: Sequence[_Fit]) -> list[Row]:
+    choices = Counter(feature.name for fit in scoring for feature, _ in fit.chosen)
+    return [
+        {
+            "rank": rank,
+            "analyte": feature.name,
+            "scale": feature.transformation,
+            "coefficient": coefficient,
+            "selection_share": choices[feature.name] / len(scoring) if len(scoring) > 1 else None,
+        }
+        for rank, (feature, coefficient) in enumerate(stored.chosen, start=1)
+    ]

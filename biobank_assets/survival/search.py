@@ -58,7 +58,8 @@ class Search:
         penalty = penalty.of_columns(design.kept)
         self._to_tune = None if penalty.groups is None else penalty
         self._only_predicts = penalty.shares is not None
-        self._prior_mean, self._dense_ridge = self.point, penalty.ridge
+        self._prior_mean = self.point
+        self._variances: np.ndarray | None = None
         self._set_ridge(penalty.ridge)
 
     def guess(self, gradient: np.ndarray) -> None:
@@ -164,8 +165,10 @@ class Search:
         if penalty.shares is None:
             ridge, parameters = tuned_ridge(information, pull, penalty.groups, self.ridge)
         else:
-            tuned = tuned_shrinkage(information, pull, penalty, self._dense_ridge)
-            centre, ridge, self._dense_ridge, parameters = tuned
+            start = penalty.variances if self._variances is None else self._variances
+            tuned = tuned_shrinkage(information, pull, penalty, start)
+            centre, slab, self._variances, parameters = tuned
+            ridge = 1 / (tuned.variances[penalty.groups] + slab)
             self._prior_mean = from_coef @ centre
         self.effective_parameters = parameters
         self._set_ridge(ridge)

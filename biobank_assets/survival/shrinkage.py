@@ -7,6 +7,7 @@ coordinate ascent (Kim et al. 2024, JMLR 25:185). It all works on a quadratic ap
 likelihood, so it needs neither a pass over the rows nor inner cross-validation.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -30,10 +31,21 @@ class Shrinkage(NamedTuple):
     """A normal prior for each column, whose posterior mode is the mixture's posterior mean."""
 
     centre: np.ndarray
-    ridge: np.ndarray
-    dense_ridge: np.ndarray
-    """That of the normal effects alone, from which to tune again."""
+    slab: np.ndarray
+    """What a large effect adds to the column's variance."""
+    variances: np.ndarray
+    """Of each group's normal effects."""
     effective_parameters: float
+
+
+class Quadratic(NamedTuple):
+    """The log likelihood of further effects, once the best normal ones are integrated out."""
+
+    precision: np.ndarray
+    score: np.ndarray
+    variances: np.ndarray
+    value: float
+    parameters: float
 
 
 class _LargeEffects(NamedTuple):
@@ -46,24 +58,39 @@ class _LargeEffects(NamedTuple):
 
 
 def tuned_shrinkage(
-    information: np.ndarray, pull: np.ndarray, penalty: Penalty, ridge: np.ndarray
+    information: np.ndarray, pull: np.ndarray, penalty: Penalty, variances: np.ndarray
 ) -> Shrinkage:
-    """For the log likelihood `pull @ coef - coef @ information @ coef / 2`, starting at `ridge`."""
-    groups, shares = penalty.groups, penalty.shares
+    """For the log likelihood `pull @ coef - coef @ information @ coef / 2`, from `variances` on."""
+    groups, shares, is_screened = penalty.groups, penalty.shares, penalty.is_screened
     assert groups is not None and shares is not None
+
+    def small(beside: np.ndarray, start: np.ndarray) -> Quadratic:
+        left = pull - information @ beside
+        best = best_evidence(information, left, groups, start, is_screened, Evidence)
+        return Quadratic(best.precision, best.score, best.variances, best.value, best.parameters)
+
+    return mixed_shrinkage(information, pull, groups, shares, small, variances)
+
+
+def mixed_shrinkage(
+    information: np.ndarray,
+    pull: np.ndarray,
+    groups: np.ndarray,
+    shares: np.ndarray,
+    small: Callable[[np.ndarray, np.ndarray], Quadratic],
+    variances: np.ndarray,
+) -> Shrinkage:
+    """Fits the large and the normal effects in turn. The arrays are of the columns that may have
+    large ones. `small` tunes the normal ones beside given large ones, from given variances."""
     sizes = np.bincount(groups)
-    is_screened = np.bincount(groups, shares) < 0.99
     per_column = (np.bincount(groups, information.diagonal()) / sizes)[groups]
     slabs = np.minimum(_SLABS / np.maximum(per_column, 1e-9)[:, None], _WIDEST_SLAB)
 
     def large(precision: np.ndarray, score: np.ndarray, start: np.ndarray) -> _LargeEffects:
         return _LargeEffects(*_ascend(precision, score, slabs, groups, shares, start.copy()))
 
-    def small(beside: np.ndarray, start: np.ndarray) -> Evidence:
-        return best_evidence(information, pull - information @ beside, groups, start, is_screened)
-
     assumed = np.zeros(len(pull))
-    dense = small(assumed, ridge)
+    dense = small(assumed, variances)
     found = large(dense.precision, dense.score, assumed)
     # Normal effects can hide many large ones, so the other extreme is tried as a start too.
     alone = large(information, pull, found.mean)
@@ -74,15 +101,14 @@ def tuned_shrinkage(
         if not is_sparser and change @ dense.precision @ change < _NEGLIGIBLE_CHANGE:
             break
         assumed, is_sparser = found.mean, False
-        dense = small(assumed, 1 / dense.variances[groups])
+        dense = small(assumed, dense.variances)
         found = large(dense.precision, dense.score + dense.precision @ assumed, assumed)
 
-    variances = dense.variances[groups]
     gradient = dense.score - dense.precision @ (found.mean - assumed)
     return Shrinkage(
         centre=found.mean - found.slab * gradient,
-        ridge=1 / (variances + found.slab),
-        dense_ridge=1 / variances,
+        slab=found.slab,
+        variances=dense.variances,
         effective_parameters=dense.parameters + found.parameters,
     )
 

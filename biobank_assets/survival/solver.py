@@ -10,7 +10,7 @@ from biobank_assets.stats.gate import OK
 from biobank_assets.survival.cox_model import CoxModel
 from biobank_assets.survival.design import Design
 from biobank_assets.survival.information import sample_size
-from biobank_assets.survival.likelihood import Likelihood
+from biobank_assets.survival.likelihood import Evaluation, Likelihood
 from biobank_assets.survival.penalty import Penalty
 from biobank_assets.survival.risk_sets import RiskSets
 from biobank_assets.survival.search import NO_EVENTS, ExactSearch, Search
@@ -41,17 +41,21 @@ class Solution:
         if search.status != OK:
             return cls(str(search.status), design.aliased, np.full_like(ridge, np.nan), ridge)
         coef = design.widened(design.to_coef @ search.trial)
-        model = CoxModel(
-            coef=np.nan_to_num(coef),
-            centre=design.centre,
-            times=disease.times,
-            cumulative_hazard=search.last.cumulative_hazard,
-            reference=search.last.reference,
-            follow_up=disease.follow_up,
-            first_time=disease.first_time,
-        )
+        model = cox_model(disease, np.nan_to_num(coef), design.centre, search.last)
         summary = search.last.value, search.effective_parameters
         return cls(OK, design.aliased, coef, ridge, model, *summary)
+
+
+def cox_model(disease: RiskSets, coef: np.ndarray, centre: np.ndarray, at: Evaluation) -> CoxModel:
+    return CoxModel(
+        coef=coef,
+        centre=centre,
+        times=disease.times,
+        cumulative_hazard=at.cumulative_hazard,
+        reference=at.reference,
+        follow_up=disease.follow_up,
+        first_time=disease.first_time,
+    )
 
 
 def solve(

@@ -54,7 +54,7 @@ METRICS = declare(
     *_estimate("likelihood_ratio", "The detection rate over the false-positive rate.", None),
     figure(
         "effective_parameters",
-        "The model's degrees of freedom under its tuned shrinkage.",
+        "The model's degrees of freedom under its tuned shrinkage. Null for a signature.",
         low=0,
     ),
     *ACCOUNT_COLUMNS,
@@ -80,6 +80,29 @@ COMPARISONS = declare(
     common.Q_VALUE,
     key=(*_ARM_KEY, "baseline", "baseline_method", "metric"),
     rests_on=METRICS.name,
+)
+
+SIGNATURES = declare(
+    "survival.signatures",
+    "One row is an analyte of a disease's signature, whose held-out C is that of the arm "
+    "`signature_<size>` in survival.metrics.",
+    common.STUDY,
+    common.DISEASE,
+    Column("size", pl.Int64, "The number of analytes that the signature was allowed.", low=1),
+    Column("rank", pl.Int64, "The order in which the analytes were chosen.", low=1),
+    common.ANALYTE,
+    text("scale", "`log` for a skewed analyte, and otherwise `linear`.", allowed=("linear", "log")),
+    Column(
+        "coefficient",
+        pl.Float64,
+        "The shrunken log hazard ratio per SD on that scale, beside the model's other columns.",
+    ),
+    share(
+        "selection_share",
+        "The share of the folds whose own signature has the analyte. Null under a hold-out.",
+        nullable=True,
+    ),
+    key=("study", "disease", "size", "analyte"),
 )
 
 LEARNING_CURVES = declare(

@@ -10,7 +10,7 @@ from biobank_assets.report.wording import counted, estimate, in_full, listed, na
 from biobank_assets.stats.survey.weights import ENRICHED
 from biobank_assets.studies.survival.figures import FIGURES
 from biobank_assets.studies.survival.settings import SurvivalStudy
-from biobank_assets.survival.figures import C_BY_ARM, SCAN_FIGURES
+from biobank_assets.survival.figures import C_BY_ARM, SCAN_FIGURES, SIGNATURE_FIGURES
 from biobank_assets.survival.methods import logged, models
 from biobank_assets.survival.report import arms, scan_methods
 
@@ -122,4 +122,6 @@ def _methods(results: PublishedResults, name: str, study: SurvivalStudy) -> Iter
     yield from scan_methods(results, name, study, always_has_endpoints=True)
 
 
-SECTION = Section(SCAN_FIGURES + FIGURES, finding, _methods, key_figures=(C_BY_ARM,))
+SECTION = Section(
+    SCAN_FIGURES + SIGNATURE_FIGURES + FIGURES, finding, _methods, key_figures=(C_BY_ARM,)
+)

@@ -11,17 +11,15 @@ from biobank_assets.cohort.population import covariate_names, is_earliest, popul
 from biobank_assets.cohort.stored import cohort_need, read_cohort
 from biobank_assets.cohort.terms import Terms, defined
 from biobank_assets.engine import Outputs, Project, Step, StepContext
-from biobank_assets.engine.fingerprints import digest
 from biobank_assets.errors import BiobankError
 from biobank_assets.regression.settings import ExposureSettings
 from biobank_assets.stats.preprocess import has_enough_inputs
+from biobank_assets.studies.survival.arms import COVARIATES, Arms
 from biobank_assets.studies.survival.settings import SurvivalStudy
 from biobank_assets.studies.survival.tables import BASELINE, EXCLUSIONS, HAZARD_RATIOS
-from biobank_assets.survival.plan import Analytes, Arm, Comparison
+from biobank_assets.survival.plan import Analytes, Arm
 from biobank_assets.survival.steps import SCAN_SLICES, scan_outputs, scan_steps
 from biobank_assets.survival.stratifying import entry_ages
-
-_COVARIATES = "covariates"
 
 
 def steps(project: Project, name: str, study: SurvivalStudy) -> list[Step]:
@@ -34,7 +32,7 @@ def steps(project: Project, name: str, study: SurvivalStudy) -> list[Step]:
         settings=study,
         tables=(EXCLUSIONS, BASELINE, HAZARD_RATIOS),
     )
-    has_arms, has_analytes = bool(study.arms), bool(_analyte_names(study))
+    has_arms, has_analytes = bool(study.named_arms), bool(_analyte_names(study))
     if not has_arms and not has_analytes:
         return [exposures] if study.exposures else []
     own = study.model_dump(exclude={"arms", *ExposureSettings.model_fields})
@@ -64,22 +62,20 @@ def _features(study: SurvivalStudy, context: StepContext) -> Outputs:
     for term in cohort.select(name for name in _scanned_names(study) if name in study.terms):
         defined(term)
     covariates = model_inputs(cohort, covariate_names(cohort, study))
-    blocks, arms = {_COVARIATES: covariates}, []
-    for arm, names in study.arms.items():
-        parts = _by_modality(cohort, names, taken=covariates.columns)
-        blocks |= {block: model_inputs(cohort, columns) for block, columns in parts.items()}
-        arms.append(Arm(arm=arm, blocks=(_COVARIATES, *parts)))
+    planned = Arms(cohort, study, covariates.columns, context.notice)
+    blocks = {COVARIATES: covariates}
+    blocks |= {block: model_inputs(cohort, columns) for block, columns in planned.blocks.items()}
     analytes = _numbers(model_inputs(cohort, _analyte_names(study)), besides=covariates)
 
-    keep = _comparable(cohort, arms, blocks, context)
+    keep = _comparable(cohort, planned.arms, blocks, context)
     if study.time_scale == "age" and (ageless := entry_ages(cohort).filter(keep).null_count()):
         context.notice(f"{ageless:,} people have no age, and leave every model.")
     return scan_outputs(
         cohort.filter(keep),
         study,
         blocks={block: _kept(frame, keep) for block, frame in blocks.items()},
-        arms=arms,
-        comparisons=[Comparison(arm=arm, baseline=arms[0]) for arm in arms[1:]],
+        arms=planned.arms,
+        comparisons=planned.comparisons,
         analytes=[Analytes("measured", _kept(analytes, keep))] if analytes.width else [],
         measurements=terms.measurements,
     )
@@ -87,22 +83,13 @@ def _features(study: SurvivalStudy, context: StepContext) -> Outputs:
 
 def _scanned_names(study: SurvivalStudy) -> list[str]:
     of_arms = (name for names in study.arms.values() for name in names)
-    return [*(study.covariates or ()), *study.strata, *of_arms, *(study.analytes or ())]
+    others = study.covariates, study.strata, study.signature_panel, study.analytes
+    return [*of_arms, *(name for names in others for name in names or ())]
 
 
 def _analyte_names(study: SurvivalStudy) -> list[str]:
     of_arms = (name for names in study.arms.values() for name in names)
     return list(dict.fromkeys(of_arms if study.analytes is None else study.analytes))
-
-
-def _by_modality(cohort: Cohort, names: tuple[str, ...], taken: list[str]) -> dict[str, list[str]]:
-    """An arm's columns in blocks, each of which gets its own penalty. Equal blocks share a name."""
-    parts: dict[str | None, list[str]] = {}
-    for column, modality in cohort.locate(names).items():
-        if column not in taken:
-            is_plain = modality is None or cohort.columns[modality] == [modality]
-            parts.setdefault(modality, []).append(column if is_plain else f"{modality}.{column}")
-    return {f"{modality} ({digest(columns)[:8]})": columns for modality, columns in parts.items()}
 
 
 def _numbers(frame: pl.DataFrame, besides: pl.DataFrame) -> pl.DataFrame:
@@ -137,7 +124,7 @@ def _comparable(
 
 
 def _kept(frame: pl.DataFrame, keep: pl.Series) -> pl.DataFrame:
-    return frame.filter(keep) if frame.width else frame
+    return frame.filter(keep) if frame.width and not keep.all() else frame
 
 
 def _study_exposures(study: SurvivalStudy, context: StepContext) -> Outputs:

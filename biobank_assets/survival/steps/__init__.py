@@ -8,7 +8,7 @@ from biobank_assets.survival.steps.arms import CURVES, DIFFERENCES, FORGONE, sca
 from biobank_assets.survival.steps.associations import association_steps
 from biobank_assets.survival.steps.inputs import OF_ARMS, OF_OUTCOMES, SCAN_SLICES, scan_outputs
 from biobank_assets.survival.steps.models import model_needs, read_models
-from biobank_assets.survival.tables import COMPARISONS, LEARNING_CURVES, METRICS
+from biobank_assets.survival.tables import COMPARISONS, LEARNING_CURVES, METRICS, SIGNATURES
 
 __all__ = ["SCAN_SLICES", "model_needs", "read_models", "scan_outputs", "scan_steps"]
 
@@ -29,7 +29,7 @@ def _arm_steps(study: str, features: str) -> list[Step]:
         description="Each arm's Cox model of a disease, judged on held-out people.",
         compute=partial(scan_arms, features),
         needs=(Need(features, (*OF_OUTCOMES, *OF_ARMS)),),
-        tables=(METRICS,),
+        tables=(METRICS, SIGNATURES),
         over=features,
     )
     comparisons = Step(

@@ -21,7 +21,7 @@ from biobank_assets.survival.steps.inputs import (
     RECORDS,
     parted,
 )
-from biobank_assets.survival.tables import COMPARISONS, LEARNING_CURVES, METRICS
+from biobank_assets.survival.tables import COMPARISONS, LEARNING_CURVES, METRICS, SIGNATURES
 from biobank_assets.threads import cores, map_threads
 
 if TYPE_CHECKING:
@@ -74,6 +74,7 @@ def _scan(
     results = scan.run(outcomes, partial(map_threads, threads))
     for disease, result in zip(diseases, results, strict=True):
         names = {"disease": disease}
+        signatures = SIGNATURES.from_rows(names | row for row in result.signatures)
         outputs.append(
             {
                 METRICS: METRICS.from_rows(names | dict(account) | r for r in result.metrics),
@@ -82,5 +83,6 @@ def _scan(
                 CURVES: LEARNING_CURVES.from_rows(names | row for row in result.learning_curves),
                 MODELS: DiseaseModels(by_arm=tuple(map(result.models.get, scan.plan.arms))),
             }
+            | ({SIGNATURES: signatures} if signatures.height else {})
         )
     return outputs

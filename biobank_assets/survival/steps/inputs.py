@@ -32,6 +32,7 @@ from biobank_assets.survival.stratifying import (
     strata_columns,
     without_batches,
 )
+from biobank_assets.survival.width import refuse_too_wide
 
 RECORDS, CENSORING, WINDOW = "outcome records", "censoring", "window"
 RISK_SETS, ACCOUNT = "risk sets", "account"
@@ -168,6 +169,8 @@ def _of_arms(
     populations: Mapping[str, pl.Series],
 ) -> dict[str, pl.DataFrame | Storable]:
 
+    for name in plan.blocks:
+        refuse_too_wide(name, *blocks[name].shape)
     people = assign_folds(folded_by, populations, plan.seed)
     return {
         PLAN: plan,

@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 
 from biobank_assets.engine import StepContext
 from biobank_assets.engine import parallel as compute
-from biobank_assets.studies.survival import demo as biobank
+from biobank_assets.studies.survival.demo import biobank
 from biobank_assets.survival import solver
 from biobank_assets.survival.scan import Scan
 from biobank_assets.survival.steps import arms, batches

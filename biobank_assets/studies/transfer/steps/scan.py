@@ -10,7 +10,6 @@ from biobank_assets.cohort.population import covariate_names, is_earliest, popul
 from biobank_assets.cohort.stored import cohort_need, read_cohort
 from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
 from biobank_assets.errors import BiobankError
-from biobank_assets.stats.splits import folds
 from biobank_assets.studies.transfer import arms
 from biobank_assets.studies.transfer.mortality import MORTALITY, fit_mortality
 from biobank_assets.studies.transfer.settings import TransferStudy
@@ -18,7 +17,6 @@ from biobank_assets.studies.transfer.splines import splines
 from biobank_assets.studies.transfer.steps import stored
 from biobank_assets.studies.transfer.training import count_measured
 from biobank_assets.survival.plan import Analytes
-from biobank_assets.survival.splits import FOLDS
 from biobank_assets.survival.steps import SCAN_SLICES, scan_outputs, scan_steps
 
 _SETTINGS = {
@@ -102,16 +100,12 @@ def _own_blocks(target: stored.Target, study: TransferStudy) -> dict[str, pl.Dat
 
 
 def _features(name: str, study: TransferStudy, context: StepContext) -> Outputs:
-    from biobank_assets.studies.transfer.narrowing import narrowed
-
     data, method = scan_data(context, name, study), study.methods[0]
     target = data.target
     real, control = (stored.read_imputer(context, name, method, shuffled=s) for s in (False, True))
     measured = real.scales.frame(target.measured)
     measured = measured.drop(data.blocks["covariates"].columns, strict=False)
     has_assay = 2 * count_measured(measured, len(target.cohort)) >= max(measured.width, 1)
-    is_held_out = folds(target.cohort.samples["person_id"], FOLDS, study.seed) == FOLDS - 1
-    assay = narrowed(measured, has_assay.to_numpy() & ~is_held_out)
     compared = arms.comparisons(
         study.methods, has_assay=has_assay.any(), curves=study.learning_curves
     )
@@ -128,7 +122,7 @@ def _features(name: str, study: TransferStudy, context: StepContext) -> Outputs:
     return {MORTALITY: fit_mortality(target.cohort, own, study.endpoint_rules)} | scan_outputs(
         target.cohort,
         study,
-        blocks={**data.blocks, arms.MEASURED: assay},
+        blocks={**data.blocks, arms.MEASURED: measured},
         arms=arms.arms_of(compared),
         comparisons=compared,
         populations={arms.MEASURED: has_assay},

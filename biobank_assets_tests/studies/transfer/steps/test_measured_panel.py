@@ -54,11 +54,11 @@ def test_an_analyte_in_another_unit_is_refused(tmp_path, build):
     assert "'p1' looks like another unit" in built.failures["studies/s/pairs"]
 
 
-def test_a_wide_panel_is_narrowed_and_keeps_its_gain(tmp_path, build):
-    built = build(tmp_path, config(tmp_path, analytes=300, evaluation="holdout"), "s")
+def test_a_wide_panel_enters_whole_and_keeps_its_gain(tmp_path, build):
+    built = build(tmp_path, config(tmp_path, analytes=520, evaluation="holdout"), "s")
     blocks = built.run.store.records("studies/s/features")[""]
     path = built.run.store.path("studies/s/features", blocks, "blocks")
-    assert sum("mixture_" in name for name in pl.read_parquet_schema(path)) == 256
+    assert sum(name.endswith("/p519") for name in pl.read_parquet_schema(path)) >= 1
     measured = built.sql("SELECT c_index FROM survival.metrics WHERE arm = 'inputs_measured'")
     assert measured.item() == pytest.approx(0.73, abs=0.06)
     assert built.sql("SELECT disease_set FROM alignment.diseases").item() == "panel_advantaged"

@@ -58,7 +58,6 @@ def steps(name: str, study: TransferStudy) -> list[Step]:
 
 def _paired(name: str, study: TransferStudy, context: StepContext) -> Outputs:
     from biobank_assets.studies.transfer.alignment import summaries
-    from biobank_assets.studies.transfer.narrowing import narrowed
 
     training, models = stored.read_pairs(context, name), stored.read_aligned(context, name, study)
     cohort, rows = _earliest_pairs(read_cohort(context, study.source), training.samples)
@@ -70,8 +69,7 @@ def _paired(name: str, study: TransferStudy, context: StepContext) -> Outputs:
 
     pairs, first = training.pairs.take(rows.to_numpy()), next(iter(models.values()))
     assays = first.main.assays
-    measured = narrowed(pl.DataFrame(assays.residuals(pairs).panel, orient="row"), pairs.fold != 0)
-    blocks = assays.blocks(pairs.inputs) | {"measured": measured.to_numpy()}
+    blocks = assays.blocks(pairs.inputs) | {"measured": assays.residuals(pairs).panel}
     assayed, arms = Arm(arm="measured", blocks=("covariates", "measured")), []
     for method, model in models.items():
         blocks[method] = model.representation(pairs.inputs, pairs.fold)

@@ -5,7 +5,7 @@ measure the same hidden traits, but `aligned` measures one more, which drives ev
 (`gain_...`). For the others (`same_...`), no arm has more to offer than the baseline.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -56,7 +56,7 @@ class Biobank:
         return pl.DataFrame({f"{name}_{index:03}": column for index, column in enumerate(values)})
 
     def diagnoses(self, diseases: int = DISEASES) -> Iterator[pl.DataFrame]:
-        """Each disease's cases, with the days from baseline: negative if it was prevalent."""
+        """Each disease's cases."""
         age, sex = (self.covariates["age"].to_numpy() - 55) / 8.7, self.covariates["sex"].to_numpy()
         for index, share in enumerate(np.geomspace(_RAREST, _COMMONEST, diseases)):
             has_gain = index % 3 == 0
@@ -64,11 +64,41 @@ class Biobank:
             effects[-1] = 0.5 * has_gain
             of_age, of_sex = self.rng.uniform(0, 0.7), self.rng.normal(0, 0.4)
             risk = np.exp(self.traits @ effects + of_age * age + of_sex * sex)
-            waits = self.rng.standard_exponential(len(risk)) * (risk.mean() / risk)
-            days = np.ceil((10 * waits / share - 4) * DAYS_PER_YEAR)
-            cases = np.flatnonzero((days <= self.follow_up_days) & (days != 0))
-            name = f"{'gain' if has_gain else 'same'}_{index:03}"
-            yield pl.DataFrame({"id": cases, "disease": name, "days": days[cases].astype(int)})
+            yield self.cases(f"{'gain' if has_gain else 'same'}_{index:03}", risk, share)
+
+    def cases(self, disease: str, risk: np.ndarray, share: float) -> pl.DataFrame:
+        """With the days from baseline: negative if the disease was prevalent."""
+        waits = self.rng.standard_exponential(len(risk)) * (risk.mean() / risk)
+        days = np.ceil((10 * waits / share - 4) * DAYS_PER_YEAR)
+        cases = np.flatnonzero((days <= self.follow_up_days) & (days != 0))
+        return pl.DataFrame({"id": cases, "disease": disease, "days": days[cases].astype(int)})
+
+    def saved(
+        self,
+        folder: Path,
+        name: str,
+        modalities: Iterable[tuple[str, pl.DataFrame]],
+        diagnoses: Iterable[pl.DataFrame],
+    ) -> dict[str, Any]:
+        """Writes the files of a cohort of these people. Returns its settings."""
+        (folder / name).mkdir(parents=True, exist_ok=True)
+
+        def saved(file: str, frame: pl.DataFrame) -> dict[str, Any]:
+            frame = frame if "id" in frame.columns else frame.with_row_index("id")
+            frame.write_parquet(folder / name / f"{file}.parquet", compression="lz4")
+            return {"path": f"{name}/{file}.parquet"}
+
+        timed = {"time": "days", "unit": "days"}
+        files = {"clinical": saved("clinical", self.covariates)}
+        files |= {modality: saved(modality, values) for modality, values in modalities}
+        outcomes = saved("diagnoses", pl.concat(diagnoses)) | {"disease": "disease"} | timed
+        return {
+            "simulated": True,
+            "id": "id",
+            "modalities": files,
+            "outcomes": {"diagnoses": outcomes},
+            "follow_up": saved("follow_up", pl.DataFrame({"days": self.follow_up_days})) | timed,
+        }
 
 
 def write(
@@ -76,24 +106,8 @@ def write(
 ) -> dict[str, Any]:
     """Writes the cohort's files. Returns its part of biobank.yaml."""
     biobank = Biobank.draw(people, seed)
-    (folder / "biobank").mkdir(parents=True, exist_ok=True)
-
-    def saved(name: str, frame: pl.DataFrame) -> dict[str, Any]:
-        frame = frame if "id" in frame.columns else frame.with_row_index("id")
-        frame.write_parquet(folder / "biobank" / f"{name}.parquet", compression="lz4")
-        return {"path": f"biobank/{name}.parquet"}
-
-    timed = {"time": "days", "unit": "days"}
-    modalities = {"clinical": saved("clinical", biobank.covariates)}
-    modalities |= {name: saved(name, biobank.modality(name)) for name in MODALITIES}
-    diagnoses = saved("diagnoses", pl.concat(biobank.diagnoses(diseases)))
-    cohort = {
-        "simulated": True,
-        "id": "id",
-        "modalities": modalities,
-        "outcomes": {"diagnoses": diagnoses | {"disease": "disease"} | timed},
-        "follow_up": saved("follow_up", pl.DataFrame({"days": biobank.follow_up_days})) | timed,
-    }
+    modalities = ((name, biobank.modality(name)) for name in MODALITIES)
+    cohort = biobank.saved(folder, "biobank", modalities, biobank.diagnoses(diseases))
     study = {
         "kind": "survival",
         "cohort": "biobank",
@@ -102,6 +116,3 @@ def write(
         "endpoints": dict(ENDPOINTS),
     }
     return {"cohorts": {"biobank": cohort}, "studies": {"scan": study}}
-
-
-PARTS = {"biobank": [write]}

@@ -1,0 +1,38 @@
+"""How wide a scan's blocks may be, and how much memory they take."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from biobank_assets.errors import BiobankError
+from biobank_assets.survival.plan import ScanPlan
+
+WIDEST_NARROW = 500
+"""A block with more features is fitted along its principal axes: see `wide`."""
+
+WIDEST_GRAM = 16_000
+"""Finding the axes takes the cube of the people or of the columns, whichever are fewer."""
+
+WIDEST = 60_000
+
+
+def refuse_too_wide(name: str, people: int, columns: int) -> None:
+    if columns > WIDEST or min(people, columns) > WIDEST_GRAM:
+        raise BiobankError(
+            f"{name!r} has {columns:,} columns for {people:,} people. A survival model takes up to "
+            f"{WIDEST:,} from one modality, or {WIDEST_GRAM:,} if there are more people than that. "
+            "Choose fewer with the modality's `columns`."
+        )
+
+
+def split_bytes(plan: ScanPlan, blocks: Mapping[str, pl.DataFrame]) -> int:
+    """About how much the matrices of one fold take, while a batch of diseases is fitted on them."""
+    arms = [arm for arm in plan.arms if not arm.is_derived]
+    cells = {name: frame.height * frame.width for name, frame in blocks.items()}
+    shared = {name for name in blocks if sum(name in arm.blocks for arm in arms) > 1}
+
+    def of_arm(names: tuple[str, ...]) -> int:
+        is_wide = any(blocks[name].width > WIDEST_NARROW for name in names)
+        return sum(cells[name] * ((name not in shared) + 2 * (not is_wide)) for name in names)
+
+    return 4 * (sum(cells[name] for name in shared) + max(of_arm(arm.blocks) for arm in arms))
