@@ -8,7 +8,7 @@ precision and from its own column order, neither conversion being timed.
 """
 
 import argparse
-import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -39,8 +39,8 @@ def proteome(people: int, analytes: int, diseases: int, seed: int) -> list[np.nd
 def time_peer(file: str) -> None:
     import adelie
 
-    X, time, event, penalties, ours = np.load(file).values()
-    X, seconds, differences = np.asfortranarray(X), [], []
+    X, time, event, penalties = np.load(file).values()
+    X, seconds, coef = np.asfortranarray(X), [], []
     for disease in range(PEER_DISEASES):
         outcome = np.zeros(len(X)), time[:, disease], event[:, disease]
         model = adelie.glm.cox(*(part.astype(np.float32) for part in outcome))
@@ -48,8 +48,23 @@ def time_peer(file: str) -> None:
         path = penalties[:, disease].astype(np.float32)
         took, fit = timed(adelie.grpnet, X, model, lmda_path=path, **options)
         seconds.append(took)
-        differences.append(float(np.abs(fit.betas.toarray() - ours[..., disease]).max()))
-    print(json.dumps([np.mean(seconds), max(differences)]))
+        coef.append(fit.betas.toarray())
+    np.savez(file, np.mean(seconds), np.stack(coef, axis=-1))
+
+
+def peer_seconds(python: str, *problem: np.ndarray) -> tuple[float, np.ndarray]:
+    """adelie's mean time on the first diseases of X, time, event and penalties, and its paths."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "data.npz")
+        np.savez(file, *problem)
+        threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+        subprocess.run([python, __file__, "--as-peer", file], check=True, env=os.environ | threads)
+        seconds, coef = np.load(file).values()
+    return float(seconds), coef
+
+
+def largest_penalties(X: np.ndarray, event: np.ndarray) -> np.ndarray:
+    return np.abs(X.T @ (event - event.mean(axis=0)).astype(np.float32)).max(axis=0) / len(X)
 
 
 def main() -> None:
@@ -63,17 +78,14 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=int, default=default)
     given = parser.parse_args()
     X, time, event = proteome(given.people, given.analytes, given.diseases, given.seed)
-    largest = np.abs(X.T @ (event - event.mean(axis=0)).astype(np.float32)).max(axis=0) / len(X)
+    largest = largest_penalties(X, event)
     lasso_path(X[:2000, :5], time[:2000], event[:2000])  # compiles
     for name, (steps, least) in PATHS.items():
         penalties = np.geomspace(1, least, steps)[:, None] * largest
         with threadpool_limits(1):
             ours, path = timed(lasso_path, X, time, event, penalties)
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "data.npz")
-            np.savez(file, X, time, event, penalties, path.coef[..., :PEER_DISEASES])
-            answer = subprocess.check_output([given.peer, __file__, "--as-peer", file])
-        theirs, difference = json.loads(answer)
+        theirs, coef = peer_seconds(given.peer, X, time, event, penalties)
+        difference = np.abs(coef - path.coef[..., :PEER_DISEASES]).max()
         ours, selected = ours / given.diseases, (path.coef[-1] != 0).sum(axis=0).mean()
         print(
             f"{name}, {selected:.0f} analytes: ours {ours:.2f} s a disease, adelie {theirs:.2f} s, "

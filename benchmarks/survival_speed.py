@@ -10,13 +10,11 @@ wall time on every core, against the peers' projected time if they used those co
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 from timing import timed
+from whole_run import answer, run
 
 ALL_CORES = dict(os.environ)
 os.environ.update(RAYON_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # the peers read these on import
@@ -24,7 +22,6 @@ os.environ.update(RAYON_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # the peers rea
 # ruff: noqa: E402
 import numpy as np
 import polars as pl
-import yaml
 from coxstream import CoxStream
 from fast_cindex import compare_cindex
 from sksurv.linear_model import CoxPHSurvivalAnalysis
@@ -44,13 +41,6 @@ ARMS, COVARIATES, PEER_REPLICATES = len(biobank.MODALITIES), 3, 200
 
 FOLDS = """SELECT sum(if(evaluation = 'cross_fit', 5, 1))::INT AS folds FROM survival.metrics
 WHERE arm = 'aligned' AND status = 'ok'"""
-
-# A process of its own starts the run, since a child inherits its parent's peak memory.
-PEAK_KB = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def report(task: str, ours: float, peer: str, theirs: float, note: str = "") -> None:
@@ -181,16 +171,9 @@ def whole_run(people: int, diseases: int, peers: float) -> None:
     """`peers` is their CPU time for one fold of one disease's fits and comparisons."""
     with tempfile.TemporaryDirectory() as folder:
         config = biobank.write(Path(folder), people=people, diseases=diseases)
-        Path(folder, "biobank.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
-        command = [str(Path(sys.executable).with_name("biobank")), "run", "-p", folder]
-        start = time.perf_counter()
-        peak = int(
-            subprocess.check_output([sys.executable, "-c", PEAK_KB, *command], env=ALL_CORES)
-        )
-        seconds = time.perf_counter() - start
-        counted = subprocess.check_output([command[0], "sql", "-p", folder, FOLDS, "--format=csv"])
-    folds = int(counted.split()[-1])
-    note = f"{folds:,} folds; {cores()} cores; peak memory {peak * 1024 / 1e9:.1f} GB"
+        seconds, peak = run(Path(folder), config, ALL_CORES)
+        folds = int(answer(Path(folder), FOLDS))
+    note = f"{folds:,} folds; {cores()} cores; peak memory {peak:.1f} GB"
     report("biobank run", seconds, "both, projected", peers * folds / cores(), note)
 
 

@@ -16,12 +16,16 @@ CONNECT_SECONDS = 30
 
 
 def map_batches(
-    work: Callable[[B], R], batches: Sequence[B], dask: str | None = None
+    work: Callable[[B], R],
+    batches: Sequence[B],
+    dask: str | None = None,
+    at_once: int | None = None,
 ) -> Iterator[R | Exception]:
     """Each batch's result or error, in order.
 
     `work` goes once to each of the cluster's workers, so it is the place for shared data. It runs
-    on one thread wherever it runs, so results do not depend on the number of cores.
+    on one thread wherever it runs, so results do not depend on the number of cores. `at_once`
+    is the most batches that this machine's memory allows side by side.
     """
     from threadpoolctl import threadpool_limits
 
@@ -29,7 +33,10 @@ def map_batches(
         yield from _on_cluster(dask, work, batches)
         return
     # OpenMP's limit is each thread's own.
-    threads, limit_openmp = cores(), partial(threadpool_limits, 1, "openmp")
+    threads, limit_openmp = (
+        min(cores(), at_once or cores()),
+        partial(threadpool_limits, 1, "openmp"),
+    )
     with threadpool_limits(1):
         yield from in_threads(threads, partial(_attempt, work), batches, limit_openmp)
 

@@ -10,6 +10,7 @@ from biobank_assets.tables import (
     declare,
     figure,
     share,
+    tally,
     text,
 )
 
@@ -88,8 +89,8 @@ SIGNATURES = declare(
     "`signature_<size>` in survival.metrics.",
     common.STUDY,
     common.DISEASE,
-    Column("size", pl.Int64, "The number of analytes that the signature was allowed.", low=1),
-    Column("rank", pl.Int64, "The order in which the analytes were chosen.", low=1),
+    tally("size", "The number of analytes that the signature was allowed."),
+    tally("rank", "The order in which the analytes were chosen, from 1."),
     common.ANALYTE,
     text("scale", "`log` for a skewed analyte, and otherwise `linear`.", allowed=("linear", "log")),
     Column(
@@ -103,6 +104,7 @@ SIGNATURES = declare(
         nullable=True,
     ),
     key=("study", "disease", "size", "analyte"),
+    rests_on=METRICS.name,
 )
 
 LEARNING_CURVES = declare(

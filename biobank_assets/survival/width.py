@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import polars as pl
+import psutil
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.survival.plan import ScanPlan
@@ -15,6 +16,8 @@ WIDEST_GRAM = 16_000
 
 WIDEST = 60_000
 
+_SHARE_OF_MEMORY = 0.3
+
 
 def refuse_too_wide(name: str, people: int, columns: int) -> None:
     if columns > WIDEST or min(people, columns) > WIDEST_GRAM:
@@ -25,7 +28,13 @@ def refuse_too_wide(name: str, people: int, columns: int) -> None:
         )
 
 
-def split_bytes(plan: ScanPlan, blocks: Mapping[str, pl.DataFrame]) -> int:
+def most_at_once(plan: ScanPlan, blocks: Mapping[str, pl.DataFrame]) -> int:
+    """How many batches of diseases may be fitted side by side, since each has its own matrices."""
+    memory = psutil.virtual_memory().total
+    return max(int(_SHARE_OF_MEMORY * memory) // max(_split_bytes(plan, blocks), 1), 1)
+
+
+def _split_bytes(plan: ScanPlan, blocks: Mapping[str, pl.DataFrame]) -> int:
     """About how much the matrices of one fold take, while a batch of diseases is fitted on them."""
     arms = [arm for arm in plan.arms if not arm.is_derived]
     cells = {name: frame.height * frame.width for name, frame in blocks.items()}

@@ -22,6 +22,7 @@ from biobank_assets.survival.steps.inputs import (
     parted,
 )
 from biobank_assets.survival.tables import COMPARISONS, LEARNING_CURVES, METRICS, SIGNATURES
+from biobank_assets.survival.width import most_at_once
 from biobank_assets.threads import cores, map_threads
 
 if TYPE_CHECKING:
@@ -43,21 +44,23 @@ def scan_arms(features: str, context: StepContext) -> Batch:
     from biobank_assets.survival.solver import BATCH
 
     plan, people = context.model(features, ScanPlan, PLAN), context.frame(features, PEOPLE)
+    stored = parted(context.frame(features, BLOCKS), len(plan.blocks))
+    blocks = dict(zip(plan.blocks, stored, strict=True))
     own_cores = 1 if context.project.config.compute.dask else cores()
+    own_cores = min(own_cores, most_at_once(plan, blocks))
     affordable = max(_CELLS_IN_MEMORY // (own_cores * people.height), _SMALLEST_BATCH)
     records = dict(context.frame(features, RECORDS)["disease"].value_counts().rows())
     batches = _alike(context.partitions, records, min(BATCH, affordable))
-    blocks = parted(context.frame(features, BLOCKS), len(plan.blocks))
     scan = Scan(
         plan,
         people,
-        dict(zip(plan.blocks, blocks, strict=True)),
+        blocks,
         context.model(features, Preprocessing, PREPROCESSING),
         has_many_batches=len(batches) > 1,
     )
     account = context.model(features, Account, ACCOUNT)
     work = partial(_scan, scan, account, own_cores // len(batches))
-    yield from for_each_disease(context, features, batches, work)
+    yield from for_each_disease(context, features, batches, work, own_cores)
 
 
 def _alike(diseases: Sequence[str], records: Mapping[str, int], size: int) -> list[list[str]]:
@@ -69,7 +72,6 @@ def _alike(diseases: Sequence[str], records: Mapping[str, int], size: int) -> li
 def _scan(
     scan: "Scan", account: Account, threads: int, diseases: Sequence[str], outcomes: Outcomes
 ) -> list[Outputs]:
-
     outputs: list[Outputs] = []
     results = scan.run(outcomes, partial(map_threads, threads))
     for disease, result in zip(diseases, results, strict=True):

@@ -25,16 +25,19 @@ def in_batches(diseases: Sequence[str], size: int) -> list[list[str]]:
 
 
 def for_each_disease(
-    context: StepContext, features: str, batches: list[list[str]], work: Work
+    context: StepContext,
+    features: str,
+    batches: list[list[str]],
+    work: Work,
+    at_once: int | None = None,
 ) -> Batch:
-
     window = context.model(features, Window, WINDOW)
     censored_at = context.frame(features, CENSORING).to_series().to_numpy()
     stored = context.frame(features, RECORDS), censored_at, context.frame(features, RISK_SETS)
     run = partial(_run, work, partial(_outcomes, window, *stored))
     done = 0
     context.progress(done, len(context.partitions), "diseases")
-    finished = map_batches(run, batches, context.project.config.compute.dask)
+    finished = map_batches(run, batches, context.project.config.compute.dask, at_once)
     for batch, results in zip(batches, finished, strict=True):
         each = [results] * len(batch) if isinstance(results, Exception) else results
         yield from zip(batch, each, strict=True)
