@@ -36,8 +36,8 @@ _DRIFT = Figure(
     ORDER BY max(abs(shift)) OVER (PARTITION BY modality, column_name) DESC, column_name, release
     """,
     lambda: heat_map(
-        "release", "column_name", "shift", "SDs", is_signed=True, label="mark", cell=40,
-        is_x_sorted=True,
+        "release", "column_name", "shift", "Shift, in SDs", is_signed=True, label="mark",
+        cell=40, is_x_sorted=True,
     ),
     along="column_name",
 )  # fmt: skip
@@ -55,7 +55,7 @@ _EVENTS = Figure(
     lambda: bars(
         "outcome",
         "samples",
-        "Samples",
+        "Samples with the outcome",
         color="event",
         colors={"in follow-up": BLUE, "before the sample": GREY},
     ),

@@ -136,6 +136,16 @@ INPUTS = declare(
     key=("cohort", "modality", "column_name"),
     cells=(),
 )
+NAMES = declare(
+    "meta.labels",
+    "One row is what the report calls an outcome or a column, unless `labels` says otherwise.",
+    COHORT,
+    text("kind", "What it names.", allowed=("column", "outcome")),
+    text("name", "Its name."),
+    text("label", "Its name in words, if its source gives one.", nullable=True),
+    text("unit", "A column's unit, if it is known.", nullable=True),
+    key=("cohort", "kind", "name"),
+)
 CHECKS = declare(
     "reliability.checks",
     "One row is a check that warns, and stops nothing.",

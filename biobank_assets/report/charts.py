@@ -1,6 +1,7 @@
 """The few shapes that the figures take, and their common look."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import altair as alt
@@ -37,18 +38,18 @@ _CONFIG = {
     "title": {"anchor": "start", "color": INK, "fontSize": 14, "subtitleColor": INK, "offset": 10},
     "axis": _TEXT
     | {"domain": False, "ticks": False, "gridColor": "#e9edf1", "labelPadding": 6}
-    | {"titleFontWeight": "normal", "titlePadding": 10, "labelLimit": 340},
+    | {"titleFontWeight": "normal", "titlePadding": 10, "labelLimit": 0},
     "axisQuantitative": {"tickCount": 6, "format": ",.6~g"},
     "axisBand": {"gridColor": "#d9dfe6"},
     "legend": _TEXT
     | {
         "orient": "top",
-        "labelLimit": 240,
-        "columns": 5,
+        "labelLimit": 0,
+        "columns": 3,
         "symbolOpacity": 1,
         "titleFontWeight": "normal",
     },
-    "header": _TEXT | {"labelFontWeight": "bold", "labelAnchor": "start"},
+    "header": _TEXT | {"labelFontWeight": "bold", "labelAnchor": "start", "labelLimit": 0},
 }
 
 
@@ -72,8 +73,12 @@ def dots(
     has_interval: bool = True,
     is_dodged: bool = True,
     is_log: bool = False,
+    floor: float | None = None,
 ) -> Chart:
-    """A row for each `y`: an estimate, with its interval from `ci_low` to `ci_high`."""
+    """A row for each `y`: an estimate, with its interval from `ci_low` to `ci_high`.
+
+    One under `floor` is drawn there, as a triangle.
+    """
     is_dodged = is_dodged and has_interval and color is not None
     gap = 0.3 if is_dodged else 0
     rows = base().encode(
@@ -85,11 +90,10 @@ def dots(
     if is_dodged:
         rows = rows.encode(yOffset=alt.YOffset(f"{color}:N", sort=None))
     ticks: dict[str, Any] = {"axis": _RATIO_AXIS} if is_log else {}
-    layers = [
-        rows.mark_circle(size=60, opacity=1, tooltip=_TOOLTIP).encode(
-            x=alt.X(f"{x}:Q", title=title, scale=_scale(is_log), **ticks)
-        )
-    ]
+    points = rows.mark_point(filled=True, size=60, opacity=1, tooltip=_TOOLTIP)
+    if floor is not None:
+        points, x = _clipped(points, x, "max", floor, "triangle-left"), "drawn"
+    layers = [points.encode(x=alt.X(f"{x}:Q", title=title, scale=_scale(is_log), **ticks))]
     if has_interval:
         ends = {"x": alt.X("ci_low:Q", title=title), "x2": "ci_high:Q"}
         layers.append(rows.mark_rule(strokeWidth=1.5, tooltip=_TOOLTIP).encode(**ends))
@@ -121,9 +125,12 @@ def scatter(
     colors: Colors | None = None,
     x_reference: float | None = None,
     y_reference: float | None = None,
+    ceiling: float | None = None,
 ) -> Chart:
-    """Each axis is a column and its title."""
-    points = base().mark_circle(size=45, opacity=0.75, tooltip=_TOOLTIP)
+    """Each axis is a column and its title. A point above `ceiling` is a triangle there."""
+    points = base().mark_point(filled=True, size=45, opacity=0.75, tooltip=_TOOLTIP)
+    if ceiling is not None:
+        points, y = _clipped(points, y[0], "min", ceiling, "triangle-up"), ("drawn", y[1])
     points = points.encode(**_axes(x, y), **_colored(color, colors))
     layers = [points, *_references(x=x_reference, y=y_reference)]
     return alt.layer(*layers).properties(width=WIDTH, height=300)
@@ -152,15 +159,14 @@ def lines(
 
 def calibration(*, color: str | None = None, has_interval: bool = False) -> Chart:
     """`observed` against `predicted`, with the diagonal that a calibrated model follows."""
-    curves = lines(
-        ("predicted", "Predicted"), ("observed", "Observed"), color=color, has_interval=has_interval
-    )
+    x, y = ("predicted", "Predicted probability"), ("observed", "Observed proportion")
+    curves = lines(x, y, color=color, has_interval=has_interval)
     diagonal = (
         base()
         .transform_calculate(origin="0")
         .transform_fold(["origin", "predicted", "ci_high" if has_interval else "observed"])
         .mark_line(color=INK, strokeDash=[4, 3], strokeWidth=1, opacity=0.6)
-        .encode(x=alt.X("value:Q", title="Predicted"), y=alt.Y("value:Q", title="Observed"))
+        .encode(x=alt.X("value:Q", title=x[1]), y=alt.Y("value:Q", title=y[1]))
     )
     return (diagonal + curves).properties(width=340, height=340)
 
@@ -179,7 +185,7 @@ def heat_map(
     """A share from 0 to 1, or a signed value on a symmetric scale. `label` is a cell's text."""
     cells = base().encode(
         x=alt.X(f"{x}:N", title=None, sort="ascending" if is_x_sorted else None).axis(
-            labelAngle=-40, labelLimit=170
+            labelAngle=-40
         ),
         y=alt.Y(f"{y}:N", title=None, sort=None),
     )
@@ -233,7 +239,27 @@ def _colored(column: str | None, colors: Colors | None = None) -> dict[str, Any]
     color = alt.Color(f"{column}:N", title=None, sort=None)
     if colors:
         color = color.scale(domain=list(colors), range=list(colors.values()))
+        color = color.legend(values=_present(column, colors))
     return {"color": color}
+
+
+def _present(column: str, levels: Iterable[str]) -> alt.ExprRef:
+    """The levels that the rows have. Vega's expressions have no filter, so text is split."""
+    rows = f"pluck(data('rows'), {json.dumps(column)})"
+    each = (
+        f"(indexof({rows}, {json.dumps(level)}) < 0 ? '' : {json.dumps('|' + level)})"
+        for level in levels
+    )
+    return alt.ExprRef(f"split(slice({' + '.join(each)}, 1), '|')")
+
+
+def _clipped(points: alt.Chart, column: str, bound: str, limit: float, shape: str) -> alt.Chart:
+    """Points with the column `drawn`, which stops at the limit, and a shape for those that do."""
+    return points.transform_calculate(drawn=f"{bound}(datum.{column}, {limit})").encode(
+        shape=alt.when(f"datum.drawn == {limit}")
+        .then(alt.value(shape))
+        .otherwise(alt.value("circle"))
+    )
 
 
 def _references(**positions: float | None) -> list[alt.Chart]:

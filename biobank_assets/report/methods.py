@@ -1,29 +1,61 @@
-"""A methods paragraph for each study, from its settings and from what its cohort records."""
+"""A methods paragraph for each study, from what its steps and its cohort recorded."""
 
 from collections.abc import Iterator
 
+from biobank_assets.cohort.tables import TRAINED
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Section
-from biobank_assets.report.wording import in_full, mid_sentence
+from biobank_assets.report.wording import counted, in_full, listed, named
 from biobank_assets.settings.study import Study
+
+_MOST_LISTED = 40
 
 
 def methods(results: PublishedResults, name: str, section: Section) -> str:
     study = results.project.config.studies[name]
-    sentences = *_people(results, name, study), *section.methods(results, name, study)
-    return " ".join([*sentences, f"The random seed was {study.seed}."])
+    parts = results.rows("FROM meta.analyses WHERE study = $study ORDER BY part DESC", name)
+    sentences = [
+        *([sentence for part in parts for sentence in _people(part)] or [_chosen(study)]),
+        *["The data were simulated."] * results.is_simulated(name),
+        *section.methods(results, name, study),
+        f"The random seed was {study.seed}.",
+    ]
+    return section.labels(results, name).in_sentence(" ".join(sentences))
 
 
-def _people(results: PublishedResults, name: str, study: Study) -> Iterator[str]:
-    releases = f", in the releases {in_full(study.releases)}" if study.releases else ""
+def _chosen(study: Study) -> str:
+    """For a study whose every result counts its own people."""
+    releases = f", in {in_full(study.releases)}" if study.releases else ""
     where = f", among those for whom “{study.where}” holds" if study.where else ""
-    yield f"The people studied were from {study.cohort_names[-1]}{releases}{where}."
-    if results.is_simulated(name):
-        yield "The data were simulated."
-    if study.covariates is None:
-        yield "The covariates were age, sex and BMI, where recorded."
-    else:
-        yield f"The covariates were {in_full(study.covariates) or 'none'}."
+    return f"The people studied were from {study.cohort_names[-1]}{releases}{where}."
+
+
+def _people(part: Row) -> Iterator[str]:
+    """From a row of meta.analyses."""
+    people = "people" if part["n"] is None else counted(part["n"], "person", "people")
+    if part["samples"] != part["n"]:
+        people = f"{part['samples']:,} samples of {people}"
+    facts = [] if part["women"] is None else [f"{part['women'] / part['n']:.0%} women"]
+    if (low := part["age_lower_quartile"]) is not None:
+        ages = f"interquartile range {low:.0f} to {part['age_upper_quartile']:.0f}"
+        facts.append(f"median age {part['age_median']:.0f}, {ages}")
+    yield "".join(
+        [
+            "The model was trained on " if part["part"] == TRAINED else "The analysis was of ",
+            f"{people} from {part['cohort']}",
+            f" ({'; '.join(facts)})" if facts else "",
+            f", in {in_full(part['releases'])}" if part["releases"] else "",
+            f", among those for whom “{part['condition']}” holds." if part["condition"] else ".",
+        ]
+    )
+    for noun in ("covariate", "input", "outcome"):
+        names = list(map(named, part[f"{noun}s"]))
+        if len(names) == 1:
+            yield f"The {noun} was {names[0]}."
+        elif names:
+            yield f"The {counted(len(names), noun)} were {listed(names, _MOST_LISTED)}."
+    if part["competing"]:
+        yield f"The competing events were {listed(map(named, part['competing']), _MOST_LISTED)}."
 
 
 def endpoint_methods(study: Study, results: PublishedResults) -> Iterator[str]:
@@ -54,17 +86,6 @@ def endpoint_methods(study: Study, results: PublishedResults) -> Iterator[str]:
         yield f"Follow-up was capped at {rules.cap_years:g} years."
 
 
-def outcome_labels(results: PublishedResults, study: str) -> dict[str, str]:
-    """What sentences call each outcome, such as `Death from cancer` for `cancer`."""
-    outcomes = _outcomes(results, results.project.config.studies[study])
-    return _Labels({row["disease"]: mid_sentence(row["label"]) for row in outcomes})
-
-
-class _Labels(dict[str, str]):
-    def __missing__(self, name: str) -> str:
-        return name
-
-
 def _outcomes(results: PublishedResults, study: Study) -> list[Row]:
     return [
         row
@@ -75,4 +96,4 @@ def _outcomes(results: PublishedResults, study: Study) -> list[Row]:
 
 
 def _labels(outcomes: list[Row]) -> str:
-    return in_full([mid_sentence(row["label"]) for row in outcomes])
+    return in_full([named(row["disease"]) for row in outcomes])

@@ -87,7 +87,7 @@ def page(
 
 
 def chapter(results: PublishedResults, name: str, kind: str, section: Section) -> Chapter:
-    shown = []
+    shown, labels = [], section.labels(results, name)
     for figure in section.figures:
         query = Query.of(figure.sql, name)
         if results.has(query) and (rows := results.shared.run(query)).height:
@@ -95,7 +95,8 @@ def chapter(results: PublishedResults, name: str, kind: str, section: Section) -
             is_stale = results.is_stale(name, query.tables)
             is_cut = any(results.shared.is_suppressed(table, name) for table in query.tables)
             note = suppression(results.project.config.smallest_cell) * is_cut
-            shown.append(Shown(figure, query, figure.views(rows), choices, is_stale, note))
+            views = figure.views(labels.in_rows(rows))
+            shown.append(Shown(figure, query, views, choices, is_stale, note))
     is_stale = results.is_stale(name) or any(figure.is_stale for figure in shown)
     finding = section.found(results, name)
     return Chapter(name, kind, finding, shown, results.is_simulated(name), is_stale)

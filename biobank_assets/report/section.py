@@ -1,10 +1,11 @@
 """What a kind of study, or a cohort, puts in the report."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from biobank_assets.report.figure import Figure
+from biobank_assets.report.labels import Labels
 from biobank_assets.report.results import PublishedResults
 
 
@@ -23,7 +24,7 @@ class Section:
     """Its functions take the results and the name of the study or cohort."""
 
     figures: tuple[Figure, ...] = ()
-    """One that has no rows is not shown."""
+    """One that has no rows is not shown. The first that has leads, and the rest are folded away."""
     finding: Callable[[PublishedResults, str], Finding | None] = lambda results, name: None
     methods: Callable[[PublishedResults, str, Any], Iterable[str]] = lambda *_: ()
     """The sentences that are particular to the kind. It also takes the study's settings."""
@@ -33,7 +34,13 @@ class Section:
     """How to read the findings, said once for all studies of the kind."""
     tally: Callable[[PublishedResults], str] = lambda results: ""
     """A line on all studies of the kind, which `biobank run` ends with."""
+    words: Mapping[str, str] = field(default_factory=dict)
+    """Labels for the names that the kind gives to its arms, methods and models."""
+
+    def labels(self, results: PublishedResults, name: str) -> Labels:
+        return Labels.of(results, name, self.words)
 
     def found(self, results: PublishedResults, name: str) -> Finding:
         waiting = Finding("There are no results yet.", ["“biobank status” says why."])
-        return self.finding(results, name) or waiting
+        found, say = self.finding(results, name) or waiting, self.labels(results, name).in_sentence
+        return Finding(say(found.headline), list(map(say, found.details)), found.caveat)

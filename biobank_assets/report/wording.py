@@ -1,7 +1,7 @@
 """Counts, lists and figures, as a reader would write them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import polars as pl
@@ -13,6 +13,11 @@ _OPEN, _CLOSE = "\N{FIRST STRONG ISOLATE}", "\N{POP DIRECTIONAL ISOLATE}"
 def named(name: str) -> str:
     """Sets a user's name apart in a sentence, since a disease may be called `other` or `rare`."""
     return f"{_OPEN}{name}{_CLOSE}"
+
+
+def renamed(sentence: str, label: Callable[[str], str]) -> str:
+    """A sentence with a label in place of each name that is set apart."""
+    return re.sub(f"{_OPEN}(.*?){_CLOSE}", lambda name: named(label(name[1])), sentence)
 
 
 def as_html(sentence: str) -> Markup:

@@ -45,6 +45,8 @@ class Configuration(Settings):
     ui: Ui = Ui()
     evidence: AnyFile | None = None
     """A table of published evidence on markers and diseases, to join to the results."""
+    labels: dict[str, str] = {}
+    """What the report calls an outcome, column, arm or method, by its name."""
     smallest_cell: int = Field(default=5, ge=1)
     """What is shared describes no group of fewer people than this. 1 suppresses nothing."""
 

@@ -23,28 +23,40 @@ C_BY_ARM = Figure(
     along="disease",
     most=12,
 )
-DIFFERENCES = Figure(
-    "Paired differences",
-    "One arm less another, on the same held-out people, with its 95% interval. The detection rate "
-    "is the share of cases found at a 10% false-positive rate. The smallest q-values come first.",
-    """
-    SELECT arm || coalesce(' (' || method || ')', '') || ' less ' || baseline AS comparison,
-        population || ' people' AS population, disease,
-        if(metric = 'c_index', 'C', 'detection rate') AS metric,
-        if(q_value < 0.05, 'q < 0.05', 'not significant') AS test,
-        delta, ci_low, ci_high, q_value
-    FROM survival.comparisons
-    WHERE study = $study AND metric <> 'likelihood_ratio' AND delta IS NOT NULL
-    ORDER BY metric, population, arm <> 'inputs_imputed', comparison, q_value, delta DESC, disease
-    """,
-    lambda: dots(
-        "disease", "delta", "Difference", color="test", reference=0, is_dodged=False,
-        colors={"q < 0.05": BLUE, "not significant": GREY},
+
+
+def _differences(metric: str, quantity: str, meaning: str) -> Figure:
+    return Figure(
+        f"Paired differences in {quantity}",
+        f"One arm less another, on the same held-out people, with its 95% interval. {meaning}"
+        "The smallest q-values come first.",
+        f"""
+        SELECT arm || coalesce(' (' || method || ')', '') || ' less ' || baseline AS comparison,
+            population || ' people' AS population, disease,
+            if(q_value < 0.05, 'q < 0.05', 'not significant') AS test,
+            delta, ci_low, ci_high, q_value
+        FROM survival.comparisons
+        WHERE study = $study AND metric = '{metric}' AND delta IS NOT NULL
+        ORDER BY population, arm <> 'inputs_imputed', comparison, q_value, delta DESC, disease
+        """,
+        lambda: dots(
+            "disease", "delta", f"Difference in {quantity}", color="test", reference=0,
+            is_dodged=False, colors={"q < 0.05": BLUE, "not significant": GREY},
+        ),
+        choose=("comparison", "population"),
+        along="disease",
+        most=20,
+    )  # fmt: skip
+
+
+DIFFERENCES = (
+    _differences("c_index", "C", ""),
+    _differences(
+        "detection_rate",
+        "the detection rate",
+        "The rate is the share of cases found at a 10% false-positive rate. ",
     ),
-    choose=("comparison", "population", "metric"),
-    along="disease",
-    most=20,
-)  # fmt: skip
+)
 _RATIOS = Figure(
     "Hazard ratios",
     "Per SD, or per SD of the logarithm where marked (log), adjusted for the covariates, with 95% "
@@ -137,4 +149,4 @@ EVIDENCE = Figure(
     most=200,
 )
 
-SCAN_FIGURES = (C_BY_ARM, DIFFERENCES, _RATIOS, EVIDENCE)
+SCAN_FIGURES = (C_BY_ARM, *DIFFERENCES, _RATIOS, EVIDENCE)

@@ -96,8 +96,8 @@ class Publication:
     @cached_property
     def _fingerprint(self) -> str:
         tables = [(s.digest, s.comment, repr(s.table), repr(s.table.columns)) for s in self._stored]
-        code, smallest_cell = code_version(Publication.publish), self._project.config.smallest_cell
-        return digest([tables, frame_digest(self.status), code, smallest_cell])
+        shown = self._project.config.model_dump(include={"smallest_cell", "labels"})
+        return digest([tables, frame_digest(self.status), code_version(Publication.publish), shown])
 
     @cached_property
     def _stored(self) -> list[_Stored]:

@@ -71,7 +71,7 @@ _WORDS = {
     "population": ["all"],
     "arm": ["inputs_imputed"],
     "baseline": ["inputs", "inputs_splines", "inputs_interactions", "inputs_shuffled"],
-    "metric": ["c_index", "auroc"],
+    "metric": ["c_index", "auroc", "detection_rate"],
     "split": ["validation", "mean"],
     "model": ["ensemble", "selected"],
     "representation": ["autoencoder", "inputs"],

@@ -1,8 +1,12 @@
+import re
+
 import polars as pl
 import pytest
 
+from biobank_assets.report.labels import Labels
 from biobank_assets.report.methods import endpoint_methods
 from biobank_assets.report.results import read_results
+from biobank_assets.report.wording import as_text
 from biobank_assets.settings.study import CohortStudy
 from biobank_assets_tests.clinic import clinic_people, clinic_settings
 
@@ -22,7 +26,9 @@ def described(build, tmp_path_factory):
 
     def described(**settings):
         with read_results(project) as results:
-            return " ".join(endpoint_methods(CohortStudy(cohort="clinic", **settings), results))
+            sentences = endpoint_methods(CohortStudy(cohort="clinic", **settings), results)
+            text = Labels.of(results, "clinic", {}).in_sentence(" ".join(sentences))
+            return re.sub("[“”]", "", as_text(text))
 
     return described
 

@@ -1,13 +1,19 @@
+import io
 import json
 import re
 import xml.etree.ElementTree as ElementTree
+from functools import partial
 
 import lxml.html
 import polars as pl
 import pytest
+import vl_convert
+from pypdf import PdfReader
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.project.reporting import sections, write_report
+from biobank_assets.report.charts import dots
+from biobank_assets.report.figure import Figure
 from biobank_assets.report.query import Query
 from biobank_assets.tables import meta
 from biobank_assets.warehouse import Warehouse
@@ -54,7 +60,7 @@ def test_every_chart_is_valid_and_plots_only_what_its_sql_selects(report):
     for figure in FIGURES:
         if figure.chart:
             figure.chart().to_dict(validate=True)
-    computed = {"value", "place", "best", "rank", "analyte_y", "gene_y", "trait_y"}
+    computed = {"value", "place", "best", "rank", "analyte_y", "gene_y", "trait_y", "drawn"}
     for script in lxml.html.parse(report).xpath("//figure/script/text()"):
         figure = json.loads(script)
         fields = set(re.findall(r'"field": "(\w+)"', json.dumps(figure["spec"])))
@@ -109,6 +115,62 @@ def test_the_page_draws_offline_and_keeps_names_as_text(report):
         assert MARKUP in page.locator(".method").first.inner_text()
         assert complaints == []
         assert [url for url in requests if not url.startswith("blob:")] == [report.as_uri()]
+
+
+def test_each_study_leads_with_one_figure_and_folds_the_rest(report):
+    page = lxml.html.parse(report).getroot()
+    leads = [s.xpath("./figure//*[@class='title']/text()") for s in page.xpath("//section")]
+    assert leads[0] == ["Does the imputed panel help?"] and max(map(len, leads)) == 1
+    assert page.xpath("//details[@class='more']") and not page.xpath("//*[@class='more'][@open]")
+
+
+def test_axes_name_their_quantity():
+    vague = {
+        "Difference",
+        "Predicted",
+        "Observed",
+        "Share",
+        "Years",
+        "Percent",
+        "SDs",
+        "r",
+        "Value",
+    }
+    for figure in (figure for figure in FIGURES if figure.chart):
+        titles = set(re.findall(r'"title": "([^"]*)"', json.dumps(figure.spec)))
+        assert not titles & vague, figure.title
+
+
+@pytest.mark.whole
+def test_a_saved_chart_has_whole_labels_marks_what_it_clips_and_lists_no_absent_level():
+    long = "Docosapentaenoic acid, 22:5 n-3, as a share of all the fatty acids in fasting serum"
+    rows = pl.DataFrame({"name": [long, "b"], "r2": [0.4, -7.0], "test": "kept"})
+    colors = {"kept": "red", "dropped": "grey"}
+    chart = partial(dots, "name", "r2", "R²", color="test", colors=colors, has_interval=False)
+    figure = Figure("Title", "", "", partial(chart, floor=-0.5))
+    spec = figure.standalone(figure.views(rows)[0], []).to_dict()
+    drawn = ElementTree.fromstring(vl_convert.vegalite_to_svg(spec))
+    words = [text for text in drawn.itertext() if text.strip()]
+    assert long in words and "kept" in words and "dropped" not in words and "−7" not in words
+    points = [p.get("d") for p in drawn.iterfind(".//*[@aria-roledescription='point']")]
+    assert ["A" in outline for outline in points] == [True, False], "a circle, then a triangle"
+
+
+@pytest.mark.whole
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_every_column_of_the_verdicts_reaches_the_paper(report, paper):
+    with browser_page() as page:
+        page.goto(report.as_uri())
+        table = page.locator("figure", has_text="The figures behind each verdict")
+        cells = table.locator("thead th, tbody tr:first-child td").all_text_contents()
+        page.evaluate(
+            "figure => document.querySelector('main').replaceChildren(figure)",
+            table.element_handle(),
+        )
+        margin = dict.fromkeys(("left", "right"), "1in")
+        printed = PdfReader(io.BytesIO(page.pdf(format=paper, margin=margin))).pages[0]
+    text = "".join(printed.extract_text().split())
+    assert len(cells) > 16 and [cell for cell in cells if "".join(cell.split()) not in text] == []
 
 
 def test_the_sql_that_is_shown_runs_as_it_stands(whole, report):

@@ -76,7 +76,11 @@ document.getElementById("workbook").onclick = ({ target }) => {
   save(target.dataset.name, type, Uint8Array.from(text, (letter) => letter.charCodeAt(0)));
 };
 
+const unfold = () => document.querySelectorAll(".more").forEach((fold) => (fold.open = true));
+addEventListener("beforeprint", unfold);
+
 document.getElementById("print").onclick = async () => {
+  unfold();
   for (const figure of charts) await (drawn.get(figure) ?? draw(figure));
   print();
 };

@@ -59,6 +59,8 @@ def _nightingale(file: DataFile, settings: Modality) -> dict[str, Any]:
     if not found:
         raise BiobankError(f"{file.name} has no biomarker of Nightingale's. Check `vendor`.")
     rename = {old: settings.rename.get(new, new) for old, new in found.items()}
+    for old, new in found.items():
+        file.annotations[old] = nightingale.facts(new) | file.annotations.get(old, {})
     names = tuple(rename[old] for old, new in found.items() if new not in settings.exclude)
     return {
         "id": _own_id(file, settings),

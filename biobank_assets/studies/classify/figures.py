@@ -31,7 +31,7 @@ _CONFUSION = Figure(
     ORDER BY {_MODELS}, actual, predicted
     """,
     lambda: charts.heat_map(
-        "predicted", "actual", "share", "Share", label="label", cell=56
+        "predicted", "actual", "share", "Share of the class", label="label", cell=56
     ).properties(height={"step": 40}),
     choose=("model", "inputs"),
 )
@@ -78,11 +78,11 @@ _LEFT_OUT = Figure(
 _VOLCANO = Figure(
     "Differential abundance",
     "Each point is a taxon; the dashed line is q = 0.01 by edgeR. That is too easily passed on "
-    "sparse counts, so to differ a taxon also needs a twofold change and a rank test. Evidence is "
-    "capped at 100.",
+    "sparse counts, so to differ a taxon also needs a twofold change and a rank test. A triangle "
+    "lies above the chart.",
     """
     SELECT modality, class_name || ' against ' || reference AS contrast, taxon, log2_fold_change,
-        -log10(greatest(q_value, 1e-100)) AS evidence,
+        -log10(greatest(q_value, 1e-300)) AS evidence,
         if(is_significant, 'differs', 'not confirmed') AS test, is_in_panel
     FROM classify.abundance
     WHERE study = $study AND q_value IS NOT NULL
@@ -95,6 +95,7 @@ _VOLCANO = Figure(
         colors={"differs": charts.ORANGE, "not confirmed": charts.GREY},
         x_reference=0,
         y_reference=-math.log10(0.01),
+        ceiling=100,
     ),
     choose=("modality", "contrast"),
     along="taxon",
@@ -110,7 +111,7 @@ _PANEL_CURVE = Figure(
     ORDER BY taxa
     """,
     lambda: charts.lines(
-        ("taxa", "Panel size"), ("kappa", "Cohen's kappa"), has_interval=True, is_log=True
+        ("taxa", "Inputs in the panel"), ("kappa", "Cohen's kappa"), has_interval=True, is_log=True
     ),
 )
 _IMPORTANCES = Figure(
@@ -122,7 +123,7 @@ _IMPORTANCES = Figure(
     WHERE study = $study
     ORDER BY model <> 'ensemble', model, rank
     """,
-    lambda: charts.bars("input", "importance", "Share"),
+    lambda: charts.bars("input", "importance", "Share of the model's contributions"),
     choose=("model",),
     along="input",
     most=15,

@@ -4,9 +4,15 @@ from collections.abc import Iterator
 
 from biobank_assets.report.results import PublishedResults
 from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import counted, estimate, in_full, listed
+from biobank_assets.report.wording import counted, estimate, in_full, listed, named
 from biobank_assets.studies.classify.figures import ACCURACY, FIGURES
 from biobank_assets.studies.classify.settings import ClassifyStudy
+
+_WORDS = {
+    "ensemble": "Ensemble (default)",
+    "xgboost": "XGBoost",
+    "hist_gradient_boosting": "Histogram gradient boosting",
+}
 
 
 def finding(results: PublishedResults, study: str) -> Finding | None:
@@ -26,11 +32,11 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
         f"The default model gives {default['accuracy']:.0%} of held-out samples the right class."
     ]
     if others := [r for r in rows if r["model"] != "ensemble" and r["panel"] == "all"]:
-        kappas = listed(f"{row['kappa']:.2f} ({row['model']})" for row in others)
+        kappas = listed(f"{row['kappa']:.2f} ({named(row['model'])})" for row in others)
         details.append(f"The published comparators reach a kappa of {kappas}.")
     if reduced := models.get(("ensemble", "reduced")):
         details.append(
-            f"A reduced panel of about {reduced['taxa']:.0f} taxa reaches "
+            f"A reduced panel of about {reduced['taxa']:.0f} inputs reaches "
             f"{estimate(reduced, 'kappa')}."
         )
     details += [
@@ -53,10 +59,11 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
 
 def _methods(results: PublishedResults, name: str, study: ClassifyStudy) -> Iterator[str]:
     classes = [f"{name} ({in_full(values)})" for name, values in (study.classes or {}).items()]
-    comparators = f", beside {in_full(study.comparators)}" if study.comparators else ""
+    comparators = f", beside {listed(map(named, study.comparators))}" if study.comparators else ""
+    grouped = f", grouped as {in_full(classes)}," if classes else ""
     yield (
-        f"The label {study.label}{f', grouped as {in_full(classes)},' if classes else ''} was "
-        f"predicted from {in_full(study.inputs)} by a calibrated ensemble{comparators}. Models "
+        f"The label {named(study.label)}{grouped} was predicted by a calibrated "
+        f"ensemble{comparators}. Models "
         f"were judged on {counted(study.splits, 'random 80/20 split')} of the people, stratified "
         "by class, with bootstrap intervals."
     )
@@ -67,4 +74,4 @@ def _methods(results: PublishedResults, name: str, study: ClassifyStudy) -> Iter
         yield f"Each value of {study.leave_out} was also held out in turn."
 
 
-SECTION = Section(FIGURES, finding, _methods, key_figures=(ACCURACY,))
+SECTION = Section(FIGURES, finding, _methods, key_figures=(ACCURACY,), words=_WORDS)

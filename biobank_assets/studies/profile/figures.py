@@ -74,7 +74,9 @@ _CLUSTERS = Figure(
     ORDER BY analysis, max(abs(mean_z)) OVER (PARTITION BY analysis, input) DESC, input,
         inputs.cluster
     """,
-    lambda: heat_map("cluster", "input", "mean_z", "SDs", is_signed=True, label="label", cell=56),
+    lambda: heat_map(
+        "cluster", "input", "mean_z", "Mean, in SDs", is_signed=True, label="label", cell=56
+    ),
     choose=("analysis",),
     along="input",
     most=20,

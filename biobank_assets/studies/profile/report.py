@@ -12,6 +12,17 @@ from biobank_assets.survival.figures import C_BY_ARM, SCAN_FIGURES
 from biobank_assets.survival.report import arms, scan_methods
 
 _MOST_LABELS = 3
+_WORDS = {
+    "autoencoder": "Autoencoder",
+    "pca": "Principal components",
+    "isolation_forest": "Isolation forest",
+    "age": "Age alone",
+    "covariates": "Covariates",
+    "inputs": "Inputs",
+    "embedding": "Embedding",
+    "deviation": "Deviation score",
+    "inputs_deviation": "Inputs and deviation score",
+}
 
 
 def finding(results: PublishedResults, study: str) -> Finding | None:
@@ -71,7 +82,7 @@ def _probes(results: PublishedResults, study: str) -> Iterator[str]:
 def _methods(results: PublishedResults, name: str, study: ProfileStudy) -> Iterator[str]:
     controls = in_full(["the release", "missing values", "age", "sex", *study.controls])
     yield (
-        f"An autoencoder of {in_full(study.inputs)}, with at most {study.latent} dimensions, was "
+        f"An autoencoder of the inputs, with at most {study.latent} dimensions, was "
         "trained without labels. Probes were logistic regressions, fitted on the training people "
         "and scored on a hold-out. Clusters were reported only if they were separate, stable under "
         f"the bootstrap, stronger than in permuted data, and did not follow {controls}."
@@ -87,4 +98,5 @@ SECTION = Section(
         PROBES,
         C_BY_ARM,
     ),
+    words=_WORDS,
 )

@@ -7,8 +7,8 @@ _HORIZON = "printf('%g-year', horizon_years)"
 
 DISCRIMINATION = Figure(
     "Discrimination by horizon",
-    "Time-dependent AUROC on held-out people, with its 95% interval: 0.5 is chance. “selected” is "
-    "whichever model the training rows chose. A horizon that the data cannot support is absent.",
+    "Time-dependent AUROC on held-out people, with its 95% interval: 0.5 is chance. The training "
+    "rows chose the selected model. A horizon that the data cannot support is absent.",
     f"""
     SELECT model, disease, {_HORIZON} AS horizon,
         auroc, auroc_ci_low AS ci_low, auroc_ci_high AS ci_high, events
@@ -64,7 +64,10 @@ _INCIDENCE = Figure(
         disease, event DESC, years
     """,
     lambda: lines(
-        ("years", "Years"), ("percent", "Cumulative incidence (%)"), color="event", is_stepped=True
+        ("years", "Years of follow-up"),
+        ("percent", "Cumulative incidence (%)"),
+        color="event",
+        is_stepped=True,
     ),
     choose=("disease",),
 )
@@ -93,7 +96,7 @@ _RELEASES = Figure(
     ORDER BY count(*) OVER (PARTITION BY disease, horizon_years) DESC, disease, horizon_years,
         release
     """,
-    lambda: dots("release", "ratio", "Observed over expected", reference=1),
+    lambda: dots("release", "ratio", "Observed over expected events", reference=1),
     choose=("disease", "horizon"),
     along="release",
 )
@@ -107,7 +110,7 @@ _IMPORTANCES = Figure(
     WHERE study = $study
     ORDER BY disease, rank
     """,
-    lambda: bars("input", "importance", "Mean absolute contribution"),
+    lambda: bars("input", "importance", "Mean absolute contribution to the log hazard"),
     choose=("disease",),
     along="input",
     most=15,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from biobank_assets.report.methods import endpoint_methods, outcome_labels
+from biobank_assets.report.methods import endpoint_methods
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
 from biobank_assets.report.wording import estimate, in_full, named, out_of, percent
@@ -10,6 +10,14 @@ from biobank_assets.studies.risk.figures import DISCRIMINATION, FIGURES
 from biobank_assets.studies.risk.settings import RiskStudy
 
 _MOST_OUTCOMES = 5
+_PEOPLE = "FROM meta.analyses WHERE study = $study"
+_WORDS = {
+    "selected": "The selected model",
+    "cox": "Cox model",
+    "lightgbm": "Boosted trees",
+    "temporal": "With earlier visits",
+    "temporal_reversed": "With visits reversed",
+}
 
 
 def finding(results: PublishedResults, study: str) -> Finding | None:
@@ -27,8 +35,7 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
         return Finding("The data support no estimate of risk.", [f"Why: {rows[0]['status']}."])
     longest = sorted({r["disease"]: r for r in supported}.values(), key=lambda r: -r["events"])
     ranked = sum((row["ci_low"] or 0) > 0.5 for row in longest)
-    labels = outcome_labels(results, study)
-    details = [_describe(row, labels[row["disease"]]) for row in longest[:_MOST_OUTCOMES]]
+    details = [_describe(row) for row in longest[:_MOST_OUTCOMES]]
     if withheld := len(rows) - len(supported):
         details.append(
             f"No risk is given for {withheld:,} of the {len(rows):,} pairs of an outcome and a "
@@ -38,10 +45,10 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
     return Finding(f"Risk is predicted beyond chance for {outcomes}.", details)
 
 
-def _describe(row: Row, label: str) -> str:
+def _describe(row: Row) -> str:
     slope = row["calibration_slope"]
     return (
-        f"For {named(label)} at {row['horizon_years']:g} years, the held-out AUROC is "
+        f"For {named(row['disease'])} at {row['horizon_years']:g} years, the held-out AUROC is "
         f"{estimate(row, 'auroc')}; the predicted risk averages {percent(row['expected'])}, "
         f"against {percent(row['observed'])} observed"
         + ("." if slope is None else f", with a calibration slope of {slope:.2f}.")
@@ -49,16 +56,15 @@ def _describe(row: Row, label: str) -> str:
 
 
 def _methods(results: PublishedResults, name: str, study: RiskStudy) -> Iterator[str]:
-    competing = "death from any cause, if the cohort records it"
-    if study.competing is not None:
-        competing = in_full(study.competing) or "none"
+    if any(not part["competing"] for part in results.rows(_PEOPLE, name)):
+        yield "No event competed, so risks are as if nobody died first."
     used = results.rows("FROM survival.horizons WHERE study = $study LIMIT 1", name)
     weight = used[0].get("weight") if used else None
     weighted = f"with the sampling weight {weight}" if weight else "without survey weights"
     yield (
         f"Absolute risk within {in_full([f'{years:g}' for years in study.horizons])} years was "
-        f"estimated from {in_full(study.inputs)} by cause-specific hazards. The competing events "
-        f"were {competing}. The model was chosen on training rows, by calibration first, and "
+        "estimated by cause-specific hazards. The model was chosen on training rows, by "
+        "calibration first, and "
         f"judged by five-fold cross-fitting, {weighted}. Censoring weights were Kaplan-Meier "
         "estimates, within strata of predicted risk where censoring depended on it (p < 0.01)."
     )
@@ -66,4 +72,4 @@ def _methods(results: PublishedResults, name: str, study: RiskStudy) -> Iterator
     yield f"A horizon needed {study.endpoint_rules.min_events} events, and as many non-events."
 
 
-SECTION = Section(FIGURES, finding, _methods, key_figures=(DISCRIMINATION,))
+SECTION = Section(FIGURES, finding, _methods, key_figures=(DISCRIMINATION,), words=_WORDS)

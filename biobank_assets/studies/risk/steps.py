@@ -2,7 +2,9 @@
 
 from functools import partial
 
+from biobank_assets.cohort.analysed import among, analysed
 from biobank_assets.cohort.stored import cohort_need, read_cohort
+from biobank_assets.cohort.tables import ANALYSES
 from biobank_assets.engine import Need, Outputs, Project, Slices, Step, StepContext
 from biobank_assets.engine.parallel import fit_all
 from biobank_assets.studies.risk import tables
@@ -18,6 +20,7 @@ def steps(project: Project, name: str, study: RiskStudy) -> list[Step]:
         partial(_extract, study),
         needs=(cohort_need(study.cohort, outcomes=True, releases=study.releases),),
         settings=study,
+        tables=(ANALYSES,),
         slices=Slices("event_times", "disease"),
     )
     # Naming another outcome refits no other.
@@ -42,7 +45,8 @@ def steps(project: Project, name: str, study: RiskStudy) -> list[Step]:
 
 
 def _extract(study: RiskStudy, context: StepContext) -> Outputs:
-    found = extract(read_cohort(context, study.cohort), study, context.notice)
+    cohort = read_cohort(context, study.cohort)
+    found = extract(cohort, study, context.notice)
     if not found.layout.competing and study.competing is None:
         context.notice(
             "the cohort has no death outcome, so the risks are as if nobody died first. "
@@ -50,7 +54,15 @@ def _extract(study: RiskStudy, context: StepContext) -> Outputs:
         )
     if found.layout.is_enriched:
         context.notice(f"no risk is given: {NO_POPULATION}. A `survival` study can still rank.")
-    return vars(found)
+    record = analysed(
+        among(cohort, found.rows),
+        study.where,
+        covariates=(c for c in found.inputs if c.name not in found.layout.required),
+        inputs=found.layout.required,
+        outcomes=found.event_times["disease"].unique().sort(),
+        competing=found.layout.competing,
+    )
+    return {**vars(found), ANALYSES: record}
 
 
 def _evaluate(study: RiskStudy, samples_step: str, context: StepContext) -> Outputs:

@@ -6,9 +6,11 @@ from functools import partial
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.analysed import analysed
 from biobank_assets.cohort.guard import model_inputs
-from biobank_assets.cohort.population import covariate_names, is_earliest, population
+from biobank_assets.cohort.population import covariate_names, is_earliest, outcome_names, population
 from biobank_assets.cohort.stored import cohort_need, read_cohort
+from biobank_assets.cohort.tables import ANALYSES
 from biobank_assets.cohort.terms import Terms, defined
 from biobank_assets.engine import Outputs, Project, Step, StepContext
 from biobank_assets.errors import BiobankError
@@ -44,6 +46,7 @@ def steps(project: Project, name: str, study: SurvivalStudy) -> list[Step]:
         compute=partial(_features, study),
         needs=(cohort,),
         settings=(own, list(study.arms.items())),
+        tables=(ANALYSES,),
         slices=SCAN_SLICES,
     )
     return [
@@ -70,8 +73,16 @@ def _features(study: SurvivalStudy, context: StepContext) -> Outputs:
     keep = _comparable(cohort, planned.arms, blocks, context)
     if study.time_scale == "age" and (ageless := entry_ages(cohort).filter(keep).null_count()):
         context.notice(f"{ageless:,} people have no age, and leave every model.")
-    return scan_outputs(
-        cohort.filter(keep),
+    people = cohort.filter(keep)
+    record = analysed(
+        people,
+        study.where,
+        covariates=_kept(covariates, keep),
+        inputs=(name for frame in (*blocks.values(), analytes) for name in frame.columns),
+        outcomes=outcome_names(people, study),
+    )
+    return {ANALYSES: record} | scan_outputs(
+        people,
         study,
         blocks={block: _kept(frame, keep) for block, frame in blocks.items()},
         arms=planned.arms,

@@ -11,24 +11,25 @@ ACCURACY = Figure(
     "Accuracy by analyte",
     "R² in the training people, each scored by a model fitted without them (validation), and in "
     "people or releases that never trained it. At zero, the mean would do as well. A shift between "
-    "assays lowers R², and values under −0.5 are drawn at −0.5. The best analytes come first.",
+    "assays lowers R², and a triangle lies under −0.5. The best analytes come first.",
     """
-    SELECT method, if(is_kept, '', '(dropped) ') || analyte AS analyte, split,
-        r2, greatest(r2, -0.5) AS drawn_r2, correlation, n
+    SELECT method, analyte || if(is_kept, '', ' (dropped)') AS analyte, split,
+        r2, correlation, n
     FROM imputation.scores
     WHERE study = $study AND sex = 'all' AND r2 IS NOT NULL
     ORDER BY split <> 'validation', split, r2 DESC, method, analyte
     """,
-    lambda: dots("analyte", "drawn_r2", _R2, color="split", reference=0, has_interval=False),
+    lambda: dots("analyte", "r2", _R2, color="split", reference=0, has_interval=False, floor=-0.5),
     choose=("method",),
     along="analyte",
 )
 _NULL = Figure(
     "Accuracy against its null",
     "Each point is an analyte. It is kept if its R² is above zero and its predictions agree with "
-    "it better than shuffled labels would (q < 0.05, the dashed line). Evidence is capped at 30.",
+    "it better than shuffled labels would (q < 0.05, the dashed line). A triangle lies above the "
+    "chart.",
     """
-    SELECT method, analyte, sex, r2, q_value, -log10(greatest(q_value, 1e-30)) AS evidence,
+    SELECT method, analyte, sex, r2, q_value, -log10(greatest(q_value, 1e-300)) AS evidence,
         if(is_kept, 'kept', 'dropped') AS decision
     FROM imputation.scores
     WHERE study = $study AND q_value IS NOT NULL
@@ -41,6 +42,7 @@ _NULL = Figure(
         colors={"kept": BLUE, "dropped": GREY},
         x_reference=0,
         y_reference=-math.log10(0.05),
+        ceiling=30,
     ),
     choose=("method",),
 )
@@ -56,7 +58,8 @@ _SUBGROUPS = Figure(
     )
     WHERE study = $study AND is_kept AND r2 IS NOT NULL
     ORDER BY split <> 'validation', split, method,
-        subgroup <> 'all', grouped_by <> 'sex', grouped_by, subgroup, r2 DESC, analyte
+        subgroup <> 'all', grouped_by <> 'sex', grouped_by, subgroup NOT LIKE 'under %', subgroup,
+        r2 DESC, analyte
     """,
     lambda: heat_map("subgroup", "analyte", "r2", "R²", label="label", cell=42),
     choose=("method", "split"),

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import cast
 
-from biobank_assets.report.methods import outcome_labels
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
 from biobank_assets.report.wording import counted, estimate, in_full, listed, named, out_of
@@ -55,11 +54,10 @@ def _in_target(results: PublishedResults, name: str) -> TargetAccuracy | None:
 
 
 def _finding(results: PublishedResults, study: str) -> Finding | None:
-    accuracy, labels = _accuracy(results, study), outcome_labels(results, study)
+    accuracy = _accuracy(results, study)
     verdicts = results.rows(
         "FROM marts.verdicts WHERE study = $study ORDER BY gain DESC, disease, method", study
     )
-    verdicts = [row | {"disease": labels[row["disease"]]} for row in verdicts]
     if not verdicts:
         untested = "No survival scan has been run, so whether the panel helps is untested."
         return Finding(accuracy[0], caveat=untested) if accuracy else None
@@ -88,8 +86,8 @@ def _largest_gain(tested: list[Row]) -> Iterator[str]:
     if best := next((row for row in tested if row["verdict"] == "improves"), None):
         share, style = best["share_recovered"], ".3f" if best["gain"] >= 0.01 else ".4f"
         yield (
-            f"The largest gain is for {named(best['disease'])}, with {best['method']}: C rises "
-            f"from {best['c_index_inputs']:{style}} to {best['c_index_imputed']:{style}}, by "
+            f"The largest gain is for {named(best['disease'])}, with {named(best['method'])}: C "
+            f"rises from {best['c_index_inputs']:{style}} to {best['c_index_imputed']:{style}}, by "
             f"{estimate(best, 'gain', style)}."
             + ("" if share is None else f" It recovers {share:.0%} of the real assay's gain.")
         )
@@ -103,7 +101,7 @@ def _by_method(tested: list[Row]) -> Iterator[str]:
         groups = {v: rows for v in _MEANINGS if (rows := [r for r in own if r["verdict"] == v])}
         if len(methods) > 1:
             tally = (f"“{v}” for {_some(_diseases(rows), 1)}" for v, rows in groups.items())
-            yield f"With {method}, the verdict is {listed(tally)}."
+            yield f"With {named(method)}, the verdict is {listed(tally)}."
             continue
         for verdict, rows in groups.items():
             yield _MEANINGS[verdict].format(diseases=_some(_diseases(rows)), gain=rows[0]["gain"])
@@ -142,11 +140,11 @@ def _accuracy(results: PublishedResults, study: str) -> list[str]:
     analytes = out_of(first["kept"], first["analytes"], "analyte")
     median = f" (median held-out R² {first['median']:.2f})" if first["kept"] else ""
     rest = "".join(
-        f"; with {row['method']}, {row['kept']:,}"
+        f"; with {named(row['method'])}, {row['kept']:,}"
         + (f" ({row['median']:.2f})" if row["kept"] else "")
         for row in others
     )
-    return [f"With {first['method']}, {analytes} can be imputed{median}{rest}."]
+    return [f"With {named(first['method'])}, {analytes} can be imputed{median}{rest}."]
 
 
 def _hazard_ratios(results: PublishedResults, study: str) -> str:
@@ -178,13 +176,34 @@ _METHODS = {
     "auto": "the best of several alignment methods on validation people",
 }
 
+_WORDS = {
+    "lightgbm": "LightGBM",
+    "lightgbm_by_sex": "LightGBM by sex",
+    "ridge": "Ridge",
+    "cca": "CCA",
+    "mlp": "MLP",
+    "transformer": "Transformer",
+    "fedcoder": "FedCoder",
+    "clip": "CLIP",
+    "auto": "Best method",
+    "covariates": "Covariates",
+    "inputs": "Inputs",
+    "imputed": "Imputed panel",
+    "inputs_imputed": "Inputs and imputed panel",
+    "inputs_measured": "Inputs and measured panel",
+    "inputs_splines": "Splines of the inputs",
+    "inputs_interactions": "Interactions of the inputs",
+    "inputs_shuffled": "Inputs and shuffled panel",
+    "panel_advantaged": "panel-advantaged",
+}
+
 
 def _methods(results: PublishedResults, name: str, study: TransferStudy) -> Iterator[str]:
     releases = f" ({in_full(study.train_releases)})" if study.train_releases else ""
     where = (
         f", among those for whom “{study.training_where}” holds," if study.training_where else ""
     )
-    how = in_full([f"{_METHODS[method]} ({method})" for method in study.methods])
+    how = in_full([f"{_METHODS[method]} ({named(method)})" for method in study.methods])
     yield (
         f"The panel ({in_full(study.panel)}) was learnt from the inputs ({in_full(study.inputs)}) "
         f"in {study.source}{releases}{where} by {how}, and imputed in {study.target}."
@@ -231,4 +250,5 @@ SECTION = Section(
     aside="“No gain” is a good result: it says that the inputs already hold what the imputed panel "
     "knows. It does not say that the real assay is of no use.",
     tally=_tally,
+    words=_WORDS,
 )

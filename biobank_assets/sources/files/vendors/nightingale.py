@@ -40,6 +40,11 @@ def biomarker_names(columns: Iterable[str]) -> dict[str, str]:
     return {column: known[_plain(column)] for column in columns if _plain(column) in known}
 
 
+def facts(name: str) -> dict[str, str]:
+    """A biomarker's title, as its annotation."""
+    return next({"label": b.title} if b.title else {} for b in biomarkers() if b.name == name)
+
+
 @cache
 def _spellings() -> dict[str, str]:
     former = {_plain(old): b.name for b in biomarkers() for old in b.former_names.split("|") if old}

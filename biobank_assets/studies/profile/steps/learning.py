@@ -2,8 +2,10 @@
 
 from functools import partial
 
+from biobank_assets.cohort.analysed import among, analysed
 from biobank_assets.cohort.population import default_training_releases
 from biobank_assets.cohort.stored import cohort_need, read_cohort
+from biobank_assets.cohort.tables import ANALYSES, TRAINED
 from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
 from biobank_assets.errors import some
 from biobank_assets.stats.training import Monitor
@@ -24,6 +26,7 @@ def steps(project: Project, name: str, study: ProfileStudy) -> list[Step]:
         partial(_extract, study, scans),
         needs=(cohort_need(study.cohort, outcomes=False, releases=study.releases),),
         settings=(study, scans),
+        tables=(ANALYSES,),
     )
     encoder = Step(
         stored.encoder_step(name),
@@ -54,7 +57,12 @@ def _extract(study: ProfileStudy, scans: bool, context: StepContext) -> Outputs:
     cohort = read_cohort(context, study.cohort)
     releases = study.releases or default_training_releases(cohort, (), scans=scans) or None
     samples = extract(cohort, study, releases, context.notice)
-    return vars(samples) | {p: samples.inputs_of(p) for p in (tables.TRAINING, tables.VALIDATION)}
+    trained = among(cohort, samples.rows.filter(split=tables.TRAINING))
+    return {
+        **vars(samples),
+        **{part: samples.inputs_of(part) for part in (tables.TRAINING, tables.VALIDATION)},
+        ANALYSES: analysed(trained, study.where, inputs=samples.inputs.columns, part=TRAINED),
+    }
 
 
 def _train(name: str, latent: int, seed: int, context: StepContext) -> Outputs:

@@ -5,9 +5,17 @@ from functools import partial
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.analysed import analysed
 from biobank_assets.cohort.guard import model_inputs
-from biobank_assets.cohort.population import covariate_names, eligible, is_earliest, population
+from biobank_assets.cohort.population import (
+    covariate_names,
+    eligible,
+    is_earliest,
+    outcome_names,
+    population,
+)
 from biobank_assets.cohort.stored import cohort_need, read_cohort, sample_columns
+from biobank_assets.cohort.tables import ANALYSES
 from biobank_assets.engine import Need, Outputs, Project, Step, StepContext, table_step
 from biobank_assets.studies.profile import tables
 from biobank_assets.studies.profile.settings import ProfileStudy
@@ -50,6 +58,7 @@ def steps(project: Project, name: str, study: ProfileStudy) -> list[Step]:
         partial(_features, name, study),
         needs=(cohort_need(study.cohort, outcomes=True, releases=study.releases), *fitted),
         settings=study,
+        tables=(ANALYSES,),
         slices=SCAN_SLICES,
     )
     return [profiles, features, *scan_steps(name, features.name)]
@@ -78,7 +87,9 @@ def _features(name: str, study: ProfileStudy, context: StepContext) -> Outputs:
     }
     arms = {arm: Arm(arm=arm, blocks=("covariates", *own)) for arm, own in _BLOCKS_OF_ARMS.items()}
     analytes = blocks["deviation"].hstack(blocks["embedding"])
-    return scan_outputs(
+    outcomes = outcome_names(people, study)
+    record = analysed(people, study.where, covariates=covariates, outcomes=outcomes)
+    return {ANALYSES: record} | scan_outputs(
         people,
         study,
         blocks=blocks,

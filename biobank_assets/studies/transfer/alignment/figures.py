@@ -6,8 +6,8 @@ from biobank_assets.report.charts import BLUE, GREY, ORANGE, RED, SKY, bars, dot
 from biobank_assets.report.figure import Figure
 
 _SETTINGS = (
-    "“paired” is the source's test people. In the arm “imputed” the representation replaces the "
-    "inputs; in “inputs_imputed” it joins them."
+    "“paired” is the source's test people. The imputed panel is the method's "
+    "representation, in place of the inputs or beside them."
 )
 _CHANGES = {"worse, q < 0.05": RED, "worse": ORANGE, "better": SKY, "better, q < 0.05": BLUE}
 
@@ -29,7 +29,7 @@ _BENCHMARK = Figure(
     "These tests are against the inputs only; the verdicts also ask for the controls.",
     """
     UNPIVOT (
-        SELECT setting, arm, method || ', ' || replace(disease_set, '_', ' ') AS method,
+        SELECT setting, arm, method || ', ' || disease_set AS method,
             significantly_better AS "better, q < 0.05", better - significantly_better AS better,
             significantly_worse - worse AS worse, -significantly_worse AS "worse, q < 0.05"
         FROM alignment.benchmark
@@ -86,7 +86,10 @@ _THRESHOLDS = Figure(
     ORDER BY setting DESC, arm, method, threshold
     """,
     lambda: lines(
-        ("threshold", "Threshold of C"), ("more", "More diseases"), color="method", reference=0
+        ("threshold", "Threshold of C"),
+        ("more", "More diseases than with the inputs"),
+        color="method",
+        reference=0,
     ),
     choose=("setting", "arm"),
 )
@@ -112,7 +115,12 @@ _RECOVERY = Figure(
     WHERE study = $study AND r IS NOT NULL
     ORDER BY method, place
     """,
-    lambda: lines(("place", "Analytes, best first"), ("r", "r"), color="method", reference=0.3),
+    lambda: lines(
+        ("place", "Analytes, best first"),
+        ("r", "Held-out correlation"),
+        color="method",
+        reference=0.3,
+    ),
 )
 _ENRICHMENT = Figure(
     "Gene sets among the recovered proteins",
@@ -158,7 +166,7 @@ _SHAP = Figure(
 )
 _TEMPERATURE = Figure(
     "Ablation: the starting temperature",
-    "“clip” retrained from each temperature, against “clip” from 0.01.",
+    "CLIP retrained from each temperature, against CLIP from 0.01.",
     """
     SELECT temperature, top_5, median_r, recovered, disease_set, diseases, median_delta, p_value
     FROM alignment.temperature_ablation

@@ -103,7 +103,7 @@ _VALIDATION = Figure(
 _RISK_CURVES = Figure(
     "Predicted risk in the source cohort",
     "The target's Cox model, applied to the source's samples: the mean curve of each third of "
-    "predicted risk. Death competes, if it was scanned. Groups under 20 samples are not drawn.",
+    "predicted risk. Death competes, if it is recorded. Groups under 20 samples are not drawn.",
     r"""
     WITH thirds AS (
         SELECT *, ntile(3) OVER (PARTITION BY disease ORDER BY log_hazard_ratio) AS third
@@ -119,7 +119,9 @@ _RISK_CURVES = Figure(
     FROM (UNPIVOT means ON COLUMNS('^risk_') INTO NAME horizon VALUE risk)
     ORDER BY max(risk) OVER (PARTITION BY disease) DESC, disease, third, years
     """,
-    lambda: charts.lines(("years", "Years"), ("percent", "Predicted risk (%)"), color="risk_group"),
+    lambda: charts.lines(
+        ("years", "Years since the sample"), ("percent", "Predicted risk (%)"), color="risk_group"
+    ),
     choose=("disease",),
 )
 _CORRELATIONS = Figure(

@@ -5,9 +5,11 @@ from functools import partial
 
 import polars as pl
 
+from biobank_assets.cohort.analysed import analysed
 from biobank_assets.cohort.guard import model_inputs
-from biobank_assets.cohort.population import covariate_names, is_earliest, population
+from biobank_assets.cohort.population import covariate_names, is_earliest, outcome_names, population
 from biobank_assets.cohort.stored import cohort_need, read_cohort
+from biobank_assets.cohort.tables import ANALYSES
 from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
 from biobank_assets.errors import BiobankError
 from biobank_assets.studies.transfer import arms
@@ -32,6 +34,7 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
         compute=partial(_features, name, study),
         needs=scan_data_needs(name, study),
         settings=(study.model_dump(include=_SETTINGS), study.endpoint_rules),
+        tables=(ANALYSES,),
         slices=SCAN_SLICES,
     )
     return [features, *scan_steps(name, features.name)]
@@ -119,7 +122,14 @@ def _features(name: str, study: TransferStudy, context: StepContext) -> Outputs:
         Analytes("measured", measured, logged=logged),
     ]
     own = {block: data.blocks[block] for block in ("covariates", "inputs")}
-    return {MORTALITY: fit_mortality(target.cohort, own, study.endpoint_rules)} | scan_outputs(
+    record = analysed(
+        target.cohort,
+        study.where,
+        covariates=own["covariates"],
+        outcomes=outcome_names(target.cohort, study),
+    )
+    mortality = fit_mortality(target.cohort, own, study.endpoint_rules)
+    return {ANALYSES: record, MORTALITY: mortality} | scan_outputs(
         target.cohort,
         study,
         blocks={**data.blocks, arms.MEASURED: measured},

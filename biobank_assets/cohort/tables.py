@@ -1,0 +1,38 @@
+"""The record of whom each study analysed, from which its methods are written."""
+
+import polars as pl
+
+from biobank_assets.tables import Cell, Column, common, count, declare, figure, text
+
+TRAINED, ANALYSED = "trained", "analysed"
+
+
+def _names(name: str, description: str) -> Column:
+    return Column(name, pl.List(pl.String), description)
+
+
+ANALYSES = declare(
+    "meta.analyses",
+    "One row is the people behind a part of a study, as the step that chose them recorded it.",
+    common.STUDY,
+    text(
+        "part",
+        "`trained` for the people that an imputer or encoder learnt from, or else `analysed`.",
+        allowed=(TRAINED, ANALYSED),
+    ),
+    common.COHORT,
+    count("n", "People, before any outcome's own exclusions."),
+    count("samples", "Their samples."),
+    count("women", "Women among them, if sex is recorded.", nullable=True),
+    figure("age_median", "The median age at the first sample."),
+    figure("age_lower_quartile", "Its 25th percentile.", tail=0.25),
+    figure("age_upper_quartile", "Its 75th percentile.", tail=0.25),
+    _names("releases", "The releases that they came from. Empty if the cohort has none."),
+    text("condition", "The study's `where`.", nullable=True),
+    _names("covariates", "The columns that every model was adjusted for."),
+    _names("inputs", "The other columns that models read."),
+    _names("outcomes", "The outcomes that were modelled."),
+    _names("competing", "The outcomes that competed with them, in a model of absolute risk."),
+    key=("study", "part"),
+    cells=(Cell("women", hides=("women",)), Cell("n - women", hides=("women",))),
+)
