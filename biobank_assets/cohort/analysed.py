@@ -26,9 +26,9 @@ def analysed(
     """The step's row of `ANALYSES`. A constant covariate adjusts for nothing, and is left out."""
     first = people.filter(is_earliest(people.samples, pl.repeat(True, len(people), eager=True)))
     indicators = {code.indicator for code in people.info.top_codes.values()}
-    varying = (column.name for column in covariates if column.drop_nulls().n_unique() > 1)
-    adjusted = [name for name in varying if name not in indicators]
-    taken = indicators | set(adjusted)
+    levels = {column.name: column.drop_nulls().n_unique() for column in covariates}
+    adjusted = [name for name in levels if levels[name] > 1 and name not in indicators]
+    taken = indicators | set(levels)
     row = {
         "part": part,
         "cohort": people.name,

@@ -52,7 +52,7 @@ CONFIG = {
 PROJECT = Project(Path(), configuration(Document("invented", CONFIG)))
 _STUDY_OF = {"classify": "classes", "risk": "future", "profile": "usual"}
 _STUDY_OF |= {f"survival.{name}": "scan" for name in ("hazard_ratios", "baseline", "exclusions")}
-_STUDY_OF |= {"survival.horizons": "future"}
+_STUDY_OF |= {"survival.horizons": "future", "survival.signatures": "scan"}
 
 _NAMES = [MARKUP, "plain"]
 _WORDS = {
@@ -128,6 +128,8 @@ def every_table(**words):
     for name in ("survival.metrics", "survival.comparisons", "survival.associations"):
         scan = frames[name].with_columns(study=pl.lit("scan"), method=None)
         frames[name] = pl.concat([frames[name], scan], how="vertical_relaxed")
+    signature = invent(DECLARED["survival.metrics"], study=["scan"], arm=["signature_1"], **words)
+    frames["survival.metrics"] = pl.concat([frames["survival.metrics"], signature])
     frames["meta.files"] = frames["meta.files"].with_columns(detail=pl.lit(SECRET))
     frames[CURVES.name] = invent(CURVES, **words).with_columns(risk_1y=0.01, risk_2y=0.03)
     return frames

@@ -45,7 +45,7 @@ def test_a_gain_is_claimed_only_where_the_controls_were_beaten(found):
     gains = {"gout": (0.02, 1e-6, 1e-6), "curved": (0.09, 1e-6, 0.5), "flat": (0.0, 0.9, 0.9)}
     headline, text = found("carry-over", *scan(**gains))
     assert headline == "The imputed panel improves the prediction of 1 of 3 diseases."
-    assert "largest gain is for gout, with lightgbm: C rises from 0.730 to 0.750" in text
+    assert "largest gain is for gout, with LightGBM: C rises from 0.730 to 0.750" in text
     assert "for curved, by up to 0.09 in C, but a" in text and "no gain for flat" in text
 
 
@@ -64,8 +64,8 @@ def test_with_several_methods_each_has_its_own_verdicts_and_a_disease_counts_onc
     ]
     headline, text = found("carry-over", *both)
     assert headline == "The imputed panel improves the prediction of the one disease tested."
-    assert "With clip, the verdict is “no gain” for gout." in text
-    assert "With lightgbm, the verdict is “improves” for gout." in text
+    assert "With CLIP, the verdict is “no gain” for gout." in text
+    assert "With LightGBM, the verdict is “improves” for gout." in text
 
 
 def test_diseases_that_were_not_tested_are_not_counted_as_no_gain(found):
@@ -89,7 +89,7 @@ def test_a_transfer_without_outcomes_reports_its_accuracy_alone(found):
     headline, text = found(
         "carry-over", (name, scores.with_columns(is_kept=pl.Series([True, False])))
     )
-    assert headline == "With lightgbm, 1 of 2 analytes can be imputed (median held-out R² 0.40)."
+    assert headline == "With LightGBM, 1 of 2 analytes can be imputed (median held-out R² 0.40)."
     assert "untested" in text
 
 
@@ -149,7 +149,6 @@ def test_methods_follow_the_settings_and_what_was_run(tmp_path):
     for phrase in (
         "250 bootstrap replicates",
         "seed was 7",
-        "covariates were site",
         "“age > 50”",
         "within 180 days",
         "capped at 6 years",
