@@ -17,3 +17,9 @@ run_queue:
 # Runs log to the UI. At Dagster's default level each of their events fills the terminal too.
 python_logs:
   python_log_level: CRITICAL
+# Each sensor ticks some 3,000 times a day. Runs are pruned by defs/forgetting.py.
+retention:
+  sensor:
+    purge_after_days: {skipped: 1, failure: 7, success: 90}
+  schedule:
+    purge_after_days: 90

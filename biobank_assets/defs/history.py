@@ -1,5 +1,6 @@
 """Reads and writes Dagster's event log. No other module uses what Dagster has not made public."""
 
+import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
     AssetCheckEvaluationTargetMaterializationData,
 )
 from dagster._core.events import AssetMaterializationPlannedData
+from dagster._core.scheduler.instigation import SensorInstigatorData
 
 _Kind = dg.DagsterEventType
 _RECENT_FAILED_RUNS = 50
@@ -88,6 +90,13 @@ class History:
         latest = self.overview(others).latest if others else {}
         tags = {key: record.event_log_entry.tags or {} for key, record in latest.items()}
         self.instance.wipe_assets([key for key in latest if tags[key].get(tag) == value])
+
+    def forget_ticks(self) -> None:
+        """What the sensors have said, which quotes errors. Each stays on or off."""
+        for state in self.instance.all_instigator_state():
+            self.instance.purge_ticks(state.instigator_origin_id, state.selector_id, time.time())
+            if isinstance(data := state.instigator_data, SensorInstigatorData):
+                self.instance.update_instigator_state(state.with_data(data._replace(cursor=None)))
 
     def materialised(self, event: dg.AssetMaterialization, *, in_run: bool) -> None:
         if self.context and in_run:

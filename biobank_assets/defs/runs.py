@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import dagster as dg
 
-from biobank_assets.defs.forgetting import forget_before
+from biobank_assets.defs.forgetting import forget
 from biobank_assets.defs.history import History
 from biobank_assets.defs.instance import kept_open
 from biobank_assets.defs.mirror import Mirror
@@ -59,7 +59,7 @@ def perform(
             mirror.expect(tasks)
         mirror.show_all()
         own_runs = dg.RunsFilter(tags={PROJECT_TAG: project_id(build.project)})
-        if forget_before(build.withdrawn_at, build.project, context.instance, own_runs):
+        if forget(build, context.instance, own_runs):
             mirror = Mirror(build, names, History(context.instance, context), asked)
             mirror.show_all()
     if CAUSE_TAG not in context.run.tags and (

@@ -132,7 +132,7 @@ class TaskRunner:
         """Names the files that a watcher has found new, changed or gone."""
         files = outputs.get(meta.FILES)
         if task.record is None or not isinstance(files, pl.DataFrame):
-            return ["first build"]
+            return [f"{task.step.name} changed" if task.record else "first build"]
         before = pl.read_parquet(
             self.store.path(task.step.name, task.record, meta.FILES.name), glob=False
         )

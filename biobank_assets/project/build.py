@@ -180,15 +180,18 @@ class Build:
                 f"{lost[0].damage} is damaged and was not rebuilt, so the warehouse stays as it "
                 "was. Mend what has failed, and run `biobank run`."
             )
-        checksums = [
+        self.publication.publish(self.withdrawn_checksums(), self.observer)
+        self.has_published = True
+
+    def withdrawn_checksums(self) -> set[str]:
+        """Of the ids of everyone who has withdrawn."""
+        return {
             checksum
             for task in self.tasks
             if task.record and WITHDRAWN in task.record.outputs
             for path in [self.store.path(task.step.name, task.record, WITHDRAWN)]
             for checksum in pl.read_parquet(path, glob=False).to_series()
-        ]
-        self.publication.publish(set(checksums), self.observer)
-        self.has_published = True
+        }
 
     def write_report(self) -> None:
         from biobank_assets.project.reporting import write_report

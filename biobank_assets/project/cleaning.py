@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from math import inf
 
 from biobank_assets.engine import Step
+from biobank_assets.engine.fingerprints import digest
 from biobank_assets.engine.observer import Observer
 from biobank_assets.engine.planner import Planner
 from biobank_assets.engine.step import WITHDRAWN
 from biobank_assets.engine.store.pins import Pins, model_step
+from biobank_assets.engine.store.records import Record
 from biobank_assets.engine.task import State, Task
 from biobank_assets.project.promotion import why_stale
 
@@ -36,7 +38,7 @@ class Cleaner:
         tasks = self._planner.tasks[step.name]
         self._store.keep_partitions(step.name, tasks)
         upstream = max((self._withdrawn_at[need.step] for need in step.needs), default=0)
-        self._withdrawn_at[step.name] = max(upstream, _last_withdrawal(tasks.values()))
+        self._withdrawn_at[step.name] = max(upstream, self._last_withdrawal(step))
         for task in tasks.values():
             stored_at = task.record.stored_at if task.record else 0
             if task.state is not State.CURRENT and stored_at < upstream:
@@ -63,8 +65,30 @@ class Cleaner:
             elif is_older:  # it never held those people, so no later retraining may delete it
                 self._pins.manifest(study).touch()
 
+    def _last_withdrawal(self, step: Step) -> float:
+        """When someone last withdrew whom a cohort's step had held."""
+        releases = self._planner.tasks[step.name].values()
+        own = [(step.name, t.record) for t in releases if t.record and _is_cohort(t.record)]
+        if not own:
+            return _last_listing(releases)
+        from biobank_assets.sources.files.roll import ID_COLUMNS, last_withdrawal
 
-def _last_withdrawal(releases: Iterable[Task]) -> float:
+        needed = (task for need in step.needs for task in self._planner.tasks[need.step].values())
+        records = own + [(task.step.name, task.record) for task in needed if task.record]
+        found = [(s, r, name) for s, r in records for name in ID_COLUMNS if name in r.outputs]
+        return last_withdrawal(
+            self._store.roll(step.name),
+            digest([record.outputs[name].digest for _, record, name in found]),
+            _last_listing(releases),
+            [(name, self._store.path(holder, record, name)) for holder, record, name in found],
+        )
+
+
+def _is_cohort(record: Record) -> bool:
+    return {WITHDRAWN, "samples"} <= record.outputs.keys()
+
+
+def _last_listing(releases: Iterable[Task]) -> float:
     """When a cohort's list of withdrawals last changed. A new release only repeats the list."""
     first_seen: dict[str, float] = {}
     for task in releases:

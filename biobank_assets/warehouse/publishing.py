@@ -13,7 +13,7 @@ import polars as pl
 from biobank_assets.engine.store.atomic import is_disk_full, replacing, write_text
 from biobank_assets.engine.store.partitions import safe_name
 from biobank_assets.tables import Table
-from biobank_assets.warehouse import analysts, sql
+from biobank_assets.warehouse import analysts, sql, stray_log
 from biobank_assets.warehouse.versions import DATABASE, EDITION, Edition, Published, Warehouse
 
 
@@ -40,6 +40,7 @@ def publish(
     Those versions stay attached until they are deleted, so nobody can add to them meanwhile.
     """
     _tidy(warehouse)
+    stray_log.settle(warehouse, notice)
     earlier = warehouse.numbers()
     number = max(earlier, default=0) + 1
     building = warehouse.root / "building"
@@ -54,7 +55,7 @@ def publish(
                     "These tables of analysts hold the ids of people who have withdrawn. "
                     f"Delete their rows: {', '.join(holders)}."
                 )
-            for kept in sorted(warehouse.root.glob(f"kept-*-{DATABASE}")) if withdrawn else ():
+            for kept in sorted(warehouse.root.glob("kept-*")) if withdrawn else ():
                 notice(
                     f"{kept} is damaged, so people who have withdrawn cannot be taken out of it. "
                     "Delete it once you have recovered what you can."
@@ -75,9 +76,9 @@ def publish(
 
 
 def needs_repair(warehouse: Warehouse) -> bool:
-    """Whether the current version cannot be opened, or an earlier one has been let go since."""
+    """Whether the current version cannot be opened, or an analyst has let go of work since."""
     current = warehouse.current_number()
-    if current is None:
+    if current is None or stray_log.is_abandoned(warehouse):
         return True
     _tidy(warehouse)
     for number in warehouse.numbers():

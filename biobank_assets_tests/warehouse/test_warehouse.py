@@ -112,6 +112,24 @@ def test_a_writer_blocks_nothing_and_loses_nothing(toy_project, build, crashes):
     assert versions(toy_project) == 1
 
 
+@pytest.mark.parametrize("outlives_a_publish", [False, True])
+def test_a_log_that_an_older_client_left_beside_the_link_is_replayed_once(
+    toy_project, build, outlives_a_publish
+):
+    build(toy_project)
+    stray = toy_project / "data/warehouse.duckdb.wal"
+    with analyst(toy_project, "write", OWN_WORK) as writer:
+        next(toy_project.glob("data/warehouses/*/*.wal")).rename(stray)
+        if outlives_a_publish:
+            add_a_person(toy_project)
+            build(toy_project)
+            assert stray.exists()
+        writer.kill()
+    build(toy_project)
+    assert_own_work_is_whole(toy_project, people=5 + outlives_a_publish)
+    assert versions(toy_project) == 1 and not stray.exists()
+
+
 def test_two_tables_of_one_name_are_both_kept(toy_project, build):
     build(toy_project)
     with analyst(toy_project, "write", "CREATE TABLE notes AS SELECT 'older' AS text"):

@@ -26,6 +26,7 @@ from biobank_assets.storable import Storable
 FORMAT = 2
 
 _RECORD, _FAILURE, _SCRATCH = "record.json", "failure.json", "scratch"
+_ROLL = "_roll.parquet"
 
 
 class Store:
@@ -87,6 +88,10 @@ class Store:
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
+    def roll(self, step: str) -> Path:
+        """The file in which a cohort remembers its people, beyond the life of any partition."""
+        return self._folder(step) / _ROLL
+
     def write(
         self, step: str, record: Record, values: Mapping[str, pl.DataFrame | Storable]
     ) -> None:
@@ -123,7 +128,7 @@ class Store:
         for record in folder.glob(f"*/{_RECORD}"):
             if record.parent.name not in kept:
                 record.unlink()
-        _keep_only(folder, kept)
+        _keep_only(folder, {*kept, _ROLL})
 
     def keep_steps(self, steps: Collection[str], unused_since: float) -> None:
         """Deletes other steps' folders, if they were last in use before the given time."""

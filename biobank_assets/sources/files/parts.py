@@ -1,6 +1,6 @@
 """A use of a file by a cohort, with its rows identified by sample or by person."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -22,6 +22,17 @@ class Identified:
     repeated: pl.Series
     """The id of each row that was left out as a duplicate."""
     without_id: int
+    disputed: Cells | None = None
+    """The ids of rows that repeat one with other values, where that must stop the reading."""
+
+    def refuse_disputes(self, has_left: Callable[[pl.Series], pl.Series] | None = None) -> None:
+        """The rows of people who have withdrawn are left out anyway, and may not be named."""
+        if (cells := self.disputed) is not None:
+            cells.refuse(
+                ~has_left(cells.values) if has_left else cells.values.is_not_null(),
+                "repeats an id, with other values. Set `visit` if people were measured again, "
+                "or `duplicates` to first, last or drop.",
+            )
 
 
 @dataclass
@@ -58,9 +69,12 @@ class Part:
         is_filled = pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != "")
         without_id = nameless.filter(is_filled).height if nameless.height else 0
         rows, ids = rows.filter(has_id), ids.filter(has_id)
-        is_kept = self._without_repeats(rows, ids)
+        is_kept, conflicts = self._without_repeats(rows, ids)
+        disputed = None
+        if conflicts and self.settings.duplicates == "stop":
+            disputed = Cells("/".join(self.key), ids[conflicts], rows.lines[conflicts], rows.origin)
         return Identified(
-            rows.filter(is_kept), ids.filter(is_kept), ids.filter(~is_kept), without_id
+            rows.filter(is_kept), ids.filter(is_kept), ids.filter(~is_kept), without_id, disputed
         )
 
     def _without_descriptions(self, rows: Rows) -> Rows:
@@ -71,29 +85,24 @@ class Part:
         descriptions.note(self.file, rows.frame.head(count), self.key[0])
         return replace(rows, frame=rows.frame[count:], lines=rows.lines[count:])
 
-    def _without_repeats(self, rows: Rows, ids: pl.Series) -> pl.Series:
+    def _without_repeats(self, rows: Rows, ids: pl.Series) -> tuple[pl.Series, list[int]]:
+        """Which rows are kept, and the places of those that differ from an earlier one's."""
         is_kept = ids.is_not_null()
         if self.repeats_by is None:
-            return is_kept
+            return is_kept, []
         apart = [
             as_text(rows[column].values).alias(str(at)) for at, column in enumerate(self.repeats_by)
         ]
         keys = pl.DataFrame([ids, *apart]).to_struct() if apart else ids
         if not (is_repeated := keys.is_duplicated()).any():
-            return is_kept
+            return is_kept, []
         rule = self.settings.duplicates
         if rule == "last":
-            return keys.is_last_distinct()
+            return keys.is_last_distinct(), []
         repeats = rows.frame.filter(is_repeated).to_struct().is_first_distinct()
-        is_kept = is_kept.scatter(is_repeated.arg_true(), repeats)
-        is_disputed = keys.is_in(keys.filter(is_kept & ~keys.is_first_distinct()).implode())
-        if rule == "stop":
-            Cells("/".join(self.key), ids, rows.lines, rows.origin).refuse(
-                is_kept & ~keys.is_first_distinct(),
-                "repeats an id, with other values. Set `visit` if people were measured again, "
-                "or `duplicates` to first, last or drop.",
-            )
-        return keys.is_first_distinct() & ~(is_disputed & (rule == "drop"))
+        is_conflict = is_kept.scatter(is_repeated.arg_true(), repeats) & ~keys.is_first_distinct()
+        is_dropped = keys.is_in(keys.filter(is_conflict).implode()) & (rule == "drop")
+        return keys.is_first_distinct() & ~is_dropped, is_conflict.arg_true().to_list()
 
 
 def open_part(
@@ -120,7 +129,14 @@ def joined_ids(columns: Sequence[pl.Series]) -> pl.Series:
     """Ids as text. Those made of several columns are joined by a slash."""
     texts = [as_text(column).alias(str(at)) for at, column in enumerate(columns)]
     known = pl.when(~pl.all().str.to_lowercase().is_in([*MISSING, *SUMMARY_ROWS])).then(pl.all())
-    return pl.DataFrame(texts).select(known).select(id=pl.concat_str(pl.all(), separator="/"))["id"]
+    whole = pl.DataFrame(list(map(_as_whole, pl.DataFrame(texts).select(known))))
+    return whole.select(id=pl.concat_str(pl.all(), separator="/"))["id"]
+
+
+def _as_whole(ids: pl.Series) -> pl.Series:
+    """pandas writes whole numbers as `1001.0` if their column has a gap."""
+    is_float = ids.str.ends_with(".0").all() and ids.str.contains(r"^\d+\.0$").all()
+    return ids.str.strip_suffix(".0") if is_float else ids
 
 
 def respelled(ids: pl.Series, known: pl.Series) -> pl.Series:
@@ -140,6 +156,10 @@ def respelled(ids: pl.Series, known: pl.Series) -> pl.Series:
 
 
 def plain_ids(ids: pl.Expr) -> pl.Expr:
-    """Without what a spreadsheet may change: letter case, leading zeros and a trailing `.0`."""
-    whole = ids.str.to_lowercase().str.replace_all(r"(^|/)(\d+)[.,]0+($|/)", "${1}${2}${3}")
+    """Without what a spreadsheet may change: letter case and width, marks between thousands,
+    leading zeros and a trailing `.0`."""
+    text = ids.str.normalize("NFKC").str.to_lowercase()
+    is_grouped = text.str.contains(r"^\d{1,3}(([, '’]\d{3})+|(\.\d{3}){2,})$")
+    text = pl.when(is_grouped).then(text.str.replace_all(r"\D", "")).otherwise(text)
+    whole = text.str.replace_all(r"(^|/)(\d+)[.,]0+($|/)", "${1}${2}${3}")
     return whole.str.replace_all(r"(^|/)0+(\d)", "${1}${2}")

@@ -205,6 +205,7 @@ def _read_long(
     part = open_part(folder, "people", modality, cohort.key)
     chosen = expect_modality(part, modality, reserved=())
     found = part.identified
+    found.refuse_disputes()
     ids = found.ids.unique(maintain_order=True)
     row = found.ids.replace_strict(ids, range(len(ids)), return_dtype=pl.UInt32).alias(ROW)
     return ids, read_modality(Joined(found.rows, row, part), modality, chosen)

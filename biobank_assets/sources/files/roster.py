@@ -31,14 +31,13 @@ class Roster:
 
     def __init__(self, folder: Folder, samples: pl.DataFrame, withdrawals: Withdrawals) -> None:
         """`samples` has `sample_id`, `person_id`, `visit`, `visit_years` and perhaps `date`."""
-        unmatched, has_left = withdrawals.unmatched(samples), withdrawals.has_left(samples)
-        self._withdrawals, self._gone = withdrawals, samples.filter(has_left)
-        self.withdrawn = withdrawals.checksums(self._gone)
+        has_left, unmatched = withdrawals.match(samples)
+        self.withdrawals, self.gone = withdrawals, samples.filter(has_left)
         self.samples = samples.filter(~has_left).sort("sample_id").with_row_index(ROW)
         self.counts: list[dict[str, Any]] = []
         self.problems: list[pl.DataFrame] = []
         self.notice, self._has_releases = folder.notice, folder.has_releases
-        if people := self._gone["person_id"].n_unique():
+        if people := self.gone["person_id"].n_unique():
             folder.notice(f"{people:,} people have withdrawn, and are left out.")
         if unmatched:
             files = f"release {folder.release}" if folder.has_releases else "the cohort's files"
@@ -53,6 +52,7 @@ class Roster:
     def join(self, part: Part) -> Joined:
         """The rows of a file that belong to these samples."""
         found = part.identified
+        found.refuse_disputes(self._have_left)
         known = self.samples["person_id" if part.is_per_person else "sample_id"]
         ids = respelled(found.ids, known)
         pairs = (
@@ -115,7 +115,10 @@ class Roster:
 
     def _remaining(self, ids: pl.Series) -> pl.Series:
         """Without those who withdrew, who may not be listed anywhere."""
-        return ids.filter(~self._withdrawals.owns(ids, self._gone))
+        return ids.filter(~self._have_left(ids))
+
+    def _have_left(self, ids: pl.Series) -> pl.Series:
+        return self.withdrawals.owns(ids, self.gone)
 
 
 def sample_ids(parts: Sequence[Part]) -> pl.Series:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import polars as pl
 
@@ -36,7 +37,9 @@ def cohort_steps(
     name: str, settings: UserCohort, read: Callable[..., Release], modalities: list[str]
 ) -> list[Step]:
     """Watches the files, reads each release with `read`, and publishes it."""
-    paths = tuple(sorted({path for file in settings.files for path in file.paths}))
+    # The withdrawal list is left out: the checksum of a short one would give its ids away.
+    files = (file for file in settings.files if file is not settings.withdrawn)
+    paths = tuple(sorted({path for file in files for path in file.paths}))
     watcher, measured = f"cohorts/{name}/files", {m: tables.measured(name, m) for m in modalities}
     listing = [_withdrawals_step(name, settings)] if settings.withdrawn else []
     return [
@@ -72,8 +75,13 @@ def cohort_steps(
     ]
 
 
-def _release_outputs(context: StepContext, release: Release) -> Outputs:
+def _read(
+    read: Callable[..., Release], name: str, settings: UserCohort, context: StepContext
+) -> Outputs:
     """What a cohort step stores, after it has told the user what the reading left out."""
+    listed = _withdrawals(name, context) if settings.withdrawn else None
+    release = read(name, settings, context.project.folder, context.partition, listed)
+    earlier = context.last_good().get(WITHDRAWN) if listed and not settings.reinstated else None
     cohort, roster = release.cohort, release.roster
     for notice in release.notices:
         context.notice(f"Cohort {cohort.name}: {notice}")
@@ -81,23 +89,10 @@ def _release_outputs(context: StepContext, release: Release) -> Outputs:
     problems = pl.concat(roster.problems).with_columns(**{k: pl.lit(v) for k, v in place.items()})
     return {
         **cohort_outputs(cohort),
-        WITHDRAWN: roster.withdrawn.to_frame("sha256"),
+        WITHDRAWN: roster.withdrawals.checksums(roster.gone, earlier),
         tables.IDS: tables.IDS.from_rows(place | counts for counts in roster.counts),
         tables.ID_PROBLEMS: problems.select(tables.ID_PROBLEMS.empty().columns),
     }
-
-
-def _read(
-    read: Callable[..., Release], name: str, settings: UserCohort, context: StepContext
-) -> Outputs:
-    listed = _withdrawals(name, context) if settings.withdrawn else None
-    release = read(name, settings, context.project.folder, context.partition, listed)
-    outputs, before = dict(_release_outputs(context, release)), context.last_good().get(WITHDRAWN)
-    if listed and before is not None and not settings.reinstated:
-        # An export that drops their rows must not pass for a new withdrawal.
-        both = pl.concat([before.collect().to_series(), release.roster.withdrawn.alias("sha256")])
-        outputs[WITHDRAWN] = both.unique().sort().to_frame()
-    return outputs
 
 
 def _listing_step(name: str) -> str:
@@ -120,8 +115,9 @@ def _watch_withdrawals(settings: UserCohort, context: StepContext) -> Outputs:
     assert settings.withdrawn
     root, paths = context.project.folder, settings.withdrawn.paths
     releases = find_releases(root, paths)
-    for file in (file for release in releases for file in files_of(root, paths, release)):
-        file_row(context, "", "", file)  # waits for one that is half written
+    files = (context.project.path(f) for r in releases for f in files_of(root, paths, r))
+    for path in filter(Path.is_file, files):
+        context.checksum(path)  # raises while it is being written
     listed = Withdrawals.read(settings, root, releases)
     if (before := context.last_good().get("entries")) is not None:
         earlier = Withdrawals(before.collect())

@@ -1,5 +1,6 @@
 """Reads a withdrawal list as people keep it: with or without a header, and added to over years."""
 
+import re
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
@@ -15,6 +16,9 @@ from biobank_assets.sources.files.parts import joined_ids
 from biobank_assets.sources.files.releases import files_of, locate
 from biobank_assets.sources.files.sheets import Book, Sheets
 from biobank_assets.sources.files.table import Folder
+
+_DATE = r"\s|^\d{1,4}[-./]\w{1,3}[-./]\d{1,4}"
+"""Or any other words."""
 
 
 class Role(StrEnum):
@@ -81,6 +85,7 @@ def _of_grid(name: str, grid: pl.DataFrame, ids: Sequence[str]) -> Iterator[Entr
     has_digits = [any(map(str.isdigit, "".join(filter(None, row)))) for row in rows.values()]
     if not headers and any(first[1:]) and not has_digits[0] and any(has_digits):
         raise BiobankError(f"The header of {name} has no column {ids[0]!r}. Set the file's `id`.")
+    is_numbered = not headers and _is_numbered(list(rows.values()))
     for line, row in rows.items():
         place = f"{name}, row {line}"
         if line in headers:
@@ -88,10 +93,20 @@ def _of_grid(name: str, grid: pl.DataFrame, ids: Sequence[str]) -> Iterator[Entr
         elif column is not None and row[column]:
             yield Entry(row[column], Role.ID, place)
         else:
-            text, *others = filter(None, row)
+            text, *others = filter(None, (row[1], row[0], *row[2:]) if is_numbered else row)
             opening = Role.TITLE if headers else Role.HEADING if row == first else Role.ID
             yield Entry(text, opening if column is None else Role.ID, place)
             yield from (Entry(other, Role.ASIDE, place) for other in others)
+
+
+def _is_numbered(rows: Sequence[Sequence[str | None]]) -> bool:
+    """Whether the first cells count the lines, and the second could be ids and are no dates."""
+    numbers = [(row[0] or "").rstrip(".)") for row in rows]
+    counts = ([str(n) for n in range(start, start + len(rows))] for start in (0, 1))
+    seconds = (row[1] or "" if len(row) > 1 else "" for row in rows)
+    return numbers in counts and all(
+        re.search(r"\d", cell) and not re.search(_DATE, cell) for cell in seconds
+    )
 
 
 def _id_column(row: Sequence[str | None], ids: Sequence[str]) -> int | None:

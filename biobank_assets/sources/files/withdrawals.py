@@ -35,11 +35,11 @@ class Withdrawals:
     def of(cls, entries: Sequence[Entry] = ()) -> Self:
         texts = pl.DataFrame(entries, dict.fromkeys(Entry._fields, pl.String), orient="row")
         shape = _shapes(texts["text"]).alias("shape")
-        return cls(_checksums(texts["text"]).hstack([shape, texts["role"], texts["place"]]))
+        return cls(checksums_of(texts["text"]).hstack([shape, texts["role"], texts["place"]]))
 
     def remembering(self, earlier: Self, reinstated: Sequence[str]) -> Self:
         """With those who have been taken off the list, unless they are reinstated."""
-        back = _checksums(pl.Series(reinstated, dtype=pl.String))
+        back = checksums_of(pl.Series(reinstated, dtype=pl.String))
         kept = (
             earlier.entries.filter(_ROLE != Role.ASIDE)
             .join(self._named, "written", "anti")
@@ -53,34 +53,40 @@ class Withdrawals:
     def taken_off(self) -> int:
         return self.entries["place"].null_count()
 
-    def names(self, ids: pl.Series) -> pl.Series:
-        """Whether each id is listed. Leading zeros and letter case count only where they tell two
-        of them apart."""
+    def match(self, samples: pl.DataFrame) -> tuple[pl.Series, int]:
+        """For each sample whether its person has left, and how many lines name nobody."""
         if self.entries.is_empty():
-            return pl.repeat(False, len(ids), eager=True)
-        distinct = ids.drop_nulls().unique()
+            return pl.repeat(False, samples.height, eager=True), 0
+        known = _with_checksums(_ids(samples))
+        return self._has_left(samples, known), self._unmatched(samples, known)
+
+    def checksums(self, gone: pl.DataFrame, earlier: pl.LazyFrame | None = None) -> pl.DataFrame:
+        """Of every id by which these people could be found, given the samples that have left.
+
+        The `earlier` ones stay, since a later export may not have those samples.
+        """
+        listed = self._named.filter(_ROLE != Role.TITLE)["written"]
+        before = [] if earlier is None else [earlier.collect().to_series()]
+        found = pl.concat([listed, checksums_of(_ids(gone))["written"], *before])
+        return found.unique().sort().to_frame("sha256")
+
+    def _names(self, ids: pl.Series, known: pl.DataFrame) -> pl.Series:
+        """Whether each id is listed. Leading zeros and letter case count only where they tell two
+        of them apart. `known` has their checksums."""
         is_named = pl.col("written").is_in(self._named["written"].implode()) | (
             pl.col("plain").is_in(self._named["plain"].implode()) & pl.col("plain").is_unique()
         )
-        named = _checksums(distinct).with_columns(id=distinct).filter(is_named)["id"]
+        named = known.filter(pl.col("id").is_in(ids.implode())).filter(is_named)["id"]
         return ids.is_in(named.implode()).fill_null(False)
 
-    def has_left(self, samples: pl.DataFrame) -> pl.Series:
-        """For each sample, whether its person is listed, or any of that person's samples."""
-        named = samples.filter(self.names(samples["person_id"]) | self.names(samples["sample_id"]))
-        return samples["person_id"].is_in(named["person_id"].implode())
+    def _has_left(self, samples: pl.DataFrame, known: pl.DataFrame) -> pl.Series:
+        """Whether a sample's person is listed, or any of that person's samples."""
+        people, own = (self._names(samples[column], known) for column in _IDS)
+        return samples["person_id"].is_in(samples["person_id"].filter(people | own).implode())
 
-    def checksums(self, gone: pl.DataFrame) -> pl.Series:
-        """Of every id by which these people could be found, given the samples that have left."""
-        listed = self._named.filter(_ROLE != Role.TITLE)["written"]
-        return pl.concat([listed, _checksums(_ids(gone))["written"]]).unique().sort()
-
-    def unmatched(self, samples: pl.DataFrame) -> int:
-        """How many lines name nobody. Refuses a line that may hide someone who has withdrawn."""
-        if self.entries.is_empty():
-            return 0
-        ids = _ids(samples)
-        known, shapes = _checksums(ids), _shapes(ids).unique()
+    def _unmatched(self, samples: pl.DataFrame, known: pl.DataFrame) -> int:
+        """Refuses a line that may hide someone who has withdrawn."""
+        shapes = _shapes(known["id"]).unique()
         unique = known.filter(pl.col("plain").is_unique())["plain"].implode()
         is_found = pl.col("written").is_in(known["written"].implode()) | pl.col("plain").is_in(
             unique
@@ -89,14 +95,15 @@ class Withdrawals:
         is_named = pl.col("plain").is_in(self._named["plain"].implode())
         for place in lines.filter(_ROLE == Role.ASIDE, is_found, ~is_named)["place"]:
             raise BiobankError(
-                f"{place} has several cells, and one after the first is an id of the cohort. Put "
-                "one id on each line, or give the list a header that names its id column."
+                f"{place} has several cells, and more than one could be an id of the cohort. "
+                "Put one id on each line, or give the list a header that names its id column."
             )
         for place in lines.filter(
             _ROLE != Role.ASIDE, ~is_found, pl.col("plain").is_in(known["plain"].implode())
         )["place"]:
             raise BiobankError(f"{place} could be several of the cohort's ids. Write it in full.")
-        if (self.names(samples["sample_id"]) & ~self.names(samples["person_id"])).any():
+        people, own = (self._names(samples[column], known) for column in _IDS)
+        if (own & ~people).any():
             raise BiobankError(
                 "The withdrawal list has the id of a sample. Add the id of its person, so that "
                 "none of their other samples can come back."
@@ -119,8 +126,10 @@ class Withdrawals:
         news = Withdrawals(
             self.entries.join(before, left_on="written", right_on="sha256", how="anti")
         )
-        gone = samples.filter(has_left := news.has_left(samples))
-        after = pl.concat([before, self.checksums(gone).to_frame("sha256")]).unique().sort("sha256")
+        if news._named.is_empty():
+            return {}
+        gone = samples.filter(has_left := news._has_left(samples, _with_checksums(_ids(samples))))
+        after = self.checksums(gone, before.lazy())
         if after.height == before.height and gone.is_empty():
             return {}
         problems = stored[ID_PROBLEMS.name].collect()
@@ -140,9 +149,13 @@ class Withdrawals:
 
     def owns(self, ids: pl.Series, gone: pl.DataFrame) -> pl.Series:
         """Whether each id of some file is of a person who has left, or of one of their visits."""
+        if ids.is_empty() or self.entries.is_empty():
+            return pl.repeat(False, len(ids), eager=True)
         own = Withdrawals.of([Entry(text, Role.ID, "") for text in _ids(gone)])
         everyone = Withdrawals(pl.concat([self.entries, own.entries]))
-        return everyone.names(ids) | everyone.names(ids.str.replace("/.*", ""))
+        people = ids.str.replace("/.*", "")
+        known = _with_checksums(pl.concat([ids, people]).drop_nulls().unique())
+        return everyone._names(ids, known) | everyone._names(people, known)
 
     @property
     def _named(self) -> pl.DataFrame:
@@ -157,12 +170,17 @@ def _plain(ids: pl.Series) -> pl.Series:
     return ids.to_frame().select(plain_ids(pl.first())).to_series()
 
 
-def _checksums(ids: pl.Series) -> pl.DataFrame:
-    spellings = {"written": ids, "plain": _plain(ids)}
-    return pl.DataFrame(
-        {name: list(map(id_checksum, texts)) for name, texts in spellings.items()},
-        dict.fromkeys(spellings, pl.String),
-    )
+def checksums_of(ids: pl.Series) -> pl.DataFrame:
+    """Of each id as it is `written`, and of its `plain` spelling, which is mostly the same."""
+    written = pl.Series("written", map(id_checksum, ids), pl.String)
+    plain = _plain(ids)
+    differing = (plain != ids).arg_true()
+    others = pl.Series(map(id_checksum, plain.gather(differing)), dtype=pl.String)
+    return pl.DataFrame([written, written.alias("plain").scatter(differing, others)])
+
+
+def _with_checksums(ids: pl.Series) -> pl.DataFrame:
+    return checksums_of(ids).with_columns(id=ids)
 
 
 def _shapes(ids: pl.Series) -> pl.Series:

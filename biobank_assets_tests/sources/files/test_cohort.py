@@ -181,7 +181,7 @@ def test_every_sample_of_a_withdrawn_person_leaves(read, listed):
     files = {"a.csv": "id,person,x\ns1,01,1\ns2,02,2\ns3,02,3\ns3,02,3", "w.csv": listed}
     release = read(files, person="person", withdrawn="w.csv")
     assert table(release.cohort, "x") == [("s1", 1)]
-    assert id_checksum("02") in release.roster.withdrawn
+    assert id_checksum("02") in release.roster.withdrawals.checksums(release.roster.gone)["sha256"]
     assert pl.concat(release.roster.problems).is_empty()
 
 

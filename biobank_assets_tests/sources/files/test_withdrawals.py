@@ -1,5 +1,7 @@
 """A withdrawal takes effect, however the list is kept and whatever else fails."""
 
+import time
+
 import polars as pl
 import pytest
 
@@ -52,6 +54,9 @@ def clinic(tmp_path, build):
         "Participant\n0104\nParticipant\n0106",
         "id,date\n0104,2024-01-05\ndate,id\n2024-03-01,0106",
         "People who have withdrawn\n\nreason,ID\nmoved,0104\n,0106.0",
+        "1,0104\n2,0106",
+        "0;0104;2024-01-05\n1;106;2024-03-01",
+        "\uff10\uff11\uff10\uff14\n0106",
         "\ufeff0104, by phone\n 0106 \n0104",
     ],
 )
@@ -120,6 +125,48 @@ def test_a_later_export_is_no_new_withdrawal(clinic, build):
     export(clinic, 399, more="pt7007,1,1,1")
     built = build(clinic)
     assert built.run.withdrawn_at == withdrawn_at and "pt7007" in ids(built)
+
+
+def test_ids_that_start_at_one_are_not_taken_for_row_numbers(read):
+    files = {"a.csv": "id,x\n1,1\n2,2\n3,3", "w.csv": "1,2024-01-05\n2,5 Mar 2024"}
+    assert set(read(files, withdrawn="w.csv").cohort.select("x")["x"]) == {3}
+    with pytest.raises(BiobankError, match="row 1 has several cells"):
+        read(files | {"w.csv": "1,3"}, withdrawn="w.csv")
+
+
+@pytest.mark.parametrize("written", ['"1,000,001"', "1 000 001", "1.000.001", "1000001.0"])
+def test_marks_between_thousands_do_not_hide_an_id(read, written):
+    files = {"a.csv": "id,x\n1000001.0,1\n1000002.0,2", "w.csv": f"id,note\n{written},"}
+    assert read(files, withdrawn="w.csv").cohort.samples["sample_id"].to_list() == ["1000002"]
+
+
+@pytest.mark.parametrize("person", [None, "p"])
+def test_conflicting_rows_of_someone_who_has_withdrawn_stop_nothing(read, person):
+    rows = "id,p,x\nS1,P1,1\nS1,P1,2\nS2,P2,3\n"
+    files = {"a.csv": rows, "w.csv": "P1" if person else "S1"}
+    release = read(files, person=person, withdrawn="w.csv")
+    assert len(release.cohort) == 1 and not any(map(len, release.roster.problems))
+    with pytest.raises(BiobankError, match="row 5: 'S2' repeats an id"):
+        read(files | {"a.csv": rows + "S2,P2,4"}, person=person, withdrawn="w.csv")
+
+
+def test_only_someone_whom_the_cohort_has_held_counts_as_a_withdrawal(clinic, build):
+    before = time.time()
+    withdraw(clinic, "PT9999")
+    assert build(clinic).run.withdrawn_at < before
+    export(clinic, 399, more="PT9999,1,1,1")
+    assert build(clinic).run.withdrawn_at < before
+    assert not is_stored(clinic, "PT7399") and not is_stored(clinic, "PT9999")
+    withdraw(clinic, "PT9999\npt7399")
+    withdrawn_at = build(clinic).run.withdrawn_at
+    assert withdrawn_at > before
+    withdraw(clinic, "PT9999\npt7399\nPT9998")
+    assert build(clinic).run.withdrawn_at == withdrawn_at
+
+
+def test_the_checksum_of_the_list_is_not_published(clinic, build):
+    withdraw(clinic, "PT7007")
+    assert build(clinic).sql("FROM meta.files")["name"].to_list() == ["people.csv"]
 
 
 FAULTS = {
