@@ -1,7 +1,7 @@
 """Reads a withdrawal list as people keep it: with or without a header, and added to over years."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.settings.file import File
+from biobank_assets.sources.files.cells import as_text
 from biobank_assets.sources.files.layout import fold
 from biobank_assets.sources.files.opening import open_sheets, reading
 from biobank_assets.sources.files.parts import joined_ids
@@ -17,8 +18,7 @@ from biobank_assets.sources.files.releases import files_of, locate
 from biobank_assets.sources.files.sheets import Book, Sheets
 from biobank_assets.sources.files.table import Folder
 
-_DATE = r"\s|^\d{1,4}[-./]\w{1,3}[-./]\d{1,4}"
-"""Or any other words."""
+_DATE = re.compile(r"^\d{1,4}[-./ ](\d\d?|[a-z]{3,})[-./ ]\d|[a-z],? \d", re.IGNORECASE)
 
 
 class Role(StrEnum):
@@ -78,35 +78,46 @@ def _grids(sheets: Sheets, ids: Sequence[str]) -> dict[str, pl.DataFrame]:
 
 def _of_grid(name: str, grid: pl.DataFrame, ids: Sequence[str]) -> Iterator[Entry]:
     """A header may stand anywhere, and says which column holds the ids below it."""
-    cells = zip(*(joined_ids([column]) for column in grid), strict=True)
+    cells = zip(*map(_cells, grid), strict=True)
     rows = {line: row for line, row in enumerate(cells, 1) if any(row)}
     headers = {line: at for line, row in rows.items() if (at := _id_column(row, ids)) is not None}
     first, column = next(iter(rows.values()), ()), None
     has_digits = [any(map(str.isdigit, "".join(filter(None, row)))) for row in rows.values()]
     if not headers and any(first[1:]) and not has_digits[0] and any(has_digits):
         raise BiobankError(f"The header of {name} has no column {ids[0]!r}. Set the file's `id`.")
-    is_numbered = not headers and _is_numbered(list(rows.values()))
+    numbered = set() if headers else set(_numbered(rows))
     for line, row in rows.items():
         place = f"{name}, row {line}"
         if line in headers:
             column = headers[line]
         elif column is not None and row[column]:
             yield Entry(row[column], Role.ID, place)
+        elif line in numbered:
+            for at, cell in enumerate(filter(None, row)):
+                yield Entry(cell, Role.ID if at == 1 else Role.ASIDE, place)
         else:
-            text, *others = filter(None, (row[1], row[0], *row[2:]) if is_numbered else row)
+            text, *others = filter(None, row)
             opening = Role.TITLE if headers else Role.HEADING if row == first else Role.ID
             yield Entry(text, opening if column is None else Role.ID, place)
             yield from (Entry(other, Role.ASIDE, place) for other in others)
 
 
-def _is_numbered(rows: Sequence[Sequence[str | None]]) -> bool:
-    """Whether the first cells count the lines, and the second could be ids and are no dates."""
-    numbers = [(row[0] or "").rstrip(".)") for row in rows]
-    counts = ([str(n) for n in range(start, start + len(rows))] for start in (0, 1))
-    seconds = (row[1] or "" if len(row) > 1 else "" for row in rows)
-    return numbers in counts and all(
-        re.search(r"\d", cell) and not re.search(_DATE, cell) for cell in seconds
-    )
+def _cells(column: pl.Series) -> pl.Series:
+    """As ids. A formula's error stays, since it may stand where an id did."""
+    text = as_text(column)
+    return text.zip_with(text.str.starts_with("#").fill_null(False), joined_ids([column]))
+
+
+def _numbered(rows: Mapping[int, Sequence[str | None]]) -> list[int]:
+    """The lines that start with their own count, if what follows could be ids and is no date."""
+    filled = {line: list(filter(None, row)) for line, row in rows.items()}
+    numbers = {line: cells[0].rstrip(".)") for line, cells in filled.items()}
+    lines = [line for line, number in numbers.items() if re.fullmatch(r"(?!0.)\d+", number)]
+    seconds = [cell for line in lines for cell in filled[line][1:2]]
+    counts = (list(range(start, start + len(lines))) for start in (0, 1))
+    is_counted = [int(numbers[line]) for line in lines] in counts
+    has_ids = any(re.search(r"\d", cell) for cell in seconds)
+    return lines if is_counted and has_ids and not any(map(_DATE.search, seconds)) else []
 
 
 def _id_column(row: Sequence[str | None], ids: Sequence[str]) -> int | None:
