@@ -1,18 +1,21 @@
 """An adjusted hazard ratio for each of many analytes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from functools import partial
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
 from biobank_assets.stats.gate import OK, gate
 from biobank_assets.survival.cox import fit_cox
 from biobank_assets.survival.design import blocks
 from biobank_assets.survival.inference import trend_p_values
-from biobank_assets.survival.information import EfronTerms
 from biobank_assets.survival.moments import Derivatives, Sweep
 from biobank_assets.survival.outcomes import Outcomes
+from biobank_assets.survival.ratios.residuals import People, even_powers, per_sd, score_residuals
 from biobank_assets.survival.risk_sets import RiskSets, TimeScale, weight_of_an_event
 
 NO_FREEDOM = "no degrees of freedom"
@@ -21,6 +24,7 @@ NUISANCE_RIDGE = 1e-7
 """Keeps a covariate finite that alone rules the disease out, as sex may. It moves nothing else."""
 
 _ANALYTES_AT_ONCE = 192
+_CELLS_AT_ONCE, _RESIDUALS_AT_ONCE = 2**22, (16, 64)
 _PASSES = 10
 _TOLERANCE = 1e-4
 """The last step, in standard errors. Newton's method leaves about its square."""
@@ -49,31 +53,87 @@ class Survey(Protocol):
 
 @dataclass(frozen=True)
 class Association:
-    """One analyte and one disease. The numbers are NaN unless the status is OK."""
+    """Some analytes and one disease, as arrays. Indexing gives one analyte's values.
 
-    status: str
-    n: int
-    events: int
-    log_hazard_ratio: float = np.nan
+    The numbers are NaN unless the status is OK.
+    """
+
+    status: np.ndarray
+    n: np.ndarray
+    events: np.ndarray
+    log_hazard_ratio: np.ndarray
     """Per SD of the analyte."""
-    se: float = np.nan
-    degrees_of_freedom: float = np.inf
-    ph_p_value: float = np.nan
+    se: np.ndarray
+    degrees_of_freedom: np.ndarray
+    ph_p_value: np.ndarray
+
+    @classmethod
+    def without_ratios(cls, status: ArrayLike, n: np.ndarray, events: np.ndarray) -> Self:
+        ratio, se, freedom, trend = (np.full(len(n), v) for v in (np.nan, np.nan, np.inf, np.nan))
+        return cls(np.full(len(n), status, object), n, events, ratio, se, freedom, trend)
+
+    def __len__(self) -> int:
+        return len(self.status)
+
+    def __getitem__(self, at: int | slice | np.ndarray) -> Self:
+        return type(self)(**{name: values[at] for name, values in vars(self).items()})
+
+    def __iter__(self) -> Iterator[Self]:
+        return map(self.__getitem__, range(len(self)))
 
     @property
-    def hazard_ratio(self) -> float:
+    def fitted(self) -> np.ndarray:
+        """The positions of the analytes that have a ratio."""
+        return np.flatnonzero(self.status == OK)
+
+    def withhold(self, columns: np.ndarray, status: str) -> None:
+        self.status[columns] = status
+        self.log_hazard_ratio[columns] = self.se[columns] = self.ph_p_value[columns] = np.nan
+
+    @property
+    def hazard_ratio(self) -> np.ndarray:
         return np.exp(self.log_hazard_ratio)
 
     @property
-    def ci(self) -> tuple[float, float]:
+    def ci(self) -> tuple[np.ndarray, np.ndarray]:
         """Of the hazard ratio."""
         margin = stdtrit(self.degrees_of_freedom, 0.975) * self.se
         with np.errstate(over="ignore"):
             return np.exp(self.log_hazard_ratio - margin), np.exp(self.log_hazard_ratio + margin)
 
     @property
-    def p_value(self) -> float:
+    def p_value(self) -> np.ndarray:
         return 2 * stdtr(self.degrees_of_freedom, -abs(self.log_hazard_ratio) / self.se)
+
+
+class _Moments(NamedTuple):
+    mean: np.ndarray
+    sd: np.ndarray
+    total: np.ndarray
+    """Of the weights."""
+
+
+@dataclass(frozen=True)
+class Fits:
+    """A panel's models of one disease. Each array of numbers has a row for each analyte."""
+
+    found: Association
+    """With model-based errors."""
+    outcome: Outcomes
+    disease: RiskSets
+    time_scale: np.ndarray
+    """At each event time, for the test of proportional hazards."""
+    is_counted: np.ndarray
+    """The people whose `moments` a ratio per SD rests on."""
+    moments: _Moments
+    coef: np.ndarray
+    """The covariates', and lastly the analyte's."""
+    covariance: np.ndarray
+    """Of each coefficient with the analyte's."""
+    trend: np.ndarray
+    """The score for a change of the analyte's coefficient with time."""
+    trend_on_scores: np.ndarray
+    """Its regression on the model's own scores."""
 
 
 class Panel:
@@ -88,70 +148,131 @@ class Panel:
         survey: Survey | None = None,
     ) -> None:
         weights = np.ones(len(analytes)) if weights is None else weights
-        self._rows = np.flatnonzero((weights > 0) & ~np.isnan(analytes).all(axis=1))
-        self._weights = weights[self._rows] / (weights[self._rows].mean() if self._rows.size else 1)
-        self._covariates = covariates[self._rows].astype(np.float64)
-        self._survey = survey and survey.take(self._rows)
-        self._analytes = np.ascontiguousarray(analytes[self._rows], np.float64)
+        self.rows = np.flatnonzero((weights > 0) & ~np.isnan(analytes).all(axis=1))
+        """The people who count for any analyte."""
+        self._weights = weights[self.rows] / (weights[self.rows].mean() if self.rows.size else 1)
+        self._covariates = np.ascontiguousarray(covariates[self.rows], np.float64)
+        self._survey = survey and survey.take(self.rows)
+        self._analytes = np.ascontiguousarray(analytes[self.rows], np.float64)
         self._is_present = ~np.isnan(self._analytes)
-        self._ranges = _standardise(self._analytes, self._weights)
+        self._ranges, self._standard = _standardise(self._analytes, self._weights)
         self._present = self._is_present.sum(axis=0)
 
     def associate(
-        self, outcomes: Outcomes, disease: int, min_events: int = 1, *, has_own_sd: bool = False
-    ) -> list[Association]:
+        self,
+        outcomes: Outcomes,
+        disease: int,
+        min_events: int = 1,
+        *,
+        has_own_sd: bool = False,
+        is_robust: bool = False,
+    ) -> Association:
         """Each analyte's unpenalised Cox model, with the covariates.
 
         The SD is everyone's, or with `has_own_sd` that of the people at risk, such as one sex.
+        With `is_robust`, errors come from `influence`, as those of a corrected ratio do.
         """
-        outcome = outcomes.of_diseases(slice(disease, disease + 1)).of_people(self._rows)
-        people = self._present - self._is_present[~outcome.at_risk[:, 0]].sum(axis=0)
+        fits = self.fit(outcomes, disease, min_events, has_own_sd=has_own_sd)
+        if self._survey:
+            self._by_design(fits, self._survey)
+        found = fits.found
+        for columns in self.batches(found.fitted) if is_robust else ():
+            variance, freedom = robust_variance(self.influence(fits, columns), self._survey)
+            found.se[columns] = np.sqrt(variance)
+            found.degrees_of_freedom[columns] = np.fmin(found.degrees_of_freedom[columns], freedom)
+        return found
+
+    def fit(
+        self,
+        outcomes: Outcomes,
+        disease: int,
+        min_events: int = 1,
+        *,
+        has_own_sd: bool = False,
+        only: np.ndarray | None = None,
+    ) -> Fits:
+        """As `associate`, without the survey. `only` has the positions of the analytes to fit."""
+        outcome = outcomes.of_diseases(slice(disease, disease + 1)).of_people(self.rows)
+        at_risk = outcome.at_risk[:, 0]
+        people = self._present - self._is_present[~at_risk].sum(axis=0)
         events = self._is_present[outcome.event[:, 0]].sum(axis=0)
-        found = [
-            Association(gate({"events": k}, min_events), n, k)
-            for n, k in zip(people.tolist(), events.tolist(), strict=True)
-        ]
+        status = [gate({"events": count}, min_events) for count in events.tolist()]
         chosen = np.flatnonzero(events >= min_events)
-        if not chosen.size:
-            return found
+        chosen = chosen if only is None else np.intersect1d(chosen, only)
         risk_sets = RiskSets.of(outcome, 0)
-        trend_scale = TimeScale.of(outcome, risk_sets)
-        scale = trend_scale(risk_sets.times)
-        sweep = Sweep(self._covariates, risk_sets, self._weights, scale)
+        shape = len(events), self._covariates.shape[1] + 1
+        has_own_sd = has_own_sd and chosen.size > 0
+        fits = Fits(
+            Association.without_ratios(status, people, events),
+            outcome,
+            risk_sets,
+            TimeScale.of(outcome, risk_sets)(risk_sets.times) if chosen.size else np.empty(0),
+            at_risk | (not has_own_sd),
+            _moments(self._analytes, self._weights, at_risk) if has_own_sd else self._standard,
+            coef=np.zeros(shape),
+            covariance=np.zeros(shape),
+            trend=np.zeros(len(events)),
+            trend_on_scores=np.zeros(shape),
+        )
+        if chosen.size:
+            self._solve(fits, chosen)
+        return fits
+
+    def batches(self, columns: np.ndarray) -> list[np.ndarray]:
+        """Parts that are small enough for an array with a row for each person."""
+        size = int(np.clip(_CELLS_AT_ONCE // max(len(self.rows), 1), *_RESIDUALS_AT_ONCE))
+        return [columns[batch] for batch in blocks(len(columns), size)]
+
+    def influence(self, fits: Fits, columns: np.ndarray) -> np.ndarray:
+        """Of each of `rows` on each log ratio per SD, through its coefficient and its SD.
+
+        It is zero for an analyte without a ratio.
+        """
+        covariance = fits.covariance[columns]
+        influence = self._residuals(fits, columns, covariance, variance=covariance[:, -1])
+        mean, sd, total = (array[columns] for array in fits.moments)
+        counted = People(self._covariates, self._analytes, self._weights * fits.is_counted)
+        factor = fits.coef[columns, -1] / np.where(sd > 0, 2 * sd * total, np.inf)
+        per_sd(influence, counted, columns.astype(np.uint32), mean, sd, factor)
+        return influence
+
+    def degrees_of_freedom(self, fits: Fits, survey: Survey) -> np.ndarray:
+        """Of each analyte that has a ratio, under a design of `rows`."""
+        at_risk, fitted = fits.outcome.at_risk[:, 0], fits.found.fitted
+        of_all = survey.take(at_risk).degrees_of_freedom
+        has_gaps = fits.found.n[fitted] < np.count_nonzero(at_risk)
+        freedom = np.full(len(fitted), of_all)
+        for at in np.flatnonzero(has_gaps):
+            freedom[at] = survey.take(at_risk & self._is_present[:, fitted[at]]).degrees_of_freedom
+        return freedom
+
+    def _solve(self, fits: Fits, chosen: np.ndarray) -> None:
+        outcome, risk_sets = fits.outcome, fits.disease
+        sweep = Sweep(self._covariates, risk_sets, self._weights, fits.time_scale)
         stands_for = self._thinning(risk_sets)
         rows, weights = np.flatnonzero(stands_for), self._weights * stands_for
         _, coef = self._fit(self._covariates[rows], outcome.of_people(rows), weights[rows])
         start, thinned = np.append(np.nan_to_num(coef), 0.0), None
-        if len(rows) < len(self._rows):
+        if len(rows) < len(self.rows):
             kept = replace(risk_sets, slots=risk_sets.slots * (stands_for > 0))
-            thinned = Sweep(self._covariates, kept, weights, scale)
-        spread = weight_of_an_event(self._weights[risk_sets.event_rows])
+            thinned = Sweep(self._covariates, kept, weights, fits.time_scale)
         for batch in blocks(len(chosen), _ANALYTES_AT_ONCE):
             fitted = self._fit_together(sweep, thinned, chosen[batch], start)
-            for column in chosen[batch]:
-                status, fit = OK, fitted.get(column)
-                if fit is None:
-                    status, fit = self._fit_alone(sweep, column, outcome)
-                numbers = self._summary(column, outcome, *fit, spread, trend_scale) if fit else ()
-                if numbers and not numbers[2]:
-                    status, numbers = NO_FREEDOM, ()
-                found[column] = Association(status, found[column].n, found[column].events, *numbers)
-        if has_own_sd:
-            sds = _moments(self._analytes, self._weights, outcome.at_risk[:, 0])[1]
-            return [
-                replace(each, log_hazard_ratio=each.log_hazard_ratio * sd, se=each.se * sd)
-                for each, sd in zip(found, sds, strict=True)
-            ]
-        return found
+            for column in (column for column in chosen[batch] if column not in fitted):
+                fits.found.status[column], fit = self._fit_alone(sweep, column, outcome)
+                if fit:
+                    fitted[column] = fit
+            if fitted:
+                self._record(fits, fitted)
 
     def _thinning(self, disease: RiskSets) -> np.ndarray:
         """Case-cohort sampling for a large cohort's warm start: how many each person stands for."""
-        stride = len(self._rows) // max(_THINNED_ROWS, 2 * disease.events)
+        stride = len(self.rows) // max(_THINNED_ROWS, 2 * disease.events)
         is_parted = (
             disease.first_time is not None and len(disease.first_time) > _MOST_THINNED_STRATA
         )
         stride = 1 if stride < _LEAST_STRIDE or self._survey or is_parted else stride
-        stands_for = np.zeros(len(self._rows), np.uint32)
+        stands_for = np.zeros(len(self.rows), np.uint32)
         stands_for[::stride], stands_for[disease.event_rows] = stride, 1
         return stands_for
 
@@ -196,37 +317,48 @@ class Panel:
             return "collinear", None
         return OK, (coef, Derivatives(*(array[0] for array in derivatives)))
 
-    def _summary(
-        self,
-        column: int,
-        outcome: Outcomes,
-        coef: np.ndarray,
-        at: Derivatives,
-        spread: float,
-        trend_scale: TimeScale,
-    ) -> tuple[float, float, float, float]:
-        covariance = np.linalg.inv(_penalised(at.information[0]))
-        shared = at.information[1, -1]
-        trend = at.score[1, -1] - shared @ covariance @ at.score[0]
-        if self._survey is None:
-            trend_variance = spread * (at.information[2, -1, -1] - shared @ covariance @ shared)
-            ph_p_value = float(trend_p_values(trend, trend_variance))
-            return coef[-1], np.sqrt(covariance[-1, -1]), np.inf, ph_p_value
+    def _record(self, fits: Fits, fitted: dict[int, tuple[np.ndarray, Derivatives]]) -> None:
+        columns, found = np.array(list(fitted)), fits.found
+        coef, derivatives = zip(*fitted.values(), strict=True)
+        score, information = (np.stack(arrays) for arrays in zip(*derivatives, strict=True))
+        covariance, shared = np.linalg.inv(_penalised(information[:, 0])), information[:, 1, -1]
+        fits.coef[columns], fits.covariance[columns] = coef, covariance[:, -1]
+        fits.trend_on_scores[columns] = slopes = np.einsum("ijk,ik->ij", covariance, shared)
+        fits.trend[columns] = score[:, 1, -1] - np.vecdot(slopes, score[:, 0])
+        spread = weight_of_an_event(self._weights[fits.disease.event_rows])
+        of_trend = spread * (information[:, 2, -1, -1] - np.vecdot(slopes, shared))
+        found.ph_p_value[columns] = trend_p_values(fits.trend[columns], of_trend)
+        found.log_hazard_ratio[columns] = fits.coef[columns, -1] * fits.moments.sd[columns]
+        found.se[columns] = np.sqrt(covariance[:, -1, -1]) * fits.moments.sd[columns]
 
-        outcome = outcome.restricted(self._is_present[:, column])
-        X = np.column_stack([self._covariates, np.nan_to_num(self._analytes[:, column])])
-        disease = RiskSets.of(outcome, 0)
-        scale = trend_scale(disease.times)
-        # Residuals are linear in the columns, so columns that mix them are enough.
-        mixed = np.column_stack([X @ covariance[:, -1], X @ (covariance @ shared), X[:, -1]])
-        terms = EfronTerms(mixed, disease, self._weights, X @ coef)
-        residuals = terms.score_residuals()
-        residuals[:, 1] -= terms.score_residuals(scale)[:, 2]
-        analysed = outcome.at_risk[:, 0]
-        survey = self._survey.take(analysed)
-        variance, of_trend = survey.variance((residuals[:, :2] * self._weights[:, None])[analysed])
-        freedom = survey.degrees_of_freedom
-        return coef[-1], np.sqrt(variance), freedom, float(trend_p_values(trend, of_trend, freedom))
+    def _residuals(
+        self, fits: Fits, columns: np.ndarray, direction: np.ndarray, **options: np.ndarray
+    ) -> np.ndarray:
+        people, coef = People(self._covariates, self._analytes, self._weights), fits.coef[columns]
+        return score_residuals(people, fits.disease, columns, coef, direction, **options)
+
+    def _by_design(self, fits: Fits, survey: Survey) -> None:
+        """Replaces the model-based errors and tests."""
+        found = fits.found
+        found.degrees_of_freedom[found.fitted] = self.degrees_of_freedom(fits, survey)
+        found.withhold(found.degrees_of_freedom == 0, NO_FREEDOM)
+        for columns in self.batches(found.fitted):
+            residuals = partial(self._residuals, fits, columns)
+            variance = survey.variance(residuals(fits.covariance[columns]))
+            found.se[columns] = np.sqrt(variance) * fits.moments.sd[columns]
+            own = np.zeros_like(fits.coef[columns])
+            own[:, -1] = 1
+            on_trend = residuals(own, scale=fits.time_scale)
+            on_trend -= residuals(fits.trend_on_scores[columns])
+            found.ph_p_value[columns] = trend_p_values(
+                fits.trend[columns], survey.variance(on_trend), found.degrees_of_freedom[columns]
+            )
+
+
+def robust_variance(influence: np.ndarray, survey: Survey | None) -> tuple[np.ndarray, np.ndarray]:
+    """Of each column's total, with Satterthwaite's degrees of freedom: few, if few dominate."""
+    second, fourth = even_powers(influence)
+    return survey.variance(influence) if survey else second, 2 * second**2 / fourth
 
 
 def _newton(
@@ -272,19 +404,20 @@ def _is_identified(information: np.ndarray) -> np.ndarray:
     return matrices[:, -1, -1] - explained[:, 0, 0] > 1e-8 * (1 + matrices[:, -1, -1])
 
 
-def _standardise(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """In place, among those who have each analyte. A constant becomes zero. Gives the ranges."""
+def _standardise(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, _Moments]:
+    """In place, among those who have each analyte. A constant becomes zero.
+
+    Gives the new ranges and moments.
+    """
     values -= np.fmin.reduce(values, axis=0, initial=np.inf)
-    mean, sd = _moments(values, weights, np.ones(len(values), bool))
+    mean, sd, total = _moments(values, weights, np.ones(len(values), bool))
     ranges, unit = np.fmax.reduce(values, axis=0, initial=0), np.where(sd > 0, sd, 1)
     values -= mean
     values /= unit
-    return ranges / unit
+    return ranges / unit, _Moments(np.zeros_like(mean), np.ones_like(sd), total)
 
 
-def _moments(
-    values: np.ndarray, weights: np.ndarray, is_counted: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _moments(values: np.ndarray, weights: np.ndarray, is_counted: np.ndarray) -> _Moments:
     """Each column's weighted mean and SD, among the counted rows that have it."""
     people, total, first, second = sums = np.zeros((4, values.shape[1]))
     for rows in blocks(len(values)):
@@ -294,4 +427,4 @@ def _moments(
         sums += is_present.sum(axis=0), weight @ is_present, weight @ filled, weight @ filled**2
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = first / total
-        return mean, np.sqrt((second / total - mean**2) * people / (people - 1))
+        return _Moments(mean, np.sqrt((second / total - mean**2) * people / (people - 1)), total)

@@ -85,7 +85,7 @@ class Inference:
 
 
 def trend_p_values(
-    score: np.ndarray, variance: np.ndarray, degrees_of_freedom: float = np.inf
+    score: np.ndarray, variance: np.ndarray, degrees_of_freedom: float | np.ndarray = np.inf
 ) -> np.ndarray:
     """Grambsch-Therneau score tests that a coefficient is constant in time, or else NaN."""
     z = score / np.sqrt(np.where(variance > 0, variance, np.nan))

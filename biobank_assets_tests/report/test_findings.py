@@ -78,10 +78,21 @@ def test_diseases_that_were_not_tested_are_not_counted_as_no_gain(found):
 
 
 def test_imputed_hazard_ratios_stand_beside_the_shuffled_and_never_lead(found):
-    ratios = table("survival.associations", disease=["flat"], q_value=[0.001])
+    origins = ["measured", "imputed", "shuffled"]
+    ratios = table("survival.associations", disease=["flat"], q_value=[0.001], origin=origins)
     headline, text = found("carry-over", *scan(flat=(0.0, 0.9, 0.9)), ratios)
     assert headline.startswith("No gain")
     assert "never support a finding alone: 2 of 2 have q < 0.05, against 2 when" in text
+
+
+def test_corrected_hazard_ratios_lead_and_say_what_an_assay_is_worth(found):
+    figures = {"q_value": [0.001], "effective_n": [250.0], "selected_by": ["age"]}
+    ratios = table("survival.associations", disease=["flat"], **figures)
+    headline, text = found("carry-over", *scan(flat=(0.0, 0.9, 0.9)), ratios)
+    assert headline.startswith("2 analytes are associated with 1 disease (q < 0.05 for 2 of 2 corr")
+    assert headline.endswith("No gain from the imputed panel itself: 1 disease tested.")
+    assert "from 100 measured people of 500" in text and "an assay is worth 2.50" in text
+    assert "For 2 analytes, the measured people differ from the rest" in text
 
 
 def test_a_transfer_without_outcomes_reports_its_accuracy_alone(found):

@@ -97,7 +97,7 @@ def test_a_disease_of_one_sex_gives_the_ratio_within_that_sex(data):
     among_all, among_men = (
         panel.associate(o, 0) for o in (only_men_get_it, outcomes.restricted(is_male))
     )
-    assert {each.status for each in among_all + among_men} == {"ok"}
+    assert {each.status for each in [*among_all, *among_men]} == {"ok"}
     assert_allclose(
         *([[a.hazard_ratio, a.se] for a in found] for found in (among_all, among_men)), atol=1e-6
     )

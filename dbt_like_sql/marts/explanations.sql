@@ -1,9 +1,29 @@
--- One row is a lead to follow: a disease, one of the analytes that its model leans on most, and one
--- of that analyte's five most enriched traits, with the genes that join them. The enrichment has
--- q < 0.05, and other analytes do not cancel the coefficient. Diseases whose prediction improves
--- come first.
+-- One row is a lead to follow: a disease, an analyte, and one of that analyte's five most enriched
+-- traits (q < 0.05), with the genes that join them. The analytes are those whose corrected hazard
+-- ratio has q < 0.05. A disease without any corrected ratio has those that its model leans on most.
+-- Diseases whose prediction improves come first.
 -- key: study, disease, method, analyte, evidence, term
-WITH chains AS (
+WITH corrected AS (
+    SELECT * FROM survival.associations WHERE origin = 'corrected' AND status = 'ok'
+),
+
+leads AS (
+    SELECT
+        study, disease, method, analyte, 'corrected ratio' AS chosen_by, hazard_ratio,
+        row_number() OVER (
+            PARTITION BY study, disease ORDER BY p_value, abs(ln(hazard_ratio)) DESC, analyte
+        ) AS rank,
+        is_simulated, is_stale
+    FROM corrected
+    WHERE q_value < 0.05
+    UNION ALL
+    SELECT study, disease, method, analyte, 'influence', NULL, rank, is_simulated, is_stale
+    FROM explaining.influence
+    ANTI JOIN corrected USING (study, disease)
+    WHERE is_influential
+),
+
+chains AS (
     SELECT
         study, analyte, evidence, term, trait, trait_rank, enrichment,
         string_agg(gene, ', ' ORDER BY rank) AS genes,
@@ -16,12 +36,14 @@ WITH chains AS (
 )
 
 SELECT
-    influence.study, -- The study's name in biobank.yaml.
-    influence.disease, -- The outcome's name.
-    influence.method, -- The transfer method.
-    verdicts.verdict, -- Whether the imputed panel helps. Unless it `improves`, the influential analytes may be noise.
-    influence.analyte, -- An influential analyte.
-    influence.rank AS analyte_rank, -- Its place by the size of its coefficient, from 1.
+    leads.study, -- The study's name in biobank.yaml.
+    leads.disease, -- The outcome's name.
+    leads.method, -- The transfer method.
+    verdicts.verdict, -- Whether the imputed panel helps. Unless it `improves`, analytes chosen by `influence` may be noise.
+    leads.analyte, -- The analyte's column name.
+    leads.chosen_by, -- `corrected ratio`, or `influence`, which is no evidence that the analyte itself matters.
+    leads.hazard_ratio AS corrected_ratio, -- Its corrected hazard ratio per SD.
+    leads.rank AS analyte_rank, -- Its place by p-value, or else by the size of its coefficient, from 1.
     chains.evidence, -- Where the analyte's variants come from.
     chains.genes, -- The analyte's genes at which the Catalog reports the trait, strongest first.
     chains.trait, -- The trait's label in the GWAS Catalog.
@@ -31,13 +53,13 @@ SELECT
     chains.neg_log10_p, -- -log10 of the trait's smallest p-value at those genes.
     chains.is_group, -- True if the variants are known only for a wider group of analytes.
     chains.term, -- The trait's ontology id.
-    influence.is_simulated, -- Whether the study used simulated data.
-    influence.is_stale OR chains.is_stale AS is_stale -- True if the row comes from earlier inputs, because its update failed.
-FROM explaining.influence AS influence
+    leads.is_simulated, -- Whether the study used simulated data.
+    leads.is_stale OR chains.is_stale AS is_stale -- True if the row comes from earlier inputs, because its update failed.
+FROM leads
 JOIN chains USING (study, analyte)
 JOIN genetics.traits AS traits USING (study, analyte, evidence, term)
 LEFT JOIN marts.verdicts AS verdicts USING (study, disease, method)
-WHERE influence.is_influential AND traits.q_value < 0.05
+WHERE traits.q_value < 0.05
 ORDER BY
-    influence.study, verdicts.verdict = 'improves' DESC, verdicts.gain DESC, influence.disease,
-    influence.method, influence.rank, chains.evidence, chains.trait_rank
+    leads.study, verdicts.verdict = 'improves' DESC, verdicts.gain DESC, leads.disease,
+    leads.method, leads.rank, chains.evidence, chains.trait_rank

@@ -6,6 +6,7 @@ from typing import cast
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
 from biobank_assets.report.wording import counted, estimate, in_full, listed, named, out_of
+from biobank_assets.studies.transfer import ratio_report as ratios
 from biobank_assets.studies.transfer.alignment import figures as alignment
 from biobank_assets.studies.transfer.explaining import figures as explaining
 from biobank_assets.studies.transfer.figures import ACCURACY, FIGURES
@@ -63,7 +64,11 @@ def _finding(results: PublishedResults, study: str) -> Finding | None:
         return Finding(accuracy[0], caveat=untested) if accuracy else None
     tested = [row for row in verdicts if row["gain"] is not None]
     details = [*_largest_gain(tested), *accuracy, *_by_method(tested), *_untested(verdicts, tested)]
-    return Finding(_headline(tested), details, _hazard_ratios(results, study))
+    headline, caveat = _headline(tested), _hazard_ratios(results, study)
+    lead, of_ratios = ratios.summary(results, study)
+    if lead is None:
+        return Finding(headline, [*details, *of_ratios], caveat)
+    return Finding(f"{lead} {headline}", [*of_ratios[:1], *details, *of_ratios[1:]], caveat)
 
 
 def _diseases(rows: list[Row], verdict: str | None = None) -> list[str]:
@@ -152,7 +157,8 @@ def _hazard_ratios(results: PublishedResults, study: str) -> str:
         """
         SELECT count(*) AS ratios, count(*) FILTER (imputed_q_value < 0.05) AS imputed,
             count(*) FILTER (is_shuffled_significant) AS shuffled
-        FROM marts.hazard_ratios WHERE study = $study HAVING ratios > 0
+        FROM marts.hazard_ratios WHERE study = $study AND imputed_ratio IS NOT NULL
+        HAVING ratios > 0
         """,
         study,
     ):
@@ -221,6 +227,7 @@ def _methods(results: PublishedResults, name: str, study: TransferStudy) -> Iter
         f"above zero with q < 0.05, tested {' or '.join(tests)}."
     )
     yield from scan_methods(results, name, study)
+    yield from ratios.methods(results, name)
     if results.rows("FROM survival.metrics WHERE study = $study LIMIT 1", name):
         yield (
             "A panel was said to improve prediction only if, at q < 0.05, it beat the inputs "
@@ -239,7 +246,12 @@ def _tally(results: PublishedResults) -> str:
 
 
 SECTION = Section(
-    OF_TRANSFERS + FIGURES + alignment.FIGURES + explaining.FIGURES,
+    ratios.LEADING
+    + OF_TRANSFERS
+    + ratios.FIGURES
+    + FIGURES
+    + alignment.FIGURES
+    + explaining.FIGURES,
     finding,
     _methods,
     key_figures=(

@@ -8,6 +8,7 @@ from biobank_assets.settings.base import Names, Settings, listed
 from biobank_assets.settings.study import Endpoints, Study
 from biobank_assets.studies.transfer.alignment.settings import Alignment, Analyses
 from biobank_assets.studies.transfer.explaining.settings import Explaining
+from biobank_assets.survival.ratios.settings import SubsampleSettings
 from biobank_assets.survival.settings import ScanSettings
 
 MethodName = Literal[
@@ -82,6 +83,8 @@ class TransferStudy(Study, ScanSettings):
     """The scale that analytes are modelled and scored on. `auto` logs those that are skewed."""
     objective: Objective = "mse"
     """The loss of `lightgbm_by_sex`."""
+    subsample: SubsampleSettings = SubsampleSettings()
+    """How the target's people were chosen for the assay, for corrected hazard ratios."""
     checks: Checks = Checks()
     learning_curves: bool = False
     """Refit the survival models on ever fewer people."""

@@ -1,8 +1,8 @@
-"""Whether the imputed panel helps, and its hazard ratios."""
+"""Whether the imputed panel helps."""
 
-from biobank_assets.report.charts import BLUE, GREEN, GREY, INK, ORANGE, RED, dots, lines, scatter
+from biobank_assets.report.charts import BLUE, GREEN, GREY, ORANGE, RED, dots, lines, scatter
 from biobank_assets.report.figure import Figure
-from biobank_assets.survival.figures import C_BY_ARM, DIFFERENCES, EVIDENCE
+from biobank_assets.survival.figures import C_BY_ARM, DIFFERENCES
 
 _VERDICTS = {
     "improves": GREEN,
@@ -87,30 +87,6 @@ _LEARNING_CURVES = Figure(
     ),
     choose=("disease", "method"),
 )
-_TRANSFERRED_RATIOS = Figure(
-    "Hazard ratios: measured, imputed and shuffled",
-    "Per SD of each analyte, adjusted for the covariates, with 95% intervals. An imputed ratio "
-    "describes the inputs that the analyte was imputed from, and never supports a finding alone: "
-    "values learnt from mismatched pairs (shuffled) are often as “significant”. Analytes are in "
-    "order of their measured evidence.",
-    """
-    SELECT disease, analyte || if(scale = 'log', ' (log)', '') AS analyte, origin,
-        hazard_ratio, ci_low, ci_high, q_value, events
-    FROM survival.associations
-    WHERE study = $study AND status = 'ok'
-    ORDER BY
-        min(p_value) FILTER (origin = 'measured') OVER (PARTITION BY disease, analyte),
-        min(p_value) FILTER (origin = 'imputed') OVER (PARTITION BY disease, analyte),
-        disease, analyte, origin <> 'measured', origin
-    """,
-    lambda: dots(
-        "analyte", "hazard_ratio", "Hazard ratio per SD", color="origin", reference=1, is_log=True,
-        colors={"measured": INK, "imputed": ORANGE, "shuffled": GREY},
-    ),
-    choose=("disease",),
-    along="analyte",
-    most=20,
-)  # fmt: skip
 OF_TRANSFERS = (
     GAINS,
     _ALL_GAINS,
@@ -118,6 +94,4 @@ OF_TRANSFERS = (
     C_BY_ARM,
     *DIFFERENCES,
     _LEARNING_CURVES,
-    _TRANSFERRED_RATIOS,
-    EVIDENCE,
 )

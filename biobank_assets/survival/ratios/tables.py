@@ -2,7 +2,7 @@
 
 from biobank_assets.survival.account import ACCOUNT_COLUMNS
 from biobank_assets.survival.tables import METHOD
-from biobank_assets.tables import common, declare, figure, share, text
+from biobank_assets.tables import common, count, declare, figure, share, text
 
 ASSOCIATIONS = declare(
     "survival.associations",
@@ -12,9 +12,10 @@ ASSOCIATIONS = declare(
     common.ANALYTE,
     text(
         "origin",
-        "`measured`; `imputed`, which describes the inputs and never supports a finding "
-        "alone; or `shuffled`, the control that was trained on mismatched pairs.",
-        allowed=("measured", "imputed", "shuffled"),
+        "`measured`; `corrected`, the measured analyte's ratio, sharpened by everyone's imputed "
+        "values; `imputed`, which describes the inputs and never supports a finding alone; or "
+        "`shuffled`, the control that was trained on mismatched pairs.",
+        allowed=("corrected", "measured", "imputed", "shuffled"),
     ),
     METHOD,
     common.STATUS,
@@ -33,10 +34,24 @@ ASSOCIATIONS = declare(
     common.Q_VALUE,
     share(
         "ph_p_value",
-        "Tests proportional hazards: a small value says that the ratio changes with time.",
+        "Tests proportional hazards: a small value says that the ratio changes with time. "
+        "A corrected ratio has none: see the measured one.",
         nullable=True,
     ),
     text("adjusted_for", "The covariates in the model.", nullable=True),
     *ACCOUNT_COLUMNS,
+    count("measured_n", "Of a corrected ratio: those of `n` who were measured.", nullable=True),
+    count("measured_events", "Their events.", nullable=True, of="measured_n"),
+    figure("effective_n", "Of a corrected ratio: how many assays would give its precision.", low=0),
+    text(
+        "selected_by",
+        "Of a corrected ratio: what the measured differ from everyone in, and were reweighted for.",
+        nullable=True,
+    ),
+    text(
+        "left_out",
+        "Of a corrected ratio: the groups that add nothing, since none of them was measured.",
+        nullable=True,
+    ),
     key=("study", "disease", "analyte", "origin", "method"),
 )

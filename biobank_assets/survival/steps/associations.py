@@ -14,27 +14,30 @@ from biobank_assets.stats.fdr import q_values
 from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.survival.account import Account
 from biobank_assets.survival.outcomes import Outcomes
+from biobank_assets.survival.ratios import subsamples
 from biobank_assets.survival.ratios.tables import ASSOCIATIONS
 from biobank_assets.survival.steps import inputs
 from biobank_assets.survival.steps.batches import for_each_disease, in_batches
 from biobank_assets.survival.stratifying import names_of, numbered_strata, without_batches
 
 if TYPE_CHECKING:
-    from biobank_assets.survival.associations import Association, Panel
+    from biobank_assets.survival.associations import Association, Panel, Survey
+    from biobank_assets.survival.ratios.two_phase import TwoPhase
 
 RATIOS = "ratios"
 
 _DISEASES_AT_ONCE = 4
 
-_Panels = list[tuple[inputs.PanelHeading, list[str], "Panel | None"]]
+_Panel = tuple[inputs.PanelHeading, Sequence[str], "Panel | TwoPhase | None"]
 
 
 def association_steps(study: str, features: str) -> list[Step]:
+    outputs = (*inputs.OF_OUTCOMES, *inputs.OF_ANALYTES, *subsamples.OF_CORRECTIONS)
     associations = Step(
         name=f"studies/{study}/associations",
         description="Each analyte's adjusted hazard ratio for a disease.",
         compute=partial(_associate, features),
-        needs=(Need(features, (*inputs.OF_OUTCOMES, *inputs.OF_ANALYTES)),),
+        needs=(Need(features, outputs),),
         over=features,
     )
     ratios = Step(
@@ -48,7 +51,7 @@ def association_steps(study: str, features: str) -> list[Step]:
 
 
 def _hazard_ratios(associations: str, context: StepContext) -> Outputs:
-    ratios = context.frame(associations, RATIOS)
+    ratios = ASSOCIATIONS.from_frame(context.frame(associations, RATIOS))
     return {ASSOCIATIONS: ratios.with_columns(q_values("p_value", "origin", "method"))}
 
 
@@ -57,7 +60,7 @@ def _associate(features: str, context: StepContext) -> Batch:
     covariates, batches = without_batches(context.frame(features, inputs.COVARIATES))
     account = context.model(features, Account, inputs.ACCOUNT).model_dump()
     account["stratified_by"] = account["stratified_by"] or names_of(batches)
-    panels = _read_panels(context, features, stored, covariates)
+    panels = list(_read_panels(context, features, stored, covariates))
     work = _Work(stored, panels, covariates, numbered_strata(batches), account)
     yield from for_each_disease(
         context, features, in_batches(context.partitions, _DISEASES_AT_ONCE), work
@@ -66,32 +69,59 @@ def _associate(features: str, context: StepContext) -> Batch:
 
 def _read_panels(
     context: StepContext, features: str, stored: inputs.Panels, frame: pl.DataFrame
-) -> _Panels:
+) -> Iterator[_Panel]:
     from biobank_assets.stats.survey.variance import Clusters
     from biobank_assets.survival.associations import Panel
 
-    if not stored.headings:
-        return []
-    analytes, weights = (
-        inputs.parted(context.frame(features, output), len(stored.headings))
-        for output in (inputs.ANALYTES, inputs.WEIGHTS)
-    )
-    covariates: np.ndarray = np.empty((analytes[0].height, 0))
+    outputs = context.outputs_of(features)
+    covariates: np.ndarray = np.empty((context.frame(features, inputs.CENSORING).height, 0))
     if frame.width:
         covariates = Preprocessor.fit(frame, log=False).transform(frame)
-    panels: _Panels = []
-    for heading, values, weight in zip(stored.headings, analytes, weights, strict=True):
-        matrix, panel = values.cast(pl.Float64).to_numpy(), None
-        for column in np.flatnonzero(np.isinf(matrix).any(axis=0)):
-            name = values.columns[column]
-            raise BiobankError(f"Analyte {name!r} has an infinite value. Correct or blank it.")
-        if weight.width:
-            clusters = context.model(features, Clusters, inputs.CLUSTERS)
-            panel = Panel(matrix, covariates, weight.to_series().to_numpy(), clusters)
-        elif not heading.refusal:
-            panel = Panel(matrix, covariates)
-        panels.append((heading, values.columns, panel))
-    return panels
+    survey, measured = None, {}
+    if inputs.CLUSTERS in outputs:
+        survey = context.model(features, Clusters, inputs.CLUSTERS)
+    frames = (context.frame(features, output) for output in (inputs.ANALYTES, inputs.WEIGHTS))
+    for heading, values, weights in subsamples.panels_of(stored, *frames):
+        matrix, panel = _matrix(values), None
+        if not heading.refusal:
+            panel = Panel(matrix, covariates, weights, None if weights is None else survey)
+        if heading.origin == "measured":
+            measured |= values.to_dict()
+        yield heading, values.columns, panel
+    if subsamples.SUBSAMPLES in outputs:
+        yield from _read_subsamples(context, features, measured, covariates, survey)
+
+
+def _read_subsamples(
+    context: StepContext,
+    features: str,
+    measured: dict[str, pl.Series],
+    covariates: np.ndarray,
+    survey: "Survey | None",
+) -> Iterator[_Panel]:
+    from biobank_assets.survival.ratios.two_phase import TwoPhase
+
+    headings = context.model(features, subsamples.Subsamples, subsamples.SUBSAMPLES).headings
+    imputed = context.frame(features, subsamples.STAND_INS).to_dict()
+    weights = inputs.parted(context.frame(features, subsamples.SUBSAMPLE_WEIGHTS), len(headings))
+    for sample, weight in zip(headings, weights, strict=True):
+        if sample.refusal:
+            yield sample, sample.analytes, None
+            continue
+        own, stand_ins = (
+            _matrix(pl.DataFrame([columns[name] for name in sample.analytes]))
+            for columns in (measured, imputed)
+        )
+        everyone, assay = weight.to_numpy().T
+        yield sample, sample.analytes, TwoPhase(own, stand_ins, covariates, everyone, assay, survey)
+
+
+def _matrix(values: pl.DataFrame) -> np.ndarray:
+    matrix = values.cast(pl.Float64).to_numpy()
+    for column in np.flatnonzero(np.isinf(matrix).any(axis=0)):
+        name = values.columns[column]
+        raise BiobankError(f"Analyte {name!r} has an infinite value. Correct or blank it.")
+    return matrix
 
 
 @dataclass(frozen=True)
@@ -99,7 +129,7 @@ class _Work:
     """From some diseases to their rows."""
 
     stored: inputs.Panels
-    panels: _Panels
+    panels: list[_Panel]
     covariates: pl.DataFrame
     batches: np.ndarray | None
     """Strata that the study's arms do not have."""
@@ -109,31 +139,58 @@ class _Work:
         if self.batches is not None:
             outcomes = replace(outcomes, strata=self.batches)
         rows = (self._rows(disease, outcomes, index) for index, disease in enumerate(diseases))
-        return [{RATIOS: ASSOCIATIONS.from_rows(own)} for own in rows]
+        return [{RATIOS: pl.concat([ASSOCIATIONS.empty(), *own])} for own in rows]
 
-    def _rows(self, disease: str, outcomes: Outcomes, index: int) -> Iterator[dict[str, Any]]:
-        from biobank_assets.survival.associations import Association
-
-        at_risk, is_of_some = outcomes.at_risk[:, index], disease in self.stored.of_some
+    def _rows(self, disease: str, outcomes: Outcomes, index: int) -> Iterator[pl.DataFrame]:
+        at_risk = outcomes.at_risk[:, index]
         adjusters = (column.filter(at_risk) for column in self.covariates)
         varying = ", ".join(column.name for column in adjusters if _varies(column))
         for heading, names, panel in self.panels:
-            found = [Association(str(heading.refusal), 0, 0)] * len(names)
-            if panel:
-                least = self.stored.min_events
-                found = panel.associate(outcomes, index, least, has_own_sd=is_of_some)
-            shared = self.account | heading.model_dump(exclude={"refusal", "logged"})
-            shared, logged = shared | {"adjusted_for": varying}, set(heading.logged)
-            for name, each in zip(names, found, strict=True):
-                yield shared | _row(disease, name, name in logged, each)
+            shared = self.account | heading.model_dump(exclude={"refusal", "logged", "analytes"})
+            shared |= {"disease": disease, "adjusted_for": varying}
+            figures = self._figures(heading, panel, outcomes, index, disease)
+            rows = pl.DataFrame({"analyte": names}, {"analyte": pl.String}).with_columns(
+                **{name: pl.lit(values) for name, values in (shared | figures).items()},
+                scale=pl.when(pl.col("analyte").is_in(heading.logged))
+                .then(pl.lit("log"))
+                .otherwise(pl.lit("linear")),
+            )
+            yield ASSOCIATIONS.from_frame(rows).fill_nan(None)
+
+    def _figures(
+        self,
+        heading: inputs.PanelHeading,
+        panel: "Panel | TwoPhase | None",
+        outcomes: Outcomes,
+        index: int,
+        disease: str,
+    ) -> dict[str, Any]:
+        from biobank_assets.survival.associations import Panel
+
+        if panel is None:
+            return {"status": heading.refusal, "n": 0, "events": 0}
+        given, has_own_sd = (
+            (outcomes, index, self.stored.min_events),
+            disease in self.stored.of_some,
+        )
+        if isinstance(panel, Panel):
+            # Beside a corrected ratio, the measured one has the same kind of interval.
+            is_robust = heading.origin == "measured" and self._has_corrections
+            return _columns(panel.associate(*given, has_own_sd=has_own_sd, is_robust=is_robust))
+        corrected = dict(vars(panel.associate(*given, has_own_sd=has_own_sd)))
+        return _columns(corrected.pop("found")) | {k: pl.Series(v) for k, v in corrected.items()}
+
+    @property
+    def _has_corrections(self) -> bool:
+        return self.panels[-1][0].origin == "corrected"
 
 
 def _varies(column: pl.Series) -> bool:
     return len(column) > 1 and column.ne_missing(column[:1]).any()
 
 
-def _row(disease: str, analyte: str, is_logged: bool, found: "Association") -> dict[str, Any]:
-    low, high = found.ci
-    names = ("status", "n", "events", "hazard_ratio", "p_value", "ph_p_value")
-    row = {"disease": disease, "analyte": analyte, "scale": "log" if is_logged else "linear"}
-    return row | {"ci_low": low, "ci_high": high} | {n: getattr(found, n) for n in names}
+def _columns(found: "Association") -> dict[str, pl.Series]:
+    names = ("n", "events", "hazard_ratio", "p_value", "ph_p_value")
+    columns = {name: getattr(found, name) for name in names} | {"status": found.status.tolist()}
+    columns["ci_low"], columns["ci_high"] = found.ci
+    return {name: pl.Series(values) for name, values in columns.items()}

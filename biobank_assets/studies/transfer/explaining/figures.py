@@ -65,18 +65,23 @@ _PATH = Figure(
     "From analyte to gene to trait",
     "The genes at an analyte's variants, and the other traits that the GWAS Catalog reports most "
     "unusually often at those genes, best first. A shared gene is a lead, not a cause. Analytes "
-    "that the models lean on come first.",
+    "with a significant corrected hazard ratio come first, then those that the models lean on.",
     """
     WITH leaned_on AS (
         SELECT analyte, max(abs(coefficient)) AS size
         FROM explaining.influence WHERE study = $study GROUP BY analyte
+    ),
+    corrected AS (
+        SELECT analyte, min(p_value) AS least_p FROM survival.associations
+        WHERE study = $study AND origin = 'corrected' AND q_value < 0.05 GROUP BY analyte
     )
     SELECT analyte AS choice, replace(evidence, '_', ' ') AS evidence, analyte, gene, trait, rank
     FROM genetics.phewas
     LEFT JOIN leaned_on USING (analyte)
+    LEFT JOIN corrected USING (analyte)
     WHERE study = $study AND trait_rank <= 6
     QUALIFY row_number() OVER (PARTITION BY analyte, evidence, trait ORDER BY rank) <= 3
-    ORDER BY size DESC, analyte, evidence, rank
+    ORDER BY least_p, size DESC, analyte, evidence, rank
     """,
     _path,
     choose=("choice", "evidence"),

@@ -17,13 +17,14 @@ from biobank_assets.studies.transfer.mortality import MORTALITY, fit_mortality
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.splines import splines
 from biobank_assets.studies.transfer.steps import stored
+from biobank_assets.studies.transfer.steps.correcting import with_corrections
 from biobank_assets.studies.transfer.training import count_measured
 from biobank_assets.survival.plan import Analytes
 from biobank_assets.survival.steps import SCAN_SLICES, scan_outputs, scan_steps
 
 _SETTINGS = {
     *("covariates", "where", "releases", "outcomes", "endpoints", "seed", "methods"),
-    *("learning_curves", "evaluation", "replicates"),
+    *("learning_curves", "evaluation", "replicates", "subsample"),
 }
 
 
@@ -129,7 +130,7 @@ def _features(name: str, study: TransferStudy, context: StepContext) -> Outputs:
         outcomes=outcome_names(target.cohort, study),
     )
     mortality = fit_mortality(target.cohort, own, study.endpoint_rules)
-    return {ANALYSES: record, MORTALITY: mortality} | scan_outputs(
+    scan = scan_outputs(
         target.cohort,
         study,
         blocks={**data.blocks, arms.MEASURED: measured},
@@ -138,3 +139,5 @@ def _features(name: str, study: TransferStudy, context: StepContext) -> Outputs:
         populations={arms.MEASURED: has_assay},
         analytes=[group for group in analytes if group.values.width],
     )
+    scan = with_corrections(scan, study, target, own, real, logged)
+    return scan | {ANALYSES: record, MORTALITY: mortality}

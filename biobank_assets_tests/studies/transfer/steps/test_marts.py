@@ -78,6 +78,7 @@ def test_a_measured_ratio_disagrees_if_it_is_apart_or_opposite(measured, expecte
     ratios = {"imputed": (1.5, 1.3, 1.7, 0.001), "measured": measured}
     shared = {"study": "s", "disease": "d", "analyte": "a", "method": "m", "status": "ok"}
     shared |= {"events": 100, "scale": "log", "is_simulated": False, "is_stale": False}
+    shared |= {"effective_n": None, "measured_n": None}
     names = "hazard_ratio", "ci_low", "ci_high", "q_value"
     rows = pl.DataFrame(
         {**shared, "origin": origin, **dict(zip(names, figures, strict=True))}
@@ -86,6 +87,38 @@ def test_a_measured_ratio_disagrees_if_it_is_apart_or_opposite(measured, expecte
     )
     found = mart("hazard_ratios", {"survival.associations": rows})
     assert found["has_disagreement", "scale"].rows() == [(expected, "log")]
+
+
+def test_corrected_ratios_choose_the_explained_analytes_where_there_are_any():
+    shared = {"study": "s", "method": "m", "is_simulated": False, "is_stale": False}
+    tested = [("gout", "a", 0.01), ("gout", "b", 0.001), ("gout", "c", 0.3), ("null", "a", 0.5)]
+    ratios = [
+        {"disease": d, "analyte": a, "status": "ok", "p_value": q, "q_value": q}
+        for d, a, q in tested
+    ]
+    ratios.append({"disease": "rare", "analyte": "a", "status": "too few events"})
+    leaned_on = {"analyte": "c", "rank": 1, "is_influential": True}
+    chain = {"study": "s", "analyte": list("abc"), "evidence": "catalog", "term": "t", "trait": "t"}
+    chain |= {"trait_rank": 1, "enrichment": 9.0, "gene": "G", "rank": 1, "neg_log10_p": 9.0}
+    chains = pl.DataFrame(chain | {"is_group": False, "is_stale": False, "q_value": 0.01})
+    diseases = {"disease": ["gout", "null", "rare"]}
+    found = mart(
+        "explanations",
+        {
+            "survival.associations": pl.DataFrame(
+                shared | {"origin": "corrected", "hazard_ratio": 1.5} | row for row in ratios
+            ),
+            "explaining.influence": pl.DataFrame(shared | diseases | leaned_on),
+            "genetics.phewas": chains,
+            "genetics.traits": chains,
+            "marts.verdicts": pl.DataFrame(shared | diseases | {"verdict": "no gain", "gain": 0.0}),
+        },
+    )
+    assert found["disease", "analyte", "chosen_by"].rows() == [
+        ("gout", "b", "corrected ratio"),
+        ("gout", "a", "corrected ratio"),
+        ("rare", "c", "influence"),
+    ]
 
 
 def test_the_metabolome_prefers_a_measurement_and_says_so():
