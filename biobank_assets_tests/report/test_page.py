@@ -121,7 +121,7 @@ def test_the_page_draws_offline_and_keeps_names_as_text(report):
 def test_each_study_leads_with_one_figure_and_folds_the_rest(report):
     page = lxml.html.parse(report).getroot()
     leads = [s.xpath("./figure//*[@class='title']/text()") for s in page.xpath("//section")]
-    assert leads[0] == ["Does the imputed panel help?"] and max(map(len, leads)) == 1
+    assert leads[0] == ["Corrected hazard ratios"] and max(map(len, leads)) == 1
     assert page.xpath("//details[@class='more']") and not page.xpath("//*[@class='more'][@open]")
 
 
