@@ -27,6 +27,8 @@ FORMAT = 2
 
 _RECORD, _FAILURE, _SCRATCH = "record.json", "failure.json", "scratch"
 _ROLL = "_roll.parquet"
+_MOST_ZSTD_BYTES = 300_000_000
+"""Larger frames are mostly wide assays, which zstd hardly shrinks, and are read often."""
 
 
 class Store:
@@ -105,7 +107,7 @@ class Store:
                 if isinstance(value, Storable):
                     write_record(value, temporary)
                 else:
-                    value.write_parquet(temporary, compression="lz4")
+                    _write_frame(value, temporary)
             output.sha256 = self.checksums.of(folder / output.file)
         write_text(folder / _RECORD, record.model_dump_json())
         _keep_only(folder, {_RECORD, *(output.file for output in record.outputs.values())})
@@ -156,6 +158,13 @@ def check_format(data: Path) -> int:
             f"({FORMAT}). Upgrade biobank-assets. Nothing was changed."
         )
     return int(found)
+
+
+def _write_frame(frame: pl.DataFrame, path: Path) -> None:
+    if frame.estimated_size() > _MOST_ZSTD_BYTES:
+        frame.write_parquet(path, compression="lz4")
+    else:
+        frame.write_parquet(path, compression="zstd")
 
 
 def _renew_digests(path: Path) -> None:
