@@ -34,7 +34,7 @@ class Section:
     """How to read the findings, said once for all studies of the kind."""
     tally: Callable[[PublishedResults], str] = lambda results: ""
     """A line on all studies of the kind, which `biobank run` ends with."""
-    words: Mapping[str, str] = field(default_factory=dict)
+    words: Mapping[str, str] = field(default_factory=dict, hash=False)
     """Labels for the names that the kind gives to its arms, methods and models."""
 
     def labels(self, results: PublishedResults, name: str) -> Labels:
