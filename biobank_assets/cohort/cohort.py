@@ -75,6 +75,15 @@ class Cohort:
         return {name: _names(frame) for name, frame in self.modalities.items()}
 
     @cached_property
+    def _holders(self) -> dict[str, list[str]]:
+        """For each column, the modalities that have it."""
+        holders: dict[str, list[str]] = {}
+        for modality, columns in self.columns.items():
+            for column in columns:
+                holders.setdefault(column, []).append(modality)
+        return holders
+
+    @cached_property
     def label_names(self) -> list[str]:
         return _names(self.labels)
 
@@ -160,10 +169,10 @@ class Cohort:
                 for column in self.columns[name]
                 if column not in self.info.identifiers
             ]
-        if holders := [m for m, columns in self.columns.items() if name in columns]:
+        if holders := self._holders.get(name):
             return [(name, modality) for modality in holders]
         modality, _, column = name.partition(".")
-        if column in self.columns.get(modality, ()):
+        if modality in self._holders.get(column, ()):
             return [(column, modality)]
         if name in self.label_names:
             return [(name, None)]

@@ -5,7 +5,6 @@ import time
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import cast
 
 import polars as pl
@@ -19,6 +18,7 @@ from biobank_assets.engine.store.atomic import is_disk_full
 from biobank_assets.engine.store.npz import model_digest
 from biobank_assets.engine.store.partitions import Store
 from biobank_assets.engine.store.records import Failure, Output, Record
+from biobank_assets.engine.store.spooling import Spooled, spool
 from biobank_assets.engine.task import State, Task
 from biobank_assets.errors import BiobankError, DiskFull, StillCopying
 from biobank_assets.storable import Storable
@@ -29,7 +29,7 @@ from biobank_assets.tables.common import STUDY
 SHARP_SHRINK = 0.2
 """A source that loses more than this share of its rows is held back."""
 
-_Values = Mapping[str, pl.DataFrame | Storable]
+_Values = Mapping[str, pl.DataFrame | Spooled | Storable]
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class TaskRunner:
                 try:
                     if isinstance(result, Exception):
                         raise result
-                    self._store(task, context, _checked(step, result))
+                    self._store(task, context, _checked(context, result))
                 except Exception as error:
                     self._fail(task, error)
                 if not is_batch and len(tasks) > 1:
@@ -67,14 +67,15 @@ class TaskRunner:
         self.observer.started(task.step)
         try:
             outputs = cast(Outputs, task.step.compute(context))
-            record = _record(task, context, {output_name(k): v for k, v in outputs.items()})
+            values = cast(_Values, {output_name(key): value for key, value in outputs.items()})
+            record = _record(task, context, values)
             is_news = task.record is None or _digests(record) != _digests(task.record)
             if is_news:
                 task.causes = record.causes = self._changed_files(task, outputs)
             if is_preview:
                 task.record = record if is_news else task.record
             elif is_news or task.state is not State.CURRENT:
-                self._store(task, context, _checked(task.step, outputs))
+                self._store(task, context, _checked(context, outputs))
             task.mark(State.CURRENT)
             if context.problems:
                 raise BiobankError(" ".join(context.problems))
@@ -158,15 +159,31 @@ def _results(context: StepContext, is_batch: bool) -> Iterator[tuple[str, Output
     yield from ((partition, stopped) for partition in pending)
 
 
-def _checked(step: Step, outputs: Outputs) -> _Values:
-    tables = {table.name: partial(_valid, step, table) for table in step.tables}
+def _checked(context: StepContext, outputs: Outputs) -> _Values:
+    step = context.step
+    tables = {table.name: table for table in step.tables}
     if undeclared := [k.name for k in outputs if not isinstance(k, str) and k.name not in tables]:
         raise KeyError(f"{step.name} does not declare {undeclared} among its tables.")
-    values = {output_name(key): value for key, value in outputs.items()}
-    return {
-        name: tables[name](value) if name in tables and isinstance(value, pl.DataFrame) else value
-        for name, value in values.items()
-    }
+    values: dict[str, pl.DataFrame | Spooled | Storable] = {}
+    for name, value in zip(map(output_name, outputs), outputs.values(), strict=True):
+        if isinstance(value, pl.DataFrame):
+            values[name] = _valid(step, tables[name], value) if name in tables else value
+        elif isinstance(value, Storable):
+            values[name] = value
+        else:
+            parts = _valid_parts(step, tables[name], value)
+            values[name] = spool(parts, context.scratch / f"{len(values)}.parquet")
+    return values
+
+
+def _valid_parts(step: Step, table: Table, parts: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The key is checked across the parts too."""
+    declared = []
+    for part in (_valid(step, table, part) for part in parts):
+        declared.append(pl.DataFrame([part[column.name] for column in table.columns]))
+        yield part
+    if len(declared) > 1:
+        validated(table, pl.concat(declared))
 
 
 def _valid(step: Step, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
@@ -182,6 +199,8 @@ def _record(task: Task, context: StepContext, values: _Values) -> Record:
     for name, value in values.items():
         if isinstance(value, Storable):
             output = Output(digest=model_digest(value), changed_at=now)
+        elif isinstance(value, Spooled):
+            output = Output(digest=value.digest, changed_at=now, rows=value.rows)
         else:
             output = Output(digest=frame_digest(value), changed_at=now, rows=value.height)
             if slices and name == output_name(slices.output):

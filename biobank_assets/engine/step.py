@@ -10,8 +10,9 @@ import polars as pl
 from biobank_assets.storable import Storable
 from biobank_assets.tables import Table
 
-Outputs = Mapping[Any, pl.DataFrame | Storable]
-"""Keyed by a `Table`, for rows that are checked and published, or by a name, for the rest."""
+Outputs = Mapping[Any, pl.DataFrame | Iterator[pl.DataFrame] | Storable]
+"""Keyed by a `Table`, for rows that are checked and published, or by a name, for the rest. A
+table that is too large to hold may come as an iterator of its parts."""
 
 Batch = Iterator[tuple[str, Outputs | Exception]]
 """Partitions as they finish, each with its outputs or with the error that stopped it alone."""

@@ -105,7 +105,9 @@ class Preprocessor(Storable):
 
 def is_gap(column: pl.Series) -> pl.Series:
     """Where a column has no value."""
-    return (column.fill_nan(None) if column.dtype.is_float() else column).is_null()
+    if column.dtype.is_float():  # a tenth of the overhead of Polars, for thousands of columns
+        return pl.Series(column.name, np.isnan(column.to_numpy()))
+    return column.is_null()
 
 
 def has_enough_inputs(inputs: pl.DataFrame) -> pl.Series:

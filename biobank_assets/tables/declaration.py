@@ -65,6 +65,8 @@ class Table:
     sql: str | None = None
     """The query of a SQL file, which `reads` other tables."""
     reads: tuple[str, ...] = ()
+    view_of: str | None = None
+    """The table that it is computed from. Its step stores a `View`, and no rows."""
 
     @property
     def disclosure(self) -> Disclosure | None:

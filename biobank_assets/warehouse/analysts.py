@@ -27,8 +27,10 @@ _OBJECTS = """
     ) WHERE database_name = ? ORDER BY ALL
 """
 _DESCRIBED = """
-    SELECT schema_name || '.' || table_name, list(column_name)
-    FROM duckdb_tables() AS t JOIN duckdb_columns() USING (database_name, schema_name, table_name)
+    SELECT schema_name || '.' || table_name, list(column_name) FROM (
+        SELECT database_name, schema_name, table_name, comment FROM duckdb_tables()
+        UNION ALL SELECT database_name, schema_name, view_name, comment FROM duckdb_views()
+    ) AS t JOIN duckdb_columns() USING (database_name, schema_name, table_name)
     WHERE database_name = ? AND t.comment IS NOT NULL GROUP BY ALL
 """
 _DEFINITIONS = {
@@ -71,7 +73,7 @@ def analysts_objects(
         ours = {name for (name,) in listed if name in described}
     else:
         ours = set()
-    tables = {Object("TABLE", *name.split(".", 1)) for name in ours}
+    tables = {Object(kind, *name.split(".", 1)) for name in ours for kind in ("TABLE", "VIEW")}
     return [item for item in _objects(connection, database) if item not in tables]
 
 
@@ -95,7 +97,7 @@ def carry(
         connection.execute("USE carried.main")
         changed = loosen(connection, {(table.schema, table.name) for table in ours})
         for table in ours:
-            connection.execute(f"DROP TABLE {table.within('carried')}")
+            connection.execute(f"DROP {table.kind} {table.within('carried')}")
         for schema in {o.schema for o in ours} - {o.schema for o in theirs} - {"main"}:
             connection.execute(f"DROP SCHEMA {identifier('carried', schema)}")
         changed += _make_room(connection, theirs, number)

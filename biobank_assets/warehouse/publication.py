@@ -1,10 +1,11 @@
 """What a planned graph would publish: its tables, and the `meta` tables that describe them."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -13,11 +14,16 @@ from biobank_assets.engine.code_version import code_version
 from biobank_assets.engine.fingerprints import digest, frame_digest
 from biobank_assets.engine.observer import Observer
 from biobank_assets.engine.planner import Planner
+from biobank_assets.engine.store.npz import read_record
 from biobank_assets.engine.store.records import Record
 from biobank_assets.engine.task import State, Task
 from biobank_assets.tables import Table, meta
 from biobank_assets.tables.checks import validated
+from biobank_assets.tables.view import VIEW, View
 from biobank_assets.warehouse import Edition, Warehouse, changes
+
+if TYPE_CHECKING:
+    from biobank_assets.warehouse.publishing import Content
 
 _SIMULATED = "SIMULATED DATA. "
 _STALE = "OUT OF DATE, at least in part: see meta.status. "
@@ -48,6 +54,35 @@ class _Stored:
     def read(self) -> pl.DataFrame:
         parts = [pl.read_parquet(file, glob=False) for file in self.files]
         return pl.concat(parts, how="diagonal_relaxed") if parts else self.table.empty()
+
+    def content(self) -> "Content":
+        from biobank_assets.warehouse.publishing import Content
+
+        parts: Sequence[Path | pl.DataFrame] = self.files or [self.table.empty()]
+        return Content(self.table, self.comment, self.digest, self.rows, parts)
+
+
+@dataclass(frozen=True)
+class _Computed(_Stored):
+    """A view. Its records are those of its own step."""
+
+    source: _Stored
+    definition: Path
+
+    @property
+    def digest(self) -> str:
+        return digest([self.source.digest, self.records[-1].outputs[VIEW].digest])
+
+    @property
+    def rows(self) -> int:
+        return self.source.rows
+
+    def read(self) -> pl.DataFrame:
+        rows, view = self.source.read(), read_record(self.definition, View)
+        return pl.DataFrame([*(rows[c.name] for c in self.table.columns), *view.computed(rows)])
+
+    def content(self) -> "Content":
+        return replace(super().content(), parts=[], view=read_record(self.definition, View))
 
 
 class Publication:
@@ -81,10 +116,7 @@ class Publication:
     def publish(self, withdrawn: Collection[str], observer: Observer) -> None:
         from biobank_assets.warehouse.publishing import Content, publish
 
-        contents = [
-            Content(s.table, s.comment, s.digest, s.rows, s.files or [s.table.empty()])
-            for s in self._stored
-        ]
+        contents = [stored.content() for stored in self._stored]
         described = {meta.STATUS: self.status, meta.CHANGES: self._changes()}
         described[meta.TABLES] = self._tables({t: rows.height for t, rows in described.items()})
         contents += [
@@ -108,7 +140,7 @@ class Publication:
         simulated = graph.with_descendants(
             [s.name for s in graph if s.name.startswith(tuple(sources))]
         )
-        stored = []
+        stored: dict[str, _Stored] = {}
         for step in graph:
             tasks = self._planner.tasks[step.name].values()
             built = [task.record for task in tasks if task.record]
@@ -117,8 +149,15 @@ class Publication:
                     records = [record for record in built if table.name in record.outputs]
                     files = [store.path(step.name, record, table.name) for record in records]
                     is_stale = any(_holds_stale_rows(task) for task in tasks)
-                    stored.append(_Stored(table, records, files, step.name in simulated, is_stale))
-        return sorted(stored, key=lambda s: s.table.name)
+                    flags = step.name in simulated, is_stale
+                    stored[table.name] = _Stored(table, records, files, *flags)
+                    if table.view_of in stored and (
+                        views := [r for r in built if VIEW in r.outputs]
+                    ):
+                        views.sort(key=lambda record: record.stored_at)
+                        made_of = stored[table.view_of], store.path(step.name, views[-1], VIEW)
+                        stored[table.name] = _Computed(table, views, [], *flags, *made_of)
+        return sorted(stored.values(), key=lambda s: (bool(s.table.view_of), s.table.name))
 
     @cached_property
     def status(self) -> pl.DataFrame:

@@ -13,6 +13,7 @@ import polars as pl
 from biobank_assets.engine.store.atomic import is_disk_full, replacing, write_text
 from biobank_assets.engine.store.partitions import safe_name
 from biobank_assets.tables import Table
+from biobank_assets.tables.view import View
 from biobank_assets.warehouse import analysts, sql, stray_log
 from biobank_assets.warehouse.versions import DATABASE, EDITION, Edition, Published, Warehouse
 
@@ -26,6 +27,8 @@ class Content:
     digest: str
     rows: int
     parts: Sequence[Path | pl.DataFrame]
+    view: View | None = None
+    """In place of parts. It comes after the table that it is computed from."""
 
 
 def publish(
@@ -48,7 +51,8 @@ def publish(
     try:
         with sql.connect(building / DATABASE) as connection:
             with sql.transaction(connection):
-                tables = {c.table.name: _load(connection, c, building) for c in contents}
+                in_sql: dict[str, dict[str, str]] = {}
+                tables = {c.table.name: _load(connection, c, building, in_sql) for c in contents}
             absorbed = [n for n in reversed(earlier) if _absorb(connection, warehouse, n, notice)]
             if withdrawn and (holders := analysts.holders(connection, tables, list(withdrawn))):
                 notice(
@@ -93,8 +97,14 @@ def needs_repair(warehouse: Warehouse) -> bool:
     return False
 
 
-def _load(connection: duckdb.DuckDBPyConnection, content: Content, folder: Path) -> Published:
-    name = content.table.name
+def _load(
+    connection: duckdb.DuckDBPyConnection,
+    content: Content,
+    folder: Path,
+    in_sql: dict[str, dict[str, str]],
+) -> Published:
+    """`in_sql` gathers each table's names of columns."""
+    table, name, statement = content.table, content.table.name, None
     files = [folder / f"{safe_name(name)}.{n}.parquet" for n in range(len(content.parts))]
     for part, file in zip(content.parts, files, strict=True):
         if isinstance(part, Path):
@@ -104,14 +114,20 @@ def _load(connection: duckdb.DuckDBPyConnection, content: Content, folder: Path)
                 shutil.copyfile(part, file)
         else:
             part.write_parquet(file)
-    in_sql = sql.create(connection, "TABLE", name, files)
-    sql.comment(connection, content.table, content.comment, in_sql)
+    if content.view:
+        of_source = in_sql[str(table.view_of)]
+        statement, in_sql[name] = sql.view_definition(table, content.view, of_source)
+        connection.execute(statement)
+    else:
+        in_sql[name] = sql.create(connection, "TABLE", name, files)
+    sql.comment(connection, table, content.comment, in_sql[name], "VIEW" if statement else "TABLE")
     return Published(
         digest=content.digest,
         rows=content.rows,
-        columns=set(in_sql.values()),
+        columns=set(in_sql[name].values()),
         files=[file.name for file in files],
-        disclosure=content.table.disclosure,
+        disclosure=table.disclosure,
+        view=statement,
     )
 
 

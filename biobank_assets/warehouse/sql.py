@@ -11,6 +11,7 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.tables import Table
+from biobank_assets.tables.view import View
 
 _MOST_COMMENTS = 1000
 """DuckDB copies a table's definition for each comment, so their cost is quadratic."""
@@ -90,15 +91,38 @@ def create(
     return in_sql
 
 
+def view_definition(
+    table: Table, view: View, of_source: dict[str, str]
+) -> tuple[str, dict[str, str]]:
+    """The statement that makes a table with `view_of`, and each column's name in SQL."""
+    values = {column.name: identifier(column.name) for column in table.columns}
+    for name, (column, factor, constant) in view.formulas.items():
+        if column in of_source:
+            source = identifier(of_source[column])
+            values[name] = f"({source} * {factor:.17e} + {constant:.17e})::FLOAT"
+    in_sql = _distinct_names(list(values))
+    columns = ", ".join(f"{value} AS {identifier(in_sql[name])}" for name, value in values.items())
+    statement = (
+        f"CREATE SCHEMA IF NOT EXISTS {identifier(table.name.partition('.')[0])};"
+        f"CREATE VIEW {table_identifier(table.name)} AS "
+        f"SELECT {columns} FROM {table_identifier(str(table.view_of))}"
+    )
+    return statement, in_sql
+
+
 def comment(
-    connection: duckdb.DuckDBPyConnection, table: Table, text: str, in_sql: dict[str, str]
+    connection: duckdb.DuckDBPyConnection,
+    table: Table,
+    text: str,
+    in_sql: dict[str, str],
+    kind: Literal["TABLE", "VIEW"] = "TABLE",
 ) -> None:
     if len(in_sql) > _MOST_COMMENTS and table.other_columns:
         declared = {column.name for column in table.columns}
         in_sql = {c: name for c, name in in_sql.items() if c in declared or name != c}
         text += f" Each column without a comment: {table.other_columns}"
     name = table_identifier(table.name)
-    statements = [f"COMMENT ON TABLE {name} IS {literal(text)}"]
+    statements = [f"COMMENT ON {kind} {name} IS {literal(text)}"]
     for column, sql_name in in_sql.items():
         renamed = "" if sql_name == column else f" Its name in the data is {column}."
         about = literal(table.describe(column) + renamed)

@@ -32,6 +32,8 @@ class Published(BaseModel):
     columns: set[str]
     files: list[str]
     disclosure: Disclosure | None = None
+    view: str | None = None
+    """The statement that makes it, if it has no files."""
 
 
 class Edition(BaseModel):
@@ -119,6 +121,9 @@ class Warehouse:
                     f"{self.link} cannot be opened ({error}). `biobank run` rebuilds it."
                 ) from error
         connection = sql.connect()
-        for table in edition.tables:
-            sql.create(connection, "VIEW", table, self.files(edition, table))
+        for name, table in edition.tables.items():
+            if table.view:
+                connection.execute(table.view)
+            else:
+                sql.create(connection, "VIEW", name, self.files(edition, name))
         return connection

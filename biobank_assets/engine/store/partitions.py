@@ -20,6 +20,7 @@ from biobank_assets.engine.store.atomic import replacing, write_text
 from biobank_assets.engine.store.checksums import Checksums
 from biobank_assets.engine.store.npz import write_record
 from biobank_assets.engine.store.records import Failure, Record
+from biobank_assets.engine.store.spooling import Spooled
 from biobank_assets.errors import BiobankError
 from biobank_assets.storable import Storable
 
@@ -95,7 +96,7 @@ class Store:
         return self._folder(step) / _ROLL
 
     def write(
-        self, step: str, record: Record, values: Mapping[str, pl.DataFrame | Storable]
+        self, step: str, record: Record, values: Mapping[str, pl.DataFrame | Spooled | Storable]
     ) -> None:
         """Stores a partition, and fills in the files of its record."""
         folder = self._folder(step, record.partition)
@@ -106,6 +107,8 @@ class Store:
             with replacing(folder / output.file) as temporary:
                 if isinstance(value, Storable):
                     write_record(value, temporary)
+                elif isinstance(value, Spooled):
+                    value.path.replace(temporary)
                 else:
                     _write_frame(value, temporary)
             output.sha256 = self.checksums.of(folder / output.file)

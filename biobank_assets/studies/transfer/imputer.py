@@ -15,6 +15,7 @@ from biobank_assets.studies.transfer.method import NO_FOLD, Carried, FittedMetho
 from biobank_assets.studies.transfer.scale import AnalyteScale, PanelScale
 from biobank_assets.studies.transfer.spread import Typicality
 from biobank_assets.studies.transfer.training import InputSchema
+from biobank_assets.tables.view import View
 
 Folds = NDArray[np.int64] | None
 """The fold of each sample's person, or `NO_FOLD`. None if they are all new."""
@@ -65,15 +66,18 @@ class Imputer(Storable):
 
         return self._blocks(inputs, fold, choose)
 
-    def intervals(self, imputed: pl.DataFrame) -> pl.DataFrame:
+    @cached_property
+    def limits(self) -> View:
         """The 90% prediction limits of imputed values: `<analyte>_low` and `<analyte>_high`."""
-        return pl.DataFrame(
-            [
-                _series(f"{scale.name}_{side}", scale.shift(imputed[scale.name], error))
-                for index, scale in self._kept_scales
-                for side, error in zip(("low", "high"), self.errors[:, index], strict=True)
-            ]
-        )
+        formulas = {
+            f"{scale.name}_{side}": (scale.name, *scale.shift(float(error)))
+            for index, scale in self._kept_scales
+            for side, error in zip(("low", "high"), self.errors[:, index], strict=True)
+        }
+        return View(formulas=formulas)
+
+    def intervals(self, imputed: pl.DataFrame) -> pl.DataFrame:
+        return self.limits.computed(imputed)
 
     def is_unlike(self, inputs: pl.DataFrame) -> pl.Series:
         """Whether each sample is far from the training people, or of a category that they lack."""

@@ -1,5 +1,6 @@
 """The scale that each analyte is modelled and scored on, and the way back to its own units."""
 
+import math
 from typing import Self
 
 import numpy as np
@@ -37,9 +38,9 @@ class AnalyteScale(LogZScore):
         low, high = (values.min() - mean) / sd, (values.max() - mean) / sd
         return cls(name=measured.name, log_floor=floor, mean=mean, sd=sd, low=low, high=high)
 
-    def shift(self, values: pl.Series, sds: float) -> Matrix:
-        """Values in the analyte's units, moved by some SDs on its modelling scale."""
-        return self.restore(self.standardise(values) + sds)
+    def shift(self, sds: float) -> tuple[float, float]:
+        """The factor and the constant that move a value by some SDs on its modelling scale."""
+        return (1.0, sds * self.sd) if self.log_floor is None else (math.exp(sds * self.sd), 0.0)
 
 
 class PanelScale(Storable):

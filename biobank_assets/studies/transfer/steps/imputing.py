@@ -12,8 +12,10 @@ from biobank_assets.studies.transfer.method import NO_FOLD
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps import stored
 from biobank_assets.tables import Table
+from biobank_assets.tables.view import VIEW
 
 _NOTABLE_SHARE = 0.2
+_CELLS_A_PART = 2**25
 
 
 def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
@@ -37,7 +39,7 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
         Step(
             name=table_step(intervals),
             description=intervals.description,
-            compute=partial(_bound, name, method, imputed, intervals),
+            compute=partial(_bound, name, method),
             needs=(Need(table_step(imputed)), stored.imputer_need(name, method)),
             tables=(intervals,),
             over=table_step(imputed),
@@ -65,11 +67,13 @@ def _impute(
             f"{context.partition} are unlike the training people, so their values are "
             "extrapolated. Check their units."
         )
-    flags = is_out_of_fold, is_unlike
-    return {table: pl.DataFrame([*target.cohort.identity(), *flags, *imputer.impute(inputs, fold)])}
+    samples = target.cohort.identity().with_columns(is_out_of_fold, is_unlike)
+    size = max(_CELLS_A_PART // max(len(imputer.kept), 1), 1)
+    parts = (slice(start, start + size) for start in range(0, max(samples.height, 1), size))
+    return {
+        table: (pl.DataFrame([*samples[r], *imputer.impute(inputs[r], fold[r])]) for r in parts)
+    }
 
 
-def _bound(name: str, method: str, imputed: Table, table: Table, context: StepContext) -> Outputs:
-    values = context.frame(table_step(imputed), imputed)
-    limits = stored.read_imputer(context, name, method).intervals(values)
-    return {table: pl.DataFrame([*(values[column.name] for column in table.columns), *limits])}
+def _bound(name: str, method: str, context: StepContext) -> Outputs:
+    return {VIEW: stored.read_imputer(context, name, method).limits}

@@ -1,5 +1,6 @@
 """A transfer study from files to tables, without a scan."""
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -8,7 +9,9 @@ from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
 
 from biobank_assets.studies.transfer.scale import PanelScale
+from biobank_assets.studies.transfer.steps import imputing
 from biobank_assets.studies.transfer.steps.stored import method_step
+from biobank_assets.warehouse import Warehouse
 from biobank_assets_tests.open_cohorts import load_open_cohort, open_cohort
 
 TRANSFER = {"kind": "transfer", "explaining": {"genetics": False}}
@@ -160,3 +163,37 @@ def test_a_small_wide_cohort_transfers_to_another(tmp_path, build, shared_data):
     ridge = RidgeCV(np.logspace(0, 6, 13), alpha_per_target=True).fit(species[0], known)
     plain = r2_score(unknown, ridge.predict(species[1]), multioutput="raw_values")
     assert scores["r2"].median() > np.median(plain) > 0
+
+
+def test_a_table_written_in_parts_is_the_same_table(tmp_path, build, monkeypatch):
+    tables = []
+    for name, cells in (("whole", 10**6), ("parts", 100)):
+        monkeypatch.setattr(imputing, "_CELLS_A_PART", cells)
+        write_release(tmp_path / name / "in", "first", range(130))
+        built = build(tmp_path / name, config(methods="ridge"), "imputed/s")
+        tables.append(built.sql("FROM imputed.s"))
+    assert_frame_equal(*tables)
+    rows = built.sql("SELECT rows FROM meta.tables WHERE name = 'imputed.s'").item()
+    assert rows == tables[0].height == 130
+
+
+def test_intervals_are_a_view_that_every_reader_can_use(tmp_path, build):
+    write_release(tmp_path / "in", "first", range(130))
+    (tmp_path / "dbt_like_sql/marts").mkdir(parents=True)
+    widths = "SELECT sum(lean_high - lean_low) AS total FROM intervals.s"
+    (tmp_path / "dbt_like_sql/marts/widths.sql").write_text(widths)
+    before = build(tmp_path, config(methods="ridge")).sql("FROM marts.widths").item()
+    with duckdb.connect(tmp_path / "data/warehouse.duckdb") as analyst:
+        analyst.execute("CREATE VIEW main.mine AS FROM intervals.s")
+        with Warehouse(tmp_path / "data").connect() as meanwhile:
+            assert meanwhile.sql(widths).fetchone() == (pytest.approx(before),)
+
+    write_release(tmp_path / "in", "second", range(1000, 1130), assayed=False)
+    built = build(tmp_path)
+    limits = built.sql("FROM mine ORDER BY ALL")
+    assert limits.height == 260
+    assert built.sql("FROM marts.widths").item() == pytest.approx(built.sql(widths).item())
+    assert_frame_equal(built.run.publication.frames()["intervals.s"].sort(pl.all()), limits)
+    views = built.sql("SELECT view_name, comment FROM duckdb_views() WHERE NOT internal ORDER BY 1")
+    assert views["view_name"].to_list() == ["mine", "s"] and "90%" in views["comment"][1]
+    assert not list((tmp_path / "data/store").glob("**/intervals.s/**/*.parquet"))
