@@ -170,7 +170,7 @@ def test_a_table_written_in_parts_is_the_same_table(tmp_path, build, monkeypatch
     for name, cells in (("whole", 10**6), ("parts", 100)):
         monkeypatch.setattr(imputing, "_CELLS_A_PART", cells)
         write_release(tmp_path / name / "in", "first", range(130))
-        built = build(tmp_path / name, config(methods="ridge"), "imputed/s")
+        built = build(tmp_path / name, config(methods="ridge"))
         tables.append(built.sql("FROM imputed.s"))
     assert_frame_equal(*tables)
     rows = built.sql("SELECT rows FROM meta.tables WHERE name = 'imputed.s'").item()
@@ -186,7 +186,7 @@ def test_intervals_are_a_view_that_every_reader_can_use(tmp_path, build):
     with duckdb.connect(tmp_path / "data/warehouse.duckdb") as analyst:
         analyst.execute("CREATE VIEW main.mine AS FROM intervals.s")
         with Warehouse(tmp_path / "data").connect() as meanwhile:
-            assert meanwhile.sql(widths).fetchone() == (pytest.approx(before),)
+            assert meanwhile.sql(widths).fetchall() == [(pytest.approx(before),)]
 
     write_release(tmp_path / "in", "second", range(1000, 1130), assayed=False)
     built = build(tmp_path)
