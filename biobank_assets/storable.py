@@ -1,5 +1,7 @@
 """The base of every stored object that is not a table."""
 
+from typing import Any, Self
+
 from pydantic import BaseModel, ConfigDict
 
 
@@ -14,3 +16,20 @@ class Storable(BaseModel):
     model_config = ConfigDict(
         frozen=True, arbitrary_types_allowed=True, extra="forbid", defer_build=True
     )
+
+    def exported(self, smallest: int) -> Self:
+        """Without what only its own project may hold, such as a figure of under `smallest` people.
+
+        A record that has such a field extends this.
+        """
+        return self.model_copy(update={name: _exported(value, smallest) for name, value in self})
+
+
+def _exported(value: Any, smallest: int) -> Any:
+    if isinstance(value, Storable):
+        return value.exported(smallest)
+    if isinstance(value, dict):
+        return {key: _exported(item, smallest) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_exported(item, smallest) for item in value)
+    return value

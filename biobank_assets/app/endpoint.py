@@ -9,6 +9,9 @@ from fastapi import APIRouter, Body, HTTPException, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from biobank_assets.app.scoring import Scorer, Scores
+from biobank_assets.app.wording import for_the_endpoint
+from biobank_assets.app.output import template
+from fastapi.responses import PlainTextResponse
 from biobank_assets.errors import did_you_mean
 from biobank_assets.studies.card import Input
 
@@ -30,14 +33,14 @@ class Options(BaseModel):
     allow_missing: bool = False
     """Treat inputs that nobody has as missing values."""
     accept_shift: bool = False
-    """Go on although an input looks to be in another unit."""
+    """Score values that are far from those in training, as another unit's would be."""
     drivers: bool = False
     """Also say how much each input moves each person's result."""
 
 
 class People(Options):
     people: list[dict[str, float | str | bool | None]] = Field(min_length=1)
-    """Each person's inputs by name, and optionally a `participant_id`."""
+    """Each person's inputs by name, and optionally an id, such as `participant_id`."""
 
 
 class Upload(Options):
@@ -63,6 +66,7 @@ class Description(Meaning):
 class Answer(Meaning):
     results: list[dict[str, Any]]
     drivers: list[dict[str, float | None]] | None = None
+    driver_unit: str = Field(description="What the drivers measure.")
     notices: list[str]
 
 
@@ -84,6 +88,10 @@ def router(scorers: Mapping[str, Scorer]) -> APIRouter:
             Description(**_meaning(s), inputs=s.manifest.asked, card=s.manifest.as_markdown())
             for s in scorers.values()
         ]
+
+    @routes.get("/{study}/template", summary="A CSV file to fill in", responses={404: _REFUSALS[404]})
+    def blank_file(study: str) -> PlainTextResponse:
+        return PlainTextResponse(template(able_scorer(study, Options())), media_type="text/csv")
 
     @routes.post("/{study}/score", summary="Score people given as JSON", responses=_REFUSALS)
     def score(study: str, request: People) -> Answer:
@@ -126,5 +134,6 @@ def _answer(scorer: Scorer, scores: Scores, options: Options) -> Answer:
         **_meaning(scorer),
         results=scores.results.to_dicts(),
         drivers=scorer.model.drivers(scores.inputs).to_dicts() if options.drivers else None,
-        notices=scores.notices,
+        driver_unit=scorer.model.driver_unit,
+        notices=list(map(for_the_endpoint, scores.notices)),
     )

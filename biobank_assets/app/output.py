@@ -24,6 +24,13 @@ def labelled(scorer: Scorer, scores: Scores) -> pl.DataFrame:
     return scores.results.with_columns(interpretation=pl.lit(scorer.manifest.statement))
 
 
+def template(scorer: Scorer) -> str:
+    """A CSV file with the columns that the model reads, and no rows."""
+    asked = (item.name for item in scorer.manifest.asked)
+    names = dict.fromkeys(["participant_id", *scorer.model.visit_columns(), *asked], pl.String)
+    return as_text_cells(pl.DataFrame(schema=names)).write_csv()
+
+
 def write_scores(rows: pl.DataFrame, path: Path) -> None:
     suffix = path.suffix.lower()
     with replacing(path) as temporary:

@@ -1,6 +1,6 @@
 """The scoring page: upload a file or type one person in, then see and download the result."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,13 +8,16 @@ import polars as pl
 from shiny import App, Inputs, Outputs, Session, reactive, render, req, ui
 
 from biobank_assets.app import views
-from biobank_assets.app.output import labelled
+from biobank_assets.app.output import labelled, template
 from biobank_assets.app.scoring import Scorer, Scores
+from biobank_assets.app.wording import for_the_page
 from biobank_assets.errors import BiobankError
 from biobank_assets.spreadsheets import as_text_cells
 
+Outcome = reactive.Value[Scores | str | None]
 
-def page(scorers: Mapping[str, Scorer]) -> App:
+
+def page(scorers: Mapping[str, Scorer], most_bytes: int) -> App:
     def server(input: Inputs, output: Outputs, session: Session) -> None:
         outcome = reactive.value[Scores | str | None](None)
 
@@ -22,22 +25,33 @@ def page(scorers: Mapping[str, Scorer]) -> App:
         def scorer() -> Scorer:
             return scorers[input.study()]
 
-        _handle_requests(input, scorer, outcome)
+        _handle_requests(input, scorer, outcome, most_bytes)
+        _show_model(input, scorer)
         _show_outcome(input, scorer, outcome)
 
     return App(views.layout(list(scorers)), server)
 
 
 def _handle_requests(
-    input: Inputs, scorer: reactive.Calc_[Scorer], outcome: reactive.Value[Scores | str | None]
+    input: Inputs, scorer: reactive.Calc_[Scorer], outcome: Outcome, most_bytes: int
 ) -> None:
-    def options() -> dict[str, bool]:
-        return {"allow_missing": input.allow_missing(), "accept_shift": input.accept_shift()}
+    def show(score: Callable[..., Scores], people: object) -> None:
+        options = {"allow_missing": input.allow_missing(), "accept_shift": input.accept_shift()}
+        try:
+            outcome.set(score(people, **options))
+        except BiobankError as error:
+            outcome.set(for_the_page(str(error)))
 
     @reactive.effect
     @reactive.event(input.study)
     def forget() -> None:
         outcome.set(None)
+
+    @reactive.effect
+    @reactive.event(input.upload_size)
+    def await_upload() -> None:
+        too_large = f"That file is over {most_bytes // 2**20} MB. Split it into several."
+        outcome.set(too_large if input.upload_size() > most_bytes else None)
 
     @reactive.effect
     @reactive.event(input.file)
@@ -46,31 +60,25 @@ def _handle_requests(
         # Moved into a folder that goes at once, so that no upload is kept.
         with TemporaryDirectory() as folder:
             path = Path(upload["datapath"]).rename(Path(folder, Path(upload["name"]).name))
-            try:
-                outcome.set(scorer().score_file(path, **options()))
-            except BiobankError as error:
-                outcome.set(str(error))
+            show(scorer().score_file, path)
 
     @reactive.effect
-    @reactive.event(input.score)
+    @reactive.event(input.submitted)
     def score_typed_person() -> None:
-        manifest = scorer().manifest
-        typed = {i.name: input[views.field(manifest, n)]() for n, i in enumerate(manifest.asked)}
-        person = {name: None if value == "" else value for name, value in typed.items()}
-        try:
-            outcome.set(scorer().score_records([person]))
-        except BiobankError as error:
-            outcome.set(str(error))
+        person = {name: value.strip() or None for name, value in input.submitted()}
+        if any(person.values()):
+            show(scorer().score_records, [person])
+        else:
+            outcome.set("The form is blank. Fill in what is known of the person.")
 
 
-def _show_outcome(
-    input: Inputs, scorer: reactive.Calc_[Scorer], outcome: reactive.Value[Scores | str | None]
-) -> None:
-    def scores() -> Scores:
-        shown = outcome()
-        req(isinstance(shown, Scores))
-        assert isinstance(shown, Scores)
-        return shown
+def _show_model(input: Inputs, scorer: reactive.Calc_[Scorer]) -> None:
+    typed: dict[str, str] = {}
+
+    @reactive.effect
+    @reactive.event(input.draft)
+    def remember() -> None:
+        typed.update(input.draft())
 
     @render.ui
     def about() -> ui.TagChild:
@@ -78,19 +86,38 @@ def _show_outcome(
 
     @render.ui
     def form() -> ui.TagChild:
-        return views.form(scorer().manifest)
+        return views.form(scorer().manifest, typed)
+
+    @render.download_link(filename=lambda: f"{input.study()}_template.csv")
+    def blank_file() -> Iterator[str]:
+        yield template(scorer())
+
+
+def _show_outcome(input: Inputs, scorer: reactive.Calc_[Scorer], outcome: Outcome) -> None:
+    def scores() -> Scores:
+        shown = outcome()
+        req(isinstance(shown, Scores))
+        assert isinstance(shown, Scores)
+        return shown
 
     @render.ui
     def result() -> ui.TagChild:
         return views.outcome(outcome())
 
     @render.ui
+    def chooser() -> ui.TagChild:
+        return views.chooser(scores().results, input.find())
+
+    @render.ui
     def person() -> ui.TagChild:
-        row, inputs = int(input.row()), scores().inputs
+        model, inputs = scorer().model, scores().inputs
+        row = int(req(input.row())) if inputs.height > 1 else 0
         req(row < inputs.height)
-        has_visits = bool(scorer().model.visit_columns())
-        drivers = scorer().model.drivers(inputs if has_visits else inputs[row])
-        return views.person(scores().results[row], drivers[row if has_visits else 0])
+        has_visits = bool(model.visit_columns())
+        drivers = model.drivers(inputs if has_visits else inputs[row])
+        return views.person(
+            scores().results[row], drivers[row if has_visits else 0], model.driver_unit
+        )
 
     @render.download_button(filename=lambda: f"{input.study()}_scores.csv")
     def download() -> Iterator[str]:

@@ -1,7 +1,8 @@
 """The one function that scores new people, for `biobank apply`, the page and the endpoint."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -10,34 +11,38 @@ from zipfile import BadZipFile
 import polars as pl
 from pydantic import ValidationError
 
-from biobank_assets.app.inputs import model_ready, refuse_other_units, unusual_inputs
+from biobank_assets.app.inputs import implausible, model_ready, unusual_inputs
+from biobank_assets.app.wording import RECORDS
+from biobank_assets.stats.preprocess import is_gap
+from biobank_assets.studies.frozen import undetected_taxa
+from biobank_assets.studies.model_file import ModelFile
 from biobank_assets.engine import Project
 from biobank_assets.engine.store.atomic import replacing
 from biobank_assets.engine.store.npz import read_record, read_tree, write_record
 from biobank_assets.engine.store.partitions import FORMAT, Store
 from biobank_assets.engine.store.pins import Pins, latest
 from biobank_assets.errors import BiobankError, did_you_mean
-from biobank_assets.sources.files.people import People
+from biobank_assets.sources.files.people import NUMBERED, People
 from biobank_assets.sources.kind import SOURCES
 from biobank_assets.storable import Storable
 from biobank_assets.studies.card import StudyModel
 from biobank_assets.studies.kind import STUDIES, has_model
 from biobank_assets.studies.manifest import Manifest
 
+WHY_NO_SCORE = "why_no_score"
+
 _PEOPLE_AT_ONCE = 50_000
-_MOST_ABSTENTIONS = 12
-
-
-class _ModelFile(Storable):
-    format: int = FORMAT
-    manifest: Manifest
-    model: StudyModel
+_MOST_ABSTENTIONS, _MOST_NAMED = 12, 30
+_IMPLAUSIBLE = (
+    "their values are implausible. Check the units or, if they are right, accept them "
+    "(--accept-shift)"
+)
 
 
 @dataclass(frozen=True)
 class Scores:
     results: pl.DataFrame
-    """`participant_id`, the model's results and `unusual_inputs`, for each row of the file."""
+    """For each row: `participant_id`, `why_no_score`, the model's results and `unusual_inputs`."""
     inputs: pl.DataFrame
     notices: list[str]
 
@@ -62,7 +67,7 @@ class Scorer:
         else:
             files = latest(Store(project.data), study)
         try:
-            return cls._of(read_record(files.manifest, Manifest), read_tree(files.model))
+            return cls(*ModelFile.of(read_record(files.manifest, Manifest), read_tree(files.model)))
         except ValidationError as error:
             again = f", and `biobank promote {study}` pins it" * promoted
             raise BiobankError(
@@ -72,81 +77,77 @@ class Scorer:
 
     @classmethod
     def from_file(cls, path: Path) -> Self:
-        """What `save` wrote, or a promoted model beside its manifest."""
-        try:
-            tree = read_tree(path)
-            if "card" in tree:
-                manifest = path.with_name(f"{path.name.partition('.')[0]}.manifest")
-                return cls._of(read_record(manifest, Manifest), tree)
-            if tree["format"] > FORMAT:
-                raise BiobankError(f"{path} is from a newer version. Upgrade biobank-assets.")
-            return cls._of(Manifest.model_validate(tree["manifest"]), tree["model"])
-        except FileNotFoundError as error:
-            raise BiobankError(f"There is no file {error.filename}.") from None
-        except (ValueError, TypeError, KeyError, EOFError, BadZipFile) as error:
-            raise BiobankError(f"{path} is damaged, or is not a model.") from error
+        return cls(*ModelFile.read(path))
 
-    @classmethod
-    def _of(cls, manifest: Manifest, model: dict[str, Any]) -> Self:
-        kind = STUDIES[manifest.card.kind]
-        return cls(manifest, kind.load(str(kind.model)).model_validate(model))
-
-    def save(self, path: Path) -> None:
-        with replacing(path) as temporary:
-            write_record(_ModelFile(manifest=self.manifest, model=self.model), temporary)
+    @property
+    def file(self) -> ModelFile:
+        return ModelFile(self.manifest, self.model)
 
     def score_file(
         self, path: Path, *, allow_missing: bool = False, accept_shift: bool = False
     ) -> Scores:
         """Reads the file as the study's cohorts are read, and scores each of its rows."""
         people = self._read(path)
-        asked = [item.name for item in self.manifest.asked]
-        lacking = [name for name in asked if name in people.missing]
-        notices = [*people.notices]
-        if lacking:
-            listed = f"{path.name} lacks {len(lacking)} of the inputs: {', '.join(lacking)}."
-            if not allow_missing or len(lacking) == len(asked):
-                raise BiobankError(
-                    f"{listed} Add them, or allow them to be missing (--allow-missing)."
-                )
-            notices.append(f"{listed} They count as missing values.")
-        if not allow_missing:
-            self._require_histories(people)
-        if empty := [n for n in asked if n not in lacking and not people.values[n].count()]:
-            notices.append(f"Nobody has a value for {', '.join(empty)}.")
-        if nameless := people.ids.null_count():
-            notices.append(f"Rows without an id: {nameless:,}. Check that they are people.")
-        values = people.values.with_columns(pl.lit(None).alias(name) for name in lacking)
+        values, notices = self._complete(people, path.name, allow_missing)
         inputs = model_ready(values, self.manifest)
-        if not accept_shift:
-            refuse_other_units(inputs, self.manifest)
-        inputs = inputs.hstack(
+        unusual = unusual_inputs(inputs, self.manifest)
+        taxa = {taxon for taxa in self.model.count_libraries() for taxon in taxa}
+        reasons = implausible(values, self.manifest, taxa, accept_shift=accept_shift)
+        # Blanked, so that they reach neither the drivers nor the history of a later visit.
+        inputs = _blanked(inputs, reasons.is_not_null()).hstack(
             [values[name] for name in self.model.visit_columns() if name in values]
         )
 
         # A person's visits may lie anywhere in the file, so those are scored all at once.
         size = inputs.height if self.model.visit_columns() else _PEOPLE_AT_ONCE
         results = pl.concat(map(self.model.score, inputs.iter_slices(size)), how="vertical_relaxed")
-        columns = [
-            people.ids.alias("participant_id"),
-            *results,
-            unusual_inputs(inputs, self.manifest),
-        ]
-        return Scores(pl.DataFrame(columns), inputs, notices + self._remarks(results, inputs))
+        results = _blanked(results, reasons.is_not_null())
+        reasons = reasons.fill_null(self._why_unscored(values, results)).alias(WHY_NO_SCORE)
+        columns = [people.ids.alias("participant_id"), reasons, *results, unusual]
+        return Scores(pl.DataFrame(columns), inputs, notices + self._remarks(reasons))
 
     def score_records(self, people: list[dict[str, Any]], **options: bool) -> Scores:
         """Scores people who were typed in or sent as JSON, by way of the same reader."""
         names = dict.fromkeys(name for person in people for name in person)
-        numbered = (
-            {"id": [str(n + 1) for n in range(len(people))]}
-            if "participant_id" not in names
-            else {}
-        )
         columns = {name: _column([person.get(name) for person in people]) for name in names}
+        if not columns:
+            raise BiobankError("Nobody has any input.")
         with TemporaryDirectory() as folder:
-            path = Path(folder, "people.parquet")
-            pl.DataFrame(numbered | columns).write_parquet(path)
-            return self.score_file(path, **options)
+            path = Path(folder, RECORDS)
+            pl.DataFrame(columns).write_parquet(path)
+            scores = self.score_file(path, **options)
+        return replace(scores, notices=[n for n in scores.notices if NUMBERED not in n])
+
+    def _complete(
+        self, people: People, file: str, allow_missing: bool
+    ) -> tuple[pl.DataFrame, list[str]]:
+        """The values, with a column for every input, and notes on those that they lack."""
+        asked = [item.name for item in self.manifest.asked]
+        lacking = [name for name in asked if name in people.missing]
+        values, notices = people.values, [*people.notices]
+        if lacking:
+            more = f" and {len(lacking) - _MOST_NAMED:,} more" * (len(lacking) > _MOST_NAMED)
+            named = f"{', '.join(lacking[:_MOST_NAMED])}{more}"
+            listed = f"{file} lacks {len(lacking):,} of the inputs: {named}."
+            if len(lacking) == len(asked):
+                raise BiobankError(f"{listed} Check the names of its columns.")
+            if not allow_missing:
+                raise BiobankError(
+                    f"{listed} Add them, or allow them to be missing (--allow-missing)."
+                )
+            libraries = self.model.count_libraries()
+            zeros = undetected_taxa(self.manifest.card.inputs, libraries, values.columns)
+            values = values.with_columns(pl.lit(None).alias(name) for name in lacking)
+            values = values.with_columns((values[b] * 0).alias(taxon) for taxon, b in zeros.items())
+            taxa = f", but for {len(zeros):,} taxa that are usually zero, and count as that"
+            notices.append(f"{listed} They count as missing values{taxa * bool(zeros)}.")
+        if not allow_missing:
+            self._require_histories(people)
+        if empty := [n for n in asked if n not in lacking and not values[n].count()]:
+            notices.append(f"Nobody has a value for {', '.join(empty)}.")
+        if nameless := people.ids.null_count():
+            notices.append(f"Rows without an id: {nameless:,}. Check that they are people.")
+        return values, notices
 
     def _read(self, path: Path) -> People:
         """With the renames and conversions of whichever of the study's cohorts fits it best."""
@@ -175,20 +176,36 @@ class Scorer:
                 f"{visits[1]!r}. Add them, or take each row as a first visit (--allow-missing)."
             )
 
-    def _remarks(self, results: pl.DataFrame, inputs: pl.DataFrame) -> list[str]:
+    def _why_unscored(self, values: pl.DataFrame, results: pl.DataFrame) -> pl.Series:
+        def total(columns: Iterable[pl.Series]) -> pl.Series:
+            return sum(columns, pl.zeros(values.height, eager=True))
+
         numbers = results.select(pl.selectors.float())
-        unscored = (
-            numbers.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
-            if numbers.width
-            else 0
-        )
-        remarks = [
-            f"No result for {unscored:,} of {inputs.height:,} people: they lack too many inputs."
-        ]
+        is_unscored = total(column.is_not_null() for column in numbers) == 0
+        gaps = total(is_gap(values[item.name]) for item in self.manifest.asked)
+        reasons = pl.repeat("the model has no result for such a person", values.height, eager=True)
+        if numbers.width > len(self.model.abstentions()) or not is_unscored.all():
+            reasons = reasons.set(gaps > 0, "too many inputs are missing")
+        for taxa in self.model.count_libraries():
+            counts = values.select(pl.selectors.by_name(*taxa)).cast(pl.Float64).fill_nan(None)
+            reasons = reasons.set(counts.max_horizontal().eq_missing(0), "the sample has no reads")
+        return reasons.set(~is_unscored, None)
+
+    def _remarks(self, reasons: pl.Series) -> list[str]:
+        remarks = []
+        causes = reasons.drop_nulls().str.replace(r"(?s)^implausible.*", _IMPLAUSIBLE)
+        for cause, count in causes.value_counts().sort(WHY_NO_SCORE).iter_rows():
+            remarks.append(f"No result for {count:,} of {len(reasons):,} people: {cause}.")
         abstained = [
             f"No result for {what}: {why}." for what, why in self.model.abstentions().items()
         ]
-        return remarks * bool(unscored) + abstained[:_MOST_ABSTENTIONS]
+        return remarks + abstained[:_MOST_ABSTENTIONS]
+
+
+def _blanked(rows: pl.DataFrame, is_blank: pl.Series) -> pl.DataFrame:
+    if not is_blank.any():
+        return rows
+    return pl.DataFrame([column.clear(len(column)).zip_with(is_blank, column) for column in rows])
 
 
 def promoted_studies(project: Project) -> list[str]:

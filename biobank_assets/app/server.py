@@ -8,6 +8,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from biobank_assets.app.endpoint import router
 from biobank_assets.app.page import page
 from biobank_assets.app.scoring import Scorer, promoted_studies
+from biobank_assets.app.wording import for_the_endpoint
 from biobank_assets.engine import Project
 from biobank_assets.errors import BiobankError
 
@@ -27,9 +28,9 @@ def create_app(project: Project) -> FastAPI:
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])
     app.add_exception_handler(BiobankError, _unreadable)
     app.include_router(router(scorers))
-    app.mount("/", page(scorers))
+    app.mount("/", page(scorers, MOST_UPLOAD_BYTES))
     return app
 
 
 def _unreadable(_: Request, error: Exception) -> JSONResponse:
-    return JSONResponse({"detail": str(error)}, status_code=422)
+    return JSONResponse({"detail": for_the_endpoint(str(error))}, status_code=422)

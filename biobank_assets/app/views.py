@@ -1,36 +1,42 @@
 """The parts of the scoring page. Text goes in as children of tags, which escape it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 from shiny import ui
 
-from biobank_assets.app.scoring import Scores
+from biobank_assets.app.scoring import WHY_NO_SCORE, Scores
+from biobank_assets.app.wording import ACCEPT_SHIFT, ALLOW_MISSING, for_the_page
 from biobank_assets.studies.card import Input
 from biobank_assets.studies.manifest import Manifest, expected_values
 
-_SHOWN_PEOPLE, _CHOOSABLE_PEOPLE, _SHOWN_DRIVERS, _MOST_TYPED_INPUTS = 10, 500, 10, 100
+_SHOWN_PEOPLE, _LISTED_PEOPLE, _SHOWN_DRIVERS, _MOST_TYPED_INPUTS = 10, 500, 10, 100
 
 
 def layout(studies: Sequence[str]) -> ui.Tag:
-    upload = ui.nav_panel(
-        "Upload a file",
-        ui.div(
-            ui.input_checkbox("allow_missing", "Allow inputs to be missing"),
-            ui.input_checkbox("accept_shift", "Accept values that look like another unit"),
-            ui.input_file("file", "One row a person: CSV, Excel, Parquet, SAS or Stata"),
-            class_="pt-3",
-        ),
+    upload = ui.div(
+        ui.input_file("file", "One row a person: CSV, Excel, Parquet, SAS or Stata"),
+        ui.download_link("blank_file", "Download a template"),
+        class_="pt-3",
     )
-    typed = ui.nav_panel("Type one person in", ui.div(ui.output_ui("form"), class_="pt-3"))
     sidebar = ui.sidebar(
         ui.input_select("study", "Model", list(studies)),
-        ui.navset_underline(upload, typed),
+        ui.div(
+            ui.input_checkbox("allow_missing", ALLOW_MISSING, width="100%"),
+            ui.input_checkbox("accept_shift", ACCEPT_SHIFT, width="100%"),
+        ),
+        ui.navset_underline(
+            ui.nav_panel("Upload a file", upload),
+            ui.nav_panel("Type one person in", ui.div(ui.output_ui("form"), class_="pt-3")),
+        ),
         width=380,
     )
+    script = ui.head_content(ui.include_js(Path(__file__).with_name("page.js"), method="inline"))
     body = ui.output_ui("about"), ui.output_ui("result")
-    return ui.page_sidebar(sidebar, *body, title="Score new people")
+    return ui.page_sidebar(sidebar, script, *body, title="Score new people")
 
 
 def about(manifest: Manifest) -> ui.TagList:
@@ -47,17 +53,17 @@ def about(manifest: Manifest) -> ui.TagList:
     return ui.TagList(ui.h4(manifest.study), ui.p(card.summary, class_="mb-2"), statement, details)
 
 
-def field(manifest: Manifest, position: int) -> str:
-    """An input's id, which holds none of the user's text."""
-    return f"input_{manifest.model_digest[:8]}_{position}"
-
-
-def form(manifest: Manifest) -> ui.TagChild:
+def form(manifest: Manifest, typed: Mapping[str, str]) -> ui.TagChild:
+    """`typed` has what was entered before, for this model or another."""
     if len(manifest.asked) > _MOST_TYPED_INPUTS:
         return ui.p(f"This model reads {len(manifest.asked):,} inputs, so it needs a file.")
-    fields = [_field(field(manifest, n), item) for n, item in enumerate(manifest.asked)]
-    button = ui.input_action_button("score", "Score", class_="btn-primary")
-    return ui.TagList(ui.p("Leave blank what is unknown.", class_="text-muted"), fields, button)
+    return ui.tags.form(
+        ui.p("Leave blank what is unknown.", class_="text-muted"),
+        [_field(f"input_{n}", i, typed.get(i.name, "")) for n, i in enumerate(manifest.asked)],
+        ui.tags.button("Score", id="score", type="submit", class_="btn btn-primary"),
+        id="person_form",
+        autocomplete="off",
+    )
 
 
 def outcome(shown: Scores | str | None) -> ui.TagChild:
@@ -66,38 +72,84 @@ def outcome(shown: Scores | str | None) -> ui.TagChild:
     if isinstance(shown, str):
         return ui.div(shown, class_="alert alert-danger", role="alert")
     results = shown.results
-    ids = {str(row): str(name) for row, name in enumerate(results[:_CHOOSABLE_PEOPLE, 0])}
-    heading = f"{results.height:,} people scored" if results.height > 1 else "One person scored"
+    first = [_readable(row) for row in results.head(_SHOWN_PEOPLE).to_dicts()]
+    names = [name for name in first[0] if any(row[name] is not None for row in first)]
+    several = ui.TagList(
+        _table(names, [[row[name] for name in names] for row in first]),
+        ui.layout_columns(
+            ui.input_text("find", "Find by id", width="100%"), ui.output_ui("chooser")
+        ),
+    )
     return ui.TagList(
         ui.div(
-            ui.h5(heading, class_="m-0"),
+            ui.h5(_heading(results[WHY_NO_SCORE].null_count(), results.height), class_="m-0"),
             ui.download_button("download", "Download as CSV", class_="btn-sm"),
             class_="d-flex gap-3 align-items-center mb-2",
         ),
-        [ui.p(notice, class_="text-muted small mb-1") for notice in shown.notices],
-        _table(results.columns, results.head(_SHOWN_PEOPLE).rows()) if results.height > 1 else None,
-        ui.div(ui.input_select("row", "Person", ids), hidden=results.height == 1 or None),
+        [ui.p(for_the_page(notice), class_="text-muted small mb-1") for notice in shown.notices],
+        several if results.height > 1 else None,
         ui.output_ui("person"),
     )
 
 
-def person(result: pl.DataFrame, drivers: pl.DataFrame) -> ui.Tag:
+def chooser(results: pl.DataFrame, sought: str) -> ui.Tag:
+    """The people whose id holds what is sought, an exact match first."""
+    ids = results.select(id=pl.col("participant_id").cast(pl.String).fill_null("")).with_row_index()
+    folded, sought = pl.col("id").str.to_lowercase(), sought.strip().lower()
+    found = ids.filter(folded.str.contains(sought, literal=True))
+    found = found.sort(folded != sought, maintain_order=True)
+    choices = {str(row): name for row, name in found.head(_LISTED_PEOPLE).iter_rows()}
+    cut = f" (the first {_LISTED_PEOPLE} of {found.height:,})" * (found.height > _LISTED_PEOPLE)
+    return ui.input_select("row", f"Person{cut}", choices or {"": "Nobody"}, width="100%")
+
+
+def person(result: pl.DataFrame, drivers: pl.DataFrame, driver_unit: str) -> ui.Tag:
     """One person's results, beside the inputs that move them most."""
+    if why := result[WHY_NO_SCORE].item():
+        return ui.div(f"No score. {why[0].upper()}{why[1:]}.", class_="alert alert-danger", role="alert")
     known = {name: size for row in drivers.to_dicts() for name, size in row.items() if size}
     ranked = sorted(known.items(), key=lambda item: -abs(item[1]))[:_SHOWN_DRIVERS]
     bars = [(name, size, _bar(size / abs(ranked[0][1]))) for name, size in ranked]
-    values = [item for item in result.row(0, named=True).items() if item[1] is not None]
+    values = [item for item in _readable(result.row(0, named=True)).items() if item[1] is not None]
+    effect = f"Effect ({driver_unit})"
     return ui.layout_columns(
         ui.card(ui.card_header("Result"), _table(("", "Value"), values[1:])),
-        ui.card(ui.card_header("What drives it"), _table(("Input", "Effect", ""), bars)),
+        ui.card(ui.card_header("What drives it"), _table(("Input", effect, ""), bars)),
     )
 
 
-def _field(name: str, item: Input) -> ui.Tag:
-    label = ui.span(item.name)
+def _heading(scored: int, people: int) -> str:
+    if people == 1:
+        return "One person scored" if scored else "This person has no score"
+    return f"{f'{scored:,} of ' * (scored < people)}{people:,} people scored"
+
+
+def _readable(result: Mapping[str, Any]) -> dict[str, Any]:
+    """With each interval beside its value, and a status only in place of a risk."""
+    shown = dict(result)
+    for name, value in result.items():
+        status = re.sub(r"_risk_(?=[\d.]+y$)", "_status_", name)
+        if {f"{name}_low", f"{name}_high"} <= shown.keys():
+            low, high = shown.pop(f"{name}_low"), shown.pop(f"{name}_high")
+            if value is not None:
+                shown[name] = f"{value:.4g} (90% interval {low:.4g} to {high:.4g})"
+        elif status != name and status in shown:
+            why = shown.pop(status)
+            shown[name] = why if value is None else value
+    return shown
+
+
+def _field(name: str, item: Input, value: str) -> ui.Tag:
+    shared = {"id": name, "data-input": item.name, "data-shiny-no-bind-input": ""}
     if item.categories is None and not item.is_boolean:
-        return ui.input_text(name, label, placeholder=expected_values(item))
-    return ui.input_select(name, label, ["", *(item.categories or ("yes", "no"))])
+        hint = expected_values(item)
+        field = ui.tags.input(shared, value=value, placeholder=hint, class_="form-control")
+    else:
+        choices = ["", *(item.categories or ("yes", "no"))]
+        options = [ui.tags.option(c, value=c, selected=c == value or None) for c in choices]
+        field = ui.tags.select(shared, options, class_="form-select")
+    label = ui.tags.label(item.name + f" ({item.unit})" * bool(item.unit), {"for": name})
+    return ui.div(label, field, class_="mb-2")
 
 
 def _bar(share: float) -> ui.Tag:

@@ -8,6 +8,7 @@ import typer
 
 from biobank_assets.cli.apply import apply
 from biobank_assets.cli.demo import demo
+from biobank_assets.cli.export import export
 from biobank_assets.cli.init import init
 from biobank_assets.cli.promote import promote
 from biobank_assets.cli.report import report
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, init, run, status, sql, report, ui, apply, promote, serve):
+for command in (demo, init, run, status, sql, report, ui, apply, export, promote, serve):
     app.command()(command)
 
 

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.counts import Libraries, libraries_of, normalised, per_million
+from biobank_assets.cohort.info import TopCode, top_coded
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.storable import Storable
 
@@ -31,6 +32,11 @@ class Pairing(Storable):
     """The counts that both cohorts have. On both sides, library sizes are of those alone."""
     counted: dict[str, tuple[str, str]] = {}
     """What selects each of those, in the source and in the target."""
+    absent: tuple[str, ...] = ()
+    """A frozen model's inputs that the target lacks. They are gaps."""
+    undetected: dict[str, str] = {}
+    """Its taxa that the target does not list. Each is zero where this other one was counted."""
+    top_codes: dict[str, TopCode] = {}
 
     @property
     def columns(self) -> list[str]:
@@ -41,12 +47,17 @@ class Pairing(Storable):
 
     def from_target(self, cohort: Cohort) -> pl.DataFrame:
         """The target's columns, under the source's names."""
-        return self._read(cohort, self.in_target, side=1)
+        return top_coded(self._read(cohort, self.in_target, side=1), self.top_codes)
 
     def _read(self, cohort: Cohort, selectors: dict[str, str], side: int) -> pl.DataFrame:
         counted = {taxon: both[side] for taxon, both in self.counted.items()}
         values = per_million(_selected(cohort, counted | selectors), self.libraries)
-        return pl.DataFrame([values[name] for name in selectors])
+        gap = pl.Series(dtype=pl.Float64).clear(len(cohort))
+        return pl.DataFrame(
+            {name: values[name] for name in selectors}
+            | {taxon: values[beside] * 0 for taxon, beside in self.undetected.items()}
+            | dict.fromkeys(self.absent, gap)
+        )
 
 
 def pair_inputs(
@@ -68,7 +79,7 @@ def pair_inputs(
     extra = (name for name in optional if _has(source, name) and name not in needed)
     located = needed | {c: m for c, m in source.locate(extra).items() if c not in needed}
     offered = {column for columns in target.columns.values() for column in columns}
-    partners = _partners(source, target, list(located), offered)
+    partners = partners_in(target, list(located), offered, source.info.roles)
     outright = source.locate(name for name in names if name not in source.columns)
     if lacking := [column for column in outright if column not in partners]:
         raise BiobankError(
@@ -81,9 +92,9 @@ def pair_inputs(
             f"{', '.join(map(repr, names))}. Make their names agree with `rename`."
         )
     paired = {column: modality for column, modality in located.items() if column in partners}
-    whole = libraries_of(source, (_selector(source, *item) for item in paired.items()), predicts)
+    whole = libraries_of(source, (selector(source, *item) for item in paired.items()), predicts)
     holder = {taxon: modality for modality, taxa in whole.items() for taxon in taxa}
-    theirs = _partners(source, target, list(holder), offered)
+    theirs = partners_in(target, list(holder), offered, source.info.roles)
     if libraries is None:
         libraries = tuple(tuple(t for t in taxa if t in theirs) for taxa in whole.values())
     if any(len(taxa) < 2 or not theirs.keys() >= set(taxa) for taxa in libraries):
@@ -94,12 +105,12 @@ def pair_inputs(
     return Pairing(
         libraries=libraries,
         counted={
-            t: (_selector(source, t, holder[t]), _selector(target, theirs[t], holder[t]))
+            t: (selector(source, t, holder[t]), selector(target, theirs[t], holder[t]))
             for taxa in libraries
             for t in taxa
         },
-        in_source={c: _selector(source, c, modality) for c, modality in paired.items()},
-        in_target={c: _selector(target, partners[c], modality) for c, modality in paired.items()},
+        in_source={c: selector(source, c, modality) for c, modality in paired.items()},
+        in_target={c: selector(target, partners[c], modality) for c, modality in paired.items()},
         unpaired=tuple(column for column in needed if column not in partners),
     )
 
@@ -198,12 +209,12 @@ def _examples(values: pl.Series) -> str:
     return "/".join(shown) + ("/..." if len(distinct) > 4 else "")
 
 
-def _partners(
-    source: Cohort, target: Cohort, columns: list[str], offered: Collection[str]
+def partners_in(
+    target: Cohort, columns: list[str], offered: Collection[str], roles: Mapping[str, str]
 ) -> dict[str, str]:
     """Each of the target's columns is paired at most once."""
     partners = {column: column for column in columns if column in offered}
-    for role, column in source.info.roles.items():
+    for role, column in roles.items():
         theirs = target.info.roles.get(role)
         if theirs and column in columns and theirs not in partners.values():
             partners.setdefault(column, theirs)
@@ -219,7 +230,7 @@ def _by_plain_name(columns: Iterable[str]) -> dict[str, str]:
     return {name: column for column, name in plain.items() if counts[name] == 1}
 
 
-def _selector(cohort: Cohort, column: str, modality: str | None) -> str:
+def selector(cohort: Cohort, column: str, modality: str | None) -> str:
     """The column's name, with a modality where that is needed: the source's, if it is there."""
     holders = [name for name, columns in cohort.columns.items() if column in columns]
     if len(holders) > 1 and modality in holders:
@@ -236,7 +247,7 @@ def _has(cohort: Cohort, name: str) -> bool:
 
 def _selected(cohort: Cohort, selectors: dict[str, str]) -> pl.DataFrame:
     """A column that these releases lack is null."""
-    present = {name: selector for name, selector in selectors.items() if _has(cohort, selector)}
+    present = {name: selects for name, selects in selectors.items() if _has(cohort, selects)}
     found = dict(zip(present, normalised(cohort, present.values()), strict=True))
     absent = pl.Series(dtype=pl.Float64).clear(len(cohort))
     return pl.DataFrame({name: found.get(name, absent) for name in selectors})

@@ -6,10 +6,11 @@ from typing import Any
 
 import polars as pl
 
+from biobank_assets.app.exporting import export_model
 from biobank_assets.app.output import labelled
 from biobank_assets.app.scoring import Scorer
 from biobank_assets.library.frames import frame_files, is_frame
-from biobank_assets.sources.files.people import USUAL_IDS
+from biobank_assets.sources.files.people import is_id_name
 
 
 class Model:
@@ -44,7 +45,7 @@ class Model:
         allow_missing : bool
             Treat inputs that have no column as missing values.
         accept_shift : bool
-            Go on although an input looks to be in another unit.
+            Score values that are far from those in training, as another unit's would be.
 
         Returns
         -------
@@ -71,18 +72,38 @@ class Model:
     def save(self, path: str | Path) -> None:
         """Write the model and its card as one file, for `load_model`.
 
-        The card says whether the model holds values of its training samples, as a classifier does.
+        The file scores exactly as this model does, so a classifier's holds its training samples.
+        For a file to share, use `export`.
         """
-        self._scorer.save(Path(path).expanduser())
+        self._scorer.file.write(Path(path).expanduser())
+
+    def export(self, path: str | Path, *, outcome: str | None = None, size: int | None = None) -> None:
+        """Write a file that holds nobody's data, as `biobank export` does.
+
+        Parameters
+        ----------
+        path : str or Path
+            A `.model` file, or a `.csv` file for the weights of a linear model.
+        outcome, size : str and int, optional
+            Of a model of signatures, only those for this disease, or of this size.
+        """
+        chosen = [outcome] if outcome else []
+        for note in export_model(self._scorer.file, Path(path).expanduser(), chosen, size)[:-1]:
+            warnings.warn(note, stacklevel=2)
 
 
 def _with_ids(people: Any) -> Any:
     """Where a pandas frame has no usual id column, its index names the people."""
     if isinstance(people, pl.DataFrame | pl.LazyFrame) or not is_frame(people):
         return people
-    names = {str(name).casefold() for name in (*people.columns, *people.index.names)}
-    if people.index.nlevels > 1 or names & set(map(str.casefold, USUAL_IDS)):
+    is_named = any(is_id_name(str(name)) for name in (*people.columns, *people.index.names))
+    is_plain = people.index.name is None and list(people.index) == list(range(len(people)))
+    if people.index.nlevels > 1 or is_named:
         return people
+    if is_plain:  # the first column may name them
+        first = people.iloc[:, 0]
+        if first.is_unique and first.dtype.kind == "O" and len(people) > 2:
+            return people
     return people.assign(participant_id=people.index)
 
 
@@ -92,7 +113,7 @@ def load_model(path: str | Path) -> Model:
     Parameters
     ----------
     path : str or Path
-        What `Model.save` wrote, or a promoted `.model` file in a project's `data/promoted`.
+        What `biobank export` or `Model.save` wrote, or a `.model` file in `data/promoted`.
 
     Returns
     -------

@@ -74,6 +74,11 @@ class Study(Settings):
         }
 
     @property
+    def model_file(self) -> str | None:
+        """The file that its model comes from, if it trains none."""
+        return None
+
+    @property
     def training_where(self) -> str | None:
         """The condition on who trains the study's model."""
         return self.where

@@ -1,8 +1,9 @@
 """Boosted trees for any LightGBM objective: stopped on validation rows, and stored as text."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -33,6 +34,15 @@ class BoostedTrees(Storable):
         """SHAP values of shape (rows, features, outputs)."""
         values = self._predict(matrix, pred_contrib=True)
         return values.reshape(len(matrix), -1, matrix.shape[1] + 1)[:, :, :-1].swapaxes(1, 2)
+
+    def exported(self, smallest: int) -> Self:
+        """LightGBM's text has each feature's minimum and maximum, and each leaf's count of rows."""
+        if not self.text:
+            return self
+        header, *trees = self.text.partition("end of trees")[0].split("\nTree=")
+        header = re.sub(r"\[\S+:\S+\]", "none", re.sub(r"tree_sizes=.*\n", "", header))
+        text = "\nTree=".join([header, *(_without_counts(t, max(smallest, 10)) for t in trees)]) + "end of trees\n"
+        return self.model_copy(update={"text": text})
 
     def _predict(self, matrix: np.ndarray, **kind: Any) -> np.ndarray:
         return np.asarray(_booster(self.text).predict(matrix, num_threads=1, **kind))
@@ -89,6 +99,20 @@ class Boosting:
     ) -> "Dataset":
         subset = self._binned.subset(rows.tolist()).construct().set_label(target[rows])
         return subset if offset is None else subset.set_init_score(offset[rows])
+
+
+def _without_counts(tree: str, step: int) -> str:
+    """SHAP values weigh each branch by its rows, so those stay, rounded up in steps."""
+    lines = dict(line.split("=", 1) for line in tree.splitlines() if "=" in line)
+    leaves = [step * (int(count) // step + 1) for count in lines["leaf_count"].split()]
+    children = zip(*(map(int, lines[f"{s}_child"].split()) for s in ("left", "right")), strict=True)
+    nodes: dict[int, int] = {}
+    for node, pair in reversed(list(enumerate(children))):
+        nodes[node] = sum(leaves[~child] if child < 0 else nodes[child] for child in pair)
+    lines["leaf_count"] = " ".join(map(str, leaves))
+    lines["internal_count"] = " ".join(str(nodes[node]) for node in sorted(nodes))
+    kept = (f"{key}={value}\n" for key, value in lines.items() if not key.endswith("_weight"))
+    return f"{tree.splitlines()[0]}\n{''.join(kept)}\n"
 
 
 @lru_cache(maxsize=32)

@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import model_validator
 
 from biobank_assets.compiling import compiled
 from biobank_assets.storable import Storable
@@ -31,6 +32,23 @@ class Forest(Storable):
     """For each split: feature, bin, whether gaps go left, and its two children. A child is a leaf
     if it is at most the tree's count of nodes; the tree's own nodes are numbered on from there."""
     leaves: np.ndarray
+
+    @model_validator(mode="after")
+    def _stays_in_bounds(self) -> Self:
+        """The compiled code checks no index, and a model may come from someone else's file."""
+        output, first, size, first_leaf = self.trees.reshape(-1, 4).T
+        feature, _, _, *children = self.nodes.reshape(-1, 5).T
+        if not (
+            min(self.trees.min(initial=0), self.nodes.min(initial=0)) >= 0
+            and np.array_equal(first, np.cumsum(size) - size)
+            and size.sum() == len(feature)
+            and (output < self.outputs).all()
+            and (first_leaf + size < len(self.leaves)).all()
+            and (feature < len(self.cuts)).all()
+            and (np.array(children) <= 2 * np.repeat(size, size)).all()
+        ):
+            raise ValueError("a tree points outside the forest")
+        return self
 
     @classmethod
     def parse(cls, models: Sequence[str], features: int) -> Self:
@@ -61,6 +79,8 @@ class Forest(Storable):
     def predict(self, features: np.ndarray) -> np.ndarray:
         """A column for each output."""
         scores = np.zeros((self.outputs, len(features)))
+        if features.shape[1] != len(self.cuts):
+            raise ValueError(f"The trees take {len(self.cuts)} features.")
         if len(self.trees):
             columns = np.ascontiguousarray(features.T, np.float64)
             _score(columns, self.cuts, self.trees, self.nodes, self.leaves, scores)

@@ -37,6 +37,15 @@ class Feature(LogZScore):
             return (column.cast(pl.String) == self.category).cast(pl.Float64).to_numpy()
         return super().unscaled(column)
 
+    def shareable(self, training: pl.Series) -> "Feature | None":
+        """With the floor and median of a shareable fit, but its own scale. None if it is rare."""
+        own = self
+        if self.log_floor is not None:
+            floor = log_floor(training.filter(~is_gap(training)), always=True, coarse=True)
+            own = self.model_copy(update={"log_floor": floor or self.log_floor})
+        refitted = _with_scale(own, training, shareable=True)
+        return refitted and refitted.model_copy(update={"mean": self.mean, "sd": self.sd})
+
 
 class Preprocessor(Storable):
     """Medians and indicators for gaps, indicators for categories, then mean 0 and SD 1.

@@ -1,5 +1,6 @@
 """What every study's stored model offers: a card that describes it, and a way to score people."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
@@ -8,6 +9,7 @@ import polars as pl
 from pydantic import Field
 
 from biobank_assets.cohort.counts import Libraries
+from biobank_assets.errors import BiobankError
 from biobank_assets.storable import Storable
 from biobank_assets.tables.sentences import without_small_cells
 
@@ -35,12 +37,19 @@ class Input(Storable):
     """Narrower limits, each after the number of samples that lie beyond them at either end."""
     sizes: tuple[int, ...] = ()
     """The samples in each category."""
+    samples: int = 0
+    """Those that have a number."""
+    tail: float = 0.01
+    """The share of them beyond each end of `usual`. It is greater on a shared card."""
+
+    def exported(self, smallest: int) -> Self:
+        return self.model_copy(update=dict(self.shared(smallest)))
 
     def shared(self, smallest: int) -> "Input":
         """Without rare categories, and with a usual range that ends near nobody's extreme."""
         if smallest == 1:
             return self
-        limits = next(((low, high) for n, low, high in self.ranges if n >= smallest), None)
+        beyond, *limits = next((each for each in self.ranges if each[0] >= smallest), (0,))
         sized = zip(self.categories or (), self.sizes, strict=False)  # older cards have no sizes
         common = tuple(name for name, n in sized if n >= smallest)
         return Input(
@@ -50,6 +59,7 @@ class Input(Storable):
             has_rare_categories=self.has_rare_categories or common != (self.categories or ()),
             is_boolean=self.is_boolean,
             usual=(limits[0], self.usual[1], limits[1]) if limits and self.usual else None,
+            tail=float(f"{beyond / self.samples:.2g}") if beyond and self.samples else self.tail,
         )
 
 
@@ -79,6 +89,9 @@ class ModelCard(Storable):
     """Of the libraries at the time of training."""
     is_smoke: bool = False
     """Training was cut short on purpose, so the model must not be served."""
+
+    def exported(self, smallest: int) -> Self:
+        return self.model_copy(update=dict(self.shared(smallest)))
 
     def shared(self, smallest: int) -> "ModelCard":
         """With nothing that describes fewer people than this."""
@@ -137,9 +150,9 @@ class StudyModel(Storable):
         """If the model is linear, its rows of `studies.weights`."""
         return None
 
-    def exported(self) -> Self:
-        """The model, without what only its own project may hold."""
-        return self
+    def narrowed(self, outcomes: Sequence[str], size: int | None) -> Self:
+        """With only some of its signatures, and their inputs."""
+        raise BiobankError("Only a model of signatures can be narrowed to an outcome or a size.")
 
 
 def describe_inputs(training: pl.DataFrame, units: dict[str, str]) -> tuple[Input, ...]:
@@ -164,4 +177,4 @@ def _described(column: pl.Series, unit: str | None) -> Input:
     beyond = dict.fromkeys(max(cell, n // 100) for cell in _USUAL_CELLS if 2 * cell < n)
     usual = at(*(share * (n - 1) for share in (0.01, 0.5, 0.99)))
     ranges = tuple((count, *at(count - 0.5, n - count - 0.5)) for count in beyond)
-    return item.model_copy(update={"usual": usual, "ranges": ranges})
+    return item.model_copy(update={"usual": usual, "ranges": ranges, "samples": n})

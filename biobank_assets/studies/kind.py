@@ -20,7 +20,7 @@ class StudyKind(Kind):
     """The `StudyModel` that its step `studies/NAME/model` stores, as `.module:Class`."""
     example: str = ""
     """Typical settings, which `biobank init` writes as a comment."""
-    training: tuple[str, str, str] | None = ("samples", "rows", "inputs")
+    training: tuple[str, str, str] | None = None
     """The step that holds the model's training samples, then its outputs with their ids and with
     their inputs."""
 

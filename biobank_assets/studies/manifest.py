@@ -5,11 +5,27 @@ import re
 from biobank_assets.cohort.info import TopCode
 from biobank_assets.storable import Storable
 from biobank_assets.studies.card import Input, ModelCard
+from biobank_assets.studies.trace import Trace
 
 _CLAIMS = {
     "association": "An association at the time of the sample, not a future risk.",
     "future risk": "An estimate of future risk.",
 }
+
+
+class Origin(Storable):
+    """What another project must know of the study and the cohort behind a model."""
+
+    inputs: tuple[str, ...]
+    """The study's modalities and columns."""
+    roles: dict[str, str]
+    plausible: dict[str, tuple[float, float]]
+    identifiers: tuple[str, ...]
+    """The names of the columns that identify people."""
+    exclude_days: float
+    cap_years: float | None
+    excludes_history: bool
+    trace: Trace
 
 
 class Manifest(Storable):
@@ -28,6 +44,8 @@ class Manifest(Storable):
     failure: str = ""
     """Where the model is known to have failed."""
     smallest_cell: int = 5
+    origin: Origin | None = None
+    """None if the model is from before they could be exported."""
 
     def shared(self) -> "Manifest":
         """What may leave the project: its card describes no fewer people than `smallest_cell`."""

@@ -1,14 +1,18 @@
 """`biobank apply`, `promote` and `serve`."""
 
+import re
 import shutil
 
+import numpy as np
 import polars as pl
 import pytest
 import requests
 import yaml
 from polars.testing import assert_frame_equal
 
-from biobank_assets.app.inputs import model_ready
+import biobank_assets as ba
+from biobank_assets.app.inputs import implausible, model_ready
+from biobank_assets.app import views
 from biobank_assets.app.server import MOST_UPLOAD_BYTES
 from biobank_assets.cohort.info import TopCode
 from biobank_assets.engine.observer import Observer
@@ -72,11 +76,55 @@ def test_apply_refuses_what_it_would_misread(folder, new_people, tmp_path, chang
 
 
 def test_gaps_and_odd_values_are_marked(folder, new_people, tmp_path):
-    people = new_people.head(3).drop("age").with_columns(glucose=pl.Series([5.5, 99.0, None]))
+    people = new_people.head(3).drop("age").with_columns(glucose=pl.Series([5.5, 13.0, None]))
     people[2, MARKUP] = None
     scores = apply(folder, "future", people, tmp_path, "--allow-missing")
     assert scores["death_risk_5y"].is_null().to_list() == [False, False, True]
     assert scores["unusual_inputs"].to_list() == [None, "glucose", None]
+    assert scores["why_no_score"].to_list() == [None, None, "too many inputs are missing"]
+
+
+@pytest.mark.parametrize("name", ["patient_id", "Subject ID", "record_id", "MRN", "barcode"])
+def test_ids_are_kept_whatever_their_column_is_called(folder, new_people, tmp_path, name):
+    people = new_people.with_columns(id=pl.format("00{}", pl.int_range(30))).rename({"id": name})
+    if name != "barcode":
+        people = people.select(pl.lit("A").alias("site_id"), *INPUTS, name)
+    assert apply(folder, "future", people, tmp_path)["participant_id"].equals(people[name])
+    model = ba.open_project(folder).model("groups")
+    assert model.apply(people.to_pandas())["participant_id"].equals(people[name])
+
+
+def test_rows_are_numbered_only_with_a_note(folder, new_people, tmp_path):
+    new_people.drop("id").write_csv(tmp_path / "new.csv")
+    arguments = ["future", tmp_path / "new.csv", "-o", tmp_path / "scores.csv", "-p", folder]
+    assert "has no column of ids, so its rows are numbered" in command("apply", *arguments).output
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("age", 660), ("age", 8), ("glucose", 99), ("glucose", 0.3), (MARKUP, -99)]
+)
+def test_an_implausible_person_gets_a_reason_and_no_score(folder, new_people, tmp_path, name, value):
+    people = new_people.clone()
+    people[1, name] = value
+    scores, usual = (apply(folder, "future", rows, tmp_path) for rows in (people, new_people))
+    assert scores["why_no_score"][1].startswith(f"implausible: {name} is {value}, and in training")
+    assert set(scores.select(pl.selectors.starts_with("death")).row(1)) == {None}
+    assert_frame_equal(scores[2:], usual[2:])
+    accepted = apply(folder, "future", people, tmp_path, "--accept-shift")
+    assert (accepted["death_risk_5y"][1] is None) == (value == 660)
+
+
+def test_a_few_people_reveal_a_unit_that_one_would_not():
+    """Urea in mmol/L, for urea nitrogen in mg/dL: each value alone is low, but possible."""
+    urea = Input(name="urea", usual=(5, 13, 33))
+    manifest = Manifest.model_construct(card=ModelCard.model_construct(inputs=(urea,)), top_codes={})
+    rng = np.random.default_rng(0)
+
+    def share_refused(times):
+        files = (pl.DataFrame({"urea": times * rng.lognormal(2.56, 0.36, 8)}) for _ in range(200))
+        return np.mean([implausible(f, manifest, (), accept_shift=False).count() / 8 for f in files])
+
+    assert share_refused(0.357) > 0.95 and share_refused(1) < 0.01
 
 
 def test_an_empty_input_and_a_row_without_an_id_are_pointed_out(folder, new_people, tmp_path):
@@ -242,13 +290,75 @@ def test_apply_the_endpoint_and_the_page_agree(server, folder, new_people, tmp_p
 
         page.get_by_text("Type one person in", exact=True).click()
         for name in ("age", "glucose", MARKUP):
-            page.get_by_label(name, exact=True).fill(str(PERSON[name]))
+            page.get_by_label(name, exact=name != "glucose").fill(str(PERSON[name]))
         page.get_by_label("sex").select_option(PERSON["sex"])
         page.click("#score")
         [typed] = requests.post(f"{endpoint}/score", json={"people": [PERSON]}).json()["results"]
         page.get_by_text("One person scored").wait_for()
         page.get_by_text(f"{typed['death_risk_5y']:.4g}", exact=True).wait_for()
         page.screenshot(path=tmp_path / "typed.png")
+
+
+def test_the_page_shows_only_what_it_has_just_scored(server, new_people, tmp_path):
+    many = pl.concat([new_people] * 20).with_columns(id=pl.format("n{}", pl.int_range(600)))
+    many[599, "age"] = 660
+    many.rename({"id": "patient_id"}).write_csv(tmp_path / "many.csv")
+    many.drop("age").write_csv(tmp_path / "lacking.csv")
+    (tmp_path / "large.csv").write_bytes(bytes(MOST_UPLOAD_BYTES + 1))
+    with browser_page() as page:
+        page.goto(server[0])
+        page.wait_for_selector("#blank_file[href*=download]")
+        with page.expect_download() as download:
+            page.click("#blank_file")
+        assert pl.read_csv(download.value.path()).columns == ["participant_id", *INPUTS]
+
+        page.set_input_files("#file", tmp_path / "many.csv")
+        page.get_by_text("599 of 600 people scored").wait_for()
+        page.get_by_text("Effect (log hazard ratio)").wait_for()
+        page.screenshot(path=tmp_path / "many.png")
+        page.get_by_label("Find by id").fill("n599")
+        page.get_by_text("No score. Implausible: age is 660").wait_for()
+
+        page.set_input_files("#file", tmp_path / "large.csv")
+        page.get_by_text("That file is over 20 MB").wait_for()
+        assert page.get_by_text("people scored").count() == 0
+        page.set_input_files("#file", tmp_path / "lacking.csv")
+        page.get_by_text("(tick “Allow inputs to be missing”)").wait_for()
+
+
+def test_the_form_has_units_takes_enter_and_outlasts_a_change_of_model(server, tmp_path):
+    with browser_page() as page:
+        page.goto(server[0])
+        page.get_by_text("Type one person in", exact=True).click()
+        page.click("#score")
+        page.get_by_text("The form is blank.").wait_for()
+        page.get_by_label("age", exact=True).fill("sixty")
+        page.keyboard.press("Enter")
+        message = page.get_by_role("alert").filter(has_text="sixty").inner_text()
+        assert not re.search(r"parquet|`|--", message), message
+        page.get_by_label("age", exact=True).fill("60")
+        page.keyboard.press("Enter")
+        page.get_by_text("This person has no score").wait_for()
+
+        page.get_by_label("sex").select_option("female")
+        page.get_by_label("glucose (mmol/L)").fill("99")
+        page.keyboard.press("Enter")
+        page.get_by_text("No score. Implausible: glucose is 99").wait_for()
+        page.get_by_label("glucose (mmol/L)").fill("5.5")
+        page.select_option("#study", "groups")
+        page.get_by_text("An association at the time of the sample").wait_for()
+        assert page.get_by_label("sex").input_value() == "female"
+        assert page.get_by_label("glucose (mmol/L)").input_value() == "5.5"
+        page.click("#score")
+        page.get_by_text("Effect (log odds of the predicted class)").wait_for()
+        page.screenshot(path=tmp_path / "form.png")
+
+
+def test_an_interval_stands_beside_its_value(folder, new_people):
+    scores = ba.open_project(folder).model("lactate").apply(new_people.head(1))
+    shown = str(views.person(scores, pl.DataFrame({"glucose": [1.0]}), "SDs"))
+    assert re.search(r"<td>[\d.]+ \(90% interval [\d.]+ to [\d.]+\)</td>", shown)
+    assert "lactate_low" not in shown
 
 
 @pytest.mark.parametrize(
@@ -260,6 +370,9 @@ def test_apply_the_endpoint_and_the_page_agree(server, folder, new_people, tmp_p
         ("lactate", {}, 404, "no promoted model"),
         ("future", {"people": [{"age": 60}]}, 422, "lacks 3 of the inputs"),
         ("future", {"people": [PERSON | {"age": "old"}]}, 422, "'old'"),
+        ("future", {"people": [{"age": 60}]}, 422, "(allow_missing)"),
+        ("future", {"people": [PERSON | {"age": 660}]}, 200, "implausible: age is 660"),
+        ("future", {"people": [PERSON | {"subject_id": "s07"}]}, 200, '"participant_id":"s07"'),
         ("future", {"horizon_years": 5, "drivers": True}, 200, "onerror"),
     ],
 )

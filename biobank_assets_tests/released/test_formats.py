@@ -27,7 +27,8 @@ def assert_whole(folder):
         [pin] = folder.glob(f"data/promoted/{study}.*.model")
         then = pl.read_parquet(folder / f"{study}.parquet")
         for model in (project.model(study, promoted=True), ba.load_model(pin)):
-            assert_frame_equal(model.apply(folder / "new.csv"), then, rel_tol=1e-4, abs_tol=1e-4)
+            now = model.apply(folder / "new.csv").drop("why_no_score")
+            assert_frame_equal(now, then, rel_tol=1e-4, abs_tol=1e-4)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

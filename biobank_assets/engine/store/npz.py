@@ -14,25 +14,26 @@ F = TypeVar("F", bound=Storable)
 _ARRAY = "__array__"
 
 
-def write_record(model: Storable, path: Path) -> None:
+def write_record(model: Storable, path: Path, *, compress: bool = False) -> None:
     import numpy as np
 
     tree, arrays = _flatten(model)
     with path.open("wb") as file:
-        np.savez(file, *arrays, tree=np.frombuffer(tree, np.uint8), allow_pickle=False)
+        save = np.savez_compressed if compress else np.savez
+        save(file, *arrays, tree=np.frombuffer(tree, np.uint8), allow_pickle=False)
 
 
 def read_record(path: Path, kind: type[F]) -> F:
     return kind.model_validate(read_tree(path))
 
 
-def read_tree(path: Path) -> dict[str, Any]:
+def read_tree(path: Path, *, with_arrays: bool = True) -> dict[str, Any]:
     import numpy as np
 
     with np.load(path, allow_pickle=False) as arrays:
 
         def restore(node: dict[str, Any]) -> Any:
-            return arrays[f"arr_{node[_ARRAY]}"] if _ARRAY in node else node
+            return arrays[f"arr_{node[_ARRAY]}"] if with_arrays and _ARRAY in node else node
 
         return json.loads(arrays["tree"].tobytes(), object_hook=restore)
 

@@ -21,10 +21,18 @@ from biobank_assets.sources.files.roles import role_of, with_usual_sexes
 from biobank_assets.sources.files.roster import Joined
 from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.files.table import DataFile, Folder
+from biobank_assets.sources.files.visits import describe_samples, describing_columns
 from biobank_assets.sources.files.vendors.nightingale import biomarker_names
 
 USUAL_IDS = ("sample_id", "participant_id", "id", "eid", "SEQN", "SampleID", "sample", "person_id")
 
+NUMBERED = "has no column of ids, so its rows are numbered from 1"
+
+_ID_NAME = re.compile(
+    r"(?i:(patient|subject|record|participant|person|sample|study|case|donor|individual|specimen)"
+    r"[\W_]*(id|identifier|no|nr|number|code|key)?|pid|iid|uid|mrn|usubjid|subjid|.*[\W_]id)|.*[a-z]I[Dd]"
+)
+_OF_VISITS = "person_id", "visit", "visit_years"
 _FEWEST_FOR_LIMIT = 20
 _CARRIED_OVER = {
     "missing",
@@ -77,7 +85,10 @@ def read_people(
             with suppress(BiobankError):
                 other = folder.open(Modality(path=path.name, samples="columns"))
                 file, owners = (other, turned) if _find(other, owners) else (file, owners)
-        names, values = _read_wide(folder, file, owners, _key(file, cohort), categories)
+        key = _key(file, cohort) or _other_key(folder, file, _find(file, owners).values())
+        names, values = _read_wide(folder, file, owners, key, categories)
+        if cohort and (wanted := [c for c in _OF_VISITS if c in columns and c not in values]):
+            values = values.with_columns(_visits(folder, file, cohort, names, wanted))
     for batch in dict.fromkeys(o.adjust_for for o in owners.values() if o.adjust_for):
         own = [c for c, o in owners.items() if o.adjust_for == batch and c in values.columns]
         values = values.with_columns(
@@ -153,6 +164,40 @@ def _key(file: DataFile, cohort: FilesCohort | None) -> Sequence[str]:
     keys = [*filter(None, own), *([name] for name in USUAL_IDS)]
     first = file.columns[:1] if file.has_row_names or file.is_transposed else []
     return next((key for key in keys if all(column in file for column in key)), first)
+
+
+def is_id_name(column: str) -> bool:
+    is_usual = column.casefold() in map(str.casefold, USUAL_IDS)
+    return is_usual or _ID_NAME.fullmatch(column.strip()) is not None
+
+
+def _other_key(folder: Folder, file: DataFile, inputs: Collection[str]) -> list[str]:
+    """A column that is named like an id, or else the first one if no two rows share a value."""
+    named = [column for column in file.columns if is_id_name(column) and column not in inputs]
+    candidates = [*named, *(c for c in file.columns[:1] if c not in [*named, *inputs])]
+
+    def is_distinct(column: str) -> bool:
+        text = folder.rows(file, Modality(path=file.name), candidates)[column].text().drop_nulls()
+        is_measured = column not in named and text.str.contains(r"^-?\d+[.,]\d+$").any()
+        return len(text) > 0 and text.is_unique().all() and not is_measured
+
+    key = [*filter(is_distinct, candidates), *named][:1]
+    if not key:
+        folder.notice(f"{file.name} {NUMBERED}.")
+    elif key != named:
+        folder.notice(f"{file.name}: the ids are taken from {key[0]!r}.")
+    return key
+
+
+def _visits(
+    folder: Folder, file: DataFile, cohort: FilesCohort, ids: pl.Series, wanted: list[str]
+) -> list[pl.Series]:
+    """Whose each sample is, and when it was taken, if the file says so as the cohort's own did."""
+    columns = describing_columns(cohort)
+    if not (cohort.person_column and all(column in file for column in [*columns, *cohort.key])):
+        return []
+    part = open_part(folder, "people", Modality(path=file.name), cohort.key).expect(columns)
+    return describe_samples(ids, [part], cohort).select(wanted).get_columns()
 
 
 def _read_wide(

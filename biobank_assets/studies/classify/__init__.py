@@ -8,4 +8,5 @@ KIND = StudyKind(
     position=3,
     model=".classifier:Classifier",
     example="cohort: clinic, inputs: nmr, label: diagnosis",
+    training=("samples", "rows", "inputs"),
 )

@@ -1,11 +1,13 @@
 """The stored classifier: the default model, fitted on all the samples."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
+from biobank_assets.cohort.counts import Libraries, per_million
+from biobank_assets.studies.predictions import Classes, Prediction
 from biobank_assets.stats.preprocess import has_enough_inputs
 from biobank_assets.studies.card import ModelCard, StudyModel, describe_inputs
 from biobank_assets.studies.classify.comparators import fit_comparator
@@ -25,10 +27,24 @@ _CARD_METRICS = {
 }
 
 
+_OFFSET = (
+    "The predicted class is chosen to maximise kappa, so a rare class can be given although another "
+    "is more probable."
+)
+_KEEPS_ROWS = (
+    "The stored model holds the transformed inputs of training samples, without their ids. Protect "
+    "it as you do the data. `biobank export` leaves them out."
+)
+
+
 class Classifier(StudyModel):
+    driver_unit: ClassVar[str] = "log odds of the predicted class"
+
     layout: LabelSchema
     features: FeatureEncoder
     ensemble: Ensemble
+    exported_metrics: dict[str, float] = {}
+    """The held-out figures without the kernel models."""
 
     @classmethod
     def fit(
@@ -55,12 +71,34 @@ class Classifier(StudyModel):
             weight=samples.layout.weight,
             training_rows=len(samples),
             seed=study.seed,
-            metrics={t: held_out[k] for k, t in _CARD_METRICS.items() if held_out[k] is not None},
+            metrics=_on_card(held_out),
             limits=_limits(samples, study, ensemble),
             data_fingerprint=data_fingerprint,
         )
         model = cls(card=card, layout=samples.layout, features=features, ensemble=ensemble)
         return model, model._importances(matrix, samples.target, validated, study.comparators)
+
+    def with_exported_figures(self, metrics: pl.DataFrame) -> Self:
+        return self.model_copy(update={"exported_metrics": _on_card(metrics.row(0, named=True))})
+
+    def exported(self, smallest: int) -> Self:
+        model = super().exported(smallest)
+        if _KEEPS_ROWS not in self.card.limits:
+            return model
+        limits = tuple(limit for limit in model.card.limits if limit not in (_KEEPS_ROWS, _OFFSET))
+        limits += (_OFFSET,) * bool(model.ensemble.handicaps.any())
+        method = self.card.method.replace("trees, kernel and", "trees,")
+        changes = {"method": method, "metrics": self.exported_metrics, "limits": limits}
+        return model.model_copy(update={"card": model.card.model_copy(update=changes)})
+
+    def count_libraries(self) -> Libraries:
+        return *self.card.libraries, *self.layout.counts.values()
+
+    def predictions(self, people: pl.DataFrame) -> list[Prediction]:
+        layout, (probabilities, predicted) = self.layout, self.ensemble.answer(self.features.transform(people))
+        probabilities[~self._is_measured(people).to_numpy()] = np.nan
+        members = {name: (layout.members or {}).get(name, (name,)) for name in layout.classes}
+        return [Classes(layout.label, members, probabilities, predicted)]
 
     def score(self, people: pl.DataFrame) -> pl.DataFrame:
         answers = self.ensemble.answer(self.features.transform(people))
@@ -127,8 +165,16 @@ class Classifier(StudyModel):
         return totals
 
     def _for_those_measured(self, results: pl.DataFrame, people: pl.DataFrame) -> pl.DataFrame:
-        is_measured = has_enough_inputs(pl.DataFrame([people[c] for c in self.layout.required]))
-        return results.select(pl.when(is_measured).then(pl.all()).name.keep())
+        return results.select(pl.when(self._is_measured(people)).then(pl.all()).name.keep())
+
+    def _is_measured(self, people: pl.DataFrame) -> pl.Series:
+        """A sample without reads has no counts at all."""
+        scaled = per_million(people, tuple(self.layout.counts.values()))
+        return has_enough_inputs(pl.DataFrame([scaled[name] for name in self.layout.required]))
+
+
+def _on_card(figures: dict[str, Any]) -> dict[str, float]:
+    return {title: figures[k] for k, title in _CARD_METRICS.items() if figures[k] is not None}
 
 
 def _limits(samples: LabelledSamples, study: ClassifyStudy, ensemble: Ensemble) -> tuple[str, ...]:
@@ -141,12 +187,10 @@ def _limits(samples: LabelledSamples, study: ClassifyStudy, ensemble: Ensemble) 
         "future disease.": True,
         f"Its probabilities hold for the training mix of classes ({mix}), {weighted}, and it gives "
         "every sample one of those classes.": True,
-        "The predicted class is chosen to maximise kappa, so a rare class can be given although "
-        "another is more probable.": ensemble.handicaps.any(),
+        _OFFSET: ensemble.handicaps.any(),
         "The held-out figures come from random splits of one cohort. Another site or batch will "
         "usually do worse.": True,
-        "The stored model holds the transformed inputs of training samples, without their ids. "
-        "Protect it as you do the data.": True,
+        _KEEPS_ROWS: True,
         "Counts must come from the same pipeline and taxonomy, at like depth.": bool(layout.counts),
         f"The label {study.label!r} is an unvalidated proxy.": layout.is_unvalidated,
         "Cases were oversampled, so the probabilities describe no population.": layout.is_enriched,

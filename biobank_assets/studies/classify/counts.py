@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.stats.aggregates import middle
 from biobank_assets.storable import Storable
 
 MIN_OCCURRENCES = 5
@@ -39,7 +40,7 @@ class CountTransform(Storable):
             is_common=(values > 0).sum(axis=0) >= MIN_OCCURRENCES,
             is_whole=is_whole,
             is_depth_free=True,
-            depth=float(np.median(totals[totals > 0]) / one_read) if totals.any() else 1,
+            depth=float(middle(totals[totals > 0]) / one_read) if totals.any() else 1,
         )
         logs = unscaled._logs(values)
         sd = np.nanstd(logs, axis=0)

@@ -36,14 +36,19 @@ class Answers(NamedTuple):
     predicted: np.ndarray
 
 
-class Ensemble(Storable):
+class Blend(Storable):
     """Probabilities are the softmax of a weighted sum of the members' scores."""
 
-    members: tuple[Member, ...]
     weights: np.ndarray
     intercepts: np.ndarray
     handicaps: np.ndarray
     """Decision offsets, subtracted from the probabilities before a class is chosen."""
+
+
+class Ensemble(Blend):
+    members: tuple[Member, ...]
+    without_kernels: Blend | None = None
+    """The blend of the members that keep no training rows."""
 
     @classmethod
     def fit(
@@ -71,13 +76,21 @@ class Ensemble(Storable):
 
         scores = np.hstack([[m.scores(matrix[rows]) for m in each] for each, rows in by_fold])
         unseen = np.concatenate([rows for _, rows in inner])
-        sampling = training.weights[unseen]
-        weights, intercepts = _blend(scores, target[unseen], sampling)
-        probabilities = softmax(np.tensordot(weights, scores, 1) + intercepts, axis=1)
-        handicaps = kappa_handicaps(probabilities, sampling)
-        blended = partial(cls, weights=weights, intercepts=intercepts, handicaps=handicaps)
+        blend = partial(_blend, target=target[unseen], sampling=training.weights[unseen])
+        blended = partial(cls, **dict(blend(scores)))
         validated = [(blended(members=tuple(each)), rows) for each, rows in by_fold]
-        return blended(members=tuple(final)), validated
+        others = blend(scores[[not isinstance(member, Kernel) for member in final]])
+        return blended(members=tuple(final), without_kernels=others), validated
+
+    def rowless(self) -> Self:
+        """Without the kernel models, which keep their training rows."""
+        if self.without_kernels is None:
+            return self
+        members = tuple(member for member in self.members if not isinstance(member, Kernel))
+        return type(self)(members=members, **dict(self.without_kernels))
+
+    def exported(self, smallest: int) -> Self:
+        return Storable.exported(self.rowless(), smallest)
 
     def answer(self, matrix: Matrix) -> Answers:
         scores = [member.scores(matrix) for member in self.members]
@@ -122,10 +135,8 @@ def _validation_folds(training: LabelledSamples, seed: int) -> list[Fold]:
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in used]
 
 
-def _blend(
-    scores: np.ndarray, target: np.ndarray, sampling: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Non-negative stacking with an L2 penalty: the members' weights, and the intercepts.
+def _blend(scores: np.ndarray, target: np.ndarray, sampling: np.ndarray) -> Blend:
+    """Non-negative stacking with an L2 penalty.
 
     Its loss has the sampling weights, so the probabilities are calibrated to the population.
     """
@@ -141,4 +152,7 @@ def _blend(
 
     bounds = [(0, None)] * members + [(None, None)] * classes
     best = minimize(loss, np.zeros(members + classes), jac=True, bounds=bounds).x
-    return best[:members], best[members:]
+    weights, intercepts = np.split(best, [members])
+    probabilities = softmax(np.tensordot(weights, scores, 1) + intercepts, axis=1)
+    handicaps = kappa_handicaps(probabilities, sampling)
+    return Blend(weights=weights, intercepts=intercepts, handicaps=handicaps)

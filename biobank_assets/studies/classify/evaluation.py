@@ -82,8 +82,8 @@ class TrialPlan:
         return list(dict.fromkeys(random + [t for t, s in self.left_out.items() if s == OK]))
 
 
-def run_trial(samples: LabelledSamples, seed: int, trial: Trial) -> Answers:
-    """Fit on the trial's training samples, and answer for those held out."""
+def run_trial(samples: LabelledSamples, seed: int, trial: Trial) -> tuple[Answers, Answers]:
+    """Fits on the trial's training samples. The held-out answers, as fitted and as exported."""
     measured = samples.with_panel(trial.taxa)
     training = measured.filter(trial.split.is_training)
     features = FeatureEncoder.fit(training)
@@ -93,10 +93,11 @@ def run_trial(samples: LabelledSamples, seed: int, trial: Trial) -> Answers:
     )
     if trial.model == ENSEMBLE:
         ensemble, _ = Ensemble.fit(known, training, seed)
-        return ensemble.answer(new)
+        return ensemble.answer(new), ensemble.rowless().answer(new)
     published = ~features.is_log_ratio
     comparator = fit_comparator(
         trial.model, known.standardised[:, published], training.target, seed
     )
     probabilities = comparator.predict_proba(new.standardised[:, published]).astype(np.float64)
-    return Answers(probabilities, probabilities.argmax(axis=1))
+    answers = Answers(probabilities, probabilities.argmax(axis=1))
+    return answers, answers

@@ -48,6 +48,10 @@ class ClassifyTables:
         }
         return {t: t.from_rows(rows[t]) for t in rows}
 
+    def mean_metrics(self) -> pl.DataFrame:
+        """One row: the figures of `classify.metrics`, averaged over all the trials answered."""
+        return tables.METRICS.from_rows([self._summary(list(self.answers))])
+
     @cached_property
     def _figures(self) -> dict[Trial, tuple[Figures, Figures]]:
         """A replicate resamples people once for all the splits, since those overlap."""

@@ -42,6 +42,9 @@ class LabelSchema(Storable):
     """The inputs that a panel is chosen from, if none are counts."""
     libraries: Libraries = ()
     """Those of lone taxa, which are ordinary inputs, per million."""
+    label: str = ""
+    members: dict[str, tuple[str, ...]] | None = None
+    """The label's values that belong to each class, unless each value is a class."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +130,8 @@ def labelled_samples(
     (weight, drawn), fixed = sampling(people), people.locate(covariates)
     layout = LabelSchema(
         classes=classes,
+        label=study.label,
+        members=study.classes,
         counts=counts,
         libraries=tuple(taxa for m, taxa in chosen.libraries.items() if m not in counts),
         studied=len(people),

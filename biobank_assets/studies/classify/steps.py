@@ -10,6 +10,8 @@ from biobank_assets.studies.classify.counts import count_matrix, depth_auroc
 from biobank_assets.studies.classify.samples import LabelledSamples, LabelSchema, labelled_samples
 from biobank_assets.studies.classify.settings import ClassifyStudy
 
+_EXPORTED = "exported_metrics"
+
 
 def steps(project: Project, name: str, study: ClassifyStudy) -> list[Step]:
     samples = Step(
@@ -31,7 +33,7 @@ def steps(project: Project, name: str, study: ClassifyStudy) -> list[Step]:
         f"studies/{name}/model",
         "The default classifier, fitted on all the samples.",
         partial(_fit, study, samples.name, evaluation.name),
-        needs=(Need(samples.name), Need(evaluation.name, (tables.METRICS,))),
+        needs=(Need(samples.name), Need(evaluation.name, (tables.METRICS, _EXPORTED))),
         settings=study,
         tables=(tables.IMPORTANCES,),
     )
@@ -55,8 +57,13 @@ def _evaluate(study: ClassifyStudy, samples_step: str, context: StepContext) -> 
 
     samples = _read_samples(context, samples_step)
     plan = TrialPlan.of(samples, study)
-    answers = fit_all(context, partial(run_trial, samples, study.seed), plan.trials)
-    return ClassifyTables(samples, plan, answers, study.seed).tables()
+    fits = fit_all(context, partial(run_trial, samples, study.seed), plan.trials)
+    answers = {trial: both[0] for trial, both in fits.items()}
+    exported = {trial: fits[trial][1] for trial in plan.panels[tables.ENSEMBLE, tables.ALL]}
+    return {
+        **ClassifyTables(samples, plan, answers, study.seed).tables(),
+        _EXPORTED: ClassifyTables(samples, plan, exported, study.seed).mean_metrics(),
+    }
 
 
 def _fit(
@@ -69,6 +76,7 @@ def _fit(
         context.frame(evaluation_step, tables.METRICS),
     )
     model, importances = Classifier.fit(samples, study, metrics, context.data_fingerprint)
+    model = model.with_exported_figures(context.frame(evaluation_step, _EXPORTED))
     return {"model": model, tables.IMPORTANCES: importances}
 
 

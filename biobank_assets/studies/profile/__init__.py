@@ -8,4 +8,5 @@ KIND = StudyKind(
     position=5,
     model=".profile_model:ProfileModel",
     example="cohort: clinic, inputs: nmr",
+    training=("samples", "rows", "inputs"),
 )

@@ -1,11 +1,12 @@
 """The stored profile model."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import polars as pl
 
 from biobank_assets.stats.gate import OK
 from biobank_assets.studies.card import ModelCard, StudyModel, describe_inputs
+from biobank_assets.studies.predictions import Prediction, Score
 from biobank_assets.studies.profile.profiler import Profiler
 from biobank_assets.studies.profile.samples import ProfileSamples
 from biobank_assets.studies.profile.settings import ProfileStudy
@@ -24,6 +25,8 @@ _LIMITS = (
 
 
 class ProfileModel(StudyModel):
+    driver_unit: ClassVar[str] = "share of the deviation"
+
     profiler: Profiler
 
     @classmethod
@@ -69,6 +72,9 @@ class ProfileModel(StudyModel):
 
     def score(self, people: pl.DataFrame) -> pl.DataFrame:
         return self.profiler.score(people)
+
+    def predictions(self, people: pl.DataFrame) -> list[Prediction]:
+        return [Score(self.score(people)["deviation"].to_numpy(), name="deviation")]
 
     def drivers(self, people: pl.DataFrame) -> pl.DataFrame:
         """Each input's share of the squared deviation."""

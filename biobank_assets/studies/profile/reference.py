@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from biobank_assets.stats.aggregates import quantiles
 from biobank_assets.storable import Storable
 
 UNUSUAL_PERCENTILE = 95
@@ -20,17 +21,17 @@ class Reference(Storable):
     """
 
     seen: np.ndarray
-    """The quantiles of the training samples' scores."""
+    """The quantiles of the training samples' scores. None is one sample's own."""
     unseen: np.ndarray
     """What they would be, had the model not been trained on them."""
 
     @classmethod
     def fit(cls, training: np.ndarray, validation: np.ndarray) -> Self:
-        seen = np.percentile(training, _PERCENTILES)
+        seen = quantiles(training, _PERCENTILES / 100)
         ranks = _ranked(validation, seen)
         if ranks.mean() <= 51.5 and (ranks >= UNUSUAL_PERCENTILE).mean() <= 0.06:
             return cls(seen=seen, unseen=seen)
-        theirs = np.percentile(validation, _PERCENTILES, method="weibull")
+        theirs = quantiles(validation, _PERCENTILES / 100)
         return cls(seen=seen, unseen=np.maximum(seen, theirs))
 
     def as_if_unseen(self, training: np.ndarray) -> np.ndarray:

@@ -8,4 +8,5 @@ KIND = StudyKind(
     position=4,
     model=".risk_model:RiskModel",
     example="cohort: clinic, inputs: clinical, horizons: [1, 3, 5]",
+    training=("samples", "rows", "inputs"),
 )

@@ -8,6 +8,7 @@ import polars as pl
 from scipy.special import exprel
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.stats.aggregates import FEWEST
 from biobank_assets.stats.boosting import BoostedTrees, Boosting, Fold
 from biobank_assets.stats.networks import in_chunks
 from biobank_assets.stats.preprocess import Preprocessor
@@ -80,7 +81,7 @@ class HazardFitter:
         seed: int,
     ) -> None:
         self._horizons, self._fold, self._seed = tuple(horizons), fold, seed
-        self._preprocessor = Preprocessor.fit(inputs)
+        self._preprocessor = Preprocessor.fit(inputs, shareable=True)
         if not self._preprocessor.features:
             raise BiobankError("No input varies among the people at risk. Choose other `inputs`.")
         self._matrix = _matrix(self._preprocessor, inputs)
@@ -133,9 +134,10 @@ class HazardFitter:
         hazards, matrix, grid = [], self._matrix[rows], time_grid(self._horizons)
         for cause, coef, correction in zip(self._causes, coefs, trees, strict=True):
             scores = _scores(matrix, coef, correction)
-            steps = np.diff(
-                cause_specific_baseline(self._times[rows], cause, scores, grid), prepend=0
-            )
+            times = self._times[rows]
+            knots = _knots(times.years[times.cause == cause], grid, self._horizons)
+            accrued = cause_specific_baseline(times, cause, scores, knots)
+            steps = np.diff(np.interp(grid, [0, *knots], [0, *accrued]), prepend=0)
             hazards.append(Hazard(coef=coef, trees=correction, baseline=steps))
         return Equation(
             preprocessor=self._preprocessor, hazards=tuple(hazards), horizons=self._horizons
@@ -145,6 +147,20 @@ class HazardFitter:
 def time_grid(horizons: Sequence[float]) -> np.ndarray:
     """The ends of the steps over which hazards are taken as constant."""
     return np.union1d(np.linspace(0, max(horizons), _STEPS + 1), horizons)
+
+
+def _knots(events: np.ndarray, grid: np.ndarray, horizons: Sequence[float]) -> np.ndarray:
+    """The horizons, and those times of the grid that have several events on either side.
+
+    The hazard is constant between them, so that the baseline dates nobody's event.
+    """
+    so_far, knots, last = np.sort(events).searchsorted(grid, "right"), [], 0
+    ahead = so_far[grid.searchsorted(np.sort(horizons)[np.sort(horizons).searchsorted(grid)])]
+    for time, count, by_horizon in zip(grid[1:], so_far[1:], ahead[1:], strict=True):
+        if time in horizons or min(count - last, by_horizon - count) >= FEWEST:
+            knots.append(time)
+            last = count
+    return np.array(knots)
 
 
 def cumulative_incidence(ratios: np.ndarray, baselines: np.ndarray) -> np.ndarray:

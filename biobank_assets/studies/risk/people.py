@@ -14,7 +14,7 @@ from biobank_assets.cohort.history import histories
 from biobank_assets.cohort.info import OutcomeFacts
 from biobank_assets.cohort.population import covariate_names, outcome_names, population
 from biobank_assets.errors import BiobankError
-from biobank_assets.settings.study import Endpoints
+from biobank_assets.settings.study import Endpoints, Study
 from biobank_assets.storable import Storable
 from biobank_assets.studies.card import Input, describe_inputs
 from biobank_assets.studies.risk.event_times import CENSORED, COMPETING, EVENT, EventTimes
@@ -147,15 +147,15 @@ def extract(
         libraries=tuple(chosen.libraries.values()),
     )
     rows = people.samples.select("sample_id", PERSON, "release", "visit", "visit_years")
-    event_times = _event_times(people, diseases, competing, study, had)
+    event_times = first_events(people, diseases, competing, study, had)
     return RiskData(rows.hstack(drawn), inputs, event_times, layout)
 
 
-def _event_times(
+def first_events(
     people: Cohort,
     diseases: Sequence[str],
     competing: Sequence[str],
-    study: RiskStudy,
+    study: Study,
     had: Mapping[str, pl.Series],
 ) -> pl.DataFrame:
     """`had` marks those with each outcome's history, who stay at risk of the others."""

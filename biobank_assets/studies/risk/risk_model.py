@@ -1,7 +1,7 @@
 """The stored risk model: for each outcome, the selected equation and the horizons it answers."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,10 @@ from biobank_assets.stats.gate import OK
 from biobank_assets.stats.preprocess import has_enough_inputs
 from biobank_assets.storable import Storable
 from biobank_assets.studies.card import ModelCard, StudyModel
-from biobank_assets.studies.risk.equation import Equation
+from biobank_assets.studies.predictions import Prediction, Score
+from biobank_assets.studies.weights import constant_row, weight_rows
+from biobank_assets.studies.risk.equation import Equation, time_grid
+from biobank_assets.tables.sentences import without_small_cells
 from biobank_assets.studies.risk.history import PERSON, History
 from biobank_assets.studies.risk.people import RiskSchema
 from biobank_assets.studies.risk.settings import RiskStudy
@@ -38,6 +41,26 @@ class DiseaseModel(Storable):
     equation: Equation | None
     """None if every horizon abstains."""
     only_sex: str | None = None
+
+    def exported(self, smallest: int) -> Self:
+        statuses = tuple((h, without_small_cells(status, smallest)) for h, status in self.statuses)
+        return super().exported(smallest).model_copy(update={"statuses": statuses})
+
+    def weights(self) -> list[pl.DataFrame] | None:
+        """Each cause's log hazard ratios, and its baseline. None unless they are the whole model."""
+        if self.equation is None:
+            return []
+        if self.method == TEMPORAL or any(h.trees and h.trees.text for h in self.equation.hazards):
+            return None
+        rows, grid = [], time_grid(self.equation.horizons)
+        for cause, hazard in zip(("event", "competing"), self.equation.hazards, strict=False):
+            keys = {"target": self.disease, "cause": cause}
+            rows.append(weight_rows(self.equation.preprocessor, hazard.coef, **keys))
+            for years in self.equation.horizons:
+                keys = {"target": self.disease, "cause": f"{cause} baseline"}
+                accrued = hazard.baseline[grid <= years].sum()
+                rows.append(constant_row(f"(cumulative hazard at {years:g} years)", accrued, **keys))
+        return rows
 
     def score(
         self, inputs: pl.DataFrame, is_measured: pl.Series, sex: str | None
@@ -69,6 +92,8 @@ class DiseaseModel(Storable):
 
 
 class RiskModel(StudyModel):
+    driver_unit: ClassVar[str] = "log hazard ratio"
+
     layout: RiskSchema
     diseases: tuple[DiseaseModel, ...]
     """The first is the one that `drivers` explains."""
@@ -127,6 +152,20 @@ class RiskModel(StudyModel):
         is_scored = self._is_measured(people) & (first.equation is not None)
         drivers = first.drivers(self._inputs(people), self.layout)
         return drivers.select(pl.when(is_scored).then(pl.all()).name.keep())
+
+    def predictions(self, people: pl.DataFrame) -> list[Prediction]:
+        scores = self.score(people)
+        found: list[Prediction] = []
+        for name, equation in ((model.disease, model.equation) for model in self.diseases):
+            if equation:
+                risks = {h: scores[f"{name}_risk_{h:g}y"].to_numpy() for h in equation.horizons}
+                competes = bool(set(self.layout.competing) - {name})
+                found.append(Score(risks[max(risks)], name, risks=risks, has_competing=competes))
+        return found
+
+    def weights(self) -> pl.DataFrame | None:
+        linear = [rows for model in self.diseases for rows in model.weights() or ()]
+        return pl.concat(linear) if linear else None
 
     def abstentions(self) -> dict[str, str]:
         return {risk: status for risk, status in _statuses(self.diseases).items() if status != OK}

@@ -7,4 +7,6 @@ KIND = StudyKind(
     ".settings:SurvivalStudy",
     position=2,
     example="cohort: clinic, arms: {base: [clinical], full: [clinical, nmr]}",
+    model=".signature_model:SignatureModel",
+    training=("model", "rows", "inputs"),
 )

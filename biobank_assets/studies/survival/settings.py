@@ -48,6 +48,10 @@ class SurvivalStudy(CohortStudy, ScanSettings, RiskSetSettings, ExposureSettings
     """Chooses a few analytes of a panel for each disease, and adds them to the baseline."""
 
     @property
+    def keeps_model(self) -> bool:
+        return self.signatures is not None
+
+    @property
     def signature_panel(self) -> tuple[str, ...]:
         return self.signatures.panel if self.signatures else ()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -16,6 +17,7 @@ from biobank_assets.engine import Outputs, Project, Step, StepContext
 from biobank_assets.errors import BiobankError
 from biobank_assets.regression.settings import ExposureSettings
 from biobank_assets.stats.preprocess import has_enough_inputs
+from biobank_assets.studies.survival import signature_step
 from biobank_assets.studies.survival.arms import COVARIATES, Arms
 from biobank_assets.studies.survival.settings import SurvivalStudy
 from biobank_assets.studies.survival.tables import BASELINE, EXCLUSIONS, HAZARD_RATIOS
@@ -52,6 +54,7 @@ def steps(project: Project, name: str, study: SurvivalStudy) -> list[Step]:
     return [
         features,
         *scan_steps(name, features.name, arms=has_arms, associations=has_analytes),
+        *([signature_step.step(name, study, features.name)] if study.signatures else []),
         *([exposures] if study.exposures else []),
     ]
 
@@ -81,7 +84,10 @@ def _features(study: SurvivalStudy, context: StepContext) -> Outputs:
         inputs=(name for frame in (*blocks.values(), analytes) for name in frame.columns),
         outcomes=outcome_names(people, study),
     )
-    return {ANALYSES: record} | scan_outputs(
+    own: dict[Any, pl.DataFrame] = {ANALYSES: record}
+    if study.signatures:
+        own[signature_step.SAMPLES] = people.samples.select("sample_id", "person_id", "release")
+    return own | scan_outputs(
         people,
         study,
         blocks={block: _kept(frame, keep) for block, frame in blocks.items()},

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.stats.aggregates import FEWEST
 from biobank_assets.stats.boosting import Boosting
 from biobank_assets.stats.forest import Forest
 from biobank_assets.stats.pca import PrincipalAxes
@@ -78,11 +79,12 @@ class TreesBySex(Storable):
                 "The method lightgbm_by_sex needs sex among the inputs or covariates of both "
                 "cohorts. Add it, or name its column under the cohort's `roles`."
             )
-        preprocessor = Preprocessor.fit(pairs.inputs.drop(pairs.sex), log=False, indicators=False)
+        preprocessor = Preprocessor.fit(pairs.inputs.drop(pairs.sex), log=False, indicators=False, shareable=True)
         features = preprocessor.transform(pairs.inputs, keep_gaps=True)
         forests = {
             sex: _default_trees(features[rows], pairs.panel[rows], objective, seed)
             for sex, rows in groups(pairs.inputs[pairs.sex]).items()
+            if rows.sum() >= FEWEST
         }
         return cls(sex=pairs.sex, preprocessor=preprocessor, forests=forests)
 
@@ -124,6 +126,9 @@ class CrossFitted(method.FittedMethod):
     def apply(self, inputs: pl.DataFrame, fold: int | None = None) -> method.Carried:
         return method.Carried(self.regressors[-1 if fold is None else fold].predict(inputs))
 
+    def exported(self, smallest: int) -> Self:
+        return self.model_copy(update={"regressors": self.regressors[-1:], "held_out": ()})
+
 
 def _without(
     learn: Callable[[method.Pairs, int], Regressor], pairs: method.Pairs, seed: int, fold: int
@@ -162,7 +167,7 @@ def _default_trees(
     boosting = _boosting(features, seed)
 
     def boost(target: method.Matrix) -> str:
-        if np.isnan(target).all():
+        if (~np.isnan(target)).sum() < FEWEST:
             return ""
         # 1 - R² is the squared error over the variance.
         weight = 1 / (float(np.nanvar(target)) or 1) if objective == "r2" else None

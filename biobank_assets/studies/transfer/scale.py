@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.stats.aggregates import extremes
 from biobank_assets.stats.scale import LogZScore, log_floor
 from biobank_assets.storable import Storable
 from biobank_assets.studies.transfer.method import Matrix
@@ -17,7 +18,7 @@ class AnalyteScale(LogZScore):
     name: str
     low: float
     high: float
-    """The standardised range of the training values, which no imputed value leaves."""
+    """The means of the few least and greatest training values. No imputed value leaves them."""
 
     @classmethod
     def fit(cls, measured: pl.Series, scale: Scale) -> Self:
@@ -32,10 +33,10 @@ class AnalyteScale(LogZScore):
                 f"Analyte {measured.name!r} has negative values, so it cannot be logged. "
                 "Set the study's `scale` to auto or linear."
             )
-        floor = None if scale == "linear" else log_floor(present, always=scale == "log")
+        floor = None if scale == "linear" else log_floor(present, always=scale == "log", coarse=True)
         values = LogZScore(log_floor=floor).unscaled(present)
         mean, sd = float(values.mean()), float(values.std())
-        low, high = (values.min() - mean) / sd, (values.max() - mean) / sd
+        low, high = ((end - mean) / sd for end in extremes(values))
         return cls(name=measured.name, log_floor=floor, mean=mean, sd=sd, low=low, high=high)
 
     def shift(self, sds: float) -> tuple[float, float]:

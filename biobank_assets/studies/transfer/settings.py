@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from biobank_assets.settings.base import Names, Settings, listed
+from biobank_assets.settings.file import unless_set
 from biobank_assets.settings.study import Endpoints, Study
 from biobank_assets.studies.transfer.alignment.settings import Alignment, Analyses
 from biobank_assets.studies.transfer.explaining.settings import Explaining
@@ -52,18 +53,19 @@ class TransferStudy(Study, ScanSettings):
         cap_years=10, exclude_days=180, min_events=80
     )
 
-    cohort_fields = "source", "target"
-    column_fields = "covariates", "inputs", "panel", "accept_shift"
     validated_by = "accuracy"
 
     kind: Literal["transfer"]
-    source: str
+    source: str = ""
     """The cohort in which the panel was measured."""
+    model: str | None = unless_set(None)
+    """In place of `source`: a file that `biobank export` wrote from another transfer study."""
     target: str
     """The cohort to impute it in. It may be the source."""
-    inputs: Annotated[Names, Field(min_length=1)]
-    """Modalities or columns that both cohorts have."""
-    panel: Annotated[Names, Field(min_length=1)]
+    inputs: Annotated[Names, Field(min_length=1)] = ()
+    """Modalities or columns that both cohorts have. With `model`, needed only to choose among
+    modalities that have the same columns, as is `panel`."""
+    panel: Annotated[Names, Field(min_length=1)] = ()
     """Modalities or columns of the source to learn."""
     methods: Annotated[
         tuple[MethodName, ...],
@@ -93,7 +95,21 @@ class TransferStudy(Study, ScanSettings):
     explaining: Explaining = Explaining()
 
     @property
+    def cohort_fields(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("target",) if self.model else ("source", "target")
+
+    @property
+    def column_fields(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("covariates",) if self.model else ("covariates", "inputs", "panel", "accept_shift")
+
+    @property
+    def model_file(self) -> str | None:
+        return self.model
+
+    @property
     def training_where(self) -> str | None:
+        if self.model:
+            return None
         return self.train_where or (self.where if self.source == self.target else None)
 
     def recipe(self, method: str) -> Recipe:
@@ -102,6 +118,22 @@ class TransferStudy(Study, ScanSettings):
         if method == "lightgbm_by_sex":
             return Recipe(method=method, objective=self.objective)
         return Recipe(method=method, alignment=self.alignment)
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if bool(self.source) == bool(self.model):
+            raise ValueError("give either `source`, a cohort, or `model`, an exported file")
+        if self.source and not (self.inputs and self.panel):
+            raise ValueError(f"`{'panel' if self.inputs else 'inputs'}` is missing")
+        explains = self.explaining.genetics and "genetics" in self.explaining.model_fields_set
+        of_source = {
+            "checks.leave_out": self.checks.leave_out,
+            "analyses": self.analyses != Analyses(),
+            "explaining": explains or self.explaining.annotation,
+        }
+        if self.model and (asked := next((name for name in of_source if of_source[name]), None)):
+            raise ValueError(f"`{asked}` needs the source cohort, so it cannot go with `model`")
+        return self
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -25,7 +25,7 @@ class InputDistribution(Storable):
 
     @classmethod
     def fit(cls, inputs: pl.DataFrame, *, indicators: bool) -> Self:
-        preprocessor = Preprocessor.fit(inputs, indicators=indicators)
+        preprocessor = Preprocessor.fit(inputs, indicators=indicators, shareable=True)
         pca = PrincipalAxes.fit(preprocessor.transform(inputs), is_centred=True)
         return cls(preprocessor=preprocessor, axes=pca.directions, variances=pca.variances)
 

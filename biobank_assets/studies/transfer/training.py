@@ -10,6 +10,7 @@ import polars as pl
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.counts import Libraries
 from biobank_assets.errors import BiobankError
+from biobank_assets.stats.aggregates import is_rare
 from biobank_assets.stats.gate import OK, gate
 from biobank_assets.stats.preprocess import has_enough_inputs, is_gap
 from biobank_assets.stats.splits import folds
@@ -32,6 +33,7 @@ class InputSchema(Storable):
     covariates: tuple[str, ...] = ()
     sex: str | None = None
     libraries: Libraries = ()
+    panel_units: dict[str, str] = {}
 
     @property
     def names(self) -> list[str]:
@@ -90,6 +92,7 @@ class TrainingSet:
             covariates=tuple(name for name in covariates if name in known),
             sex=sex if sex in known else None,
             libraries=libraries,
+            panel_units={name: unit for name, unit in people.info.units.items() if name in panel},
         )
         panel = panel.select(learnable)
         samples = samples.hstack(demographics(people))
@@ -127,8 +130,8 @@ def count_measured(panel: pl.DataFrame, samples: int) -> pl.Series:
 
 def _can_be_learnt(analyte: pl.Series, persons: pl.Series) -> bool:
     is_measured = ~is_gap(analyte)
-    varies = analyte.filter(is_measured).n_unique() > 1
-    return varies and persons.filter(is_measured).n_unique() >= FEWEST_PEOPLE
+    is_common = persons.filter(is_measured).n_unique() >= FEWEST_PEOPLE
+    return is_common and not is_rare(analyte.filter(is_measured).cast(pl.Float64).to_numpy())
 
 
 def _refuse_text(panel: pl.DataFrame) -> None:

@@ -32,5 +32,5 @@ def samples_of(cohort, **settings):
 
 def evaluate(samples, study):
     plan = TrialPlan.of(samples, study)
-    answers = {trial: run_trial(samples, study.seed, trial) for trial in plan.trials}
+    answers = {trial: run_trial(samples, study.seed, trial)[0] for trial in plan.trials}
     return ClassifyTables(samples, plan, answers, study.seed).tables()

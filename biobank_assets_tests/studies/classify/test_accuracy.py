@@ -25,7 +25,7 @@ def test_the_default_beats_the_published_model_on_pharmahacks(pharmahacks):
     for model in ("ensemble", "xgboost"):
         [trial] = plan.panels[model, "all"]
         actual = pharmahacks.target[trial.split.is_held_out]
-        kappas[model] = cohen_kappa_score(actual, run_trial(pharmahacks, 0, trial).predicted)
+        kappas[model] = cohen_kappa_score(actual, run_trial(pharmahacks, 0, trial)[0].predicted)
     assert kappas["ensemble"] > max(kappas["xgboost"], AUTHORS_KAPPA) + 0.02
 
 

@@ -83,16 +83,19 @@ def test_the_stored_model_reads_a_history(demo):
 def test_visits_that_name_no_person_are_not_taken_for_first_visits_unasked(demo):
     project = demo.run.project
     scorer = Scorer.load(project, "kidney_risk", promoted=False)
-    path = project.folder / "clinic_visits.csv"
+    own, path = project.folder / "clinic_visits.csv", project.folder / "nameless.csv"
+    pl.read_csv(own).drop("patient").write_csv(path)
     with pytest.raises(BiobankError, match="'person_id' and 'visit_years'"):
         scorer.score_file(path)
     assert scorer.score_file(path, allow_missing=True).results["visits_used"].max() == 1
 
     named = project.folder / "named.csv"
-    pl.read_csv(path).with_columns(person_id="patient", visit_years="years_in_study").write_csv(
+    pl.read_csv(own).with_columns(person_id="patient", visit_years="years_in_study").write_csv(
         named
     )
-    assert scorer.score_file(named).results["visits_used"].max() == 4
+    scores = scorer.score_file(own).results
+    assert scores["visits_used"].max() == 4 and scores["why_no_score"].count() == 0
+    assert scorer.score_file(named).results.equals(scores)
 
 
 def test_without_trends_the_temporal_model_fails_its_control(build, tmp_path):

@@ -1,6 +1,6 @@
 """A fitted alignment: frozen encoders that need only the inputs, and run in NumPy."""
 
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import polars as pl
@@ -93,6 +93,9 @@ class Aligned(FittedMethod):
             return []
         ranks = ", ".join(f"{name} {rank:.2f}" for name, rank in self.validation_ranks.items())
         return [f"auto chose {self.method}. Typical rank of a validation sample's match: {ranks}."]
+
+    def exported(self, smallest: int) -> Self:
+        return self.model_copy(update={"by_fold": (), "held_out": ()})
 
     def member(self, fold: int | None) -> Member:
         return self.by_fold[fold] if self.by_fold and fold is not None else self.main

@@ -93,12 +93,13 @@ class Round:
 
     def _assays(self, training: Pairs, validation: Pairs) -> Assays:
         is_covariate = pl.selectors.by_name(*training.covariates)
-        covariates = Preprocessor.fit(training.inputs.select(is_covariate))
-        columns = Preprocessor.fit(training.inputs.drop(is_covariate), indicators=False)
+        fit = partial(Preprocessor.fit, shareable=True)
+        covariates = fit(training.inputs.select(is_covariate))
+        columns = fit(training.inputs.drop(is_covariate), indicators=False)
         regressed_out = covariates
         if not columns.features:
-            columns = Preprocessor.fit(training.inputs, indicators=False)
-            regressed_out = Preprocessor.fit(training.inputs.select())
+            columns = fit(training.inputs, indicators=False)
+            regressed_out = fit(training.inputs.select())
         prepare = partial(
             Preparation.fit,
             covariates=regressed_out.transform(training.inputs),

@@ -59,11 +59,11 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
 
 
 def _accuracy(name: str, study: TransferStudy, table: Table, context: StepContext) -> Outputs:
-    for release in study.test_releases:
+    for release in study.test_releases if study.source else ():
         if release not in context.partitions_of(cohort_step(study.source)):
             context.notice(f"{study.source} has no release {release}, so it is not tested on.")
     wheres = {study.source: study.training_where, study.target: study.where}
-    assayed = {cohort: _assayed(context, name, cohort, where) for cohort, where in wheres.items()}
+    assayed = {c: _assayed(context, name, c, wheres[c]) for c in study.cohort_names}
     imputers = [stored.read_imputer(context, name, method) for method in study.methods]
     scores = [part for people in assayed.values() for part in _held_out_scores(people, imputers)]
     target = assayed[study.target]

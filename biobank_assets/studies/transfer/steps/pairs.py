@@ -92,8 +92,8 @@ def _pairs(study: TransferStudy, scans: bool, context: StepContext) -> Outputs:
             check_shift(paired, source, eligible(target, study.where), accept=study.accept_shift)
     if unlearnt := [c.name for c in panel if c.name not in training.panel and c.count()]:
         context.notice(
-            f"{len(unlearnt)} analytes are left out, such as {unlearnt[0]!r}: each is constant, or "
-            f"was measured in under {FEWEST_PEOPLE} people."
+            f"{len(unlearnt)} analytes are left out, such as {unlearnt[0]!r}: each is constant or "
+            f"nearly so, or was measured in under {FEWEST_PEOPLE} people."
         )
     in_both = training.samples.clear()
     if target is not source:

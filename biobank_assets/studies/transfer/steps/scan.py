@@ -97,7 +97,8 @@ def _own_blocks(target: stored.Target, study: TransferStudy) -> dict[str, pl.Dat
     names = cohort.locate(target.pairing.in_target.values())
     read = model_inputs(cohort, target.pairing.in_target.values())
     if target.pairing.libraries:  # per million of the taxa that both cohorts have, as imputed from
-        read = read.with_columns(c.alias(n) for c, n in zip(target.inputs, names, strict=True))
+        paired = target.inputs[list(target.pairing.in_target)]
+        read = read.with_columns(c.alias(n) for c, n in zip(paired, names, strict=True))
     inputs = pl.DataFrame([column for column in read if column.name not in covariates])
     curved = splines(pl.DataFrame([*covariates, *inputs]))
     return {"covariates": covariates, "inputs": inputs, "splines": curved}

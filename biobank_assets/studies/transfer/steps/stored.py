@@ -121,13 +121,13 @@ def target_need(name: str) -> Need:
 def read_target(context: StepContext, name: str, cohort: Cohort) -> Target:
     """For any samples of the study's target, or of its source."""
     step = pairs_step(name)
-    source, target = context.project.config.studies[name].cohort_names
-    is_source = cohort.name == source
+    study = context.project.config.studies[name]
+    is_source = cohort.name == study.cohort_names[0] and not study.model_file
     pairing, panel = (
         context.model(step, Pairing, output) for output in ("pairing", "panel_pairing")
     )
     trained = context.frame(step, "samples" if is_source else "trained_in_target")
-    is_known = cohort.name in (source, target)
+    is_known = cohort.name in study.cohort_names
     return Target(cohort, pairing, panel, is_source, trained if is_known else trained.clear())
 
 

@@ -32,22 +32,26 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
                 tables=(tables.SCORES, tables.SUBGROUPS),
             )
         )
-        if project.has_scan(study):
-            found.append(
-                Step(
-                    name=stored.control_step(name, method),
-                    description=f"A control: the method {method}, trained on mismatched pairs.",
-                    compute=partial(_fit_control, name, *settings),
-                    needs=(stored.pairs_need(name), stored.imputer_need(name, method)),
-                    settings=settings,
-                )
+        # Even without a scan here: the project that the model is exported to may have one.
+        found.append(
+            Step(
+                name=stored.control_step(name, method),
+                description=f"A control: the method {method}, trained on mismatched pairs.",
+                compute=partial(_fit_control, name, *settings),
+                needs=(stored.pairs_need(name), stored.imputer_need(name, method)),
+                settings=settings,
             )
-    facts = study.recipe(study.methods[0]), study.source, study.seed
+        )
+    facts = tuple(map(study.recipe, study.methods)), study.source, study.seed
     model = Step(
         name=f"studies/{name}/model",
-        description="The first method and its card, for scoring new people.",
+        description="The methods with their controls and a card. The first scores new people.",
         compute=partial(_package, name, *facts),
-        needs=(stored.pairs_need(name), Need(stored.method_step(name, study.methods[0]))),
+        needs=(
+            stored.pairs_need(name),
+            *(Need(stored.method_step(name, method)) for method in study.methods),
+            *(stored.imputer_need(name, method, shuffled=True) for method in study.methods),
+        ),
         settings=facts,
     )
     return [*found, model]
@@ -98,10 +102,12 @@ def _fit_control(name: str, recipe: Recipe, seed: int, context: StepContext) -> 
     }
 
 
-def _package(name: str, recipe: Recipe, source: str, seed: int, context: StepContext) -> Outputs:
-    from biobank_assets.studies.transfer.transfer_model import TransferModel
+def _package(
+    name: str, recipes: Sequence[Recipe], source: str, seed: int, context: StepContext
+) -> Outputs:
+    from biobank_assets.studies.transfer.transfer_model import Fit, TransferModel
 
-    method = recipe.method
+    method = recipes[0].method
     imputer, training = stored.read_imputer(context, name, method), stored.read_pairs(context, name)
     scores = context.frame(stored.method_step(name, method), tables.SCORES)
     kept = scores.filter("is_kept", sex="all")
@@ -122,6 +128,15 @@ def _package(name: str, recipe: Recipe, source: str, seed: int, context: StepCon
             "An imputed value is a function of the inputs. It is not a measurement.",
             "The intervals hold for people like those who trained the model, and the same assay.",
         ),
-        is_smoke=recipe.is_smoke,
+        is_smoke=recipes[0].is_smoke,
     )
-    return {"model": TransferModel.of(card, imputer, training.inputs)}
+    fits = [
+        Fit.of(
+            each,
+            None if each == method else stored.read_imputer(context, name, each),
+            stored.read_imputer(context, name, each, shuffled=True),
+            context.frame(stored.method_step(name, each), tables.SCORES),
+        )
+        for each in (recipe.method for recipe in recipes)
+    ]
+    return {"model": TransferModel.of(card, imputer, training, fits)}

@@ -1,0 +1,153 @@
+"""A model and its manifest as one file: arrays and JSON, so that reading it runs no code."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from math import isclose
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from biobank_assets.engine.store.atomic import replacing
+from biobank_assets.engine.store.npz import model_digest, read_tree, write_record
+from biobank_assets.errors import BiobankError
+from biobank_assets.stats.aggregates import FEWEST
+from biobank_assets.stats.preprocess import Feature
+from biobank_assets.storable import Storable
+from biobank_assets.studies.card import StudyModel
+from biobank_assets.studies.kind import STUDIES
+from biobank_assets.studies.manifest import Manifest
+
+FORMAT = 3
+"""Rises whenever an earlier version could not read the file."""
+
+_NOT_FOR_READING = {"withdrawn", "reinstated", "stacked", "keep", "drop", "where", "sheet"}
+_NOT_OF_INPUTS = {"labels", "outcomes", "samples", "follow_up", "death_cause", "codes"}
+
+
+class _Contents(Storable):
+    format: int = FORMAT
+    manifest: Manifest
+    model: StudyModel
+
+
+class ModelFile(NamedTuple):
+    manifest: Manifest
+    model: StudyModel
+
+    @classmethod
+    def of(cls, manifest: Manifest, tree: dict[str, Any]) -> Self:
+        """From the stored tree of a model of the manifest's kind."""
+        if manifest.card.kind not in STUDIES.names:
+            raise BiobankError(
+                f"The model is of the kind {manifest.card.kind!r}. Install the package that has it."
+            )
+        kind = STUDIES[manifest.card.kind]
+        return cls(manifest, kind.load(str(kind.model)).model_validate(tree))
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """What `write` wrote, or a promoted model beside its manifest."""
+        try:
+            tree = read_tree(path)
+            if "card" in tree:
+                beside = path.with_name(f"{path.name.partition('.')[0]}.manifest")
+                tree = {"format": FORMAT, "manifest": read_tree(beside), "model": tree}
+            if tree["format"] > FORMAT:
+                raise BiobankError(
+                    f"{path} is from a newer version: its format is {tree['format']}, and this "
+                    f"version reads up to {FORMAT}. Upgrade biobank-assets."
+                )
+            return cls.of(Manifest.model_validate(tree["manifest"]), tree["model"])
+        except FileNotFoundError as error:
+            raise BiobankError(f"There is no file {error.filename}.") from None
+        except (BiobankError, PermissionError):
+            raise
+        except Exception as error:  # zip, zlib, NumPy, JSON and pydantic each have several
+            raise BiobankError(
+                f"{path} is damaged, or is not a model. `biobank export` writes one."
+            ) from error
+
+    def write(self, path: Path) -> None:
+        with replacing(path) as temporary:
+            contents = _Contents(manifest=self.manifest, model=self.model)
+            write_record(contents, temporary, compress=True)
+
+    def narrowed(self, outcomes: Sequence[str], size: int | None) -> "ModelFile":
+        model = self.model.narrowed(outcomes, size)
+        used = {item.name for item in model.card.inputs}
+        top_codes = {name: code for name, code in self.manifest.top_codes.items() if name in used}
+        changes = {"card": model.card, "top_codes": top_codes}
+        return ModelFile(self.manifest.model_copy(update=changes), model)
+
+    def exported(self) -> "ModelFile":
+        """Without anyone's id or value, and without the names of the project's files."""
+        manifest, model = self.manifest, self.model.exported(self.manifest.smallest_cell)
+        is_same = model.card == self.model.card.shared(manifest.smallest_cell)
+        if manifest.origin is None:
+            raise BiobankError(
+                f"The model of {manifest.study!r} was trained by an earlier version, which kept "
+                f"some people's values in it. `biobank run {manifest.study}` trains it again."
+            )
+        if manifest.card.is_smoke:
+            raise BiobankError(
+                f"The model of {manifest.study!r} comes from a smoke run, whose training was cut "
+                "short. Remove `epochs` from the study, run it again, then export it."
+            )
+        changes = {
+            "card": manifest.shared().card if is_same else model.card,
+            "model_digest": model_digest(model),
+            "cohorts": tuple(map(_for_strangers, manifest.cohorts)),
+            "where": _without_ids(manifest),
+        }
+        _refuse_rare_levels(model, manifest)
+        return ModelFile(manifest.shared().model_copy(update=changes), model)
+
+
+def names_a_file(name: str) -> bool:
+    """A study's name has no dot or slash."""
+    return re.search(r"[./\\]", name) is not None
+
+
+def _refuse_rare_levels(model: StudyModel, manifest: Manifest) -> None:
+    """No fit gives a weight to a level of under five samples, but a project may ask for more."""
+    if manifest.smallest_cell <= FEWEST:
+        return
+    for feature in _features_in(model):
+        is_indicator = feature.kind != "missing" and isclose(feature.sd**2, feature.mean * (1 - feature.mean))
+        samples = round(min(feature.mean, 1 - feature.mean) * model.card.training_rows)
+        if is_indicator and samples < manifest.smallest_cell:
+            raise BiobankError(
+                f"The model has a weight for {feature.name!r}, which fewer than "
+                f"{manifest.smallest_cell} people have or lack. Merge it with `recode`, or leave "
+                "the input out, and run the study again."
+            )
+
+
+def _features_in(part: Any) -> Iterator[Feature]:
+    if isinstance(part, Feature):
+        yield part
+    elif isinstance(part, Storable | dict | tuple | list):
+        for item in part if isinstance(part, tuple | list) else dict(part).values():
+            yield from _features_in(item)
+
+
+def _for_strangers(cohort: str) -> str:
+    """A cohort's settings, less those that can name a person or a file."""
+
+    def cleaned(settings: Any) -> Any:
+        if isinstance(settings, list):
+            return list(map(cleaned, settings))
+        if not isinstance(settings, dict):
+            return settings
+        if isinstance(settings.get("path"), str):
+            return {k: v for k, v in settings.items() if k not in _NOT_FOR_READING} | {"path": "-"}
+        return {key: cleaned(value) for key, value in settings.items()}
+
+    left_out = _NOT_FOR_READING | _NOT_OF_INPUTS
+    return json.dumps(cleaned({k: v for k, v in json.loads(cohort).items() if k not in left_out}))
+
+
+def _without_ids(manifest: Manifest) -> str | None:
+    ids = "sample_id", "person_id", *(manifest.origin.identifiers if manifest.origin else ())
+    named = (re.search(rf"(?i)(?<!\w){re.escape(n)}(?!\w)", manifest.where or "") for n in ids)
+    return "a condition on their ids holds" if any(named) else manifest.where

@@ -1,0 +1,119 @@
+"""Judges new values by what a model's card says of those in training."""
+
+from math import inf, log, sqrt
+from statistics import NormalDist
+
+import polars as pl
+
+from biobank_assets.studies.card import Input
+from biobank_assets.studies.manifest import expected_values
+
+OLDEST = 120
+FEWEST_FOR_SHIFT = 3
+
+_SDS_TO_USUAL_END, _NORMAL_IQR, _MEDIAN_SE = 2.326, 1.349, 1.253
+_UNIT_FOLD, _SPREAD_FOLD, _SKEWED_FOLD = 2.0, 10.0, 10.0
+_TAIL_SDS = 1.645
+_FALSE_ALARM = 0.005
+_MOST_CODES, _UNSEEN_SHARE = 10, 0.1
+
+
+def usual_range(item: Input) -> tuple[float, float, float] | None:
+    """The 1st percentile, median and 99th. A shared card has narrower ends, which are widened."""
+    if item.usual is None or item.tail <= 0.01:
+        return item.usual
+    low, median, high = item.usual
+    fold = _SDS_TO_USUAL_END / -NormalDist().inv_cdf(min(item.tail, 0.4))
+    if low > 0:
+        return median * (low / median) ** fold, median, median * (high / median) ** fold
+    return low and median + (low - median) * fold, median, median + (high - median) * fold
+
+
+def plausible_range(item: Input) -> tuple[float, float]:
+    """Seven SDs from the median, on the log scale for a positive input, and twofold at least."""
+    if (usual := usual_range(item)) is None or usual[0] == usual[2]:
+        return -inf, inf
+    low, median, high = usual
+    width = high - low
+    if low < 0:
+        return low - 2 * width, high + 2 * width
+    if low == 0:  # often undetected, so it may have any tail
+        return -median, 20 * high
+    greatest = max(_UNIT_FOLD * median, high + 2 * width, median * (high / median) ** 3)
+    if high > _SKEWED_FOLD * low:  # zero is then below detection
+        return min(2 * low - median, 0), greatest
+    return min(median / _UNIT_FOLD, median * (low / median) ** 3), greatest
+
+
+def plausible_ages(item: Input) -> tuple[float, float]:
+    """A model of adults says nothing of children."""
+    low, _, high = item.usual or (0, 0, OLDEST)
+    return 0.75 * low * (low > 1), min(max(2 * high - low, 1.25 * high), OLDEST)
+
+
+def shift_in_sds(values: pl.Series, item: Input) -> float | None:
+    """From the training median to theirs, on the log scale for a positive input."""
+    if (usual := usual_range(item)) is None or not values.dtype.is_numeric():
+        return None
+    (low, trained, high), median = usual, _quantile(values, 0.5)
+    if median is None or median == trained:
+        return None if median is None else 0.0
+    end = high if median > trained else low
+    if low > 0 and median > 0:
+        median, trained, end = log(median), log(trained), log(end)
+    return _SDS_TO_USUAL_END * (median - trained) / abs(end - trained) if end != trained else None
+
+
+def other_unit(values: pl.Series, item: Input, inputs: int = 1) -> str | None:
+    """Why some people's values look like another unit, if they do. `inputs` are being tested.
+
+    Their median lies in the outer twentieth of the training values, twofold from the training
+    median, and further than chance would take the median of so few.
+    """
+    values = values.cast(pl.Float64).drop_nans().drop_nulls()
+    if (usual := usual_range(item)) is None or len(values) < FEWEST_FOR_SHIFT:
+        return None
+    (low, trained, high), median = usual, _quantile(values, 0.5) or 0.0
+    by_chance = NormalDist().inv_cdf(1 - _FALSE_ALARM / inputs) * _MEDIAN_SE / sqrt(len(values))
+    shift = shift_in_sds(values, item)
+    is_far = not low <= median <= high if shift is None else abs(shift) > max(_TAIL_SDS, by_chance)
+    is_twofold = not trained / _UNIT_FOLD <= median <= trained * _UNIT_FOLD
+    if low > 0 and is_far and is_twofold:
+        return f"its median is {median:.3g}, and in training it was {expected_values(item)}"
+    spread = (_quantile(values, 0.75) or 0) - (_quantile(values, 0.25) or 0)
+    middle_half = _NORMAL_IQR * (high - low) / (2 * _SDS_TO_USUAL_END)
+    if low < 0 < middle_half and spread > _SPREAD_FOLD * middle_half:
+        return f"its middle half spans {spread:.3g}, and in training it was {expected_values(item)}"
+    return None
+
+
+def other_coding(values: pl.Series, item: Input) -> str | None:
+    """A population may lack some of the training codes. Another coding also has some of its own."""
+    values = (values.fill_nan(None) if values.dtype.is_float() else values).drop_nulls()
+    if values.is_empty():
+        return None
+    if item.categories is not None:
+        text = values.cast(pl.String)
+        is_unseen, lacks_some = ~text.is_in(item.categories), {*item.categories} - {*text.unique()}
+    elif (codes := _codes(values, item)) is not None:
+        numbers = values.cast(pl.Float64)
+        is_unseen, lacks_some = ~numbers.is_between(*codes), not {*numbers.unique()} >= {*codes}
+    else:
+        return None
+    is_other = is_unseen.sum() > _UNSEEN_SHARE * len(values) and (lacks_some or item.is_boolean)
+    return f"in training it was {expected_values(item)}" if is_other else None
+
+
+def _codes(values: pl.Series, item: Input) -> tuple[float, float] | None:
+    """The first and last code, if both the training values and these are a few whole numbers."""
+    if item.is_boolean:
+        return 0.0, 1.0
+    if item.usual is None or not 0 < item.usual[2] - item.usual[0] < _MOST_CODES:
+        return None
+    ends = item.usual[0], item.usual[2]
+    are_whole = all(float(value).is_integer() for value in (*ends, *values.unique().head(99)))
+    return ends if are_whole and values.n_unique() <= _MOST_CODES else None
+
+
+def _quantile(values: pl.Series, share: float) -> float | None:
+    return values.cast(pl.Float64).drop_nans().quantile(share, "linear")

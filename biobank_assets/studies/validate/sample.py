@@ -1,0 +1,95 @@
+"""The samples that a model is judged on, with their weights, folds, replicates and subgroups."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.errors import BiobankError
+from biobank_assets.stats.bootstrap import percentile_interval, resampling_counts
+from biobank_assets.stats.splits import folds
+from biobank_assets.studies.risk.metrics import Estimate
+from biobank_assets.studies.samples import sampling
+from biobank_assets.studies.transfer.groups import demographics, groups
+from biobank_assets.studies.validate import tables
+from biobank_assets.tables import Table
+
+Row = dict[str, Any]
+Rows = Iterator[tuple[Table, Row]]
+
+FEWEST_PEOPLE = 20
+_MOST_LEVELS = 30
+
+
+@dataclass(frozen=True)
+class Sample:
+    person: np.ndarray
+    weight: np.ndarray
+    cluster: np.ndarray
+    fold: np.ndarray
+    counts: np.ndarray
+    """The samples as they are, and then how often each bootstrap replicate draws each."""
+    subgroups: Mapping[str, np.ndarray]
+
+    @classmethod
+    def of(cls, people: Cohort, columns: Sequence[str] | None, replicates: int, seed: int) -> Self:
+        drawn, persons = sampling(people)[1], people.samples["person_id"]
+        person, cluster = (
+            unit.rank("dense").to_numpy().astype(np.int64) - 1 for unit in (persons, drawn["cluster"])
+        )
+        resampled = resampling_counts(len(people), replicates, seed, people=cluster)
+        counts = np.hstack([np.ones((len(people), 1), np.uint8), resampled])
+        weight = drawn["weight"].cast(pl.Float64).to_numpy()
+        fold = folds(persons, seed=seed)
+        return cls(person, weight / weight.mean(), cluster, fold, counts, _subgroups(people, columns))
+
+    def __len__(self) -> int:
+        return len(self.person)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **arrays, subgroups={k: v[rows] for k, v in self.subgroups.items()})
+
+    def people(self, rows: np.ndarray | slice = slice(None)) -> int:
+        return len(np.unique(self.person[rows]))
+
+    def judged(self, figures: Callable[[np.ndarray], Iterator[Row]], **key: Any) -> Rows:
+        """The figures of some rows: of everyone, and then of each subgroup that can have them."""
+        yield from ((tables.METRICS, key | row) for row in figures(np.arange(len(self))))
+        for name, mask in self.subgroups.items():
+            if self.people(mask) >= FEWEST_PEOPLE and not mask.all():
+                known = (row for row in figures(np.flatnonzero(mask)) if "value" in row)
+                yield from ((tables.SUBGROUPS, key | row | {"subgroup": name}) for row in known)
+
+
+def bootstrapped(values: np.ndarray) -> Estimate:
+    """From a figure for each column of `Sample.counts`."""
+    return Estimate(float(values[0]), *percentile_interval(values[1:]))
+
+
+def metric_rows(
+    frozen: Mapping[str, Estimate], recalibrated: Mapping[str, Estimate], **shared: Any
+) -> Iterator[Row]:
+    for metric, (value, low, high) in frozen.items():
+        if not np.isfinite(value):
+            yield shared | {"metric": metric, "status": "the predictions or values do not vary"}
+            continue
+        beside = recalibrated[metric].columns("recalibrated") if metric in recalibrated else {}
+        own = {"metric": metric, "status": "ok", "value": value, "ci_low": low, "ci_high": high}
+        yield shared | own | beside
+
+
+def _subgroups(people: Cohort, columns: Sequence[str] | None) -> dict[str, np.ndarray]:
+    usual, found = demographics(people), {}
+    for name in usual.columns if columns is None else columns:
+        column = usual[name] if name in usual and usual[name].count() else None
+        if column is None and columns is not None:
+            column = people.select(name).to_series()
+        if column is not None and column.n_unique() <= _MOST_LEVELS:
+            found |= {f"{name}={level}": mask for level, mask in groups(column).items()}
+        elif columns is not None:
+            raise BiobankError(f"{name!r} has over {_MOST_LEVELS} levels, so it makes no subgroups.")
+    return found
