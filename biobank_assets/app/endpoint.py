@@ -6,12 +6,12 @@ from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, HTTPException, Query
+from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, ConfigDict, Field
 
+from biobank_assets.app.output import template
 from biobank_assets.app.scoring import Scorer, Scores
 from biobank_assets.app.wording import for_the_endpoint
-from biobank_assets.app.output import template
-from fastapi.responses import PlainTextResponse
 from biobank_assets.errors import did_you_mean
 from biobank_assets.studies.card import Input
 
@@ -89,7 +89,9 @@ def router(scorers: Mapping[str, Scorer]) -> APIRouter:
             for s in scorers.values()
         ]
 
-    @routes.get("/{study}/template", summary="A CSV file to fill in", responses={404: _REFUSALS[404]})
+    @routes.get(
+        "/{study}/template", summary="A CSV file to fill in", responses={404: _REFUSALS[404]}
+    )
     def blank_file(study: str) -> PlainTextResponse:
         return PlainTextResponse(template(able_scorer(study, Options())), media_type="text/csv")
 

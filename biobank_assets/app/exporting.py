@@ -11,7 +11,9 @@ from biobank_assets.studies.model_file import ModelFile
 _OF_TABLES = ".tsv", ".xlsx", ".parquet", ".yaml", ".yml", ".duckdb", ""
 
 
-def export_model(own: ModelFile, path: Path, outcomes: Sequence[str] = (), size: int | None = None) -> list[str]:
+def export_model(
+    own: ModelFile, path: Path, outcomes: Sequence[str] = (), size: int | None = None
+) -> list[str]:
     """Returns what the user should be told."""
     if path.suffix.lower() in _OF_TABLES:
         raise BiobankError(f"The name of {path} must end in .model, or in .csv for linear weights.")
@@ -37,4 +39,6 @@ def _write_weights(file: ModelFile, path: Path) -> str:
         as_text_cells(weights).write_csv(temporary)
     counts = " Its counts are per million of the model's taxa." * bool(card.libraries)
     targets = some(weights["target"].unique(maintain_order=True))
-    return f"Wrote {path}, with the weights of each target whose model is linear: {targets}.{counts}"
+    return (
+        f"Wrote {path}, with the weights of each target whose model is linear: {targets}.{counts}"
+    )

@@ -12,7 +12,13 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files.roles import role_of
 from biobank_assets.studies.card import Input
 from biobank_assets.studies.manifest import Manifest, expected_values
-from biobank_assets.studies.plausibility import OLDEST, other_unit, plausible_ages, plausible_range, usual_range
+from biobank_assets.studies.plausibility import (
+    OLDEST,
+    other_unit,
+    plausible_ages,
+    plausible_range,
+    usual_range,
+)
 
 FAR_OUTSIDE = 1.0
 """A value is unusual if it lies outside the usual range by more than this many of its widths."""
@@ -70,8 +76,8 @@ def implausible(
         if not accept_shift and (why := other_unit(column, item, len(items))):
             if column.count() >= SHIFT_PEOPLE:
                 raise BiobankError(
-                    f"{item.name!r} looks to be in another unit: {why}. Convert it, or if the shift "
-                    "is real, accept it (--accept-shift)."
+                    f"{item.name!r} looks to be in another unit: {why}. Convert it, or if the "
+                    "shift is real, accept it (--accept-shift)."
                 )
             is_refused |= ~np.isnan(numbers)
             for row in np.flatnonzero(~np.isnan(numbers) & ~is_outside):
@@ -81,7 +87,9 @@ def implausible(
     return pl.Series(reasons, dtype=pl.String)
 
 
-def _limits(item: Input, manifest: Manifest, accept_shift: bool) -> tuple[tuple[float, float], bool]:
+def _limits(
+    item: Input, manifest: Manifest, accept_shift: bool
+) -> tuple[tuple[float, float], bool]:
     """The plausible values, and whether they are known rather than judged from training."""
     origin = manifest.origin
     roles = {column: role for role, column in origin.roles.items()} if origin else {}

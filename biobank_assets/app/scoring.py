@@ -6,28 +6,25 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
-from zipfile import BadZipFile
 
 import polars as pl
 from pydantic import ValidationError
 
 from biobank_assets.app.inputs import implausible, model_ready, unusual_inputs
 from biobank_assets.app.wording import RECORDS
-from biobank_assets.stats.preprocess import is_gap
-from biobank_assets.studies.frozen import undetected_taxa
-from biobank_assets.studies.model_file import ModelFile
 from biobank_assets.engine import Project
-from biobank_assets.engine.store.atomic import replacing
-from biobank_assets.engine.store.npz import read_record, read_tree, write_record
-from biobank_assets.engine.store.partitions import FORMAT, Store
+from biobank_assets.engine.store.npz import read_record, read_tree
+from biobank_assets.engine.store.partitions import Store
 from biobank_assets.engine.store.pins import Pins, latest
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.sources.files.people import NUMBERED, People
 from biobank_assets.sources.kind import SOURCES
-from biobank_assets.storable import Storable
+from biobank_assets.stats.preprocess import is_gap
 from biobank_assets.studies.card import StudyModel
-from biobank_assets.studies.kind import STUDIES, has_model
+from biobank_assets.studies.frozen import undetected_taxa
+from biobank_assets.studies.kind import has_model
 from biobank_assets.studies.manifest import Manifest
+from biobank_assets.studies.model_file import ModelFile
 
 WHY_NO_SCORE = "why_no_score"
 
@@ -151,6 +148,8 @@ class Scorer:
 
     def _read(self, path: Path) -> People:
         """With the renames and conversions of whichever of the study's cohorts fits it best."""
+        if not self.manifest.card.inputs:
+            raise BiobankError(f"The model can score nobody. {self.manifest.card.summary}")
         if not path.is_file():
             raise BiobankError(f"There is no file {path}.")
         asked, visits = self.manifest.asked, self.model.visit_columns()

@@ -106,7 +106,9 @@ def chooser(results: pl.DataFrame, sought: str) -> ui.Tag:
 def person(result: pl.DataFrame, drivers: pl.DataFrame, driver_unit: str) -> ui.Tag:
     """One person's results, beside the inputs that move them most."""
     if why := result[WHY_NO_SCORE].item():
-        return ui.div(f"No score. {why[0].upper()}{why[1:]}.", class_="alert alert-danger", role="alert")
+        return ui.div(
+            f"No score. {why[0].upper()}{why[1:]}.", class_="alert alert-danger", role="alert"
+        )
     known = {name: size for row in drivers.to_dicts() for name, size in row.items() if size}
     ranked = sorted(known.items(), key=lambda item: -abs(item[1]))[:_SHOWN_DRIVERS]
     bars = [(name, size, _bar(size / abs(ranked[0][1]))) for name, size in ranked]
@@ -140,7 +142,7 @@ def _readable(result: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _field(name: str, item: Input, value: str) -> ui.Tag:
-    shared = {"id": name, "data-input": item.name, "data-shiny-no-bind-input": ""}
+    shared: dict[str, Any] = {"id": name, "data-input": item.name, "data-shiny-no-bind-input": ""}
     if item.categories is None and not item.is_boolean:
         hint = expected_values(item)
         field = ui.tags.input(shared, value=value, placeholder=hint, class_="form-control")

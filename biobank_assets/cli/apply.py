@@ -37,7 +37,7 @@ def apply(
 
     check_output(output, file)
     if names_a_file(model):
-        scorer, notes = Scorer.from_file(Path(model).expanduser()), []
+        scorer, notes = Scorer.from_file(Path(model).expanduser()), list[str]()
     else:
         scorer, notes = _of_project(folder, model, promoted)
     scores = scorer.score_file(file, allow_missing=allow_missing, accept_shift=accept_shift)

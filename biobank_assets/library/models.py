@@ -77,7 +77,9 @@ class Model:
         """
         self._scorer.file.write(Path(path).expanduser())
 
-    def export(self, path: str | Path, *, outcome: str | None = None, size: int | None = None) -> None:
+    def export(
+        self, path: str | Path, *, outcome: str | None = None, size: int | None = None
+    ) -> None:
         """Write a file that holds nobody's data, as `biobank export` does.
 
         Parameters

@@ -41,7 +41,10 @@ class BoostedTrees(Storable):
             return self
         header, *trees = self.text.partition("end of trees")[0].split("\nTree=")
         header = re.sub(r"\[\S+:\S+\]", "none", re.sub(r"tree_sizes=.*\n", "", header))
-        text = "\nTree=".join([header, *(_without_counts(t, max(smallest, 10)) for t in trees)]) + "end of trees\n"
+        text = (
+            "\nTree=".join([header, *(_without_counts(t, max(smallest, 10)) for t in trees)])
+            + "end of trees\n"
+        )
         return self.model_copy(update={"text": text})
 
     def _predict(self, matrix: np.ndarray, **kind: Any) -> np.ndarray:

@@ -120,12 +120,14 @@ def input_shifts(
     manifest: Manifest, pairing: Pairing, inputs: pl.DataFrame, libraries: Libraries
 ) -> dict[str, str]:
     """`shifts`, and a mark of sex that may be the other way round."""
-    found = shifts([i for i in manifest.card.inputs if i.name in pairing.in_target], inputs, libraries)
+    found = shifts(
+        [i for i in manifest.card.inputs if i.name in pairing.in_target], inputs, libraries
+    )
     sex = manifest.origin.roles.get("sex", "") if manifest.origin else ""
     theirs = pairing.in_target.get(sex)
-    if theirs and inputs[sex].dtype != pl.String:
-        if ("female" in sex.lower()) != ("female" in theirs.lower()):
-            found[sex] = f"and {theirs!r} may mark opposite sexes"
+    is_opposite = theirs and ("female" in sex.lower()) != ("female" in theirs.lower())
+    if is_opposite and inputs[sex].dtype != pl.String:
+        found[sex] = f"and {theirs!r} may mark opposite sexes"
     return found
 
 

@@ -88,6 +88,8 @@ class ModelFile(NamedTuple):
                 f"The model of {manifest.study!r} was trained by an earlier version, which kept "
                 f"some people's values in it. `biobank run {manifest.study}` trains it again."
             )
+        if not manifest.card.inputs:
+            raise BiobankError(f"There is nothing to export. {manifest.card.summary}")
         if manifest.card.is_smoke:
             raise BiobankError(
                 f"The model of {manifest.study!r} comes from a smoke run, whose training was cut "
@@ -113,7 +115,9 @@ def _refuse_rare_levels(model: StudyModel, manifest: Manifest) -> None:
     if manifest.smallest_cell <= FEWEST:
         return
     for feature in _features_in(model):
-        is_indicator = feature.kind != "missing" and isclose(feature.sd**2, feature.mean * (1 - feature.mean))
+        is_indicator = feature.kind != "missing" and isclose(
+            feature.sd**2, feature.mean * (1 - feature.mean)
+        )
         samples = round(min(feature.mean, 1 - feature.mean) * model.card.training_rows)
         if is_indicator and samples < manifest.smallest_cell:
             raise BiobankError(

@@ -94,7 +94,8 @@ def other_coding(values: pl.Series, item: Input) -> str | None:
         return None
     if item.categories is not None:
         text = values.cast(pl.String)
-        is_unseen, lacks_some = ~text.is_in(item.categories), {*item.categories} - {*text.unique()}
+        is_unseen = ~text.is_in(item.categories)
+        lacks_some = not {*text.unique()} >= {*item.categories}
     elif (codes := _codes(values, item)) is not None:
         numbers = values.cast(pl.Float64)
         is_unseen, lacks_some = ~numbers.is_between(*codes), not {*numbers.unique()} >= {*codes}

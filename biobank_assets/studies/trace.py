@@ -28,7 +28,7 @@ class Trace(Storable):
     def of(cls, samples: pl.DataFrame, inputs: pl.DataFrame, taxa: Collection[str]) -> Self:
         def variety(column: pl.Series) -> float:
             if column.name in taxa:
-                return 2 - abs((column > 0).sum() / len(column) - 0.5)
+                return 2 - abs(int((column > 0).sum()) / len(column) - 0.5)
             return column.n_unique()
 
         numbers = sorted((c for c in inputs if c.dtype.is_numeric()), key=variety, reverse=True)
@@ -41,7 +41,9 @@ class Trace(Storable):
     def releases_in(self, samples: pl.DataFrame, inputs: pl.DataFrame) -> set[str]:
         """The releases in which some of these samples certainly trained the model."""
         known = set(self.checksums)
-        runs = self._runs(samples, inputs, 1) if known and {*self.columns} <= {*inputs.columns} else ()
+        runs = (
+            self._runs(samples, inputs, 1) if known and {*self.columns} <= {*inputs.columns} else ()
+        )
         return {release for release, checksum in runs if checksum in known}
 
     def _runs(

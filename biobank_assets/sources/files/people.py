@@ -21,8 +21,8 @@ from biobank_assets.sources.files.roles import role_of, with_usual_sexes
 from biobank_assets.sources.files.roster import Joined
 from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.files.table import DataFile, Folder
-from biobank_assets.sources.files.visits import describe_samples, describing_columns
 from biobank_assets.sources.files.vendors.nightingale import biomarker_names
+from biobank_assets.sources.files.visits import describe_samples, describing_columns
 
 USUAL_IDS = ("sample_id", "participant_id", "id", "eid", "SEQN", "SampleID", "sample", "person_id")
 

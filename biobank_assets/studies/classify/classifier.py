@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.cohort.counts import Libraries, per_million
-from biobank_assets.studies.predictions import Classes, Prediction
 from biobank_assets.stats.preprocess import has_enough_inputs
 from biobank_assets.studies.card import ModelCard, StudyModel, describe_inputs
 from biobank_assets.studies.classify.comparators import fit_comparator
@@ -16,6 +15,7 @@ from biobank_assets.studies.classify.features import FeatureEncoder, Matrix
 from biobank_assets.studies.classify.samples import LabelledSamples, LabelSchema
 from biobank_assets.studies.classify.settings import ClassifyStudy
 from biobank_assets.studies.classify.tables import ALL, ENSEMBLE, MEAN
+from biobank_assets.studies.predictions import Classes, Prediction
 
 _IMPORTANCE_SAMPLES = 300
 _CARD_METRICS = {
@@ -28,8 +28,8 @@ _CARD_METRICS = {
 
 
 _OFFSET = (
-    "The predicted class is chosen to maximise kappa, so a rare class can be given although another "
-    "is more probable."
+    "The predicted class is chosen to maximise kappa, so a rare class can be given although "
+    "another is more probable."
 )
 _KEEPS_ROWS = (
     "The stored model holds the transformed inputs of training samples, without their ids. Protect "
@@ -95,7 +95,10 @@ class Classifier(StudyModel):
         return *self.card.libraries, *self.layout.counts.values()
 
     def predictions(self, people: pl.DataFrame) -> list[Prediction]:
-        layout, (probabilities, predicted) = self.layout, self.ensemble.answer(self.features.transform(people))
+        layout, (probabilities, predicted) = (
+            self.layout,
+            self.ensemble.answer(self.features.transform(people)),
+        )
         probabilities[~self._is_measured(people).to_numpy()] = np.nan
         members = {name: (layout.members or {}).get(name, (name,)) for name in layout.classes}
         return [Classes(layout.label, members, probabilities, predicted)]

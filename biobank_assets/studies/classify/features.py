@@ -39,7 +39,9 @@ class FeatureEncoder(Storable):
     def fit(cls, training: LabelledSamples) -> Self:
         inputs, taxa = training.inputs, set(training.taxa)
         features = cls(
-            ordinary=Preprocessor.fit(pl.DataFrame([c for c in inputs if c.name not in taxa]), shareable=True),
+            ordinary=Preprocessor.fit(
+                pl.DataFrame([c for c in inputs if c.name not in taxa]), shareable=True
+            ),
             counts=tuple(CountTransform.fit(inputs, t) for t in training.layout.counts.values()),
         )
         if not features.sources:

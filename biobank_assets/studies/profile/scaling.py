@@ -34,7 +34,9 @@ class Scaling(Storable):
 
     @classmethod
     def fit(cls, training: pl.DataFrame, layout: InputRoles) -> Self:
-        preprocessor = _for_gaps(Preprocessor.fit(training, indicators=False, shareable=True), training)
+        preprocessor = _for_gaps(
+            Preprocessor.fit(training, indicators=False, shareable=True), training
+        )
         if len(preprocessor.features) < 2:
             raise BiobankError(
                 "A profile needs two inputs or more that vary and are not scarce. Add to `inputs`."

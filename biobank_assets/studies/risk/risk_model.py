@@ -14,13 +14,13 @@ from biobank_assets.stats.preprocess import has_enough_inputs
 from biobank_assets.storable import Storable
 from biobank_assets.studies.card import ModelCard, StudyModel
 from biobank_assets.studies.predictions import Prediction, Score
-from biobank_assets.studies.weights import constant_row, weight_rows
 from biobank_assets.studies.risk.equation import Equation, time_grid
-from biobank_assets.tables.sentences import without_small_cells
 from biobank_assets.studies.risk.history import PERSON, History
 from biobank_assets.studies.risk.people import RiskSchema
 from biobank_assets.studies.risk.settings import RiskStudy
 from biobank_assets.studies.risk.tables import SELECTED, TEMPORAL
+from biobank_assets.studies.weights import constant_row, weight_rows
+from biobank_assets.tables.sentences import without_small_cells
 
 LACKS_INPUTS = "lacks over half the inputs"
 NOT_AT_RISK = "not of the sex that is at risk"
@@ -47,7 +47,7 @@ class DiseaseModel(Storable):
         return super().exported(smallest).model_copy(update={"statuses": statuses})
 
     def weights(self) -> list[pl.DataFrame] | None:
-        """Each cause's log hazard ratios, and its baseline. None unless they are the whole model."""
+        """Each cause's log hazard ratios, and its baseline. None unless that is all it has."""
         if self.equation is None:
             return []
         if self.method == TEMPORAL or any(h.trees and h.trees.text for h in self.equation.hazards):
@@ -59,7 +59,9 @@ class DiseaseModel(Storable):
             for years in self.equation.horizons:
                 keys = {"target": self.disease, "cause": f"{cause} baseline"}
                 accrued = hazard.baseline[grid <= years].sum()
-                rows.append(constant_row(f"(cumulative hazard at {years:g} years)", accrued, **keys))
+                rows.append(
+                    constant_row(f"(cumulative hazard at {years:g} years)", accrued, **keys)
+                )
         return rows
 
     def score(

@@ -70,26 +70,41 @@ class SignatureModel(StudyModel):
 
     def refusals(self, disease: str | None, horizon_years: float | None) -> dict[str, str]:
         if horizon_years is not None:
-            return {f"{horizon_years:g} years": "a signature ranks people, and gives no absolute risk"}
+            return {
+                f"{horizon_years:g} years": "a signature ranks people, and gives no absolute risk"
+            }
         names = [each.disease for each in self.signatures]
         is_unknown = disease is not None and disease not in names
-        return {str(disease): f"it has no signature. {did_you_mean(str(disease), names)}"} if is_unknown else {}
+        return (
+            {str(disease): f"it has no signature. {did_you_mean(str(disease), names)}"}
+            if is_unknown
+            else {}
+        )
 
     def predictions(self, people: pl.DataFrame) -> list[Prediction]:
-        return [Score(s.contributions(people).sum(axis=1), s.disease, s.arm) for s in self.signatures]
+        return [
+            Score(s.contributions(people).sum(axis=1), s.disease, s.arm) for s in self.signatures
+        ]
 
     def weights(self) -> pl.DataFrame | None:
         return pl.concat(
-            weight_rows(s.preprocessor, s.coef, target=s.disease, arm=s.arm) for s in self.signatures
+            weight_rows(s.preprocessor, s.coef, target=s.disease, arm=s.arm)
+            for s in self.signatures
         )
 
     def narrowed(self, outcomes: Sequence[str], size: int | None) -> Self:
         names, sizes = [s.disease for s in self.signatures], {s.size for s in self.signatures}
         for name in (name for name in outcomes if name not in names):
             raise BiobankError(f"{name!r} has no signature. {did_you_mean(name, names)}")
-        kept = [s for s in self.signatures if s.disease in (outcomes or names) and size in (None, s.size)]
+        kept = [
+            s
+            for s in self.signatures
+            if s.disease in (outcomes or names) and size in (None, s.size)
+        ]
         if not kept:
-            raise BiobankError(f"There is no signature of size {size}. Choose from {sorted(sizes)}.")
+            raise BiobankError(
+                f"There is no signature of size {size}. Choose from {sorted(sizes)}."
+            )
         used, metrics = {name for s in kept for name in s.inputs}, {s.metric for s in kept}
         changes = {
             "summary": summary(kept),
@@ -101,6 +116,8 @@ class SignatureModel(StudyModel):
 
 
 def summary(signatures: Sequence[Signature]) -> str:
+    if not signatures:
+        return "No disease had enough events for a signature."
     first = signatures[0]
     return (
         "For each disease and size of signature, a log hazard ratio against the average training "

@@ -11,7 +11,6 @@ from biobank_assets.cohort.counts import libraries_of
 from biobank_assets.cohort.stored import cohort_need, read_cohort
 from biobank_assets.engine import Need, Outputs, Step, StepContext
 from biobank_assets.engine.store.pins import MODEL, model_step
-from biobank_assets.errors import BiobankError
 from biobank_assets.stats.preprocess import Feature, Preprocessor
 from biobank_assets.studies.card import ModelCard, describe_inputs
 from biobank_assets.studies.survival.settings import SurvivalStudy
@@ -48,17 +47,19 @@ def _gather(name: str, study: SurvivalStudy, features: str, context: StepContext
     columns = {column.name: column for block in blocks for column in block}
     signatures = list(_signatures(context, name, features, plan, cohort, columns))
     if not signatures:
-        raise BiobankError("No disease has a signature, so there is no model. See survival.metrics.")
+        context.notice("no disease has a signature, so the model is empty. See survival.metrics.")
     signatures.sort(key=lambda each: (each.disease, each.size))
     used = {column for each in signatures for column in each.inputs}
     inputs = pl.DataFrame([column for column in columns.values() if column.name in used])
+    rows = context.frame(features, SAMPLES)
     held_out = context.frame(scan_step(name), METRICS).drop_nulls("c_index")
     c_index = {(d, arm): c for d, arm, c in held_out["disease", "arm", "c_index"].iter_rows()}
     measured = [column for column in inputs.columns if column not in study.terms]
     limits = {
         "It ranks people, and gives no absolute risk.": True,
         "It predicts, and does not explain: changing an input need not change the risk.": True,
-        "It was fitted on the age scale, so it compares people of one age.": study.time_scale == "age",
+        "It was fitted on the age scale, so it compares people of one age.": study.time_scale
+        == "age",
         f"It compares people of the same {', '.join(study.strata)}.": bool(study.strata),
         **{f"The input {k} is {term}.": k in used for k, term in study.terms.items()},
     }
@@ -70,14 +71,16 @@ def _gather(name: str, study: SurvivalStudy, features: str, context: StepContext
         cohort=study.cohort,
         inputs=describe_inputs(inputs, cohort.info.units),
         libraries=tuple(libraries_of(cohort, measured).values()),
-        training_rows=inputs.height,
+        training_rows=rows.height,
         seed=study.seed,
         data_fingerprint=context.data_fingerprint,
-        metrics={s.metric: c_index[s.disease, s.arm] for s in signatures if (s.disease, s.arm) in c_index},
+        metrics={
+            s.metric: c_index[s.disease, s.arm] for s in signatures if (s.disease, s.arm) in c_index
+        },
         limits=tuple(limit for limit, applies in limits.items() if applies),
     )
     model = SignatureModel(card=card, signatures=tuple(signatures))
-    return {MODEL: model, "rows": context.frame(features, SAMPLES), "inputs": inputs}
+    return {MODEL: model, "rows": rows, "inputs": inputs}
 
 
 def _signatures(
@@ -108,7 +111,9 @@ def _signatures(
                 yield Signature(
                     disease=disease,
                     size=arm.size,
-                    preprocessor=Preprocessor(inputs=sources, features=tuple(f for _, _, f in kept)),
+                    preprocessor=Preprocessor(
+                        inputs=sources, features=tuple(f for _, _, f in kept)
+                    ),
                     coef=model.coef[[index for index, _, _ in kept]],
                     analytes=tuple(dict.fromkeys(f.source for _, b, f in kept if b in arm.panel)),
                     only_sex=(sex, at_risk) if at_risk and has_sex else None,

@@ -79,7 +79,9 @@ class TreesBySex(Storable):
                 "The method lightgbm_by_sex needs sex among the inputs or covariates of both "
                 "cohorts. Add it, or name its column under the cohort's `roles`."
             )
-        preprocessor = Preprocessor.fit(pairs.inputs.drop(pairs.sex), log=False, indicators=False, shareable=True)
+        preprocessor = Preprocessor.fit(
+            pairs.inputs.drop(pairs.sex), log=False, indicators=False, shareable=True
+        )
         features = preprocessor.transform(pairs.inputs, keep_gaps=True)
         forests = {
             sex: _default_trees(features[rows], pairs.panel[rows], objective, seed)

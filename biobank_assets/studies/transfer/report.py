@@ -11,6 +11,7 @@ from biobank_assets.studies.transfer.alignment import figures as alignment
 from biobank_assets.studies.transfer.explaining import figures as explaining
 from biobank_assets.studies.transfer.figures import ACCURACY, FIGURES
 from biobank_assets.studies.transfer.settings import LIGHTGBM_METHODS, TransferStudy
+from biobank_assets.studies.transfer.steps.from_file import with_its_methods
 from biobank_assets.studies.transfer.tables import SCORES
 from biobank_assets.studies.transfer.target_accuracy import TargetAccuracy
 from biobank_assets.studies.transfer.verdict_figures import GAINS, OF_TRANSFERS
@@ -50,6 +51,7 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
 
 def _in_target(results: PublishedResults, name: str) -> TargetAccuracy | None:
     study = cast(TransferStudy, results.project.config.studies[name])
+    study = with_its_methods(results.project, study)
     rows = results.rows("FROM imputation.scores WHERE study = $study AND sex = 'all'", name)
     return TargetAccuracy.of(SCORES.from_rows(rows), study.methods[0], study.target)
 
@@ -204,7 +206,17 @@ _WORDS = {
 }
 
 
-def _methods(results: PublishedResults, name: str, study: TransferStudy) -> Iterator[str]:
+def _of_file(results: PublishedResults, name: str, study: TransferStudy) -> Iterator[str]:
+    methods = with_its_methods(results.project, study).methods
+    for row in results.rows("FROM meta.models WHERE study = $study", name):
+        yield (
+            f"The panel was learnt elsewhere, from {row['training_rows']:,} samples of "
+            f"{row['cohort']}, by {in_full([f'{_METHODS[m]} ({m})' for m in methods])}. That model "
+            f"({study.model}) was applied unchanged in {study.target}."
+        )
+
+
+def _of_training(study: TransferStudy) -> Iterator[str]:
     releases = f" ({in_full(study.train_releases)})" if study.train_releases else ""
     where = (
         f", among those for whom “{study.training_where}” holds," if study.training_where else ""
@@ -226,6 +238,10 @@ def _methods(results: PublishedResults, name: str, study: TransferStudy) -> Iter
         f"Analytes were modelled on the {scales[study.scale]}, and kept if their held-out R² was "
         f"above zero with q < 0.05, tested {' or '.join(tests)}."
     )
+
+
+def _methods(results: PublishedResults, name: str, study: TransferStudy) -> Iterator[str]:
+    yield from _of_file(results, name, study) if study.model else _of_training(study)
     yield from scan_methods(results, name, study)
     yield from ratios.methods(results, name)
     if results.rows("FROM survival.metrics WHERE study = $study LIMIT 1", name):

@@ -33,7 +33,9 @@ class AnalyteScale(LogZScore):
                 f"Analyte {measured.name!r} has negative values, so it cannot be logged. "
                 "Set the study's `scale` to auto or linear."
             )
-        floor = None if scale == "linear" else log_floor(present, always=scale == "log", coarse=True)
+        floor = (
+            None if scale == "linear" else log_floor(present, always=scale == "log", coarse=True)
+        )
         values = LogZScore(log_floor=floor).unscaled(present)
         mean, sd = float(values.mean()), float(values.std())
         low, high = ((end - mean) / sd for end in extremes(values))

@@ -11,11 +11,11 @@ from biobank_assets.stats.preprocess import is_gap
 from biobank_assets.storable import Storable
 from biobank_assets.studies.card import Input, ModelCard, StudyModel, describe_inputs
 from biobank_assets.studies.predictions import Analytes, Prediction
+from biobank_assets.studies.transfer.alignment.aligned import Aligned
 from biobank_assets.studies.transfer.boosting import CrossFitted
+from biobank_assets.studies.transfer.imputer import Imputer
 from biobank_assets.studies.transfer.training import TrainingSet
 from biobank_assets.studies.transfer.weights import linear_weights
-from biobank_assets.studies.transfer.alignment.aligned import Aligned
-from biobank_assets.studies.transfer.imputer import Imputer
 
 _ACCURACY = "analyte", "scale", "n", "r2", "correlation", "is_kept", "p_value", "q_value"
 

@@ -54,7 +54,9 @@ def judge(predicted: Analytes, measured: pl.DataFrame, sample: Sample) -> Rows:
             )
 
     yield from sample.judged(figures)
-    lines = zip(measured.columns, scales, *_lines(truth, guess, weights), is_pair.sum(0), strict=True)
+    lines = zip(
+        measured.columns, scales, *_lines(truth, guess, weights), is_pair.sum(0), strict=True
+    )
     for name, scale, intercept, slope, pairs in lines:
         if pairs >= FEWEST_PEOPLE:
             line = {"intercept": scale.sd * intercept + scale.mean * (1 - slope), "slope": slope}
@@ -89,6 +91,8 @@ def _lines(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each analyte's weighted least-squares intercept and slope."""
     once = np.ones((len(truth), 1), np.uint8)
-    y, x, xx, xy = np.nan_to_num(_means([truth, guess, guess**2, truth * guess], weights, once)[:, 0])
+    y, x, xx, xy = np.nan_to_num(
+        _means([truth, guess, guess**2, truth * guess], weights, once)[:, 0]
+    )
     slope = (xy - x * y) / np.where(xx - x**2 > 1e-10, xx - x**2, np.inf)
     return y - slope * x, slope

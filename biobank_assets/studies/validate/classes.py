@@ -67,7 +67,9 @@ def judge(predicted: Classes, label: str, target: np.ndarray, sample: Sample, fe
         key = {"target": label if len(names) == 2 else f"{label}={name}"}
         if len(names) > 2:
             both = frozen[:, index], again[:, index]
-            yield from sample.judged(partial(_against_rest, target == index, sample, fewest, *both), **key)
+            yield from sample.judged(
+                partial(_against_rest, target == index, sample, fewest, *both), **key
+            )
         if min(sample.people(target == index), sample.people(target != index)) >= fewest:
             outcome = risks.membership(sample, target == index)
             yield from risks.calibration_curve(outcome, frozen[:, index], fewest, **key)
@@ -82,7 +84,9 @@ def judge_score(score: Score, label: pl.Series, sample: Sample, fewest: int) -> 
     levels = groups(label[rows])
     if len(levels) > _MOST_CLASSES:
         raise BiobankError(f"Label {label.name!r} has over {_MOST_CLASSES} values, so no classes.")
-    targets = {f"{label.name}={level}": mask for level, mask in levels.items() if mask.sum() >= fewest}
+    targets = {
+        f"{label.name}={level}": mask for level, mask in levels.items() if mask.sum() >= fewest
+    }
     if set(levels) <= {"false", "true"} or set(levels) <= set(_YES_OR_NO):
         targets = {label.name: label[rows].cast(pl.Boolean).to_numpy()}
     for target, is_case in targets.items():

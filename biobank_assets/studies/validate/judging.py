@@ -63,7 +63,9 @@ class Judge:
             allows = any(isinstance(p, Score) and p.has_competing for p in self.predictions)
             named = (death,) if death and allows else ()
             if allows and not death:
-                self.notice("the model's risks allow for dying first, and the cohort has no deaths.")
+                self.notice(
+                    "the model's risks allow for dying first, and the cohort has no deaths."
+                )
         return outcome_names(self.people, self.study.model_copy(update={"outcomes": named}))
 
     @cached_property
@@ -79,14 +81,16 @@ class Judge:
         label, given = self.people.label(self.study.label or predicted.label), self.study.classes
         if unknown := set(given or ()) - set(predicted.members):
             raise BiobankError(
-                f"The model has no class {min(unknown)!r}. Its classes are {some(predicted.members)}."
+                f"The model has no class {min(unknown)!r}. It has {some(predicted.members)}."
             )
         target = classes.class_numbers(label, {**predicted.members, **(given or {})})
         if others := (label.is_not_null().to_numpy() & (target == classes.NO_CLASS)).sum():
             self.notice(f"{others:,} samples are in none of the model's classes, and are left out.")
         rows = np.flatnonzero(target != classes.NO_CLASS)
         own = replace(
-            predicted, probabilities=predicted.probabilities[rows], predicted=predicted.predicted[rows]
+            predicted,
+            probabilities=predicted.probabilities[rows],
+            predicted=predicted.predicted[rows],
         )
         return classes.judge(own, label.name, target[rows], self._sample[rows], self._fewest)
 
@@ -109,7 +113,12 @@ class Judge:
                     self.notice(f"the model gives no risk of {outcome} at {horizon:g} years.")
                     continue
                 yield from risks.judge_at(
-                    horizon, own, *judged, has_population=has_population, target=outcome, arm=score.name
+                    horizon,
+                    own,
+                    *judged,
+                    has_population=has_population,
+                    target=outcome,
+                    arm=score.name,
                 )
 
     def _pairs(self) -> list[tuple[str, Score]]:

@@ -135,13 +135,17 @@ def _of_targets(known: list[Row], labels: dict[str, str]) -> Iterator[str]:
     """Each target at its longest horizon, those with most events first."""
     figures: dict[tuple[str, str | None, float | None], dict[str, Row]] = {}
     for row in known:
-        figures.setdefault((row["target"], row["arm"], row["horizon_years"]), {})[row["metric"]] = row
+        figures.setdefault((row["target"], row["arm"], row["horizon_years"]), {})[row["metric"]] = (
+            row
+        )
     longest = {key[:2]: own for key, own in figures.items() if own.keys() & {"auroc", "c_index"}}
     ranked = sorted(longest.values(), key=lambda own: -(_lead(own)["events"] or float("inf")))
     for own in ranked[:_MOST_TARGETS]:
         lead = _lead(own)
         years = "" if lead["horizon_years"] is None else f" at {lead['horizon_years']:g} years"
-        what = f"{named(labels[lead['target']])}{years}" + (f", by {lead['arm']}," * bool(lead["arm"]))
+        what = f"{named(labels[lead['target']])}{years}" + (
+            f", by {lead['arm']}," * bool(lead["arm"])
+        )
         kappa = f", and kappa {estimate(own['kappa'], 'value')}" if "kappa" in own else ""
         measure = "C" if lead["metric"] == "c_index" else "AUROC"
         yield f"the {measure} for {what} is {estimate(lead, 'value')}{kappa}."
@@ -163,8 +167,12 @@ def _of_inputs(results: PublishedResults, study: str) -> Iterator[str]:
     )
     kinds = {
         "The cohort lacks {}, so it was filled in as a gap.": lambda r: r["status"] == "absent",
-        "Another unit or coding was suspected for {}, and accepted.": lambda r: r["status"] == "shifted",
-        f"The median is over {_NOTABLE_SDS:g} SD from that in training for {{}}.": lambda r: abs(r["shift_sd"] or 0) > _NOTABLE_SDS,
+        "Another unit or coding was suspected for {}, and accepted.": lambda r: (
+            r["status"] == "shifted"
+        ),
+        f"The median is over {_NOTABLE_SDS:g} SD from that in training for {{}}.": lambda r: (
+            abs(r["shift_sd"] or 0) > _NOTABLE_SDS
+        ),
     }
     for sentence, applies in kinds.items():
         if names := [named(row["input"]) for row in rows if applies(row)]:
@@ -173,7 +181,7 @@ def _of_inputs(results: PublishedResults, study: str) -> Iterator[str]:
 
 _CHECKS = {
     "linkage": "People who trained it were sought by their ids and values",
-    "checksums": "No run of ten training samples was found by checksum; single people cannot be sought",
+    "checksums": "A checksum found no run of ten training samples among them",
     "none": "Whether any of them trained it could not be checked",
 }
 
@@ -196,13 +204,15 @@ def _methods(results: PublishedResults, name: str, study: ValidateStudy) -> Iter
         if row["left_out"]:
             yield f"Left out were {row['left_out']}."
         if "c_index" in metrics:
-            start = f", from {row['exclude_days']:g} days after the sample" * bool(row["exclude_days"])
+            start = f", from {row['exclude_days']:g} days after the sample" * bool(
+                row["exclude_days"]
+            )
             yield (
                 f"Discrimination was Harrell's C{start}, with an interval from its influence "
                 f"function. The competing events were {in_full(row['competing']) or 'none'}."
             )
         if metrics & {"r2", "auroc"}:
-            yield f"Intervals of R², AUROC and kappa are from {row['replicates']:,} bootstrap replicates."
+            yield f"The bootstrap for R², AUROC and kappa had {row['replicates']:,} replicates."
         if metrics & {"r2", "brier"}:
             yield "Recalibration fitted an intercept and a slope, by five-fold cross-fitting."
 

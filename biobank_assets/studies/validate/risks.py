@@ -1,4 +1,4 @@
-"""Scores and risks against an outcome, or against a class, which is an outcome without censoring."""
+"""Scores and risks against an outcome, or a class, which is an outcome without censoring."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -39,7 +39,9 @@ def membership(sample: Sample, is_case: np.ndarray) -> HorizonOutcome:
     return HorizonOutcome(is_case, sample.weight, times)
 
 
-def judge_ranking(score: np.ndarray, times: EventTimes, sample: Sample, fewest: int, **key: Any) -> Rows:
+def judge_ranking(
+    score: np.ndarray, times: EventTimes, sample: Sample, fewest: int, **key: Any
+) -> Rows:
     """Harrell's C over all the follow-up."""
 
     def figures(rows: np.ndarray) -> Iterator[Row]:
@@ -109,13 +111,13 @@ def calibration(outcome: HorizonOutcome, risk: np.ndarray) -> dict[str, Estimate
 
 
 def calibration_curve(outcome: HorizonOutcome, risk: np.ndarray, fewest: int, **key: Any) -> Rows:
-    """In up to ten groups of equal size: fewer, where they would average too few people or cases."""
+    """In up to ten groups of equal size: fewer, where they would have too few people or cases."""
     cases = min(outcome.is_case.sum(), (~outcome.is_case).sum())
     bins = int(np.clip(min(len(risk) // FEWEST_PEOPLE, cases // fewest), 2, _MOST_BINS))
     group = np.quantile(risk, np.arange(1, bins) / bins).searchsorted(risk)
     for number, rows in enumerate((group == each for each in np.unique(group)), 1):
         alike = outcome[rows]
-        point = {"bin": number, "n": len(np.unique(alike.times.person))}
+        point: Row = {"bin": number, "n": len(np.unique(alike.times.person))}
         point |= {"predicted": alike.expected(risk[rows])[0]}
         yield tables.CALIBRATION, key | point | metrics.observed(alike).columns("observed")
 

@@ -38,13 +38,16 @@ class Sample:
     def of(cls, people: Cohort, columns: Sequence[str] | None, replicates: int, seed: int) -> Self:
         drawn, persons = sampling(people)[1], people.samples["person_id"]
         person, cluster = (
-            unit.rank("dense").to_numpy().astype(np.int64) - 1 for unit in (persons, drawn["cluster"])
+            unit.rank("dense").to_numpy().astype(np.int64) - 1
+            for unit in (persons, drawn["cluster"])
         )
         resampled = resampling_counts(len(people), replicates, seed, people=cluster)
         counts = np.hstack([np.ones((len(people), 1), np.uint8), resampled])
         weight = drawn["weight"].cast(pl.Float64).to_numpy()
         fold = folds(persons, seed=seed)
-        return cls(person, weight / weight.mean(), cluster, fold, counts, _subgroups(people, columns))
+        return cls(
+            person, weight / weight.mean(), cluster, fold, counts, _subgroups(people, columns)
+        )
 
     def __len__(self) -> int:
         return len(self.person)
@@ -83,7 +86,7 @@ def metric_rows(
 
 
 def _subgroups(people: Cohort, columns: Sequence[str] | None) -> dict[str, np.ndarray]:
-    usual, found = demographics(people), {}
+    usual, found = demographics(people), dict[str, np.ndarray]()
     for name in usual.columns if columns is None else columns:
         column = usual[name] if name in usual and usual[name].count() else None
         if column is None and columns is not None:
@@ -91,5 +94,7 @@ def _subgroups(people: Cohort, columns: Sequence[str] | None) -> dict[str, np.nd
         if column is not None and column.n_unique() <= _MOST_LEVELS:
             found |= {f"{name}={level}": mask for level, mask in groups(column).items()}
         elif columns is not None:
-            raise BiobankError(f"{name!r} has over {_MOST_LEVELS} levels, so it makes no subgroups.")
+            raise BiobankError(
+                f"{name!r} has over {_MOST_LEVELS} levels, so it makes no subgroups."
+            )
     return found

@@ -1,11 +1,10 @@
 """The step of a `validate` study, and the watcher of its model's file."""
 
-import re
 from functools import partial
 
 from biobank_assets.cohort.stored import cohort_need, read_cohort
 from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
-from biobank_assets.engine.store.pins import MANIFEST, MODEL, manifest_step, model_step
+from biobank_assets.engine.store.pins import MANIFEST, manifest_step
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.settings.study import Study
 from biobank_assets.sources.files.watch import watcher
@@ -64,7 +63,9 @@ def _validate(
         return validation.of_score(study.score_name)
     model = str(study.model)
     if trainer is None:
-        return validation.of_model(ModelFile.read(context.project.path(model)), None, shares_ids=False)
+        return validation.of_model(
+            ModelFile.read(context.project.path(model)), None, shares_ids=False
+        )
     manifest = context.model(manifest_step(model), Manifest, MANIFEST)
     file = ModelFile(manifest, read_model(context, model, trainer))
     return validation.of_model(file, read_training(context, model, trainer), shares_ids=shares_ids)

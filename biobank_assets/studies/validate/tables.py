@@ -2,7 +2,18 @@
 
 import polars as pl
 
-from biobank_assets.tables import Column, common, count, declare, figure, flag, number, share, tally, text
+from biobank_assets.tables import (
+    Column,
+    common,
+    count,
+    declare,
+    figure,
+    flag,
+    number,
+    share,
+    tally,
+    text,
+)
 
 _TARGET = (
     text("target", "The analyte, outcome or label. One class against the rest is `label=class`."),
@@ -82,7 +93,7 @@ INPUTS = declare(
     text("column_name", "The cohort's.", nullable=True),
     text(
         "status",
-        "`absent` if the cohort lacks it; `undetected` for a taxon that it does not list; `shifted` "
+        "`absent` if the cohort lacks it; `undetected` for an unlisted taxon; `shifted` "
         "if it looks like another unit or coding, and that was accepted.",
         allowed=("ok", "absent", "undetected", "shifted"),
     ),

@@ -51,7 +51,9 @@ class Validation:
         has_score = pl.Series(~np.isnan(values))
         values = values[has_score.to_numpy()]
         risks = {study.risk_years: values} if study.risk_years else {}
-        score = Score(values, risks=risks, has_competing=bool(risks and people.info.all_cause_death))
+        score = Score(
+            values, risks=risks, has_competing=bool(risks and people.info.all_cause_death)
+        )
         record = {
             "model": name,
             "summary": str(study.terms.get(name, f"the column {name}")),
@@ -78,7 +80,9 @@ class Validation:
         frozen.refuse_shifts(shifted, pairing, people, self.study.accept_shift)
         forms = model.predictions(pairing.from_target(people).head(1))
         if not forms:
-            raise BiobankError(f"The model of {manifest.study!r} predicts nothing that can be checked.")
+            raise BiobankError(
+                f"The model of {manifest.study!r} predicts nothing that can be checked."
+            )
         people = self._people(forms)
         people, panel = self._recorded(people, forms, pairing)
         study, inputs = self._with_rules_of(manifest, forms), pairing.from_target(people)
@@ -133,7 +137,7 @@ class Validation:
             if not found:
                 raise BiobankError(
                     f"Cohort {people.name!r} has none of the analytes that the model imputes: "
-                    f"{some(first.scales) or 'there are none'}. Make their names agree with `rename`."
+                    f"{some(first.scales) or 'none'}. Make their names agree with `rename`."
                 )
             if lacking := [name for name in first.scales if name not in found]:
                 self.notice(f"{people.name} did not measure {some(lacking)}.")
@@ -172,8 +176,8 @@ class Validation:
 
     def _saw_them(self, how_many: str) -> str:
         return (
-            f"{how_many} of the people studied in cohort {self.cohort.name!r} trained the model, so "
-            "they cannot validate it. Choose others with `cohort`, `where` or `releases`."
+            f"{how_many} of the people studied in cohort {self.cohort.name!r} trained the model, "
+            "so they cannot validate it. Choose others with `cohort`, `where` or `releases`."
         )
 
 

@@ -4,7 +4,14 @@ from biobank_assets.engine import Project, Step
 from biobank_assets.studies.transfer.alignment import steps as alignment
 from biobank_assets.studies.transfer.explaining import steps as explaining
 from biobank_assets.studies.transfer.settings import TransferStudy
-from biobank_assets.studies.transfer.steps import accuracy, from_file, imputing, pairs, scan, training
+from biobank_assets.studies.transfer.steps import (
+    accuracy,
+    from_file,
+    imputing,
+    pairs,
+    scan,
+    training,
+)
 
 
 def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:

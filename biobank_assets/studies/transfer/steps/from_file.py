@@ -139,7 +139,9 @@ def _pair(name: str, study: TransferStudy, context: StepContext) -> Outputs:
         context.notice(f"the model is already trained, so {some(ignored)} change nothing.")
 
     has_panel = count_measured(measured, len(people)) > 0
-    trained = _trained(manifest, people, inputs, has_panel, model.imputer.columns.has_enough(inputs))
+    trained = _trained(
+        manifest, people, inputs, has_panel, model.imputer.columns.has_enough(inputs)
+    )
     if trained.height:
         context.notice(
             f"{study.target} holds people who trained the model, so the {trained.height:,} samples "
