@@ -77,7 +77,9 @@ def outcome(shown: Scores | str | None) -> ui.TagChild:
     several = ui.TagList(
         _table(names, [[row[name] for name in names] for row in first]),
         ui.layout_columns(
-            ui.input_text("find", "Find by id", width="100%"), ui.output_ui("chooser")
+            ui.input_text("find", "Find by id", width="100%"),
+            ui.output_ui("chooser"),
+            class_="mb-3",
         ),
     )
     return ui.TagList(
@@ -164,7 +166,7 @@ def _table(headers: Sequence[str], rows: Sequence[Sequence[Any]]) -> ui.Tag:
         shown = f"{value:.4g}" if isinstance(value, float) else "" if value is None else value
         return ui.tags.td(shown if isinstance(shown, ui.Tag) else str(shown))
 
-    head = ui.tags.thead(ui.tags.tr([ui.tags.th(header) for header in headers]))
+    head = ui.tags.thead(ui.tags.tr([ui.tags.th(header, class_="text-wrap") for header in headers]))
     body = ui.tags.tbody([ui.tags.tr([cell(value) for value in row]) for row in rows])
     table = ui.tags.table(head, body, class_="table table-sm text-nowrap")
     return ui.div(table, class_="table-responsive")

@@ -61,7 +61,9 @@ class Model:
         """
         with frame_files() as files:
             is_file = isinstance(people, str | Path)
-            path = Path(people if is_file else files.add(_with_ids(people), "people")).expanduser()
+            path = Path(
+                people if is_file else files.add(_with_ids(people, self.inputs), "people")
+            ).expanduser()
             scores = self._scorer.score_file(
                 path, allow_missing=allow_missing, accept_shift=accept_shift
             )
@@ -94,18 +96,16 @@ class Model:
             warnings.warn(note, stacklevel=2)
 
 
-def _with_ids(people: Any) -> Any:
+def _with_ids(people: Any, inputs: list[str]) -> Any:
     """Where a pandas frame has no usual id column, its index names the people."""
     if isinstance(people, pl.DataFrame | pl.LazyFrame) or not is_frame(people):
         return people
     is_named = any(is_id_name(str(name)) for name in (*people.columns, *people.index.names))
-    is_plain = people.index.name is None and list(people.index) == list(range(len(people)))
+    is_default = people.index.name is None and list(people.index) == list(range(len(people)))
     if people.index.nlevels > 1 or is_named:
         return people
-    if is_plain:  # the first column may name them
-        first = people.iloc[:, 0]
-        if first.is_unique and first.dtype.kind == "O" and len(people) > 2:
-            return people
+    if is_default and not set(people.columns[:1]) <= set(inputs):  # the reader looks further
+        return people
     return people.assign(participant_id=people.index)
 
 

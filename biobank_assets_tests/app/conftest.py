@@ -34,7 +34,9 @@ def write_clinic(folder):
     pl.DataFrame(people).write_csv(folder / "people.csv")
     of_clinic = {"cohort": "clinic", "inputs": "clinical"}
     transfer = {"source": "clinic", "target": "others", "inputs": "clinical", "panel": "panel"}
-    clinical = {"clinical": {"path": "people.csv", "columns": INPUTS, "units": {"glucose": "mmol/L"}}}
+    clinical = {
+        "clinical": {"path": "people.csv", "columns": INPUTS, "units": {"glucose": "mmol/L"}}
+    }
     pl.DataFrame(people).with_columns(id="q" + pl.col("id")).head(200).write_csv(
         folder / "others.csv"
     )

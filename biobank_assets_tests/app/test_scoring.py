@@ -11,8 +11,8 @@ import yaml
 from polars.testing import assert_frame_equal
 
 import biobank_assets as ba
-from biobank_assets.app.inputs import implausible, model_ready
 from biobank_assets.app import views
+from biobank_assets.app.inputs import implausible, model_ready
 from biobank_assets.app.server import MOST_UPLOAD_BYTES
 from biobank_assets.cohort.info import TopCode
 from biobank_assets.engine.observer import Observer
@@ -84,6 +84,7 @@ def test_gaps_and_odd_values_are_marked(folder, new_people, tmp_path):
     assert scores["why_no_score"].to_list() == [None, None, "too many inputs are missing"]
 
 
+@pytest.mark.filterwarnings("ignore:.*the ids are taken from")
 @pytest.mark.parametrize("name", ["patient_id", "Subject ID", "record_id", "MRN", "barcode"])
 def test_ids_are_kept_whatever_their_column_is_called(folder, new_people, tmp_path, name):
     people = new_people.with_columns(id=pl.format("00{}", pl.int_range(30))).rename({"id": name})
@@ -103,7 +104,9 @@ def test_rows_are_numbered_only_with_a_note(folder, new_people, tmp_path):
 @pytest.mark.parametrize(
     ("name", "value"), [("age", 660), ("age", 8), ("glucose", 99), ("glucose", 0.3), (MARKUP, -99)]
 )
-def test_an_implausible_person_gets_a_reason_and_no_score(folder, new_people, tmp_path, name, value):
+def test_an_implausible_person_gets_a_reason_and_no_score(
+    folder, new_people, tmp_path, name, value
+):
     people = new_people.clone()
     people[1, name] = value
     scores, usual = (apply(folder, "future", rows, tmp_path) for rows in (people, new_people))
@@ -117,12 +120,16 @@ def test_an_implausible_person_gets_a_reason_and_no_score(folder, new_people, tm
 def test_a_few_people_reveal_a_unit_that_one_would_not():
     """Urea in mmol/L, for urea nitrogen in mg/dL: each value alone is low, but possible."""
     urea = Input(name="urea", usual=(5, 13, 33))
-    manifest = Manifest.model_construct(card=ModelCard.model_construct(inputs=(urea,)), top_codes={})
+    manifest = Manifest.model_construct(
+        card=ModelCard.model_construct(inputs=(urea,)), top_codes={}
+    )
     rng = np.random.default_rng(0)
 
     def share_refused(times):
         files = (pl.DataFrame({"urea": times * rng.lognormal(2.56, 0.36, 8)}) for _ in range(200))
-        return np.mean([implausible(f, manifest, (), accept_shift=False).count() / 8 for f in files])
+        return np.mean(
+            [implausible(f, manifest, (), accept_shift=False).count() / 8 for f in files]
+        )
 
     assert share_refused(0.357) > 0.95 and share_refused(1) < 0.01
 

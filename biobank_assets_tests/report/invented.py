@@ -47,10 +47,11 @@ CONFIG = {
         "classes": {"kind": "classify", "cohort": "invented", "inputs": "clinical", "label": "ill"},
         "future": {"kind": "risk", **_OF_CLINIC},
         "usual": {"kind": "profile", **_OF_CLINIC},
+        "external": {"kind": "validate", "cohort": "clinic", "model": "sent.model"},
     },
 }
 PROJECT = Project(Path(), configuration(Document("invented", CONFIG)))
-_STUDY_OF = {"classify": "classes", "risk": "future", "profile": "usual"}
+_STUDY_OF = {"classify": "classes", "risk": "future", "profile": "usual", "validation": "external"}
 _STUDY_OF |= {f"survival.{name}": "scan" for name in ("hazard_ratios", "baseline", "exclusions")}
 _STUDY_OF |= {"survival.horizons": "future", "survival.signatures": "scan"}
 
@@ -130,6 +131,8 @@ def every_table(**words):
         frames[name] = pl.concat([frames[name], scan], how="vertical_relaxed")
     signature = invent(DECLARED["survival.metrics"], study=["scan"], arm=["signature_1"], **words)
     frames["survival.metrics"] = pl.concat([frames["survival.metrics"], signature])
+    for name in ("validation.metrics", "validation.subgroups"):
+        frames[name] = invent(DECLARED[name], metric=["auroc", "r2"], target=_NAMES, **words)
     frames["meta.files"] = frames["meta.files"].with_columns(detail=pl.lit(SECRET))
     frames[CURVES.name] = invent(CURVES, **words).with_columns(risk_1y=0.01, risk_2y=0.03)
     return frames

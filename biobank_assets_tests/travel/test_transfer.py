@@ -121,19 +121,5 @@ def test_the_franzosa_model_goes_to_the_dutch_cohort_as_a_file(build, shared_dat
         ratios = [x - x.mean(axis=1, keepdims=True) for x in logs]
         ridge = RidgeCV(np.logspace(0, 6, 13), alpha_per_target=True).fit(ratios[0], known)
         plain = r2_score(unknown, ridge.predict(ratios[1]), multioutput="raw_values")
-        print(
-            "FRANZOSA",
-            kept.sum(),
-            len(kept),
-            scores["r2"].median(),
-            np.median(plain),
-            scores["r2"].filter(kept).median(),
-            np.median(plain[kept]),
-            scores["correlation"].median(),
-            np.median(
-                [np.corrcoef(a, b)[0, 1] for a, b in zip(unknown.T, ridge.predict(ratios[1]).T)]
-            ),
-            built.notices,
-        )
         assert scores["r2"].median() >= np.median(plain)
         assert scores["r2"].filter(kept).median() >= np.median(plain[kept]) > 0

@@ -28,10 +28,11 @@ USUAL_IDS = ("sample_id", "participant_id", "id", "eid", "SEQN", "SampleID", "sa
 
 NUMBERED = "has no column of ids, so its rows are numbered from 1"
 
-_ID_NAME = re.compile(
-    r"(?i:(patient|subject|record|participant|person|sample|study|case|donor|individual|specimen)"
-    r"[\W_]*(id|identifier|no|nr|number|code|key)?|pid|iid|uid|mrn|usubjid|subjid|.*[\W_]id)|.*[a-z]I[Dd]"
+_NAMES_PEOPLE = re.compile(
+    r"(?i)(patient|subject|record|participant|person|sample|study|case|donor|individual|specimen)"
+    r"[\W_]*(id|identifier|no|nr|number|code|key)|patient|subject|participant|pid|iid|mrn|u?subjid"
 )
+_ENDS_IN_ID = re.compile(r".*([\W_][Ii]|[a-z]I)[Dd]")
 _OF_VISITS = "person_id", "visit", "visit_years"
 _FEWEST_FOR_LIMIT = 20
 _CARRIED_OVER = {
@@ -168,20 +169,21 @@ def _key(file: DataFile, cohort: FilesCohort | None) -> Sequence[str]:
 
 def is_id_name(column: str) -> bool:
     is_usual = column.casefold() in map(str.casefold, USUAL_IDS)
-    return is_usual or _ID_NAME.fullmatch(column.strip()) is not None
+    return is_usual or _NAMES_PEOPLE.fullmatch(column.strip()) is not None
 
 
 def _other_key(folder: Folder, file: DataFile, inputs: Collection[str]) -> list[str]:
-    """A column that is named like an id, or else the first one if no two rows share a value."""
+    """A column named as people's ids are; or else another id, or the first, with no repeats."""
     named = [column for column in file.columns if is_id_name(column) and column not in inputs]
-    candidates = [*named, *(c for c in file.columns[:1] if c not in [*named, *inputs])]
+    others = [*filter(_ENDS_IN_ID.fullmatch, file.columns), *file.columns[:1]]
+    candidates = [column for column in dict.fromkeys([*named, *others]) if column not in inputs]
 
     def is_distinct(column: str) -> bool:
         text = folder.rows(file, Modality(path=file.name), candidates)[column].text().drop_nulls()
         is_measured = column not in named and text.str.contains(r"^-?\d+[.,]\d+$").any()
         return len(text) > 0 and text.is_unique().all() and not is_measured
 
-    key = [*filter(is_distinct, candidates), *named][:1]
+    key = [*filter(is_distinct, named), *named, *filter(is_distinct, candidates)][:1]
     if not key:
         folder.notice(f"{file.name} {NUMBERED}.")
     elif key != named:

@@ -2,7 +2,10 @@
 
 from functools import partial
 
+from biobank_assets.cohort.analysed import among, analysed
+from biobank_assets.cohort.population import covariate_names
 from biobank_assets.cohort.stored import cohort_need, read_cohort
+from biobank_assets.cohort.tables import ANALYSES
 from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
 from biobank_assets.engine.parallel import fit_all
 from biobank_assets.studies.classify import tables
@@ -20,6 +23,7 @@ def steps(project: Project, name: str, study: ClassifyStudy) -> list[Step]:
         partial(_extract, study),
         needs=(cohort_need(study.cohort, outcomes=False, releases=study.releases),),
         settings=study,
+        tables=(ANALYSES,),
     )
     evaluation = Step(
         f"studies/{name}/evaluation",
@@ -41,14 +45,18 @@ def steps(project: Project, name: str, study: ClassifyStudy) -> list[Step]:
 
 
 def _extract(study: ClassifyStudy, context: StepContext) -> Outputs:
-    samples = labelled_samples(read_cohort(context, study.cohort), study, context.notice)
+    cohort = read_cohort(context, study.cohort)
+    samples = labelled_samples(cohort, study, context.notice)
     for modality, taxa in samples.layout.counts.items():
         if auroc := depth_auroc(count_matrix(samples.inputs, taxa), samples.target):
             context.notice(
                 f"the library size of {modality} alone tells a class apart (AUROC "
                 f"{auroc:.2f}). A shallow sample misses rare taxa, so the models may learn depth."
             )
-    return {"rows": samples.rows, "inputs": samples.inputs, "layout": samples.layout}
+    people = among(cohort, samples.rows)
+    covariates = people.select(covariate_names(people, study))
+    record = analysed(people, study.where, covariates=covariates, inputs=samples.inputs.columns)
+    return {**vars(samples), ANALYSES: record}
 
 
 def _evaluate(study: ClassifyStudy, samples_step: str, context: StepContext) -> Outputs:

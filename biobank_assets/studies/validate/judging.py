@@ -95,7 +95,7 @@ class Judge:
         return classes.judge(own, label.name, target[rows], self._sample[rows], self._fewest)
 
     def _of_outcomes(self) -> Rows:
-        people, study, pairs = self.people, self.study, self._pairs()
+        people, study, pairs = self.people, self.study, self.pairs
         had = histories(people, study.endpoint_rules)
         followed = first_events(people, sorted({o for o, _ in pairs}), self.competing, study, had)
         has_population = not people.info.is_enriched or sampling(people)[0] is not None
@@ -121,7 +121,8 @@ class Judge:
                     arm=score.name,
                 )
 
-    def _pairs(self) -> list[tuple[str, Score]]:
+    @cached_property
+    def pairs(self) -> list[tuple[str, Score]]:
         """Each outcome with its scores: by name, unless the model and the study each have one."""
         names = outcome_names(self.people, self.study)
         scores = [each for each in self.predictions if isinstance(each, Score)]

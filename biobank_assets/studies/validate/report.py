@@ -5,10 +5,9 @@ from statistics import median
 
 from biobank_assets.report.charts import bars, calibration, dots
 from biobank_assets.report.figure import Figure
-from biobank_assets.report.methods import outcome_labels
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import counted, estimate, in_full, listed, named
+from biobank_assets.report.wording import counted, estimate, listed, named
 from biobank_assets.studies.validate.settings import ValidateStudy
 
 _MOST_TARGETS = 5
@@ -109,7 +108,7 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
     if known[0]["metric"] in ("r2", "correlation", "bias", "coverage_90"):
         found = list(_of_analytes(known))
     else:
-        found = list(_of_targets(known, outcome_labels(results, study)))
+        found = list(_of_targets(known))
     caveat = "The model was trained on simulated data." * record["is_trained_on_simulated"]
     headline = f"In {record['cohort']}, {found[0]}"
     details = [sentence[0].upper() + sentence[1:] for sentence in found[1:]]
@@ -131,7 +130,7 @@ def _of_analytes(known: list[Row]) -> Iterator[str]:
         yield f"with a new intercept and slope, the median is {median(again):.2f}."
 
 
-def _of_targets(known: list[Row], labels: dict[str, str]) -> Iterator[str]:
+def _of_targets(known: list[Row]) -> Iterator[str]:
     """Each target at its longest horizon, those with most events first."""
     figures: dict[tuple[str, str | None, float | None], dict[str, Row]] = {}
     for row in known:
@@ -143,9 +142,7 @@ def _of_targets(known: list[Row], labels: dict[str, str]) -> Iterator[str]:
     for own in ranked[:_MOST_TARGETS]:
         lead = _lead(own)
         years = "" if lead["horizon_years"] is None else f" at {lead['horizon_years']:g} years"
-        what = f"{named(labels[lead['target']])}{years}" + (
-            f", by {lead['arm']}," * bool(lead["arm"])
-        )
+        what = f"{named(lead['target'])}{years}" + (f", by {lead['arm']}," * bool(lead["arm"]))
         kappa = f", and kappa {estimate(own['kappa'], 'value')}" if "kappa" in own else ""
         measure = "C" if lead["metric"] == "c_index" else "AUROC"
         yield f"the {measure} for {what} is {estimate(lead, 'value')}{kappa}."
@@ -209,7 +206,7 @@ def _methods(results: PublishedResults, name: str, study: ValidateStudy) -> Iter
             )
             yield (
                 f"Discrimination was Harrell's C{start}, with an interval from its influence "
-                f"function. The competing events were {in_full(row['competing']) or 'none'}."
+                "function."
             )
         if metrics & {"r2", "auroc"}:
             yield f"The bootstrap for R², AUROC and kappa had {row['replicates']:,} replicates."
@@ -222,4 +219,15 @@ SECTION = Section(
     finding,
     _methods,
     key_figures=(_DISCRIMINATION,),
+    words={
+        "r2": "R²",
+        "bias": "bias (SDs)",
+        "coverage_90": "coverage of 90% intervals",
+        "auroc": "AUROC",
+        "c_index": "C",
+        "log_loss": "log loss",
+        "brier": "Brier score",
+        "calibration_slope": "calibration slope",
+        "observed_to_expected": "observed / expected",
+    },
 )

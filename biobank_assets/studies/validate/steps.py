@@ -3,6 +3,7 @@
 from functools import partial
 
 from biobank_assets.cohort.stored import cohort_need, read_cohort
+from biobank_assets.cohort.tables import ANALYSES
 from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
 from biobank_assets.engine.store.pins import MANIFEST, manifest_step
 from biobank_assets.errors import BiobankError, did_you_mean
@@ -32,7 +33,7 @@ def steps(project: Project, name: str, study: ValidateStudy) -> list[Step]:
         partial(_validate, study, trainer, shares_ids),
         needs=tuple(needs),
         settings=(study, shares_ids),
-        tables=tables.ALL,
+        tables=(*tables.ALL, ANALYSES),
     )
     return [*files, validation]
 

@@ -129,7 +129,6 @@ MODELS = declare(
     ),
     common.WEIGHT,
     number("exclude_days", "Follow-up starts so long after the sample.", low=0),
-    Column("competing", pl.List(pl.String), "The outcomes that ended the risk of the others."),
     tally("replicates", "Of the bootstrap."),
     key=("study",),
 )

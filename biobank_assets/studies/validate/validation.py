@@ -9,9 +9,11 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.analysed import analysed
 from biobank_assets.cohort.guard import check_inputs, model_inputs, refuse_outcome_names
 from biobank_assets.cohort.matching import Pairing
 from biobank_assets.cohort.population import eligible, population
+from biobank_assets.cohort.tables import ANALYSES
 from biobank_assets.cohort.terms import Terms, defined
 from biobank_assets.errors import BiobankError, some
 from biobank_assets.studies import frozen
@@ -62,7 +64,7 @@ class Validation:
             "overlap_check": "none",
         }
         judge = Judge(people.filter(has_score), [score], pl.DataFrame(), study, self.notice)
-        return _results(judge, record)
+        return _results(judge, record, terms.measurements([name]))
 
     def of_model(
         self,
@@ -114,7 +116,7 @@ class Validation:
         }
         judge = Judge(people, predictions, panel.from_target(people), study, self.notice)
         described = input_rows.describe(model.card, libraries, pairing, inputs, shifted)
-        return _results(judge, record, described)
+        return _results(judge, record, people.locate(pairing.in_target.values()), described)
 
     def _people(self, forms: Sequence[Prediction]) -> Cohort:
         study, is_followed = self.study, needs_follow_up(forms, self.study)
@@ -190,7 +192,9 @@ def _lost(people: Cohort, keep: pl.Series) -> int:
     return persons.n_unique() - persons.filter(keep).n_unique()
 
 
-def _results(judge: Judge, record: Row, more: Iterable[tuple[Table, Row]] = ()) -> Results:
+def _results(
+    judge: Judge, record: Row, inputs: Iterable[str], more: Iterable[tuple[Table, Row]] = ()
+) -> Results:
     people, study = judge.people, judge.study
     if (n := people.samples["person_id"].n_unique()) < FEWEST_PEOPLE:
         raise BiobankError(
@@ -199,8 +203,14 @@ def _results(judge: Judge, record: Row, more: Iterable[tuple[Table, Row]] = ()) 
         )
     record |= {"cohort": people.name, "n": n, "weight": sampling(people)[0]}
     record |= {"exclude_days": study.endpoint_rules.exclude_days, "replicates": study.replicates}
-    record |= {"competing": judge.competing if needs_follow_up(judge.predictions, study) else []}
     found = defaultdict(list)
     for table, row in chain(judge.rows(), more, [(tables.MODELS, record)]):
         found[table].append(row)
-    return {table: table.from_rows(rows).fill_nan(None) for table, rows in found.items()}
+    is_followed = needs_follow_up(judge.predictions, study)
+    outcomes = sorted({outcome for outcome, _ in judge.pairs}) if is_followed else []
+    competing = [name for name in judge.competing if [name] != outcomes] if is_followed else []
+    return {table: table.from_rows(rows).fill_nan(None) for table, rows in found.items()} | {
+        ANALYSES: analysed(
+            people, study.where, inputs=inputs, outcomes=outcomes, competing=competing
+        )
+    }

@@ -61,6 +61,7 @@ def test_the_stored_model_scores_new_people(demo):
     assert scores.head(-1).drop("predicted_class").sum_horizontal().to_numpy() == pytest.approx(1)
     assert (scores["predicted_class"].head(-1) == labels["diagnosis"]).mean() > 0.7
     assert model.score(counts.head(1)).row(0)[1:] == pytest.approx(scores.row(0)[1:], abs=1e-5)
+    assert model.score(counts.head(1) * 0).row(0) == (None,) * 4
     drivers = model.drivers(counts.head(50))
     assert max(drivers.columns, key=lambda name: drivers[name].mean()) in MARKERS
     assert demo.sql("select claim, is_simulated from meta.models").rows() == [("association", True)]

@@ -5,6 +5,7 @@ from functools import partial
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.analysed import among, analysed
 from biobank_assets.cohort.cohort import identity_columns
 from biobank_assets.cohort.counts import normalised
 from biobank_assets.cohort.covariates import named_covariates
@@ -19,6 +20,7 @@ from biobank_assets.cohort.population import (
 )
 from biobank_assets.cohort.same_people import same_people
 from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort
+from biobank_assets.cohort.tables import ANALYSES, TRAINED
 from biobank_assets.engine import Outputs, Project, Step, StepContext
 from biobank_assets.errors import BiobankError, some
 from biobank_assets.studies.transfer import tables
@@ -50,6 +52,7 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
             compute=partial(_pairs, study, scans),
             needs=(source,) if study.source == study.target else (source, target),
             settings=(study.model_dump(include=_SETTINGS), scans),
+            tables=(ANALYSES,),
         )
     ]
 
@@ -103,7 +106,9 @@ def _pairs(study: TransferStudy, scans: bool, context: StepContext) -> Outputs:
             f"{people:,} people of {study.target} trained the model in {study.source}, by their "
             "ids and values. Each is imputed by a model that never saw them."
         )
+    trained, inputs = among(source, training.samples), training.inputs.columns
     return {
+        ANALYSES: analysed(trained, study.training_where, inputs=inputs, part=TRAINED),
         "samples": training.samples,
         "trained_in_target": in_both,
         "inputs": training.inputs,
