@@ -1,9 +1,11 @@
 """A user's SQL expression, as DuckDB parses it."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from biobank_assets.errors import BiobankError
@@ -55,6 +57,23 @@ def parse(sql: str) -> Syntax:
         levels=tuple(pair for node in nodes for pair in _levels(node)),
         has_window=any(node["class"] == "WINDOW" for node in nodes),
     )
+
+
+def conditions_of(sql: str) -> list[str]:
+    """The conditions that `AND` joins into this one, each as it was written."""
+    import duckdb
+
+    text, depth, is_between, cuts = sql.encode(), 0, False, [-3]
+    for start, kind in duckdb.tokenize(sql):
+        word = re.match(rb"\w+|.", text[start:].upper(), re.DOTALL)
+        token = word[0] if word and kind.name in ("keyword", "operator") else b""
+        depth += (token in (b"(", b"[", b"CASE")) - (token in (b")", b"]", b"END"))
+        if depth == 0 and token == b"OR":
+            return [sql]
+        if depth == 0 and token in (b"AND", b"BETWEEN"):
+            cuts += [start] if token == b"AND" and not is_between else []
+            is_between = token == b"BETWEEN"
+    return [text[cut + 3 : end].decode().strip() for cut, end in pairwise([*cuts, len(text)])]
 
 
 def sandbox() -> "DuckDBPyConnection":

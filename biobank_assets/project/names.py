@@ -19,6 +19,7 @@ from biobank_assets.engine.task import State
 from biobank_assets.errors import BiobankError
 from biobank_assets.project.build import Build, writing
 from biobank_assets.settings.study import Study
+from biobank_assets.studies.kind import STUDIES
 
 
 def wrong_names(preview: Build, selected: Collection[str]) -> dict[str, str]:
@@ -32,7 +33,8 @@ def wrong_names(preview: Build, selected: Collection[str]) -> dict[str, str]:
             try:
                 source, target = (cohort(study.cohort_names[end]) for end in (0, -1))
                 if source is not None and target is not None:
-                    _check(study, source, target)
+                    own = STUDIES[study.kind].optional("names", "check")
+                    (own or _check)(study, source, target)
             except BiobankError as error:
                 found[name] = str(error)
     return found

@@ -13,6 +13,7 @@ class StudyKind(Kind):
     - `steps`: `steps(project, name, study)` gives the study's steps.
     - `tables`: the declarations of its tables.
     - `report`: `SECTION`, its part of the report.
+    - `names`: `check(study, source, target)`, for a dry run, if its names are more than columns.
     - `demo`: `PARTS`, for each size of the demo, functions that write files and give settings.
     """
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtr, stdtrit
 
 from biobank_assets.stats.survey.variance import Clusters
 from biobank_assets.survival.cox import CoxFit, fit_cox
@@ -18,7 +17,7 @@ class Coefficients:
     """Log hazard ratios. NaN for a column that `fit` left out, and for all unless it is ok."""
 
     fit: CoxFit
-    se: np.ndarray
+    covariance: np.ndarray
     degrees_of_freedom: float
     """Those of the design, or infinite without one."""
     sampling: Sampling | None = None
@@ -32,13 +31,8 @@ class Coefficients:
         return self.fit.coef
 
     @property
-    def margin(self) -> np.ndarray:
-        """Half the width of the 95% interval."""
-        return stdtrit(self.degrees_of_freedom, 0.975) * self.se
-
-    @property
-    def p_values(self) -> np.ndarray:
-        return 2 * stdtr(self.degrees_of_freedom, -np.abs(self.coef) / self.se)
+    def se(self) -> np.ndarray:
+        return self.covariance.diagonal() ** 0.5
 
 
 def survey_cox(
@@ -52,9 +46,9 @@ def survey_cox(
 ) -> Coefficients:
     """The weighted partial likelihood and Binder's variance, with any options of `fit_cox`."""
     fit = fit_cox(X, time, event, weights=weights / weights.mean(), names=names, **options)
-    se = np.sqrt(clusters.variance(fit.influence())) if fit.status == "ok" else fit.coef
+    covariance = clusters.covariance(fit.influence()) if fit.status == "ok" else _unknown(fit)
     freedom = clusters.degrees_of_freedom
-    return Coefficients(fit, se, freedom, Sampling(clusters.covariance, freedom))
+    return Coefficients(fit, covariance, freedom, Sampling(clusters.covariance, freedom))
 
 
 def plain_cox(
@@ -66,4 +60,8 @@ def plain_cox(
 ) -> Coefficients:
     """The same for independent people of equal weight, with model-based errors."""
     fit = fit_cox(X, time, event, names=names, **options)
-    return Coefficients(fit, fit.standard_errors, np.inf)
+    return Coefficients(fit, fit.covariance if fit.status == "ok" else _unknown(fit), np.inf)
+
+
+def _unknown(fit: CoxFit) -> np.ndarray:
+    return np.outer(fit.coef, fit.coef)

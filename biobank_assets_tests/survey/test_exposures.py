@@ -222,7 +222,7 @@ def test_categories_and_what_cannot_be_estimated(clinic):
     *_, default = tables(clinic, **settings)
     assert set(default.filter(exposure="group")["reference"]) == {"b"}
     assert default.filter(exposure="old")["adjusted_for"].to_list() == ["", ""]
-    assert default.filter(exposure="tied")["reference"][-1] == "Q1-Q2 (0.3 to 0.3)"
+    assert default.filter(exposure="tied")["reference"][-1] == "Q1-Q2 (up to 0.3)"
     *_, ratios = tables(
         clinic, **settings, adjustments={"a": "age"}, reference_levels={"group": "c"}
     )

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from biobank_assets.stats.survey.variance import Clusters
+from biobank_assets.stats.wald import Contrasts
 from biobank_assets.survival import fit_cox
 from biobank_assets.survival.associations import Panel
 from biobank_assets.survival.outcomes import Outcomes
@@ -67,7 +68,8 @@ def test_in_a_survey_each_equals_its_own_survey_cox_model(data):
         follow_up = outcomes.time[rows, 0], outcomes.event[rows, 0]
         fit = survey_cox(X, *follow_up, weights[rows], clusters.take(rows))
         numbers = found.log_hazard_ratio, found.se, found.p_value, np.log(found.ci[1])
-        expected = fit.coef[-1], fit.se[-1], fit.p_values[-1], fit.coef[-1] + fit.margin[-1]
+        last = Contrasts(fit.coef[-1], fit.se[-1], fit.degrees_of_freedom)
+        expected = last.value, last.se, last.p_value, last.value + last.margin
         assert_allclose(numbers, expected, atol=1e-6)
 
 

@@ -42,8 +42,8 @@ class Clusters(Storable):
     @property
     def degrees_of_freedom(self) -> int:
         """PSUs less strata, counting those that hold any of the rows."""
-        held = np.unique(self.psu)
-        return len(held) - len(np.unique(self.stratum[held]))
+        held = np.flatnonzero(np.bincount(self.psu))
+        return len(held) - int(np.count_nonzero(np.bincount(self.stratum[held])))
 
     def variance(self, influence: np.ndarray) -> np.ndarray:
         """The variance of the total of each column of an (n,) or (n, k) array."""

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from biobank_assets.regression.tables import FLOW_COLUMNS, PH_P_VALUE, baseline_cells, flow_cells
 from biobank_assets.survival.account import ACCOUNT_COLUMNS
 from biobank_assets.tables import (
     Cell,
@@ -12,14 +13,12 @@ from biobank_assets.tables import (
     figure,
     number,
     over,
-    share,
     text,
 )
 from biobank_assets.tables.common import DEGREES_OF_FREEDOM, SE, WEIGHT
 
 _EXPOSURE = text("exposure", "The exposure's column or term.")
 _ANALYSIS = ("study", "disease", "exposure")
-_OF_A_FLOW = over(*_ANALYSIS)
 _OF_A_MODEL = over(*_ANALYSIS, "adjustment")
 
 
@@ -39,18 +38,9 @@ EXCLUSIONS = declare(
     common.STUDY,
     common.DISEASE,
     _EXPOSURE,
-    count("step", "The order of the steps, from 0."),
-    text("reason", "Who leaves at this step."),
-    count("excluded", "Samples that leave."),
-    count("remaining", "Samples that remain."),
-    key=("study", "disease", "exposure", "step"),
-    cells=(
-        Cell("excluded", hides=("excluded",), across=("step",)),
-        Cell(
-            f"if(step < max(step) {_OF_A_FLOW}, min(nullif(excluded, 0)) {_OF_A_FLOW}, 0)",
-            hides=("remaining",),
-        ),
-    ),
+    *FLOW_COLUMNS,
+    key=(*_ANALYSIS, "step"),
+    cells=flow_cells(*_ANALYSIS),
 )
 BASELINE = declare(
     "survival.baseline",
@@ -73,12 +63,7 @@ BASELINE = declare(
     count("n", "People at this level, and in this category. Unweighted."),
     WEIGHT,
     key=("study", "disease", "exposure", "exposure_level", "variable", "category"),
-    cells=(
-        Cell(
-            f"sum(n) {over(*_ANALYSIS, 'exposure_level', 'variable')}", across=("exposure_level",)
-        ),
-        Cell("n", across=("exposure_level", "category")),
-    ),
+    cells=baseline_cells(*_ANALYSIS, level="exposure_level"),
 )
 HAZARD_RATIOS = declare(
     "survival.hazard_ratios",
@@ -117,11 +102,7 @@ HAZARD_RATIOS = declare(
     common.P_VALUE,
     figure("log_hazard_ratio", "The coefficient."),
     Column("se", pl.Float64, "Its standard error, design-based in a survey.", True, low=0),
-    share(
-        "ph_p_value",
-        "Small if the hazard ratio changes with time, against the model's assumption.",
-        nullable=True,
-    ),
+    PH_P_VALUE,
     DEGREES_OF_FREEDOM.optional(),
     text("adjusted_for", "The other columns in the model."),
     *ACCOUNT_COLUMNS,

@@ -1,0 +1,93 @@
+"""What a regression's names stand for. Labels and prevalent disease are columns like any other."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.cohort import ROW
+from biobank_assets.cohort.expressions import check_expression, measurements_in
+from biobank_assets.cohort.history import excluding_history, histories
+from biobank_assets.cohort.population import check_where, outcome_names
+from biobank_assets.cohort.terms import Terms
+from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.regression.responses import prevalence
+from biobank_assets.regression.settings import Regression
+
+PREVALENT, LABELS = "prevalent", "labels"
+
+
+def split_responses(cohort: Cohort, study: Regression) -> tuple[list[str], list[str]]:
+    """The outcomes, and the names of columns and modalities."""
+    diseases = _diseases(cohort, study)
+    outcomes = [*diseases, *study.composites]
+    for name in (*(study.outcomes or ()), *(n for ns in study.composites.values() for n in ns)):
+        if name not in (outcomes if name in (study.outcomes or ()) else diseases):
+            advice = did_you_mean(name, diseases)
+            raise BiobankError(f"Cohort {cohort.name!r} has no outcome {name!r}. {advice}")
+    for name in (name for name in study.composites if name in diseases):
+        raise BiobankError(f"The composite {name!r} is already an outcome. Give it another name.")
+    columns = {*_columns(cohort), *cohort.label_names, *study.terms} - cohort.info.barred.keys()
+    for name in (name for name in study.responses if name in outcomes and name in columns):
+        holders = (m for m, names in with_labels(cohort).columns.items() if name in names)
+        as_value = f"`{holder}.{name}`" if (holder := next(holders, None)) else "another name"
+        raise BiobankError(
+            f"The response {name!r} is both an outcome and a column. Write `outcomes: {name}` for "
+            f"the time to it, or {as_value} for the column."
+        )
+    if not (study.responses or study.outcomes):
+        if not outcomes:
+            raise BiobankError(f"Cohort {cohort.name!r} has no outcomes. Name the `responses`.")
+        return list(study.composites) or diseases, []
+    timed = [*sorted(study.outcomes or ()), *(n for n in study.responses if n in outcomes)]
+    return list(dict.fromkeys(timed)), [n for n in study.responses if n not in outcomes]
+
+
+def with_prevalence(cohort: Cohort, study: Regression) -> Cohort:
+    """With the modality `prevalent`, as far as the study names it or `prevalent_OUTCOME`."""
+    formulas = (term for term in study.terms.values() if isinstance(term, str))
+    named = {*study.responses, *_other_names(study), *measurements_in(study.where, *formulas)}
+    asked = named - _columns(cohort) - study.terms.keys()
+    if PREVALENT in cohort.modalities or not any(name.startswith(PREVALENT) for name in asked):
+        return cohort
+    every = {f"{PREVALENT}_{disease}": disease for disease in _diseases(cohort, study)}
+    wanted = {name: d for name, d in every.items() if PREVALENT in asked or name in asked}
+    if not (wanted := wanted or every):
+        return cohort
+    columns = prevalence(excluding_history(cohort, study.endpoint_rules), wanted)
+    return replace(cohort, modalities={**cohort.modalities, PREVALENT: columns.lazy()})
+
+
+def with_labels(cohort: Cohort) -> Cohort:
+    """An association at the time of the sample may be with a label, which a prediction may not."""
+    names = [name for name in cohort.label_names if name not in _columns(cohort)]
+    if not names or LABELS in cohort.modalities:
+        return cohort
+    labels = cohort.labels.select(pl.selectors.by_name(ROW, *names))
+    return replace(cohort, modalities={**cohort.modalities, LABELS: labels})
+
+
+def check_names(cohort: Cohort, study: Regression) -> None:
+    """Refuses wrong names and SQL, without fitting anything."""
+    responses = split_responses(cohort, study)[1]
+    cohort = with_labels(with_prevalence(cohort, study))
+    Terms(study.terms).check(cohort)
+    if study.where:
+        check_expression(cohort, study.where)
+        check_where(cohort, study.where)
+    cohort.locate(n for n in (*responses, *_other_names(study)) if n not in study.terms)
+    histories(cohort, study.endpoint_rules)
+
+
+def _other_names(study: Regression) -> list[str]:
+    adjusters = (name for names in (study.adjustments or {}).values() for name in names)
+    groups = *study.strata, *study.subgroups, *study.described
+    return [*study.exposures, *(study.covariates or ()), *adjusters, *groups]
+
+
+def _diseases(cohort: Cohort, study: Regression) -> list[str]:
+    return outcome_names(cohort, study.model_copy(update={"outcomes": None}))
+
+
+def _columns(cohort: Cohort) -> set[str]:
+    return set(cohort.columns).union(*cohort.columns.values())

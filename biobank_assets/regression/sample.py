@@ -1,0 +1,131 @@
+"""Who is analysed, with what weight, and how the others left."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.cohort import ROW
+from biobank_assets.cohort.expressions import measurements_in
+from biobank_assets.cohort.population import is_earliest, population, satisfies
+from biobank_assets.cohort.syntax import conditions_of
+from biobank_assets.settings.study import Study
+from biobank_assets.stats.survey.variance import Clusters
+from biobank_assets.stats.survey.weights import choose_weights, has_clusters
+
+
+@dataclass(frozen=True)
+class Flow:
+    """The samples that remain, and the steps by which the others left."""
+
+    remains: np.ndarray
+    steps: tuple[dict[str, Any], ...] = ()
+
+    def keep(self, stays: Any, reason: str) -> "Flow":
+        """A step that excludes nobody is not listed, unless it is the first."""
+        remains = self.remains & np.asarray(stays)
+        remaining = int(np.count_nonzero(remains))
+        step = {"step": len(self.steps), "reason": reason, "remaining": remaining}
+        step["excluded"] = int(np.count_nonzero(self.remains)) - remaining
+        return Flow(remains, (*self.steps, step)) if step["excluded"] or not self.steps else self
+
+    def having(self, columns: Iterable[pl.Series]) -> "Flow":
+        flow = self
+        for column in (column for column in columns if column.has_nulls()):
+            flow = flow.keep(column.is_not_null(), f"no value of {column.name}")
+        return flow
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The people analysed. Without a survey design they weigh the same, and are independent."""
+
+    rows: np.ndarray
+    """Their positions in the cohort."""
+    weights: np.ndarray
+    weight: str | None
+    """The name of the survey weight."""
+    design: Clusters | None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def clusters(self) -> Clusters:
+        return self.design or Clusters.independent(len(self))
+
+    def take(self, among: np.ndarray) -> Self:
+        design = self.design and self.design.take(among)
+        return replace(self, rows=self.rows[among], weights=self.weights[among], design=design)
+
+
+class Sampler:
+    """Every sample of the releases that a study draws on, and the flow to its population."""
+
+    def __init__(self, cohort: Cohort, study: Study, *, followed: bool) -> None:
+        people = population(cohort, study.where, study.releases, followed=followed).samples
+        releases = population(cohort, None, study.releases, followed=followed).samples["release"]
+        self.cohort = cohort = cohort.filter(pl.col("release").is_in(releases.unique().implode()))
+        self._where, samples = study.where, cohort.samples
+        which = "with follow-up" if followed else "studied"
+        flow = (
+            Flow(np.ones(len(cohort), bool))
+            .keep(True, f"(all samples of the releases {which})")
+            .keep(samples["sample_id"].is_last_distinct(), "repeated in a later release")
+            .keep(samples["is_studied"], "outside the cohort's studied population")
+        )
+        for condition in conditions_of(study.where) if study.where else ():
+            flow = flow.keep(satisfies(cohort, condition), f"not ({condition})")
+        reason = "no follow-up" if followed else "outside the pooled set"
+        self.flow = flow.keep(samples[ROW].is_in(people[ROW].implode()), reason)
+        self.has_repeats = samples["person_id"].n_unique() < len(cohort)
+        self.has_clusters = has_clusters(cohort)
+        self.design = Clusters.of(cohort) if cohort.info.design else None
+
+    def once_each(self, flow: Flow) -> Flow:
+        if not self.has_repeats:
+            return flow
+        is_first = is_earliest(self.cohort.samples, pl.Series(flow.remains))
+        return flow.keep(is_first, "a later sample of the same person")
+
+    def weighted(self, flow: Flow, measured: Iterable[str]) -> tuple[Flow, Sample]:
+        """In a survey, those with the weight that these columns call for, with those of `where`."""
+        cohort, weights, name = self.cohort, np.ones(len(self.cohort)), None
+        if self.design and flow.remains.any():
+            is_analysed = self.held(flow.remains)[self._release]
+            chosen = choose_weights(
+                cohort.filter(pl.Series(is_analysed)),
+                measured,
+                selected_by=measurements_in(self._where),
+            )
+            weights[is_analysed] = chosen.values.to_numpy()
+            name = chosen.name if cohort.info.is_weighted else None
+            flow = flow.keep(weights > 0, f"outside the sample of {chosen.name}")
+        rows = np.flatnonzero(flow.remains)
+        return flow, Sample(rows, weights[rows], name, self.design and self.design.take(rows))
+
+    def held(self, rows: np.ndarray) -> np.ndarray:
+        """For each of `releases`, whether it has any of the rows that a mask or indices pick."""
+        return np.bincount(self._release[rows], minlength=len(self.releases)) > 0
+
+    def account(self, sample: Sample) -> dict[str, Any]:
+        held = np.array(self.releases)[self.held(sample.rows)]
+        is_told = len(self.releases) > 1 or self.cohort.info.has_cycles
+        return {
+            "weight": sample.weight,
+            "has_clusters": self.has_clusters,
+            "is_design_based": self.design is not None,
+            "releases": ", ".join(held) if is_told else None,
+        }
+
+    @cached_property
+    def releases(self) -> list[str]:
+        return self.cohort.samples["release"].unique(maintain_order=True).to_list()
+
+    @cached_property
+    def _release(self) -> np.ndarray:
+        return self.cohort.samples["release"].cast(pl.Enum(self.releases)).to_physical().to_numpy()
