@@ -14,12 +14,20 @@ def report(
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Default: data/report.html."),
     ] = None,
+    rows: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER",
+            help="Also write the rows that were analysed, for R and Stata. They identify people.",
+        ),
+    ] = None,
 ) -> None:
-    """Write the results as one HTML page that opens offline, and as a workbook."""
+    """Write the results as one HTML page that opens offline, a workbook and tables for Word."""
     from biobank_assets.project.build import Build
     from biobank_assets.project.loading import load_project
-    from biobank_assets.project.reporting import write_report
+    from biobank_assets.project.reporting import write_report, write_rows
     from biobank_assets.project.terminal import TerminalObserver
+    from biobank_assets.report.wording import listed
 
     project = load_project(folder)
     build = Build(project, TerminalObserver())
@@ -28,7 +36,9 @@ def report(
     behind = build.behind
 
     page = output or folder / project.report.relative_to(project.folder)
-    workbook = write_report(project, page, behind, build.publication.tables)
-    print(f"Wrote {page} and {workbook}.")
+    print(f"Wrote {listed(write_report(project, page, behind, build.publication.tables))}.")
+    if rows:
+        files = listed(write_rows(project, rows))
+        print(f"Wrote {files}, with copies for Stata. They hold people's ids and values.")
     if behind:
         print(f"Marked as out of date: {', '.join(behind)}. `biobank run` updates them.")

@@ -8,9 +8,13 @@ from biobank_assets.engine import Project
 from biobank_assets.engine.store.atomic import replacing, write_text
 from biobank_assets.errors import BiobankError
 from biobank_assets.quality.report import SECTION
+from biobank_assets.report.methods import methods
 from biobank_assets.report.page import page
-from biobank_assets.report.results import read_results
+from biobank_assets.report.people_files import write_people
+from biobank_assets.report.results import PublishedResults, read_results
 from biobank_assets.report.section import Section
+from biobank_assets.report.word import Paper, word_file
+from biobank_assets.report.wording import suppression
 from biobank_assets.report.workbook import workbook
 from biobank_assets.sources.kind import SOURCES
 from biobank_assets.studies.kind import STUDIES
@@ -30,19 +34,53 @@ def sections(project: Project) -> dict[tuple[str, str], Section]:
 
 def write_report(
     project: Project, path: Path, behind: Collection[str] = (), declared: Iterable[Table] = ()
-) -> Path:
-    """Writes the page at `path`, and the workbook beside it. Returns the workbook's path.
+) -> list[Path]:
+    """Writes the page at `path`, and beside it the workbook and any Word file. Returns their paths.
 
     `behind` names the cohorts and studies that have changed since the warehouse was published.
     """
 
     if path.suffix.lower() not in (".html", ".htm"):
         raise BiobankError(f"The report is a web page: give {path} a name that ends in .html.")
-    beside = path.with_name(f"{path.stem}-tables.xlsx")
+    beside, word = (path.with_name(f"{path.stem}-tables.{kind}") for kind in ("xlsx", "docx"))
+    parts = sections(project)
     with read_results(project, behind, declared) as results:
-        tables = workbook(results)
-        text = page(results, sections(project), tables, beside.name)
-    with replacing(beside) as temporary:
-        temporary.write_bytes(tables)
+        files = {beside: workbook(results)}
+        text = page(results, parts, files[beside], beside.name)
+        papers = (_paper(results, name, parts["study", name]) for name in project.config.studies)
+        if written := [paper for paper in papers if paper]:
+            files[word] = word_file(written)
+        elif path == project.report:
+            word.unlink(missing_ok=True)
+    for file, content in files.items():
+        with replacing(file) as temporary:
+            temporary.write_bytes(content)
     write_text(path, text)
-    return beside
+    return [path, *files]
+
+
+def write_rows(project: Project, folder: Path) -> list[Path]:
+    """Writes the rows that the studies analysed. Returns the paths of the CSV files."""
+    parts = sections(project)
+    with read_results(project) as results:
+        studies = project.config.studies
+        named = [rows for name in studies for rows in parts["study", name].people(results, name)]
+    if not named:
+        raise BiobankError(
+            'No study has rows to write. `biobank sql "FROM meta.tables"` lists what there is.'
+        )
+    return write_people(folder, named)
+
+
+def _paper(results: PublishedResults, name: str, section: Section) -> Paper | None:
+    if not (tables := list(section.paper(results, name))):
+        return None
+    say, smallest = section.labels(results, name).in_sentence, results.project.config.smallest_cell
+    read = {table for figure in section.figures for table in figure.tables}
+    is_cut = any(results.shared.has(t) and results.shared.is_suppressed(t, name) for t in read)
+    warnings = [
+        *["SIMULATED DATA."] * results.is_simulated(name),
+        *["OUT OF DATE."] * results.is_stale(name),
+        *[suppression(smallest)] * is_cut,
+    ]
+    return Paper(name, warnings, methods(results, name, section), [t.reworded(say) for t in tables])

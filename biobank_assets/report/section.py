@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import polars as pl
+
 from biobank_assets.report.figure import Figure
 from biobank_assets.report.labels import Labels
 from biobank_assets.report.results import PublishedResults
+from biobank_assets.report.word import PaperTable
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class Section:
     """A line on all studies of the kind, which `biobank run` ends with."""
     words: Mapping[str, str] = field(default_factory=dict, hash=False)
     """Labels for the names that the kind gives to its arms, methods and models."""
+    paper: Callable[[PublishedResults, str], Iterable[PaperTable]] = lambda results, name: ()
+    """The study's tables for the Word file."""
+    people: Callable[[PublishedResults, str], Iterable[tuple[str, pl.DataFrame]]] = lambda *_: ()
+    """The rows that it analysed, each set with a name for its file. Only `--rows` writes them."""
 
     def labels(self, results: PublishedResults, name: str) -> Labels:
         return Labels.of(results, name, self.words)

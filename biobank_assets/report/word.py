@@ -1,10 +1,12 @@
 """A paper's tables in Word, laid out as journals print them: three rules, and notes beneath."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from io import BytesIO
 from typing import Any
+
+from biobank_assets.report.wording import as_plain
 
 INDENT = "\t"
 """Starts a row that belongs to the one above it."""
@@ -20,6 +22,12 @@ class PaperTable:
     rows: list[list[str]]
     """One with only its first cell is a heading."""
     notes: list[str] = field(default_factory=list)
+
+    def reworded(self, say: Callable[[str], str]) -> "PaperTable":
+        header, notes, *rows = (
+            list(map(say, each)) for each in (self.header, self.notes, *self.rows)
+        )
+        return PaperTable(say(self.title), header, rows, notes)
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,7 @@ def word_file(papers: Iterable[Paper]) -> bytes:
     page.page_width, page.page_height = width + Cm(4), Cm(50.7) - width - Cm(4)
     for number, paper in enumerate(papers):
         document.add_heading(_text(paper.name)).paragraph_format.page_break_before = number > 0
-        document.add_paragraph(_text(" ".join([*paper.warnings, paper.methods])))
+        document.add_paragraph(_text(paper.methods))
         for place, table in enumerate(paper.tables, 1):
             document.add_paragraph(_text(f"Table {place}. {table.title}"), caption)
             _fill(document.add_table(0, len(table.header)), table, width)
@@ -73,7 +81,10 @@ def _fill(grid: Any, table: PaperTable, width: int) -> None:
 
     rows = [table.header, *table.rows]
     lengths = [
-        min(max(len(line) for row in rows if row[1:] and row[at:] for line in row[at].split("\n")), 40)
+        min(
+            max(len(line) for row in rows if row[1:] and row[at:] for line in row[at].split("\n")),
+            40,
+        )
         + 4
         for at in range(len(table.header))
     ]
@@ -108,4 +119,4 @@ def _rule(cells: Iterable[Any], *sides: str) -> None:
 
 
 def _text(text: str) -> str:
-    return _NOT_IN_XML.sub("", text)
+    return _NOT_IN_XML.sub("", as_plain(text))

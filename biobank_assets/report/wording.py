@@ -28,6 +28,10 @@ def as_text(sentence: str) -> str:
     return sentence.replace(_OPEN, "“").replace(_CLOSE, "”")
 
 
+def as_plain(sentence: str) -> str:
+    return sentence.replace(_OPEN, "").replace(_CLOSE, "")
+
+
 def mid_sentence(label: str) -> str:
     """`Death from cancer` loses its capital. A user's own name keeps any."""
     return re.sub(r"^Death from", "death from", label)

@@ -36,11 +36,11 @@ models <- function(response, is_survey) {
   men <- fitted(response, "x + age + income", subset(design, sex == "male"), is_survey)
   list(unit = of("x", "^x"), sd = of("crp_sd", "crp"), category = of("site", "site"),
        quantile = of("third", "third"), trend = of("as.numeric(third)", "third"),
-       spline = of("x + b2 + b3", "^x|^b", contrast = bent(c(-1, 2)) - bent(c(0.1, 0.1))),
+       spline = of("x + b2 + b3", "^x|^b", contrast = bent(c(-1, 2)) - bent(c(0.15, 0.15))),
        non_linearity = of("x + b2 + b3", "^b"), knots = knots,
        men = list(coefficient = I(coef(men)[["x"]]), se = I(sqrt(vcov(men)["x", "x"]))),
        interaction = of("x * sex", ":"), interaction_by_level = of("site * sex", ":"),
-       p_value = if (!is_survey) tail(coef(summary(fitted(response, "site", design, FALSE)))["siteyork", ], 1)[[1]])
+       p_value = if (!is_survey) tail(coef(summary(fitted(response, "site + age + sex + income", design, FALSE)))["siteyork", ], 1)[[1]])
 }
 
 design <- sampled(people)

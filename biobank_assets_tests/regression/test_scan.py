@@ -62,7 +62,9 @@ def test_a_panel_s_models_are_those_of_each_analyte(design, alone, monkeypatch):
     clinic = cohort(frame, panel, **design)
     expected = alone(studied, clinic, **settings)["regression.estimates"]
     singly, results = set(), analysis.Analysis.results
-    monkeypatch.setattr(analysis.Analysis, "results", lambda a: singly.add(a.exposure) or results(a))
+    monkeypatch.setattr(
+        analysis.Analysis, "results", lambda a: singly.add(a.exposure) or results(a)
+    )
     found = studied(clinic, **settings)["regression.estimates"]
     assert singly == {"of_men", "months", "gives_away", "rare"}
     is_cox = pl.col("response") == "death"
@@ -103,7 +105,14 @@ def test_each_exposure_of_an_exposome_has_its_own_weight(shared_data, alone):
     study = Regression(
         cohort="nhanes",
         responses="has_diagnosed_diabetes",
-        exposures=["caffeine", "fasting", "hba1c_pct", "age", "ethnicity", "arachidonic_acid_umol_l"],
+        exposures=[
+            "caffeine",
+            "fasting",
+            "hba1c_pct",
+            "age",
+            "ethnicity",
+            "arachidonic_acid_umol_l",
+        ],
         adjustments={"basic": ["age", "sex"]},
     )
     found = regress(nhanes, study).tables()[ESTIMATES]

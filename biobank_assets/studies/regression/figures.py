@@ -59,7 +59,8 @@ def _of_measure(measure: str) -> Iterator[Figure]:
         f"Each {word} under each set of adjustments, with its 95% interval. In a scan, the "
         "smallest p-values come first.",
         f"""
-        SELECT response || if(measure = 'difference' AND modelled = 'log', ' (log)', '') AS response,
+        SELECT response || if(measure = 'difference' AND modelled = 'log', ' (log)', '')
+                AS response,
             exposure || ': ' || {_CONTRAST} AS term,
             adjustment, estimate, ci_low, ci_high, p_value, q_value, n, events
         FROM regression.estimates AS own
@@ -86,7 +87,8 @@ def _of_measure(measure: str) -> Iterator[Figure]:
         WHERE {own} AND subgroup = 'all' AND form IN ('sd', 'category')
             AND adjustment = {FULLEST} AND {IS_SCAN}
         QUALIFY count(*) OVER (PARTITION BY response) > 1
-            AND row_number() OVER (PARTITION BY response ORDER BY p_value, position) <= {_MOST_POINTS}
+            AND row_number() OVER (PARTITION BY response ORDER BY p_value, position)
+                <= {_MOST_POINTS}
         ORDER BY p_value, position
         """,
         lambda: scatter(
@@ -142,7 +144,11 @@ _SURVIVAL = Figure(
     ORDER BY position
     """,
     lambda: _curve(
-        ("years", "Years of follow-up"), ("survival", "Share without the event"), "level", None, True
+        ("years", "Years of follow-up"),
+        ("survival", "Share without the event"),
+        "level",
+        None,
+        True,
     ),
     choose=("response", "exposure"),
 )
@@ -150,8 +156,8 @@ _TESTS = Figure(
     "Trends, curvature and interactions",
     "Wald tests, which allow for the design in a survey.",
     f"""
-    SELECT response, exposure, adjustment, replace(test, '_', '-') AS test, across AS subgroup, form,
-        p_value
+    SELECT response, exposure, adjustment, replace(test, '_', '-') AS test, across AS subgroup,
+        form, p_value
     FROM regression.tests AS own
     WHERE study = $study AND p_value IS NOT NULL AND NOT (test = 'overall' AND parameters = 1)
     ORDER BY {_IN_ORDER}, adjustment <> {FULLEST}, adjustment, across NULLS FIRST, test, form
@@ -166,7 +172,8 @@ _BASELINE = Figure(
     SELECT * EXCLUDE (place) FROM (
         PIVOT (
             SELECT response, exposure,
-                replace(variable, '{PEOPLE}', 'People') || coalesce(': ' || category, '') AS variable,
+                replace(variable, '{PEOPLE}', 'People') || coalesce(': ' || category, '')
+                    AS variable,
                 min(position) OVER (PARTITION BY response, exposure, variable, category) AS place,
                 coalesce('if ' || level, 'everyone') AS level,
                 CASE shown_as

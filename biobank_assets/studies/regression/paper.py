@@ -89,7 +89,9 @@ def _baseline(rows: list[Row], model: Row) -> PaperTable:
             cells = {row["level"]: _summary(row, each[0]) for row in each}
             label = name + _SHOWN_AS[shown_as] if is_single else f"{INDENT}{category}"
             lines.append([label, *(cells.get(n, _BLANK) for n in sizes), *tested * is_single])
-    heads = (f"{'Overall' if level is None else level}\n(n = {_count(n)})" for level, n in sizes.items())
+    heads = (
+        f"{'Overall' if level is None else level}\n(n = {_count(n)})" for level, n in sizes.items()
+    )
     notes = []
     if weights := list(dict.fromkeys(row["weight"] for row in rows if row["weight"])):
         notes.append(f"Counts are unweighted. All else is weighted by {in_full(weights)}.")
@@ -111,7 +113,9 @@ def _summary(row: Row, everyone: Row) -> str:
     """With the decimals that give everyone's SD two digits."""
     if row["shown_as"] == "percent":
         return _BLANK if row["n"] is None else f"{row['n']:,} ({row['estimate']:.1f})"
-    names = ("estimate", "sd") if row["shown_as"] == "mean" else ("median", "quartile_1", "quartile_3")
+    names = (
+        ("estimate", "sd") if row["shown_as"] == "mean" else ("median", "quartile_1", "quartile_3")
+    )
     if any(row[name] is None for name in names):
         return _BLANK
     decimals = max(1, 1 - math.floor(math.log10(everyone["sd"] or 1)))
@@ -154,7 +158,9 @@ def _subgroups(form: list[Row], every: list[Row], tests: list[Row]) -> PaperTabl
     lines = []
     for column, own in _grouped(_where(every, **same), "subgroup_of").items():
         if column:
-            lines.append([named(column), *[""] * (1 + len(contrasts)), p_value(interactions.get(column))])
+            lines.append(
+                [named(column), *[""] * (1 + len(contrasts)), p_value(interactions.get(column))]
+            )
         for subgroup, each in _grouped(own, "subgroup").items():
             found = {row["contrast"]: row for row in each}
             cells = [_result(found.get(label), form)[0] for label in contrasts]
@@ -178,7 +184,8 @@ def _of_scan(results: PublishedResults, study: str) -> Iterator[PaperTable]:
         SELECT *, count(*) OVER (PARTITION BY measure) AS tests FROM regression.estimates
         WHERE study = $study AND subgroup = 'all' AND form IN ('sd', 'category')
             AND adjustment = {FULLEST} AND p_value IS NOT NULL
-        QUALIFY row_number() OVER (PARTITION BY measure ORDER BY p_value, position) <= {_MOST_SCANNED}
+        QUALIFY row_number() OVER (PARTITION BY measure ORDER BY p_value, position)
+            <= {_MOST_SCANNED}
         ORDER BY p_value, position
         """,
         study,
@@ -187,14 +194,24 @@ def _of_scan(results: PublishedResults, study: str) -> Iterator[PaperTable]:
         word = MEASURES[measure]
         yield PaperTable(
             f"The {len(own)} {word}s with the smallest P values, of {own[0]['tests']:,}",
-            ["Exposure", "Response", _count_head(own[0]), f"{word.capitalize()} (95% CI)", "P", "q"],
+            [
+                "Exposure",
+                "Response",
+                _count_head(own[0]),
+                f"{word.capitalize()} (95% CI)",
+                "P",
+                "q",
+            ],
             [
                 [
                     f"{named(row['exposure'])}, {contrast(row)}",
                     response_of(row),
                     _counts(row, ""),
                     _result(row, [row])[0],
-                    *(f"{row[name]:.2g}" if row[name] else "<1e-300" for name in ("p_value", "q_value")),
+                    *(
+                        f"{row[name]:.2g}" if row[name] else "<1e-300"
+                        for name in ("p_value", "q_value")
+                    ),
                 ]
                 for row in own
             ],
@@ -203,12 +220,11 @@ def _of_scan(results: PublishedResults, study: str) -> Iterator[PaperTable]:
 
 
 def _notes(rows: list[Row]) -> list[str]:
-    notes = [
-        f"The model {named(model)} adjusts for {in_full(names_in(own, 'adjusted_for')) or 'nothing'}"
-        + ", less each row's own exposure." * (len({r["adjusted_for"] for r in own}) > 1)
-        for model, own in _grouped(rows, "adjustment").items()
-    ]
-    notes = [note.removesuffix(".") + "." for note in notes]
+    notes = []
+    for model, own in _grouped(rows, "adjustment").items():
+        columns = in_full(names_in(own, "adjusted_for")) or "nothing"
+        but = ", less each row's own exposure" * (len({row["adjusted_for"] for row in own}) > 1)
+        notes.append(f"The model “{named(model)}” adjusts for {columns}{but}.")
     if strata := names_in(rows, "stratified_by"):
         notes.append(f"The strata are of {in_full(strata)}.")
     if imputed := names_in(rows, "imputed"):

@@ -46,7 +46,9 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
     ):
         rows = counted(row["missing"], "contrast or model", "contrasts or models")
         reason = row["status"].replace("`", "").rstrip(".")
-        sentences.append(f"There is no estimate for {rows}; for the first, the reason is: {reason}.")
+        sentences.append(
+            f"There is no estimate for {rows}; for the first, the reason is: {reason}."
+        )
     return Finding(sentences[0], sentences[1:], caveat) if sentences else None
 
 
@@ -73,8 +75,8 @@ def _of_pairs(results: PublishedResults, study: str) -> Iterator[str]:
     tests = results.rows(
         f"""
         FROM regression.tests
-        WHERE study = $study AND adjustment = {FULLEST} AND p_value IS NOT NULL AND test <> 'overall'
-            AND (test <> 'interaction' OR form IN ('sd', 'category'))
+        WHERE study = $study AND adjustment = {FULLEST} AND p_value IS NOT NULL
+            AND test <> 'overall' AND (test <> 'interaction' OR form IN ('sd', 'category'))
         ORDER BY test DESC, across
         """,
         study,
@@ -198,9 +200,13 @@ def _forms(results: PublishedResults, name: str) -> Iterator[str]:
             f"Quantiles were those of the {'weighted ' * row['is_weighted']}people analysed, and "
             "the trend took their rank as a number."
         )
-    curves = "SELECT DISTINCT exposure, knots FROM regression.splines WHERE study = $study ORDER BY ALL"
+    curves = (
+        "SELECT DISTINCT exposure, knots FROM regression.splines WHERE study = $study ORDER BY ALL"
+    )
     if knots := [f"{r['knots']} for {named(r['exposure'])}" for r in results.rows(curves, name)]:
-        where = f"knots at {'; '.join(knots)}" if len(knots) <= _MOST_PAIRS else "knots at quantiles"
+        where = (
+            f"knots at {'; '.join(knots)}" if len(knots) <= _MOST_PAIRS else "knots at quantiles"
+        )
         yield f"Restricted cubic splines had {where}. Non-linearity was tested on the cubic terms."
     if row["subgroups"]:
         yield (
