@@ -76,8 +76,13 @@ class Sampler:
             Flow(np.ones(len(cohort), bool))
             .keep(True, f"(all samples of the releases {which})")
             .keep(samples["sample_id"].is_last_distinct(), "repeated in a later release")
-            .keep(samples["is_studied"], "outside the cohort's studied population")
         )
+        is_studied = samples["is_studied"]
+        if "age" in cohort.info.roles and not is_studied.all():
+            ages = cohort.select("age").to_series()
+            if isinstance(youngest := ages.filter(is_studied).min(), int | float):
+                flow = flow.keep((ages >= youngest).fill_null(True), f"aged under {youngest:g}")
+        flow = flow.keep(is_studied, "outside the cohort's studied population")
         for condition in conditions_of(study.where) if study.where else ():
             flow = flow.keep(satisfies(cohort, condition), f"not ({condition})")
         reason = "no follow-up" if followed else "outside the pooled set"

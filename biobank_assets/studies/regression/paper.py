@@ -13,6 +13,7 @@ from biobank_assets.report.word import INDENT, PaperTable
 from biobank_assets.report.wording import in_full, named
 from biobank_assets.studies.regression.figures import FULLEST, IS_SCAN, MEASURES
 from biobank_assets.studies.regression.wording import (
+    adjustments,
     contrast,
     names_in,
     p_value,
@@ -220,11 +221,7 @@ def _of_scan(results: PublishedResults, study: str) -> Iterator[PaperTable]:
 
 
 def _notes(rows: list[Row]) -> list[str]:
-    notes = []
-    for model, own in _grouped(rows, "adjustment").items():
-        columns = in_full(names_in(own, "adjusted_for")) or "nothing"
-        but = ", less each row's own exposure" * (len({row["adjusted_for"] for row in own}) > 1)
-        notes.append(f"The model “{named(model)}” adjusts for {columns}{but}.")
+    notes = [adjustments(name, own) for name, own in _grouped(rows, "adjustment").items()]
     if strata := names_in(rows, "stratified_by"):
         notes.append(f"The strata are of {in_full(strata)}.")
     if imputed := names_in(rows, "imputed"):

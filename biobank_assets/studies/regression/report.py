@@ -13,6 +13,7 @@ from biobank_assets.studies.regression import paper
 from biobank_assets.studies.regression.figures import FIGURES, FULLEST, IS_SCAN, MEASURES
 from biobank_assets.studies.regression.settings import RegressionStudy
 from biobank_assets.studies.regression.wording import (
+    adjustments,
     contrast,
     names_in,
     p_equals,
@@ -121,11 +122,7 @@ def _methods(results: PublishedResults, name: str, study: RegressionStudy) -> It
     for measure in dict.fromkeys(model["measure"] for model in models):
         yield from _of_measure([m for m in models if m["measure"] == measure], results, study)
     for adjustment in dict.fromkeys(model["adjustment"] for model in models):
-        own = [model for model in models if model["adjustment"] == adjustment]
-        columns = in_full(names_in(own, "adjusted_for")) or "nothing"
-        varies = len({model["adjusted_for"] for model in own}) > 1
-        but = ", less any that was a model's own exposure or response, or constant" * varies
-        yield f"The model {named(adjustment)} adjusted for {columns}{but}."
+        yield adjustments(adjustment, [m for m in models if m["adjustment"] == adjustment])
     yield from _errors(models)
     yield from _gaps(models)
     yield from _forms(results, name)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from biobank_assets.regression.tables import DIFFERENCE, ODDS_RATIO
 from biobank_assets.report.results import Row
-from biobank_assets.report.wording import named
+from biobank_assets.report.wording import in_full, named
 
 
 def response_of(row: Row) -> str:
@@ -40,6 +40,18 @@ def p_value(value: float | None) -> str:
 
 def p_equals(value: float) -> str:
     return f"p = {p_value(value)}".replace("= <", "< ")
+
+
+def adjustments(name: str, rows: list[Row]) -> str:
+    """What the models of one adjustment set held. None holds its own exposure, or a constant."""
+    every = names_in(rows, "adjusted_for")
+    each = [names_in([row], "adjusted_for") for row in rows]
+    always = [column for column in every if all(column in own for own in each)]
+    others = in_full([column for column in every if column not in always])
+    held = [in_full(always), others and f"{others} where that applied"]
+    if not every:
+        return f"The model “{name}” had no covariates."
+    return f"The model “{name}” adjusted for {', and for '.join(filter(None, held))}."
 
 
 def names_in(rows: Iterable[Row], column: str) -> list[str]:
