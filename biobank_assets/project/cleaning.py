@@ -34,7 +34,7 @@ class Cleaner:
         return max(self._withdrawn_at.values(), default=0)
 
     def after_step(self, step: Step) -> None:
-        """Deletes partitions that are gone, and out-of-date ones from before a withdrawal."""
+        """Deletes partitions that are gone, and stale ones and errors from before a withdrawal."""
         tasks = self._planner.tasks[step.name]
         self._store.keep_partitions(step.name, tasks)
         upstream = max((self._withdrawn_at[need.step] for need in step.needs), default=0)
@@ -44,6 +44,8 @@ class Cleaner:
             if task.state is not State.CURRENT and stored_at < upstream:
                 self._store.erase(step.name, task.partition)
                 task.record = None
+            if (since := self._withdrawn_at[step.name]) and not task.was_computed:
+                self._store.clear_failure(step.name, task.partition, before=since)
 
     def after_all(self) -> None:
         """Deletes removed steps and their pins in time; at once, all from before a withdrawal."""

@@ -11,6 +11,7 @@ import shutil
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 
 import polars as pl
@@ -118,8 +119,10 @@ class Store:
     def write_failure(self, step: str, partition: str, failure: Failure) -> None:
         write_text(self.failure_path(step, partition), failure.model_dump_json(indent=1))
 
-    def clear_failure(self, step: str, partition: str) -> None:
-        self.failure_path(step, partition).unlink(missing_ok=True)
+    def clear_failure(self, step: str, partition: str, before: float = inf) -> None:
+        with suppress(FileNotFoundError):
+            if (path := self.failure_path(step, partition)).stat().st_mtime < before:
+                path.unlink()
 
     def erase(self, step: str, partition: str) -> None:
         """Deletes all of a partition but the note of its failure."""
