@@ -11,16 +11,27 @@ from biobank_assets.errors import BiobankError
 if TYPE_CHECKING:
     from biobank_assets.library.cohorts import Cohort
     from biobank_assets.library.models import load_model
+    from biobank_assets.library.nhanes import read_nhanes, search_nhanes
     from biobank_assets.library.projects import open_project
     from biobank_assets.library.studies import run_study
 
-__all__ = ["BiobankError", "Cohort", "load_model", "open_project", "run_study"]
+__all__ = [
+    "BiobankError",
+    "Cohort",
+    "load_model",
+    "open_project",
+    "read_nhanes",
+    "run_study",
+    "search_nhanes",
+]
 
 _MODULES = {
     "Cohort": "cohorts",
     "load_model": "models",
     "open_project": "projects",
+    "read_nhanes": "nhanes",
     "run_study": "studies",
+    "search_nhanes": "nhanes",
 }
 
 

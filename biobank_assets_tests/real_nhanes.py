@@ -1,5 +1,6 @@
 """Real NHANES releases, read once for all the tests that need them."""
 
+import re
 from functools import cache
 
 from biobank_assets.cohort.cohort import concat_releases
@@ -9,12 +10,24 @@ from biobank_assets.sources.nhanes.mapping import load_mapping
 from biobank_assets.sources.nhanes.mortality import link, read_mortality
 from biobank_assets.sources.nhanes.releases import RELEASES
 
+FOLDERS = ("nhanes", "nhanes_more")
 STORED = tuple(name for name in RELEASES if name < "2021")
 
 
 @cache
 def nhanes_paths(shared_data):
-    return {path.name.split(".")[0]: path for path in (shared_data / "nhanes").glob("*/*.gz")}
+    """By name without `.xpt` or `.dat`. A codebook keeps its suffix."""
+    paths = (path for name in FOLDERS for path in (shared_data / name).glob("*/*.gz"))
+    return {re.sub(r"(\.xpt|\.dat)?\.gz$", "", path.name): path for path in paths}
+
+
+def linked_source(folder, shared_data, *patterns):
+    """A source with links to the stored files whose names match, and to their codebooks."""
+    folder.mkdir(parents=True)
+    for name, path in nhanes_paths(shared_data).items():
+        if any(re.fullmatch(pattern, name.removesuffix(".htm")) for pattern in patterns):
+            (folder / path.name).symlink_to(path.resolve())
+    return str(folder)
 
 
 @cache

@@ -3,10 +3,11 @@
 import polars as pl
 import pyreadstat
 
+from biobank_assets.sources.nhanes.added.defining import Shelf, define
 from biobank_assets.sources.nhanes.harmonise import harmonise
-from biobank_assets.sources.nhanes.mapping import load_mapping
+from biobank_assets.sources.nhanes.mapping import with_added
 from biobank_assets.sources.nhanes.releases import release_of
-from biobank_assets.sources.nhanes.settings import NhanesVariable
+from biobank_assets.sources.nhanes.settings import NhanesCohort
 
 
 def write_xpt(path, **columns):
@@ -38,10 +39,33 @@ def write_release(folder, name, files, *, demographics="DEMO_N", size=None):
     return release, paths
 
 
+def write_codebook(folder, file, **variables):
+    """Each variable is its question, and then its codes' labels. A pair of codes is a range."""
+    entries = []
+    for name, (text, codes) in variables.items():
+        facts = {"Variable Name": name, "SAS Label": text, "English Text": text}
+        terms = "".join(f"<dt>{term}: </dt><dd>{value}</dd>" for term, value in facts.items())
+        values = (" to ".join(map(str, c)) if isinstance(c, tuple) else c for c in codes)
+        rows = zip(values, codes.values(), strict=True)
+        cells = "".join(f"<tr><td>{c}</td><td>{label}</td><td>1</td></tr>" for c, label in rows)
+        entries.append(f"<div><dl>{terms}</dl><table>{cells}</table></div>")
+    path = folder / f"{file}.htm"
+    path.write_text(f"<html><div id='Codebook'>{''.join(entries)}</div></html>", encoding="utf-8")
+    return path
+
+
+def defined(paths, variables):
+    """The mapping of each release in `paths`, with these settings of `variables`."""
+    settings = NhanesCohort(kind="nhanes", variables=variables or {}).variables
+    shelf = Shelf(paths)
+    found = [define(name, variable, shelf) for name, variable in settings.items()]
+    return {release: with_added(each[release.name] for each in found) for release in paths}
+
+
 def read_release(folder, name, files, variables=None):
     """A small release, harmonised."""
-    added = {key: NhanesVariable(**value) for key, value in (variables or {}).items()}
-    return harmonise(*write_release(folder, name, files), load_mapping(added))
+    release, paths = write_release(folder, name, files)
+    return harmonise(release, paths, defined({release: paths}, variables)[release])
 
 
 def mortality_line(participant, eligible=1, dead=0, cause=None, months=120):

@@ -10,6 +10,7 @@ from biobank_assets.cli.apply import apply
 from biobank_assets.cli.demo import demo
 from biobank_assets.cli.export import export
 from biobank_assets.cli.init import init
+from biobank_assets.cli.nhanes import nhanes
 from biobank_assets.cli.promote import promote
 from biobank_assets.cli.report import report
 from biobank_assets.cli.run import run
@@ -29,6 +30,7 @@ app = typer.Typer(
 )
 for command in (demo, init, run, status, sql, report, ui, apply, export, promote, serve):
     app.command()(command)
+app.add_typer(nhanes, name="nhanes")
 
 
 def main() -> None:

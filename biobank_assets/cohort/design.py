@@ -28,6 +28,9 @@ class SurveyDesign(Storable):
     """The weight of a column that `weight_of` does not list."""
     weight_of: dict[str, dict[str, str]] = {}
     """By release, the weight that each column calls for."""
+    stands_for: dict[str, dict[str, tuple[str, ...]]] = {}
+    """By release, its weights from the smallest sample to the largest. Each has those that it may
+    replace, as found from who is in the samples, beyond what `Weight.within` declares."""
     release_years: dict[str, float] = {}
     """The years that each release's weights represent."""
     joint_releases: tuple[str, ...] = ()
@@ -44,20 +47,24 @@ class SurveyDesign(Storable):
         return {second: first for first, second in self.never_pooled}
 
     def weight_for(self, columns: Iterable[str], release: str) -> str:
-        """The weight of the narrowest sample that the columns were measured in."""
-        listed = self.weight_of.get(release, {})
+        """The weight of the smallest sample that the columns were measured in, if it suits all."""
+        listed, found = self.weight_of.get(release, {}), self.stands_for.get(release, {})
         called = {listed.get(column, self.default_weight): column for column in columns}
+        by_depth = sorted(called, key=lambda weight: -len(self.samples_around(weight)))
+        by_size = [weight for weight in found if weight in called]
+        for weight in (ordered := by_size + by_depth):
+            if called.keys() <= {*self.samples_around(weight), *found.get(weight, ())}:
+                return weight
         if not called:
             return self.default_weight
-        narrowest = max(called, key=lambda weight: len(self.samples_around(weight)))
-        for weight, column in called.items():
-            if weight not in self.samples_around(narrowest):
-                raise BiobankError(
-                    f"No valid weight exists for {called[narrowest]!r} ({narrowest}) together with "
-                    f"{column!r} ({weight}): in {release}, neither subsample lies within the "
-                    "other. Analyse them apart."
-                )
-        return narrowest
+        first = ordered[0]
+        suited = {*self.samples_around(first), *found.get(first, ())}
+        other = next(weight for weight in ordered if weight not in suited)
+        raise BiobankError(
+            f"No valid weight exists for {called[first]!r} ({first}) together with "
+            f"{called[other]!r} ({other}): in {release}, they are from separate subsamples, and "
+            "neither lies within the other. Analyse them apart."
+        )
 
     def pooled(
         self, weights: Mapping[str, str], design: pl.DataFrame, releases: pl.Series

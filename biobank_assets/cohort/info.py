@@ -60,6 +60,10 @@ class CohortInfo(Storable):
     time_step_years: float = 0.0
     """The resolution of follow-up times: 1/12 for monthly data, 0 for exact times."""
     design: SurveyDesign | None = None
+    assay_scales: dict[str, tuple[str, ...]] = {}
+    """For a column whose assay has changed, the release with which each of its scales begins."""
+    assay_scale: str | None = None
+    """The release on whose scale all such columns have been put, if they have been."""
     outcomes: dict[str, OutcomeFacts] = {}
     """The outcomes of which more than the name is known."""
     annotations: dict[str, dict[str, str]] = {}

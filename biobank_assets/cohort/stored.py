@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from biobank_assets.cohort import Cohort, CohortInfo
+from biobank_assets.cohort.assay_scale import AssayScale, on_scale
 from biobank_assets.cohort.cohort import concat_releases, identity_columns
 from biobank_assets.engine import Need, Project, StepContext
 from biobank_assets.engine.step import WITHDRAWN
@@ -14,7 +15,9 @@ from biobank_assets.ordering import natural_order
 from biobank_assets.storable import Storable
 from biobank_assets.tables import Column
 
-_MODALITY = "modality/"
+ASSAY_SCALE = "assay_scale"
+
+_MODALITY, _ON_SCALES = "modality/", "on_scales"
 _OUTCOME_OUTPUTS = ("outcomes", "follow_up")
 
 
@@ -26,6 +29,11 @@ def cohort_step(name: str) -> str:
 def linkage_step(name: str) -> str:
     """The step that reads a cohort's outcomes, if they come apart from the rest of it."""
     return f"cohorts/{name}/mortality"
+
+
+def assay_scale_step(study: str) -> str:
+    """The step whose output `ASSAY_SCALE` says on which release's scale a study reads assays."""
+    return f"studies/{study}/{ASSAY_SCALE}"
 
 
 def reads_outcomes(need: Need) -> bool:
@@ -42,6 +50,7 @@ def cohort_outputs(cohort: Cohort) -> dict[Any, pl.DataFrame | Storable]:
         "outcomes": cohort.outcomes.collect(),
         "follow_up": cohort.follow_up.collect(),
         **{_MODALITY + name: frame.collect() for name, frame in cohort.modalities.items()},
+        **({} if cohort.on_scales is None else {_ON_SCALES: cohort.on_scales.collect()}),
     }
 
 
@@ -55,14 +64,21 @@ def cohort_need(name: str, *, outcomes: bool, releases: Iterable[str] | None = N
 
 
 def read_cohort(context: StepContext, name: str, releases: Iterable[str] | None = None) -> Cohort:
-    """The releases that the step needs, or some of them, as one. Modalities are read lazily."""
+    """The releases that the step needs, or some of them, as one. Modalities are read lazily.
+
+    Where assays have changed between releases, every step of a study gets them on the same scale.
+    """
     needed = context.partitions_of(cohort_step(name))
     chosen = sorted(
         set(needed).intersection(needed if releases is None else releases), key=natural_order
     )
     if not chosen:
         raise BiobankError(f"Cohort {name!r} has none of the releases that the study names.")
-    return concat_releases([_read_release(context, name, release) for release in chosen])
+    cohort = concat_releases([_read_release(context, name, release) for release in chosen])
+    scale_step = assay_scale_step(context.step.study or "")
+    if cohort.on_scales is None or all(need.step != scale_step for need in context.step.needs):
+        return cohort
+    return on_scale(cohort, context.model(scale_step, AssayScale, ASSAY_SCALE).release)
 
 
 def read_info(context: StepContext, name: str) -> CohortInfo:
@@ -91,6 +107,8 @@ def _read_release(context: StepContext, name: str, release: str) -> Cohort:
         },
         info=context.model(step, CohortInfo, "info", release),
         **{
-            o: context.scan(step, o, release) for o in ("labels", *_OUTCOME_OUTPUTS) if o in outputs
+            output: context.scan(step, output, release)
+            for output in ("labels", _ON_SCALES, *_OUTCOME_OUTPUTS)
+            if output in outputs
         },
     )

@@ -32,6 +32,10 @@ def configured_steps(project: Project, held: Mapping[str, list[Step]]) -> Iterat
     for name, study in project.config.studies.items():
         kind = STUDIES[study.kind]
         own = kind.load(".steps:steps")(project, name, study)
+        for read in dict.fromkeys(study.cohort_names):
+            source = SOURCES[project.config.cohorts[read].kind]
+            if prepared := source.optional("study_steps", "study_steps"):
+                own = prepared(read, name, study, own)
         for step in [*own, *([card_step(project, name, study)] if has_model(study) else [])]:
             yield step if step.name.startswith("sources/") else replace(step, study=name)
     yield from evidence.steps(project)

@@ -1,11 +1,10 @@
 """Finds the wrong names in a project's studies without running them, for `--dry-run`."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.expressions import check_expression
@@ -67,16 +66,8 @@ def _check(study: Study, source: Cohort, target: Cohort) -> None:
         if where:
             check_expression(cohort, where)
             check_where(cohort, where)
-    for field in study.column_fields:
-        names = [name for name in _names(getattr(study, field, None)) if name not in terms]
+    for field, named in study.named_columns.items():
+        names = [name for name in named if name not in terms]
         (target if field == "covariates" else source).locate(names)
     outcome_names(target, study)
     histories(target, study.endpoint_rules)
-
-
-def _names(setting: Any) -> Iterator[str]:
-    if isinstance(setting, str):
-        yield setting
-    else:
-        for part in setting.values() if isinstance(setting, Mapping) else setting or ():
-            yield from _names(part)

@@ -1,6 +1,6 @@
 """The settings that every kind of study takes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
@@ -65,6 +65,11 @@ class Study(Settings):
         return True
 
     @property
+    def named_columns(self) -> dict[str, list[str]]:
+        """The names in each of the `column_fields`."""
+        return {field: list(_names(getattr(self, field, None))) for field in self.column_fields}
+
+    @property
     def named_releases(self) -> dict[str, tuple[str, tuple[str, ...]]]:
         """Each setting that names releases, with their cohort. Only `releases` are the last's."""
         return {
@@ -103,6 +108,14 @@ class CohortStudy(Study):
 
     cohort: str
     """The cohort to study."""
+
+
+def _names(setting: Any) -> Iterator[str]:
+    if isinstance(setting, str):
+        yield setting
+    else:
+        for part in setting.values() if isinstance(setting, Mapping) else setting or ():
+            yield from _names(part)
 
 
 def assays(cohort: Mapping[str, Any]) -> list[str]:

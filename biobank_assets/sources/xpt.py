@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,16 @@ from biobank_assets.sources.content import open_content
 _RECORD = 80
 _FIRST_HEADER = re.compile(rb"HEADER RECORD\*{7}(LIBRARY|LIBV8  ) HEADER RECORD")
 _LAST_HEADER = re.compile(rb"HEADER RECORD\*{7}(OBS    |OBSV8  ) HEADER RECORD")
+_NAMES_HEADER = re.compile(rb"HEADER RECORD\*{7}(NAMESTR|NAMSTV8) HEADER RECORD!{7}(\d{10})")
+_ENTRY, _HEADER_CHUNK = 140, 1 << 14
 _FORMAT = "content.xpt"  # the library tells the format from a name
+
+
+class Labelled(NamedTuple):
+    """A variable, as a file's header describes it."""
+
+    label: str
+    is_text: bool
 
 
 def read_xpt(
@@ -39,6 +49,32 @@ def read_xpt(
     wanted = [column["name"] for column in columns if is_wanted(column["name"])]
     with _refusing(path):
         return scan_readstat(_FORMAT, reader=reader).select(wanted).collect().with_columns(texts)
+
+
+def read_labels(path: Path) -> dict[str, Labelled]:
+    """Each variable, by its name in upper case. Only the file's header is read."""
+    header = b""
+    with open_content(path) as stream:
+        while not _LAST_HEADER.search(header) and (more := stream.read(_HEADER_CHUNK)):
+            header += more
+            if not _FIRST_HEADER.match(header):
+                raise BiobankError(f"{path.name} is not a SAS transport file. Replace it with one.")
+    if not (found := _NAMES_HEADER.search(header)) or not _LAST_HEADER.search(header):
+        raise BiobankError(f"{path.name} is cut off. Replace it with a whole copy.")
+    start, name = found.start() + _RECORD, slice(88, 120) if b"V8" in found[1] else slice(8, 16)
+    count = int(found[2])
+    entries = (header[at : at + _ENTRY] for at in range(start, start + count * _ENTRY, _ENTRY))
+    return {
+        _text(entry[name]).upper(): Labelled(_text(entry[16:56]), is_text=entry[1:2] == b"\2")
+        for entry in entries
+    }
+
+
+def _text(padded: bytes) -> str:
+    try:
+        return padded.decode().strip(" \0")
+    except UnicodeDecodeError:
+        return padded.decode("cp1252", "replace").strip(" \0")
 
 
 def count_rows(path: Path) -> int:

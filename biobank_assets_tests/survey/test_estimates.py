@@ -123,20 +123,33 @@ def test_the_weight_follows_the_columns(shared_data):
 
 def test_bad_requests_are_refused(shared_data):
     cohort = nhanes_cohort(shared_data, H)
-    with pytest.raises(BiobankError, match="same people"):
-        Period("", nhanes_cohort(shared_data, J, P), {})
+    twice = Period("", nhanes_cohort(shared_data, J, P), {})
+    assert twice.prevalence({}).is_empty()
+    assert "same people" in twice.refusals[0]["reason"]
     with pytest.raises(BiobankError, match="Did you mean 'bmi_kg_m2'"):
         check_names(cohort, Estimates(conditions={"x": Condition(when="bmi_kgm2 > 1")}))
     period = Period(H, cohort, {"coffee": "caffeine_umol_l > 1"})
     for of, message in [
         ("sex", "is not a number"),
         ("ln(0 * bmi)", "is undefined"),
-        ("caffeine_umol_l * fasting_glucose_mg_dl", "No valid weight"),
     ]:
         with pytest.raises(BiobankError, match=message):
             period.means({"x": Mean(of=of)})
     assert "coffee" not in period.prevalence({}).filter(condition="diabetes")["subgroup"]
-    assert "No valid weight" in period.refusals[0]
+    assert "No valid weight" in period.refusals[0]["reason"]
+
+
+def test_one_refused_estimate_leaves_the_others(shared_data):
+    period = Period(H, nhanes_cohort(shared_data, H), {})
+    means = {
+        "crossed": Mean(of="caffeine_umol_l * fasting_glucose_mg_dl"),
+        "zeros": Mean(of="drinks_per_day", statistic="geometric_mean"),
+        "bmi": Mean(of="bmi"),
+    }
+    assert set(period.means(means)["measure"]) == {"bmi"}
+    reasons = {row["estimate"]: row["reason"] for row in period.refusals}
+    assert "No valid weight" in reasons["crossed"]
+    assert "no geometric mean" in reasons["zeros"]
 
 
 @pytest.mark.parametrize("cases", [0, 7, 50])

@@ -5,11 +5,10 @@ from pytest import approx
 from biobank_assets.cohort.cohort import concat_releases
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.nhanes.cohort import to_cohort
-from biobank_assets.sources.nhanes.mapping import load_mapping
-from biobank_assets.sources.nhanes.settings import NhanesVariable
+from biobank_assets.sources.nhanes.harmonise import harmonise
 from biobank_assets.stats.survey.weights import choose_weights
 from biobank_assets_tests.real_nhanes import nhanes_cohort
-from biobank_assets_tests.small_nhanes import read_release
+from biobank_assets_tests.small_nhanes import defined, write_release
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +70,7 @@ def test_each_declared_nesting_holds_in_the_data(shared_data):
 
 
 def test_what_has_no_valid_weight_is_refused_naming_both(shared_data, pooled):
-    with pytest.raises(BiobankError, match=r"'homa_ir' \(fasting_weight\).*'caffeine_umol_l'"):
+    with pytest.raises(BiobankError, match=r"'caffeine_umol_l'.*'homa_ir' \(fasting_weight\)"):
         choose_weights(pooled, ["caffeine_umol_l", "homa_ir"])
     with pytest.raises(BiobankError, match="values for all of 'proteins', 'dxa' in"):
         choose_weights(pooled, ["proteins", "dxa", "age"])
@@ -80,9 +79,24 @@ def test_what_has_no_valid_weight_is_refused_naming_both(shared_data, pooled):
 
 
 def small_cohort(folder, releases, files, variables):
-    mapping = load_mapping({name: NhanesVariable(**v) for name, v in variables.items()})
-    reads = [read_release(folder, release, files, variables) for release in releases]
-    return concat_releases([to_cohort("nhanes", r.people, r.design, None, mapping) for r in reads])
+    paths = dict(write_release(folder, release, files) for release in releases)
+    mappings = defined(paths, variables)
+    reads = {release: harmonise(release, paths[release], mappings[release]) for release in paths}
+    return concat_releases(
+        [to_cohort("nhanes", r.people, r.design, None, mappings[own]) for own, r in reads.items()]
+    )
+
+
+def test_nesting_is_decided_by_who_is_in_each_sample(tmp_path):
+    weights = {"A": [1] * 8 + [0] * 2, "B": [2] * 3 + [0] * 7, "C": [0, 0, 3, 0, 0, 0, 3, 3, 3, 3]}
+    files = {name: {f"WTS{name}2YR": values, "V": [1] * 10} for name, values in weights.items()}
+    files["DR1TOT"] = {"WTDRD1": [0, 0] + [4] * 8, "WTDR2D": [0] * 10, "V": [1] * 10}
+    own = {name.lower(): {"file": name, "variable": "V"} for name in files}
+    cohort = small_cohort(tmp_path, ["2015-2016"], files, own)
+    assert choose_weights(cohort, ["a", "b"]).name == "wtsb2yr_weight"
+    assert choose_weights(cohort, ["dr1tot", "b"]).name == "wtsb2yr_weight"
+    with pytest.raises(BiobankError, match="neither lies within the other"):
+        choose_weights(cohort, ["b", "c"])
 
 
 def test_2021_2023_is_weighted_alone(tmp_path):

@@ -26,6 +26,7 @@ RECHECK_SECONDS = 3.0
 """The time that a run gives to the headers of files confirmed lately, oldest first."""
 OVERDUE_SECONDS = 20 * 3600
 """A file unconfirmed for this long is always asked about."""
+REFERENCE_SECONDS = 7 * 24 * 3600
 
 _VERSION_HEADERS = ("ETag", "Last-Modified", "Content-Length")
 _MEGABYTE = 1 << 20
@@ -43,6 +44,8 @@ class Remote:
     """The service's date for the file. When it changes, the file is fetched again."""
     is_promised: bool = True
     """The service is known to have it, so its absence is a failure."""
+    is_page: bool = False
+    """It is a web page, so only `count_rows` can tell it from the page for a missing file."""
 
 
 class Service:
@@ -75,6 +78,19 @@ class Service:
         if self._watcher.may_fetch and news != last:
             write_text(path, json.dumps(news))
         return news
+
+    def reference(self, name: str, url: str, parse: Callable[[bytes], Any], version: str) -> Any:
+        """As `announcement`, for a long page. It is read again for a new version, or when old."""
+        path = self._cache / f"{name}.json"
+        with suppress(FileNotFoundError, ValueError):
+            last = json.loads(path.read_bytes())
+            if last["version"] == version and time.time() - last["read_at"] < REFERENCE_SECONDS:
+                return last["content"]
+
+        def read(page: bytes) -> dict[str, Any]:
+            return {"version": version, "read_at": time.time(), "content": parse(page)}
+
+        return self.announcement(name, url, read)["content"]
 
     def update(self, remotes: Sequence[Remote]) -> dict[str, SourceFile]:
         """Fetches the files that are new or revised, and tells the state of each."""
@@ -144,7 +160,7 @@ class Service:
 
     def _is_revised(self, remote: Remote, file: CachedFile, record: Record) -> bool:
         try:
-            headers = self._glance(remote.url, _version, "HEAD")
+            headers = self._glance(remote.url, partial(_version, remote), "HEAD")
         except BiobankError as error:
             if isinstance(error, NoSuchFile) and not remote.is_promised:
                 return True
@@ -168,7 +184,7 @@ class Service:
                 fetched = self._client.get(remote.url, download, is_promised=is_promised)
                 return _as_cached(remote, fetched)
             if not is_promised:
-                self._client.get(remote.url, _version, is_promised=False)
+                self._client.get(remote.url, partial(_version, remote), is_promised=False)
             return SourceFile(remote.name, "ok", detail="It would be fetched.")
         except BiobankError as error:
             if isinstance(error, NoSuchFile) and not is_promised:
@@ -186,7 +202,7 @@ class Service:
     def _download(
         self, remote: Remote, file: CachedFile, before: Record | None, response: requests.Response
     ) -> Record:
-        headers = _version(response)
+        headers = _version(remote, response)
         megabytes = int(headers.get("Content-Length", 0)) // _MEGABYTE
         with file.incoming() as path:
             with path.open("wb") as stream:
@@ -215,9 +231,9 @@ def _public(url: str) -> str:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
-def _version(response: requests.Response) -> dict[str, str]:
+def _version(remote: Remote, response: requests.Response) -> dict[str, str]:
     """The headers that change with a file. A web page in its place is CDC's way to say 404."""
-    if response.headers.get("Content-Type", "").startswith("text/html"):
+    if response.headers.get("Content-Type", "").startswith("text/html") and not remote.is_page:
         raise NoSuchFile("the server sent a web page in its place")
     return {key: response.headers[key] for key in _VERSION_HEADERS if key in response.headers}
 

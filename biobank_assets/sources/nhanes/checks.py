@@ -8,19 +8,14 @@ from biobank_assets.sources.nhanes.mapping import ROUTINE, Variable
 SENTINELS = tuple(float(digit * width) for width in range(1, 7) for digit in "79")
 """The codes by which CDC marks a refusal or "don't know", whichever fit above the true values."""
 
+_CODES = (*SENTINELS, *(float(digit * width) for width in range(3, 7) for digit in "568"))
 _MOST_OUTSIDE = 0.05
 _UNMAPPED = "CDC may have changed it: update biobank-assets."
 
 
-def check_participants(file: str, ids: pl.Series, in_release: int) -> None:
-    """Refuses a file that is not one row for each of some of the release's participants."""
+def check_one_row_each(file: str, ids: pl.Series) -> None:
     if ids.n_unique() < ids.len():
-        raise BiobankError(
-            f"{file} has several rows for a person, which one column cannot hold. Summarise it "
-            "yourself, and leave it out of `variables`."
-        )
-    if in_release == 0:
-        raise BiobankError(f"{file} holds nobody of its release. Replace it with CDC's file.")
+        raise BiobankError(f"{file} has several rows for a person. Replace it with CDC's file.")
 
 
 def check_dispensable(variable: Variable, absent: tuple[str, ...], file: str | None) -> None:
@@ -40,7 +35,19 @@ def check_codes(given: pl.Series, variable: Variable, file: str) -> None:
                 f"{variable.name!r} has codes without a meaning in {file}: "
                 f"{_listed(unknown)}. {remedy}"
             )
-    elif variable.is_added and (codes := _undeclared(given, variable)):
+    elif variable.is_added and not variable.summary and given.dtype.is_numeric():
+        check_undocumented(given, variable, file)
+
+
+def check_undocumented(values: pl.Series, variable: Variable, file: str) -> None:
+    """Refuses, in a variable of the user's, what looks like a code and is not in its codebook."""
+    codes = _undeclared(values, variable) if variable.may_hide_codes else []
+    if variable.documented is not None:
+        found = values.drop_nulls().unique().sort()
+        suspects = found if variable.is_category else found.filter(found.is_in(_CODES))
+        ranges = variable.documented
+        codes = [c for c in suspects if not any(low <= c <= high for low, high in ranges)]
+    if codes:
         raise BiobankError(
             f"{variable.name!r} has {_listed(codes)} in {file}, which look like codes for a "
             "missing answer. List them under `missing`, or write `missing: []` if they are values."
@@ -49,7 +56,7 @@ def check_codes(given: pl.Series, variable: Variable, file: str) -> None:
 
 def check_plausible(values: pl.Series, variable: Variable, file: str) -> None:
     """Refuses what a new unit or a new code would cause. A few extreme values are left alone."""
-    if variable.plausible is None:
+    if variable.plausible is None or variable.is_added:
         return
     low, high = variable.plausible
     outside = values.filter((values < low) | (values > high))
@@ -63,12 +70,10 @@ def check_plausible(values: pl.Series, variable: Variable, file: str) -> None:
 def _undeclared(values: pl.Series, variable: Variable) -> list[float]:
     """Sentinels that a gap parts from all other values, and that are as wide as those declared."""
     declared = [codes for by_span in variable.codes.values() for codes in by_span.values()]
-    if () in declared:
-        return []
     width = min((len(f"{code:.0f}") for codes in declared for code in codes), default=1)
     if not (values == values.round()).all():
         width = max(width, 2)
-    highest: float = values.filter(~values.is_in(SENTINELS)).max() or 0  # type: ignore[assignment]
+    highest: float = values.filter(~values.is_in(_CODES)).max() or 0  # type: ignore[assignment]
     apart = values.filter(values > max(highest + 1, 1.2 * highest)).unique().sort()
     return [code for code in apart if len(f"{code:.0f}") >= width]
 

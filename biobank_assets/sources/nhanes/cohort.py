@@ -12,7 +12,8 @@ from biobank_assets.cohort.design import SAMPLING, SurveyDesign
 from biobank_assets.cohort.info import TopCode
 from biobank_assets.sources.nhanes import mortality, recode
 from biobank_assets.sources.nhanes.mapping import DESIGN, INTERVIEW, LABELS, ROUTINE, Variable
-from biobank_assets.sources.nhanes.releases import NEWEST
+from biobank_assets.sources.nhanes.releases import NEWEST, release_of
+from biobank_assets.sources.nhanes.scales import on_every_scale, scale_starts
 
 IS_STUDIED = pl.col("is_examined") & (pl.col("age_years") >= 20)
 
@@ -49,6 +50,7 @@ def to_cohort(
     `linkage` has the same people in the same order, if the release is linked to death records.
     """
     [release] = design.weight_of
+    own = release_of(release, NEWEST.demographics)
     samples = make_samples(
         people["participant_id"].cast(pl.String),
         release=people["cycle"],
@@ -75,6 +77,7 @@ def to_cohort(
             modality: rows.select(ROW, *names).lazy() for modality, names in columns.items()
         },
         labels=rows.select(ROW, **LABELS).lazy(),
+        on_scales=rows.select(ROW, *on_every_scale(people, own, mapping)).lazy(),
         info=_info(mapping, columns[DESIGN], design),
     )
     if linkage is None:
@@ -110,11 +113,12 @@ def _info(
         outcomes=mortality.FACTS,
         time_step_years=1 / 12,
         design=design,
+        assay_scales=scale_starts(mapping),
     )
 
 
 def _with_derived(names: tuple[str, ...], mapping: Mapping[str, Variable]) -> tuple[str, ...]:
     for variable in mapping.values():
-        if not variable.files and set(recode.inputs(variable, NEWEST)) & set(names):
+        if variable.is_derived and set(recode.inputs(variable, NEWEST)) & set(names):
             names += (variable.name,)
     return names

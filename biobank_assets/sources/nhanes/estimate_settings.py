@@ -1,8 +1,15 @@
 """The settings of population estimates, and the conditions of NCHS's Data Briefs."""
 
-from pydantic import Field
+import re
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from biobank_assets.settings.base import Names, Settings
+
+GEOMETRIC = "geometric_mean"
+
+_PERCENTILE = re.compile(r"p(\d\d?(?:\.\d+)?)")
 
 
 class Measure(Settings):
@@ -22,10 +29,27 @@ class Condition(Measure):
 
 
 class Mean(Measure):
-    """A mean in the population."""
+    """A mean or a percentile in the population."""
 
     of: str
     """A numeric column, or a SQL expression of columns."""
+    statistic: str = "mean"
+    """`mean`, `geometric_mean`, `median`, or a percentile such as `p95` or `p2.5`."""
+
+    @property
+    def share(self) -> float | None:
+        """The share of the population at or below a percentile."""
+        found = _PERCENTILE.fullmatch("p50" if self.statistic == "median" else self.statistic)
+        return float(found[1]) / 100 if found else None
+
+    @model_validator(mode="after")
+    def _is_known(self) -> Self:
+        if not self.share and self.statistic not in ("mean", GEOMETRIC):
+            raise ValueError(
+                f"{self.statistic!r} is no `statistic`. Choose mean, geometric_mean, median, or a "
+                "percentile between p0 and p100, such as p95"
+            )
+        return self
 
 
 class Estimates(Settings):
@@ -38,7 +62,7 @@ class Estimates(Settings):
     subgroups: dict[str, str] = {}
     """Names with SQL conditions or categorical columns. Every estimate is repeated within each."""
     periods: dict[str, Names] = {}
-    """Each a name and the releases to pool. The name appears as a `cycle`."""
+    """Each a name, which appears as a `cycle`, and the releases or span of years to pool."""
 
 
 _NOT_PREGNANT = "is_pregnant IS NOT TRUE"

@@ -8,7 +8,8 @@ from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort
 from biobank_assets.engine import Outputs, Step, StepContext
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.sources.nhanes.estimate_settings import Estimates
-from biobank_assets.sources.nhanes.tables import MEANS, PREVALENCE
+from biobank_assets.sources.nhanes.releases import pooled_once, releases_in
+from biobank_assets.sources.nhanes.tables import MEANS, PREVALENCE, REFUSED
 
 
 def estimate_step(name: str, settings: Estimates) -> Step:
@@ -18,7 +19,7 @@ def estimate_step(name: str, settings: Estimates) -> Step:
         partial(_estimate, name, settings),
         needs=(cohort_need(name, outcomes=False),),
         settings=settings,
-        tables=(PREVALENCE, MEANS) if settings.means else (PREVALENCE,),
+        tables=(PREVALENCE, MEANS, REFUSED) if settings.means else (PREVALENCE, REFUSED),
     )
 
 
@@ -27,7 +28,11 @@ def _estimate(name: str, settings: Estimates, context: StepContext) -> Outputs:
 
     check_names(read_cohort(context, name), settings)
     releases = context.partitions_of(cohort_step(name))
-    for period, pooled in settings.periods.items():
+    spanned = {
+        period: [release for each in named for release in pooled_once(releases_in(each))]
+        for period, named in settings.periods.items()
+    }
+    for period, pooled in spanned.items():
         if period in releases:
             raise BiobankError(f"The period {period!r} has the name of a release. Rename it.")
         if absent := [release for release in pooled if release not in releases]:
@@ -35,11 +40,18 @@ def _estimate(name: str, settings: Estimates, context: StepContext) -> Outputs:
             raise BiobankError(f"The period {period!r} has no release {absent[0]!r}. {advice}")
     periods = [
         Period(period, read_cohort(context, name, pooled), settings.subgroups)
-        for period, pooled in ({r: (r,) for r in releases} | settings.periods).items()
+        for period, pooled in ({r: [r] for r in releases} | spanned).items()
     ]
     outputs = {PREVALENCE: pl.concat(period.prevalence(settings.conditions) for period in periods)}
     if settings.means:
         outputs[MEANS] = pl.concat(period.means(settings.means) for period in periods)
-    if refusals := [refusal for period in periods for refusal in period.refusals]:
-        context.notice(f"{len(refusals)} sets of estimates are left out. {refusals[0]}")
+    outputs[REFUSED] = refused = REFUSED.from_rows(r for period in periods for r in period.refusals)
+    for row in refused.unique("estimate", keep="first", maintain_order=True).iter_rows(named=True):
+        if row["estimate"] in {*settings.conditions, *settings.means} or row == refused.row(
+            0, named=True
+        ):
+            context.notice(
+                f"The estimate {row['estimate']!r} is left out in {row['cycle']}. {row['reason']} "
+                f"See {REFUSED.name}."
+            )
     return outputs

@@ -12,13 +12,15 @@ import polars as pl
 from biobank_assets.cohort.design import SurveyDesign
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.nhanes import checks, recode
-from biobank_assets.sources.nhanes.mapping import FASTING, Variable, harmonised_columns
+from biobank_assets.sources.nhanes.added import prescriptions
+from biobank_assets.sources.nhanes.added.rows import names_in_summary, one_row_each
+from biobank_assets.sources.nhanes.mapping import FASTING, ID, TABLE, Variable, harmonised_columns
 from biobank_assets.sources.nhanes.releases import RELEASES, Release
 from biobank_assets.sources.nhanes.tables import REASON
 from biobank_assets.sources.nhanes.weighting import Weighting, is_weight
 from biobank_assets.sources.xpt import read_xpt
 
-_ID, _AGE = "SEQN", "RIDAGEYR"
+_AGE = "RIDAGEYR"
 
 
 @dataclass(frozen=True)
@@ -36,51 +38,76 @@ class Harmonised:
 
 
 def harmonise(
-    release: Release, paths: Mapping[str, Path], mapping: Mapping[str, Variable]
+    release: Release,
+    paths: Mapping[str, Path],
+    mapping: Mapping[str, Variable],
+    tables: Mapping[str, pl.DataFrame] | None = None,
 ) -> Harmonised:
-    """A release, from the path of each file that CDC has published for it."""
-    files = _read_files(release, paths, mapping)
-    builder = _Builder(release, files, mapping)
-    measured = [variable for variable in mapping.values() if variable.files]
-    for (file, _), variables in groupby(measured, lambda v: (v.file(release), v.codes)):
+    """A release, from the path of each file that CDC has published for it.
+
+    `tables` has the release's rows of the user's own files, by `TABLE` and their name.
+    """
+    files = _read_files(release, paths, mapping) | dict(tables or {})
+    builder = _Builder(release, _aligned(files, release), mapping)
+    measured = [variable for variable in mapping.values() if not variable.is_derived]
+    for (file, _), variables in groupby(measured, lambda v: (_file(v, release), v.codes)):
         builder.read(file, list(variables))
     for variable in mapping.values():
-        if not variable.files:
+        if variable.is_derived:
             builder.derive(variable)
     return builder.finish()
 
 
 def explained(mapping: Mapping[str, Variable]) -> tuple[str, ...]:
-    """The columns whose missing values have a reason: those that are read from a file."""
-    return tuple(n for n, v in mapping.items() if v.files and not v.parent and not v.is_required)
+    """The columns whose missing values have a reason: those that are read from CDC's files."""
+    read = (v for v in mapping.values() if not (v.is_derived or v.is_of_table))
+    return tuple(v.name for v in read if not (v.parent or v.is_required))
+
+
+def _file(variable: Variable, release: Release) -> str | None:
+    file = variable.file(release)
+    return TABLE + variable.modality if file and variable.is_of_table else file
 
 
 def _read_files(
     release: Release, paths: Mapping[str, Path], mapping: Mapping[str, Variable]
 ) -> dict[str, pl.DataFrame]:
-    """The published files, each with a row for every participant, in order of id."""
-    wanted: dict[str, set[str]] = {}
+    """The published files, with what the mapping reads in them."""
+    readers: dict[str, list[Variable]] = {}
     for variable in mapping.values():
-        if (file := variable.file(release)) and file in paths:
-            wanted.setdefault(file, {_ID}).update(recode.needed(variable, release))
-    if release.demographics not in wanted:
+        if (file := _file(variable, release)) and file in paths:
+            readers.setdefault(file, []).append(variable)
+    if release.demographics not in readers:
         raise BiobankError(f"Release {release.name} lacks {release.demographics}. Add that file.")
 
     def read(file: str) -> pl.DataFrame:
-        frame = read_xpt(paths[file], lambda n: n.upper() in wanted[file] or is_weight(n.upper()))
+        variables = readers[file]
+        summaries = [variable.summary for variable in variables if variable.summary]
+        wanted = {ID, *(name for v in variables for name in recode.needed(v, release))}
+        wanted |= {n for sql in summaries for n in (*names_in_summary(sql), *prescriptions.NEEDED)}
+        frame = read_xpt(paths[file], lambda n: n.upper() in wanted or is_weight(n.upper()))
         frame = frame.rename(str.upper)
-        if _ID not in frame.columns:
-            raise BiobankError(f"{file} has no {_ID}, so it is not a file of participants.")
-        return frame.with_columns(pl.col(_ID).cast(pl.Int64), **{recode.IN_FILE: True})
+        if ID not in frame.columns:
+            raise BiobankError(f"{file} has no {ID}, so it is not a file of participants.")
+        frame = frame.with_columns(pl.col(ID).cast(pl.Int64))
+        if not all(variable.is_added for variable in variables):
+            checks.check_one_row_each(file, frame[ID])
+        if added := [variable for variable in variables if variable.is_added]:
+            return one_row_each(file, frame, added, release, paths.get(prescriptions.DRUGS))
+        return frame
 
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        files = dict(zip(wanted, pool.map(read, wanted), strict=True))
-    ids = files[release.demographics].select(_ID).sort(_ID)
-    aligned = {
-        file: ids.join(rows, _ID, "left", maintain_order="left") for file, rows in files.items()
-    }
+        return dict(zip(readers, pool.map(read, readers), strict=True))
+
+
+def _aligned(files: Mapping[str, pl.DataFrame], release: Release) -> dict[str, pl.DataFrame]:
+    """Each with a row for every participant, in order of id."""
+    ids, aligned = files[release.demographics].select(ID).sort(ID), {}
     for file, rows in files.items():
-        checks.check_participants(file, rows[_ID], aligned[file][recode.IN_FILE].count())
+        marked = rows.with_columns(**{recode.IN_FILE: True})
+        aligned[file] = ids.join(marked, ID, "left", maintain_order="left")
+        if not aligned[file][recode.IN_FILE].count():
+            raise BiobankError(f"{file} holds nobody of its release. Replace it with CDC's file.")
     return aligned
 
 
@@ -114,15 +141,15 @@ class _Builder:
             self.weighting.assign(variable, file)
         fasting = self.weighting.values.get(FASTING)
         frame = self.files[file].with_columns(self.demographics[_AGE], **{FASTING: fasting})
-        uncoded = {e.meta.output_name(): e for v in present for e in recode.uncoded(v, release)}
-        given = frame.with_columns(**uncoded).select(recode.as_given(v, release) for v in present)
+        read = {name for variable in present for name in recode.inputs(variable, release)}
+        uncoded = recode.uncoded(present[0], release, read)
+        given = frame.with_columns(uncoded).select(recode.as_given(v, release) for v in present)
         for variable in present:
             checks.check_codes(given[variable.name], variable, file)
         frame = frame.hstack(given)
         values = frame.select(recode.value(variable, release) for variable in present)
         for variable, series in zip(present, values, strict=True):
-            if variable.bridges_in(release):
-                series = recode.bridged(series, variable, release)
+            series = recode.bridged(series, variable, release) if variable.bridges else series
             checks.check_plausible(series, variable, file)
             self.values[variable.name] = series
         reasons = frame.select(recode.reason(v, release) for v in present if not v.parent)
@@ -143,7 +170,7 @@ class _Builder:
 
     def finish(self) -> Harmonised:
         identity = self.demographics.select(
-            participant_id=_ID,
+            participant_id=ID,
             cycle=pl.lit(self.release.name),
             is_in_pooled=self.release.is_in_pooled,
         )
@@ -153,9 +180,9 @@ class _Builder:
         people = identity.hstack([self._column(n) for n in dict.fromkeys(declared + list(weights))])
         why_missing = identity.drop("is_in_pooled").hstack(self._why_missing())
         in_file = {
-            name: f[_ID].filter(f[recode.IN_FILE]).to_frame() for name, f in self.files.items()
+            name: f[ID].filter(f[recode.IN_FILE]).to_frame() for name, f in self.files.items()
         }
-        return Harmonised(people, why_missing, self.weighting.design, self.status, in_file)
+        return Harmonised(people, why_missing, self.weighting.finished(), self.status, in_file)
 
     def _is_present(self, variable: Variable, file: str | None) -> bool:
         """Records whether the release has a variable. It cannot do without a required one."""
@@ -165,8 +192,11 @@ class _Builder:
         else:
             schema = self.schemas[file]
             status = "ok" if all(name in schema for name in needed) else "not_in_file"
-            if text := [name for name in needed if schema.get(name) == pl.String]:
-                raise BiobankError(f"{text[0]} in {file} holds text. Only numbers can be added.")
+            text = [name for name in needed if schema.get(name) == pl.String]
+            if text and (variable.holds != "text" or variable.values):
+                raise BiobankError(f"{text[0]} in {file} holds text, where numbers are expected.")
+        if variable.other_files:
+            status = "in_other_file"
         if variable.is_required and needed[0] not in self.demographics:
             raise BiobankError(f"{file} lacks {needed[0]}. Check that it is CDC's file.")
         if status == "not_in_file" and self.release.name not in RELEASES:

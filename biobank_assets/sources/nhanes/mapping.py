@@ -3,10 +3,10 @@
 A mapping file is a list of groups. What a group states beside `columns` holds for each of them.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from importlib.resources import files as package_files
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import polars as pl
 import yaml
@@ -15,7 +15,7 @@ from pydantic import BeforeValidator, Field
 from biobank_assets.cohort.cohort import CYCLES
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.base import Settings
-from biobank_assets.sources.nhanes.releases import Release, release_of
+from biobank_assets.sources.nhanes.releases import NEWEST, RELEASES, Release, release_of
 from biobank_assets.sources.nhanes.settings import (
     EVERY_RELEASE,
     Codes,
@@ -26,7 +26,11 @@ from biobank_assets.sources.nhanes.settings import (
 from biobank_assets.sources.nhanes.tables import LINKAGE
 from biobank_assets.tables import Column
 
+ID = "SEQN"
 INTERVIEW, EXAM, FASTING = "interview_weight", "exam_weight", "fasting_weight"
+PHLEBOTOMY = "phlebotomy_weight"
+TABLE = "table "
+"""Before its name, one of the user's tables among CDC's files."""
 ROUTINE, DESIGN, RAW = "clinical", "design", "raw"
 FOUR_YEAR_SUFFIX = "_4yr"
 LABELS = {
@@ -38,6 +42,7 @@ LABELS = {
 }
 """The column behind each of the cohort's labels."""
 
+_KEPT_ENDINGS = ("_weight", "_weight" + FOUR_YEAR_SUFFIX, "_is_below_detection")
 _TOPICS = ("demographics", "examination", "questionnaires", "laboratory", "panels", "derived")
 
 Texts = Annotated[dict[Span, str], BeforeValidator(by_span)]
@@ -49,15 +54,29 @@ class SampleWeight(Settings):
     about: str
     variables: tuple[str, ...]
     joint: str | None = None
-    within: str | None = "phlebotomy_weight"
+    within: str | None = PHLEBOTOMY
 
 
 class Bridge(Settings):
-    """An equation that puts some releases on the scale of others."""
+    """The equations between the method of some releases and that of the others."""
 
     span: Span = Field(alias="in")
     apply: str
+    """From the method of the releases in `span`."""
+    back: str | None = None
+    """To that method. Without it, `apply` is a correction, which holds on every scale."""
+    among: Span = EVERY_RELEASE
+    """The releases whose values it suits."""
+    least: float | None = None
+    """What a lower result becomes: the fill for a value below detection."""
     why: str
+
+    def between(self, release: Release, scale: Release) -> str | None:
+        """The equation, if any, that takes a release's values toward another's scale."""
+        is_from, is_to = (bool(r.pick({self.span: True})) for r in (release, scale))
+        if not release.pick({self.among: True}) or (self.back and is_from == is_to):
+            return None
+        return self.apply if is_from else self.back
 
 
 class Variable(Settings):
@@ -67,7 +86,7 @@ class Variable(Settings):
     about: str
     modality: str
     files: Texts = {}
-    """The file, without the release's letter. With none, it is derived from other columns."""
+    """The file, without the release's letter. With none, a built-in column is derived."""
     source: Annotated[dict[Span, str | tuple[str, ...]], BeforeValidator(by_span)] = Field(
         alias="from"
     )
@@ -83,6 +102,8 @@ class Variable(Settings):
     if_skipped: bool | None = None
     below_detection: Texts = {}
     bridges: tuple[Bridge, ...] = ()
+    scale: str = NEWEST.name
+    """The release on whose scale the tables hold it. They hold an added one as published."""
     weight: str = EXAM
     """The weight, unless the file carries a narrower one."""
     weight_variable: dict[Span, str] = {}
@@ -92,11 +113,26 @@ class Variable(Settings):
     """Wide enough for every true value; it is there to catch codes and changes of unit."""
     why: str = ""
     is_code: bool = False
-    is_condition: bool = False
-    """Its value is true or false, as a built-in name that starts with `is_` or `has_` says."""
+    holds: Literal["number", "flag", "text"] = "number"
+    """A built-in name that starts with `is_` or `has_` holds a flag."""
     is_required: bool = False
     is_added: bool = False
-    """It comes from biobank.yaml."""
+    """It comes from biobank.yaml. The fields from here to `parent` are for such a one."""
+    is_of_table: bool = False
+    summary: str | None = None
+    """The aggregate of a person's rows that `source` reads. `codes` then apply to the rows."""
+    labels: str | None = None
+    wording: str | None = None
+    is_category: bool = False
+    documented: tuple[tuple[float, float], ...] | None = None
+    """The ranges and the codes that its codebook lists."""
+    may_hide_codes: bool = False
+    """No codebook says which of its values are codes."""
+    change: str | None = None
+    """How its name, codes or wording differ from the last release's."""
+    accepts_changes: bool = False
+    other_files: tuple[str, ...] = ()
+    """Those that have a variable of its name, where the file that was named does not."""
     parent: "Variable | None" = None
     """The column that this one is the raw value or the detection flag of."""
 
@@ -106,11 +142,17 @@ class Variable(Settings):
             return pl.String if isinstance(next(iter(self.values.values())), str) else pl.Boolean
         if self.is_code:
             return pl.Int32
-        return pl.Boolean if self.is_condition else pl.Float64
+        return {"number": pl.Float64, "flag": pl.Boolean, "text": pl.String}[self.holds]
+
+    @property
+    def is_derived(self) -> bool:
+        return not (self.files or self.is_added)
 
     def file(self, release: Release) -> str | None:
         """The file that holds it in a release, if it was collected there."""
         stem = release.pick(self.files)
+        if self.is_added:
+            return self.files.get(release.name)
         is_elsewhere = stem and EVERY_RELEASE in self.files and not release.owns(stem)
         if stem is None or is_elsewhere or not self.readings(release):
             return None
@@ -121,10 +163,16 @@ class Variable(Settings):
         source = release.pick(self.source)
         if source is None or (self.parent and not self.parent.readings(release)):
             return ()
+        if self.is_added:
+            return (str(source),)
         return (source.replace("$", self.of),) if isinstance(source, str) else source
 
-    def bridges_in(self, release: Release) -> list[Bridge]:
-        return [bridge for bridge in self.bridges if release.pick({bridge.span: True})]
+    def equations(self, release: Release, scale: Release | None = None) -> list[tuple[str, Bridge]]:
+        """In order, those that put a release's values on a scale: by default, the tables'."""
+        scale = scale or (release if self.is_added else RELEASES[self.scale])
+        found = [(sql, b) for b in self.bridges if (sql := b.between(release, scale))]
+        backward = [(sql, bridge) for sql, bridge in found if sql == bridge.back]
+        return [step for step in found if step not in backward] + backward[::-1]
 
     def codes_in(self, release: Release, variable: str) -> tuple[float, ...]:
         return release.pick(self.codes.get(variable, {})) or ()
@@ -134,7 +182,7 @@ class Variable(Settings):
         low, high = self.plausible or (None, None)
         return Column(
             self.name,
-            self.dtype,
+            None if self.is_added else self.dtype,
             self.about.rstrip(".") + (f" ({self.unit})." if self.unit else "."),
             nullable=not self.is_required,
             low=0 if low is not None and low >= 0 else None,
@@ -144,32 +192,69 @@ class Variable(Settings):
 
 
 def load_mapping(added: Mapping[str, NhanesVariable]) -> dict[str, Variable]:
-    """The built-in columns and the user's, by name."""
-    built_in = _built_in()
-    modalities = {variable.modality for variable in built_in.values()}
-    taken = {*built_in, *modalities, "cycle", CYCLES, "is_in_pooled", *(c.name for c in LINKAGE)}
-    taken |= {"interview", "exam", *LABELS, *(variable.modality for variable in added.values())}
-    for name, variable in added.items():
-        if name in taken or name.endswith(("_weight", "_weight" + FOUR_YEAR_SUFFIX)):
+    """The built-in columns and, as far as the settings alone tell, the user's, by name."""
+    own = {name: declared(name, settings) for name, settings in added.items()}
+    refuse_taken(own, _built_in(), "Give it another in biobank.yaml.")
+    return _built_in() | own
+
+
+def with_added(definitions: Iterable[Variable]) -> dict[str, Variable]:
+    """The built-in columns, and the user's as they are defined in one release, with their flags."""
+    own = [extra for variable in definitions for extra in (variable, *_attached(variable))]
+    return _built_in() | {variable.name: variable for variable in own}
+
+
+def declared(name: str, settings: NhanesVariable, **found: Any) -> Variable:
+    """A variable of the user's. Until it is `found` in a release, no file has it."""
+    about = settings.summary or f"CDC's {' or '.join(dict.fromkeys(settings.variable.values()))}"
+    stated = {
+        "name": name,
+        "about": settings.description or about,
+        "modality": settings.modality,
+        "from": {},
+        "weight_variable": settings.weight,
+        "unit": settings.unit,
+        "why": "Added in biobank.yaml.",
+        "is_added": True,
+        "accepts_changes": settings.accept_changes,
+    }
+    return Variable.model_validate(stated | found)
+
+
+def refuse_taken(own: Mapping[str, Variable], known: Mapping[str, Variable], remedy: str) -> None:
+    modalities = {variable.modality for variable in (*known.values(), *own.values())}
+    taken = {*known, *modalities, "cycle", CYCLES, "is_in_pooled", *(c.name for c in LINKAGE)}
+    taken |= {"interview", "exam", *LABELS}
+    for name, variable in own.items():
+        if name in taken or name.endswith(_KEPT_ENDINGS):
             raise BiobankError(
-                f"NHANES variable {name!r} has a name that is taken, or kept for survey weights. "
-                "Give it another in biobank.yaml."
+                f"NHANES variable {name!r} has a name that is taken, or kept for survey weights "
+                f"or detection flags. {remedy}"
             )
-        if variable.modality in (DESIGN, RAW) or variable.modality in built_in:
+        if variable.modality in (DESIGN, RAW, CYCLES) or variable.modality in known:
             raise BiobankError(
                 f"NHANES variable {name!r} cannot be in {variable.modality!r}. "
-                "Name another `modality`."
+                "Name another modality."
             )
-    return built_in | {name: _from_settings(name, variable) for name, variable in added.items()}
 
 
-def wanted_files(
-    demographics: str, release: str, variables: Mapping[str, NhanesVariable]
-) -> list[str]:
-    """The names of the files that a release is read from. Only `demographics` must exist."""
+def holds(values: pl.Series) -> str:
+    """What `Variable.holds` says of such values."""
+    if values.dtype == pl.Boolean:
+        return "flag"
+    return "number" if values.dtype.is_numeric() else "text"
+
+
+def bridges_of(variables: Collection[str]) -> tuple[Bridge, ...]:
+    """CDC's bridges between scales for a variable of the user's, which has these names."""
+    known = _bridges_by_variable()
+    return next((known[name] for name in sorted(variables) if name in known), ())
+
+
+def wanted_files(demographics: str, release: str) -> list[str]:
+    """The files of a release's built-in columns. Only `demographics` must exist."""
     own = release_of(release, demographics)
-    names = (variable.file(own) for variable in load_mapping(variables).values())
-    return list(dict.fromkeys(filter(None, names)))
+    return list(dict.fromkeys(filter(None, (v.file(own) for v in _built_in().values()))))
 
 
 @cache
@@ -204,7 +289,8 @@ def _built_in() -> dict[str, Variable]:
             why = " ".join(filter(None, (entry.get("why"), group.get("why"))))
             suffix = max((s for s in units if name.endswith(f"_{s}")), key=len, default=None)
             stated = group | entry | {"name": name, "why": why, "unit": units.get(suffix)}
-            own.append(Variable(**stated, is_condition=name.startswith(("is_", "has_"))))
+            is_flag = name.startswith(("is_", "has_"))
+            own.append(Variable(**stated, holds="flag" if is_flag else "number"))
     attached = [extra for variable in own for extra in _attached(variable)]
     return {variable.name: variable for variable in own + attached}
 
@@ -212,7 +298,9 @@ def _built_in() -> dict[str, Variable]:
 def _attached(variable: Variable) -> Iterator[Variable]:
     """A column's value before bridging or blanking, and its detection flag."""
     shared = {"parent": variable, "bridges": (), "why": "", "plausible": None}
-    if variable.bridges or (variable.weight == FASTING and variable.files):
+    if not variable.is_added and (
+        variable.bridges or (variable.weight == FASTING and variable.files)
+    ):
         about = f"{variable.name} as CDC published it, before any bridge"
         about += ", and whether or not the person had fasted" * (variable.weight == FASTING)
         changes = {"name": f"{variable.name}_raw", "about": about, "modality": RAW}
@@ -223,24 +311,16 @@ def _attached(variable: Variable) -> Iterator[Variable]:
             "about": f"Whether {variable.name} is below the assay's limit, and so censored",
             "modality": f"{variable.modality}_below_detection",
         }
-        flag = {"source": variable.below_detection, "is_condition": True, "unit": None}
-        yield variable.model_copy(update=shared | changes | flag)
+        flag: dict[str, Any] = {"source": variable.below_detection, "holds": "flag", "unit": None}
+        flag |= {"values": {}, "labels": None, "documented": None, "may_hide_codes": False}
+        yield variable.model_copy(update=shared | changes | flag | {"wording": None})
 
 
-def _from_settings(name: str, settings: NhanesVariable) -> Variable:
-    variables = dict.fromkeys(settings.variable.values())
-    return Variable.model_validate(
-        {
-            "name": name,
-            "about": settings.description or f"CDC's {' or '.join(variables)}",
-            "modality": settings.modality,
-            "files": settings.file,
-            "from": {span: f'"{variable}"' for span, variable in settings.variable.items()},
-            "codes": dict.fromkeys(variables, settings.missing or {}),
-            "values": settings.values,
-            "weight_variable": settings.weight,
-            "unit": settings.unit,
-            "why": "Added in biobank.yaml.",
-            "is_added": True,
-        }
-    )
+@cache
+def _bridges_by_variable() -> dict[str, tuple[Bridge, ...]]:
+    further = read_yaml("further_bridges").items()
+    found = {name: tuple(Bridge(**entry) for entry in entries) for name, entries in further}
+    for variable in _built_in().values():
+        if between := tuple(bridge for bridge in variable.bridges if bridge.back):
+            found |= dict.fromkeys(map(str, variable.source.values()), between)
+    return found

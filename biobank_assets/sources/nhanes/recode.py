@@ -1,5 +1,6 @@
 """Turns a mapped variable into the expressions that give its value, or say why it has none."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import polars as pl
@@ -34,16 +35,19 @@ def needed(variable: Variable, release: Release) -> tuple[str, ...]:
     return names_in(*variable.readings(release), release.pick(variable.skipped) or "FALSE")
 
 
-def uncoded(variable: Variable, release: Release) -> list[pl.Expr]:
-    """Its variables with their codes for a missing answer made null, to be read by `as_given`."""
-    codes = {name: variable.codes_in(release, name) for name in inputs(variable, release)}
-    return [pl.when(~pl.col(n).is_in(c)).then(pl.col(n)) for n, c in codes.items() if c]
+def uncoded(variable: Variable, release: Release, names: Iterable[str]) -> list[pl.Expr]:
+    """CDC's variables with their codes for a missing answer made null."""
+    codes = {name: variable.codes_in(release, name) for name in names}
+    is_coded = {n: _as_number(n).is_in(c).fill_null(False) for n, c in codes.items() if c}
+    return [pl.when(~is_code).then(pl.col(name)).alias(name) for name, is_code in is_coded.items()]
 
 
 def as_given(variable: Variable, release: Release) -> pl.Expr:
-    """The number that the source gives, before any meaning or bridge is applied."""
+    """The number or text that the source gives, before any meaning or bridge is applied."""
     first, *others = map(sql, variable.readings(release))
     value = pl.mean_horizontal(first, *others) if others else first
+    if variable.holds == "text" and not variable.values:
+        return value.alias(variable.name)
     return value.cast(pl.Float64).round(_DECIMALS).alias(variable.name)
 
 
@@ -60,17 +64,18 @@ def value(variable: Variable, release: Release) -> pl.Expr:
     return result.cast(variable.dtype).alias(variable.name)
 
 
-def bridged(values: pl.Series, variable: Variable, release: Release) -> pl.Series:
-    """The values after each of the release's bridges. One that ends at or below zero is null."""
-    frame = values.to_frame("x")
-    for bridge in variable.bridges_in(release):
-        frame = frame.select(x=sql(bridge.apply))
-    x = pl.col("x")
-    return (
-        frame.select(pl.when(x.is_finite() & (x > 0)).then(x.round(_DECIMALS)))
-        .to_series()
-        .alias(values.name)
-    )
+def bridged(
+    values: pl.Series, variable: Variable, release: Release, scale: Release | None = None
+) -> pl.Series:
+    """The values on a scale: by default, the tables'. One that ends at or below zero is null."""
+    frame, x = values.to_frame("x"), pl.col("x")
+    for equation, bridge in (equations := variable.equations(release, scale)):
+        frame = frame.select(
+            x=sql(equation).clip(lower_bound=bridge.least) if bridge.least else sql(equation)
+        )
+    if equations:
+        frame = frame.select(pl.when(x.is_finite() & (x > 0)).then(x.round(_DECIMALS)))
+    return frame.to_series().alias(values.name)
 
 
 def reason(variable: Variable, release: Release) -> pl.Expr:
@@ -92,6 +97,11 @@ def reason(variable: Variable, release: Release) -> pl.Expr:
     return result.alias(variable.name)
 
 
+def _as_number(name: str) -> pl.Expr:
+    """A variable of text has its codes as text."""
+    return pl.col(name).cast(pl.Float64, strict=False)
+
+
 def _needs_fasting(variable: Variable) -> bool:
     """CDC publishes results for people who had not fasted, and marks them only by a zero weight."""
     return variable.weight == FASTING and variable.parent is None
@@ -103,7 +113,7 @@ def _is_skipped(variable: Variable, release: Release) -> pl.Expr:
 
 def _has_code(variable: Variable, release: Release, first_digits: str) -> pl.Expr:
     found = [
-        pl.col(name) == code
+        _as_number(name) == code
         for name in inputs(variable, release)
         for code in variable.codes_in(release, name)
         if str(code)[0] in first_digits

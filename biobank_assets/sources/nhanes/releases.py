@@ -1,15 +1,17 @@
 """The releases of NHANES, and the spans of years by which a mapping names them."""
 
 import re
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from biobank_assets.errors import BiobankError
 
 T = TypeVar("T")
 
+_LAST_IDS = (9965, 21004, 31126, 41474, 51623, 62160, 71916, 83731, 93702, 102956)
 _SPAN = re.compile(r"(\d{4})?-(\d{4})?")
 _OWN_NAME = re.compile(r"P_\w+|\w+_[A-Z]")
 
@@ -35,14 +37,11 @@ class Release:
 
     def file_name(self, stem: str) -> str:
         """CDC's name for a file: `BMX` gives `BMX_J` or `P_BMX`. A full name stays as it is."""
-        return stem if _OWN_NAME.fullmatch(stem) else self.demographics.replace("DEMO", stem)
+        return stem if is_full_name(stem) else self.demographics.replace("DEMO", stem)
 
     def owns(self, stem: str) -> bool:
         """False for the full name of another release's file."""
-        if not _OWN_NAME.fullmatch(stem):
-            return True
-        marker = "P_DEMO" if stem.startswith("P_") else "DEMO" + stem[-2:]
-        return marker.removesuffix("_A") == self.demographics
+        return not is_full_name(stem) or demographics_of(stem) == self.demographics
 
     def pick(self, by_span: Mapping[str, T]) -> T | None:
         """The entry of the narrowest span that holds the release, such as `2005-2010`."""
@@ -102,6 +101,36 @@ def releases_in(name: str) -> tuple[str, ...]:
             f"{', '.join(list(RELEASES)[-3:])}."
         )
     return held
+
+
+def pooled_once(names: Iterable[str]) -> tuple[str, ...]:
+    """Without the release whose people another of them repeats."""
+    names = tuple(names)
+    return tuple(name for name in names if name != SAME_PEOPLE[0] or SAME_PEOPLE[1] not in names)
+
+
+def is_full_name(file: str) -> bool:
+    """Whether a file's name has a release's letter."""
+    return _OWN_NAME.fullmatch(file) is not None
+
+
+def demographics_of(file: str) -> str:
+    """The DEMO file of the release that a file's full name marks."""
+    if not is_full_name(file):
+        return "DEMO"
+    return "P_DEMO" if file.startswith("P_") else f"DEMO{file[-2:]}".removesuffix("_A")
+
+
+def stem_of(file: str) -> str:
+    """A file's name without the release's letter."""
+    return re.sub(r"^P_|_[A-Z]$", "", file)
+
+
+def releases_holding(lowest: Any, highest: Any) -> list[str]:
+    """The releases, up to 2017-2018, whose ids lie between two of those."""
+    if not 0 < lowest <= highest <= _LAST_IDS[-1]:
+        return []
+    return list(RELEASES)[bisect_left(_LAST_IDS, lowest) : bisect_left(_LAST_IDS, highest) + 1]
 
 
 def release_of(name: str, demographics: str) -> Release:

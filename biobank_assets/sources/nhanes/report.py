@@ -6,13 +6,15 @@ from biobank_assets.report.figure import Figure
 PREVALENCE = Figure(
     "Prevalence in the United States",
     "Survey-weighted percentages with 95% Korn-Graubard intervals. Estimates that NCHS's standards "
-    "would suppress are not drawn. 2017-2020 includes the people of 2017-2018.",
+    "would suppress are not drawn. Assays are on today's scale. 2017-2020 "
+    "includes the people of 2017-2018.",
     """
     SELECT if(adjustment = 'age', 'age-standardised', adjustment) AS adjustment,
         if(subgroup = 'all', 'everyone', subgroup) AS subgroup,
-        condition, cycle, sex, percent, ci_low, ci_high, reliability
+        condition, cycle, sex, percent_today AS percent, ci_low_today AS ci_low,
+        ci_high_today AS ci_high, reliability_today AS reliability
     FROM nhanes.prevalence
-    WHERE reliability <> 'suppress' AND regexp_full_match(cycle, '[0-9]{4}-[0-9]{4}')
+    WHERE reliability_today <> 'suppress' AND regexp_full_match(cycle, '[0-9]{4}-[0-9]{4}')
     ORDER BY subgroup <> 'all', subgroup, adjustment, condition, cycle, sex
     """,
     lambda: trends("condition", "percent", "Percent"),
@@ -22,16 +24,18 @@ PREVALENCE = Figure(
 )
 _MEANS = Figure(
     "Means in the United States",
-    "Survey-weighted means with 95% intervals. 2017-2020 includes the people of 2017-2018.",
+    "Survey-weighted means and percentiles with 95% intervals. Assays are on today's scale. "
+    "2017-2020 includes the people of 2017-2018.",
     """
     SELECT if(adjustment = 'age', 'age-standardised', adjustment) AS adjustment,
         if(subgroup = 'all', 'everyone', subgroup) AS subgroup,
-        measure, cycle, sex, mean, ci_low, ci_high
+        measure || if(statistic = 'mean', '', ', ' || replace(statistic, '_', ' ')) AS measure,
+        cycle, sex, mean_today AS mean, ci_low_today AS ci_low, ci_high_today AS ci_high
     FROM nhanes.means
     WHERE regexp_full_match(cycle, '[0-9]{4}-[0-9]{4}')
     ORDER BY subgroup <> 'all', subgroup, adjustment, measure, cycle, sex
     """,
-    lambda: trends("measure", "mean", "Mean"),
+    lambda: trends("measure", "mean", "Estimate"),
     choose=("adjustment", "subgroup"),
     along="measure",
     most=12,

@@ -12,16 +12,20 @@ from biobank_assets.engine import Need, Outputs, Project, Step, StepContext, tab
 from biobank_assets.errors import BiobankError
 from biobank_assets.merging import deep_merge
 from biobank_assets.sources.nhanes import dictionary, mortality, pooling, tables
+from biobank_assets.sources.nhanes.added.locating import further_files
+from biobank_assets.sources.nhanes.added.step import DEFINITIONS, added_steps, definitions
 from biobank_assets.sources.nhanes.cohort import to_cohort
 from biobank_assets.sources.nhanes.estimate_step import estimate_step
 from biobank_assets.sources.nhanes.harmonise import explained, harmonise
 from biobank_assets.sources.nhanes.ingest import watch
 from biobank_assets.sources.nhanes.ingest.names import DEMOGRAPHICS
 from biobank_assets.sources.nhanes.mapping import (
+    TABLE,
     Variable,
     harmonised_columns,
     load_mapping,
     wanted_files,
+    with_added,
 )
 from biobank_assets.sources.nhanes.releases import (
     FIRST_YEAR_AFTER_GAP,
@@ -46,7 +50,9 @@ def steps(project: Project, name: str, settings: NhanesCohort) -> list[Step]:
     if len(cohorts) > 1:
         raise BiobankError(f"Cohorts {' and '.join(cohorts)} are all NHANES. Keep one of them.")
     variables = settings.variables
-    mapping = load_mapping(variables)
+    mapping, added = load_mapping(variables), added_steps(name, settings)
+    defining = added[-1].name if added else None
+    further = partial(further_files, variables) if variables else None
     files = watch.nhanes_files_name(name)
     survey_files, linkage = f"cohorts/{name}/survey_files", linkage_step(name)
 
@@ -54,24 +60,25 @@ def steps(project: Project, name: str, settings: NhanesCohort) -> list[Step]:
     weighted = columns + pooling.pooled_weight_columns(mapping)
     harmonised, why_missing = tables.harmonised(columns), tables.why_missing(explained(mapping))
     pooled, followed = tables.pooled(weighted), tables.mortality_cohort(weighted)
-    people = Need(_HARMONISED, (harmonised, "design"))
+    people = Need(_HARMONISED, read := (harmonised, "design"))
     in_pooled = tuple(release.name for release in RELEASES.values() if release.is_in_pooled)
     return [
-        watch.nhanes_files_step(project, name, partial(wanted_files, variables=variables)),
+        watch.nhanes_files_step(project, name, wanted_files, further),
+        *added,
         Step(
             survey_files,
-            "A release's files without its mortality file, so that a new vintage harmonises "
-            "nothing again. One row is a file.",
-            partial(_survey_files, files),
-            needs=(Need(files),),
+            "What a release is harmonised from, so that a new mortality vintage or a change in "
+            "another release harmonises nothing again. One row is a file.",
+            partial(_survey_files, files, defining),
+            needs=(Need(files), *(Need(step.name) for step in added[-1:])),
             over=files,
         ),
         Step(
             _HARMONISED,
             harmonised.description,
-            partial(_harmonise, survey_files, mapping, harmonised, why_missing),
+            partial(_harmonise, survey_files, harmonised, why_missing),
             needs=(Need(survey_files),),
-            settings=variables,
+            settings=(variables, settings.tables),
             tables=(harmonised, why_missing),
             over=survey_files,
             is_source=True,
@@ -89,8 +96,8 @@ def steps(project: Project, name: str, settings: NhanesCohort) -> list[Step]:
         Step(
             cohort_step(name),
             "NHANES as a cohort: modalities, labels and causes of death. One row is a person.",
-            partial(_cohort, name, linkage, mapping),
-            needs=(people, Need(linkage, keeps_stale=True)),
+            partial(_cohort, name, linkage),
+            needs=(Need(_HARMONISED, (*read, DEFINITIONS)), Need(linkage, keeps_stale=True)),
             settings=variables,
             over=_HARMONISED,
         ),
@@ -128,16 +135,26 @@ def _is_recent(release: str) -> bool:
     return int(release[:4]) >= FIRST_YEAR_AFTER_GAP
 
 
-def _survey_files(files: str, context: StepContext) -> Outputs:
-    return {"files": context.frame(files, FILES).filter(~_IS_MORTALITY)}
+def _survey_files(files: str, defining: str | None, context: StepContext) -> Outputs:
+    outputs = {"files": context.frame(files, FILES).filter(~_IS_MORTALITY)}
+    for output in context.outputs_of(defining) if defining else ():
+        rows = context.frame(defining or "", output).filter(release=context.partition)
+        outputs |= {output: rows.drop("release")} if rows.height else {}
+    return outputs
 
 
-def _harmonise(
-    files: str, mapping: _Mapping, people: Table, why: Table, context: StepContext
-) -> Outputs:
+def _mapping(context: StepContext, step: str) -> _Mapping:
+    """With the user's variables as they are defined in this release."""
+    has_added = DEFINITIONS in context.outputs_of(step)
+    return with_added(definitions(context.frame(step, DEFINITIONS)) if has_added else ())
+
+
+def _harmonise(files: str, people: Table, why: Table, context: StepContext) -> Outputs:
     paths = watch.nhanes_paths(context.project, context.frame(files, "files"))
     release = release_of(context.partition, next(filter(DEMOGRAPHICS.fullmatch, paths), "DEMO"))
-    read = harmonise(release, paths, mapping)
+    mapping, handed = _mapping(context, files), context.outputs_of(files)
+    own = {o: context.frame(files, o) for o in handed if o.startswith(TABLE)}
+    read = harmonise(release, paths, mapping, own)
     if release.name not in RELEASES:
         context.notice(f"NHANES {release.name} is new, and was read with the newest mapping.")
     if lacking := [name for name in explained(mapping) if read.status[name] == "not_in_file"]:
@@ -150,6 +167,7 @@ def _harmonise(
         why: read.why_missing,
         "design": read.design,
         "dictionary": dictionary.describe(release, read, mapping),
+        **{output: context.frame(files, output) for output in handed if output == DEFINITIONS},
         **read.in_file,  # so that one file that vanishes or shrinks holds the release back
     }
 
@@ -163,7 +181,8 @@ def _read_linkage(files: str, context: StepContext) -> Outputs:
     return {"linkage": mortality.link(people, linkage, context.partition)}
 
 
-def _cohort(name: str, linkage: str, mapping: _Mapping, context: StepContext) -> Outputs:
+def _cohort(name: str, linkage: str, context: StepContext) -> Outputs:
+    mapping = _mapping(context, _HARMONISED)
     linked = context.frame(linkage, "linkage") if context.outputs_of(linkage) else None
     design = context.model(_HARMONISED, SurveyDesign, "design")
     return cohort_outputs(
@@ -203,7 +222,6 @@ def _stacked(
 
 def _describe(mapping: _Mapping, context: StepContext) -> Outputs:
     rows = dictionary.with_jumps(context.frame(_HARMONISED, "dictionary"), mapping)
-    dictionary.refuse_unread(rows, mapping)
     unexplained = rows.filter(pl.col("jump").is_not_null(), pl.col("jump_explanation").is_null())
     detail = "; ".join(f"{n} in {r}" for n, r in unexplained.select("column_name", "cycle").rows())
     context.check(_EXPLAINED_JUMPS, not detail, detail)

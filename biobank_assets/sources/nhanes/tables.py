@@ -1,7 +1,10 @@
 """The NHANES tables. Their measured columns are declared by the mapping files."""
 
+from dataclasses import replace
+
 import polars as pl
 
+from biobank_assets.sources.nhanes.releases import NEWEST
 from biobank_assets.tables import Column, Table, common, count, declare, figure, flag, number, text
 from biobank_assets.tables.common import CYCLE, DEGREES_OF_FREEDOM, IS_IN_POOLED, SE, WEIGHT
 
@@ -111,7 +114,8 @@ def _people(name: str, description: str, columns: tuple[Column, ...]) -> Table:
         *_IDENTITY,
         *columns,
         key=("participant_id", "cycle"),
-        other_columns="The weight of a subsample that a variable in biobank.yaml calls for.",
+        other_columns="A weight or a detection flag of a variable in biobank.yaml, or a column of "
+        "one of its tables.",
         is_person_level=True,
     )
 
@@ -128,8 +132,9 @@ DICTIONARY = declare(
     text(
         "status",
         "`ok`; `not_collected` if no file of the release is mapped to it; `not_published` if "
-        "the source lacks the file; `not_in_file` if the file lacks the variable.",
-        allowed=("ok", "not_collected", "not_published", "not_in_file"),
+        "the source lacks the file; `not_in_file` if the file lacks the variable; "
+        "`in_other_file` if only other files than the one named have it.",
+        allowed=("ok", "not_collected", "not_published", "not_in_file", "in_other_file"),
     ),
     text("source_file", "CDC's file. Null for a column derived from others.", nullable=True),
     text(
@@ -140,12 +145,18 @@ DICTIONARY = declare(
     text("recode", "The SQL expression and the codes that give the value.", nullable=True),
     text("missing_codes", "The codes that are read as null.", nullable=True),
     text("bridge", "The equations applied in turn, each with its reason.", nullable=True),
+    text("scale", "The release on whose assay scale the tables hold it.", nullable=True),
+    text("wording", "For an added variable, CDC's question.", nullable=True),
+    text("labels", "For an added variable, what CDC says that each code means.", nullable=True),
+    text("detection_flag", "When a value is below the limit of detection.", nullable=True),
     text("weight", "The weight that it calls for.", nullable=True),
     text("reason", "Why it is mapped so, and what to beware of.", nullable=True),
     count("n", "Adults with a value."),
     figure("coverage", "The share of adults with a value.", low=0, high=1),
     figure("median", "Their median; for a yes-or-no column, the share of yes."),
     figure("interquartile_range", "Their interquartile range.", low=0),
+    figure("mean", "Their mean."),
+    figure("sd", "Their standard deviation.", low=0),
     text("jump", "How it differs sharply from the last release that has it.", nullable=True),
     text(
         "jump_explanation",
@@ -166,38 +177,76 @@ _DOMAIN = (
     ),
 )
 _DOMAIN_KEY = tuple(column.name for column in _DOMAIN)
+_SCALE = text(
+    "scale", "The newest release of the estimate, on whose scale it takes assays that have changed."
+)
+_RELIABILITY = text(
+    "reliability",
+    "By NCHS's presentation standards: `reliable`, `review` or `suppress`.",
+    allowed=("reliable", "review", "suppress"),
+)
+TODAY = "_today"
+
+
+def _today(*columns: Column) -> list[Column]:
+    about = "`{}` with every assay on the scale of " + f"{NEWEST.name}, for trends."
+    return [
+        replace(c, name=c.name + TODAY, description=about.format(c.name), nullable=True)
+        for c in columns
+    ]
+
+
+_PERCENT = (
+    number("percent", "The weighted percentage.", low=0, high=100),
+    SE,
+    Column("ci_low", pl.Float64, "Lower 95% Korn-Graubard limit.", True, low=0, high=100),
+    Column("ci_high", pl.Float64, "Upper 95% Korn-Graubard limit.", True, low=0, high=100),
+)
 PREVALENCE = declare(
     "nhanes.prevalence",
     "One row is the estimated share of the US population that has a condition.",
     text("condition", "A built-in condition, or one from biobank.yaml."),
     *_DOMAIN,
-    number("percent", "The weighted percentage.", low=0, high=100),
-    SE,
-    Column("ci_low", pl.Float64, "Lower 95% Korn-Graubard limit.", True, low=0, high=100),
-    Column("ci_high", pl.Float64, "Upper 95% Korn-Graubard limit.", True, low=0, high=100),
+    *_PERCENT,
     common.N,
-    text(
-        "reliability",
-        "By NCHS's presentation standards: `reliable`, `review` or `suppress`.",
-        allowed=("reliable", "review", "suppress"),
-    ),
+    _RELIABILITY,
     DEGREES_OF_FREEDOM,
     WEIGHT,
+    _SCALE,
+    *_today(*_PERCENT, _RELIABILITY),
     key=("condition", *_DOMAIN_KEY),
     headline="percent",
 )
+_MEAN = (number("mean", "The weighted `statistic`."), SE, common.CI_LOW, common.CI_HIGH)
 MEANS = declare(
     "nhanes.means",
-    "One row is an estimated mean in the US population.",
-    text("measure", "The mean's name in biobank.yaml."),
+    "One row is an estimated mean or percentile in the US population.",
+    text("measure", "The estimate's name in biobank.yaml."),
     *_DOMAIN,
-    number("mean", "The weighted mean."),
-    SE,
-    common.CI_LOW,
-    common.CI_HIGH,
+    *_MEAN,
     common.N,
     DEGREES_OF_FREEDOM,
     WEIGHT,
+    text("statistic", "`mean`, `geometric_mean`, or a percentile such as `p95`."),
+    _SCALE,
+    *_today(*_MEAN),
     key=("measure", *_DOMAIN_KEY),
     headline="mean",
+)
+REFUSED = declare(
+    "nhanes.refused_estimates",
+    "One row is an estimate that cannot be made, and so has no rows in its table.",
+    text("estimate", "The condition or mean."),
+    _DOMAIN[0],
+    _DOMAIN[2],
+    text("reason", "Why not."),
+    key=("estimate", "cycle", "subgroup"),
+)
+STUDY_SCALES = declare(
+    "nhanes.study_scales",
+    "One row is a study of NHANES, with the scale on which it reads assays that have changed.",
+    common.STUDY,
+    text("release", "The newest release that it uses; for a transfer, that it trains or tests on."),
+    text("columns", "Those that it names whose assay has ever changed.", nullable=True),
+    key=("study",),
 )

@@ -7,10 +7,12 @@ import polars as pl
 
 from biobank_assets.cohort.design import SurveyDesign, Weight
 from biobank_assets.errors import BiobankError, did_you_mean
-from biobank_assets.sources.nhanes import mapping, releases
+from biobank_assets.sources.nhanes import mapping, recode, releases
 
 _WEIGHT = re.compile(r"WT\w*(?<!\d\d)")  # replicate weights end in two digits
 _FOUR_YEAR = re.compile(r"\w*4(YR?)?")
+_DIETARY, _SECOND_DAY = "WTDR", re.compile(r"(P_)?D[RS]2")
+_NEARLY_ALL = 0.8
 _AFTER_GAP = "CDC advises against pooling across the break in fieldwork after March 2020"
 
 
@@ -44,13 +46,18 @@ class Weighting:
 
     def assign(self, variable: mapping.Variable, file: str) -> None:
         """Reads and names the weight of a variable in a file."""
+        if variable.parent and variable.is_added:
+            self._weight_of[variable.name] = self._weight_of[variable.parent.name]
+            return
         if chosen := self._release.pick(variable.weight_variable):
             carried = [self._chosen(chosen, variable, file)]
         else:
-            named = dict.fromkeys(self._name(weight, file) for weight in self._carried(file))
+            own = [w for w in self._carried(file) if not _is_of_other_day(w, file)]
+            named = dict.fromkeys(self._name(weight, file) for weight in own)
             carried = [name for name in named if name not in (mapping.INTERVIEW, mapping.EXAM)]
         design = self.design
-        weight = max(carried, key=lambda w: len(design.samples_around(w)), default=variable.weight)
+        depth = {weight: len(design.samples_around(weight)) for weight in carried}
+        weight = max(depth, key=depth.__getitem__) if carried else self._general(variable, file)
         if not set(carried) <= set(design.samples_around(weight)):
             raise BiobankError(
                 f"{file} has several weights ({', '.join(self._carried(file))}). Give the one "
@@ -65,13 +72,49 @@ class Weighting:
         measured = [column for column in inputs if column in self._weight_of]
         self._weight_of[name] = self.design.weight_for(measured, self._release.name)
 
+    def finished(self) -> SurveyDesign:
+        """The design, with the weights that each may replace, as found from who is in each sample.
+
+        NCHS advises the weight of the smallest sample in an analysis. That holds if the other
+        samples have nearly all its people, or were asked of everyone, as the dietary recalls are.
+        It does not hold for two subsamples that were drawn apart.
+        """
+        members = {}
+        for name in self._known:
+            columns = (self.values.get(name + suffix) for suffix in ("", mapping.FOUR_YEAR_SUFFIX))
+            if (values := next((c for c in columns if c is not None), None)) is not None:
+                members[name] = (values > 0).fill_null(False)
+        depth = {name: len(self.design.samples_around(name)) for name in members}
+        ordered = sorted(members, key=lambda name: (members[name].sum(), -depth[name]))
+
+        def may_replace(weight: str, other: str) -> bool:
+            shared, size = int((members[weight] & members[other]).sum()), int(members[weight].sum())
+            is_of_everyone = mapping.PHLEBOTOMY not in self.design.samples_around(other)[1:]
+            return shared > 0 and (is_of_everyone or shared >= _NEARLY_ALL * size)
+
+        found = {
+            weight: tuple(other for other in ordered[at + 1 :] if may_replace(weight, other))
+            for at, weight in enumerate(ordered)
+        }
+        return self.design.model_copy(update={"stands_for": {self._release.name: found}})
+
+    def _general(self, variable: mapping.Variable, file: str) -> str:
+        """An added variable is of the interview if anyone who was not examined has a value."""
+        if not variable.is_added:
+            return variable.weight
+        read = self._files[file].select(recode.inputs(variable, self._release))
+        has_value = read.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        is_unexamined = self.values[mapping.EXAM].fill_null(0) == 0
+        return mapping.INTERVIEW if (has_value & is_unexamined).any() else mapping.EXAM
+
     def _carried(self, file: str) -> list[str]:
         """A file's weights for one release or, if it has no other, its four-year weight."""
         weights = list(filter(is_weight, self._files[file].columns))
         return [name for name in weights if not _FOUR_YEAR.fullmatch(name)] or weights
 
     def _chosen(self, chosen: str, variable: mapping.Variable, file: str) -> str:
-        general = [*self._known[mapping.INTERVIEW].variables, *self._known[mapping.EXAM].variables]
+        read = (weight for name, weight in self._known.items() if name in self.values)
+        general = [variable for weight in read for variable in weight.variables]
         if chosen not in (*self._carried(file), *general):
             raise BiobankError(
                 f"{file} has no weight {chosen}, which {variable.name!r} names. "
@@ -90,8 +133,9 @@ class Weighting:
             joint = [name for name in joint if name == variable.replace("2Y", "4Y")]
         name = f"{variable.lower()}_weight"
         own = () if variable in joint else (variable,)
+        within = mapping.EXAM if variable.startswith(_DIETARY) else mapping.PHLEBOTOMY
         self._known[name] = mapping.SampleWeight(
-            about="", variables=own, joint=next(iter(joint), None)
+            about="", variables=own, joint=next(iter(joint), None), within=within
         )
         self.design.weights[name] = _in_design(name, self._known[name])
         return name
@@ -112,6 +156,12 @@ class Weighting:
                 f"{file} lacks its weight, {' or '.join(weight.variables)}. "
                 "Check that it is CDC's file, or update biobank-assets."
             )
+
+
+def _is_of_other_day(weight: str, file: str) -> bool:
+    """A dietary file carries the weights of both recalls. The second day's are for its files."""
+    is_second_day = _SECOND_DAY.match(file) is not None
+    return weight.startswith(f"{_DIETARY}D1" if is_second_day else f"{_DIETARY}2D")
 
 
 def _in_design(name: str, weight: mapping.SampleWeight) -> Weight:

@@ -1,4 +1,4 @@
-"""Weighted means and percentages of a subpopulation, with their errors and intervals."""
+"""Weighted means, percentages and percentiles of a subpopulation, with their intervals."""
 
 from dataclasses import dataclass
 
@@ -58,6 +58,44 @@ class Proportion(Mean):
     @property
     def _is_extreme(self) -> bool:
         return self.value in (0, 1)
+
+
+@dataclass(frozen=True)
+class Bounded(Mean):
+    """An estimate whose interval is not symmetric about it."""
+
+    limits: tuple[float, float]
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.limits
+
+
+def geometric(of_logs: Mean) -> Bounded:
+    """The geometric mean, from the mean of the logarithms. Its error is the delta method's."""
+    value, (low, high) = np.exp(of_logs.value), np.exp(of_logs.interval)
+    return Bounded(value, value * of_logs.se, of_logs.n, of_logs.degrees_of_freedom, (low, high))
+
+
+def percentile(
+    values: np.ndarray, weights: np.ndarray, clusters: Clusters, share: float
+) -> Bounded:
+    """The least value with `share` of the weight at or below it, and Woodruff's interval.
+
+    As in R's svyquantile, a limit is NaN if the share's own is outside 0 to 1, and the error is the
+    interval's width over 2t.
+    """
+
+    def at(part: float) -> float:
+        if not 0 <= part <= 1:
+            return np.nan
+        return float(np.quantile(values, part, weights=weights, method="inverted_cdf"))
+
+    value = at(share)
+    below = weighted_mean(1.0 * (values <= value), weights, clusters)
+    low, high = map(at, below.interval)
+    se = (high - low) / (2 * stdtrit(below.degrees_of_freedom, _UPPER))
+    return Bounded(value, se, below.n, below.degrees_of_freedom, (low, high))
 
 
 def weighted_mean(values: np.ndarray, weights: np.ndarray, clusters: Clusters) -> Mean:

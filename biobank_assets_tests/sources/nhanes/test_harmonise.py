@@ -135,7 +135,9 @@ NEWEST_FILES = {
 def test_recent_releases_take_the_newest_mapping_and_stay_unpooled(tmp_path, release):
     read = read_release(tmp_path, release, NEWEST_FILES)
     first = read.people.row(0, named=True)
-    assert (first["fasting_triglycerides_mg_dl"], first["systolic_bp_mmhg"]) == (90, 122)
+    assert (first["fasting_triglycerides_mg_dl"], first["systolic_bp_mmhg"]) == approx(
+        (0.9785 * 90 - 12.19, 122)
+    )
     assert first["crp_mg_l"] == approx(1.034 * 2 + 0.08946)
     assert read.people["is_taking_bp_medication"].to_list() == [True, False]
     assert (first["is_in_pooled"], read.status["albumin_g_dl"]) == (False, "not_published")
@@ -164,8 +166,8 @@ def test_checks_refuse_a_release_that_no_longer_fits(tmp_path, files, message):
 
 
 def test_file_names_follow_the_release():
-    assert {"DEMO", "LAB18", "SSCARD_A", "TFA_A"} <= set(wanted_files("DEMO", "1999-2000", {}))
-    assert {"L40_C", "SSCARD_A", "SSFA_C"} <= set(wanted_files("DEMO_C", "2003-2004", {}))
-    assert {"P_BPXO", "P_TST"} <= set(wanted_files("P_DEMO", "2017-2020", {}))
-    assert "BPXO_J" not in wanted_files("DEMO_J", "2017-2018", {})
-    assert all(name.endswith("_N") for name in wanted_files("DEMO_N", "2025-2026", {}))
+    assert {"DEMO", "LAB18", "SSCARD_A", "TFA_A"} <= set(wanted_files("DEMO", "1999-2000"))
+    assert {"L40_C", "SSCARD_A", "SSFA_C"} <= set(wanted_files("DEMO_C", "2003-2004"))
+    assert {"P_BPXO", "P_TST"} <= set(wanted_files("P_DEMO", "2017-2020"))
+    assert "BPXO_J" not in wanted_files("DEMO_J", "2017-2018")
+    assert all(name.endswith("_N") for name in wanted_files("DEMO_N", "2025-2026"))

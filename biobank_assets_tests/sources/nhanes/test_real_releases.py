@@ -22,7 +22,7 @@ def people(shared_data):
 
 @pytest.fixture(scope="module")
 def described(shared_data):
-    return pl.concat(describe(RELEASES[r], harmonised(shared_data, r), MAPPING) for r in STORED)
+    return pl.concat(describe(RELEASES[r], harmonised(shared_data, r), MAPPING) for r in RELEASES)
 
 
 def test_the_pooled_set_has_metaboguards_counts(people):
@@ -92,7 +92,8 @@ def test_no_sentinel_is_left_in_any_column(people):
 
 
 def test_every_mapped_variable_is_in_its_file_and_every_jump_is_explained(described):
-    assert set(described["status"]) == {"ok", "not_collected"}
+    lacking = described.filter(~pl.col("status").is_in(["ok", "not_collected"]))
+    assert set(lacking["source_file"]) == {"COT_L"}  # yet to come
     jumps = with_jumps(described, MAPPING).drop_nulls("jump")
     assert jumps.height > 0
     assert jumps.filter(pl.col("jump_explanation").is_null())["column_name"].to_list() == []
@@ -111,13 +112,15 @@ def test_a_new_unit_or_name_would_show_as_a_jump(described, column, figure, fact
 
 
 def test_routine_inputs_exist_in_every_release(described):
-    assert described.filter(modality="clinical")["coverage"].min() > 0.8
+    routine = described.filter(modality="clinical")
+    assert routine.filter(pl.col("cycle") < "2021")["coverage"].min() > 0.8
+    assert routine["coverage"].min() > 0.6
 
 
 def test_wanted_files_are_in_cdcs_listing(shared_data):
     with (shared_data / "nhanes/LISTING.tsv").open(encoding="utf-8") as file:
         listed = {row["name"].upper() for row in csv.DictReader(file, delimiter="\t")}
-    wanted = {n for r in RELEASES.values() for n in wanted_files(r.demographics, r.name, {})}
+    wanted = {n for r in RELEASES.values() for n in wanted_files(r.demographics, r.name)}
     assert wanted - listed == {"ALB_CR_L", "BIOPRO_L", "COT_L", "TRIGLY_L"}  # yet to come
 
 

@@ -95,7 +95,7 @@ def test_an_unmapped_release_is_stored_only_if_it_passes_its_checks(run, source)
 
 def test_a_mistyped_variable_is_named(run):
     built = run({"sleep_hours": {"file": "SLQ", "variable": "SLD021"}}, may_fail=True)
-    assert "SLQ_I has no SLD021" in built.failures["nhanes/dictionary"]
+    assert "SLQ_I has no SLD021" in built.failures["cohorts/nhanes/variables"]
 
 
 def test_an_unreadable_mortality_file_stops_only_what_reads_outcomes(build, tmp_path, source):

@@ -1,5 +1,6 @@
-"""Reads the pages on which CDC lists its files."""
+"""Reads the pages on which CDC lists its files and variables."""
 
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import TypedDict
 from urllib.parse import urlsplit
@@ -7,11 +8,16 @@ from urllib.parse import urlsplit
 from lxml import html
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.sources.nhanes.codebook import page_of, text_of
 
 COMPONENTS = ("Demographics", "Examination", "Laboratory", "Questionnaire", "Dietary")
 WITHDRAWN = "withdrawn"
 
 _HEADINGS = {"Years", "Data File", "Date Published"}
+_VARIABLE_HEADINGS = (
+    *("Variable Name", "Variable Description", "Data File Name", "Data File Description"),
+    *("Begin Year", "EndYear"),
+)
 
 
 class Listed(TypedDict):
@@ -26,19 +32,11 @@ def parse_listing(page: bytes) -> dict[str, Listed]:
 
     Rows that offer no XPT file are passed over: restricted data, zip archives, FTP sites and notes.
     """
-    is_whole = b"</table>" in page.lower().partition(b"gridview1")[2]
-    rows = html.fromstring(page).xpath("//table[@id='GridView1']//tr") if is_whole else []
-    headings = [_text(cell) for row in rows[:1] for cell in row.xpath("th|td")]
-    if not set(headings) >= _HEADINGS:
-        raise BiobankError("the page holds no whole table of files")
     listed: dict[str, Listed] = {}
-    for row in rows[1:]:
-        cells = dict(zip(headings, row.xpath("th|td"), strict=False))
-        if not cells.keys() >= _HEADINGS:
-            continue
-        years, published = _text(cells["Years"]), _text(cells["Date Published"])
+    for cells in _rows(page, _HEADINGS, "files"):
+        years, published = text_of(cells["Years"]), text_of(cells["Date Published"])
         if WITHDRAWN in published.lower():
-            for name in _text(cells.get("Doc File", cells["Data File"])).upper().split()[:1]:
+            for name in text_of(cells.get("Doc File", cells["Data File"])).upper().split()[:1]:
                 listed.setdefault(name, Listed(years=years, path=None, published=published))
             continue
         for link in cells["Data File"].xpath(".//a/@href"):
@@ -49,5 +47,23 @@ def parse_listing(page: bytes) -> dict[str, Listed]:
     return listed
 
 
-def _text(cell: html.HtmlElement) -> str:
-    return " ".join(cell.text_content().split())
+def parse_variables(page: bytes) -> list[list[str]]:
+    """The public variables of a component's page, each with the values of `_VARIABLE_HEADINGS`."""
+    return [
+        [text_of(cells[heading]) for heading in _VARIABLE_HEADINGS]
+        for cells in _rows(page, set(_VARIABLE_HEADINGS), "variables")
+        if "Use Constraints" not in cells or "RDC" not in text_of(cells["Use Constraints"])
+    ]
+
+
+def _rows(page: bytes, needed: set[str], what: str) -> Iterator[dict[str, html.HtmlElement]]:
+    """The rows that have the needed cells, by heading."""
+    is_whole = b"</table>" in page.lower().partition(b"gridview1")[2]
+    rows = page_of(page).xpath("//table[@id='GridView1']//tr") if is_whole else []
+    headings = [text_of(cell) for row in rows[:1] for cell in row.iterchildren("th", "td")]
+    if not set(headings) >= needed:
+        raise BiobankError(f"the page holds no whole table of {what}")
+    for row in rows[1:]:
+        cells = dict(zip(headings, row.iterchildren("th", "td"), strict=False))
+        if cells.keys() >= needed:
+            yield cells

@@ -23,6 +23,11 @@
 - columns: [palmitelaidic_acid_umol_l, elaidic_acid_umol_l, trans_vaccenic_acid_umol_l, linolelaidic_acid_umol_l]
   in: [2009-2010]
   why: The unit is the same. Trans fats were taken out of much food in the decade between.
+- columns: [caffeine_umol_l]
+  in: [2009-2010]
+  why: >-
+    The unit is the same. The median of 2009-2010 is the highest of any release even before its
+    bridge, which adds 5%. The earlier values come from stored urine.
 - columns: [capric_acid_umol_l]
   in: [2013-2014]
   why: 52% of adults are below detection in 2011-2012, so that median is the fill; then 42% are.
@@ -32,7 +37,7 @@
 - columns: [methyltetrahydrofolate_nmol_l, folic_acid_nmol_l]
   in: [2011-2012]
   why: Measured in a third of participants in 2007-2008, and then in all.
-- columns:
+- columns: &folates
     - methyltetrahydrofolate_nmol_l
     - folic_acid_nmol_l
     - formyltetrahydrofolate_nmol_l
@@ -42,6 +47,9 @@
     - total_folate_nmol_l
   in: [2017-2018]
   why: Measured in a subsample, which has its own weight.
+- columns: *folates
+  in: [2021-2023]
+  why: Measured in everyone again, after the subsample of 2017-2020.
 - columns: [retinyl_palmitate_ug_dl, retinyl_stearate_ug_dl]
   in: [2001-2002, 2003-2004, 2005-2006, 2017-2018]
   why: >-
@@ -50,3 +58,6 @@
 - columns: [anti_mullerian_hormone_ng_ml]
   in: [2017-2020]
   why: Measured in both sexes in 2017-2018, and then in women alone.
+- columns: [anti_mullerian_hormone_ng_ml]
+  in: [2021-2023]
+  why: Measured in men again, whose levels are far above those of most adult women.

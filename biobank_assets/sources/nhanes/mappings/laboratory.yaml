@@ -1,4 +1,6 @@
-# In a bridge, x is the value so far. A release takes, in order, each bridge whose span holds it.
+# In a bridge, x is the value so far, and `in` holds the releases of the method that `apply` converts
+# from. `back` converts to that method. Without `back`, it is a correction, and always applies.
+# The tables hold a column on the scale of its `scale` release, or else of the newest.
 
 - files: {1999-2000: LAB10, 2001-2004: L10, 2005-: GHB}
   modality: clinical
@@ -29,6 +31,7 @@
 
 - files: {1999-2000: LAB18, 2001-2004: L40, 2005-: BIOPRO}
   modality: clinical
+  scale: 2015-2016
   columns:
     albumin_g_dl:
       about: Serum albumin
@@ -36,38 +39,46 @@
       plausible: [1, 6.5]
       bridges:
         - &roche
-          in: 2017-
-          apply: 1.044 * x + 0.01128
-          why: >-
-            CDC's equation from the Roche analyser of 2017-2018 back to the earlier Beckman one.
-            That it suits later releases is assumed.
+          in: 1999-2016
+          apply: 0.9581 * x - 0.0108
+          back: 1.044 * x + 0.01128
+          why: CDC's equations between the Beckman analyser and the Roche one of 2017 onward.
     alt_u_l:
       about: Alanine aminotransferase
       from: LBXSATSI
       below_detection: {2017-: LBDSATLC = 1}
       plausible: [1, 2500]
-      bridges: [{<<: *roche, apply: 1.013 * x + 2.688}]
+      bridges: [{<<: *roche, apply: 0.9869 * x - 2.653, back: 1.013 * x + 2.688, least: 2.1}]
     ast_u_l:
       about: Aspartate aminotransferase
       from: LBXSASSI
       plausible: [3, 2000]
-      bridges: [{<<: *roche, apply: 1.018 * x + 3.762}]
+      bridges: [{<<: *roche, apply: 0.9822 * x - 3.695, back: 1.018 * x + 3.762, least: 2.1}]
     alp_u_l:
       about: Alkaline phosphatase
       from: {1999-: LBXSAPSI, 2001-2002: LBDSAPSI}
       plausible: [5, 1500]
-      bridges: [{<<: *roche, apply: "POW(10, 1.001 * LOG10(x) - 0.04294)"}]
+      bridges:
+        - <<: *roche
+          apply: POW(10, 0.9986 * LOG10(x) + 0.04288)
+          back: POW(10, 1.001 * LOG10(x) - 0.04294)
+        - in: 1999-2020
+          apply: (x - 0.6098) / 0.9041
+          back: 0.6098 + 0.9041 * x
+          why: &reported >-
+            CDC's equation from 2021-2023 back to 2017-2020, and its inverse. It is taken from
+            others' reports, and has not been checked against the codebook.
     ggt_u_l:
       about: Gamma-glutamyl transferase
       from: LBXSGTSI
       below_detection: {2017-: LBDSGTLC = 1}
       plausible: [1, 2500]
-      bridges: [{<<: *roche, apply: 0.8042 * x + 2.363}]
+      bridges: [{<<: *roche, apply: 1.243 * x - 2.938, back: 0.8042 * x + 2.363, least: 2.1}]
     ldh_u_l:
       about: Lactate dehydrogenase
       from: {1999-: LBXSLDSI, 2001-2002: LBDSLDSI}
       plausible: [20, 1600]
-      bridges: [{<<: *roche, apply: 0.8568 * x + 2.062}]
+      bridges: [{<<: *roche, apply: 1.167 * x - 2.407, back: 0.8568 * x + 2.062}]
     bilirubin_mg_dl:
       about: Total bilirubin
       from: {1999-: LBXSTB, 2001-2002: LBDSTB}
@@ -81,24 +92,24 @@
       bridges:
         - {in: 1999-2000, apply: 1.013 * x + 0.147, why: &standard "CDC's calibration to the reference method."}
         - {in: 2005-2006, apply: 0.978 * x - 0.016, why: *standard}
-        - {<<: *roche, apply: 1.051 * x - 0.06945}
+        - {<<: *roche, apply: 0.9515 * x + 0.06608, back: 1.051 * x - 0.06945}
     urea_nitrogen_mg_dl:
       about: Blood urea nitrogen
       from: LBXSBU
       plausible: [1, 130]
-      bridges: [{<<: *roche, apply: 1.001 * x + 0.4488}]
+      bridges: [{<<: *roche, apply: 0.9992 * x - 0.4484, back: 1.001 * x + 0.4488}]
     uric_acid_mg_dl:
       about: Uric acid
       from: LBXSUA
       plausible: [0.3, 19]
-      bridges: [{<<: *roche, apply: 0.9323 * x + 0.2326}]
+      bridges: [{<<: *roche, apply: 1.073 * x - 0.2495, back: 0.9323 * x + 0.2326}]
     calcium_mg_dl: {about: Total calcium, from: LBXSCA, plausible: [6, 15]}
     phosphorus_mg_dl: {about: Phosphorus, from: {1999-: LBXSPH, 2001-2002: LBDSPH}, plausible: [1, 11]}
     iron_ug_dl:
       about: Serum iron
       from: LBXSIR
       plausible: [2, 600]
-      bridges: [{<<: *roche, apply: 0.9776 * x - 4.494}]
+      bridges: [{<<: *roche, apply: 1.023 * x + 4.597, back: 0.9776 * x - 4.494}]
     sodium_mmol_l: {about: Sodium, from: LBXSNASI, plausible: [95, 170]}
     potassium_mmol_l: {about: Potassium, from: LBXSKSI, plausible: [2, 7.5]}
     chloride_mmol_l: {about: Chloride, from: LBXSCLSI, plausible: [70, 125]}
@@ -113,6 +124,7 @@
       why: A routine input that everyone has. The reference method is fasting_triglycerides_mg_dl.
       from: LBXSTR
       plausible: [8, 6500]
+      bridges: [{<<: *roche, apply: 1.036 * x + 7.271, back: 0.9655 * x - 7.020}]
     globulin_g_dl: {about: Serum globulin, from: LBXSGB, modality: routine_extras, plausible: [0.5, 8]}
     osmolality_mmol_kg: {about: Calculated osmolality, from: LBXSOSSI, modality: routine_extras, plausible: [195, 330]}
 
@@ -143,15 +155,16 @@
   weight: fasting_weight
   columns:
     fasting_glucose_mg_dl:
-      about: Fasting plasma glucose, on the scale of 2015 onward
+      about: Fasting plasma glucose
       from: LBXGLU
       plausible: [20, 750]
       bridges:
         - in: 1999-2004
           apply: 0.9815 * x + 3.5707
-          why: CDC's equation from 2003-2004 to 2005-2006. That it suits 1999-2002 is assumed.
-        - {in: 1999-2006, apply: x + 1.148, why: CDC's equation from 2005-2006 to 2007-2014.}
-        - {in: 1999-2014, apply: 1.023 * x - 0.5108, why: CDC's equation from 2007-2014 to 2015.}
+          back: 0.9835 * x
+          why: CDC's equations between 2003-2004 and 2005-2006. That they suit 1999-2002 is assumed.
+        - {in: 1999-2006, apply: x + 1.148, back: x - 1.139, why: CDC's equations between 2005-2006 and 2007-2014.}
+        - {in: 1999-2014, apply: 1.023 * x - 0.5108, back: 0.9776 * x + 0.4994, why: CDC's equations between 2007-2014 and 2015 onward.}
     c_peptide_nmol_l: {about: Fasting C-peptide, from: {1999-2004: LBXCPSI}, plausible: [0, 15]}
 
 - files: {1999-2000: LAB10AM, 2001-2004: L10AM, 2005-2012: GLU, 2013-: INS}
@@ -159,15 +172,27 @@
   weight: fasting_weight
   columns:
     insulin_uu_ml:
-      about: Fasting insulin, on the scale of 2013 onward
+      about: Fasting insulin
       from: LBXIN
       below_detection: {2015-: LBDINLC = 1}
       plausible: [0, 1000]
       bridges:
-        - {in: 1999-2002, apply: 1.0027 * x - 2.2934, why: CDC's equation from 1999-2002 to 2003-2004.}
-        - {in: 1999-2004, apply: 0.9501 * x + 1.4890, why: CDC's equation from 2003-2004 to 2005-2010.}
-        - {in: 1999-2010, apply: 0.8868 * x + 0.0011 * x * x - 0.0744, why: CDC's equation from 2005-2010 to 2011-2012.}
-        - {in: 1999-2012, apply: "POW(10, 1.024 * LOG10(x) - 0.0802)", why: CDC's equation from 2011-2012 to 2013.}
+        - in: 1999-2002
+          apply: 1.0027 * x - 2.2934
+          back: 0.96006 * x + 3.23663
+          why: CDC's equations between 1999-2002 and 2003-2004.
+        - in: 1999-2004
+          apply: 0.9501 * x + 1.4890
+          back: 1.0526 * x - 1.5674
+          why: CDC's equations between 2003-2004 and 2005-2010.
+        - in: 1999-2010
+          apply: 0.8868 * x + 0.0011 * x * x - 0.0744
+          back: 0.6295 + 1.0770 * x - 0.0008566 * x * x
+          why: CDC's equations between 2005-2010 and 2011-2012.
+        - in: 1999-2012
+          apply: POW(10, 1.024 * LOG10(x) - 0.0802)
+          back: POW(10, 0.9765 * LOG10(x) + 0.07832)
+          why: CDC's equations between 2011-2012 and 2013 onward.
 
 - files: {1999-2000: LAB13AM, 2001-2004: L13AM, 2005-: TRIGLY}
   modality: fasting
@@ -176,9 +201,11 @@
   columns:
     fasting_triglycerides_mg_dl:
       about: Fasting triglycerides
-      why: The variable was renamed in 2021-2023. No bridge is applied.
+      why: The variable and its method changed in 2021-2023. LDL, which rests on it, is as published.
       from: {1999-2020: LBXTR, 2021-: LBXTLG}
       plausible: [8, 4500]
+      scale: 2017-2020
+      bridges: [{in: 1999-2020, apply: (x + 12.19) / 0.9785, back: 0.9785 * x - 12.19, why: *reported}]
     ldl_cholesterol_mg_dl:
       about: LDL cholesterol by Friedewald's formula; null if triglycerides exceed 400 mg/dL
       from: LBDLDL
@@ -195,11 +222,20 @@
       from: {1999-2010: LBXCRP * 10, 2015-: LBXHSCRP}
       below_detection: {1999-2010: LBXCRP < 0.015, 2015-: LBDHRPLC = 1}
       plausible: [0, 350]
+      scale: 2017-2020
       bridges:
-        - in: 2015-2016
+        - in: 1999-2016
+          among: 2015-
           apply: CASE WHEN x <= 23 THEN 0.8695 * x + 0.2954 ELSE x END
-          why: CDC's equation from 2015-2016 to 2017-2018, which holds up to 23 mg/L.
-        - {in: 2021-, apply: 1.034 * x + 0.08946, why: CDC's equation from 2021-2023 back to 2017-2020.}
+          back: CASE WHEN x <= 20 THEN 1.150 * x - 0.3397 ELSE x END
+          least: 0.08
+          why: CDC's equations between 2015-2016 and 2017-2018, which hold up to 23 and 20 mg/L.
+        - in: 1999-2020
+          among: 2015-
+          apply: 0.9672 * x - 0.08653
+          back: 1.034 * x + 0.08946
+          least: 0.11
+          why: CDC's equations between 2017-2020 and 2021-2023.
 
 - files: {1999-2000: LAB06, 2001-2002: L06, 2003-2004: L06COT, 2005-: COT, 2007-2012: COTNAL}
   modality: biomarkers
@@ -216,11 +252,20 @@
   columns:
     urine_albumin_mg_l:
       about: Urine albumin
+      why: The method changed in 2021-2023. No bridge is applied.
       from: URXUMA
       below_detection: {2015-: URDUMALC = 1}
       plausible: [0, 30000]
     urine_creatinine_mg_dl:
       about: Urine creatinine
-      why: The method changed from Jaffé's to an enzymatic one in 2007. No bridge is applied.
       from: URXUCR
       plausible: [0, 900]
+      bridges:
+        - in: 1999-2006
+          apply: >-
+            POW(CASE WHEN x < 75 THEN 1.02 * SQRT(x) - 0.36 WHEN x < 250 THEN 1.05 * SQRT(x) - 0.74
+            ELSE 1.01 * SQRT(x) - 0.10 END, 2)
+          back: >-
+            POW(CASE WHEN x < 70 THEN (SQRT(x) + 0.36) / 1.02 WHEN x < 252 THEN (SQRT(x) + 0.74) / 1.05
+            ELSE (SQRT(x) + 0.10) / 1.01 END, 2)
+          why: CDC's equations from Jaffé's method to the enzymatic one of 2007, and their inverses.

@@ -195,31 +195,45 @@
       from: {2001-: LBXALC}
       below_detection: {2017-: LBDALCLC = 1}
       plausible: [0, 500]
+      bridges:
+        - &craft
+          in: 2003-2004
+          apply: 0.9837 * x + 0.2137
+          back: (x - 0.2137) / 0.9837
+          least: 0.1
+          why: >-
+            CDC's combined equation from the contract laboratory of 2003-2004 to its own, and the
+            inverse.
     trans_beta_carotene_ug_dl:
       about: Trans-beta-carotene
       from: {2001-: LBXBEC}
       below_detection: {2017-: LBDBECLC = 1}
       plausible: [0, 1000]
+      bridges: [{<<: *craft, apply: 1.0339 * x + 0.8812, back: (x - 0.8812) / 1.0339}]
     cis_beta_carotene_ug_dl:
       about: Cis-beta-carotene
       from: {2001-: LBXCBC}
       below_detection: {2017-: LBDCBCLC = 1}
       plausible: [0, 50]
+      bridges: [{<<: *craft, apply: 0.7232 * x + 0.0879, back: (x - 0.0879) / 0.7232}]
     beta_cryptoxanthin_ug_dl:
       about: Beta-cryptoxanthin
       from: {2001-: LBXCRY}
       below_detection: {2017-: LBDCRYLC = 1}
       plausible: [0, 1000]
+      bridges: [{<<: *craft, apply: 1.0958 * x - 0.0542, back: (x + 0.0542) / 1.0958}]
     lutein_zeaxanthin_ug_dl:
       about: Lutein and zeaxanthin
       from: {2001-: LBXLUZ}
       below_detection: {2017-: LBDLUZLC = 1}
       plausible: [0, 1000]
+      bridges: [{<<: *craft, apply: 1.0641 * x - 1.2402, back: (x + 1.2402) / 1.0641}]
     trans_lycopene_ug_dl:
       about: Trans-lycopene
       from: {2001-: LBXLYC}
       below_detection: {2017-: LBDLYCLC = 1}
       plausible: [0, 500]
+      bridges: [{<<: *craft, apply: 1.0852 * x - 0.0681, back: (x + 0.0681) / 1.0852}]
     total_lycopene_ug_dl:
       about: Cis- and trans-lycopene
       from: {2003-: LBXLCC, 2005-2006: LBDTLY}
@@ -230,26 +244,31 @@
       from: LBXVIA
       below_detection: {2017-: LBDVIALC = 1}
       plausible: [0, 1000]
+      bridges: [{<<: *craft, apply: 0.9805 * x - 1.0069, back: (x + 1.0069) / 0.9805}]
     retinyl_palmitate_ug_dl:
       about: Retinyl palmitate
       from: LBXRPL
       below_detection: {2017-: LBDRPLLC = 1}
       plausible: [0, 200]
+      bridges: [{<<: *craft, apply: 0.8227 * x + 0.99, back: (x - 0.99) / 0.8227}]
     retinyl_stearate_ug_dl:
       about: Retinyl stearate
       from: LBXRST
       below_detection: {2017-: LBDRSTLC = 1}
       plausible: [0, 100]
+      bridges: [{<<: *craft, apply: 0.7881 * x + 0.0711, back: (x - 0.0711) / 0.7881}]
     alpha_tocopherol_ug_dl:
       about: Alpha-tocopherol, vitamin E
       from: {1999-: LBXVIE, 2003-2004: LBXATC}
       below_detection: {2017-: LBDVIELC = 1}
       plausible: [0, 50000]
+      bridges: [{<<: *craft, apply: 0.9397 * x + 1.649, back: (x - 1.649) / 0.9397}]
     gamma_tocopherol_ug_dl:
       about: Gamma-tocopherol
       from: LBXGTC
       below_detection: {2017-: LBDGTCLC = 1}
       plausible: [0, 10000]
+      bridges: [{<<: *craft, apply: 1.029 * x - 6.287, back: (x + 6.287) / 1.029}]
 
 - files: {2001-2018: VID, 2021-: VID}
   modality: vitamin_d
@@ -333,6 +352,11 @@
       about: Plasma total homocysteine
       from: {1999-: LBXHCY, 2001-2002: LBDHCY}
       plausible: [0, 500]
+      bridges:
+        - in: 1999-2000
+          apply: POW(10, 0.983 * LOG10(x) + 0.0418)
+          back: POW(10, (LOG10(x) - 0.0418) / 0.983)
+          why: CDC's equation from the IMX analyser to the AxSym, and its inverse.
 
 - files: {1999-2000: SSCAFE_A, 2001-2002: SSCAFE, 2009-2014: CAFE}
   modality: caffeine
@@ -343,36 +367,49 @@
       from: {1999-2002: SSMX7, 2009-: URXMX7}
       below_detection: {1999-2002: SSMX7LC = 1, 2009-: URDMX7LC = 1}
       plausible: [0, 500]
+      bridges:
+        - &caffeine
+          in: 2009-2010
+          apply: 1.045 * x + 0.026
+          back: 0.957 * x - 0.025
+          least: 0.0021
+          why: CDC's equations between the instrument of 2009-2010 and that of the other releases.
     paraxanthine_umol_l:
       about: Urine paraxanthine
       from: {1999-2002: SSMX5, 2009-: URXMX5}
       below_detection: {1999-2002: SSMX5LC = 1, 2009-: URDMX5LC = 1}
       plausible: [0, 1000]
+      bridges: [{<<: *caffeine, apply: 1.029 * x - 0.006, back: 0.972 * x + 0.006, least: 0.0042}]
     theobromine_umol_l:
       about: Urine theobromine
       from: {1999-2002: SSMX6, 2009-: URXMX6}
       below_detection: {1999-2002: SSMX6LC = 1, 2009-: URDMX6LC = 1}
       plausible: [0, 2000]
+      bridges: [{<<: *caffeine, apply: 1.019 * x - 0.026, back: 0.981 * x + 0.025, least: 0.0028}]
     theophylline_umol_l:
       about: Urine theophylline
       from: {1999-2002: SSMX4, 2009-: URXMX4}
       below_detection: {1999-2002: SSMX4LC = 1, 2009-: URDMX4LC = 1}
       plausible: [0, 2000]
+      bridges: [{<<: *caffeine, apply: 1.036 * x + 0.005, back: 0.965 * x - 0.005, least: 0.0071}]
     methylxanthine_1_umol_l:
       about: Urine 1-methylxanthine
       from: {1999-2002: SSMX1, 2009-: URXMX1}
       below_detection: {1999-2002: SSMX1LC = 1, 2009-: URDMX1LC = 1}
       plausible: [0, 5000]
+      bridges: [{<<: *caffeine, apply: 1.021 * x - 0.025, back: 0.979 * x + 0.025, least: 0.021}]
     methylxanthine_3_umol_l:
       about: Urine 3-methylxanthine
       from: {1999-2002: SSMX2, 2009-: URXMX2}
       below_detection: {1999-2002: SSMX2LC = 1, 2009-: URDMX2LC = 1}
       plausible: [0, 5000]
+      bridges: [{<<: *caffeine, apply: 1.134 * x - 0.005, back: 0.882 * x + 0.005, least: 0.028}]
     methylxanthine_7_umol_l:
       about: Urine 7-methylxanthine
       from: {1999-2002: SSMX3, 2009-: URXMX3}
       below_detection: {1999-2002: SSMX3LC = 1, 2009-: URDMX3LC = 1}
       plausible: [0, 5000]
+      bridges: [{<<: *caffeine, apply: 1.183 * x + 0.203, back: 0.846 * x - 0.172, least: 0.014}]
     methyluric_acid_1_umol_l:
       about: Urine 1-methyluric acid
       from: {1999-2002: SSMU1, 2009-: URXMU1}
@@ -383,21 +420,25 @@
       from: {2009-: URXMU2}
       below_detection: {2009-: URDMU2LC = 1}
       plausible: [0, 100]
+      bridges: [{<<: *caffeine, apply: 1.119 * x - 0.013, back: 0.894 * x + 0.012, least: 0.071}]
     methyluric_acid_7_umol_l:
       about: Urine 7-methyluric acid
       from: {1999-2002: SSMU3, 2009-: URXMU3}
       below_detection: {1999-2002: SSMU3LC = 1, 2009-: URDMU3LC = 1}
       plausible: [0, 2000]
+      bridges: [{<<: *caffeine, apply: 1.023 * x + 0.003, back: 0.978 * x - 0.003, least: 0.028}]
     dimethyluric_acid_1_3_umol_l:
       about: Urine 1,3-dimethyluric acid
       from: {1999-2002: SSMU4, 2009-: URXMU4}
       below_detection: {1999-2002: SSMU4LC = 1, 2009-: URDMU4LC = 1}
       plausible: [0, 5000]
+      bridges: [{<<: *caffeine, apply: 0.980 * x - 0.012, back: 1.020 * x + 0.012, least: 0.014}]
     dimethyluric_acid_1_7_umol_l:
       about: Urine 1,7-dimethyluric acid
       from: {1999-2002: SSMU5, 2009-: URXMU5}
       below_detection: {1999-2002: SSMU5LC = 1, 2009-: URDMU5LC = 1}
       plausible: [0, 5000]
+      bridges: [{<<: *caffeine, apply: 1.014 * x - 0.002, back: 0.986 * x + 0.002, least: 0.014}]
     dimethyluric_acid_3_7_umol_l:
       about: Urine 3,7-dimethyluric acid
       from: {1999-2002: SSMU6, 2009-: URXMU6}
@@ -408,11 +449,13 @@
       from: {1999-2002: SSMU7, 2009-: URXMU7}
       below_detection: {1999-2002: SSMU7LC = 1, 2009-: URDMU7LC = 1}
       plausible: [0, 200]
+      bridges: [{<<: *caffeine, apply: 1.033 * x - 0.002, back: 0.968 * x + 0.002, least: 0.0035}]
     aamu_umol_l:
       about: Urine 5-acetylamino-6-amino-3-methyluracil
       from: {1999-2002: SSAMU, 2009-: URXAMU}
       below_detection: {1999-2002: SSAMULC = 1, 2009-: URDAMULC = 1}
       plausible: [0, 10000]
+      bridges: [{<<: *caffeine, apply: 0.976 * x + 2.116, back: 1.025 * x - 2.168, least: 0.071}]
 
 - files: {2011-: TST, 2017-2018: SSTST}
   modality: hormones
@@ -423,6 +466,11 @@
       from: {2011-2016: LBXTST, 2021-: LBXTST}
       below_detection: {2013-: LBDTSTLC = 1}
       plausible: [0, 10000]
+      bridges:
+        - in: 1999-2012
+          apply: 1.021 * x + 0.182
+          back: 0.979 * x - 0.178
+          why: CDC's equations between 2011-2012 and 2013 onward.
     estradiol_pg_ml:
       about: Estradiol
       from: {2013-: LBXEST, 2017-2018: SSTEST}
@@ -444,7 +492,7 @@
       below_detection: {2017-2018: SSTANDLC = 1, 2017-: LBDANDLC = 1}
       plausible: [0, 2000]
     anti_mullerian_hormone_ng_ml:
-      about: Anti-Müllerian hormone; in women alone from 2017-2020
+      about: Anti-Müllerian hormone; in women alone in 2017-2020
       from: {2017-2018: SSTAMH, 2017-: LBXAMH}
       below_detection: {2017-2018: SSTAMHLC = 1, 2017-: LBDAMHLC = 1}
       plausible: [0, 100]

@@ -1,6 +1,7 @@
 # CDC's sampling weights. A file that carries one of these variables calls for that weight.
 # `within` names the wider sample: of several weights, an analysis takes the innermost. By
 # default it is those who gave blood, who are no random subsample but all the examined who agreed.
+# Further nestings are found in the data, from who is in each sample.
 # `joint` is the four-year weight, which 1999-2000 and 2001-2002 take when analysed together.
 
 interview_weight:

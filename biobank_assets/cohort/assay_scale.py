@@ -1,0 +1,36 @@
+"""Puts the columns whose assay has changed between releases on the scale of one release."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import polars as pl
+
+from biobank_assets.cohort.cohort import ROW, Cohort
+from biobank_assets.storable import Storable
+
+
+class AssayScale(Storable):
+    """The release on whose scale a study reads its cohort."""
+
+    release: str
+
+
+def scaled_name(column: str, starts: Iterable[str], release: str) -> str:
+    """In `Cohort.on_scales`, the name of a column on a release's scale."""
+    return f"{column}@{max(start for start in starts if start <= release)}"
+
+
+def on_scale(cohort: Cohort, release: str) -> Cohort:
+    """The cohort as if every assay had been done by the method of that release."""
+    if cohort.on_scales is None:
+        return cohort
+    held, modalities = set(cohort.on_scales.collect_schema()), dict(cohort.modalities)
+    scaled = {c: scaled_name(c, starts, release) for c, starts in cohort.info.assay_scales.items()}
+    for modality, columns in cohort.columns.items():
+        if changed := [column for column in columns if scaled.get(column) in held]:
+            values = cohort.on_scales.select(ROW, *(pl.col(scaled[c]).alias(c) for c in changed))
+            others = modalities[modality].drop(changed)
+            joined = others.join(values, ROW, "left", maintain_order="left")
+            modalities[modality] = joined.select(ROW, *columns)
+    info = cohort.info.model_copy(update={"assay_scale": release})
+    return replace(cohort, modalities=modalities, info=info)

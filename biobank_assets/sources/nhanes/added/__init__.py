@@ -1,0 +1,1 @@
+"""The variables and tables that a user adds to the NHANES cohort."""

@@ -1,0 +1,358 @@
+"""From a variable's name to its definition in each release, by CDC's files and codebooks."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.sources.nhanes.added import prescriptions
+from biobank_assets.sources.nhanes.added.changes import difference
+from biobank_assets.sources.nhanes.added.rows import names_in_summary, summarise, summary_column
+from biobank_assets.sources.nhanes.codebook import CODEBOOK, Entry, read_codebook
+from biobank_assets.sources.nhanes.ingest.variable_list import is_second_examination
+from biobank_assets.sources.nhanes.mapping import ID, Variable, bridges_of, declared, holds
+from biobank_assets.sources.nhanes.releases import Release, stem_of
+from biobank_assets.sources.nhanes.settings import NhanesVariable
+from biobank_assets.sources.xpt import Labelled, read_labels
+
+_MEASUREMENT = re.compile(r"(LB|UR)X\w+")
+
+
+class Shelf:
+    """The data files and codebooks of each release. Each is read once."""
+
+    def __init__(self, paths: Mapping[Release, Mapping[str, Path]]) -> None:
+        self.releases = sorted(paths, key=lambda release: release.name)
+        self._paths = paths
+        self._labels, self._codebook = cache(read_labels), cache(read_codebook)
+
+    def path(self, release: Release, file: str | None) -> Path | None:
+        return self._paths[release].get(file or "")
+
+    def labels(self, release: Release, file: str | None) -> dict[str, Labelled]:
+        path = self.path(release, file)
+        return self._labels(path) if path else {}
+
+    def codebook(self, release: Release, file: str) -> dict[str, Entry]:
+        path = self.path(release, file + CODEBOOK)
+        return self._codebook(path) if path else {}
+
+    def files(self, release: Release) -> list[str]:
+        """Those that have participants."""
+        data = (file for file in self._paths[release] if not file.endswith(CODEBOOK))
+        return [f for f in data if ID in self.labels(release, f) and not is_second_examination(f)]
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where a release has a variable."""
+
+    release: Release
+    file: str
+    variable: str
+    entry: Entry
+    is_documented: bool
+    """False if the entry is only the file's label, with the codes of another release."""
+    is_text: bool
+
+
+def define(name: str, settings: NhanesVariable, shelf: Shelf) -> dict[str, Variable]:
+    """By release. Refuses a name that is unknown or ambiguous, or whose meaning changes."""
+    if settings.summary:
+        return _summary(name, settings, shelf)
+    places, elsewhere = _places(name, settings, shelf)
+    if len({place.is_text for place in places}) > 1:
+        raise BiobankError(
+            f"{name!r} is text in some releases and a number in others. {_narrow(name, places)}"
+        )
+    changes = dict(_changes(name, settings, places))
+    values = {place.release: _values(name, settings, place, places) for place in places}
+    is_text = places[0].is_text or any(
+        isinstance(v, str) for v in values[places[0].release].values()
+    )
+    is_flag = isinstance(next(iter(values[places[0].release].values()), None), bool)
+    shared = {
+        "about": settings.description or places[-1].entry.label or declared(name, settings).about,
+        "unit": settings.unit or places[-1].entry.unit,
+        "holds": "flag" if is_flag else "text" if is_text else "number",
+        "bridges": () if settings.as_published else bridges_of({p.variable for p in places}),
+    }
+    found = {}
+    for place in _with_borrowed_codes(places):
+        own = _reading(name, settings, place) | {"values": values[place.release]}
+        own["below_detection"] = _below_detection(place, shelf)
+        own["change"] = changes.get(place.release)
+        found[place.release] = own
+    absent = {
+        release: _absent(settings, release, elsewhere.get(release)) for release in shelf.releases
+    }
+    return {
+        release.name: declared(name, settings, **shared, **own)
+        for release, own in (absent | found).items()
+    }
+
+
+def _places(
+    name: str, settings: NhanesVariable, shelf: Shelf
+) -> tuple[list[_Place], dict[Release, list[str]]]:
+    """Where it is read from, and the other files that have its name where the `file` lacks it."""
+    named, others = [], {}
+    for release in shelf.releases:
+        variable, file = release.pick(settings.variable), settings.named_file(release)
+        if variable and file and variable in shelf.labels(release, file):
+            named.append(_place(shelf, release, file, variable))
+        elif variable and settings.may_be_elsewhere(release):
+            files = [f for f in shelf.files(release) if variable in shelf.labels(release, f)]
+            others[release] = [_place(shelf, release, file, variable) for file in sorted(files)]
+    for release, held in others.items():
+        if len(held) > 1 and not settings.file:
+            raise BiobankError(
+                f"{held[0].variable} is in several files of {release.name}, such as {held[0].file} "
+                f"and {held[1].file}. Name one, as in `{name}: {{variable: {held[0].variable}, "
+                f"file: {stem_of(held[0].file)}}}`."
+            )
+    taken = [
+        held[0]
+        for held in others.values()
+        if len(held) == 1 and (not settings.file or _is_like(held[0], named))
+    ]
+    if not (places := sorted(named + taken, key=lambda place: place.release.name)):
+        raise _unknown(name, settings, shelf, [place for held in others.values() for place in held])
+    return places, {release: [place.file for place in held] for release, held in others.items()}
+
+
+def _place(shelf: Shelf, release: Release, file: str, variable: str) -> _Place:
+    labelled = shelf.labels(release, file)[variable]
+    entry = shelf.codebook(release, file).get(variable)
+    is_documented = entry is not None and bool(entry.ranges or entry.codes or labelled.is_text)
+    entry = entry or Entry(labelled.label)
+    return _Place(release, file, variable, entry, is_documented, labelled.is_text)
+
+
+def _is_like(place: _Place, named: Sequence[_Place]) -> bool:
+    """Whether a variable in another file than the one named is the same thing."""
+    nearest = _nearest(place, named)
+    return nearest is not None and not difference(nearest.entry, place.entry)
+
+
+def _nearest(place: _Place, others: Sequence[_Place]) -> _Place | None:
+    alike = (other for other in others if other.variable == place.variable)
+    year = place.release.first_year
+    return min(alike, key=lambda other: abs(other.release.first_year - year), default=None)
+
+
+def _unknown(
+    name: str, settings: NhanesVariable, shelf: Shelf, elsewhere: Sequence[_Place]
+) -> BiobankError:
+    variable = next(iter(settings.variable.values()))
+    files = [(release, settings.named_file(release)) for release in shelf.releases]
+    read = [(release, file) for release, file in files if shelf.path(release, file)]
+    if not any(release.pick(settings.variable) for release in shelf.releases):
+        cause = "its spans of years hold no release. Correct them"
+    elif elsewhere:
+        cause = f"its `file` lacks {variable}, which {elsewhere[-1].file} has. Leave out the `file`"
+    elif read:
+        advice = did_you_mean(variable, shelf.labels(*read[0])).rstrip(".")
+        cause = f"{read[0][1]} has no {variable}. {advice}"
+    else:
+        cause = (
+            f"no public XPT file of participants in the source has {variable}. Find its name with "
+            "`biobank nhanes search`. A drug's class needs a `summary` of RXQ_RX, and a file of "
+            "another format goes under `tables`"
+        )
+    end = "" if cause.endswith("?") else "."
+    return BiobankError(f"No NHANES release has the variable {name!r}: {cause}{end}")
+
+
+def _changes(
+    name: str, settings: NhanesVariable, places: Sequence[_Place]
+) -> Iterator[tuple[Release, str]]:
+    """A variable that was asked for by name alone stops at a change. Any other has it flagged."""
+    for index, new in enumerate(places[1:], 1):
+        earlier = [place for place in places[:index] if place.variable == new.variable]
+        old = next(reversed([place for place in earlier if place.is_documented] or earlier), None)
+        if (before := places[index - 1].variable) != new.variable:
+            yield new.release, f"read from {new.variable} in place of {before}"
+        if old is None or not (change := difference(old.entry, new.entry)):
+            continue
+        if not (settings.file or settings.accept_changes):
+            raise BiobankError(
+                f"{new.variable} differs between {old.release.name} and {new.release.name}: "
+                f"{change}. {_narrow(name, places[index:])} To read it across the change, add "
+                "`accept_changes: true`, with a `recode` for any code that moved."
+            )
+        yield new.release, change
+
+
+def _narrow(name: str, places: Sequence[_Place]) -> str:
+    span = f"{places[0].release.first_year}-{places[-1].release.last_year}"
+    return f"Keep to some years, as in `{name}: {{variable: {{{span}: {places[0].variable}}}}}`."
+
+
+def _with_borrowed_codes(places: Sequence[_Place]) -> Iterator[_Place]:
+    documented = [place for place in places if place.is_documented]
+    for place in places:
+        nearest = place if place.is_documented else _nearest(place, documented)
+        yield replace(place, entry=nearest.entry) if nearest else place
+
+
+def _reading(name: str, settings: NhanesVariable, place: _Place) -> dict[str, Any]:
+    """The fields of a `Variable` that say how a release's values are read."""
+    entry, variable, span = place.entry, place.variable, place.release.name
+    recoded = place.release.pick(settings.recode) or {}
+    kept = {*recoded, *(settings.values if isinstance(settings.values, dict) else ())}
+    given = place.release.pick(settings.missing or {})
+    missing = {*(given or ()), *(() if given == () else entry.missing)} - kept
+    for code in entry.special if given != () and not variable.startswith("WT") else ():
+        if code.value not in missing | kept and code.count:
+            raise BiobankError(
+                f"In {place.file}, {variable} is an amount, but its code {code.value:g} means "
+                f"“{code.label}”. Give {name!r} `missing: [{code.value:g}]`, or the amount that it "
+                f"stands for, as in `recode: {{{code.value:g}: 0}}`."
+            )
+        missing |= {code.value} - kept
+    if variable.startswith("WT"):
+        missing -= {0}
+    cases = "".join(f' WHEN "{variable}" = {old!r} THEN {new!r}' for old, new in recoded.items())
+    listed = [*(code.value for code in entry.codes), *recoded.values()]
+    documented = [*entry.ranges, *((value, value) for value in listed)]
+    is_checked = place.is_documented and not place.is_text and given != ()
+    return {
+        "files": {span: place.file},
+        "from": f'CASE{cases} ELSE "{variable}" END' if cases else f'"{variable}"',
+        "codes": {variable: sorted(missing)},
+        "documented": documented if is_checked else None,
+        "is_category": not entry.is_amount,
+        "may_hide_codes": not place.is_documented and given != (),
+        "labels": "; ".join(f"{c.value:g} = {c.label}" for c in entry.meanings) or None,
+        "wording": entry.text or None,
+    }
+
+
+def _values(
+    name: str, settings: NhanesVariable, place: _Place, places: Sequence[_Place]
+) -> Mapping[float, bool | str]:
+    """With `labels`, each code takes its newest spelling, so that it is one category throughout."""
+    if settings.values != "labels":
+        return settings.values
+    documented = [other for other in places if other.is_documented]
+    if not documented or documented[-1].entry.is_amount or place.is_text:
+        raise BiobankError(
+            f"No codebook lists {place.variable} as categories, so {name!r} has no labels to take. "
+            "Write them out under `values`, or leave that setting out."
+        )
+    own = place if place.is_documented else _nearest(place, documented) or documented[-1]
+    spelled = [other for other in documented if not difference(own.entry, other.entry)]
+    if settings.recode:  # it aligns the codes with those of the releases that it leaves alone
+        spelled = [o for o in documented if not o.release.pick(settings.recode)] or spelled
+    return {code.value: code.label for other in spelled for code in other.entry.meanings}
+
+
+def _below_detection(place: _Place, shelf: Shelf) -> dict[str, str]:
+    """By its flag, which is named after it or follows it, or else by the codebook's fill values."""
+    names = list(shelf.labels(place.release, place.file))
+    variable, codebook = place.variable, shelf.codebook(place.release, place.file)
+    core = variable[3:].removesuffix("SI") if len(variable) > 6 else variable[3:]
+    flags = [n for n in (f"{variable[:2]}D{core}LC", f"{variable}LC") if n in names]
+    if _MEASUREMENT.fullmatch(variable) or variable.startswith("SS"):
+        for later in names[names.index(variable) + 1 :][:2]:
+            if _MEASUREMENT.fullmatch(later):
+                break
+            if later in codebook and not codebook[later].ranges and codebook[later].below_detection:
+                flags.append(later)
+            elif later.startswith("SS"):
+                break
+    for flag in flags:
+        codes = codebook[flag].below_detection if flag in codebook else ()
+        if flag != variable and not shelf.labels(place.release, place.file)[flag].is_text:
+            return {place.release.name: _is_in(flag, codes or (1,))}
+    fills = place.entry.below_detection if place.is_documented and place.entry.ranges else ()
+    return {place.release.name: _is_in(f"ROUND({variable}, 9)", fills)} if fills else {}
+
+
+def _is_in(value: str, codes: Sequence[float]) -> str:
+    return " OR ".join(f"{value} = {code:g}" for code in codes)
+
+
+def _absent(settings: NhanesVariable, release: Release, others: list[str] | None) -> dict[str, Any]:
+    """The fields for a release in which it is not read. The dictionary shows what was sought."""
+    variable, file = release.pick(settings.variable), settings.named_file(release)
+    if not (variable and file):
+        is_sought = variable and not settings.file
+        return (
+            {"why": f"No file of this release in the source has {variable}."} if is_sought else {}
+        )
+    sought: dict[str, Any] = {"files": {release.name: file}, "from": f'"{variable}"'}
+    if others:
+        sought["other_files"] = others
+        sought["why"] = (
+            f"{variable} is in {' and '.join(others)}, which may not be the same thing. To read it "
+            "there, give the `file` by span of years."
+        )
+    return sought
+
+
+def _summary(name: str, settings: NhanesVariable, shelf: Shelf) -> dict[str, Variable]:
+    sql, kinds = settings.summary or "", {}
+    found: dict[Release, dict[str, Any]] = {}
+    problem = BiobankError(f"No NHANES release has the `file` of {name!r}. Check its name.")
+    for release in shelf.releases:
+        file = settings.named_file(release)
+        found[release] = {"files": {release.name: file}} if file else {}
+        if not (file and shelf.path(release, file)):
+            continue
+        try:
+            kinds[release] = holds(summarise(sql, _no_rows(shelf, release, file))["value"])
+        except BiobankError as error:  # a release may lack one of its variables
+            found[release]["why"] = str(error)
+            lacks_drugs = prescriptions.is_prescriptions(file) and not shelf.path(
+                release, prescriptions.DRUGS
+            )
+            hint = f" The source lacks {prescriptions.DRUGS}, CDC's table of drugs." * lacks_drugs
+            problem = BiobankError(f"For {name!r} in {file}: {error}{hint}")
+            continue
+        codebook, given = shelf.codebook(release, file), release.pick(settings.missing or {})
+        read = [n for n in names_in_summary(sql) if n in shelf.labels(release, file) and n != ID]
+        found[release] |= {
+            "summary": sql,
+            "codes": {n: _codes_in_rows(name, n, codebook.get(n), given) for n in read},
+            "may_hide_codes": not codebook and given != (),
+        }
+    if not kinds:
+        raise problem
+    shared = {"holds": next(reversed(kinds.values())), "from": f'"{summary_column(name)}"'}
+    return {r.name: declared(name, settings, **shared, **own) for r, own in found.items()}
+
+
+def _codes_in_rows(
+    name: str, variable: str, entry: Entry | None, given: tuple[float, ...] | None
+) -> list[float]:
+    if entry is None or given == ():
+        return list(given or ())
+    for code in entry.special:
+        if code.count and code.value not in (given or ()):
+            raise BiobankError(
+                f"{variable} is an amount, but its code {code.value:g} means “{code.label}”. Give "
+                f"{name!r} `missing: [{code.value:g}]`, or `missing: []` and treat every code in "
+                "its `summary`."
+            )
+    return sorted({*entry.missing, *(given or ())})
+
+
+def _no_rows(shelf: Shelf, release: Release, file: str) -> pl.DataFrame:
+    """A file's columns as a summary sees them."""
+    labels = shelf.labels(release, file)
+    rows = pl.DataFrame(
+        schema={n: pl.String if of.is_text else pl.Float64 for n, of in labels.items()}
+    )
+    if ID not in rows:
+        raise BiobankError(f"{file} has no {ID}, so it is not a file of participants.")
+    if not prescriptions.is_prescriptions(file):
+        return rows
+    drugs = prescriptions.read_drugs(shelf.path(release, prescriptions.DRUGS))
+    return prescriptions.joined(rows, drugs)
