@@ -17,7 +17,7 @@ PREVALENCE = Figure(
     WHERE reliability_today <> 'suppress' AND regexp_full_match(cycle, '[0-9]{4}-[0-9]{4}')
     ORDER BY subgroup <> 'all', subgroup, adjustment, condition, cycle, sex
     """,
-    lambda: trends("condition", "percent", "Percent"),
+    lambda: trends("condition", "percent", "Prevalence (%)"),
     choose=("adjustment", "subgroup"),
     along="condition",
     most=12,
@@ -35,7 +35,7 @@ _MEANS = Figure(
     WHERE regexp_full_match(cycle, '[0-9]{4}-[0-9]{4}')
     ORDER BY subgroup <> 'all', subgroup, adjustment, measure, cycle, sex
     """,
-    lambda: trends("measure", "mean", "Estimate"),
+    lambda: trends("measure", "mean", "Mean or percentile"),
     choose=("adjustment", "subgroup"),
     along="measure",
     most=12,
