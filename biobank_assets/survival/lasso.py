@@ -7,14 +7,16 @@ from numpy.typing import ArrayLike
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.survival.design import blocks, checked_matrix
-from biobank_assets.survival.lasso_search import Columns, gradients_at_zero, solve_path
+from biobank_assets.survival.lasso_search import Columns, Path, gradients_at_zero, solve_paths
 from biobank_assets.survival.outcomes import Outcomes, has_diseases
 from biobank_assets.survival.risk_sets import RiskSets
-from biobank_assets.survival.solver import BATCH
 from biobank_assets.threads import cores, map_threads
 
 _DEFAULT_SHARES = np.geomspace(1, 0.1, 50)
 """Of the smallest penalty that keeps every coefficient at zero."""
+
+_TOGETHER = 16
+"""The most diseases that one core solves together."""
 
 
 @dataclass(frozen=True)
@@ -79,20 +81,24 @@ def lasso_path(
     path = np.zeros((len(_DEFAULT_SHARES), outcomes.diseases)) if given is None else given
     coef = np.zeros((outcomes.diseases, len(path), matrix.shape[1]))
 
-    def fit(index: int, disease: RiskSets, gradient: np.ndarray) -> None:
-        people = outcomes.at_risk[:, index].sum()
-        largest = np.abs(gradient).max(initial=0) / people
-        if given is None:
-            path[:, index] = largest * _DEFAULT_SHARES
-        order = np.argsort(-path[:, index])
-        order = order[path[order, index] < largest]
-        coef[index, order] = solve_path(columns, disease, people * path[order, index], gradient)
+    def fit(indices: np.ndarray) -> None:
+        diseases, paths = [RiskSets.of(outcomes, index) for index in indices], {}
+        gradients = gradients_at_zero(columns, diseases)
+        for index, disease, gradient in zip(indices, diseases, gradients, strict=True):
+            people = outcomes.at_risk[:, index].sum()
+            largest = np.abs(gradient).max(initial=0) / people
+            if given is None:
+                path[:, index] = largest * _DEFAULT_SHARES
+            order = np.argsort(-path[:, index])
+            order = order[path[order, index] < largest]
+            paths[index] = order, Path(columns, disease, people * path[order, index], gradient)
+        solve_paths(columns, [own for _, own in paths.values()])
+        for index, (order, own) in paths.items():
+            coef[index, order] = own.coef
 
     with_events = np.flatnonzero(outcomes.event.any(axis=0))
-    for batch in blocks(len(with_events), BATCH):
-        diseases = [RiskSets.of(outcomes, index) for index in with_events[batch]]
-        jobs = zip(with_events[batch], diseases, gradients_at_zero(columns, diseases), strict=True)
-        map_threads(cores(), lambda job: fit(*job), jobs)
+    size = min(len(with_events) // cores() + 1, _TOGETHER)
+    map_threads(cores(), fit, (with_events[part] for part in blocks(len(with_events), size)))
     if has_diseases(time, event, at_risk):
         return LassoPath(path, coef.transpose(1, 2, 0))
     return LassoPath(path[:, 0], coef[0])

@@ -2,7 +2,8 @@
 
 The information of a Cox model is close to its events times the columns' covariance, which all
 diseases share. So a stretch of the path is solved on that by coordinate descent, and corrected with
-exact gradients, which are two matrix products for the whole stretch.
+exact gradients, which are two matrix products for the whole stretch. The residuals change
+smoothly along it, so a few vectors are enough to show that no other column should have entered.
 """
 
 from collections.abc import Sequence
@@ -11,104 +12,113 @@ import numpy as np
 
 from biobank_assets.compiling import compiled
 from biobank_assets.errors import BiobankError
-from biobank_assets.survival.design import Design, blocks, column_means
+from biobank_assets.survival.block_matrix import spans
+from biobank_assets.survival.design import blocks, column_means
 from biobank_assets.survival.information import EfronTerms
-from biobank_assets.survival.likelihood import Likelihood
+from biobank_assets.survival.likelihood import at_log_ratios
 from biobank_assets.survival.risk_sets import RiskSets
 
-_STRETCH = 32
+_STRETCH = 13
 """How many penalties are solved together."""
 
 _TOLERANCE = 1e-4
 """How far a gradient may miss its optimality condition, as a share of the penalty."""
 
-_NEARLY_ACTIVE = 0.9
+_NEARLY_ACTIVE = 0.92
 """A column is a candidate if its gradient is expected to reach this share of the penalty."""
 
+_DOUBT = 0.12
+"""How far an approximate gradient may be from the truth, as a share of the penalty."""
+
 _SHARED_ROUNDS, _MOST_ROUNDS, _MOST_SWEEPS = 12, 400, 2000
+
+_COLUMNS_A_ROUND = 24
+"""The exact information costs as much as a round for each this many columns."""
 
 
 class Columns:
     """The centred features, a column to a row and in single precision, and their covariance."""
 
     def __init__(self, X: np.ndarray, names: Sequence[str]) -> None:
-        centre = column_means(X, names)
+        centre = column_means(X, names).astype(X.dtype)
         self.values = np.empty(X.shape[::-1], np.float32)
         for rows in blocks(len(X), 256):
             self.values[:, rows] = (X[rows] - centre).T
         self.values[np.ptp(self.values, axis=1) == 0] = 0
         self.covariance = self.values @ self.values.T / np.float32(len(X))
-
-
-class _Candidates(Design):
-    """Not whitened, since the penalty is on the columns as they are."""
-
-    def __init__(self, values: np.ndarray) -> None:
-        self.X, self.rows, self.kept = values.T, values.shape[1], np.arange(len(values))
-        self.names, self.centre = [""] * self.width, np.zeros(self.width)
-        self.to_coef = np.eye(self.width)
-
-    @property
-    def single(self) -> np.ndarray:
-        return self.X
+        self.lengths = np.sqrt(len(X) * self.covariance.diagonal())
 
 
 def gradients_at_zero(columns: Columns, diseases: Sequence[RiskSets]) -> np.ndarray:
     """Of the log partial likelihood, a row for each disease."""
-    nothing, count = _Candidates(columns.values[:0]), len(diseases)
-    likelihood = Likelihood(nothing, diseases, np.ones(nothing.rows))
-    at_zero = likelihood(list(range(count)), np.zeros((count, 0)), True)
-    return _gradients(columns, diseases, np.array([each.expected for each in at_zero]))
+    nothing = np.zeros(columns.values.shape[1], np.float32)
+    residuals = np.array([at_log_ratios(disease, nothing).gradient for disease in diseases])
+    return (residuals @ columns.values.T).astype(np.float64)
 
 
-def solve_path(
-    columns: Columns, disease: RiskSets, penalties: np.ndarray, gradient: np.ndarray
-) -> np.ndarray:
+def solve_paths(columns: Columns, paths: Sequence["Path"]) -> None:
+    """Fills in each path's `coef`. They share each product with all the columns."""
+    room = np.empty_like(columns.values)  # only the pages that are written take memory
+    while active := [path for path in paths if path.steps.size]:
+        bases = [path.solve_stretch(room) for path in active]
+        products = np.vstack(bases) @ columns.values.T
+        for path, rows in zip(active, spans([len(basis) for basis in bases]), strict=True):
+            path.verify(products[rows])
+
+
+class Path:
     """A row of coefficients for each of the descending penalties on the whole log likelihood."""
-    coef = np.zeros((len(penalties), len(gradient)))
-    start = np.zeros(len(gradient))
-    for stretch in blocks(len(penalties), _STRETCH):
-        coef[stretch], gradient = _solve_stretch(
-            columns, disease, penalties[stretch], start, gradient
-        )
-        start = coef[stretch.stop - 1]
-    return coef
 
+    def __init__(
+        self, columns: Columns, disease: RiskSets, penalties: np.ndarray, at_zero: np.ndarray
+    ) -> None:
+        self._columns, self._disease, self._penalties = columns, disease, penalties
+        self.coef = np.zeros((len(penalties), len(at_zero)))
+        self._begin(0, np.zeros(len(at_zero)), at_zero)
 
-def _solve_stretch(
-    columns: Columns,
-    disease: RiskSets,
-    penalties: np.ndarray,
-    start: np.ndarray,
-    gradient: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The coefficients, and the gradient at the last of them."""
-    point, slope, curvature = start.copy(), gradient.astype(np.float32), float(disease.events)
-    guesses, is_candidate = np.empty((len(penalties), len(start))), start != 0
-    for step, penalty in enumerate(penalties):
-        roughly = np.full(len(start), 0.02 * penalty)
-        _descend(columns.covariance, curvature, penalty, roughly, point, slope)
-        guesses[step] = point
-        is_candidate |= (point != 0) | (np.abs(slope) > _NEARLY_ACTIVE * penalty)
+    def solve_stretch(self, room: np.ndarray) -> np.ndarray:
+        """On the candidates. It gives a few vectors that nearly span the stretch's residuals."""
+        chosen, penalties = np.flatnonzero(self._is_candidate), self._penalties[self.steps]
+        values = self._columns.values.take(chosen, axis=0, out=room[: len(chosen)], mode="clip")
+        information = self._disease.events * self._columns.covariance[chosen][:, chosen]
+        search = _Search(values, information, self._disease, penalties)
+        cells = np.ix_(self.steps, chosen)
+        self.coef[cells] = search.solve(self._start[chosen], self.coef[cells])
 
-    coef = np.tile(start, (len(penalties), 1))
-    while True:
-        chosen = np.flatnonzero(is_candidate)
-        search = _Search(columns, chosen, disease, penalties, start[chosen])
-        coef[:, chosen] = search.solve(guesses[:, chosen])
-        gradients = _gradients(columns, [disease] * len(penalties), search.expected)
-        reach = np.abs(gradients) / np.maximum(penalties, 1e-12)[:, None]
-        if not (reach[:, ~is_candidate] > 1 + _TOLERANCE).any():
-            return coef, gradients[-1]
-        is_candidate |= (reach > _NEARLY_ACTIVE).any(axis=0)
-        guesses = coef
+        self._residuals = search.residuals / penalties[:, None].astype(np.float32)
+        exact = self._residuals.astype(np.float64)
+        squares, axes = (each[..., ::-1] for each in np.linalg.eigh(exact @ exact.T))
+        left = np.cumsum((axes**2 * squares.clip(min=0))[:, ::-1], axis=1)[:, ::-1] ** 0.5
+        rank = max((left.max(axis=0) * self._columns.lengths.max() > _DOUBT).sum(), 1)
+        self._axes, self._left = axes[:, :rank], np.c_[left, np.zeros(len(left))][:, rank]
+        return self._axes.T.astype(np.float32) @ self._residuals
 
+    def verify(self, products: np.ndarray) -> None:
+        """Takes those vectors' products with all columns, and moves on or adds candidates.
 
-def _gradients(columns: Columns, diseases: Sequence[RiskSets], expected: np.ndarray) -> np.ndarray:
-    residuals = -expected.astype(np.float32)
-    for row, disease in zip(residuals, diseases, strict=True):
-        row[disease.event_rows] += 1
-    return (columns.values @ residuals.T).T.astype(np.float64)
+        The Cauchy-Schwarz inequality clears most columns, and the others are checked exactly.
+        """
+        reach = self._axes @ products
+        most = np.abs(reach) + np.outer(self._left, self._columns.lengths)
+        doubtful = np.flatnonzero((most > 1).any(axis=0) & ~self._is_candidate)
+        reach[:, doubtful] = self._residuals @ self._columns.values[doubtful].T
+        if (np.abs(reach[:, doubtful]) > 1 + _TOLERANCE).any():
+            self._is_candidate |= (np.abs(reach) > _NEARLY_ACTIVE).any(axis=0)
+        else:
+            last = self.steps[-1]
+            self._begin(last + 1, self.coef[last], reach[-1] * self._penalties[last])
+
+    def _begin(self, first: int, start: np.ndarray, gradient: np.ndarray) -> None:
+        """Guesses the next stretch from the covariance, and so its candidates."""
+        self.steps = np.arange(first, min(first + _STRETCH, len(self.coef)))
+        self._start, self._is_candidate = start, start != 0
+        point, slope = start.copy(), gradient.astype(np.float32)
+        covariance, curvature = self._columns.covariance, float(self._disease.events)
+        for step, penalty in zip(self.steps, self._penalties[self.steps], strict=True):
+            roughly = np.full(len(start), 0.02 * penalty)
+            _descend(covariance, curvature, penalty, roughly, point, slope)
+            self.coef[step] = point
+            self._is_candidate |= (point != 0) | (np.abs(slope) > _NEARLY_ACTIVE * penalty)
 
 
 class _Search:
@@ -116,37 +126,32 @@ class _Search:
 
     def __init__(
         self,
-        columns: Columns,
-        chosen: np.ndarray,
+        values: np.ndarray,
+        information: np.ndarray,
         disease: RiskSets,
         penalties: np.ndarray,
-        start: np.ndarray,
     ) -> None:
-        self._design = design = _Candidates(columns.values[chosen])
-        self._disease, self._penalties, self._weights = disease, penalties, np.ones(design.rows)
-        self._likelihood = Likelihood(design, [disease] * len(penalties), self._weights)
-        self._information = disease.events * columns.covariance[np.ix_(chosen, chosen)]
-        self._scales, self._is_double = np.ones(len(penalties)), False
-        rounding = 1e-6 * np.sqrt(disease.events * self._information.diagonal())
+        self._columns, self._information = values, np.ascontiguousarray(information)
+        self._disease, self._penalties, self._scales = disease, penalties, np.ones(len(penalties))
+        rounding = 1e-6 * np.sqrt(disease.events * information.diagonal())
         self._tolerances = np.maximum(_TOLERANCE * penalties[:, None], rounding + 1e-30)
 
-        [at_start] = self._likelihood([0], start[None], False)
-        self._points = np.tile(start, (len(penalties), 1))
-        self._values = np.full(len(penalties), at_start.value)
-        self._slopes = np.tile(at_start.gradient, (len(penalties), 1))
-        self.expected = np.tile(at_start.expected, (len(penalties), 1))
-
-    def solve(self, guesses: np.ndarray) -> np.ndarray:
-        self._try(np.arange(len(guesses)), guesses)
+    def solve(self, start: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+        """From each penalty's guess, unless `start` is better."""
+        found, count = self._evaluate(np.vstack([start, guesses])), len(guesses)
+        self._points = np.tile(start, (count, 1))
+        self._values, self.residuals, self._slopes = (each[:1].repeat(count, 0) for each in found)
+        self._keep(np.arange(count), guesses, [each[1:] for each in found])
+        cost = len(start) // _COLUMNS_A_ROUND
+        measured = range(_SHARED_ROUNDS + cost, _MOST_ROUNDS, 3 + cost)
         for done in range(_MOST_ROUNDS):
             misses = self._misses()
             if not (steps := np.flatnonzero(~(misses <= 1))).size:
                 return self._points
-            if done >= _SHARED_ROUNDS and done % 3 == 0:
+            if done in measured:
                 self._measure(steps, at=steps[0])
-            self._try(
-                steps, np.array([self._proposal(step, misses[step]) for step in steps.tolist()])
-            )
+            points = np.array([self._proposal(step, misses[step]) for step in steps.tolist()])
+            self._keep(steps, points, self._evaluate(points))
         raise BiobankError(
             "The lasso did not converge. Its smallest penalty is too small for so few events."
         )
@@ -165,32 +170,40 @@ class _Search:
         _descend(self._information, scale, penalty, tolerances, point, slope)
         return point
 
-    def _try(self, steps: np.ndarray, points: np.ndarray, *, always: bool = False) -> None:
+    def _keep(self, steps: np.ndarray, points: np.ndarray, found: Sequence[np.ndarray]) -> None:
         moves = points - self._points[steps]
         expected_curvatures = np.einsum("sp,sp->s", moves @ self._information, moves)
-        rounding = self._disease.events * (1e-11 if self._is_double else 2e-6)
-        results = self._likelihood(list(steps), points, self._is_double)
-        for step, point, move, expected, result in zip(
-            steps, points, moves, expected_curvatures, results, strict=True
+        rounding = self._disease.events * (1e-11 if self._columns.itemsize == 8 else 2e-6)
+        for step, point, move, expected, value, residuals, slope in zip(
+            steps, points, moves, expected_curvatures, *found, strict=True
         ):
             growth = np.abs(point).sum() - np.abs(self._points[step]).sum()
-            gain = result.value - self._values[step] - self._penalties[step] * growth
-            if not always and not (gain > -rounding and np.isfinite(result.gradient).all()):
+            gain = value - self._values[step] - self._penalties[step] * growth
+            if not (gain > -rounding and np.isfinite(slope).all()):
                 self._scales[step] *= 4
                 continue
-            curvature = (self._slopes[step] - result.gradient) @ move
+            curvature = (self._slopes[step] - slope) @ move
             if curvature > 0 and expected > 0:
                 self._scales[step] = curvature / expected
-            self._points[step], self._values[step] = point, result.value
-            self._slopes[step], self.expected[step] = result.gradient, result.expected
+            self._points[step], self._values[step] = point, value
+            self._slopes[step], self.residuals[step] = slope, residuals
+
+    def _evaluate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each point's log likelihood, martingale residuals and gradient."""
+        by_row, values = points.astype(self._columns.dtype) @ self._columns, np.empty(len(points))
+        for index, row in enumerate(by_row):
+            values[index], row[:], *_ = at_log_ratios(self._disease, row)
+        with np.errstate(all="ignore"):
+            return values, by_row, (self._columns @ by_row.T).T.astype(np.float64, order="C")
 
     def _measure(self, steps: np.ndarray, at: int) -> None:
         """Strong effects and heavy tails need the exact information, and double precision."""
-        if not self._is_double:
-            self._is_double = True
-            self._try(steps, self._points[steps], always=True)
-        X = self._design.centred(slice(None))
-        terms = EfronTerms(X, self._disease, self._weights, X @ self._points[at])
+        if self._columns.dtype != np.float64:
+            self._columns = self._columns.astype(np.float64)
+            again = self._evaluate(self._points[steps])
+            self._values[steps], self.residuals[steps], self._slopes[steps] = again
+        X = np.ascontiguousarray(self._columns.T)
+        terms = EfronTerms(X, self._disease, np.ones(len(X)), X @ self._points[at])
         self._information = terms.information().astype(np.float32)
         self._scales[:] = 1
 
