@@ -83,6 +83,7 @@ _WORDS = {
     "evidence": ["catalog"],
     "disease_set": ["remaining"],
     "horizon_years": [5.0],
+    "threshold": [0.1],
     "training_share": [0.5],
     "diseases": [20],
     "n": [500],

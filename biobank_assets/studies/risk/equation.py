@@ -105,6 +105,11 @@ class HazardFitter:
         coefs = self._cox(rows)
         return [self._equation(rows, coefs, [h.trees for h in c.hazards]) for c in candidates]
 
+    def cox(self) -> Equation:
+        """A Cox equation alone, from all the rows."""
+        rows = np.arange(len(self._times))
+        return self._equation(rows, self._cox(rows), [None] * len(self._causes))
+
     def _cox(self, rows: np.ndarray) -> list[np.ndarray]:
         """With the scan's shrinkage, which is sparse or dense as the rows suggest."""
         times, matrix = self._times[rows], self._matrix[rows]

@@ -21,11 +21,17 @@ class HorizonOutcome:
     """Inverse probability of censoring weights (IPCW), times the sampling weights. Zero for those
     censored earlier."""
     times: "EventTimes"
-    strata: int = 1
-    """The number of risk strata within which censoring was estimated."""
+    years: float = np.inf
+    """The horizon."""
+    stratum: np.ndarray | None = None
+    """Each sample's stratum of risk, if censoring was estimated within such."""
+
+    @property
+    def strata(self) -> int:
+        return 1 if self.stratum is None else len(np.unique(self.stratum))
 
     def __getitem__(self, rows: np.ndarray) -> "HorizonOutcome":
-        return HorizonOutcome(self.is_case[rows], self.weights[rows], self.times[rows])
+        return HorizonOutcome(self.is_case[rows], self.weights[rows], self.times[rows], self.years)
 
     def expected(self, risk: np.ndarray) -> tuple[float, np.ndarray]:
         """The population's mean risk, and each sample's influence on it."""
@@ -85,7 +91,7 @@ class EventTimes:
             strata = censoring.risk_strata(risk, is_followed)
         chance = censoring.chance_followed(seen.years, is_lost, strata, self.weight)
         return HorizonOutcome(
-            seen.cause == EVENT, self.weight * ~is_lost / chance, self, len(np.unique(strata))
+            seen.cause == EVENT, self.weight * ~is_lost / chance, self, horizon, strata
         )
 
     def incidence(self, years: np.ndarray) -> pl.DataFrame:

@@ -84,6 +84,56 @@ _COMPARISONS = Figure(
     lambda: dots("comparison", "delta", "Difference in AUROC", color="horizon", reference=0),
     choose=("disease",),
 )
+_DECISIONS = Figure(
+    "Decision curves",
+    "Net benefit on held-out people: of 1,000, the cases who would be treated at a threshold of "
+    "risk, less those treated in vain times the threshold's odds. Treating nobody has 0, and a "
+    "model is of use where it lies above both that and treating everyone. Negative values "
+    "are not drawn.",
+    f"""
+    SELECT disease, {_HORIZON} AS horizon, model, 100 * threshold AS percent,
+        1000 * net_benefit AS per_1000, treated_n
+    FROM risk.net_benefit
+    WHERE study = $study AND model IN ('selected', 'baseline', 'published', 'treat_all')
+        AND net_benefit >= 0
+    ORDER BY horizon_years DESC, max(net_benefit) OVER (PARTITION BY disease, horizon_years) DESC,
+        disease, model <> 'selected', model, threshold
+    """,
+    lambda: lines(
+        ("percent", "Risk from which people are treated (%)"),
+        ("per_1000", "Net benefit per 1,000 people"),
+        color="model",
+        reference=0,
+    ),
+    choose=("disease", "horizon"),
+)
+_GAINS_IN_USE = Figure(
+    "Against what is in use",
+    "The selected model less the baseline or the published risk, on the same held-out people, with "
+    "95% intervals. Net reclassification is across the categories that the thresholds part.",
+    f"""
+    SELECT disease, {_HORIZON} AS horizon, baseline, metric,
+        printf('%g%%', 100 * threshold) AS threshold, delta, ci_low, ci_high
+    FROM risk.comparisons AS compared
+    WHERE study = $study AND model = 'selected' AND delta IS NOT NULL
+    ORDER BY disease, horizon_years DESC, baseline, metric, compared.threshold
+    """,
+    most=200,
+)
+_RECLASSIFICATION = Figure(
+    "Reclassification",
+    "Whom the selected model puts in another category of risk, and the risk that they turned out "
+    "to have. Each category runs up to the next.",
+    f"""
+    SELECT disease, {_HORIZON} AS horizon, baseline,
+        printf('from %g%%', 100 * baseline_category) AS "its category",
+        printf('from %g%%', 100 * model_category) AS "the model's", n, events, observed
+    FROM risk.reclassification
+    WHERE study = $study AND model = 'selected'
+    ORDER BY disease, horizon_years DESC, baseline, baseline_category, model_category
+    """,
+    most=200,
+)
 _RELEASES = Figure(
     "Releases that were left out",
     "Observed over expected events in a release that the model was fitted without, with its 95% "
@@ -122,6 +172,9 @@ FIGURES = (
     _CALIBRATION,
     _INCIDENCE,
     _COMPARISONS,
+    _DECISIONS,
+    _GAINS_IN_USE,
+    _RECLASSIFICATION,
     _RELEASES,
     _IMPORTANCES,
 )

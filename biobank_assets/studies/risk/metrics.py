@@ -35,7 +35,10 @@ UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 def mean(horizon: HorizonOutcome, values: np.ndarray) -> Estimate:
     """The mean that the values would have if nobody were censored."""
-    value, influence = mean_with_influence(values, horizon.weights)
+    return with_margin(horizon, *mean_with_influence(values, horizon.weights))
+
+
+def with_margin(horizon: HorizonOutcome, value: float, influence: np.ndarray) -> Estimate:
     margin = _margin(horizon, influence)
     return Estimate(value, value - margin, value + margin)
 

@@ -1,7 +1,7 @@
 """The landmark samples of a study, and the time from each to its first event."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -9,12 +9,14 @@ import polars as pl
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import DAYS_PER_YEAR
 from biobank_assets.cohort.counts import Libraries
-from biobank_assets.cohort.guard import refuse_outcome_names
+from biobank_assets.cohort.guard import model_inputs, refuse_outcome_names
 from biobank_assets.cohort.history import histories
 from biobank_assets.cohort.info import OutcomeFacts
 from biobank_assets.cohort.population import covariate_names, outcome_names, population
-from biobank_assets.errors import BiobankError
+from biobank_assets.cohort.terms import Terms, defined
+from biobank_assets.errors import BiobankError, some
 from biobank_assets.settings.study import Endpoints, Study
+from biobank_assets.stats.preprocess import has_enough_inputs
 from biobank_assets.storable import Storable
 from biobank_assets.studies.card import Input, describe_inputs
 from biobank_assets.studies.risk.event_times import CENSORED, COMPETING, EVENT, EventTimes
@@ -57,6 +59,10 @@ class RiskData:
     event_times: pl.DataFrame
     """`disease`, `position`, `years` and `cause`, with no position for a sample not at risk."""
     layout: RiskSchema
+    baseline: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The covariates and the baseline's columns, if the study has a baseline."""
+    published: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The published risks, under the names that the study gives."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,8 @@ class AtRiskSamples:
     has_population: bool = True
     only_sex: str | None = None
     """For an outcome that only one sex is at risk of."""
+    baseline: pl.DataFrame = field(default_factory=pl.DataFrame)
+    published: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     @classmethod
     def of(cls, extract: RiskData, disease: str) -> "AtRiskSamples":
@@ -99,6 +107,8 @@ class AtRiskSamples:
             tuple(frame[at] for frame in extended),
             has_population=not layout.is_enriched,
             only_sex=sexes[0] if is_restricted and len(sexes) == 1 else None,
+            baseline=_rows(extract.baseline, at),
+            published=_rows(extract.published, at),
         )
 
     def __getitem__(self, at: np.ndarray) -> "AtRiskSamples":
@@ -109,7 +119,13 @@ class AtRiskSamples:
             times=self.times[at],
             inputs=self.inputs[at],
             histories=extended,
+            baseline=_rows(self.baseline, at),
+            published=_rows(self.published, at),
         )
+
+
+def _rows(frame: pl.DataFrame, at: np.ndarray | pl.Series) -> pl.DataFrame:
+    return frame[at] if frame.width else frame
 
 
 def extract(
@@ -124,6 +140,7 @@ def extract(
 
     followed = population(cohort, study.where, study.releases, followed=True)
     followed = followed.filter(sampling(followed)[1]["weight"] > 0)
+    followed = _with_scores(followed, study, [*diseases, *competing], notice)
     covariates = covariate_names(followed, study)
     chosen = Selection.of(followed, study.inputs, covariates, notice=notice)
     visits = chosen.people.samples.with_row_index().unique([PERSON, "visit"], keep="first")
@@ -148,7 +165,45 @@ def extract(
     )
     rows = people.samples.select("sample_id", PERSON, "release", "visit", "visit_years")
     event_times = first_events(people, diseases, competing, study, had)
-    return RiskData(rows.hstack(drawn), inputs, event_times, layout)
+    baseline = model_inputs(people, [*covariates, *study.baseline] if study.baseline else [])
+    published = _published(people, study)
+    return RiskData(rows.hstack(drawn), inputs, event_times, layout, baseline, published)
+
+
+def _with_scores(
+    people: Cohort, study: RiskStudy, outcomes: Sequence[str], notice: Callable[[str], None]
+) -> Cohort:
+    """With the study's terms. Models are compared on the same people, who have what is compared."""
+    compared = [*study.baseline, *study.published_columns]
+    terms, names = Terms(study.terms), [*(study.covariates or ()), *study.inputs, *compared]
+    people = terms.added(people, names)
+    for term in people.select(name for name in names if name in study.terms):
+        defined(term)
+    refuse_outcome_names(people, people.locate(terms.measurements(names)), outcomes)
+    if not compared:
+        return people
+    is_compared = pl.repeat(True, len(people), eager=True)
+    for part in filter(None, [study.baseline, *study.published_columns]):
+        is_compared &= has_enough_inputs(model_inputs(people, part)[list(people.locate(part))])
+    if not is_compared.any():
+        raise BiobankError(f"Nobody studied in cohort {people.name!r} has {some(compared)}.")
+    if lacking := (~is_compared).sum():
+        notice(f"{lacking:,} samples lack {some(compared)}, and leave every model.")
+    return people.filter(is_compared)
+
+
+def _published(people: Cohort, study: RiskStudy) -> pl.DataFrame:
+    outcome_names(people, study.model_copy(update={"outcomes": tuple(study.published)}))
+    risks = {}
+    for name in study.published_columns:
+        risk, *others = people.select(name)
+        if others or not risk.dtype.is_numeric() or not risk.is_between(0, 1).all():
+            raise BiobankError(
+                f"The `published` risk {name!r} must be one column of numbers from 0 to 1. Divide "
+                "a percentage by 100 in `terms`, and give any other score as the `baseline`."
+            )
+        risks[name] = risk.cast(pl.Float64)
+    return pl.DataFrame(risks)
 
 
 def first_events(

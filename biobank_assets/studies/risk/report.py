@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from biobank_assets.report.methods import endpoint_methods
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import estimate, in_full, named, out_of, percent
+from biobank_assets.report.wording import estimate, in_full, listed, named, out_of, percent
 from biobank_assets.studies.risk.figures import DISCRIMINATION, FIGURES
 from biobank_assets.studies.risk.settings import RiskStudy
+from biobank_assets.studies.risk.tables import BASELINE
 
 _MOST_OUTCOMES = 5
 _PEOPLE = "FROM meta.analyses WHERE study = $study"
@@ -17,6 +18,15 @@ _WORDS = {
     "lightgbm": "Boosted trees",
     "temporal": "With earlier visits",
     "temporal_reversed": "With visits reversed",
+    "baseline": "The baseline",
+    "published": "The published risk",
+    "treat_all": "Treating everyone",
+    "auroc": "AUROC",
+    "brier": "Brier score",
+    "net_benefit": "Net benefit",
+    "event_nri": "Cases moved up, net",
+    "non_event_nri": "Others moved down, net",
+    "nri": "Net reclassification",
 }
 
 
@@ -36,6 +46,7 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
     longest = sorted({r["disease"]: r for r in supported}.values(), key=lambda r: -r["events"])
     ranked = sum((row["ci_low"] or 0) > 0.5 for row in longest)
     details = [_describe(row) for row in longest[:_MOST_OUTCOMES]]
+    details[1:1] = _against_what_is_in_use(results, study)
     if withheld := len(rows) - len(supported):
         details.append(
             f"No risk is given for {withheld:,} of the {len(rows):,} pairs of an outcome and a "
@@ -55,6 +66,86 @@ def _describe(row: Row) -> str:
     )
 
 
+def _against_what_is_in_use(results: PublishedResults, study: str) -> Iterator[str]:
+    """For the baseline and the published risk, each where it has the most events."""
+    rivals = results.rows(
+        """
+        SELECT disease, horizon_years, model, score, auroc FROM survival.horizons
+        WHERE study = $study AND model IN ('baseline', 'published') AND auroc IS NOT NULL
+        QUALIFY 1 = row_number() OVER (
+            PARTITION BY model ORDER BY events DESC, disease, horizon_years
+        )
+        ORDER BY model
+        """,
+        study,
+    )
+    gains = results.rows(
+        """
+        FROM risk.comparisons WHERE study = $study AND model = 'selected' AND delta IS NOT NULL
+        ORDER BY threshold
+        """,
+        study,
+    )
+    for rival in rivals:
+        key = rival["model"], rival["disease"], rival["horizon_years"]
+        own = [
+            row for row in gains if (row["baseline"], row["disease"], row["horizon_years"]) == key
+        ]
+        columns = listed(map(named, (rival["score"] or "").split(", ")))
+        what = (
+            f"a Cox model of {columns}" if rival["model"] == BASELINE else f"{columns} as published"
+        )
+        for row in (row for row in own if row["metric"] == "auroc"):
+            yield (
+                f"Against {what}, whose AUROC for {named(rival['disease'])} at "
+                f"{rival['horizon_years']:g} years is {rival['auroc']:.3f}, the model differs by "
+                f"{estimate(row, 'delta', '+z.3f')}.{_benefits(own)}"
+            )
+
+
+def _benefits(gains: list[Row]) -> str:
+    parts = [
+        f"{estimate(_per_1000(row), 'delta', '+z.1f')} "
+        f"at a threshold of {100 * row['threshold']:g}%"
+        for row in gains
+        if row["metric"] == "net_benefit" and row["threshold"]
+    ]
+    return f" Net benefit per 1,000 people differs by {listed(parts)}." if parts else ""
+
+
+def _per_1000(row: Row) -> Row:
+    return {name: row[name] and 1000 * row[name] for name in ("delta", "ci_low", "ci_high")}
+
+
+def _decision_methods(results: PublishedResults, name: str) -> Iterator[str]:
+    for row in results.rows(
+        """
+        SELECT DISTINCT model, score FROM survival.horizons
+        WHERE study = $study AND score IS NOT NULL AND model IN ('baseline', 'published')
+        ORDER BY ALL
+        """,
+        name,
+    ):
+        columns = in_full([named(column) for column in row["score"].split(", ")])
+        if row["model"] == BASELINE:
+            yield f"The baseline was a Cox model of {columns}, fitted on the same people and folds."
+        else:
+            yield f"The published risk {columns} was judged without recalibration."
+    if stated := results.rows(
+        """
+        SELECT DISTINCT threshold FROM risk.comparisons
+        WHERE study = $study AND metric = 'net_benefit' AND threshold IS NOT NULL ORDER BY 1
+        """,
+        name,
+    ):
+        thresholds = in_full([f"{100 * row['threshold']:g}%" for row in stated])
+        yield (
+            "Net benefit used the Aalen-Johansen risk of those at or above each threshold. Models "
+            f"were compared by it at {thresholds}, and by net reclassification across those "
+            "thresholds, with censoring weights."
+        )
+
+
 def _methods(results: PublishedResults, name: str, study: RiskStudy) -> Iterator[str]:
     if any(not part["competing"] for part in results.rows(_PEOPLE, name)):
         yield "No event competed, so risks are as if nobody died first."
@@ -68,6 +159,8 @@ def _methods(results: PublishedResults, name: str, study: RiskStudy) -> Iterator
         f"judged by five-fold cross-fitting, {weighted}. Censoring weights were Kaplan-Meier "
         "estimates, within strata of predicted risk where censoring depended on it (p < 0.01)."
     )
+    yield from _decision_methods(results, name)
+    yield from (f"{term} was defined as “{text}”." for term, text in study.terms.items())
     yield from endpoint_methods(study, results)
     yield f"A horizon needed {study.endpoint_rules.min_events} events, and as many non-events."
 

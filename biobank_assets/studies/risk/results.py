@@ -11,7 +11,7 @@ import polars as pl
 from biobank_assets.stats.bootstrap import percentile_interval, resampling_counts
 from biobank_assets.stats.discrimination import with_interval
 from biobank_assets.stats.gate import OK
-from biobank_assets.studies.risk import metrics, tables
+from biobank_assets.studies.risk import decisions, metrics, tables
 from biobank_assets.studies.risk.equation import time_grid
 from biobank_assets.studies.risk.evaluation import CrossFitPlan, HeldOutFit
 from biobank_assets.studies.risk.event_times import EventTimes, HorizonOutcome
@@ -19,14 +19,29 @@ from biobank_assets.studies.risk.history import PERSON
 from biobank_assets.studies.risk.people import RiskSchema
 from biobank_assets.studies.risk.risk_model import DiseaseModel
 from biobank_assets.studies.risk.selection import Candidates, beats_control, shared_outcomes
-from biobank_assets.studies.risk.tables import COX, LIGHTGBM, REVERSED, SELECTED, TEMPORAL
+from biobank_assets.studies.risk.tables import (
+    BASELINE,
+    COX,
+    LIGHTGBM,
+    PUBLISHED,
+    REVERSED,
+    SELECTED,
+    TEMPORAL,
+    TREAT_ALL,
+)
 from biobank_assets.tables import Table
 
 Row = dict[str, Any]
 
 FAILED_CONTROL = "did not beat its time-reversed control"
 
-_COMPARED = (LIGHTGBM, COX), (TEMPORAL, LIGHTGBM), (TEMPORAL, REVERSED)
+_COMPARED = (
+    (LIGHTGBM, COX),
+    (TEMPORAL, LIGHTGBM),
+    (TEMPORAL, REVERSED),
+    (SELECTED, BASELINE),
+    (SELECTED, PUBLISHED),
+)
 _IMPORTANCE_SAMPLES = 2000
 
 
@@ -89,6 +104,8 @@ class RiskTables:
             tables.RELEASES: self._releases(),
             tables.CALIBRATION: self._calibration(),
             tables.COMPARISONS: self._comparisons(),
+            tables.NET_BENEFIT: self._net_benefit(),
+            tables.RECLASSIFICATION: self._reclassification(),
             tables.SELECTION: self._selection(),
             tables.INCIDENCE: self._incidence(),
             tables.IMPORTANCES: self._importances(),
@@ -122,11 +139,44 @@ class RiskTables:
             for model, values in self.fits[trial].risks(plan.samples[rows]).items():
                 risks.setdefault(model, np.empty((len(times), len(horizons))))[rows] = values
         counts, outcomes = self._counts(times), shared_outcomes(times, horizons, risks)
-        return {
-            (model, horizon): _score(outcome, risk, plan.fold, counts)
-            for model in risks
-            for horizon, outcome, risk in zip(horizons, outcomes, risks[model].T, strict=True)
+        by_horizon = dict(zip(horizons, outcomes, strict=True))
+        columns = {
+            (m, h): risk for m in risks for h, risk in zip(horizons, risks[m].T, strict=True)
         }
+        for horizon, name in self._published.items():
+            if horizon in horizons:
+                columns[PUBLISHED, horizon] = plan.samples.published[name].to_numpy()
+        return {
+            (model, horizon): _score(by_horizon[horizon], risk, plan.fold, counts)
+            for (model, horizon), risk in columns.items()
+        }
+
+    @property
+    def _published(self) -> dict[float, str]:
+        return self.plan.study.published.get(self.disease, {})
+
+    @property
+    def _pairs(self) -> list[tuple[str, str, float]]:
+        """Each model that is compared with another, that other, and the horizon."""
+        return [
+            (model, baseline, horizon)
+            for model, baseline in _COMPARED
+            for horizon in self.plan.final.horizons
+            if (model, horizon) in self._scored and (baseline, horizon) in self._scored
+        ]
+
+    @cached_property
+    def _benefits(self) -> dict[tuple[str, float], decisions.NetBenefit]:
+        thresholds = (*decisions.CURVE, *self.plan.study.thresholds)
+        found = {}
+        for (model, horizon), scored in self._scored.items():
+            found[model, horizon] = decisions.net_benefit(scored.outcome, scored.risk, thresholds)
+            if model == SELECTED:
+                everyone = np.ones(len(scored.risk))
+                found[TREAT_ALL, horizon] = decisions.net_benefit(
+                    scored.outcome, everyone, thresholds
+                )
+        return found
 
     def _counts(self, times: EventTimes) -> np.ndarray:
         resampled = resampling_counts(len(times), seed=self.plan.study.seed, people=times.cluster)
@@ -139,8 +189,9 @@ class RiskTables:
     @cached_property
     def _statuses(self) -> dict[tuple[str, float], str]:
         temporal = (TEMPORAL, REVERSED) if self.layout.history else ()
-        models = COX, LIGHTGBM, *temporal, SELECTED
+        models = COX, LIGHTGBM, *temporal, SELECTED, *[BASELINE] * bool(self.plan.study.baseline)
         statuses = {(m, h): status for m in models for h, status in self.plan.statuses.items()}
+        statuses |= {(PUBLISHED, years): self.plan.statuses[years] for years in self._published}
         horizons = self.plan.final.horizons
         if temporal and not beats_control([self._gain(*temporal, h)[1:] for h in horizons]):
             statuses |= {(TEMPORAL, horizon): FAILED_CONTROL for horizon in horizons}
@@ -149,7 +200,12 @@ class RiskTables:
     def _horizons(self) -> Iterator[Row]:
         for (model, horizon), status in self._statuses.items():
             figures = self._scored[model, horizon].figures() if status == OK else {}
-            yield {"model": model} | _row(self.plan.samples.times, horizon, status) | figures
+            scores = {
+                BASELINE: ", ".join(self.plan.samples.baseline.columns),
+                PUBLISHED: self._published.get(horizon),
+            }
+            key = {"model": model, "score": scores.get(model)}
+            yield key | _row(self.plan.samples.times, horizon, status) | figures
 
     def _releases(self) -> Iterator[Row]:
         for block, statuses in self.plan.blocks.items():
@@ -186,19 +242,39 @@ class RiskTables:
                     yield {"model": model, "horizon_years": horizon} | point
 
     def _comparisons(self) -> Iterator[Row]:
-        for model, baseline in _COMPARED if self.layout.history else _COMPARED[:1]:
-            for horizon in self.plan.final.horizons:
-                first, second = self._scored[model, horizon], self._scored[baseline, horizon]
-                gain = self._gain(model, baseline, horizon)
-                differences = {
-                    "auroc": (gain[0], *percentile_interval(gain[1:])),
-                    "brier": metrics.mean(
-                        first.outcome, first.squared_errors - second.squared_errors
-                    ),
-                }
-                key = {"model": model, "baseline": baseline, "horizon_years": horizon}
-                for metric, (delta, low, high) in differences.items():
-                    yield key | {"metric": metric, "delta": delta, "ci_low": low, "ci_high": high}
+        thresholds = self.plan.study.thresholds
+        for model, baseline, horizon in self._pairs:
+            first, second = self._scored[model, horizon], self._scored[baseline, horizon]
+            gain, outcome = self._gain(model, baseline, horizon), first.outcome
+            differences = {
+                "auroc": (gain[0], *percentile_interval(gain[1:])),
+                "brier": metrics.mean(outcome, first.squared_errors - second.squared_errors),
+                **decisions.reclassification(outcome, first.risk, second.risk, thresholds),
+            }
+            found = [({"metric": metric}, values) for metric, values in differences.items()]
+            benefit, other = self._benefits[model, horizon], self._benefits[baseline, horizon]
+            found += [
+                ({"metric": "net_benefit", "threshold": threshold}, benefit.at(threshold, other))
+                for threshold in thresholds
+            ]
+            key = {"model": model, "baseline": baseline, "horizon_years": horizon}
+            for metric, (delta, low, high) in found:
+                yield key | metric | {"delta": delta, "ci_low": low, "ci_high": high}
+
+    def _net_benefit(self) -> Iterator[Row]:
+        for (model, horizon), benefit in self._benefits.items():
+            if self._statuses.get((model, horizon), OK) == OK:
+                points = pl.DataFrame(benefit.columns() | benefit.counts()).to_dicts()
+                yield from ({"model": model, "horizon_years": horizon} | p for p in points)
+
+    def _reclassification(self) -> Iterator[Row]:
+        for model, baseline, horizon in self._pairs:
+            first, second = self._scored[model, horizon], self._scored[baseline, horizon]
+            key = {"model": model, "baseline": baseline, "horizon_years": horizon}
+            cells = decisions.moves(
+                first.outcome, first.risk, second.risk, self.plan.study.thresholds
+            )
+            yield from (key | cell for cell in cells)
 
     def _selection(self) -> Iterator[Row]:
         if final := self._final:

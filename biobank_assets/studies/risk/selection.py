@@ -14,7 +14,7 @@ from biobank_assets.studies.risk.equation import Equation, HazardFitter
 from biobank_assets.studies.risk.event_times import EVENT, EventTimes, HorizonOutcome
 from biobank_assets.studies.risk.history import PERSON
 from biobank_assets.studies.risk.people import AtRiskSamples
-from biobank_assets.studies.risk.tables import COX, LIGHTGBM, REVERSED, SELECTED, TEMPORAL
+from biobank_assets.studies.risk.tables import BASELINE, COX, LIGHTGBM, REVERSED, SELECTED, TEMPORAL
 
 CALIBRATED = 0.9, 1.1
 """The band for the calibration slope and the observed-to-expected ratio."""
@@ -51,7 +51,11 @@ class Candidates:
         risks = _risks(partial, validation)
         outcomes = shared_outcomes(validation.times, horizons, risks)
         losses = {name: _loss(name, outcomes, risks, seed) for name in partial}
-        return cls(dict(zip(partial, complete, strict=True)), losses)
+        equations = dict(zip(partial, complete, strict=True))
+        if training.baseline.width:
+            fits = HazardFitter(training.baseline, training.times, horizons, fold, seed)
+            equations[BASELINE] = fits.cox()
+        return cls(equations, losses)
 
     @property
     def selected(self) -> str:
@@ -60,6 +64,8 @@ class Candidates:
     def risks(self, samples: AtRiskSamples) -> dict[str, np.ndarray]:
         """By model, the risks of each sample at each horizon."""
         risks = _risks(self.equations, samples)
+        if BASELINE in self.equations:
+            risks[BASELINE] = self.equations[BASELINE].risks(samples.baseline)
         return risks | {SELECTED: risks[self.selected]}
 
 

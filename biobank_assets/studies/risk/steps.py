@@ -70,12 +70,9 @@ def _evaluate(study: RiskStudy, samples_step: str, context: StepContext) -> Outp
     from biobank_assets.studies.risk.results import RiskTables
 
     layout = context.model(samples_step, RiskSchema, "layout")
-    rows, inputs, event_times = (
-        context.frame(samples_step, o) for o in ("rows", "inputs", "event_times")
-    )
-    plan = CrossFitPlan.of(
-        AtRiskSamples.of(RiskData(rows, inputs, event_times, layout), context.partition), study
-    )
+    frames = ("rows", "inputs", "event_times", "baseline", "published")
+    data = RiskData(layout=layout, **{name: context.frame(samples_step, name) for name in frames})
+    plan = CrossFitPlan.of(AtRiskSamples.of(data, context.partition), study)
     results = RiskTables(context.partition, plan, fit_all(context, plan.run, plan.trials), layout)
     return {"model": results.model, **results.tables()}
 

@@ -19,12 +19,16 @@ from biobank_assets.tables import (
 COX, LIGHTGBM, TEMPORAL = "cox", "lightgbm", "temporal"
 REVERSED = "temporal_reversed"
 SELECTED = "selected"
+BASELINE, PUBLISHED = "baseline", "published"
+TREAT_ALL = "treat_all"
 
 _MODEL = text(
     "model",
     "`cox`, `lightgbm`, `temporal`, its control `temporal_reversed`, or `selected`: whichever the "
-    "training rows chose, as for the stored model.",
+    "training rows chose, as for the stored model. `baseline` is a Cox model of the study's "
+    "baseline, and `published` a published risk as it stands.",
 )
+_BASELINE = text("baseline", "The model that it is compared with.")
 _HORIZON = number("horizon_years", "The years within which risk is estimated.", low=0)
 _IS_ENRICHED = flag("is_enriched", "Cases were oversampled, without weights, so no risk is given.")
 _WEIGHT = text(
@@ -64,6 +68,7 @@ HORIZONS = declare(
     common.DISEASE,
     _MODEL,
     *_AT_A_HORIZON,
+    text("score", "Of `baseline` and `published`: the columns that they read.", nullable=True),
     key=("study", "disease", "model", "horizon_years"),
     cells=(_FEW_COMPETE,),
 )
@@ -99,14 +104,67 @@ COMPARISONS = declare(
     common.STUDY,
     common.DISEASE,
     _MODEL,
-    text("baseline", "The model that it is compared with."),
+    _BASELINE,
     _HORIZON,
-    text("metric", "What is compared.", allowed=("auroc", "brier")),
+    text(
+        "metric",
+        "What is compared. `event_nri` is the net share of cases who move to a higher category of "
+        "risk.reclassification, `non_event_nri` that of the others who move down, and `nri` their "
+        "sum.",
+        allowed=("auroc", "brier", "net_benefit", "event_nri", "non_event_nri", "nri"),
+    ),
+    share("threshold", "Of `net_benefit`: the risk from which people are treated.", nullable=True),
     figure("delta", "The model's figure less the baseline's."),
     common.CI_LOW,
     common.CI_HIGH,
-    key=("study", "disease", "model", "baseline", "horizon_years", "metric"),
+    key=("study", "disease", "model", "baseline", "horizon_years", "metric", "threshold"),
     rests_on=HORIZONS.name,
+)
+NET_BENEFIT = declare(
+    "risk.net_benefit",
+    "One row is a point on a held-out decision curve: treating those at or above a risk.",
+    common.STUDY,
+    common.DISEASE,
+    text("model", "A model of survival.horizons, or `treat_all`. Treating nobody has 0."),
+    _HORIZON,
+    share("threshold", "The risk from which people are treated."),
+    count("treated_n", "People who are treated."),
+    count("treated_events", "Those of them seen to have the event by the horizon.", of="treated_n"),
+    share("treated", "Their share of the population."),
+    figure(
+        "net_benefit",
+        "Cases treated per person, less the others treated times the threshold's odds. Null if "
+        "none of the treated is followed to the horizon.",
+    ),
+    common.CI_LOW,
+    common.CI_HIGH,
+    key=("study", "disease", "model", "horizon_years", "threshold"),
+    cells=tuple(
+        cell
+        for size in ("treated_n", "treated_events")
+        for cell in (Cell(size), Cell(size, along="threshold"))
+    ),
+)
+RECLASSIFICATION = declare(
+    "risk.reclassification",
+    "One row is the people whom a baseline puts in one category of risk, and a model in one.",
+    common.STUDY,
+    common.DISEASE,
+    _MODEL,
+    _BASELINE,
+    _HORIZON,
+    share("baseline_category", "The threshold at which the baseline's category starts."),
+    share("model_category", "That of the model's."),
+    common.N,
+    common.EVENTS,
+    share("observed", "Their risk, weighted for censoring.", nullable=True),
+    key=(
+        *("study", "disease", "model", "baseline", "horizon_years"),
+        *("baseline_category", "model_category"),
+    ),
+    cells=tuple(
+        Cell(size, across=("baseline_category", "model_category")) for size in ("n", "events")
+    ),
 )
 SELECTION = declare(
     "risk.selection",
@@ -177,6 +235,8 @@ BY_DISEASE = (
     RELEASES,
     CALIBRATION,
     COMPARISONS,
+    NET_BENEFIT,
+    RECLASSIFICATION,
     SELECTION,
     INCIDENCE,
     IMPORTANCES,
