@@ -35,8 +35,14 @@ def test_the_page_gives_what_the_example_gives(tmp_path, build, shared_data):
 
     built = build(tmp_path, EXAMPLE | {"sources": {"nhanes": "source"}}, "beyond_phenoage")
 
-    found = built.sql("FROM survival.horizons JOIN risk.net_benefit USING (model) WHERE threshold = 0.1")
-    stated = re.findall(r"^\| `(selected|baseline|published)`.*?\| ([\d.]+) \| ([\d.]+) \| ([\d.]+) \|", PAGE, re.MULTILINE)
+    found = built.sql(
+        "FROM survival.horizons JOIN risk.net_benefit USING (model) WHERE threshold = 0.1"
+    )
+    stated = re.findall(
+        r"^\| `(selected|baseline|published)`.*?\| ([\d.]+) \| ([\d.]+) \| ([\d.]+) \|",
+        PAGE,
+        re.MULTILINE,
+    )
     assert len(stated) == 3
     for model, *figures in stated:
         row = found.filter(model=model).select("auroc", "observed_to_expected", "net_benefit")
