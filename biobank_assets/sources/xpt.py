@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from polars_readstat import ScanReadstat, scan_readstat
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.content import open_content
@@ -36,19 +36,36 @@ def read_xpt(
     may_be_empty: bool = False,
 ) -> pl.DataFrame:
     """The wanted variables of a whole file."""
-    reader, rows = _whole(path, may_be_empty)
+    content, rows = _whole(path, may_be_empty)
+    entries, start, texts = _entries(content), 0, []
     if not len(rows):
-        return pl.DataFrame(schema={c["name"]: pl.String for c in reader.metadata["columns"]})
-    columns, start, texts = reader.metadata["columns"], 0, []
-    for column in columns:  # the library takes all text for UTF-8
-        cells = rows[:, start : (start := start + column["storage_width"])]
-        if column["type"] == "Character" and is_wanted(column["name"]):
+        return pl.DataFrame(schema=dict.fromkeys(entries, pl.String))
+    for name, entry in entries.items():  # the libraries take all text for UTF-8, or for Latin-1
+        cells = rows[:, start : (start := start + _width(entry))]
+        if _is_text(entry) and is_wanted(name):
             padded = np.ascontiguousarray(cells).view(f"S{cells.shape[1]}").ravel()
-            text = np.strings.decode(np.strings.rstrip(padded, b" "), encoding)
-            texts.append(pl.Series(column["name"], text))
-    wanted = [column["name"] for column in columns if is_wanted(column["name"])]
+            texts.append(
+                pl.Series(name, np.strings.decode(np.strings.rstrip(padded, b" "), encoding))
+            )
     with _refusing(path):
-        return scan_readstat(_FORMAT, reader=reader).select(wanted).collect().with_columns(texts)
+        return _decoded(content, list(filter(is_wanted, entries))).with_columns(texts)
+
+
+def _decoded(content: bytes, wanted: list[str]) -> pl.DataFrame:
+    """polars-readstat is the faster, but has no build for Linux on ARM."""
+    try:
+        from polars_readstat import ScanReadstat, scan_readstat
+    except ModuleNotFoundError:
+        import pyreadstat
+
+        options: dict[str, Any] = {"encoding": "latin1", "output_format": "polars"}
+        try:
+            rows = pyreadstat.read_xport(BytesIO(content), usecols=wanted, **options)[0]
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+            raise ValueError(error) from error
+        return pl.DataFrame(rows).select(wanted)
+    reader = ScanReadstat(_FORMAT, data=content, threads=1, preserve_order=True)
+    return scan_readstat(_FORMAT, reader=reader).select(wanted).collect()
 
 
 def read_labels(path: Path) -> dict[str, Labelled]:
@@ -59,15 +76,27 @@ def read_labels(path: Path) -> dict[str, Labelled]:
             header += more
             if not _FIRST_HEADER.match(header):
                 raise BiobankError(f"{path.name} is not a SAS transport file. Replace it with one.")
-    if not (found := _NAMES_HEADER.search(header)) or not _LAST_HEADER.search(header):
+    if not (_NAMES_HEADER.search(header) and _LAST_HEADER.search(header)):
         raise BiobankError(f"{path.name} is cut off. Replace it with a whole copy.")
+    entries = _entries(header).items()
+    return {name.upper(): Labelled(_text(entry[16:56]), _is_text(entry)) for name, entry in entries}
+
+
+def _entries(header: bytes) -> dict[str, bytes]:
+    """The header's record of each variable. None are found in a damaged one."""
+    if not (found := _NAMES_HEADER.search(header)):
+        return {}
     start, name = found.start() + _RECORD, slice(88, 120) if b"V8" in found[1] else slice(8, 16)
-    count = int(found[2])
-    entries = (header[at : at + _ENTRY] for at in range(start, start + count * _ENTRY, _ENTRY))
-    return {
-        _text(entry[name]).upper(): Labelled(_text(entry[16:56]), is_text=entry[1:2] == b"\2")
-        for entry in entries
-    }
+    places = range(start, start + int(found[2]) * _ENTRY, _ENTRY)
+    return {_text(entry[name]): entry for entry in (header[at : at + _ENTRY] for at in places)}
+
+
+def _is_text(entry: bytes) -> bool:
+    return entry[1:2] == b"\2"
+
+
+def _width(entry: bytes) -> int:
+    return int.from_bytes(entry[4:6])
 
 
 def _text(padded: bytes) -> str:
@@ -82,23 +111,22 @@ def count_rows(path: Path) -> int:
     return len(_whole(path)[1])
 
 
-def _whole(path: Path, may_be_empty: bool = False) -> tuple[ScanReadstat, np.ndarray]:
+def _whole(path: Path, may_be_empty: bool = False) -> tuple[bytes, np.ndarray]:
     """The format states no row count, but a whole file has whole rows, then blank padding."""
     with open_content(path) as stream:
         content = stream.read()
     if not _FIRST_HEADER.match(content):
         raise BiobankError(f"{path.name} is not a SAS transport file. Replace it with one.")
     if (header := _LAST_HEADER.search(content)) and len(content) % _RECORD == 0:
-        with _refusing(path):
-            reader = ScanReadstat(_FORMAT, data=content, threads=1, preserve_order=True)
-            width = reader.metadata["row_length"]
+        if not (width := sum(map(_width, _entries(content).values()))):
+            raise BiobankError(f"{path.name} is damaged (it lists no variable). Replace it.")
         body = memoryview(content)[header.start() + _RECORD :]
         padding = _RECORD - len(bytes(body[-_RECORD:]).rstrip(b" "))
         rows = -((padding - len(body)) // width)
         if may_be_empty and not body:
-            return reader, np.empty((0, width), np.uint8)
+            return content, np.empty((0, width), np.uint8)
         if rows > 0 and rows * width <= len(body):
-            return reader, np.frombuffer(body, np.uint8, rows * width).reshape(rows, width)
+            return content, np.frombuffer(body, np.uint8, rows * width).reshape(rows, width)
     raise BiobankError(f"{path.name} is cut off. Replace it with a whole copy.")
 
 

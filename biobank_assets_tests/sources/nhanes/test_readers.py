@@ -1,5 +1,6 @@
 import gzip
 import io
+import sys
 
 import polars as pl
 import pyreadstat
@@ -12,6 +13,13 @@ from biobank_assets_tests.real_nhanes import nhanes_paths
 from biobank_assets_tests.small_nhanes import mortality_line, write_mortality, write_xpt
 
 
+@pytest.fixture(params=["polars-readstat", "as on ARM"])
+def either_library(request, monkeypatch):
+    if request.param == "as on ARM":
+        monkeypatch.setitem(sys.modules, "polars_readstat", None)
+
+
+@pytest.mark.usefixtures("either_library")
 @pytest.mark.parametrize("rows", [1, 4, 5, 6, 10])
 def test_zeros_stay_zeros_and_padding_is_no_row(tmp_path, rows):
     path = write_xpt(tmp_path / "A.xpt", SEQN=range(1, rows + 1), weight=[0] * rows)
@@ -31,6 +39,7 @@ def test_a_cut_is_refused_unless_it_falls_on_both_a_row_and_a_record(tmp_path):
     assert accepted == [10, 20]
 
 
+@pytest.mark.usefixtures("either_library")
 def test_a_web_page_and_a_damaged_header_are_refused(tmp_path):
     path = write_xpt(tmp_path / "A.xpt", SEQN=[1, 2])
     whole = path.read_bytes()
@@ -42,6 +51,7 @@ def test_a_web_page_and_a_damaged_header_are_refused(tmp_path):
         read_xpt(path)
 
 
+@pytest.mark.usefixtures("either_library")
 @pytest.mark.parametrize("name", ["BIOPRO_E", "P_INS", "LAB10AM", "FAS_G"])
 def test_real_files_read_as_readstat_reads_them(shared_data, name):
     path = nhanes_paths(shared_data)[name]
