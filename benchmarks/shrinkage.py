@@ -1,31 +1,28 @@
 """Held-out C of the scan's shrinkage, against a lasso and a ridge tuned by cross-validation.
 
-    uv run python benchmarks/shrinkage.py [--quick] [--seed 1] [--survset FOLDER]
+    uv run python benchmarks/shrinkage.py [--quick] [--seed 1]
 
 Each cell trains on simulated people and scores 6,000 others. The analytes share 20 factors and come
 in correlated blocks. In `skewed` cells they are heavy-tailed, which the method does not assume.
 Both peers take the penalty with the best cross-validated partial likelihood, in five folds.
-`--survset` names the folder of SurvSet's pickles, and cross-fits real sets with whichever version
-of this package is installed.
 """
 
 import argparse
 from collections.abc import Callable
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy.linalg import eigh
 
-from biobank_assets.survival import concordance
+from biobank_assets.survival import concordance, lasso_path
 from biobank_assets.survival.features import ArmDesign, Block
+from biobank_assets.survival.likelihood import at_log_ratios
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.risk_sets import RiskSets
 
 SIGNALS = ("sparse", "dense", "mixed")
 TESTED, FOLDS = 6000, 5
-REAL_SETS = ("nki70", "DBCD", "dataOvarian1", "DLBCL", "gse1992", "vdv")
 
 
 def analytes(random: np.random.Generator, people: int, width: int, is_skewed: bool) -> np.ndarray:
@@ -56,8 +53,6 @@ def ours(X: np.ndarray, time: np.ndarray, event: np.ndarray, scored: np.ndarray)
 
 def lasso(X: np.ndarray, time: np.ndarray, event: np.ndarray, at_risk: np.ndarray) -> np.ndarray:
     """Coefficients of shape (penalties, columns, fits)."""
-    from biobank_assets.survival import lasso_path
-
     noise = np.sqrt(event.sum(axis=0)) / len(X)
     least = 1.5 if X.shape[1] > 500 else 0.5
     return lasso_path(X, time, event, np.geomspace(8, least, 12)[:, None] * noise, at_risk).coef
@@ -65,8 +60,6 @@ def lasso(X: np.ndarray, time: np.ndarray, event: np.ndarray, at_risk: np.ndarra
 
 def ridge(X: np.ndarray, time: np.ndarray, event: np.ndarray, at_risk: np.ndarray) -> np.ndarray:
     """As `lasso`, by Newton steps with the covariance in place of the information."""
-    from biobank_assets.survival.likelihood import at_log_ratios
-
     variances, axes = eigh(X.T @ X / len(X), driver="evd")
     Z, outcomes = X @ axes, Outcomes.checked(len(X), time, event, at_risk)
     fits = [RiskSets.of(outcomes, index) for index in range(outcomes.diseases)]
@@ -84,8 +77,6 @@ def cross_validated(
     path_of: Callable, X: np.ndarray, time: np.ndarray, event: np.ndarray, scored: np.ndarray
 ) -> np.ndarray:
     """Verweij and van Houwelingen's criterion. Each disease's last fit is on everyone."""
-    from biobank_assets.survival.likelihood import at_log_ratios
-
     trains = np.arange(len(X))[:, None] % FOLDS != np.arange(FOLDS + 1)
     repeated = [np.repeat(each, FOLDS + 1, axis=1) for each in (time, event)]
     coef = path_of(X, *repeated, np.tile(trains, time.shape[1])).astype(np.float32)
@@ -125,38 +116,12 @@ def cell(seed: int, width: int, events: int, is_skewed: bool, repeats: int) -> l
     ]
 
 
-def real(folder: Path) -> None:
-    """The mean over three draws of five folds."""
-    import pandas as pd
-
-    from biobank_assets.stats.preprocess import Preprocessor
-
-    for name in REAL_SETS:
-        table = pd.read_pickle(folder / f"{name}.pickle")
-        time, event = table["time"].to_numpy(float), table["event"].to_numpy(int) == 1
-        frame = pl.DataFrame({c: table[c].to_numpy(float) for c in table if c.startswith("num_")})
-        X, found = Preprocessor.fit(frame, indicators=False).transform(frame, np.float32), []
-        for seed in range(3):
-            fold, risk = np.random.default_rng(seed).permutation(len(X)) % FOLDS, np.zeros(len(X))
-            for rows in (fold == k for k in range(FOLDS)):
-                Z = (X - X[~rows].mean(axis=0)) / X[~rows].std(axis=0).clip(1e-6)
-                axes = np.linalg.qr(Z[~rows].T)[0] if hasattr(Block, "basis") else None
-                Z = Z if axes is None or X.shape[1] <= len(X) else Z @ axes
-                risk[rows] = ours(Z[~rows], time[~rows], event[~rows], Z[rows])[:, 0]
-            found.append(concordance(risk, time, event, folds=fold))
-        print(f"{name}: {len(X)} people, {X.shape[1]} columns, C {np.mean(found):.3f}")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=4)
-    parser.add_argument("--survset", type=Path)
     given = parser.parse_args()
-    if given.survset:
-        real(given.survset)
-        return
     widths, events = ([600], [40, 300]) if given.quick else ([30, 300, 2923], [40, 300, 2000])
     cells = [*product(widths, events, [False]), (widths[-1], 150, True)]
     rows = pl.DataFrame([row for each in cells for row in cell(given.seed, *each, given.repeats)])

@@ -17,6 +17,7 @@ from biobank_assets.survival.design import blocks, column_means
 from biobank_assets.survival.information import EfronTerms
 from biobank_assets.survival.likelihood import at_log_ratios
 from biobank_assets.survival.risk_sets import RiskSets
+from biobank_assets.survival.thin_products import combinations, inner_products
 
 _STRETCH = 13
 """How many penalties are solved together."""
@@ -58,9 +59,8 @@ def gradients_at_zero(columns: Columns, diseases: Sequence[RiskSets]) -> np.ndar
 
 def solve_paths(columns: Columns, paths: Sequence["Path"]) -> None:
     """Fills in each path's `coef`. They share each product with all the columns."""
-    room = np.empty_like(columns.values)  # only the pages that are written take memory
     while active := [path for path in paths if path.steps.size]:
-        bases = [path.solve_stretch(room) for path in active]
+        bases = [path.solve_stretch() for path in active]
         products = np.vstack(bases) @ columns.values.T
         for path, rows in zip(active, spans([len(basis) for basis in bases]), strict=True):
             path.verify(products[rows])
@@ -76,12 +76,10 @@ class Path:
         self.coef = np.zeros((len(penalties), len(at_zero)))
         self._begin(0, np.zeros(len(at_zero)), at_zero)
 
-    def solve_stretch(self, room: np.ndarray) -> np.ndarray:
+    def solve_stretch(self) -> np.ndarray:
         """On the candidates. It gives a few vectors that nearly span the stretch's residuals."""
         chosen, penalties = np.flatnonzero(self._is_candidate), self._penalties[self.steps]
-        values = self._columns.values.take(chosen, axis=0, out=room[: len(chosen)], mode="clip")
-        information = self._disease.events * self._columns.covariance[chosen][:, chosen]
-        search = _Search(values, information, self._disease, penalties)
+        search = _Search(self._columns, chosen, self._disease, penalties)
         cells = np.ix_(self.steps, chosen)
         self.coef[cells] = search.solve(self._start[chosen], self.coef[cells])
 
@@ -101,7 +99,7 @@ class Path:
         reach = self._axes @ products
         most = np.abs(reach) + np.outer(self._left, self._columns.lengths)
         doubtful = np.flatnonzero((most > 1).any(axis=0) & ~self._is_candidate)
-        reach[:, doubtful] = self._residuals @ self._columns.values[doubtful].T
+        reach[:, doubtful] = inner_products(self._columns.values, doubtful, self._residuals)
         if (np.abs(reach[:, doubtful]) > 1 + _TOLERANCE).any():
             self._is_candidate |= (np.abs(reach) > _NEARLY_ACTIVE).any(axis=0)
         else:
@@ -126,12 +124,15 @@ class _Search:
 
     def __init__(
         self,
-        values: np.ndarray,
-        information: np.ndarray,
+        columns: Columns,
+        chosen: np.ndarray,
         disease: RiskSets,
         penalties: np.ndarray,
     ) -> None:
-        self._columns, self._information = values, np.ascontiguousarray(information)
+        self._columns, self._chosen, self._is_double = columns.values, chosen, False
+        self._information = information = (
+            disease.events * columns.covariance[np.ix_(chosen, chosen)]
+        )
         self._disease, self._penalties, self._scales = disease, penalties, np.ones(len(penalties))
         rounding = 1e-6 * np.sqrt(disease.events * information.diagonal())
         self._tolerances = np.maximum(_TOLERANCE * penalties[:, None], rounding + 1e-30)
@@ -173,7 +174,7 @@ class _Search:
     def _keep(self, steps: np.ndarray, points: np.ndarray, found: Sequence[np.ndarray]) -> None:
         moves = points - self._points[steps]
         expected_curvatures = np.einsum("sp,sp->s", moves @ self._information, moves)
-        rounding = self._disease.events * (1e-11 if self._columns.itemsize == 8 else 2e-6)
+        rounding = self._disease.events * (1e-11 if self._is_double else 2e-6)
         for step, point, move, expected, value, residuals, slope in zip(
             steps, points, moves, expected_curvatures, *found, strict=True
         ):
@@ -190,19 +191,22 @@ class _Search:
 
     def _evaluate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each point's log likelihood, martingale residuals and gradient."""
-        by_row, values = points.astype(self._columns.dtype) @ self._columns, np.empty(len(points))
+        coef, values = (
+            points if self._is_double else points.astype(np.float32),
+            np.empty(len(points)),
+        )
+        by_row = combinations(self._columns, self._chosen, coef)
         for index, row in enumerate(by_row):
             values[index], row[:], *_ = at_log_ratios(self._disease, row)
-        with np.errstate(all="ignore"):
-            return values, by_row, (self._columns @ by_row.T).T.astype(np.float64, order="C")
+        return values, by_row, inner_products(self._columns, self._chosen, by_row)
 
     def _measure(self, steps: np.ndarray, at: int) -> None:
         """Strong effects and heavy tails need the exact information, and double precision."""
-        if self._columns.dtype != np.float64:
-            self._columns = self._columns.astype(np.float64)
+        if not self._is_double:
+            self._is_double = True
             again = self._evaluate(self._points[steps])
             self._values[steps], self.residuals[steps], self._slopes[steps] = again
-        X = np.ascontiguousarray(self._columns.T)
+        X = np.ascontiguousarray(self._columns[self._chosen].T, np.float64)
         terms = EfronTerms(X, self._disease, np.ones(len(X)), X @ self._points[at])
         self._information = terms.information().astype(np.float32)
         self._scales[:] = 1

@@ -6,6 +6,7 @@ import pytest
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.survival import fit_cox, lasso_path
+from biobank_assets.survival.thin_products import combinations, inner_products
 from biobank_assets_tests.survival.lasso_cases import CASES, people
 
 GLMNET = json.loads(Path(__file__).with_name("lasso.json").read_text())
@@ -89,3 +90,14 @@ def test_impossible_penalties_are_refused(penalties):
 def test_a_missing_value_is_named():
     with pytest.raises(BiobankError, match="'x1' has a missing"):
         lasso_path([[1, np.nan], [0, 1]], [1, 2], [1, 1])
+
+
+@pytest.mark.parametrize("count", [0, 1, 4, 7])
+def test_thin_products_are_those_of_blas(count):
+    random = np.random.default_rng(0)
+    matrix = random.standard_normal((9, 5000), np.float32)
+    rows, coef = random.permutation(9)[:count], random.standard_normal((3, count), np.float32)
+    vectors = matrix[:3].copy()
+    np.testing.assert_allclose(combinations(matrix, rows, coef), coef @ matrix[rows], atol=1e-5)
+    found = inner_products(matrix, rows, vectors)
+    np.testing.assert_allclose(found, vectors @ matrix[rows].T, atol=0.01)
