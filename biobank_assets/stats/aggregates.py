@@ -36,8 +36,9 @@ def quantiles(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
     logs = np.log(np.sort(values).clip(min=1e-12))
     x, y = (np.add.reduceat(each, starts) / sizes for each in (normal, logs))
     wanted = ndtri(shares.clip(0.5 / len(values), 1 - 0.5 / len(values)))
-    beyond = (wanted - wanted.clip(x[0], x[-1])) * (y[-1] - y[0]) / (x[-1] - x[0])
-    return np.exp(np.interp(wanted, x, y) + beyond)
+    end = np.where(wanted > 0, -1, 0)
+    slope = (y[end] - np.interp(0, x, y)) / x[end]
+    return np.exp(np.interp(wanted, x, y) + slope * (wanted - wanted.clip(x[0], x[-1])))
 
 
 def _mean(ordered: np.ndarray) -> float:

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.stats.aggregates import middle
 from biobank_assets.storable import Storable
 
 MIN_OCCURRENCES = 5
@@ -40,12 +39,16 @@ class CountTransform(Storable):
             is_common=(values > 0).sum(axis=0) >= MIN_OCCURRENCES,
             is_whole=is_whole,
             is_depth_free=True,
-            depth=float(middle(totals[totals > 0]) / one_read) if totals.any() else 1,
+            depth=float(np.median(totals[totals > 0]) / one_read) if totals.any() else 1,
         )
         logs = unscaled._logs(values)
         sd = np.nanstd(logs, axis=0)
         scale = {"mean": np.nanmean(logs, axis=0), "sd": np.where(sd > 1e-9, sd, np.inf)}
         return unscaled.model_copy(update=scale)
+
+    def exported(self, smallest: int) -> Self:
+        """The median library is one sample's."""
+        return self.model_copy(update={"depth": float(f"{self.depth:.2g}")})
 
     @property
     def common(self) -> list[str]:
