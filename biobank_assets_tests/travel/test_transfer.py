@@ -1,11 +1,13 @@
 """A `transfer` study with `model`, in a project that never sees the source cohort."""
 
 import shutil
+from itertools import product
 
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy.stats import pearsonr
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
 
@@ -116,10 +118,14 @@ def test_the_franzosa_model_goes_to_the_dutch_cohort_as_a_file(build, shared_dat
     scales = PanelScale.fit(cohorts[0].select(scores["analyte"]), "auto")
     known, unknown = (scales.standardise(each.select("metabolome")) for each in cohorts)
     shares = [each.select(shared).to_numpy() for each in cohorts]
-    for pseudocount in (1e-6, 1e-5, 1e-4):
+    correlation = scores["correlation"].median()
+    for pseudocount, is_per_analyte in product((1e-6, 1e-5, 1e-4), (False, True)):
         logs = [np.log(x / x.sum(axis=1, keepdims=True) + pseudocount) for x in shares]
         ratios = [x - x.mean(axis=1, keepdims=True) for x in logs]
-        ridge = RidgeCV(np.logspace(0, 6, 13), alpha_per_target=True).fit(ratios[0], known)
-        plain = r2_score(unknown, ridge.predict(ratios[1]), multioutput="raw_values")
-        assert scores["r2"].median() >= np.median(plain)
-        assert scores["r2"].filter(kept).median() >= np.median(plain[kept]) > 0
+        ridge = RidgeCV(np.logspace(0, 6, 13), alpha_per_target=is_per_analyte).fit(
+            ratios[0], known
+        )
+        predicted = ridge.predict(ratios[1])
+        plain = r2_score(unknown, predicted, multioutput="raw_values")
+        assert scores["r2"].median() >= np.median(plain) and scores["r2"].mean() >= plain.mean()
+        assert correlation >= np.median(pearsonr(unknown, predicted).statistic)

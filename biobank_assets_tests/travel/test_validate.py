@@ -88,6 +88,10 @@ def test_risks_that_are_too_low_still_rank_and_are_mended_by_recalibration(away,
     assert ratio["value"] == pytest.approx((1 - surviving[times <= 5][-1]) / risk.mean(), rel=1e-3)
     assert ratio["ci_low"] > 1.3 and ratio["recalibrated"] == pytest.approx(1, abs=0.02)
     assert found["brier"]["recalibrated"] < found["brier"]["value"] - 0.02
+    at_half = "FROM validation.net_benefit WHERE study = 'future' AND threshold = 0.5"
+    benefit = dict(away.sql(f"SELECT model, net_benefit {at_half}").rows())
+    assert benefit["treat_all"] == pytest.approx(1 - 2 * surviving[times <= 5][-1], abs=1e-6)
+    assert benefit["recalibrated"] > benefit["frozen"] > benefit["treat_all"]
 
 
 def test_the_true_risk_as_a_published_formula_is_calibrated(away):

@@ -120,13 +120,7 @@ COMPARISONS = declare(
     key=("study", "disease", "model", "baseline", "horizon_years", "metric", "threshold"),
     rests_on=HORIZONS.name,
 )
-NET_BENEFIT = declare(
-    "risk.net_benefit",
-    "One row is a point on a held-out decision curve: treating those at or above a risk.",
-    common.STUDY,
-    common.DISEASE,
-    text("model", "A model of survival.horizons, or `treat_all`. Treating nobody has 0."),
-    _HORIZON,
+DECISION = (
     share("threshold", "The risk from which people are treated."),
     count("treated_n", "People who are treated."),
     count("treated_events", "Those of them seen to have the event by the horizon.", of="treated_n"),
@@ -138,12 +132,22 @@ NET_BENEFIT = declare(
     ),
     common.CI_LOW,
     common.CI_HIGH,
+)
+DECISION_CELLS = tuple(
+    cell
+    for size in ("treated_n", "treated_events")
+    for cell in (Cell(size), Cell(size, along="threshold"))
+)
+NET_BENEFIT = declare(
+    "risk.net_benefit",
+    "One row is a point on a held-out decision curve: treating those at or above a risk.",
+    common.STUDY,
+    common.DISEASE,
+    text("model", "A model of survival.horizons, or `treat_all`. Treating nobody has 0."),
+    _HORIZON,
+    *DECISION,
     key=("study", "disease", "model", "horizon_years", "threshold"),
-    cells=tuple(
-        cell
-        for size in ("treated_n", "treated_events")
-        for cell in (Cell(size), Cell(size, along="threshold"))
-    ),
+    cells=DECISION_CELLS,
 )
 RECLASSIFICATION = declare(
     "risk.reclassification",

@@ -16,6 +16,7 @@ from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.storable import Storable
 from biobank_assets.studies.transfer import method
 from biobank_assets.studies.transfer.groups import groups
+from biobank_assets.studies.transfer.hellinger import Hellinger
 from biobank_assets.studies.transfer.linear import LinearStart
 from biobank_assets.studies.transfer.settings import Objective
 from biobank_assets.studies.transfer.spread import InputDistribution
@@ -38,12 +39,15 @@ class BoostedRidge(Storable):
     shared: Forest
     loadings: np.ndarray
     own: Forest
+    roots: Hellinger | None = None
+    """Further terms of the linear start, for inputs that are counts."""
 
     @classmethod
     def fit(cls, pairs: method.Pairs, seed: int) -> Self:
         spread = InputDistribution.fit(pairs.inputs, indicators=True)
         features = spread.filled(pairs.inputs)
-        start, residuals = LinearStart.fit(features, pairs.panel)
+        roots = Hellinger.fit(pairs.inputs, pairs.taxa)
+        start, residuals = LinearStart.fit(_terms(features, roots, pairs.inputs), pairs.panel)
         draws = np.random.default_rng(seed).random(pairs.person.max() + 1)
         share = float(np.clip(_FEWEST_FEATURES / features.shape[1], _FEATURE_SHARE, 1))
         boosting = _boosting(features, seed, **_SMALL_TREES, feature_fraction=share)
@@ -56,12 +60,14 @@ class BoostedRidge(Storable):
         ]
         shared = _forest(stopped, filled @ loadings.T, features)
         own = _forest(stopped, residuals - shared.predict(features) @ loadings, features)
-        return cls(spread=spread, start=start, shared=shared, loadings=loadings, own=own)
+        return cls(
+            spread=spread, start=start, shared=shared, loadings=loadings, own=own, roots=roots
+        )
 
     def predict(self, inputs: pl.DataFrame) -> method.Matrix:
         features = self.spread.filled(inputs)
         trees = self.shared.predict(features) @ self.loadings + self.own.predict(features)
-        return self.start.predict(features) + trees
+        return self.start.predict(_terms(features, self.roots, inputs)) + trees
 
 
 class TreesBySex(Storable):
@@ -136,6 +142,10 @@ def _without(
     learn: Callable[[method.Pairs, int], Regressor], pairs: method.Pairs, seed: int, fold: int
 ) -> Regressor:
     return learn(pairs.take(pairs.fold != fold), seed)
+
+
+def _terms(features: method.Matrix, roots: Hellinger | None, inputs: pl.DataFrame) -> method.Matrix:
+    return np.hstack([features, roots.transform(inputs)]) if roots else features
 
 
 def _boosting(features: method.Matrix, seed: int, **parameters: Any) -> Boosting:

@@ -34,6 +34,8 @@ class Pairs:
     """The columns of `inputs` that the study adjusts for."""
     sex: str | None = None
     """The column of `inputs` that holds sex."""
+    taxa: tuple[str, ...] = ()
+    """The columns of `inputs` that are counts per million."""
 
     def __len__(self) -> int:
         return self.inputs.height

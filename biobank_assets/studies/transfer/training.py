@@ -119,6 +119,7 @@ class TrainingSet:
             person=self.samples["person_id"].rank("dense").to_numpy().astype(np.int64),
             covariates=self.schema.covariates,
             sex=self.schema.sex,
+            taxa=tuple(t for taxa in self.schema.libraries for t in taxa if t in self.inputs),
         )
 
 

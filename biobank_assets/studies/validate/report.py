@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import median
 
-from biobank_assets.report.charts import bars, calibration, dots
+from biobank_assets.report.charts import bars, calibration, dots, lines
 from biobank_assets.report.figure import Figure
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
@@ -57,6 +57,23 @@ _CALIBRATION = Figure(
     FROM validation.calibration WHERE study = $study ORDER BY horizon_years DESC, 1, bin
     """,
     lambda: calibration(has_interval=True),
+    choose=("target",),
+)
+_DECISIONS = Figure(
+    "Decision curves in this cohort",
+    "Of 1,000 people, the cases who would be treated at a threshold of risk, less those treated in "
+    "vain times the threshold's odds. Treating nobody has 0. Negative values are not drawn.",
+    f"""
+    SELECT {_WHAT} AS target, model, 100 * threshold AS percent, 1000 * net_benefit AS per_1000
+    FROM validation.net_benefit WHERE study = $study AND net_benefit >= 0
+    ORDER BY horizon_years DESC, 1, model, threshold
+    """,
+    lambda: lines(
+        ("percent", "Risk from which people are treated (%)"),
+        ("per_1000", "Net benefit per 1,000 people"),
+        color="model",
+        reference=0,
+    ),
     choose=("target",),
 )
 _FIGURES = Figure(
@@ -215,11 +232,12 @@ def _methods(results: PublishedResults, name: str, study: ValidateStudy) -> Iter
 
 
 SECTION = Section(
-    (_DISCRIMINATION, _ACCURACY, _CALIBRATION, _FIGURES, _SUBGROUPS, _SHIFT),
+    (_DISCRIMINATION, _ACCURACY, _CALIBRATION, _DECISIONS, _FIGURES, _SUBGROUPS, _SHIFT),
     finding,
     _methods,
     key_figures=(_DISCRIMINATION,),
     words={
+        "treat_all": "treat everyone",
         "r2": "R²",
         "bias": "bias (SDs)",
         "coverage_90": "coverage of 90% intervals",

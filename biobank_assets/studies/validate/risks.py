@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy.special import expit, logit
 
 from biobank_assets.stats.discrimination import areas
 from biobank_assets.stats.gate import OK, gate
 from biobank_assets.studies.predictions import Score
 from biobank_assets.studies.risk import metrics
+from biobank_assets.studies.risk.decisions import CURVE, net_benefit
 from biobank_assets.studies.risk.event_times import CENSORED, EVENT, EventTimes, HorizonOutcome
 from biobank_assets.studies.risk.metrics import Estimate
 from biobank_assets.studies.samples import NO_POPULATION
@@ -77,6 +79,11 @@ def judge_at(
         fitted = {"scale": "logit", "intercept": line.intercepts[1], "slope": line.slope}
         yield tables.RECALIBRATION, key | fitted
         yield from calibration_curve(outcome, values, fewest, **key)
+        policies = {"frozen": values, "recalibrated": again, "treat_all": np.ones(len(values))}
+        for model, risk in policies.items():
+            curve = net_benefit(outcome, risk, CURVE)
+            for point in pl.DataFrame(curve.columns() | curve.counts()).iter_rows(named=True):
+                yield tables.NET_BENEFIT, key | {"model": model} | point
 
     def figures(rows: np.ndarray) -> Iterator[Row]:
         own = times[rows]

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from biobank_assets.studies.risk.tables import DECISION, DECISION_CELLS
 from biobank_assets.tables import (
     Column,
     common,
@@ -85,6 +86,16 @@ RECALIBRATION = declare(
     key=_KEY,
     rests_on=METRICS.name,
 )
+NET_BENEFIT = declare(
+    "validation.net_benefit",
+    "One row is a point on a frozen model's decision curve: treating those at or above a risk.",
+    common.STUDY,
+    *_TARGET,
+    text("model", "Whose risks decide.", allowed=("frozen", "recalibrated", "treat_all")),
+    *DECISION,
+    key=(*_KEY, "model", "threshold"),
+    cells=DECISION_CELLS,
+)
 INPUTS = declare(
     "validation.inputs",
     "One row is an input of a frozen model, as the validating cohort has it.",
@@ -133,4 +144,4 @@ MODELS = declare(
     key=("study",),
 )
 
-ALL = METRICS, SUBGROUPS, CALIBRATION, RECALIBRATION, INPUTS, MODELS
+ALL = METRICS, SUBGROUPS, CALIBRATION, RECALIBRATION, NET_BENEFIT, INPUTS, MODELS

@@ -68,7 +68,9 @@ def test_controls_group_amounts_and_keep_plates_apart():
 
 def test_a_percentile_is_a_place_among_the_training_scores():
     reference = Reference.fit(np.arange(101.0), np.array([20.0, 50, 80]))
-    assert reference.percentile(np.array([-1, 30, 95.5, 200])) == pytest.approx([0, 30, 95.5, 100], abs=0.6)
+    assert reference.percentile(np.array([-1, 30, 95.5, 200])) == pytest.approx(
+        [0, 30, 95.5, 100], abs=0.6
+    )
     assert reference.as_if_unseen(np.array([30.0])) == 30
 
 
