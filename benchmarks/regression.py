@@ -21,6 +21,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -32,6 +33,7 @@ from biobank_assets.cohort.design import SurveyDesign, Weight
 from biobank_assets.regression.settings import Regression
 from biobank_assets.regression.study import regress
 from biobank_assets.regression.tables import ESTIMATES
+from biobank_assets.stats import glm_scan
 
 COVARIATES = ["age", "sex", "bmi", "income", "ethnicity", "smoking"]
 ATLAS_DISEASES, FACTORS = 100, 10
@@ -39,15 +41,17 @@ IN_R = """
 suppressMessages({ library(survey); library(jsonlite) })
 people <- read.csv(commandArgs(trailingOnly = TRUE)[1], stringsAsFactors = TRUE)
 covariates <- c("age", "sex", "bmi", "income", "ethnicity", "smoking")
-designs <- lapply(c(all = "all", third = "third"), function(weight)
-  svydesign(~psu, strata = ~stratum, weights = reformulate(weight), data = people[people[[weight]] > 0, ]))
+designs <- lapply(c(all = "all", third = "third"), function(weight) svydesign(
+  ~psu, strata = ~stratum, weights = reformulate(weight), data = people[people[[weight]] > 0, ]))
 fits <- function(...) sapply(grep("^x", names(people), value = TRUE), function(x) {
   design <- designs[[if (mean(is.na(people[[x]])) > 0.5) "third" else "all"]]
-  coef(summary(svyglm(reformulate(c(x, covariates), "ill_0"), design, family = quasibinomial(), ...)))[2, 1:2]
+  fit <- svyglm(reformulate(c(x, covariates), "ill_0"), design, family = quasibinomial(), ...)
+  c(coef(fit)[[2]], SE(fit)[[2]])
 })
 seconds <- sum(system.time(found <- fits())[1:2]) / ncol(found)
 exact <- fits(control = glm.control(1e-14))
-cat(toJSON(list(svyglm = list(seconds = unbox(seconds), coef = exact[1, ], se = exact[2, ])), digits = NA))
+svyglm <- list(seconds = unbox(seconds), coef = exact[1, ], se = exact[2, ])
+cat(toJSON(list(svyglm = svyglm), digits = NA))
 """
 IN_PYTHON = """
 import json, sys, time
@@ -142,19 +146,26 @@ def ours(cohort: Cohort, diseases: int) -> tuple[float, pl.DataFrame]:
     return first + others * max(diseases - 1, 1) / max(len(marks) - 2, 1), estimates
 
 
+def load_kernels() -> None:
+    """In both precisions, so that neither compiling nor importing is timed."""
+    for cells in (0, glm_scan._SINGLE_PRECISION_FROM):
+        with patch.object(glm_scan, "_SINGLE_PRECISION_FROM", cells):
+            ours(simulate(3000, 30, 1, is_survey=True), 1)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scan", choices=["exposome", "atlas"])
-    parser.add_argument("--quick", action="store_true", help="a tenth of the exposures")
+    parser.add_argument("--quick", action="store_true", help="a sixth of the exposures")
     parser.add_argument("--diseases", type=int, default=8, help="of the atlas, 2 to 100")
     parser.add_argument("--sample", type=int, default=18, help="models that a peer fits")
     parser.add_argument("--peers", default=sys.executable, metavar="PYTHON")
     asked = parser.parse_args()
     is_survey = asked.scan == "exposome"
     n, exposures, diseases = (20_000, 300, 1) if is_survey else (50_000, 2923, ATLAS_DISEASES)
-    exposures //= 10 if asked.quick else 1
-    ours(simulate(1000, 30, 1, is_survey=is_survey), 1)  # loads the libraries
+    exposures //= 6 if asked.quick else 1
     cohort = simulate(n, exposures, min(asked.diseases, diseases), is_survey=is_survey)
+    load_kernels()
     seconds, estimates = ours(cohort, diseases)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     assert (estimates["status"] == "ok").all()
@@ -172,9 +183,11 @@ def main() -> None:
         peers = json.loads(subprocess.check_output([command, peer, data]))
     for name, found in peers.items():
         theirs = found["seconds"] * exposures * diseases
-        gaps = f"coefficients differ by {(own['coefficient'] - pl.Series(found['coef'])).abs().max():.0e}"
+        gap = np.abs(own["coefficient"].to_numpy() - found["coef"]).max()
+        gaps = f"coefficients differ by {gap:.0e}"
         if None not in found["se"]:
-            gaps += f", errors by {(own['se'] / pl.Series(found['se']) - 1).abs().max():.0e} of themselves"
+            gap = np.abs(own["se"].to_numpy() / found["se"] - 1).max()
+            gaps += f", errors by {gap:.0e} of themselves"
         print(f"{name:16}{theirs:10.2f} CPU s: {theirs / seconds:.0f}x; {gaps}")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
@@ -66,9 +67,10 @@ class SamplingFrame:
     def scale(self, name: str) -> LogZScore:
         """In a scan, an exposure is logged for every response if it is skewed in the population."""
         if name not in self._scales:
-            known = self.variables.values[name].filter(self.sampler.flow.remains).cast(pl.Float64)
-            known = known.filter(known.is_finite())
-            self._scales[name] = LogZScore(log_floor=log_floor(known) if len(known) else None)
+            known = self.variables.numbers(name)[self.sampler.flow.remains]
+            known = known[np.isfinite(known)]
+            floor = log_floor(pl.Series(known)) if len(known) and known.min() >= 0 else None
+            self._scales[name] = LogZScore(log_floor=floor)
         return self._scales[name]
 
     def columns(self, names: Sequence[str]) -> list[pl.Series]:

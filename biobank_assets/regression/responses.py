@@ -65,7 +65,7 @@ def of_column(
     name, flow = column.name, flow.having([column])
     known = defined(column.filter(flow.remains))
     if not is_categorical(known):
-        if known.min() == 1 and known.is_in([1, 2]).all():
+        if known.min() == 1 and known.cast(pl.Float64).is_in([1.0, 2.0]).all():
             raise BiobankError(
                 f"The response {name!r} is only ever 1 or 2. Say which is a case with a term, "
                 f"such as `{name} = 1`."

@@ -18,7 +18,6 @@ from biobank_assets.regression.sample import Flow
 from biobank_assets.regression.tables import DIFFERENCE, EVERYONE, HAZARD_RATIO, ODDS_RATIO
 from biobank_assets.stats import glm_scan
 from biobank_assets.stats.gate import OK
-from biobank_assets.stats.scale import LogZScore
 from biobank_assets.stats.wald import Contrasts
 from biobank_assets.survival import associations
 from biobank_assets.survival.outcomes import Outcomes
@@ -146,7 +145,7 @@ class Scan:
         is_number = column.dtype.is_numeric() or column.dtype == pl.Boolean
         if not is_number or name in variables.references or variables.has_window(name):
             return False
-        if column.dtype.is_float() and not column.is_finite().all():
+        if np.count_nonzero(np.isfinite(variables.numbers(name))) < column.count():
             return False
         return name not in variables.strata and variables.adjustments(name, "") == self._sets
 
@@ -184,7 +183,9 @@ class Scan:
             labels.append(own | per_sd(is_log=is_log) | {"column": len(sources) - 1})
         rows = np.flatnonzero(has_any & remains)
         numbers = (
-            (self._frame.scale(name) if is_log else LogZScore()).unscaled(values[name])[rows]
+            self._frame.scale(name).unscaled(values[name])[rows]
+            if is_log
+            else self._variables.numbers(name)[rows]
             for name, is_log in sources
         )
         panel = glm_scan.Panel(numbers, len(sources), len(rows))

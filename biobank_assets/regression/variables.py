@@ -81,6 +81,10 @@ class Variables:
         behind = self.measurements([response]) if response in self.responses else []
         return set(behind).union(*(self._cohort.info.defined_by.get(c, ()) for c in behind))
 
+    def numbers(self, name: str) -> np.ndarray:
+        """With NaN for a gap."""
+        return self.values[name].cast(pl.Float64).to_numpy(writable=True)
+
     def has_window(self, name: str) -> bool:
         return name in self._study.terms and self._terms.have_window([name])
 

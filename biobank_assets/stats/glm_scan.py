@@ -1,41 +1,44 @@
 """A linear or logistic model for each of many exposures, all with the same covariates.
 
 Every model starts at that of the covariates alone, and a batch takes its Newton steps together:
-their information matrices are one matrix product with the covariates' pairwise products. Rows go
-by in tiles that stay in the cache. The results are those of `fit_glm`.
+each sum over people is one matrix product for all of them. People go by in tiles that stay in the
+cache. The results are those of `fit_glm`.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 
+from biobank_assets.stats import glm_kernels
 from biobank_assets.stats.glm import fit_glm, whitened
 from biobank_assets.stats.survey.variance import Clusters
 from biobank_assets.stats.wald import Contrasts
 from biobank_assets.threads import cores, map_threads
 
-_BATCH, _TILE = 64, 768
-_PASSES = 8
+_BATCH, _TILE = 128, 1024
+_PASSES = 10
 _MOST_PRODUCTS = 2e8
 """Beyond this many numbers, the covariates' products are not kept between passes."""
 _SINGLE_PRECISION_FROM = 2e7
 """The cells of a panel. Rounding errors are independent, and totals over tiles are in double
-precision, so coefficients keep to a millionth of a standard error or so."""
+precision, so they leave a few millionths of a standard error."""
 
 
 class _Precision(NamedTuple):
     dtype: type
     tolerance: float
-    """Of the last step, in SDs. Newton's method leaves about its square."""
+    """Of the last step, in SDs. Coefficients are left about its square from their limit, and
+    standard errors, relatively, less than itself."""
     least_eigenvalue: float
     """Of the information as correlations. Below it, rounding could show in a standard error."""
 
 
-_SINGLE, _DOUBLE = _Precision(np.float32, 1e-5, 0.02), _Precision(np.float64, 1e-7, 1e-6)
+_SINGLE, _DOUBLE = _Precision(np.float32, 1e-3, 0.02), _Precision(np.float64, 1e-7, 1e-6)
 
 
 class Counts(NamedTuple):
@@ -51,15 +54,15 @@ class Panel:
 
     def __init__(self, exposures: Iterable[np.ndarray], count: int, people: int) -> None:
         self.precision = _SINGLE if count * people >= _SINGLE_PRECISION_FROM else _DOUBLE
-        self.values = np.zeros((count, people), self.precision.dtype)
+        self.values = np.empty((count, people), self.precision.dtype)
         """Standardised, a row an exposure, with 0 for a gap."""
         self.is_present, self.units = np.empty((count, people), bool), np.ones(count)
         for row, values in enumerate(exposures):
-            self.is_present[row] = has = ~np.isnan(values)
-            known = values[has]
-            if known.size and known.min() < known.max():
-                self.units[row] = known.std()
-                self.values[row, has] = (known - known.mean()) / self.units[row]
+            self.units[row] = glm_kernels.standardise(
+                values, self.values[row], self.is_present[row]
+            )
+
+        self.gaps = self._gaps()
 
     def __len__(self) -> int:
         return len(self.values)
@@ -68,6 +71,7 @@ class Panel:
         """With more gaps."""
         panel = copy(self)
         panel.values, panel.is_present = self.values * is_present, is_present
+        panel.gaps = panel._gaps()
         return panel
 
     def batches(self, size: int = _BATCH) -> list[slice]:
@@ -75,15 +79,17 @@ class Panel:
 
     def counts(self, rows: np.ndarray, weights: np.ndarray, is_event: np.ndarray) -> Counts:
         """The SD is weighted, as R's svyvar estimates it."""
-        by_row = self.spread(rows, np.column_stack([weights / weights.mean(), is_event, rows >= 0]))
-        parts = [
-            self.totals(batch, by_row, by_row[:, :1], by_row[:, 0]) for batch in self.batches()
-        ]
-        people, first, second = (np.concatenate(part) for part in zip(*parts, strict=True))
-        total, events, n = people.T
+        by_person = np.column_stack([weights / weights.mean(), is_event, np.ones(len(rows))])
+        by_person = self.spread(rows, by_person)
+        total, events, n = (
+            by_person.sum(axis=0, dtype=float) - self.gaps @ by_person.astype(float)
+        ).T
+        first, second = glm_kernels.moments(self.values, by_person[:, 0].copy())
         with np.errstate(divide="ignore", invalid="ignore"):
-            variance = (second / total - (first[:, 0] / total) ** 2) * n / (n - 1)
-            return Counts(n.astype(int), events.astype(int), variance**0.5 * self.units)
+            variance = (second / total - (first / total) ** 2) * n / (n - 1)
+            return Counts(
+                n.round().astype(int), events.round().astype(int), variance**0.5 * self.units
+            )
 
     def regress(
         self,
@@ -105,13 +111,15 @@ class Panel:
         used = null.is_used
         start = _Start.of(covariates[used], y[used], weights[used], null.predictor, is_logistic)
         scan = _Scan(self, rows[used], start, clusters and clusters.take(used))
-        coef, se, n = np.concatenate(map_threads(cores(), scan.fit, self.batches()), axis=1)
-        freedom = np.full(len(self), np.inf) if is_logistic else n - start.design.shape[1] - 1
+        fits = map_threads(cores(), scan.fit, self.batches())
+        (coef, variance), freedom = np.concatenate(fits, axis=1), np.full(len(self), np.inf)
         if clusters is not None:
-            freedom = np.array(
-                [clusters.take(has[rows]).degrees_of_freedom for has in self.is_present]
-            )
-        return Contrasts(coef * start.unit / self.units, se * start.unit / self.units, freedom)
+            freedom = clusters.degrees_of_freedom_of(np.take(self.is_present, rows, axis=1))
+        elif not is_logistic:
+            freedom = self.counts(rows, weights, y * 0).n - start.design.shape[1] - 1.0
+            variance /= np.maximum(freedom, 1)
+        scale = start.unit / self.units
+        return Contrasts(coef * scale, variance**0.5 * scale, freedom)
 
     def with_gaps(self, batch: slice, rows: np.ndarray) -> np.ndarray:
         """The standardised exposures as columns, with NaN again."""
@@ -123,35 +131,24 @@ class Panel:
         whole[rows] = values
         return whole
 
-    def tiles(self) -> Iterator[slice]:
-        return (slice(start, start + _TILE) for start in range(0, self.values.shape[1], _TILE))
-
-    def totals(
-        self, batch: slice, by_presence: np.ndarray, by_value: np.ndarray, by_square: np.ndarray
-    ) -> tuple[np.ndarray, ...]:
-        """Of each of these times an exposure's presence, its value and its square."""
-        values, is_present = self.values[batch], self.is_present[batch]
-        by_row = by_presence, by_value, by_square
-        totals = tuple(np.zeros((len(values), *each.shape[1:])) for each in by_row)
-        for tile in self.tiles():
-            x = values[:, tile]
-            powers = is_present[:, tile].astype(x.dtype), x, x * x
-            for total, power, each in zip(totals, powers, by_row, strict=True):
-                total += power @ each[tile]
-        return totals
+    def _gaps(self) -> sparse.csr_array:
+        """A total over those who have an exposure is everyone's, less the total over these."""
+        places = [np.flatnonzero(~has).astype(np.int32) for has in self.is_present]
+        ends = np.cumsum([0, *map(len, places)])
+        ones = np.ones(ends[-1], self.values.dtype)
+        return sparse.csr_array((ones, np.concatenate(places), ends), self.values.shape)
 
 
 @dataclass(frozen=True)
 class _Start:
-    """The model of the covariates alone, in a basis in which its information is the identity."""
+    """The model of the covariates alone, in a basis in which its information is a scalar."""
 
     is_logistic: bool
     design: np.ndarray
     y: np.ndarray
     offset: np.ndarray
     weights: np.ndarray
-    residuals: np.ndarray
-    variances: np.ndarray
+    means: np.ndarray
     unit: float
     """A linear model's response is the residual, in units of this."""
 
@@ -162,12 +159,12 @@ class _Start:
         weights = weights / weights.mean()
         if logistic:
             mean = expit(fitted)
-            variances = mean * (1 - mean)
-            design = whitened(X, weights * variances).design
-            return cls(True, design, y, fitted, weights, y - mean, variances, 1.0)
+            return cls(
+                True, whitened(X, weights * mean * (1 - mean)).design, y, fitted, weights, mean, 1.0
+            )
         unit = float((y - fitted).std()) or 1.0
         y, design = (y - fitted) / unit, whitened(X, weights).design
-        return cls(False, design, y, np.zeros(len(y)), weights, y, np.ones(len(y)), unit)
+        return cls(False, design, y, np.zeros(len(y)), weights, np.zeros(len(y)), unit)
 
 
 class _Derivatives(NamedTuple):
@@ -185,123 +182,118 @@ class _Scan:
     def __init__(
         self, panel: Panel, rows: np.ndarray, start: _Start, clusters: Clusters | None
     ) -> None:
-        self._panel, self._rows, self._clusters = panel, rows, clusters
-        self._is_logistic, (_, self._width) = start.is_logistic, start.design.shape
+        self._panel, self._is_logistic, self._width = (
+            panel,
+            start.is_logistic,
+            start.design.shape[1],
+        )
         self._y, self._weights = panel.spread(rows, start.y), panel.spread(rows, start.weights)
         self._design = panel.spread(rows, np.column_stack([start.design, start.offset])).T.copy()
         self._weighted = panel.spread(rows, start.design * start.weights[:, None])
-        residuals, variances = (panel.spread(rows, v) for v in (start.residuals, start.variances))
-        informing, scoring = self._weights * variances, self._weighted * residuals[:, None]
-        self._at_start = (
-            np.column_stack([scoring, informing, self._weights > 0]),
-            np.column_stack([self._weighted * variances[:, None], scoring[:, 0]]),
-            informing,
-        )
+        variances = start.means * (1 - start.means) if start.is_logistic else np.ones(len(rows))
+        self._informing = panel.spread(rows, start.weights * variances)
+        scoring = self._weighted * panel.spread(rows, start.y - start.means)[:, None]
+        crossing = self._weighted * panel.spread(rows, variances)[:, None]
+        self._scoring = np.column_stack([scoring, self._informing])
+        self._crossing = np.column_stack([crossing, scoring[:, 0]])
+        bends = 1 - 2 * start.means if start.is_logistic else start.means
+        self._bend = np.average(bends, weights=start.weights * variances)
+        """How fast, on average, a variance grows with the linear predictor, relative to itself."""
         self._pairs = np.triu_indices(self._width)
         is_kept = len(self._y) * len(self._pairs[0]) <= _MOST_PRODUCTS
-        self._products = self._products_of(slice(None)) if is_kept else None
+        self._tiles = [slice(first, first + _TILE) for first in range(0, len(self._y), _TILE)]
+        self._products = [self._products_of(tile) if is_kept else None for tile in self._tiles]
+        places = np.zeros(len(self._y), int)  # the others add nothing, to whichever PSU
+        places[rows] = np.arange(len(rows))
+        self._clusters = clusters and clusters.take(places)
 
     def fit(self, batch: slice) -> np.ndarray:
-        """Coefficients, standard errors and numbers of people."""
-        values, is_present = self._panel.values[batch], self._panel.is_present[batch]
+        """Coefficients and their variances. A linear model's lacks its degrees of freedom."""
         dtype, tolerance, least_eigenvalue = self._panel.precision
-        coef, n = self._first_step(batch)
-        found = np.full((3, len(values)), np.nan)
-        found[2], active = n, np.arange(len(values))
+        coef, active = self._first_step(batch), np.arange(len(self._panel))[batch]
+        found = np.full((2, len(active)), np.nan)
         for _ in range(_PASSES):
             coef = coef.astype(dtype)
             with np.errstate(over="ignore"):
-                at = self._derivatives(values, is_present, coef)
+                at = self._derivatives(active, coef)
             is_sound = _least_eigenvalues(at.information) > least_eigenvalue
             inverse = np.zeros_like(at.information)
             inverse[is_sound] = np.linalg.inv(at.information[is_sound])
             step = np.matvec(inverse, at.score)
+            longest = np.abs(step).max(axis=1)
             coef = coef + self._damped(step)
-            is_done = is_sound & (np.abs(step).max(axis=1) < tolerance)
-            for row in np.flatnonzero(is_done):
-                variance = self._variance(at, row, inverse[row, -1], values[row], n[active[row]])
-                found[:2, active[row]] = coef[row, -1], variance**0.5
-            goes_on = is_sound & ~is_done
+            done, goes_on = is_sound & (longest < tolerance), is_sound & (longest >= tolerance)
+            if done.any():
+                variance = self._variance(at, done, inverse[done, -1], active[done])
+                found[:, active[done] - batch.start] = coef[done, -1], variance
             if not goes_on.any():
                 break
-            if not goes_on.all():
-                active, coef = active[goes_on], coef[goes_on]
-                values, is_present = values[goes_on], is_present[goes_on]
+            active, coef = active[goes_on], coef[goes_on]
         return found
 
-    def _first_step(self, batch: slice) -> tuple[np.ndarray, np.ndarray]:
+    def _first_step(self, batch: slice) -> np.ndarray:
         """All models share their weights here. Gaps are taken to thin the information evenly."""
-        of_present, of_values, squares = self._panel.totals(batch, *self._at_start)
-        scores, informed, n = of_present[:, :-2], of_present[:, -2:-1], of_present[:, -1]
-        cross, score = of_values[:, :-1], of_values[:, -1]
+        values, of_gaps = self._panel.values[batch], self._panel.gaps[batch] @ self._scoring
+        scores = -of_gaps[:, :-1]  # everyone's are zero
+        informed = self._informing.sum(dtype=float) - of_gaps[:, -1:]
+        totals = values @ self._crossing
+        cross, score = totals[:, :-1], totals[:, -1]
         with np.errstate(divide="ignore", invalid="ignore"):
             explained = cross / informed
-            left = squares - np.vecdot(explained, cross)
+            left = glm_kernels.moments(values, self._informing)[1] - np.vecdot(explained, cross)
             slope = (score - np.vecdot(explained, scores)) / left
             step = np.column_stack([scores / informed - explained * slope[:, None], slope])
-        return self._damped(np.nan_to_num(step, posinf=0, neginf=0)), n
+            # Spreading the odds raises the mean of a rare response, which the intercept offsets.
+            step[:, 0] -= self._bend * slope**2 * left / informed[:, 0] / 2
+        return self._damped(np.nan_to_num(step, posinf=0, neginf=0))
 
     def _damped(self, step: np.ndarray) -> np.ndarray:
         longest = np.abs(step).max(axis=1, keepdims=True)
         return step / np.maximum(longest, 1) if self._is_logistic else step
 
-    def _derivatives(
-        self, values: np.ndarray, is_present: np.ndarray, coef: np.ndarray
-    ) -> _Derivatives:
-        count, dtype = len(values), values.dtype
-        score, cross = np.zeros((2, count, self._width + 1))
-        products, squares = np.zeros((count, len(self._pairs[0]))), np.zeros(count)
-        kept = np.empty(values.shape if self._clusters else (count, 0), dtype)
-        others, slope = -np.column_stack([coef[:, :-1], np.ones(count, dtype)]), -coef[:, -1:]
-        has_gaps = not is_present.all()
-        for tile in self._panel.tiles():
-            x, weights, weighted = values[:, tile], self._weights[tile], self._weighted[tile]
-            negated = others @ self._design[:, tile]
-            negated += slope * x
+    def _derivatives(self, active: np.ndarray, coef: np.ndarray) -> _Derivatives:
+        count, values, width = len(active), self._panel.values, self._width
+        crossed, sums = np.zeros((2 * count, width)), np.zeros((count, 3))
+        products = np.zeros((count, len(self._pairs[0])))
+        keeps = self._clusters is not None
+        kept = np.empty((count, len(self._y) * keeps), values.dtype)
+        others = -np.column_stack([coef[:, :-1], np.ones(count, values.dtype)])
+        slopes, shared = -coef[:, -1], (values, self._panel.is_present, active)
+        for people, pairwise in zip(self._tiles, self._products, strict=True):
+            tile = others @ self._design[:, people]
+            glm_kernels.add_exposures(tile, values, active, people.start, slopes)
             if self._is_logistic:
-                mean = np.exp(negated, out=negated)
-                mean += 1
-                residuals = self._y[tile] - np.divide(1, mean, out=mean)
-                variances = mean * (1 - mean)
-            else:
-                residuals, variances = self._y[tile] + negated, np.ones_like(negated)
-            if has_gaps:
-                has = is_present[:, tile].astype(dtype)
-                residuals *= has
-                variances *= has
-            own = self._products_of(tile) if self._products is None else self._products[tile]
-            products += variances @ own
-            variances *= x
-            x = x * weights
-            for total, by_row in ((score, residuals), (cross, variances)):
-                total[:, :-1] += by_row @ weighted
-                total[:, -1] += np.vecdot(by_row, x)
-            if self._clusters:
-                kept[:, tile] = residuals
-            elif not self._is_logistic:
-                squares += np.vecdot(residuals * weights, residuals)
-        information = np.empty((count, self._width + 1, self._width + 1))
+                np.exp(tile, out=tile)
+            out = np.empty((2 * count, tile.shape[1]), values.dtype)
+            given = *shared, people.start, self._y, self._weights
+            glm_kernels.residuals(self._is_logistic, tile, *given, out, sums)
+            crossed += out @ self._weighted[people]
+            products += tile @ (self._products_of(people) if pairwise is None else pairwise)
+            if keeps:
+                kept[:, people] = out[:count]
         first, second = self._pairs
+        information = np.empty((count, width + 1, width + 1))
         information[:, first, second] = information[:, second, first] = products
-        information[:, -1] = information[:, :, -1] = cross
-        return _Derivatives(score, information, squares, kept)
+        information[:, -1] = information[:, :, -1] = np.column_stack([crossed[count:], sums[:, 1]])
+        score = np.column_stack([crossed[:count], sums[:, 0]])
+        return _Derivatives(score, information, sums[:, 2], kept)
 
     def _variance(
-        self, at: _Derivatives, row: int, inverse: np.ndarray, values: np.ndarray, n: float
-    ) -> float:
-        """`inverse` is the exposure's row of the inverse of the information."""
-        if self._clusters:
-            leverage = inverse[:-1].astype(values.dtype) @ self._design[:-1] + inverse[-1] * values
-            influence = leverage * self._weights * at.residuals[row]
-            return float(self._clusters.variance(influence[self._rows]))
-        if self._is_logistic:
-            return inverse[-1]
-        return inverse[-1] * at.squares[row] / max(n - self._width - 1, 1)
+        self, at: _Derivatives, done: np.ndarray, inverse: np.ndarray, exposures: np.ndarray
+    ) -> np.ndarray:
+        """`inverse` has each exposure's row of the inverse of its information."""
+        if self._clusters is None:
+            return inverse[:, -1] * (1 if self._is_logistic else at.squares[done])
+        rows = inverse.astype(self._design.dtype)
+        influence = rows[:, :-1] @ self._design[:-1]
+        glm_kernels.add_exposures(influence, self._panel.values, exposures, 0, rows[:, -1].copy())
+        for own, row in zip(influence, np.flatnonzero(done), strict=True):
+            own *= at.residuals[row] * self._weights
+        return self._clusters.variance(influence.T)
 
-    def _products_of(self, rows: slice) -> np.ndarray:
+    def _products_of(self, people: slice) -> np.ndarray:
         first, second = self._pairs
-        design = self._design[:, rows]
-        return ((design * self._weights[rows])[first] * design[second]).T
+        return self._weighted[people, first] * self._design[second, people].T
 
 
 def _least_eigenvalues(information: np.ndarray) -> np.ndarray:

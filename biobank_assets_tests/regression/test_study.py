@@ -183,7 +183,12 @@ def built(build, tmp_path_factory):
     settings["outcomes"]["death"]["unit"] = "years"
     study = {"kind": "regression", "cohort": "c", "responses": ["ill", "pressure", "death"]}
     paper = {"exposures": ["crp", "site"], "adjustments": {"full": ["age", "=1+1 <b>"]}}
-    paper |= {"quantiles": 4, "splines": True, "subgroups": ["sex", "site"], "where": "is_listed"}
+    paper |= {
+        "quantiles": 4,
+        "splines": True,
+        "subgroups": ["sex", "site"],
+        "where": "is_listed = 1",
+    }
     studies = {"paper": study | paper, "scan": study | {"exposures": "panel"}}
     return build(folder, {"cohorts": {"c": settings}, "studies": studies})
 

@@ -45,6 +45,14 @@ class Clusters(Storable):
         held = np.flatnonzero(np.bincount(self.psu))
         return len(held) - int(np.count_nonzero(np.bincount(self.stratum[held])))
 
+    def degrees_of_freedom_of(self, masks: np.ndarray) -> np.ndarray:
+        """Among the rows that each of these picks."""
+        order = np.argsort(self.psu, kind="stable")
+        units, starts = np.unique(self.psu[order], return_index=True)
+        is_held = np.logical_or.reduceat(np.take(masks, order, axis=1), starts, axis=1)
+        strata = (np.count_nonzero(np.bincount(self.stratum[units[own]])) for own in is_held)
+        return is_held.sum(axis=1) - np.fromiter(strata, float)
+
     def variance(self, influence: np.ndarray) -> np.ndarray:
         """The variance of the total of each column of an (n,) or (n, k) array."""
         return (self._deviations(influence) ** 2).sum(axis=0)
