@@ -107,8 +107,8 @@ class Analysis:
         return self.frame.variables.of_people([name], self.sample.rows)[name]
 
     def results(self) -> Rows:
-        strata = [self.people[name] for name in self.frame.variables.strata]
-        covariates = {name: Covariate.of(self.people[name]) for name in self._adjusters}
+        rows, strata = self.sample.rows, [self.people[name] for name in self.frame.variables.strata]
+        covariates = {name: self.frame.covariate(self.people[name], rows) for name in self._adjusters}
         everyone = _Group(self.sample, self.response, list(self._forms()), covariates, strata)
         yield from self._of_group(self._completed(everyone), {"subgroup": EVERYONE})
         if everyone.forms:

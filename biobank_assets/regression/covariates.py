@@ -30,7 +30,7 @@ class Covariate:
         return cls(column.name, codes[None], levels.names)
 
     def take(self, rows: np.ndarray) -> Self:
-        return replace(self, copies=self.copies[:, rows])
+        return replace(self, copies=self.copies.take(rows, axis=1))
 
     @property
     def varies(self) -> bool:
@@ -38,7 +38,8 @@ class Covariate:
 
     @property
     def is_batch(self) -> bool:
-        return len(self.levels or ()) > MAX_CATEGORIES
+        is_long = len(self.levels or ()) > MAX_CATEGORIES
+        return is_long and len(np.unique(self.copies[~np.isnan(self.copies)])) > MAX_CATEGORIES
 
     def encoded(self, imputation: int = 0) -> dict[str, np.ndarray]:
         """A number standardised, or an indicator of each level but the commonest."""
@@ -46,7 +47,8 @@ class Covariate:
         if self.levels is None:
             return {self.name: (values - values.mean()) / (values.std() or 1)}
         counts = np.bincount(values.astype(int))
-        others = np.setdiff1d(np.flatnonzero(counts), counts.argmax())
+        counts[counts.argmax()] = 0
+        others = np.flatnonzero(counts)
         return {f"{self.name}={self.levels[level]}": values == level for level in others}
 
 

@@ -9,7 +9,8 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.history import excluding_history
-from biobank_assets.errors import BiobankError
+from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.regression.covariates import Covariate
 from biobank_assets.regression.names import split_responses, with_labels, with_prevalence
 from biobank_assets.regression.responses import Response, of_column, of_outcome, with_composites
 from biobank_assets.regression.sample import Flow, Sample, Sampler
@@ -32,6 +33,7 @@ class SamplingFrame:
         self.variables = Variables(self.cohort, study, columns, outcomes)
         self.responses = [*outcomes, *self.variables.responses]
         self.refusal = unweighted_enrichment(cohort) if outcomes else None
+        self._covariates: dict[str, Covariate] = {}
         self._scales: dict[str, LogZScore] = {}
         self.unusable: dict[str, str] = {}
         """The columns of a modality that are no response, each with the reason."""
@@ -73,6 +75,14 @@ class SamplingFrame:
             self._scales[name] = LogZScore(log_floor=floor)
         return self._scales[name]
 
+    def covariate(self, people: pl.Series, rows: np.ndarray) -> Covariate:
+        """`people` are a column's values at these positions."""
+        if self.variables.has_window(name := people.name):
+            return Covariate.of(people)
+        if name not in self._covariates:
+            self._covariates[name] = Covariate.of(self.variables.values[name])
+        return self._covariates[name].take(rows)
+
     def columns(self, names: Sequence[str]) -> list[pl.Series]:
         return [self.variables.values[name] for name in names]
 
@@ -91,4 +101,12 @@ def sampling_frames(cohort: Cohort, study: Regression) -> list[SamplingFrame]:
         )
     cohort = with_prevalence(cohort, study)
     frames = [SamplingFrame(cohort, study, (), outcomes)] if outcomes else []
-    return frames + ([SamplingFrame(with_labels(cohort), study, columns, ())] if columns else [])
+    frames += [SamplingFrame(with_labels(cohort), study, columns, ())] if columns else []
+    for name in study.reference_levels:
+        if not any(frame.variables.category(name) for frame in frames):
+            known = (*frames[-1].variables.exposures, *frames[-1].variables.responses)
+            raise BiobankError(
+                f"`reference_levels` names {name!r}, which is no categorical exposure or response. "
+                + did_you_mean(name, (other for other in known if other != name))
+            )
+    return frames

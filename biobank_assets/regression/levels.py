@@ -39,8 +39,10 @@ def is_categorical(column: pl.Series) -> bool:
     """Text, true and false, or zero and one."""
     if not column.dtype.is_numeric():
         return True
-    is_within = column.min() in (0, 1, None) and column.max() in (0, 1, None)
-    return is_within and bool(column.cast(pl.Float64).is_in([0.0, 1.0]).all())
+    if column.min() not in (0, 1, None) or column.max() not in (0, 1, None):
+        return False
+    values = column.to_numpy()
+    return bool(((values == 0) | (values == 1)).sum() == len(column) - column.null_count())
 
 
 def as_text(column: pl.Series) -> pl.Series:

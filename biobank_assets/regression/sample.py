@@ -1,8 +1,9 @@
 """Who is analysed, with what weight, and how the others left."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -90,6 +91,8 @@ class Sampler:
         self.has_repeats = samples["person_id"].n_unique() < len(cohort)
         self.has_clusters = has_clusters(cohort)
         self.design = Clusters.of(cohort) if cohort.info.design else None
+        self._samplings: dict[str, Hashable] = {}
+        self._weights: dict[Hashable, tuple[np.ndarray, str]] = {}
 
     def once_each(self, flow: Flow) -> Flow:
         if not self.has_repeats:
@@ -99,26 +102,34 @@ class Sampler:
 
     def weighted(self, flow: Flow, measured: Iterable[str]) -> tuple[Flow, Sample]:
         """In a survey, those with the weight that these columns call for, with those of `where`."""
-        cohort, weights, name = self.cohort, np.ones(len(self.cohort)), None
+        weights, name = np.ones(len(self.cohort)), None
         if self.design and flow.remains.any():
-            is_analysed = self.held(flow.remains)[self._release]
-            chosen = choose_weights(
-                cohort.filter(pl.Series(is_analysed)),
-                measured,
-                selected_by=measurements_in(self._where),
-            )
-            weights[is_analysed] = chosen.values.to_numpy()
-            name = chosen.name if cohort.info.is_weighted else None
-            flow = flow.keep(weights > 0, f"outside the sample of {chosen.name}")
+            alike = {self.sampling_of(column): column for column in measured}
+            key = self.held(flow.remains).tobytes(), frozenset(alike)
+            if key not in self._weights:
+                self._weights[key] = self._choose(self.held(flow.remains), alike.values())
+            weights, chosen = self._weights[key]
+            name = chosen if self.cohort.info.is_weighted else None
+            flow = flow.keep(weights > 0, f"outside the sample of {chosen}")
         rows = np.flatnonzero(flow.remains)
         return flow, Sample(rows, weights[rows], name, self.design and self.design.take(rows))
 
-    def held(self, rows: np.ndarray) -> np.ndarray:
-        """For each of `releases`, whether it has any of the rows that a mask or indices pick."""
-        return np.bincount(self._release[rows], minlength=len(self.releases)) > 0
+    def sampling_of(self, name: str, has_value: np.ndarray | None = None) -> Hashable:
+        """The weight that a column calls for, in each release that has it."""
+        if name not in self._samplings:
+            if has_value is None:
+                has_value = self.cohort.select(name).to_series().is_not_null().to_numpy()
+            weight_of = design.weight_of if (design := self.cohort.info.design) else {}
+            releases = compress(self.releases, self.held(has_value))
+            self._samplings[name] = tuple((r, weight_of.get(r, {}).get(name)) for r in releases)
+        return self._samplings[name]
+
+    def held(self, marked: np.ndarray) -> np.ndarray:
+        """For each of `releases`, whether it has any of the marked samples."""
+        return (self._is_in_release & marked).any(axis=1)
 
     def account(self, sample: Sample) -> dict[str, Any]:
-        held = np.array(self.releases)[self.held(sample.rows)]
+        held = compress(self.releases, self._is_in_release[:, sample.rows].any(axis=1))
         is_told = len(self.releases) > 1 or self.cohort.info.has_cycles
         return {
             "weight": sample.weight,
@@ -132,5 +143,13 @@ class Sampler:
         return self.cohort.samples["release"].unique(maintain_order=True).to_list()
 
     @cached_property
-    def _release(self) -> np.ndarray:
-        return self.cohort.samples["release"].cast(pl.Enum(self.releases)).to_physical().to_numpy()
+    def _is_in_release(self) -> np.ndarray:
+        release = self.cohort.samples["release"]
+        return np.array([(release == name).to_numpy() for name in self.releases])
+
+    def _choose(self, releases: np.ndarray, measured: Iterable[str]) -> tuple[np.ndarray, str]:
+        is_analysed, weights = self._is_in_release[releases].any(axis=0), np.zeros(len(self.cohort))
+        people, selecting = self.cohort.filter(pl.Series(is_analysed)), measurements_in(self._where)
+        chosen = choose_weights(people, measured, selected_by=selecting)
+        weights[is_analysed] = chosen.values.to_numpy()
+        return weights, chosen.name

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.regression.covariates import Covariate, matrix
+from biobank_assets.regression.covariates import matrix
 from biobank_assets.regression.forms import PER_UNIT, per_sd
 from biobank_assets.regression.frame import SamplingFrame
 from biobank_assets.regression.levels import is_categorical
@@ -44,6 +44,7 @@ class _Block:
 class Scan:
     def __init__(self, frame: SamplingFrame) -> None:
         self._frame, self._variables, study = frame, frame.variables, frame.study
+        self._has_value: dict[str, np.ndarray] = {}
         is_plain = not (study.quantiles or study.knots or study.subgroups or frame.refusal)
         is_plain &= study.missing == "complete" and len(frame.variables.exposures) > 1
         alike: dict[Hashable, list[str]] = {}
@@ -71,7 +72,7 @@ class Scan:
             if own.status(len(sample), own.events(), least) != OK:
                 continue
             people = self._variables.of_people(others, sample.rows)
-            covariates = {name: Covariate.of(people[name]) for name in adjusters}
+            covariates = {name: frame.covariate(people[name], sample.rows) for name in adjusters}
             strata = [people[name] for name in self._variables.strata]
             is_normal = frame.study.intervals == "normal"
             models = {
@@ -145,7 +146,8 @@ class Scan:
         is_number = column.dtype.is_numeric() or column.dtype == pl.Boolean
         if not is_number or name in variables.references or variables.has_window(name):
             return False
-        if np.count_nonzero(np.isfinite(variables.numbers(name))) < column.count():
+        self._has_value[name] = np.isfinite(variables.numbers(name))
+        if np.count_nonzero(self._has_value[name]) < len(column) - column.null_count():
             return False
         return name not in variables.strata and variables.adjustments(name, "") == self._sets
 
@@ -154,23 +156,14 @@ class Scan:
         return self._variables.adjustments(None, "")
 
     def _sampling_of(self, name: str) -> Hashable:
-        """The weight that each of its measurements calls for, in each release that has it."""
-        sampler, design = self._frame.sampler, self._frame.cohort.info.design
-        if len(sampler.releases) == 1 and not (design and design.weight_of):
-            return None
-        weight_of, found = design.weight_of if design else {}, set()
-        for source in self._variables.measurements([name]):
-            column = self._variables.values.get(source)
-            column = self._frame.cohort.select(source).to_series() if column is None else column
-            releases = np.array(sampler.releases)[sampler.held(column.is_not_null().to_numpy())]
-            found.add(tuple((each, weight_of.get(each, {}).get(source)) for each in releases))
-        return frozenset(found)
+        sampler, sources = self._frame.sampler, self._variables.measurements([name])
+        return frozenset(sampler.sampling_of(s, self._has_value.get(s)) for s in sources)
 
     def _block(self, names: list[str]) -> _Block:
         remains, values = self._frame.sampler.flow.remains, self._variables.values
         has_any, labels, sources = np.zeros_like(remains), [], []
         for name in names:
-            has_any |= values[name].is_not_null().to_numpy()
+            has_any |= self._has_value[name]
             own = {"exposure": name, "column": len(sources)}
             sources.append((name, False))
             if is_categorical(values[name]):

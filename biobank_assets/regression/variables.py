@@ -13,7 +13,7 @@ from biobank_assets.cohort.expressions import with_null_gaps
 from biobank_assets.cohort.guard import model_inputs, refuse_outcome_names
 from biobank_assets.cohort.population import covariate_names
 from biobank_assets.cohort.terms import Terms, defined
-from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.errors import BiobankError
 from biobank_assets.regression.levels import is_categorical
 from biobank_assets.regression.settings import Regression
 from biobank_assets.survival.stratifying import strata_columns
@@ -53,7 +53,7 @@ class Variables:
         refuse_outcome_names(cohort, self.measurements(c.name for c in inputs), outcomes)
         read = [*(normalised(cohort, responses) if responses else ()), *inputs]
         self.values = {c.name: c if c.name in study.terms else with_null_gaps(c) for c in read}
-        self.references = {self._category(n): level for n, level in study.reference_levels.items()}
+        self.references = {self.category(n): level for n, level in study.reference_levels.items()}
 
     def adjustments(self, exposure: str | None, response: str) -> dict[str, list[str]]:
         """Each set's columns. The default ones never hold what either is computed from."""
@@ -99,12 +99,8 @@ class Variables:
             columns |= {column.name: column for column in again}
         return {name: defined(column) for name, column in columns.items()}
 
-    def _category(self, name: str) -> str:
-        column = self._cohort.info.roles.get(name, name) if name not in self.values else name
-        if column not in self.values or not is_categorical(self.values[column]):
-            others = (c for c in (*self.exposures, *self.responses) if c != name)
-            raise BiobankError(
-                f"`reference_levels` names {name!r}, which is no categorical exposure or response. "
-                + did_you_mean(name, others)
-            )
-        return column
+    def category(self, name: str) -> str | None:
+        """The column that a name stands for, if it is one of the study's categories."""
+        column = name if name in self.values else self._cohort.info.roles.get(name, name)
+        column = column if column in self.values else column.partition(".")[2]
+        return column if column in self.values and is_categorical(self.values[column]) else None

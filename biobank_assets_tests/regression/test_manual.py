@@ -20,7 +20,7 @@ from biobank_assets_tests.commands import biobank
 
 R = json.loads(Path(__file__).with_name("published.json").read_bytes())
 MANUAL = (Path(__file__).parents[2] / "docs/regression.md").read_text("utf-8")
-QUESTION, SCANS, *PUBLISHED = re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)
+QUESTION, SCANS, _, *PUBLISHED = re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)
 
 
 @pytest.fixture(scope="module")

@@ -126,6 +126,8 @@ def test_a_modality_s_analytes_are_responses_to_a_label():
     assert crp["estimate"] == pytest.approx(means[crp["contrast"]] - means[crp["reference"]])
     modelled = dict(crude.select("response", "modelled").rows())
     assert modelled == {"crp": "log", "pressure": None, "group": "case"}
+    named = {"reference_levels": {"group": "case"}, "responses": ["group", "death"]}
+    assert "control" in studied(clinic, exposures="age", **named)[ESTIMATES]["modelled"]
     assert any("'site' cannot be responses" in notice for notice in result.notices)
 
 
