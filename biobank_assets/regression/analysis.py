@@ -108,7 +108,9 @@ class Analysis:
 
     def results(self) -> Rows:
         rows, strata = self.sample.rows, [self.people[name] for name in self.frame.variables.strata]
-        covariates = {name: self.frame.covariate(self.people[name], rows) for name in self._adjusters}
+        covariates = {
+            name: self.frame.covariate(self.people[name], rows) for name in self._adjusters
+        }
         everyone = _Group(self.sample, self.response, list(self._forms()), covariates, strata)
         yield from self._of_group(self._completed(everyone), {"subgroup": EVERYONE})
         if everyone.forms:

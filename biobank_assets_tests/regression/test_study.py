@@ -192,7 +192,9 @@ def built(build, tmp_path_factory):
         "where": "is_listed = 1",
     }
     studies = {"paper": study | paper, "scan": study | {"exposures": "panel"}}
-    return build(folder, {"cohorts": {"c": settings}, "studies": studies})
+    built = build(folder, {"cohorts": {"c": settings}, "studies": studies})
+    built.run.write_report()
+    return built
 
 
 @pytest.mark.whole

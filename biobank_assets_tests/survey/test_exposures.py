@@ -137,7 +137,9 @@ def test_subsamples_without_a_common_weight_are_refused(shared_data):
 def test_the_manual_s_examples_run(build, shared_data, tmp_path):
     manual = "".join((DOCS / page).read_text("utf-8") for page in ("survey.md", "regression.md"))
     examples = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
-    walk_through, estimates = (next(e for e in examples if w in e) for w in ("arm_cm", "estimates:"))
+    walk_through, estimates = (
+        next(e for e in examples if w in e) for w in ("arm_cm", "estimates:")
+    )
     assert len(walk_through.splitlines()) < 20
     for release in (*EARLY, "mortality"):
         shutil.copytree(shared_data / "nhanes" / release, tmp_path / "cdc" / release)
