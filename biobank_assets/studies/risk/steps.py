@@ -29,7 +29,7 @@ def steps(project: Project, name: str, study: RiskStudy) -> list[Step]:
         f"studies/{name}/horizons",
         "An outcome's risk models, scored on the people and the releases held out.",
         partial(_evaluate, of_one_outcome, samples.name),
-        needs=(Need(samples.name),),
+        needs=(Need(samples.name, without=(ANALYSES.name,)),),
         settings=of_one_outcome,
         tables=tables.BY_DISEASE,
         over=samples.name,

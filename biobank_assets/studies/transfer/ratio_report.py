@@ -177,7 +177,7 @@ def methods(results: PublishedResults, study: str) -> Iterator[str]:
         weighted = ", under their weights," if all_of("weight", ", ") else ""
         yield (
             f"The measured people{weighted} did not differ detectably from everyone in the "
-            "covariates, inputs or outcomes (p > 0.01, Bonferroni)."
+            "covariates or outcomes (p > 0.01, Bonferroni)."
         )
     if groups := all_of("left_out", "; "):
-        yield f"Left out as never measured{for_some('left_out')}: {in_full(groups)}."
+        yield f"Left out as hardly measured{for_some('left_out')}: {in_full(groups)}."

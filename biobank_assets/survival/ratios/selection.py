@@ -22,6 +22,7 @@ from biobank_assets.survival.stratifying import is_batch
 _ALPHA = 0.01
 """The chance that a random sample is reweighted, over all the candidates."""
 _MOST_SELECTORS = 30
+_FEWEST = 30
 _MOST_SD = 4
 _NEWTON_STEPS, _TOLERANCE = 100, 1e-7
 _EXPLAINED = 1e-4
@@ -39,7 +40,7 @@ class Balanced:
     """The weights under which a subsample stands for its cohort."""
 
     weights: np.ndarray
-    """Everyone's. Zero for a group in which nobody was measured."""
+    """Everyone's. Zero for a group in which hardly anybody was measured."""
     assay_weights: np.ndarray
     selected_by: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
@@ -56,9 +57,14 @@ class Selectors:
         *,
         curved: Collection[str] = (),
         known: Collection[str] = (),
+        labile: Collection[str] = (),
     ) -> None:
         """`events` are as `Cohort.events` gives them. The `curved` columns of `baseline` may have
-        selected either end of their range, and the `known` ones are allowed for without a test."""
+        selected either end of their range, and the `known` ones are allowed for without a test.
+
+        A design may change the `labile` ones, as fasting changes a blood test. So they are not
+        held against its weights.
+        """
         dense = [pair for c in baseline for pair in _of_column(c, c.name in curved)]
         self._dense = np.empty((baseline.height, len(dense)), np.float32, order="F")
         for index, (_, values) in enumerate(dense):
@@ -66,6 +72,7 @@ class Selectors:
         of_outcomes, self._sparse = _of_outcomes(events, baseline.height)
         self._candidates = [*(candidate for candidate, _ in dense), *of_outcomes]
         self._known = [index for index, (each, _) in enumerate(dense) if each.source in known]
+        self._labile = [index for index, (each, _) in enumerate(dense) if each.source in labile]
 
     def balance(
         self, weights: np.ndarray, is_measured: np.ndarray, stated: np.ndarray | None = None
@@ -74,8 +81,10 @@ class Selectors:
         is_measured = is_measured & (weights > 0) & (stated is None or stated > 0)
         found = Balanced(weights, (weights if stated is None else stated) * is_measured)
         chosen, limit = list(self._known), chdtri(1, _ALPHA / max(len(self._candidates), 1))
-        found = self._without_the_unmeasured(found, chosen, is_measured)
+        found = self._without_the_unmeasured(found, chosen, is_measured, 1)
         for _ in range(_MOST_SELECTORS):
+            is_measured = is_measured & (found.weights > 0)
+            found = replace(found, assay_weights=found.assay_weights * is_measured)
             if stated is None and not found.weights[~is_measured].any():
                 return replace(found, assay_weights=found.weights, selected_by=())
             basis = np.column_stack([np.ones(len(weights)), *map(self._standardised, chosen)])
@@ -86,9 +95,10 @@ class Selectors:
                     break
                 found = replace(found, assay_weights=calibrated, selected_by=names)
             imbalance = self._imbalance(basis, found)
+            imbalance[[] if stated is None else self._labile] = 0
             if not (differing := np.flatnonzero(imbalance > limit).tolist()):
                 return found
-            narrowed = self._without_the_unmeasured(found, differing, is_measured)
+            narrowed = self._without_the_unmeasured(found, differing, is_measured, _FEWEST)
             chosen += [int(imbalance.argmax())] * (narrowed is found)
             found = narrowed
         refusal = (
@@ -105,14 +115,16 @@ class Selectors:
         return _standardised(self._column(index))
 
     def _without_the_unmeasured(
-        self, found: Balanced, among: list[int], is_measured: np.ndarray
+        self, found: Balanced, among: list[int], is_measured: np.ndarray, fewest: int
     ) -> Balanced:
-        """Nobody can stand for a group that was never measured, such as one sex, so it leaves."""
+        """A group that was passed over, such as one sex, leaves if too few can stand for it."""
         for index in among:
             if levels := self._candidates[index].levels:
                 is_high = (column := self._column(index)) > column.min()
                 for is_in, level in zip((~is_high, is_high), levels, strict=True):
-                    if found.weights[is_in].any() and not is_in[is_measured].any():
+                    is_left = found.weights > 0
+                    own = is_in[is_left & is_measured]
+                    if own.sum() < fewest and own.mean() < is_in[is_left].mean() / 2:
                         left_out = *found.left_out, level
                         found = replace(found, weights=found.weights * ~is_in, left_out=left_out)
         return found

@@ -53,6 +53,8 @@ class Corrections:
     """What the analytes are imputed from, under the cohort's names."""
     where: str | None
     settings: SubsampleSettings
+    stands_for: np.ndarray
+    """How many people each stands for, where only a share of their kind is scanned."""
 
     def added_to(
         self,
@@ -94,6 +96,7 @@ class Corrections:
             replace(cohort, outcomes=had_it).events(),
             curved=[*self.covariates.columns, *known.columns],
             known=known.columns,
+            labile=set(self.inputs.columns) - set(known.columns),
         )
 
     def _with_stated_weight(self, scan: _Stored) -> _Stored:
@@ -141,8 +144,9 @@ class Corrections:
                 yield {"analytes": names, "refusal": NOT_MEASURED}, None
                 continue
             everyone, name = self._weights_of_everyone(releases, names[0], heading.weight)
-            stated = None if name == heading.weight else weight
-            found = self._selectors.balance(everyone, is_measured, stated)
+            is_stated = weight is not None and name != heading.weight
+            stated = weight * self.stands_for if is_stated else None
+            found = self._selectors.balance(everyone * self.stands_for, is_measured, stated)
             is_as_drawn = not (found.selected_by or found.refusal)
             if is_as_drawn:
                 as_drawn = found.weights if stated is None else stated * (found.weights > 0)

@@ -50,7 +50,7 @@ ASSOCIATIONS = declare(
     ),
     text(
         "left_out",
-        "Of a corrected ratio: the groups that add nothing, since none of them was measured.",
+        "Of a corrected ratio: the groups that add nothing, since hardly any were measured.",
         nullable=True,
     ),
     key=("study", "disease", "analyte", "origin", "method"),

@@ -54,6 +54,18 @@ def test_a_site_that_measured_nobody_is_left_out():
     assert np.array_equal(found.weights > 0, SITE != "b")
 
 
+def test_so_is_one_that_measured_too_few_to_stand_for_it():
+    found = selectors().balance(EVERYONE, np.where(SITE == "b", 0.005, 0.3) > CHANCE)
+    assert (found.left_out, found.selected_by) == (("site = b",), ())
+    assert not found.assay_weights[SITE == "b"].any()
+
+
+def test_an_input_that_the_design_may_change_is_not_held_against_its_weights():
+    is_measured, known = np.where(CRP > 1, 0.2, 0.3) > CHANCE, selectors(labile=["crp"])
+    assert known.balance(EVERYONE, is_measured, 4 * EVERYONE).selected_by == ()
+    assert known.balance(EVERYONE, is_measured).selected_by == ("crp",)
+
+
 def test_a_named_column_is_allowed_for_without_a_test():
     found = selectors(known=["site"]).balance(EVERYONE, CHANCE < 0.2)
     assert found.selected_by == ("site",)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.stats.splits import folds
-from biobank_assets.studies.transfer.method import NO_FOLD
+from biobank_assets.studies.transfer.method import FOLDS, NO_FOLD
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps.stored import Target
 from biobank_assets.survival.ratios.subsamples import Corrections
@@ -22,13 +22,18 @@ def with_corrections(
     study: TransferStudy,
     target: Target,
     blocks: dict[str, pl.DataFrame],
-    imputer: "Imputer",
+    imputers: Sequence["Imputer"],
     logged: Sequence[str],
 ) -> dict[Any, Any]:
-    """`scan` is from `scan_outputs`."""
-    covariates = blocks["covariates"]
+    """`scan` is from `scan_outputs`. The first method corrects."""
+    covariates, imputer = blocks["covariates"], imputers[0]
+    # A method that is not cross-fitted leaves only one fold of its training people in the scan.
+    scanned_folds = min(len(each.model.held_out) for each in imputers) or FOLDS
+    stands_for = np.where(target.fold == NO_FOLD, 1, FOLDS / scanned_folds)
     analytes = [name for name in imputer.analytes if name not in covariates]
-    known = Corrections(target.cohort, covariates, blocks["inputs"], study.where, study.subsample)
+    known = Corrections(
+        target.cohort, covariates, blocks["inputs"], study.where, study.subsample, stands_for
+    )
     impute = partial(_imputed_alike, imputer, target, study.seed)
     return known.added_to(scan, analytes, imputer.method, logged, impute)
 

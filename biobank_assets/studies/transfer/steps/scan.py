@@ -107,7 +107,8 @@ def _own_blocks(target: stored.Target, study: TransferStudy) -> dict[str, pl.Dat
 def _features(name: str, study: TransferStudy, context: StepContext) -> Outputs:
     data, method = scan_data(context, name, study), study.methods[0]
     target = data.target
-    real, control = (stored.read_imputer(context, name, method, shuffled=s) for s in (False, True))
+    imputers = [stored.read_imputer(context, name, each) for each in study.methods]
+    real, control = imputers[0], stored.read_imputer(context, name, method, shuffled=True)
     measured = real.scales.frame(target.measured)
     measured = measured.drop(data.blocks["covariates"].columns, strict=False)
     has_assay = 2 * count_measured(measured, len(target.cohort)) >= max(measured.width, 1)
@@ -140,5 +141,5 @@ def _features(name: str, study: TransferStudy, context: StepContext) -> Outputs:
         populations={arms.MEASURED: has_assay},
         analytes=[group for group in analytes if group.values.width],
     )
-    scan = with_corrections(scan, study, target, own, real, logged)
+    scan = with_corrections(scan, study, target, own, imputers, logged)
     return scan | {ANALYSES: record, MORTALITY: mortality}

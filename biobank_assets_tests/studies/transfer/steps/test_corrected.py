@@ -52,7 +52,11 @@ def built(people, tmp_path_factory, build):
         folder,
         {
             "cohorts": {"c": {"id": "id", "modalities": modalities, "outcomes": {"death": death}}},
-            "studies": {"s": study | {"panel": list(assays)}, "stated": study | stated},
+            "studies": {
+                "s": study | {"panel": list(assays)},
+                "stated": study | stated,
+                "thinned": study | stated | {"alignment": {"cross_fit": False}},
+            },
         },
     )
 
@@ -100,6 +104,14 @@ def test_a_case_cohort_sample_is_found_or_takes_its_weights(built, truth):
     assert (stated["corrected"]["weight"], stated["corrected"]["selected_by"]) == ("w", None)
     for row in (found["corrected"], stated["corrected"], stated["measured"]):
         assert covers(row, truth)
+
+
+def test_training_people_who_leave_the_scan_are_made_up_for(built, truth):
+    """Every case trained the model, so four in five of them are not scanned."""
+    row = ratios(built, "case_cohort_marker", "thinned")["corrected"]
+    assert row["measured_n"] < 450
+    assert row["selected_by"] is None
+    assert covers(row, truth)
 
 
 def test_a_sample_that_cannot_stand_for_the_cohort_gets_a_status(built):
