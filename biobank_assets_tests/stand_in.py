@@ -5,6 +5,7 @@ import gzip
 import html
 import io
 import json
+import re
 import threading
 import zipfile
 import zlib
@@ -15,12 +16,17 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import parse_qs, urlsplit
 
 LISTING = "/nchs/nhanes/search/datapage.aspx"
+VARIABLES = "/nchs/nhanes/search/variablelist.aspx"
 MORTALITY = "/pub/Health_Statistics/NCHS/datalinkage/linked_mortality/"
 CATALOG = "gwas-catalog-associations_ontology-annotated-full.zip"
 METADATA = "/gwas/rest/api/v2/metadata"
 
 NOT_FOUND = b"<!DOCTYPE html><html><body><h1>Page Not Found</h1></body></html>"
 HEADINGS = ("Years", "Data File Name", "Doc File", "Data File", "Date Published")
+VARIABLE_HEADINGS = (
+    *("Variable Name", "Variable Description", "Data File Name", "Data File Description"),
+    *("Begin Year", "EndYear", "Component", "Use Constraints"),
+)
 ODD_ROWS = (
     ("2003-2004", "Restricted", "<a href='x.htm'>GEO_C Doc</a>", "RDC Only", "May 2010"),
     ("2005-2006", "No link", "<a href='#'>SSX_D Doc</a>", "<a href='#'>SSX_D Data</a>", "May 2012"),
@@ -57,6 +63,8 @@ class StandIn:
     def __init__(self, nhanes=None, catalog=None, withheld=()):
         self.entries, self.withheld, self.downloads = {}, set(withheld), []
         self.has_validators = True
+        self.variables = None
+        """The rows of the list of variables, if it is served."""
         self.catalog_date = "2020-03-08"
         self._faults = defaultdict(list)
         if nhanes:
@@ -89,6 +97,23 @@ class StandIn:
         folder = f"/Nchs/Data/Nhanes/Public/{years[:4]}/DataFiles/" if component else MORTALITY
         self.entries[name] = Entry(folder + name, content, years, component, "May 2027")
 
+    def document(self, folder, *patterns):
+        """Adds a folder's files and codebooks, and its list of the variables of those files.
+
+        Only files whose names match are served from then on, beside mortality files.
+        """
+        with gzip.open(folder / "VARIABLES.tsv.gz", "rt", encoding="utf-8") as listed:
+            rows = list(csv.reader(listed, delimiter="\t"))[1:]
+        self.variables = [row for row in rows if any(re.fullmatch(p, row[2]) for p in patterns)]
+        files = {row[2]: (f"{row[4]}-{row[5]}", row[6]) for row in self.variables}
+        for path in folder.glob("*/*.xpt.gz"):
+            if (name := path.name.split(".")[0]) in files:
+                self.add(f"{name}.xpt", path, *files[name])
+        self.entries = {n: e for n, e in self.entries.items() if n[:-4] in files or "_MORT_" in n}
+        for name, entry in list(self.entries.items()):
+            if (path := folder / "codebooks" / f"{name[:-4]}.htm.gz").exists():
+                self.entries[path.stem] = Entry(f"{entry.path[:-4]}.htm", path, entry.years)
+
     def revise(self, name, content, published=None):
         """Replaces a file, and its listed date if one is given."""
         entry = self.entries[name]
@@ -111,6 +136,10 @@ class StandIn:
         headers = {"Content-Type": "text/html"}
         if path == LISTING:
             body = self._listing(name)
+        elif path == VARIABLES and self.variables:
+            rows = (row for row in self.variables if row[6] == query["Component"][0])
+            body = _page(VARIABLE_HEADINGS, [map(html.escape, row) for row in rows])
+            self.downloads.append(name)
         elif path == MORTALITY:
             links = (f"<A HREF='{e.path}'>{n}</A>" for n, e in self._served().items())
             body = f"<pre>{'<br>'.join(a for a in links if MORTALITY in a)}</pre>".encode()
@@ -118,6 +147,7 @@ class StandIn:
             body = json.dumps({"data_release_date": self.catalog_date}).encode()
         elif entry and entry.path == path:
             body, headers = entry.read(), {"Content-Type": "application/octet-stream"}
+            headers |= {"Content-Type": "text/html"} if name.endswith(".htm") else {}
             if self.has_validators:
                 headers["ETag"] = f'"{zlib.crc32(body)}"'
             self.downloads += [name] * (method == "GET")
@@ -148,10 +178,14 @@ class StandIn:
                 documentation = f"<a href='{link.replace('.xpt', '.htm')}'>{stem} Doc</a>"
                 data = f"<a href='{link}'>{stem} Data [XPT - 1 MB]</a>"
                 rows.append((entry.years, "A &amp; B", documentation, data, entry.published))
-        heading = "".join(f"<th>{text}</th>" for text in HEADINGS)
-        cells = ("".join(f"<td>\n {cell} </td>" for cell in row) for row in rows)
-        table = "".join(f"<tr>{row}</tr>" for row in (heading, *cells))
-        return f"<html><body><table id='GridView1'>{table}</table></body></html>".encode()
+        return _page(HEADINGS, rows)
+
+
+def _page(headings, rows):
+    heading = "".join(f"<th>{text}</th>" for text in headings)
+    cells = ("".join(f"<td>\n {cell} </td>" for cell in row) for row in rows)
+    table = "".join(f"<tr>{row}</tr>" for row in (heading, *cells))
+    return f"<html><body><table id='GridView1'>{table}</table></body></html>".encode()
 
 
 def _with_fault(fault, headers, body):

@@ -9,6 +9,7 @@ from biobank_assets.report.wording import counted, in_full, listed, named
 from biobank_assets.settings.study import Study
 
 _MOST_LISTED = 40
+_ASSAY_SCALE = "FROM nhanes.study_scales WHERE study = $study AND columns IS NOT NULL"
 
 
 def methods(results: PublishedResults, name: str, section: Section) -> str:
@@ -16,6 +17,7 @@ def methods(results: PublishedResults, name: str, section: Section) -> str:
     parts = results.rows("FROM meta.analyses WHERE study = $study ORDER BY part DESC", name)
     sentences = [
         *([sentence for part in parts for sentence in _people(part)] or [_chosen(study)]),
+        *map(_assay_scale, results.rows(_ASSAY_SCALE, name)),
         *["The data were simulated."] * results.is_simulated(name),
         *section.methods(results, name, study),
         f"The random seed was {study.seed}.",
@@ -28,6 +30,13 @@ def _chosen(study: Study) -> str:
     releases = f", in {in_full(study.releases)}" if study.releases else ""
     where = f", among those for whom “{study.where}” holds" if study.where else ""
     return f"The people studied were from {study.cohort_names[-1]}{releases}{where}."
+
+
+def _assay_scale(row: Row) -> str:
+    return (
+        f"Values of {listed(map(named, row['columns'].split(', ')))} were on the assay scale of "
+        f"{row['release']}; any from another method were converted by CDC's equations."
+    )
 
 
 def _people(part: Row) -> Iterator[str]:

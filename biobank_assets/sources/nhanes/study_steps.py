@@ -28,6 +28,8 @@ from biobank_assets.sources.nhanes.tables import STUDY_SCALES
 
 _ALL_NEEDED = ("covariates", "adjustments", "strata")
 """The settings of whose columns a release must have all. Of any other's, one is enough."""
+_NOT_NEEDED = ("accept_shift", "controls", "described", "labels", "subgroups")
+"""A release that lacks their columns is used all the same."""
 
 
 def study_steps(cohort: str, name: str, study: Study, steps: Sequence[Step]) -> list[Step]:
@@ -49,16 +51,16 @@ def study_steps(cohort: str, name: str, study: Study, steps: Sequence[Step]) -> 
         releases = (*named.get("train_releases", ()), *named.get("test_releases", ()))
     is_among = not releases or (is_source and "train_releases" not in named)
     has_outcomes = all(map(reads_outcomes, needs))
-    is_followed = has_outcomes and "responses" not in study.column_fields
+    is_followed = has_outcomes and not any(map(study.named_columns.get, ("responses", "label")))
     read = cohort_need(cohort, outcomes=has_outcomes, releases=None if is_among else releases)
     where = study.training_where if is_source else study.where
-    terms = getattr(study, "terms", {})
+    defined = getattr(study, "terms", {}), getattr(study, "composites", {})
     choosing = Step(
         assay_scale_step(name),
         "The release on whose scale the study reads assays that have changed.",
         partial(_choose, cohort, study, where, releases or (), is_followed),
         needs=(replace(read, is_partial=True),),
-        settings=(where, releases, is_followed, study.outcomes, study.named_columns, terms),
+        settings=(where, releases, is_followed, study.outcomes, study.named_columns, defined),
         tables=(STUDY_SCALES,),
     )
     scale = Need(choosing.name, (ASSAY_SCALE,))
@@ -84,12 +86,13 @@ def _choose(
         columns += cohort.locate(measurements_in(where))
     if is_followed:
         limits.append(_followed(cohort, study.outcomes))
-    terms = Terms(getattr(study, "terms", {}))
+    terms, composites = Terms(getattr(study, "terms", {})), getattr(study, "composites", {})
     for setting, names in study.named_columns.items():
         with suppress(BiobankError):
-            read = [terms.measurements([each]) for each in names]
+            read = [terms.measurements(composites.get(each, [each])) for each in names]
             held = [used.intersection(*(_having(cohort, n) for n in each)) for each in read]
-            limits += held if setting in _ALL_NEEDED else [set().union(*held)]
+            if setting not in _NOT_NEEDED:
+                limits += held if setting in _ALL_NEEDED else [set().union(*held)]
             columns += (column for each in read for n in each for column in _columns(cohort, n))
     for limit in limits:
         used = used & limit or used

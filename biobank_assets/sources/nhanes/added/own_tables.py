@@ -37,6 +37,8 @@ def read_table(
     categories = tuple(new for new, old in chosen.items() if old in text or old in file.categorical)
     typed = typed.model_copy(update={"categories": categories, "recode": settings.recode})
     values = measurements(rows, typed, chosen)
+    is_nameless = re.compile(r"column \d+").fullmatch  # as a separator at the end of each row gives
+    values = values.drop(c.name for c in values if is_nameless(chosen[c.name]) and not c.count())
     _refuse_codes(rows, values, chosen, settings)
     columns = [_ids(rows, key), *(c.alias(_source(c.name)) for c in values)]
     weight_name = settings.weight and settings.weight.upper()
@@ -49,7 +51,9 @@ def read_table(
     if matched.is_empty():
         raise BiobankError(f"No {key} of {file.name} is a participant's. It must be CDC's {ID}.")
     if lost := people.height - matched.height:
-        folder.notice(f"{file.name}: {lost:,} ids are of no participant, and are left out.")
+        folder.notice(
+            f"{file.name}: {lost:,} of {people.height:,} ids are no participant's, and are left out."
+        )
     for text_of_notice in folder.notices:
         notice(text_of_notice)
     held = set(matched["release"])

@@ -1,0 +1,137 @@
+"""Assay bridges, and the scale on which studies read them."""
+
+import polars as pl
+import pytest
+from pytest import approx
+
+import biobank_assets as ba
+from biobank_assets.cohort.assay_scale import on_scale
+from biobank_assets.report.methods import methods
+from biobank_assets.report.results import read_results
+from biobank_assets.sources.nhanes import recode
+from biobank_assets.sources.nhanes.mapping import bridges_of, load_mapping
+from biobank_assets.sources.nhanes.releases import RELEASES
+from biobank_assets.studies.kind import STUDIES
+from biobank_assets_tests.real_nhanes import harmonised, nhanes_cohort
+from biobank_assets_tests.small_nhanes import mortality_line, write_mortality, write_release
+
+BRIDGED = {n: v for n, v in load_mapping({}).items() if any(b.back for b in v.bridges)}
+
+
+@pytest.mark.parametrize("name", BRIDGED)
+def test_a_bridge_and_its_way_back_nearly_cancel(name):
+    """A mistyped coefficient would not. CDC fitted some pairs apart, so they differ a little."""
+    typical = pl.DataFrame({"x": [5.0, 40, 90, 300][name.startswith("fasting_") * 2 :]})
+    for bridge in (bridge for bridge in BRIDGED[name].bridges if bridge.back):
+        values = typical.filter(pl.col("x") < 60) if name == "insulin_uu_ml" else typical
+        there = values.select(x=recode.sql(bridge.apply))
+        back = there.select(x=recode.sql(bridge.back))
+        is_loose = name in ("insulin_uu_ml", "fasting_glucose_mg_dl")
+        assert back["x"].to_list() == approx(values["x"].to_list(), rel=0.2 if is_loose else 0.003)
+
+
+def test_a_release_on_its_own_scale_is_as_measured(shared_data):
+    for release in ("2003-2004", "2009-2010", "2017-2018", "2021-2023"):
+        cohort = on_scale(nhanes_cohort(shared_data, release), release)
+        read = harmonised(shared_data, release)
+        for name in (name for name in BRIDGED if read.status[name] == "ok"):
+            ours, raw = cohort.select([name, f"{name}_raw"])
+            assert (ours == raw).all(), (name, release)
+            assert ours.count() == raw.count() or BRIDGED[name].modality == "fasting"
+
+
+def test_earlier_releases_move_forward_with_what_is_derived_from_them(shared_data):
+    cohort = nhanes_cohort(shared_data, "2009-2010", "2017-2018")
+    names = ["serum_triglycerides_mg_dl", "methylxanthine_7_umol_l", "fasting_glucose_mg_dl"]
+    rows = on_scale(cohort, "2017-2018").select(
+        ["cycle", *names, *(f"{name}_raw" for name in names), "insulin_uu_ml", "homa_ir"]
+    )
+    early = rows.filter(cycle="2009-2010").drop_nulls()
+    for name, (slope, shift) in zip(
+        names, [(1.036, 7.271), (1.183, 0.203), (1.023, -0.5108)], strict=True
+    ):
+        assert early[name].to_list() == approx((slope * early[f"{name}_raw"] + shift).to_list())
+    own = on_scale(cohort, "2009-2010").select([names[2], "insulin_uu_ml", "homa_ir"]).drop_nulls()
+    assert own["homa_ir"].to_list() == approx(
+        (own[names[2]] * own["insulin_uu_ml"] / 405).to_list()
+    )
+
+
+def test_the_tables_hold_serum_triglycerides_on_one_scale_and_lose_no_caffeine(shared_data):
+    late = harmonised(shared_data, "2017-2018").people.drop_nulls("serum_triglycerides_mg_dl")
+    expected = 0.9655 * late["serum_triglycerides_mg_dl_raw"] - 7.02
+    assert late["serum_triglycerides_mg_dl"].to_list() == approx(expected.to_list())
+    early = harmonised(shared_data, "2009-2010").people
+    for name in (name for name, variable in BRIDGED.items() if variable.modality == "caffeine"):
+        assert early[name].count() == early[f"{name}_raw"].count()
+
+
+def test_an_added_variable_takes_cdc_s_bridges_but_not_the_corrections():
+    assert [len(bridges_of({name})) for name in ("LBXGLT", "LBXSCR", "BMXBMI")] == [1, 1, 0]
+
+
+GLUCOSE = [90, 95, 100, 105, 110, 120, 130, 150]
+
+
+@pytest.fixture(scope="module")
+def project(build, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scales")
+    for name in ("2005-2006", "2007-2008", "2015-2016", "2021-2023"):
+        files = {"GLU": {"LBXGLU": GLUCOSE, "WTSAF2YR": [1] * 8}}
+        write_release(
+            folder / "cdc", name, files | ({"HCY": {"LBXHCY": GLUCOSE}} if name < "2007" else {})
+        )
+        first = RELEASES[name].first_year * 100
+        lines = [mortality_line(first + i, dead=i % 2, months=20 + 7 * i % 11) for i in range(8)]
+        if name < "2021":
+            write_mortality(folder / "cdc", name, lines)
+    base = {"kind": "survival", "cohort": "nhanes", "outcomes": "all_cause", "covariates": []}
+    base |= {"exposures": "fasting_glucose_mg_dl", "endpoints": {"min_events": 1}}
+    studies = {
+        "every": base,
+        "early": base | {"releases": "2005-2008"},
+        "chosen": base | {"where": "cycle < '2009'"},
+        "adjusted": base | {"adjustments": {"a": ["homocysteine_umol_l"]}},
+    }
+    variables = {"mine": "LBXGLU", "plain": {"variable": "LBXGLU", "as_published": True}}
+    estimates = {"means": {name: {"of": name} for name in variables}}
+    cohorts = {"nhanes": {"kind": "nhanes", "variables": variables, "estimates": estimates}}
+    return build(folder, {"cohorts": cohorts, "studies": studies, "sources": {"nhanes": "cdc"}})
+
+
+def test_a_study_is_on_the_scale_of_the_newest_release_that_it_uses(project):
+    assert dict(project.sql("SELECT study, release FROM nhanes.study_scales").rows()) == {
+        "every": "2015-2016",
+        "early": "2007-2008",
+        "chosen": "2007-2008",
+        "adjusted": "2005-2006",
+    }
+
+
+def test_its_steps_read_that_scale_also_from_memory(project):
+    study = {"kind": "survival", "cohort": "nhanes", "outcomes": "all_cause", "covariates": []}
+    study |= {"exposures": "high", "terms": {"high": "fasting_glucose_mg_dl >= 100"}}
+    cohort = ba.open_project(project.run.project.folder).cohort("nhanes")
+    result = ba.run_study(
+        study | {"releases": "2005-2006", "where": "fasting_glucose_mg_dl = 100"},
+        cohorts={"nhanes": cohort},
+    )
+    assert result["survival.exclusions"]["remaining"].min() == 1
+
+
+def test_the_methods_name_the_scale(project):
+    with read_results(project.run.project) as results:
+        text = methods(results, "early", STUDIES["survival"].load(".report:SECTION"))
+    assert "on the assay scale of 2007-2008" in text
+
+
+def test_an_added_variable_is_as_published_in_tables_and_bridged_in_analyses(project):
+    assert (
+        project.sql("SELECT DISTINCT mine FROM nhanes.harmonised ORDER BY 1")["mine"].to_list()
+        == GLUCOSE
+    )
+    rows = project.sql("""
+        SELECT measure, mean, mean_today FROM nhanes.means
+        WHERE cycle = '2007-2008' AND sex = 'all' ORDER BY 1
+    """).rows()
+    assert rows == [("mine", 112.5, approx(1.023 * 112.5 - 0.5108)), ("plain", 112.5, 112.5)]
