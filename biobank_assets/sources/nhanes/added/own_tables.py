@@ -37,7 +37,7 @@ def read_table(
     categories = tuple(new for new, old in chosen.items() if old in text or old in file.categorical)
     typed = typed.model_copy(update={"categories": categories, "recode": settings.recode})
     values = measurements(rows, typed, chosen)
-    is_nameless = re.compile(r"column \d+").fullmatch  # as a separator at the end of each row gives
+    is_nameless = re.compile(r"column \d+").fullmatch  # from a separator at each row's end
     values = values.drop(c.name for c in values if is_nameless(chosen[c.name]) and not c.count())
     _refuse_codes(rows, values, chosen, settings)
     columns = [_ids(rows, key), *(c.alias(_source(c.name)) for c in values)]
