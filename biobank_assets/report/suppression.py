@@ -58,9 +58,10 @@ def suppress(
     if is_guarded.any():
         texts = shown.select(cs.string() | cs.by_dtype(pl.List(pl.String)))
         shown = shown.with_columns(
-            _reworded(column, smallest).zip_with(~is_public, column)
+            reworded.zip_with(~is_public, column)
             for column in texts
             if column.name not in table.key
+            and (reworded := _reworded(column, smallest)) is not column
         )
     key = [name for name in table.key if name in rows.columns]
     if any(is_rare.any() for is_rare in rare.values()):
@@ -109,7 +110,8 @@ def _sizes(rows: pl.DataFrame, size: str, smallest: int) -> np.ndarray:
     if size in rows.columns:
         return rows[size].cast(pl.Float64).to_numpy()
     with sql.connect() as connection:
-        connection.register("cells", rows.with_row_index("place"))
+        named = rows.select(rows[name] for name in rows.columns if name in size)
+        connection.register("cells", named.with_row_index("place"))
         try:
             sizes = connection.sql(f"SELECT ({size})::DOUBLE FROM cells ORDER BY place").pl()
         except duckdb.BinderException:
