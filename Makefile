@@ -1,4 +1,4 @@
-# Needs only Python 3.11+ and make. uv goes into .uv/, and the locked dependencies into .venv/.
+# Needs only make and Python 3.11 to 3.14. uv goes into .uv/, and the locked dependencies into .venv/.
 PYTHON ?= python3
 UV := .uv/bin/uv
 RUN := $(UV) run --locked
