@@ -15,7 +15,10 @@ _REAL = (pl.Float32, pl.Float64)
 
 @dataclass(frozen=True)
 class Column:
-    """A column's name, type, meaning and valid values."""
+    """A column's name, type, meaning and valid values.
+
+    Its `repr`, like a table's, is in fingerprints, and so leaves out what only concerns sharing.
+    """
 
     name: str
     dtype: DataType | None
@@ -25,15 +28,15 @@ class Column:
     low: float | None = None
     high: float | None = None
     allowed: tuple[str, ...] = ()
-    counts_people: bool = True
+    counts_people: bool = field(default=True, repr=False)
     """Of a whole number outside the key. If it is small, its row's numbers are not shared."""
-    of: str | None = None
+    of: str | None = field(default=None, repr=False)
     """The count that this one is a part of, so that the rest is a cell too."""
-    counted_by: str | None = None
+    counted_by: str | None = field(default=None, repr=False)
     """For text that names a level of the data: its people, as `Cell.size`. Few go unnamed."""
-    tail: float | None = None
+    tail: float | None = field(default=None, repr=False)
     """For a quantile: the share of people beyond it. 0, for a minimum or maximum, is not shared."""
-    is_private: bool = False
+    is_private: bool = field(default=False, repr=False)
     """Text that may quote a person's id or value, and is never shared."""
 
     def optional(self) -> "Column":
@@ -56,15 +59,15 @@ class Table:
     """Such rows stay out of reports, and out of previews unless the user asks."""
     headline: str | None = None
     """The result whose moves `meta.changes` lists, for each key."""
-    cells: tuple[Cell, ...] | None = None
+    cells: tuple[Cell, ...] | None = field(default=None, repr=False)
     """Groups of people behind a row, besides or in place of its counts. A table of figures that has
     no count is shared only if it gives this or `rests_on`; `()` says that its figures rest on a
     whole study, or on nobody."""
-    rests_on: str | None = None
+    rests_on: str | None = field(default=None, repr=False)
     """The table that counts a row's people, in its rows with the same key columns."""
-    sql: str | None = None
+    sql: str | None = field(default=None, repr=False)
     """The query of a SQL file, which `reads` other tables."""
-    reads: tuple[str, ...] = ()
+    reads: tuple[str, ...] = field(default=(), repr=False)
     view_of: str | None = None
     """The table that it is computed from. Its step stores a `View`, and no rows."""
 

@@ -127,7 +127,10 @@ class Publication:
 
     @cached_property
     def _fingerprint(self) -> str:
-        tables = [(s.digest, s.comment, repr(s.table), repr(s.table.columns)) for s in self._stored]
+        tables = [
+            (s.table.name, s.digest, s.comment, repr([s.table.columns, s.table.disclosure]))
+            for s in self._stored
+        ]
         shown = self._project.config.model_dump(include={"smallest_cell", "labels"})
         return digest([tables, frame_digest(self.status), code_version(Publication.publish), shown])
 
