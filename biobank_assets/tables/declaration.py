@@ -17,7 +17,7 @@ _REAL = (pl.Float32, pl.Float64)
 class Column:
     """A column's name, type, meaning and valid values.
 
-    Its `repr`, like a table's, is in fingerprints, and so leaves out what only concerns sharing.
+    Its `repr`, like a table's, is in the fingerprints of released stores. Leave new fields out.
     """
 
     name: str
@@ -68,7 +68,7 @@ class Table:
     sql: str | None = field(default=None, repr=False)
     """The query of a SQL file, which `reads` other tables."""
     reads: tuple[str, ...] = field(default=(), repr=False)
-    view_of: str | None = None
+    view_of: str | None = field(default=None, repr=False)
     """The table that it is computed from. Its step stores a `View`, and no rows."""
 
     @property
