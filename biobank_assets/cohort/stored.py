@@ -75,23 +75,28 @@ def read_cohort(context: StepContext, name: str, releases: Iterable[str] | None 
     if not chosen:
         raise BiobankError(f"Cohort {name!r} has none of the releases that the study names.")
     cohort = concat_releases([_read_release(context, name, release) for release in chosen])
-    scale_step = assay_scale_step(context.step.study or "")
-    if cohort.on_scales is None or all(need.step != scale_step for need in context.step.needs):
-        return cohort
-    return on_scale(cohort, context.model(scale_step, AssayScale, ASSAY_SCALE).release)
+    scale = _assay_scale(context, cohort.info)
+    return on_scale(cohort, scale) if scale else cohort
 
 
 def read_info(context: StepContext, name: str) -> CohortInfo:
     """Of the last of the releases that the step needs."""
     step = cohort_step(name)
-    return context.model(
-        step, CohortInfo, "info", max(context.partitions_of(step), key=natural_order)
-    )
+    last = max(context.partitions_of(step), key=natural_order)
+    info = context.model(step, CohortInfo, "info", last)
+    return info.model_copy(update={"assay_scale": _assay_scale(context, info)})
 
 
 def sample_columns(project: Project, cohort: str) -> tuple[Column, ...]:
     """The declaration of the columns that `Cohort.identity` gives."""
     return identity_columns(project.config.cohorts[cohort].has_cycles)
+
+
+def _assay_scale(context: StepContext, info: CohortInfo) -> str | None:
+    step = assay_scale_step(context.step.study or "")
+    if info.assay_scales and any(need.step == step for need in context.step.needs):
+        return context.model(step, AssayScale, ASSAY_SCALE).release
+    return None
 
 
 def _read_release(context: StepContext, name: str, release: str) -> Cohort:

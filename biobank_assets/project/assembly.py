@@ -10,6 +10,7 @@ from biobank_assets.engine.graph import Graph
 from biobank_assets.quality import evidence_steps as evidence
 from biobank_assets.quality import steps as quality
 from biobank_assets.sources.kind import SOURCES
+from biobank_assets.studies.assay_scale import on_one_scale
 from biobank_assets.studies.card_step import card_step
 from biobank_assets.studies.kind import STUDIES, has_model
 from biobank_assets.warehouse.marts import mart_steps
@@ -32,11 +33,8 @@ def configured_steps(project: Project, held: Mapping[str, list[Step]]) -> Iterat
     for name, study in project.config.studies.items():
         kind = STUDIES[study.kind]
         own = kind.load(".steps:steps")(project, name, study)
-        for read in dict.fromkeys(study.cohort_names):
-            source = SOURCES[project.config.cohorts[read].kind]
-            if prepared := source.optional("study_steps", "study_steps"):
-                own = prepared(read, name, study, own)
-        for step in [*own, *([card_step(project, name, study)] if has_model(study) else [])]:
+        own = [*own, *([card_step(project, name, study)] if has_model(study) else [])]
+        for step in on_one_scale(project, name, study, own):
             yield step if step.name.startswith("sources/") else replace(step, study=name)
     yield from evidence.steps(project)
 

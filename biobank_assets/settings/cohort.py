@@ -13,6 +13,9 @@ class CohortSettings(Settings):
     has_cycles: ClassVar[bool] = False
     """As in `CohortInfo`."""
 
+    has_assay_scales: ClassVar[bool] = False
+    """Some of its assays have changed between releases, and are bridged."""
+
     if TYPE_CHECKING:
         kind: str
 

@@ -10,7 +10,6 @@ class SourceKind(Kind):
     """A folder with its `CohortSettings` and these modules, of which the first is required.
 
     - `steps`: `steps(project, name, settings)` gives the steps up to `cohorts/NAME/cohort`.
-    - `study_steps`: `study_steps(cohort, name, study, steps)` amends the steps of a study of it.
     - `tables`: the declarations of its tables.
     - `report`: `FIGURES`, which lead the cohort's part of the report.
     - `draft`: `draft(looks, cohorts)` adds to the cohorts of `biobank init`; gives the files left.

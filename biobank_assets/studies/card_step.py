@@ -115,6 +115,7 @@ def _of_training(
         cap_years=facts.endpoints.cap_years,
         excludes_history=bool(facts.endpoints.exclude_history),
         trace=trace,
+        assay_scale=info.assay_scale,
     )
     return {
         "top_codes": {column: code for column, code in info.top_codes.items() if column in inputs},

@@ -42,7 +42,7 @@ LABELS = {
 }
 """The column behind each of the cohort's labels."""
 
-_KEPT_ENDINGS = ("_weight", "_weight" + FOUR_YEAR_SUFFIX, "_is_below_detection")
+_KEPT_ENDINGS = ("_weight", "_weight" + FOUR_YEAR_SUFFIX)
 _TOPICS = ("demographics", "examination", "questionnaires", "laboratory", "panels", "derived")
 
 Texts = Annotated[dict[Span, str], BeforeValidator(by_span)]
@@ -200,8 +200,9 @@ def load_mapping(added: Mapping[str, NhanesVariable]) -> dict[str, Variable]:
 
 def with_added(definitions: Iterable[Variable]) -> dict[str, Variable]:
     """The built-in columns, and the user's as they are defined in one release, with their flags."""
-    own = [extra for variable in definitions for extra in (variable, *_attached(variable))]
-    return _built_in() | {variable.name: variable for variable in own}
+    own = {variable.name: variable for variable in definitions}
+    flags = (flag for variable in own.values() for flag in _attached(variable))
+    return _built_in() | own | {flag.name: flag for flag in flags if flag.name not in own}
 
 
 def declared(name: str, settings: NhanesVariable, **found: Any) -> Variable:
@@ -228,8 +229,8 @@ def refuse_taken(own: Mapping[str, Variable], known: Mapping[str, Variable], rem
     for name, variable in own.items():
         if name in taken or name.endswith(_KEPT_ENDINGS):
             raise BiobankError(
-                f"NHANES variable {name!r} has a name that is taken, or kept for survey weights "
-                f"or detection flags. {remedy}"
+                f"NHANES variable {name!r} has a name that is taken, or kept for survey weights. "
+                + remedy
             )
         if variable.modality in (DESIGN, RAW, CYCLES) or variable.modality in known:
             raise BiobankError(

@@ -128,7 +128,7 @@ class OwnTable(File):
 class NhanesCohort(CohortSettings):
     """The US National Health and Nutrition Examination Survey, from 1999 on."""
 
-    is_public = has_cycles = True
+    is_public = has_cycles = has_assay_scales = True
 
     kind: Literal["nhanes"]
     variables: dict[

@@ -246,7 +246,7 @@ STUDY_SCALES = declare(
     "nhanes.study_scales",
     "One row is a study of NHANES, with the scale on which it reads assays that have changed.",
     common.STUDY,
-    text("release", "The newest release that it uses; for a transfer, that it trains or tests on."),
+    text("release", "The newest release that it uses, or that its model was trained or tested on."),
     text("columns", "Those that it names whose assay has ever changed.", nullable=True),
     key=("study",),
 )

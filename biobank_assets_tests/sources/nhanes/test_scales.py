@@ -3,8 +3,10 @@
 import polars as pl
 import pytest
 from pytest import approx
+from typer.testing import CliRunner
 
 import biobank_assets as ba
+from biobank_assets.cli import app
 from biobank_assets.cohort.assay_scale import on_scale
 from biobank_assets.report.methods import methods
 from biobank_assets.report.results import read_results
@@ -135,3 +137,31 @@ def test_an_added_variable_is_as_published_in_tables_and_bridged_in_analyses(pro
         WHERE cycle = '2007-2008' AND sex = 'all' ORDER BY 1
     """).rows()
     assert rows == [("mine", 112.5, approx(1.023 * 112.5 - 0.5108)), ("plain", 112.5, 112.5)]
+
+
+def test_a_frozen_model_is_given_its_inputs_on_the_scale_of_its_training(build, tmp_path):
+    glucose = [80 + 7 * i % 60 for i in range(600)]
+    files = {"GLU": {"LBXGLU": glucose, "WTSAF2YR": [1] * 600}}
+    for name in ("2007-2008", "2015-2016"):
+        write_release(tmp_path / "cdc", name, files)
+        first = RELEASES[name].first_year * 100
+        is_dead = [value + i % 23 > 125 for i, value in enumerate(glucose)]
+        lines = [
+            mortality_line(first + i, dead=int(dead), months=5 + i % 53 if dead else 100)
+            for i, dead in enumerate(is_dead)
+        ]
+        write_mortality(tmp_path / "cdc", name, lines)
+    shared = {"cohort": "nhanes", "outcomes": "all_cause"}
+    risk = {"kind": "risk", "inputs": "fasting_glucose_mg_dl", "covariates": [], "horizons": [3]}
+    later = shared | {"kind": "validate", "releases": "2015-2016"}
+    studies = {
+        "risk": shared | risk | {"releases": "2007-2008"},
+        "named": later | {"model": "risk"},
+    }
+    config = {"cohorts": {"nhanes": {"kind": "nhanes"}}, "sources": {"nhanes": "cdc"}}
+    build(tmp_path, config | {"studies": studies})
+    CliRunner().invoke(app, ["export", "risk", "-o", tmp_path / "a.model", "-p", tmp_path])
+    studies["filed"] = later | {"model": "a.model"}
+    built = build(tmp_path, config | {"studies": studies})
+    scales = built.sql("SELECT study, release FROM nhanes.study_scales").rows()
+    assert dict(scales) == dict.fromkeys(studies, "2007-2008")

@@ -37,7 +37,7 @@ def read_table(
     categories = tuple(new for new, old in chosen.items() if old in text or old in file.categorical)
     typed = typed.model_copy(update={"categories": categories, "recode": settings.recode})
     values = measurements(rows, typed, chosen)
-    is_nameless = re.compile(r"column \d+").fullmatch  # from a separator at each row's end
+    is_nameless = re.compile(r"column \d+").fullmatch  # from a trailing separator
     values = values.drop(c.name for c in values if is_nameless(chosen[c.name]) and not c.count())
     _refuse_codes(rows, values, chosen, settings)
     columns = [_ids(rows, key), *(c.alias(_source(c.name)) for c in values)]
@@ -52,7 +52,8 @@ def read_table(
         raise BiobankError(f"No {key} of {file.name} is a participant's. It must be CDC's {ID}.")
     if lost := people.height - matched.height:
         folder.notice(
-            f"{file.name}: {lost:,} of {people.height:,} ids are no participant's, and are left out."
+            f"{file.name}: {lost:,} of {people.height:,} ids are no participant's, "
+            "and are left out."
         )
     for text_of_notice in folder.notices:
         notice(text_of_notice)

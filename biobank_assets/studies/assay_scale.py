@@ -21,10 +21,12 @@ from biobank_assets.cohort.stored import (
     reads_outcomes,
 )
 from biobank_assets.cohort.terms import Terms
-from biobank_assets.engine import Need, Outputs, Step, StepContext
+from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
+from biobank_assets.engine.store.pins import MANIFEST, manifest_step
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.study import Study
 from biobank_assets.sources.nhanes.tables import STUDY_SCALES
+from biobank_assets.studies.manifest import Manifest
 
 _ALL_NEEDED = ("covariates", "adjustments", "strata")
 """The settings of whose columns a release must have all. Of any other's, one is enough."""
@@ -32,18 +34,23 @@ _NOT_NEEDED = ("accept_shift", "controls", "described", "labels", "subgroups")
 """A release that lacks their columns is used all the same."""
 
 
-def study_steps(cohort: str, name: str, study: Study, steps: Sequence[Step]) -> list[Step]:
-    """A study's steps, after the one that chooses their scale.
+def on_one_scale(project: Project, name: str, study: Study, steps: Sequence[Step]) -> list[Step]:
+    """A study's steps, after the one that chooses their scale, if a cohort of it has several.
 
     A model that is carried to other releases keeps the scale of those that it is trained and tested
-    on, so that a new release does not retrain it.
+    on, so that a new release does not retrain it. So does one that another study has trained.
     """
+    cohort = next((c for c in study.cohort_names if project.config.cohorts[c].has_assay_scales), "")
 
     def reading(step: Step) -> list[Need]:
-        return [n for n in step.needs if n.step == cohort_step(cohort) and n.outputs is None]
+        return [n for n in step.needs if n.step == cohort_step(cohort) and n.outputs != ()]
 
-    if not (needs := [need for step in steps for need in reading(step)]):
+    if not (needs := [need for step in steps for need in reading(step) if need.outputs is None]):
         return list(steps)
+    model = getattr(study, "model", None)
+    frozen = [Need(s.name) for s in steps if s.is_watcher and s.settings == [model]]
+    if model in project.config.studies and not frozen:
+        frozen = [Need(manifest_step(model), (MANIFEST,))]
     named = {setting: names for setting, (_, names) in study.named_releases.items()}
     is_source = len(study.cohort_names) > 1 and study.cohort_names[0] == cohort
     releases = named.get("releases")
@@ -59,7 +66,7 @@ def study_steps(cohort: str, name: str, study: Study, steps: Sequence[Step]) -> 
         assay_scale_step(name),
         "The release on whose scale the study reads assays that have changed.",
         partial(_choose, cohort, study, where, releases or (), is_followed),
-        needs=(replace(read, is_partial=True),),
+        needs=(replace(read, is_partial=True), *frozen),
         settings=(where, releases, is_followed, study.outcomes, study.named_columns, defined),
         tables=(STUDY_SCALES,),
     )
@@ -96,9 +103,29 @@ def _choose(
             columns += (column for each in read for n in each for column in _columns(cohort, n))
     for limit in limits:
         used = used & limit or used
+    scale, inputs = _of_frozen_model(study, context)
+    scale, columns = scale or max(used), columns + inputs
     bridged = [column for column in dict.fromkeys(columns) if column in cohort.info.assay_scales]
-    row = {"release": max(used), "columns": ", ".join(bridged) or None}
-    return {ASSAY_SCALE: AssayScale(release=max(used)), STUDY_SCALES: STUDY_SCALES.from_rows([row])}
+    row = {"release": scale, "columns": ", ".join(bridged) or None}
+    return {ASSAY_SCALE: AssayScale(release=scale), STUDY_SCALES: STUDY_SCALES.from_rows([row])}
+
+
+def _of_frozen_model(study: Study, context: StepContext) -> tuple[str | None, list[str]]:
+    """The scale that it was trained on, if on NHANES, and its inputs."""
+    from biobank_assets.studies.model_file import ModelFile
+
+    model, needed = getattr(study, "model", None), {need.step for need in context.step.needs}
+    try:
+        if model and manifest_step(model) in needed:
+            manifest = context.model(manifest_step(model), Manifest, MANIFEST)
+        elif model and any(step.endswith("/model_file/files") for step in needed):
+            manifest = ModelFile.read(context.project.path(model)).manifest
+        else:
+            return None, []
+    except BiobankError:
+        return None, []
+    scale = manifest.origin.assay_scale if manifest.origin else None
+    return scale, [item.name for item in manifest.card.inputs]
 
 
 def _columns(cohort: Cohort, name: str) -> list[str]:
