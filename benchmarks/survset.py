@@ -2,8 +2,6 @@
 
     uv pip install --no-deps --target survset SurvSet
     uv run python benchmarks/survset.py survset/SurvSet/resources/pickles
-
-It also runs on version 0.1.0, whose arms were ridge regressions.
 """
 
 import sys
