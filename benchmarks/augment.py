@@ -2,10 +2,10 @@
 
     uv run python benchmarks/augment.py                       # a twentieth of the people
     uv run python benchmarks/augment.py --analytes 1460 2923  # how time grows with the panel
-    uv run python benchmarks/augment.py --share 1 --diseases 600
 
 At its own size, 50,000 pairs of 170 inputs and 2,923 analytes are carried to 440,000 other people.
 Times are wall time on every core, and include the scan, the hazard ratios and the report.
+Memory grows with people times analytes, and `--share 1` needs tens of gigabytes.
 """
 
 import argparse

@@ -52,7 +52,7 @@ class Columns:
 
 def gradients_at_zero(columns: Columns, diseases: Sequence[RiskSets]) -> np.ndarray:
     """Of the log partial likelihood, a row for each disease."""
-    nothing = np.zeros(columns.values.shape[1], np.float32)
+    nothing = np.zeros(len(columns.values.T), np.float32)
     residuals = np.array([at_log_ratios(disease, nothing).gradient for disease in diseases])
     return (residuals @ columns.values.T).astype(np.float64)
 

@@ -242,8 +242,9 @@ class _Split:
         return mapper(refit, range(len(starts)))
 
     def _fits(self, solutions: Sequence[Solution], risks: np.ndarray) -> list[_Fit]:
+        scored = len(self._held_out)
         return [
-            _Fit(self._fold, solution, *sizes, *np.split(risk, [len(self._held_out)]))
+            _Fit(self._fold, solution, *sizes, risk[:scored], risk[scored:])
             for solution, sizes, risk in zip(solutions, self._sizes, risks, strict=True)
         ]
 

@@ -28,6 +28,7 @@ _MOST_ROUNDS, _PATIENCE, _STOPPING_SHARE = 400, 10, 0.2
 _LUCK = 4  # a gain worth fewer of the set-aside rows' errors than this is taken for chance
 _SHARED_FACTORS = 8
 _FEWEST_TO_BOOST = 300
+_FRUITLESS = 64  # analytes in a row that gain nothing from trees, after which no more are tried
 
 
 class BoostedRidge(Storable):
@@ -51,7 +52,8 @@ class BoostedRidge(Storable):
         draws = np.random.default_rng(seed).random(pairs.person.max() + 1)
         share = float(np.clip(_FEWEST_FEATURES / features.shape[1], _FEATURE_SHARE, 1))
         boosting = _boosting(features, seed, **_SMALL_TREES, feature_fraction=share)
-        stopped = partial(_stopped_early, boosting, draws[pairs.person] < _STOPPING_SHARE)
+        is_set_aside = draws[pairs.person] < _STOPPING_SHARE
+        stopped = partial(_stopped_early, boosting, is_set_aside)
         filled = np.nan_to_num(residuals)
         # With few analytes there is little to share.
         factors = min(_SHARED_FACTORS, filled.shape[1] // 3)
@@ -59,7 +61,8 @@ class BoostedRidge(Storable):
             :factors
         ]
         shared = _forest(stopped, filled @ loadings.T, features)
-        own = _forest(stopped, residuals - shared.predict(features) @ loadings, features)
+        left = residuals - shared.predict(features) @ loadings
+        own = _screened_forest(stopped, left, features, ~is_set_aside)
         return cls(
             spread=spread, start=start, shared=shared, loadings=loadings, own=own, roots=roots
         )
@@ -156,6 +159,35 @@ def _forest(
     boost: Callable[[method.Matrix], str], targets: method.Matrix, features: method.Matrix
 ) -> Forest:
     return Forest.parse([boost(target) for target in targets.T], features.shape[1])
+
+
+def _screened_forest(
+    boost: Callable[[method.Matrix], str],
+    targets: method.Matrix,
+    features: method.Matrix,
+    is_training: np.ndarray,
+) -> Forest:
+    """Boosts the targets in the order of what a single split gains, for as long as that pays."""
+    texts, fruitless = [""] * targets.shape[1], 0
+    gains = np.zeros(len(texts))
+    if len(texts) > _FRUITLESS:
+        gains = _stump_gains(features[is_training], targets[is_training])
+    for index in np.argsort(-gains):
+        texts[index] = boost(targets[:, index])
+        fruitless = 0 if texts[index] else fruitless + 1
+        if fruitless == _FRUITLESS:
+            break
+    return Forest.parse(texts, features.shape[1])
+
+
+def _stump_gains(features: method.Matrix, targets: method.Matrix) -> np.ndarray:
+    """For each target, the largest share of its variance that one split of a feature explains."""
+    residuals, best = np.nan_to_num(targets.astype(np.float32), copy=False), np.zeros(1)
+    for threshold in np.quantile(features, [0.1, 0.3, 0.5, 0.7, 0.9], axis=0):
+        sides = (features > threshold).astype(np.float32)
+        sides = (sides - sides.mean(axis=0)) / sides.std(axis=0).clip(min=1e-3)
+        best = np.maximum(best, np.square(sides.T @ residuals).max(axis=0))
+    return best / np.square(residuals).sum(axis=0).clip(min=1e-12)
 
 
 def _stopped_early(boosting: Boosting, is_validation: np.ndarray, target: method.Matrix) -> str:

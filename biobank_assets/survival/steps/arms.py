@@ -84,7 +84,7 @@ def _scan(
                 FORGONE: COMPARISONS.from_rows(names | row for row in result.forgone),
                 CURVES: LEARNING_CURVES.from_rows(names | row for row in result.learning_curves),
                 MODELS: DiseaseModels(by_arm=tuple(map(result.models.get, scan.plan.arms))),
+                **({SIGNATURES: signatures} if signatures.height else {}),
             }
-            | ({SIGNATURES: signatures} if signatures.height else {})
         )
     return outputs

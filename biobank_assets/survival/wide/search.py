@@ -42,8 +42,8 @@ def solve_wide(design: WideDesign, diseases: Sequence[RiskSets]) -> list[Solutio
         with np.errstate(all="ignore"):
             slopes = design.X.sums(by_row)
             gradients = design.to_axes(slopes)
-        for search, *found in zip(active, evaluations, slopes, gradients, strict=True):
-            search.update(*found)
+        for index, search in enumerate(active):
+            search.update(evaluations[index], slopes[index], gradients[index])
 
     # With fewer rows than columns, a large effect also has a part that the axes do not span.
     large = np.stack([search.large_effects() for search in searches])

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import biobank_assets
+from biobank_assets.studies.transfer import boosting
 from biobank_assets.studies.transfer.fitting import fit_imputer
 from biobank_assets.studies.transfer.method import FitContext
 from biobank_assets.studies.transfer.settings import Recipe
@@ -39,3 +40,17 @@ def test_no_frame_is_made_from_a_lazy_iterable():
         and any(map(is_lazy, node.args[:1]))
     ]
     assert not calls
+
+
+def test_trees_find_the_few_analytes_that_need_them_without_trying_all():
+    random = np.random.default_rng(0)
+    features, targets = random.normal(size=(600, 5)), random.normal(size=(600, 200))
+    targets[:, [150, 199]] += np.sign(features[:, :2]) - features[:, :2]
+    tried = []
+
+    def boost(target):
+        tried.append(int(np.flatnonzero(targets[0] == target[0])[0]))
+        return ""
+
+    boosting._screened_forest(boost, targets, features, np.ones(600, bool))
+    assert set(tried[:2]) == {150, 199} and len(tried) == 64

@@ -118,7 +118,9 @@ def _features(name: str, study: TransferStudy, context: StepContext) -> Outputs:
     inputs, kept = target.inputs, real.kept
     weighed_by = tuple(target.pairing.in_target.values())
     logged = tuple(scale.name for scale in real.scales.scales if scale.log_floor is not None)
-    imputed, shuffled = real.standardised(inputs, target.fold), control.standardised(inputs)
+    imputed, shuffled = (data.blocks[b(method)] for b in (arms.imputed_block, arms.shuffled_block))
+    if tuple(imputed.columns) != kept:  # the arms have a representation in place of the analytes
+        imputed, shuffled = real.standardised(inputs, target.fold), control.standardised(inputs)
     analytes = [
         Analytes("imputed", imputed.select(kept), method, weighed_by, logged),
         Analytes("shuffled", shuffled.select(kept), method, weighed_by, logged),
