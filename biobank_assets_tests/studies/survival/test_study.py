@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 
 from biobank_assets.engine import StepContext
 from biobank_assets.engine import parallel as compute
-from biobank_assets.studies.survival.demo import biobank
+from biobank_assets.studies.survival.demo import biobank, proteome
 from biobank_assets.survival import solver
 from biobank_assets.survival.scan import Scan
 from biobank_assets.survival.steps import arms, batches
@@ -167,7 +167,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(
             return work(batch)
         return os.kill(os.getpid(), signal.SIGKILL)
 
-    def on_cluster(work, each, dask):
+    def on_cluster(work, each, dask, at_once):
         assert dask == address
         return compute.map_batches(partial(deadly, work), each, dask)
 
@@ -175,6 +175,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(
     built = build(tmp_path, project(tmp_path) | {"compute": {"dask": address}})
     assert {worker.poll() for worker in workers} == {None, -signal.SIGKILL}
     assert_same(built, local, check_exact=True)
+
+
+def test_a_cluster_chooses_signatures_from_a_wide_panel(build, tmp_path, cluster):
+    config = proteome.write(tmp_path, people=2500, proteins=510, diseases=5)
+    config["studies"]["scan"] |= {"outcomes": "sparse_004", "evaluation": "holdout"}
+    built = build(tmp_path, config | {"compute": {"dask": cluster[0]}})
+    planted = pl.read_csv(tmp_path / "proteome/planted.csv").filter(disease="sparse_004")
+    first = built.sql("SELECT analyte FROM survival.signatures WHERE size = 5 AND rank = 1").item()
+    assert first in planted["analyte"]
 
 
 def test_names_stay_text_and_gaps_are_counted(build, tmp_path):
