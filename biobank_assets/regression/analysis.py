@@ -162,13 +162,19 @@ class Analysis:
         for level, is_member in members.items():
             label = {"subgroup": f"{name}={level}", "subgroup_of": name}
             yield from self._of_group(group.take(np.flatnonzero(is_member)), label)
-        others = sorted(members.values(), key=np.sum)[:-1]
-        for adjustment, names in self._sets.items() if others else ():
-            model = self._model(group, [n for n in names if n != name], Covariate.of(column))
-            label = {"adjustment": adjustment, "across": name, "test": "interaction"}
+        large = [m for m in members.values() if self._gate(group.response.take(m)) == OK]
+        if len(large) > 1:
+            among = np.flatnonzero(np.any(large, axis=0))
+            yield from self._interactions(group.take(among), column.gather(among))
+
+    def _interactions(self, group: _Group, column: pl.Series) -> Rows:
+        *others, largest = sorted(few_categories(column).members().values(), key=np.sum)
+        for adjustment, names in self._sets.items():
+            model = self._model(group, [n for n in names if n != column.name], Covariate.of(column))
+            label = {"adjustment": adjustment, "across": column.name, "test": "interaction"}
             for form in group.forms if model.refusal is None else ():
-                products = (form.columns * is_member[:, None] for is_member in others)
-                columns = np.column_stack([form.columns, *products])
+                compared = form.columns[:, form.columns[largest].any(axis=0)]
+                columns = np.column_stack([form.columns, *(compared * m[:, None] for m in others)])
                 estimates = self._fit(model, columns).estimates
                 test = estimates.test(range(form.columns.shape[1], columns.shape[1]))
                 yield TESTS, label | group.counts | {"form": form.name} | test._asdict()

@@ -23,7 +23,7 @@ from biobank_assets.stats.survey.kaplan_meier import kaplan_meier
 from biobank_assets.stats.survey.means import weighted_mean, weighted_sd
 from biobank_assets.survival.stratifying import is_batch
 
-_CURVE_POINTS = 60
+_CURVE_POINTS, _FEWEST_COMPARED = 60, 5
 _QUARTILES = ("quartile_1", "median", "quartile_3")
 
 
@@ -41,7 +41,7 @@ def table_one(analysis: Analysis, *, is_tested: bool = True) -> Iterator[Row]:
         ]
     names = [column.name for column in own]
     grouping = [variables.grouped_by] if variables.grouped_by else []
-    everyone = analysis.narrowed(*grouping) if grouping else (analysis.sample, slice(None))
+    everyone = analysis.narrowed(*grouping)
     if not len(everyone[0]):
         return
     described = [(column, everyone) for column in own if not is_batch(column)]
@@ -54,7 +54,7 @@ def table_one(analysis: Analysis, *, is_tested: bool = True) -> Iterator[Row]:
         row = {"grouped_by": by, "level": level, "variable": PEOPLE, "weight": sample.weight}
         yield row | _percent(is_member, sample)
     for column, (sample, places) in described:
-        has = np.arange(len(column))[places][column.is_not_null().to_numpy()[places]]
+        has = places[column.is_not_null().to_numpy()[places]]
         if not len(has):
             continue
         sample = sample.take(column.is_not_null().to_numpy()[places])
@@ -92,7 +92,7 @@ def analysed_rows(analysis: Analysis) -> pl.DataFrame:
         design_weight=sample.weights,
         design_stratum=pl.lit(None, pl.String),
         design_psu=pl.lit(None, pl.String),
-        exposure_level=levels and pl.Series(levels.names).gather(levels.of_row),
+        exposure_level=pl.Series(levels.names).gather(levels.of_row) if levels else None,
         response_value=response.values.astype(float),
         follow_up_years=response.time,
         entry_age=response.entry,
@@ -164,15 +164,22 @@ class _Variable:
         }
 
     def test(self, groups: Levels) -> Row:
-        if not (np.ptp(groups.of_row) and np.ptp(self._values)):
+        """Groups that are too small to have a variance take no part."""
+        large = [
+            is_member
+            for is_member in groups.members().values()
+            if is_member.sum() >= _FEWEST_COMPARED and not self._sample.is_one_cluster(is_member)
+        ]
+        among = np.flatnonzero(np.any(large, axis=0))
+        if len(large) < 2 or not np.ptp(self._values[among]):
             return {}
         compare = {
             "mean": group_tests.compare_means,
             "median": group_tests.compare_ranks,
             "percent": group_tests.compare_shares,
         }[self._shown_as]
-        sample = self._sample
-        return compare(self._values, groups.of_row, sample.weights, sample.design)._asdict()
+        sample, compared = self._sample.take(among), (self._values[among], groups.of_row[among])
+        return compare(*compared, sample.weights, sample.design)._asdict()
 
 
 def _percent(is_member: np.ndarray, sample: Sample) -> Row:

@@ -21,6 +21,7 @@ from biobank_assets.survival.survey_cox import Coefficients, plain_cox, survey_c
 
 DETERMINED = "the adjustments determine the exposure"
 NO_EVENTS = "no events at this level"
+ONE_CLUSTER = "a level lies in one cluster"
 
 _FEWEST_A_BATCH = 20
 """A coefficient for each of many smaller groups would bias an odds ratio away from 1."""
@@ -89,10 +90,15 @@ class Model:
         freedom = min(fit.estimates.degrees_of_freedom for fit in fits)
         if freedom < 1:
             return _failure(NO_FREEDOM, columns)
-        each = [replace(fit.estimates, degrees_of_freedom=self.freedom(freedom)) for fit in fits]
+        is_lone = np.array([self.sample.is_one_cluster(column != 0) for column in columns.T])
+        is_lone |= self.sample.is_one_cluster(~columns.any(axis=1)) and _are_indicators(columns)
+        each = [
+            Estimates(np.where(is_lone, np.nan, own.coef), own.covariance, self.freedom(freedom))
+            for own in (fit.estimates for fit in fits)
+        ]
         worst = max(fits, key=lambda fit: np.isnan(fit.estimates.coef).sum())
         checks = fits[0].ph_p_values if len(fits) == 1 else None
-        return Fit(Estimates.pooled(each), worst.trouble, checks)
+        return Fit(Estimates.pooled(each), ONE_CLUSTER if is_lone.any() else worst.trouble, checks)
 
     def freedom(self, degrees: Any) -> Any:
         return degrees + np.inf if self._is_normal else degrees
@@ -154,11 +160,15 @@ class Model:
         self, X: np.ndarray, names: list[str], ridge: np.ndarray | float
     ) -> Coefficients:
         response, sample = self.response, self.sample
-        options = {"entry": response.entry, "strata": self.strata, "ridge": ridge}
+        options: dict[str, Any] = {"entry": response.entry, "strata": self.strata, "ridge": ridge}
         follow_up = response.exit, response.values
         if sample.design:
             return survey_cox(X, *follow_up, sample.weights, sample.design, names, **options)
         return plain_cox(X, *follow_up, names, **options)
+
+
+def _are_indicators(columns: np.ndarray) -> bool:
+    return bool(((columns == 0) | (columns == 1)).all())
 
 
 def _failure(status: str, columns: np.ndarray) -> Fit:

@@ -133,7 +133,7 @@ def with_composites(cohort: Cohort, composites: Mapping[str, Sequence[str]]) -> 
             disease=pl.lit(name),
             time_years=pl.Series(np.where(is_followed, first, np.nan), nan_to_null=True),
             is_event=is_event.any(axis=1) & is_followed,
-            is_prevalent=is_prevalent.any(axis=1),
+            is_prevalent=np.asarray(is_prevalent.any(axis=1)),
         )
         added.append(rows.lazy())
     return replace(cohort, outcomes=pl.concat(added))

@@ -59,6 +59,11 @@ class Sample:
     def clusters(self) -> Clusters:
         return self.design or Clusters.independent(len(self))
 
+    def is_one_cluster(self, among: np.ndarray) -> bool:
+        """Whether these people all lie in one PSU. A linearised variance then leaves theirs out."""
+        units = self.design.psu[among] if self.design else ()
+        return len(units) > 0 and np.ptp(units) == 0
+
     def take(self, among: np.ndarray) -> Self:
         design = self.design and self.design.take(among)
         return replace(self, rows=self.rows[among], weights=self.weights[among], design=design)
@@ -129,7 +134,7 @@ class Sampler:
         return (self._is_in_release & marked).any(axis=1)
 
     def account(self, sample: Sample) -> dict[str, Any]:
-        held = compress(self.releases, self._is_in_release[:, sample.rows].any(axis=1))
+        held = compress(self.releases, self._is_in_release[:, sample.rows].any(axis=1).tolist())
         is_told = len(self.releases) > 1 or self.cohort.info.has_cycles
         return {
             "weight": sample.weight,

@@ -161,7 +161,8 @@ class Scan:
 
     def _block(self, names: list[str]) -> _Block:
         remains, values = self._frame.sampler.flow.remains, self._variables.values
-        has_any, labels, sources = np.zeros_like(remains), [], []
+        has_any, labels = np.zeros_like(remains), []
+        sources: list[tuple[str, bool]] = []
         for name in names:
             has_any |= self._has_value[name]
             own = {"exposure": name, "column": len(sources)}

@@ -43,7 +43,10 @@ class Variables:
         self.medians = None if medians is None else set(cohort.locate(medians))
         strata = strata_columns(cohort, study).get_columns()
         self.strata = [column.name for column in strata]
-        sets = study.adjustments or {"unadjusted": (), "adjusted": covariate_names(cohort, study)}
+        sets = study.adjustments or {
+            "unadjusted": (),
+            "adjusted": (*covariate_names(cohort, study),),
+        }
         self._sets = {name: list(cohort.locate(columns)) for name, columns in sets.items()}
         adjusters = [column for names in self._sets.values() for column in names]
         if study.adjustments:

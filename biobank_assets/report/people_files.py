@@ -27,7 +27,7 @@ def write_people(folder: Path, named: Iterable[tuple[str, pl.DataFrame]]) -> lis
         paths.append(folder / f"{stem}.csv")
         with replacing(paths[-1]) as temporary:
             as_text_cells(rows).write_csv(temporary)
-        labels = [column[:_LONGEST_STATA_LABEL] for column in rows.columns]
+        labels: list[str | None] = [column[:_LONGEST_STATA_LABEL] for column in rows.columns]
         with replacing(folder / f"{stem}.dta") as temporary:
             pyreadstat.write_dta(_for_stata(rows), str(temporary), column_labels=labels)
     return paths

@@ -60,7 +60,7 @@ def word_file(papers: Iterable[Paper]) -> bytes:
     papers = list(papers)
     if max(len(t.header) for paper in papers for t in paper.tables) > _MOST_UPRIGHT_COLUMNS:
         page.orientation, width = WD_ORIENT.LANDSCAPE, Cm(25.7)
-    page.page_width, page.page_height = width + Cm(4), Cm(50.7) - width - Cm(4)
+    page.page_width, page.page_height = Cm(width.cm + 4), Cm(46.7 - width.cm)
     for number, paper in enumerate(papers):
         document.add_heading(_text(paper.name)).paragraph_format.page_break_before = number > 0
         document.add_paragraph(_text(paper.methods))

@@ -54,7 +54,7 @@ class Panel:
 
     def __init__(self, exposures: Iterable[np.ndarray], count: int, people: int) -> None:
         self.precision = _SINGLE if count * people >= _SINGLE_PRECISION_FROM else _DOUBLE
-        self.values = np.empty((count, people), self.precision.dtype)
+        self.values: np.ndarray = np.empty((count, people), self.precision.dtype)
         """Standardised, a row an exposure, with 0 for a gap."""
         self.is_present, self.units = np.empty((count, people), bool), np.ones(count)
         for row, values in enumerate(exposures):
@@ -127,7 +127,9 @@ class Panel:
 
     def spread(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
         """With zeros for the other people, who then count for nothing."""
-        whole = np.zeros((self.values.shape[1], *values.shape[1:]), self.precision.dtype)
+        whole: np.ndarray = np.zeros(
+            (self.values.shape[1], *values.shape[1:]), self.precision.dtype
+        )
         whole[rows] = values
         return whole
 

@@ -80,6 +80,21 @@ def test_a_level_without_cases_loses_only_its_own_ratio():
 
 
 @pytest.mark.whole
+def test_a_level_in_one_cluster_gets_no_interval_and_sways_no_test():
+    """Its residuals add up to zero there, so its mean would seem to be known exactly."""
+    place = pl.when(town=0).then(pl.lit("isle")).otherwise("site")
+    clinic = cohort(people().with_columns(place=place), **DESIGN)
+    settings = {"responses": "pressure", "exposures": "place", "adjustments": {"age": "age"}}
+    result = studied(clinic, **settings)
+    statuses = dict(result[ESTIMATES]["contrast", "status"].rows())
+    assert statuses == {"hull": "ok", "isle": "a level lies in one cluster", "york": "ok"}
+    assert result["regression.tests"]["parameters"].item() == 2
+    assert result["regression.baseline"].filter(variable="age")["p_value"].min() > 0.05
+    against = studied(clinic, **settings, reference_levels={"place": "isle"})[ESTIMATES]
+    assert against["estimate"].is_null().all()
+
+
+@pytest.mark.whole
 def test_composites_an_end_of_follow_up_and_prevalent_disease():
     onset = np.random.default_rng(3).exponential(25, N) - 2
     frame = people().select("id", "age", "x", "years", "died", onset=onset)
@@ -218,6 +233,9 @@ def test_nothing_that_is_shared_describes_one_person(built):
     sections = lxml.html.parse(project.report).xpath("//section[starts-with(@id, 'study')]")
     for text in (word, "".join(section.text_content() for section in sections)):
         assert "Zennor" not in text and "987.6" not in text and "york" in text
+    tests = built.sql("FROM regression.tests WHERE test = 'interaction'")
+    assert set(tests["across"]) == {"sex", "site"} and tests["p_value"].min() > 1e-4
+    assert not tests["p_value"].has_nulls()
     assert "are suppressed" in word and "=1+1 &lt;b&gt;" in word and "(n = 1)" not in word
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import altair as alt
 
@@ -29,7 +30,7 @@ def _curve(
     x: tuple[str, str], y: tuple[str, str], color: str, null: float | None, step: bool = False
 ) -> Chart:
     """Lines in their intervals. Around a `null` of 1, the scale is logarithmic."""
-    interpolate = "step-after" if step else "linear"
+    interpolate: Any = "step-after" if step else "linear"
     scale = alt.Scale(type="log", nice=False) if null == 1 else alt.Scale(zero=False)
     rows = base().encode(
         x=alt.X(f"{x[0]}:Q", title=x[1], scale=alt.Scale(zero=False, nice=False)),

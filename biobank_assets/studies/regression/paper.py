@@ -128,7 +128,7 @@ def _estimates(rows: list[Row], tests: list[Row]) -> PaperTable:
     models, lines = _grouped(rows, "adjustment"), []
     for exposure, own in _grouped(rows, "exposure").items():
         lines.append([named(exposure)])
-        references = set()
+        references: set[str] = set()
         for label, each in _grouped(own, "contrast").items():
             first, by_model = each[0], {row["adjustment"]: row for row in each}
             if first["reference"] not in (None, *references):
@@ -141,9 +141,9 @@ def _estimates(rows: list[Row], tests: list[Row]) -> PaperTable:
             lines.append([INDENT + (_label(first) if label else first["status"]), counts, *cells])
         for (form, test), title in _TESTS.items():
             found = _where(tests, exposure=exposure, form=form, test=test)
-            by_model = {row["adjustment"]: row["p_value"] for row in found}
+            p_values = {row["adjustment"]: row["p_value"] for row in found}
             if found and (test != "overall" or found[0]["parameters"] > 1):
-                cells = [cell for model in models for cell in ("", p_value(by_model.get(model)))]
+                cells = [cell for model in models for cell in ("", p_value(p_values.get(model)))]
                 lines.append([INDENT + title, "", *cells])
     word = MEASURES[rows[0]["measure"]].capitalize()
     heads = [head for model in models for head in (f"{named(model)}\n{word} (95% CI)", "P value")]
