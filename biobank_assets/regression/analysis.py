@@ -172,7 +172,7 @@ class Analysis:
         for adjustment, names in self._sets.items():
             model = self._model(group, [n for n in names if n != column.name], Covariate.of(column))
             label = {"adjustment": adjustment, "across": column.name, "test": "interaction"}
-            for form in group.forms if model.refusal is None else ():
+            for form in (f for f in group.forms if f.name != "unit" and not model.refusal):
                 compared = form.columns[:, form.columns[largest].any(axis=0)]
                 columns = np.column_stack([form.columns, *(compared * m[:, None] for m in others)])
                 estimates = self._fit(model, columns).estimates

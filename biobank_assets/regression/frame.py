@@ -33,6 +33,8 @@ class SamplingFrame:
         self.variables = Variables(self.cohort, study, columns, outcomes)
         self.responses = [*outcomes, *self.variables.responses]
         self.refusal = unweighted_enrichment(cohort) if outcomes else None
+        self.is_analysed = np.zeros(len(self.cohort), bool)
+        """Who has been in any sample so far."""
         self._covariates: dict[str, Covariate] = {}
         self._scales: dict[str, LogZScore] = {}
         self.unusable: dict[str, str] = {}
@@ -64,7 +66,9 @@ class SamplingFrame:
     def weighted(self, flow: Flow, response: Response, names: Sequence[str]) -> tuple[Flow, Sample]:
         """With the weight that the response and these columns call for."""
         own = [] if response.measure == HAZARD_RATIO else [response.name]
-        return self.sampler.weighted(flow, self.variables.measurements([*own, *names]))
+        flow, sample = self.sampler.weighted(flow, self.variables.measurements([*own, *names]))
+        self.is_analysed |= flow.remains
+        return flow, sample
 
     def scale(self, name: str) -> LogZScore:
         """In a scan, an exposure is logged for every response if it is skewed in the population."""

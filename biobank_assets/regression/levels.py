@@ -36,13 +36,15 @@ class Levels:
 
 
 def is_categorical(column: pl.Series) -> bool:
-    """Text, true and false, or zero and one."""
+    """Text, true and false, or the codes 0 and 1, or 1 and 2."""
     if not column.dtype.is_numeric():
         return True
-    if column.min() not in (0, 1, None) or column.max() not in (0, 1, None):
+    low = column.min()
+    if low not in (0, 1, 2, None) or (high := column.max()) not in (0, 1, 2, None):
         return False
     values = column.to_numpy()
-    return bool(((values == 0) | (values == 1)).sum() == len(column) - column.null_count())
+    has_codes = ((values == low) | (values == high)).sum() == len(column) - column.null_count()
+    return bool(has_codes) and (low, high) != (0, 2)
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -62,7 +64,7 @@ def sorted_categories(column: pl.Series) -> Levels:
 
 
 def categories(column: pl.Series, reference: str | None = None) -> Levels:
-    """Unless it is given, the reference is the commonest text, or else false or zero."""
+    """Unless it is given, the reference is the commonest text, or else false or the lower code."""
     levels = few_categories(column)
     names, first = levels.names, 0
     if reference is not None:

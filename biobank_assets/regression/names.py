@@ -1,6 +1,8 @@
 """What a regression's names stand for. Labels and prevalent disease are columns like any other."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
@@ -29,8 +31,9 @@ def split_responses(cohort: Cohort, study: Regression) -> tuple[list[str], list[
         raise BiobankError(f"The composite {name!r} is already an outcome. Give it another name.")
     columns = {*_columns(cohort), *cohort.label_names, *study.terms} - cohort.info.barred.keys()
     for name in (name for name in study.responses if name in outcomes and name in columns):
-        holders = (m for m, names in with_labels(cohort).columns.items() if name in names)
-        as_value = f"`{holder}.{name}`" if (holder := next(holders, None)) else "another name"
+        holders = [m for m, names in cohort.columns.items() if name in names]
+        holders += [LABELS] * (name in cohort.label_names)
+        as_value = f"`{holders[0]}.{name}`" if holders else "another name"
         raise BiobankError(
             f"The response {name!r} is both an outcome and a column. Write `outcomes: {name}` for "
             f"the time to it, or {as_value} for the column."
@@ -59,12 +62,26 @@ def with_prevalence(cohort: Cohort, study: Regression) -> Cohort:
 
 
 def with_labels(cohort: Cohort) -> Cohort:
-    """An association at the time of the sample may be with a label, which a prediction may not."""
+    """An association at the time of the sample may be with a label, which a prediction may not.
+
+    One that has an outcome's name is `labels.NAME`, so that no result is taken for the outcome's.
+    """
     names = [name for name in cohort.label_names if name not in _columns(cohort)]
     if not names or LABELS in cohort.modalities:
         return cohort
-    labels = cohort.labels.select(pl.selectors.by_name(ROW, *names))
-    return replace(cohort, modalities={**cohort.modalities, LABELS: labels})
+    outcomes = cohort.outcomes.select(pl.col("disease").unique()).collect()["disease"]
+    apart = {name: f"{LABELS}.{name}" for name in names if name in outcomes}
+    labels = cohort.labels.select(pl.selectors.by_name(ROW, *names)).rename(apart)
+
+    def also_apart(by_name: Mapping[str, Any]) -> dict[str, Any]:
+        return {**by_name, **{new: by_name[old] for old, new in apart.items() if old in by_name}}
+
+    facts: dict[str, Any] = {"defined_by": also_apart(cohort.info.defined_by)}
+    if design := cohort.info.design:
+        weight_of = {release: also_apart(own) for release, own in design.weight_of.items()}
+        facts["design"] = design.model_copy(update={"weight_of": weight_of})
+    modalities = {**cohort.modalities, LABELS: labels}
+    return replace(cohort, modalities=modalities, info=cohort.info.model_copy(update=facts))
 
 
 def check_names(cohort: Cohort, study: Regression) -> None:

@@ -65,11 +65,6 @@ def of_column(
     name, flow = column.name, flow.having([column])
     known = defined(column.filter(flow.remains))
     if not is_categorical(known):
-        if known.min() == 1 and known.cast(pl.Float64).is_in([1.0, 2.0]).all():
-            raise BiobankError(
-                f"The response {name!r} is only ever 1 or 2. Say which is a case with a term, "
-                f"such as `{name} = 1`."
-            )
         values = np.full(len(column), np.nan)
         logs = log_if_skewed(known) if is_analyte else None
         values[flow.remains] = known.cast(pl.Float64) if logs is None else logs

@@ -168,7 +168,8 @@ class Scan:
             own = {"exposure": name, "column": len(sources)}
             sources.append((name, False))
             if is_categorical(values[name]):
-                no, yes = ("false", "true") if values[name].dtype == pl.Boolean else "01"
+                no, yes = "12" if values[name].max() == 2 else "01"
+                no, yes = ("false", "true") if values[name].dtype == pl.Boolean else (no, yes)
                 labels.append(own | {"form": "category", "contrast": yes, "reference": no})
                 continue
             labels.append(own | PER_UNIT)

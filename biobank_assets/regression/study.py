@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError, some
 from biobank_assets.regression.analysis import Analysis, Row, Rows
 from biobank_assets.regression.description import analysed_rows, survival_curves, table_one
@@ -40,6 +41,8 @@ class Results:
         self._scanned: list[pl.DataFrame] = []
         self.people: list[pl.DataFrame] = []
         self.notices: list[str] = []
+        self.analysed: list[pl.Series] = []
+        """The cohort's rows that are in any model."""
 
     def add(self, rows: Iterable[tuple[Table, Row]], response: str, exposure: str | None) -> None:
         for table, row in list(rows):
@@ -75,6 +78,7 @@ def regress(
             for exposure in () if scan else _exposures(frame, response):
                 _describe(Analysis(frame, response, flow, exposure), results)
             progress(done := done + 1, total)
+        results.analysed.append(frame.cohort.samples[ROW].filter(frame.is_analysed))
         if frame.unusable:
             first = next(iter(frame.unusable.values()))
             results.notices.append(f"{some(frame.unusable)} cannot be responses. {first}")

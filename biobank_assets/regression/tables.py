@@ -195,7 +195,7 @@ TESTS = declare(
     text(
         "form",
         "How the exposure entered the model.",
-        allowed=("sd", "unit", "category", "quantile", "trend", "spline"),
+        allowed=("sd", "category", "quantile", "trend", "spline"),
     ),
     text(
         "test",

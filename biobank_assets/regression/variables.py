@@ -59,11 +59,16 @@ class Variables:
         self.references = {self.category(n): level for n, level in study.reference_levels.items()}
 
     def adjustments(self, exposure: str | None, response: str) -> dict[str, list[str]]:
-        """Each set's columns. The default ones never hold what either is computed from."""
-        own = {exposure, response}
-        if not self._study.adjustments:
-            own |= self.defining(response) | set(self.measurements(filter(None, [exposure])))
-        capped, sets = self._cohort.info.top_codes, {}
+        """Each set's columns. The covariates lose one that either only restates. The cohort's own
+        also lose any that either is computed from, but for age and sex."""
+        own, info = {exposure, response}, self._cohort.info
+        sources = self.defining(response), set(self.measurements(filter(None, [exposure])))
+        for behind in () if self._study.adjustments else sources:
+            if len(behind) == 1:
+                own |= behind
+            elif self._study.covariates is None:
+                own |= behind - {info.roles.get("age"), info.roles.get("sex")}
+        capped, sets = info.top_codes, {}
         for name, columns in self._sets.items():
             kept = [column for column in columns if column not in own]
             beside = (capped[c].indicator for c in (exposure, *kept) if c in capped)

@@ -28,6 +28,7 @@ def with_panel():
         "acts": pl.col("x") * 3 + 100,
         "skewed": pl.col("crp") * 2,
         "yes_or_no": pl.when(pl.col("id") % 9 > 0).then(pl.col("crp") > 2),
+        "coded": (pl.col("crp") > 1) + 1,
         "of_men": pl.when(sex="male").then("x"),
         "months": pl.col("age") * 12,
         "gives_away": pl.when(pl.col("ill") == 1).then("crp").otherwise(-pl.col("crp")),

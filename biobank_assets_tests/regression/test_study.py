@@ -151,6 +151,24 @@ def test_the_default_covariates_leave_out_what_defines_the_response():
     clinic = cohort(people().rename({"pressure": "bmi"}))
     rows = studied(clinic, terms={"heavy": "bmi > 125"}, responses="heavy", exposures="x")
     assert set(rows[ESTIMATES]["adjusted_for"]) == {"", "age, sex"}
+    index = {"terms": {"index": "age * x / bmi"}, "responses": "ill", "exposures": "index"}
+    for named, kept in (({}, "age, sex"), ({"covariates": ["age", "bmi"]}, "age, bmi")):
+        assert set(studied(clinic, **index, **named)[ESTIMATES]["adjusted_for"]) == {"", kept}
+
+
+@pytest.mark.whole
+def test_codes_of_1_and_2_are_categories_and_a_label_is_not_its_outcome():
+    frame = people().with_columns(coded=(pl.col("x") > 0) + 1, told=pl.col("ill"))
+    clinic = cohort(
+        frame,
+        modalities={"clinical": {"frame": frame, "columns": ["age", "coded"]}},
+        labels={"death": {"frame": frame, "column": "told"}},
+    )
+    result = studied(clinic, responses="labels.death", outcomes="death", exposures="coded")
+    rows = result[ESTIMATES].select("response", "measure", "contrast", "reference").unique()
+    expected = {("death", "hazard_ratio", "2", "1"), ("labels.death", "odds_ratio", "2", "1")}
+    assert set(rows.rows()) == expected
+    assert result["meta.analyses"]["n"].item() == N
 
 
 @pytest.fixture(scope="module")
@@ -164,7 +182,7 @@ def clinic():
     [
         ({"responses": "site"}, "has 3 classes"),
         ({"responses": "sex"}, "which class .* is not a case"),
-        ({"responses": "coded"}, "only ever 1 or 2"),
+        ({"responses": "coded"}, "which class .* is not a case"),
         ({"responses": "presure"}, "Did you mean 'pressure'"),
         ({"responses": "death", "terms": {"death": "ill"}}, "both an outcome and a column"),
         ({"responses": "ill", "strata": "site"}, "are for Cox models"),

@@ -165,7 +165,7 @@ def _errors(models: list[Row]) -> Iterator[str]:
 
 def _gaps(models: list[Row]) -> Iterator[str]:
     if not (imputed := names_in(models, "imputed")):
-        yield "Each analysis used the people who had all of its variables."
+        yield "Each model used those of the people who had all of its variables."
         return
     yield (
         f"Missing values of {in_full(imputed)} were imputed "

@@ -4,7 +4,10 @@ from functools import partial
 
 import polars as pl
 
+from biobank_assets.cohort.analysed import analysed
+from biobank_assets.cohort.cohort import ROW
 from biobank_assets.cohort.stored import cohort_need, read_cohort, sample_columns
+from biobank_assets.cohort.tables import ANALYSES
 from biobank_assets.engine import Outputs, Project, Step, StepContext
 from biobank_assets.regression import tables
 from biobank_assets.studies.regression.settings import RegressionStudy
@@ -21,7 +24,7 @@ def steps(project: Project, name: str, study: RegressionStudy) -> list[Step]:
         partial(_models, study, people),
         needs=(cohort_need(study.cohort, outcomes=True, releases=study.releases),),
         settings=(study, list(study.adjustments or ())),
-        tables=(*tables.TABLES, people),
+        tables=(*tables.TABLES, ANALYSES, people),
     )
     return [models]
 
@@ -30,9 +33,12 @@ def _models(study: RegressionStudy, people: Table, context: StepContext) -> Outp
     from biobank_assets.regression.study import regress, unfitted
 
     progress = partial(context.progress, unit="responses")
-    results = regress(read_cohort(context, study.cohort), study, progress)
+    cohort = read_cohort(context, study.cohort)
+    results = regress(cohort, study, progress)
     found = results.tables()
     for notice in filter(None, [*results.notices, unfitted(found[tables.ESTIMATES])]):
         context.notice(notice)
+    if len(used := cohort.filter(pl.col(ROW).is_in(pl.concat(results.analysed).implode()))):
+        found[ANALYSES] = analysed(used, study.where)
     rows = pl.concat(results.people or [people.empty()], how="diagonal_relaxed")
     return found | {people: rows}
