@@ -120,6 +120,8 @@ def _weighted_sum(cohort: Cohort, score: WeightedSum) -> pl.Series:
 
 
 def _as_number(cohort: Cohort, column: pl.Series, row: Addend) -> pl.Series:
+    if row.is_gap:
+        column = (column.fill_nan(None) if column.dtype.is_float() else column).is_null()
     if row.level is not None:
         column = _has_level(cohort, column, row.level)
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):

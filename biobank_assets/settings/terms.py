@@ -16,6 +16,8 @@ class Addend(BaseModel, frozen=True):
     """None for the intercept."""
     level: str | None = None
     """The column counts as 1 where it has this value, and otherwise as 0."""
+    is_gap: bool = False
+    """The column counts as 1 where it has no value, and otherwise as 0."""
     weight: float
     floor: float | None = None
     """Lower values are raised to it, before the transform."""

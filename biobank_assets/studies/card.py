@@ -37,6 +37,7 @@ class Input(Storable):
     """Narrower limits, each after the number of samples that lie beyond them at either end."""
     sizes: tuple[int, ...] = ()
     """The samples in each category."""
+    quartiles: tuple[float, float] | None = None
     samples: int = 0
     """Those that have a number."""
     tail: float = 0.01
@@ -59,6 +60,7 @@ class Input(Storable):
             has_rare_categories=self.has_rare_categories or common != (self.categories or ()),
             is_boolean=self.is_boolean,
             usual=(limits[0], self.usual[1], limits[1]) if limits and self.usual else None,
+            quartiles=self.quartiles if self.samples > 4 * smallest else None,
             tail=float(f"{beyond / self.samples:.2g}") if beyond and self.samples else self.tail,
         )
 
@@ -177,4 +179,11 @@ def _described(column: pl.Series, unit: str | None) -> Input:
     beyond = dict.fromkeys(max(cell, n // 100) for cell in _USUAL_CELLS if 2 * cell < n)
     usual = at(*(share * (n - 1) for share in (0.01, 0.5, 0.99)))
     ranges = tuple((count, *at(count - 0.5, n - count - 0.5)) for count in beyond)
-    return item.model_copy(update={"usual": usual, "ranges": ranges, "samples": n})
+    return item.model_copy(
+        update={
+            "usual": usual,
+            "ranges": ranges,
+            "samples": n,
+            "quartiles": at(0.25 * (n - 1), 0.75 * (n - 1)),
+        }
+    )

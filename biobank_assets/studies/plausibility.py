@@ -52,16 +52,20 @@ def plausible_ages(item: Input) -> tuple[float, float]:
 
 
 def shift_in_sds(values: pl.Series, item: Input) -> float | None:
-    """From the training median to theirs, on the log scale for a positive input."""
+    """From the training median to theirs, on the log scale for a positive input.
+
+    The SD is that which the quartiles imply or, where they coincide, the usual range.
+    """
     if (usual := usual_range(item)) is None or not values.dtype.is_numeric():
         return None
-    (low, trained, high), median = usual, _quantile(values, 0.5)
-    if median is None or median == trained:
-        return None if median is None else 0.0
-    end = high if median > trained else low
-    if low > 0 and median > 0:
-        median, trained, end = log(median), log(trained), log(end)
-    return _SDS_TO_USUAL_END * (median - trained) / abs(end - trained) if end != trained else None
+    (low, trained, high), median, sds = usual, _quantile(values, 0.5), 2 * _SDS_TO_USUAL_END
+    if item.quartiles and item.quartiles[0] < item.quartiles[1]:
+        (low, high), sds = item.quartiles, _NORMAL_IQR
+    if median is None or low == high:
+        return None
+    if usual[0] >= 0 and low > 0 and median > 0:
+        low, trained, high, median = map(log, (low, trained, high, median))
+    return sds * (median - trained) / (high - low)
 
 
 def other_unit(values: pl.Series, item: Input, inputs: int = 1) -> str | None:

@@ -119,7 +119,7 @@ def test_an_implausible_person_gets_a_reason_and_no_score(
 
 def test_a_few_people_reveal_a_unit_that_one_would_not():
     """Urea in mmol/L, for urea nitrogen in mg/dL: each value alone is low, but possible."""
-    urea = Input(name="urea", usual=(5, 13, 33))
+    urea = Input(name="urea", usual=(3, 13, 36), quartiles=(10, 16.5))
     manifest = Manifest.model_construct(
         card=ModelCard.model_construct(inputs=(urea,)), top_codes={}
     )

@@ -150,6 +150,28 @@ def test_the_weights_of_ridge_give_its_imputed_values(home_people, tmp_path):
         assert np.mean(np.isclose(ours, imputed[analyte], rtol=1e-4)) > 0.95  # but for the clipped
 
 
+def test_the_weights_of_a_cox_risk_model_are_a_term_and_give_its_risks(tmp_path):
+    rows = people(600, 3).with_columns(pl.when(pl.int_range(600) % 9 > 0).then("marker"))
+    modalities = {"clinical": {"frame": rows, "columns": CLINICAL}}
+    death = {"frame": rows, "time": "years", "event": "died", "unit": "years"}
+    cohorts = {
+        "home": ba.Cohort.from_frames(id="id", modalities=modalities, outcomes={"death": death})
+    }
+    model = ba.run_study(TRAINED["future"] | {"horizons": [5]}, cohorts).model
+    model.export(tmp_path / "weights.csv")
+    weights = pl.read_csv(tmp_path / "weights.csv")
+    assert "marker is missing" in weights["column"]
+    baseline = weights.filter(cause="event baseline")["weight"].item()
+    terms = {
+        "index": {"weights": {"path": str(tmp_path / "weights.csv"), "keep": {"cause": "event"}}},
+        "chance": f"1 - exp(-{baseline} * exp(index))",
+    }
+    study = {"kind": "validate", "cohort": "home", "terms": terms, "score": "chance"}
+    curve = ba.run_study(study | {"risk_years": 5}, cohorts)["validation.calibration"]
+    mean = np.average(curve["predicted"], weights=curve["n"])
+    assert mean == pytest.approx(model.apply(rows)["death_risk_5y"].mean(), rel=1e-5)
+
+
 def test_what_cannot_be_exported_says_why(home, tmp_path):
     def refusal(study, name, *options, folder=home):
         return str(

@@ -20,6 +20,7 @@ _HEADERS: Headers = {
     "sd": ("sd",),
 }
 _INTERCEPTS = ("(intercept)", "intercept")
+_GAP = " is missing"
 _TRANSFORMS = {"log": "log", "ln": "log", "log2": "log2", "log10": "log10", "linear": None}
 
 
@@ -58,6 +59,8 @@ def read_addends(root: Path, settings: File) -> tuple[Addend, ...]:
 
 
 def _addend(name: str, row: dict[str, float | str | None]) -> Addend:
-    column, _, level = (part.strip() for part in name.partition("="))
+    column, _, level = (part.strip() for part in name.removesuffix(_GAP).partition("="))
     named = {"column": None if name.casefold() in _INTERCEPTS else column, "level": level or None}
-    return Addend.model_validate(named | {k: v for k, v in row.items() if v is not None})
+    return Addend.model_validate(
+        named | {"is_gap": name.endswith(_GAP)} | {k: v for k, v in row.items() if v is not None}
+    )

@@ -22,7 +22,7 @@ _DISCRIMINATION = Figure(
     SELECT {_WHAT} AS target, {_RANKING} AS measure, value, ci_low, ci_high, n, events
     FROM validation.metrics
     WHERE study = $study AND metric IN ('auroc', 'c_index') AND value IS NOT NULL
-    ORDER BY max(value) OVER (PARTITION BY target) DESC, 1, 2
+    ORDER BY max(value) OVER (PARTITION BY target) DESC, metrics.target, arm, horizon_years, 2
     """,
     lambda: dots("target", "value", "AUROC or C", color="measure", reference=0.5),
     along="target",
@@ -91,12 +91,12 @@ _SUBGROUPS = Figure(
     "The frozen model's R², AUROC or C within each subgroup that is large enough, with its 95% "
     "interval.",
     f"""
-    SELECT {_WHAT} AS target, if(metric = 'r2', 'R²', {_RANKING}) AS measure, subgroup, value,
+    SELECT {_WHAT} AS target, if(metric = 'r2', 'R²', {_RANKING}) AS measure, subgroup AS "group", value,
         ci_low, ci_high, n
     FROM validation.subgroups WHERE study = $study AND metric IN ('r2', 'auroc', 'c_index')
     ORDER BY 1, 2, split_part(subgroup, '=', 1), subgroup <> 'age=under 40', subgroup
     """,
-    lambda: dots("subgroup", "value", "R², AUROC or C"),
+    lambda: dots("group", "value", "R², AUROC or C"),
     choose=("target", "measure"),
 )
 _SHIFT = Figure(
@@ -214,7 +214,8 @@ def _methods(results: PublishedResults, name: str, study: ValidateStudy) -> Iter
             what = f"The model {row['model']}, trained on {trained},"
         weight = f"with the sampling weight {row['weight']}" if row["weight"] else "without weights"
         yield f"{what} was applied unchanged to {counted(row['n'], 'person', 'people')}, {weight}."
-        yield f"{_CHECKS[row['overlap_check']]}."
+        if row["trained_on"]:
+            yield f"{_CHECKS[row['overlap_check']]}."
         if row["left_out"]:
             yield f"Left out were {row['left_out']}."
         if "c_index" in metrics:
