@@ -20,7 +20,7 @@ def export_model(
     own = own.narrowed(outcomes, size) if outcomes or size else own
     file = own.exported()
     if path.suffix.lower() == ".csv":
-        return [_write_weights(file, path)]
+        return _write_weights(file, path)
     file.write(path)
     before, after = own.manifest.card.metrics, file.manifest.card.metrics
     moved = [f"{k} {v:.3f} ({before[k]:.3f} here)" for k, v in after.items() if before != after]
@@ -28,17 +28,20 @@ def export_model(
     return [*[changed] * bool(moved), f"Wrote {path}, which holds no person's id or values."]
 
 
-def _write_weights(file: ModelFile, path: Path) -> str:
+def _write_weights(file: ModelFile, path: Path) -> list[str]:
     weights, card = file.model.weights(), file.manifest.card
     if weights is None:
         raise BiobankError(
             f"The model of {file.manifest.study!r} is not linear, so it has no table of weights. "
-            "Signatures, Cox risk models and the method `ridge` have. Export it as a .model file."
+            "Signatures, risk models and the method `ridge` have. Export it as a .model file."
         )
     with replacing(path) as temporary:
         as_text_cells(weights).write_csv(temporary)
-    counts = " Its counts are per million of the model's taxa." * bool(card.libraries)
-    targets = some(weights["target"].unique(maintain_order=True))
-    return (
-        f"Wrote {path}, with the weights of each target whose model is linear: {targets}.{counts}"
-    )
+    notes = ["Counts are per million of the model's taxa."] * bool(card.libraries)
+    others = weights.filter(is_selected=False)["target"] if "is_selected" in weights else []
+    if len(others):
+        notes.append(
+            f"For {some(dict.fromkeys(others))} these are the weights of the model `cox` in "
+            "survival.horizons. The selected model has trees too, and gives other risks."
+        )
+    return [*notes, f"Wrote {weights.height:,} weights to {path}."]

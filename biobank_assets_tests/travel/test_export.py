@@ -158,6 +158,7 @@ def test_the_weights_of_a_cox_risk_model_are_a_term_and_give_its_risks(tmp_path)
         "home": ba.Cohort.from_frames(id="id", modalities=modalities, outcomes={"death": death})
     }
     model = ba.run_study(TRAINED["future"] | {"horizons": [5]}, cohorts).model
+    [disease] = model._scorer.model.diseases
     model.export(tmp_path / "weights.csv")
     weights = pl.read_csv(tmp_path / "weights.csv")
     assert "marker is missing" in weights["column"]
@@ -169,7 +170,9 @@ def test_the_weights_of_a_cox_risk_model_are_a_term_and_give_its_risks(tmp_path)
     study = {"kind": "validate", "cohort": "home", "terms": terms, "score": "chance"}
     curve = ba.run_study(study | {"risk_years": 5}, cohorts)["validation.calibration"]
     mean = np.average(curve["predicted"], weights=curve["n"])
-    assert mean == pytest.approx(model.apply(rows)["death_risk_5y"].mean(), rel=1e-5)
+    assert mean == pytest.approx(disease.cox.risks(rows).mean(), rel=1e-5)
+    is_same = np.allclose(disease.cox.risks(rows), disease.equation.risks(rows))
+    assert set(weights["is_selected"]) == {is_same}
 
 
 def test_what_cannot_be_exported_says_why(home, tmp_path):

@@ -96,6 +96,7 @@ class RiskTables:
             method=final.selected if final else None,
             equation=final.equations[final.selected] if final else None,
             only_sex=self.plan.samples.only_sex,
+            cox=final.equations[COX] if final else None,
         )
 
     def tables(self) -> dict[Table, pl.DataFrame]:

@@ -1,6 +1,6 @@
 """The stored risk model: for each outcome, the selected equation and the horizons it answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, Self
 
 import numpy as np
@@ -18,7 +18,7 @@ from biobank_assets.studies.risk.equation import Equation, time_grid
 from biobank_assets.studies.risk.history import PERSON, History
 from biobank_assets.studies.risk.people import RiskSchema
 from biobank_assets.studies.risk.settings import RiskStudy
-from biobank_assets.studies.risk.tables import SELECTED, TEMPORAL
+from biobank_assets.studies.risk.tables import COX, SELECTED, TEMPORAL
 from biobank_assets.studies.weights import constant_row, weight_rows
 from biobank_assets.tables.sentences import without_small_cells
 
@@ -41,28 +41,29 @@ class DiseaseModel(Storable):
     equation: Equation | None
     """None if every horizon abstains."""
     only_sex: str | None = None
+    cox: Equation | None = None
+    """The linear candidate, whether or not it was selected."""
 
     def exported(self, smallest: int) -> Self:
         statuses = tuple((h, without_small_cells(status, smallest)) for h, status in self.statuses)
         return super().exported(smallest).model_copy(update={"statuses": statuses})
 
-    def weights(self) -> list[pl.DataFrame] | None:
-        """Each cause's log hazard ratios, and its baseline. None unless that is all it has."""
-        if self.equation is None:
-            return []
-        if self.method == TEMPORAL or any(h.trees and h.trees.text for h in self.equation.hazards):
-            return None
-        rows, grid = [], time_grid(self.equation.horizons)
-        for cause, hazard in zip(("event", "competing"), self.equation.hazards, strict=False):
-            keys = {"target": self.disease, "cause": cause}
-            rows.append(weight_rows(self.equation.preprocessor, hazard.coef, **keys))
-            for years in self.equation.horizons:
-                keys = {"target": self.disease, "cause": f"{cause} baseline"}
-                accrued = hazard.baseline[grid <= years].sum()
-                rows.append(
-                    constant_row(f"(cumulative hazard at {years:g} years)", accrued, **keys)
+    def weights(self) -> Iterator[pl.DataFrame]:
+        """The Cox model's log hazard ratios and baseline, for each cause."""
+        if self.cox is None:
+            return
+        has_trees = self.equation and any(h.trees and h.trees.text for h in self.equation.hazards)
+        is_selected = pl.lit(self.method == COX or not (has_trees or self.method == TEMPORAL))
+        grid, name = time_grid(self.cox.horizons), self.disease
+        for cause, hazard in zip(("event", "competing"), self.cox.hazards, strict=False):
+            rows = [weight_rows(self.cox.preprocessor, hazard.coef, target=name, cause=cause)]
+            for years in self.cox.horizons:
+                accrued = (
+                    f"(cumulative hazard at {years:g} years)",
+                    hazard.baseline[grid <= years].sum(),
                 )
-        return rows
+                rows.append(constant_row(*accrued, target=name, cause=f"{cause} baseline"))
+            yield pl.concat(rows).with_columns(is_selected=is_selected)
 
     def score(
         self, inputs: pl.DataFrame, is_measured: pl.Series, sex: str | None
@@ -166,7 +167,7 @@ class RiskModel(StudyModel):
         return found
 
     def weights(self) -> pl.DataFrame | None:
-        linear = [rows for model in self.diseases for rows in model.weights() or ()]
+        linear = [rows for model in self.diseases for rows in model.weights()]
         return pl.concat(linear) if linear else None
 
     def abstentions(self) -> dict[str, str]:

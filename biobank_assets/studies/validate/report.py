@@ -91,8 +91,8 @@ _SUBGROUPS = Figure(
     "The frozen model's R², AUROC or C within each subgroup that is large enough, with its 95% "
     "interval.",
     f"""
-    SELECT {_WHAT} AS target, if(metric = 'r2', 'R²', {_RANKING}) AS measure, subgroup AS "group", value,
-        ci_low, ci_high, n
+    SELECT {_WHAT} AS target, if(metric = 'r2', 'R²', {_RANKING}) AS measure, subgroup AS "group",
+        value, ci_low, ci_high, n
     FROM validation.subgroups WHERE study = $study AND metric IN ('r2', 'auroc', 'c_index')
     ORDER BY 1, 2, split_part(subgroup, '=', 1), subgroup <> 'age=under 40', subgroup
     """,
