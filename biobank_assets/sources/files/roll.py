@@ -44,8 +44,8 @@ def last_withdrawal(
             return known.withdrawn_at
         heading, before = known, pl.read_parquet(path, glob=False)
     ids, listed = (_read(outputs, columns) for columns in (_HELD, _LISTED))
-    left = before["id"].drop_nulls()
-    left = checksums_of(left.filter(~left.is_in(ids.implode())))
+    held = before["id"].drop_nulls()
+    left = checksums_of(held.filter(~held.is_in(ids.implode())))
     former = pl.concat([before["sha256"].drop_nulls(), *left]).unique().to_frame("sha256")
     former = former.with_columns(is_listed=pl.col("sha256").is_in(listed.implode()))
     if former.filter("is_listed").join(before.filter("is_listed"), "sha256", "anti").height:
