@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from biobank_assets.cohort.tables import TRAINED
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Section
-from biobank_assets.report.wording import counted, in_full, listed, named
+from biobank_assets.report.wording import counted, in_full, listed, named, named_outcome
 from biobank_assets.settings.study import Study
 
 _MOST_LISTED = 40
@@ -27,9 +27,8 @@ def methods(results: PublishedResults, name: str, section: Section) -> str:
 
 def _chosen(study: Study) -> str:
     """For a study whose every result counts its own people."""
-    releases = f", in {in_full(study.releases)}" if study.releases else ""
     where = f", among those for whom “{study.where}” holds" if study.where else ""
-    return f"The people studied were from {study.cohort_names[-1]}{releases}{where}."
+    return f"The people studied were from {study.cohort_names[-1]}{where}."
 
 
 def _assay_scale(row: Row) -> str:
@@ -58,13 +57,13 @@ def _people(part: Row) -> Iterator[str]:
         ]
     )
     for noun in ("covariate", "input", "outcome"):
-        names = list(map(named, part[f"{noun}s"]))
+        names = list(map(named_outcome if noun == "outcome" else named, part[f"{noun}s"]))
         if len(names) == 1:
             yield f"The {noun} was {names[0]}."
         elif names:
             yield f"The {counted(len(names), noun)} were {listed(names, _MOST_LISTED)}."
     if part["competing"]:
-        yield f"The competing events were {listed(map(named, part['competing']), _MOST_LISTED)}."
+        yield f"The competing events were {in_full(list(map(named_outcome, part['competing'])))}."
 
 
 def endpoint_methods(study: Study, results: PublishedResults) -> Iterator[str]:
@@ -85,7 +84,7 @@ def endpoint_methods(study: Study, results: PublishedResults) -> Iterator[str]:
             f"For {_labels([row])}, people with a history of the disease were excluded "
             f"({history[row['disease']]})."
         )
-    if outcomes and not prevalent and not by_history:
+    if outcomes and not (prevalent or by_history or study.where):
         yield "Nobody was excluded for having a disease at baseline."
     for who in dict.fromkeys(row["at_risk"] for row in outcomes if row["at_risk"]):
         yield f"Only {who} were at risk of {_labels([r for r in outcomes if r['at_risk'] == who])}."
@@ -105,4 +104,4 @@ def _outcomes(results: PublishedResults, study: Study) -> list[Row]:
 
 
 def _labels(outcomes: list[Row]) -> str:
-    return in_full([named(row["disease"]) for row in outcomes])
+    return in_full([named_outcome(row["disease"]) for row in outcomes])

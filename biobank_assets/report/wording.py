@@ -8,6 +8,7 @@ import polars as pl
 from markupsafe import Markup, escape
 
 _OPEN, _CLOSE = "\N{FIRST STRONG ISOLATE}", "\N{POP DIRECTIONAL ISOLATE}"
+_OUTCOME = "\N{WORD JOINER}"
 
 
 def named(name: str) -> str:
@@ -15,9 +16,15 @@ def named(name: str) -> str:
     return f"{_OPEN}{name}{_CLOSE}"
 
 
-def renamed(sentence: str, label: Callable[[str], str]) -> str:
-    """A sentence with a label in place of each name that is set apart."""
-    return re.sub(f"{_OPEN}(.*?){_CLOSE}", lambda name: named(label(name[1])), sentence)
+def named_outcome(name: str) -> str:
+    """As `named`. An outcome may share its name with a column or a level, and mean a death."""
+    return named(_OUTCOME + name)
+
+
+def renamed(sentence: str, label: Callable[[str, bool], str]) -> str:
+    """A sentence with a label for each name that is set apart, given whether it is an outcome."""
+    marked = f"{_OPEN}({_OUTCOME}?)(.*?){_CLOSE}"
+    return re.sub(marked, lambda name: named(label(name[2], bool(name[1]))), sentence)
 
 
 def as_html(sentence: str) -> Markup:
@@ -25,11 +32,11 @@ def as_html(sentence: str) -> Markup:
 
 
 def as_text(sentence: str) -> str:
-    return sentence.replace(_OPEN, "“").replace(_CLOSE, "”")
+    return sentence.replace(_OUTCOME, "").replace(_OPEN, "“").replace(_CLOSE, "”")
 
 
 def as_plain(sentence: str) -> str:
-    return sentence.replace(_OPEN, "").replace(_CLOSE, "")
+    return sentence.replace(_OUTCOME, "").replace(_OPEN, "").replace(_CLOSE, "")
 
 
 def mid_sentence(label: str) -> str:

@@ -8,6 +8,7 @@ import pytest
 
 from biobank_assets.project.reporting import write_report
 from biobank_assets.report.labels import Labels
+from biobank_assets.report.wording import as_text, named, named_outcome
 from biobank_assets_tests.clinic import clinic_people, clinic_settings
 
 OLD = pl.col("age") >= 50
@@ -55,3 +56,14 @@ def test_two_names_with_one_label_stay_two_rows():
     taxa = ["k__Bacteria|g__A|s__x", "k__Bacteria|g__B|s__x", "k__Bacteria|g__B|s__y"]
     shown = Labels().in_rows(pl.DataFrame({"input": taxa}))["input"].to_list()
     assert shown == [f"s__x [{taxa[0]}]", f"s__x [{taxa[1]}]", "s__y"]
+
+
+def test_only_an_outcome_is_called_a_death():
+    deaths = {"diabetes": "Death from diabetes"}
+    names = ["disease", "response", "condition", "label", "contrast"]
+    rows = pl.DataFrame(dict.fromkeys(names, "diabetes") | {"subgroup": "status=diabetes"})
+    shown = Labels(deaths).in_rows(rows).row(0)
+    assert shown == ("Death from diabetes", *["diabetes"] * 4, "status=diabetes")
+    assert Labels(deaths, modelled=deaths).in_rows(rows)["response"][0] == "Death from diabetes"
+    sentence = Labels(deaths).in_sentence(f"{named_outcome('diabetes')} by {named('diabetes')}")
+    assert as_text(sentence) == "“death from diabetes” by “diabetes”"

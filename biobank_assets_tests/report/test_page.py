@@ -81,7 +81,7 @@ def test_the_page_draws_offline_and_keeps_names_as_text(report):
         first = page.locator("figure").first
         first.scroll_into_view_if_needed()
         first.locator(".mark-symbol.role-mark path").last.hover(force=True)
-        assert "verdict" in page.locator("#vg-tooltip-element").inner_text()
+        assert "hazard_ratio" in page.locator("#vg-tooltip-element").inner_text()
 
         page.evaluate("window.print = () => document.body.classList.add('printed')")
         page.locator("#print").click()

@@ -1,6 +1,8 @@
 """Opens a file by the end of its name, and by its vendor's layout if it has one."""
 
 import csv
+import gzip
+import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -44,8 +46,7 @@ def open_format(
     path: Path, name: str, settings: File, ids: Sequence[str], scratch: Callable[[], Path]
 ) -> Format:
     """`scratch` gives a folder to unpack an archive into."""
-    if path.suffix.lower() in _ARCHIVES:
-        path = _unpacked(path, name, scratch())
+    path = _readable(path, name, scratch)
     if (suffix := path.suffix.lower()) not in FORMATS:
         raise BiobankError(f"{name} is of no known format: {', '.join(FORMATS)}.")
     is_turned = settings.samples == "columns"
@@ -90,6 +91,17 @@ def _unpacked(path: Path, name: str, folder: Path) -> Path:
             raise BiobankError(f"{name} holds {held}. Unpack it, and name the file to read.")
         check_size(name, "bytes when unpacked", tables[0].file_size)
         return Path(archive.extract(tables[0], folder))
+
+
+def _readable(path: Path, name: str, scratch: Callable[[], Path]) -> Path:
+    """The file, unpacked if its reader could not. Only text is read as it is gzipped."""
+    if path.suffix.lower() in _ARCHIVES:
+        return _unpacked(path, name, scratch())
+    if path.suffix.lower() != ".gz" or Path(path.stem).suffix.lower() not in (*_BOOKS, *_TYPED):
+        return path
+    with gzip.open(path) as packed, (plain := scratch() / path.stem).open("wb") as stream:
+        shutil.copyfileobj(packed, stream)
+    return plain
 
 
 @contextmanager

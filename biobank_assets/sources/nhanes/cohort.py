@@ -1,5 +1,6 @@
 """A harmonised release as a cohort, with the statistical defaults that are particular to NHANES."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -99,7 +100,7 @@ def _info(
         roles={"age": "age_years", "sex": "sex", "bmi": "bmi_kg_m2", "ethnicity": "ethnicity"},
         top_codes={"age_years": TopCode(limit=_AGE_CAP, indicator="is_age_capped")},
         units={name: v.unit for name, v in mapping.items() if v.unit},
-        annotations={name: {"label": v.about} for name, v in mapping.items() if v.about},
+        annotations={name: {"label": _label(v.about)} for name, v in mapping.items() if v.about},
         plausible={name: v.plausible for name, v in mapping.items() if v.plausible},
         barred=dict.fromkeys(design_columns, SAMPLING),
         defined_by={label: telling[d] for label in LABELS for d in telling if d in label},
@@ -115,6 +116,11 @@ def _info(
         design=design,
         assay_scales=scale_starts(mapping),
     )
+
+
+def _label(about: str) -> str:
+    """A definition's first clause. A fatty acid keeps its shorthand, as in `Capric acid, 10:0`."""
+    return re.split(r"[.;] |, (?=[a-z])", about)[0]
 
 
 def _with_derived(names: tuple[str, ...], mapping: Mapping[str, Variable]) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from biobank_assets.studies.regression.figures import FULLEST, IS_SCAN, MEASURES
 from biobank_assets.studies.regression.wording import (
     adjustments,
     contrast,
+    named_response,
     names_in,
     p_value,
     response_of,
@@ -53,9 +54,11 @@ def tables(results: PublishedResults, study: str) -> Iterator[PaperTable]:
         for form in _grouped(_where(own, **fullest), "exposure", "form").values():
             if form[0]["form"] not in (None, "unit") and any(row["subgroup_of"] for row in form):
                 yield _subgroups(form, _where(own, **fullest), tested)
+    names = {row["response"]: named_response(row["response"], row["measure"]) for row in estimates}
     for (response, exposure), steps in _grouped(rows("exclusions", "step"), *_PAIR).items():
         yield PaperTable(
-            f"Exclusions from the analysis of {named(response)} by {named(exposure)}",
+            f"Exclusions from the analysis of {names.get(response, named(response))} "
+            f"by {named(exposure)}",
             ["Reason", "Excluded", "Remaining"],
             [[s["reason"], _count(s["excluded"]), _count(s["remaining"])] for s in steps],
         )

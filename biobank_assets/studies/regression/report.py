@@ -8,13 +8,14 @@ from biobank_assets.regression.tables import DIFFERENCE, HAZARD_RATIO, ODDS_RATI
 from biobank_assets.report.methods import endpoint_methods
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import counted, estimate, in_full, listed, named
+from biobank_assets.report.wording import counted, estimate, in_full, listed, named, named_outcome
 from biobank_assets.studies.regression import paper
 from biobank_assets.studies.regression.figures import FIGURES, FULLEST, IS_SCAN, MEASURES
 from biobank_assets.studies.regression.settings import RegressionStudy
 from biobank_assets.studies.regression.wording import (
     adjustments,
     contrast,
+    named_response,
     names_in,
     p_equals,
     response_of,
@@ -137,11 +138,13 @@ def _of_measure(
     more = ", with age as the time scale" * (models[0]["time_scale"] == "age")
     if strata := names_in(models, "stratified_by"):
         more += f", in strata of {in_full(strata)}"
-    yield f"{_MODELS[models[0]['measure']]}{more}, for {in_full(list(map(named, responses)))}."
+    names = [named_response(name, models[0]["measure"]) for name in responses]
+    yield f"{_MODELS[models[0]['measure']]}{more}, for {in_full(names)}."
     if models[0]["measure"] == HAZARD_RATIO:
         parts = {name: study.composites.get(name, (name,)) for name in responses}
         for name in (name for name in responses if name in study.composites):
-            yield f"{named(name)} was the first of {in_full(list(map(named, parts[name])))}."
+            first_of = in_full(list(map(named_outcome, parts[name])))
+            yield f"{named(name)} was the first of {first_of}."
         outcomes = tuple(part for each in parts.values() for part in each)
         yield from endpoint_methods(study.model_copy(update={"outcomes": outcomes}), results)
 

@@ -39,6 +39,7 @@ def _models(study: RegressionStudy, people: Table, context: StepContext) -> Outp
     for notice in filter(None, [*results.notices, unfitted(found[tables.ESTIMATES])]):
         context.notice(notice)
     if len(used := cohort.filter(pl.col(ROW).is_in(pl.concat(results.analysed).implode()))):
-        found[ANALYSES] = analysed(used, study.where)
+        timed = found[tables.ESTIMATES].filter(measure=tables.HAZARD_RATIO)["response"]
+        found[ANALYSES] = analysed(used, study.where, outcomes=timed.unique().sort())
     rows = pl.concat(results.people or [people.empty()], how="diagonal_relaxed")
     return found | {people: rows}

@@ -3,13 +3,17 @@
 import math
 from collections.abc import Iterable
 
-from biobank_assets.regression.tables import DIFFERENCE, ODDS_RATIO
+from biobank_assets.regression.tables import DIFFERENCE, HAZARD_RATIO, ODDS_RATIO
 from biobank_assets.report.results import Row
-from biobank_assets.report.wording import in_full, named
+from biobank_assets.report.wording import in_full, named, named_outcome
+
+
+def named_response(name: str, measure: str) -> str:
+    return named_outcome(name) if measure == HAZARD_RATIO else named(name)
 
 
 def response_of(row: Row) -> str:
-    name, modelled = named(row["response"]), row["modelled"]
+    name, modelled = named_response(row["response"], row["measure"]), row["modelled"]
     if row["measure"] == ODDS_RATIO and modelled not in (None, "1", "true"):
         return f"{name} being {modelled}"
     return f"the log of {name}" if row["measure"] == DIFFERENCE and modelled else name

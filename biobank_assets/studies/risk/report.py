@@ -5,7 +5,15 @@ from collections.abc import Iterator
 from biobank_assets.report.methods import endpoint_methods
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import estimate, in_full, listed, named, out_of, percent
+from biobank_assets.report.wording import (
+    estimate,
+    in_full,
+    listed,
+    named,
+    named_outcome,
+    out_of,
+    percent,
+)
 from biobank_assets.studies.risk.figures import DISCRIMINATION, FIGURES
 from biobank_assets.studies.risk.settings import RiskStudy
 from biobank_assets.studies.risk.tables import BASELINE
@@ -59,9 +67,9 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
 def _describe(row: Row) -> str:
     slope = row["calibration_slope"]
     return (
-        f"For {named(row['disease'])} at {row['horizon_years']:g} years, the held-out AUROC is "
-        f"{estimate(row, 'auroc')}; the predicted risk averages {percent(row['expected'])}, "
-        f"against {percent(row['observed'])} observed"
+        f"For {named_outcome(row['disease'])} at {row['horizon_years']:g} years, the held-out "
+        f"AUROC is {estimate(row, 'auroc')}; the predicted risk averages "
+        f"{percent(row['expected'])}, against {percent(row['observed'])} observed"
         + ("." if slope is None else f", with a calibration slope of {slope:.2f}.")
     )
 
@@ -97,7 +105,7 @@ def _against_what_is_in_use(results: PublishedResults, study: str) -> Iterator[s
         )
         for row in (row for row in own if row["metric"] == "auroc"):
             yield (
-                f"Against {what}, whose AUROC for {named(rival['disease'])} at "
+                f"Against {what}, whose AUROC for {named_outcome(rival['disease'])} at "
                 f"{rival['horizon_years']:g} years is {rival['auroc']:.3f}, the model differs by "
                 f"{estimate(row, 'delta', '+z.3f')}.{_benefits(own)}"
             )

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import counted, estimate, in_full, listed, named
+from biobank_assets.report.wording import counted, estimate, in_full, listed, named, named_outcome
 from biobank_assets.stats.survey.weights import ENRICHED
 from biobank_assets.studies.survival.figures import FIGURES
 from biobank_assets.studies.survival.settings import SurvivalStudy
@@ -57,8 +57,9 @@ def _exposures(results: PublishedResults, study: str) -> Iterator[str]:
         first = own[0]
         shown = [row for row in own if row["contrast"] == "per SD"] or own
         yield (
-            f"For {named(first['disease'])}, the hazard ratio of {named(first['exposure'])} is "
-            f"{listed(map(_ratio, shown), 3)}, in the model “{first['adjustment']}”."
+            f"For {named_outcome(first['disease'])}, the hazard ratio of "
+            f"{named(first['exposure'])} is {listed(map(_ratio, shown), 3)}, "
+            f"in the model “{first['adjustment']}”."
         )
     if len(pairs) > 1:
         yield (
@@ -95,7 +96,7 @@ def _analytes(results: PublishedResults, study: str) -> Iterator[str]:
         if row["significant"]:
             yield (
                 f"The strongest evidence is for {named(row['analyte'])} and "
-                f"{named(row['disease'])}: a hazard ratio of "
+                f"{named_outcome(row['disease'])}: a hazard ratio of "
                 f"{estimate(row, 'hazard_ratio')} per SD{_of_log(row)}."
             )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from biobank_assets.report.charts import BLUE, GREY, INK, ORANGE, dots
 from biobank_assets.report.figure import Figure
 from biobank_assets.report.results import PublishedResults, Row
-from biobank_assets.report.wording import counted, estimate, in_full, named
+from biobank_assets.report.wording import counted, estimate, in_full, named, named_outcome
 from biobank_assets.survival.figures import EVIDENCE
 
 _ANALYTE = "analyte || if(scale = 'log', ' (log)', '')"
@@ -113,7 +113,7 @@ def _strongest(results: PublishedResults, study: str) -> Iterator[str]:
     ):
         unit = "SD of its logarithm" if row["scale"] == "log" else "SD"
         yield (
-            f"The clearest is {named(row['analyte'])} with {named(row['disease'])}: a "
+            f"The clearest is {named(row['analyte'])} with {named_outcome(row['disease'])}: a "
             f"corrected hazard ratio of {estimate(row, 'hazard_ratio')} per {unit}, from "
             f"{row['measured_n']:,} measured people of {row['n']:,}."
         )

@@ -5,7 +5,15 @@ from typing import cast
 
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import counted, estimate, in_full, listed, named, out_of
+from biobank_assets.report.wording import (
+    counted,
+    estimate,
+    in_full,
+    listed,
+    named,
+    named_outcome,
+    out_of,
+)
 from biobank_assets.studies.transfer import ratio_report as ratios
 from biobank_assets.studies.transfer.alignment import figures as alignment
 from biobank_assets.studies.transfer.explaining import figures as explaining
@@ -93,9 +101,9 @@ def _largest_gain(tested: list[Row]) -> Iterator[str]:
     if best := next((row for row in tested if row["verdict"] == "improves"), None):
         share, style = best["share_recovered"], ".3f" if best["gain"] >= 0.01 else ".4f"
         yield (
-            f"The largest gain is for {named(best['disease'])}, with {named(best['method'])}: C "
-            f"rises from {best['c_index_inputs']:{style}} to {best['c_index_imputed']:{style}}, by "
-            f"{estimate(best, 'gain', style)}."
+            f"The largest gain is for {named_outcome(best['disease'])}, with "
+            f"{named(best['method'])}: C rises from {best['c_index_inputs']:{style}} to "
+            f"{best['c_index_imputed']:{style}}, by {estimate(best, 'gain', style)}."
             + ("" if share is None else f" It recovers {share:.0%} of the real assay's gain.")
         )
 
@@ -117,7 +125,7 @@ def _by_method(tested: list[Row]) -> Iterator[str]:
 def _some(diseases: list[str], most: int = 5) -> str:
     if len(diseases) > most:
         return counted(len(diseases), "disease")
-    return listed(map(named, diseases))
+    return listed(map(named_outcome, diseases))
 
 
 def _untested(verdicts: list[Row], tested: list[Row]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Vendors' layouts, further formats, and what is no data in a table."""
 
+import gzip
 import io
 import json
 import zipfile
@@ -227,12 +228,13 @@ def test_profiles_of_single_samples_stack(read):
     assert values(release) == [("s1", 100, 0), ("s2", 0, 100)]
 
 
-@pytest.mark.parametrize("suffix", ["feather", "rds", "rda", "sav", "zip"])
+@pytest.mark.parametrize("suffix", ["feather", "rds", "rda", "sav", "zip", "parquet.gz"])
 def test_further_formats(read, tmp_path, suffix):
     frame, path = pl.DataFrame(RIGHT, ["id", "A", "B"], orient="row"), tmp_path / f"t.{suffix}"
     plain = pd.DataFrame({"id": pd.Categorical(frame["id"]), "A": [1.0, 3.0], "B": [2.0, 4.0]})
     {
         "feather": lambda: frame.write_ipc(path),
+        "parquet.gz": lambda: path.write_bytes(gzip.compress(plain.to_parquet())),
         "rds": lambda: rdata.write_rds(path, plain),
         "rda": lambda: rdata.write_rda(path, {"people": plain}),
         "sav": lambda: pyreadstat.write_sav(frame, path),
