@@ -252,7 +252,7 @@ class RiskTables:
                 "brier": metrics.mean(outcome, first.squared_errors - second.squared_errors),
                 **decisions.reclassification(outcome, first.risk, second.risk, thresholds),
             }
-            found = [({"metric": metric}, values) for metric, values in differences.items()]
+            found: list[tuple[Row, Any]] = [({"metric": m}, v) for m, v in differences.items()]
             benefit, other = self._benefits[model, horizon], self._benefits[baseline, horizon]
             found += [
                 ({"metric": "net_benefit", "threshold": threshold}, benefit.at(threshold, other))

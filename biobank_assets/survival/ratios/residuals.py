@@ -108,8 +108,10 @@ def _add_people(
     by_case: np.ndarray,
 ) -> None:
     """Totals the risks, and their products with the values. Each case's own pair is kept."""
-    own = np.empty(by_slot.shape[1:])
-    for row in np.flatnonzero(slots):
+    own = np.empty_like(by_slot[0])
+    for row in range(len(slots)):
+        if not slots[row]:
+            continue
         _person(people, row, people.weights[row], models, own)
         _add(by_slot, slots[row], 1.0, own)
         if len(entries):

@@ -108,8 +108,9 @@ class Selectors:
 
     def _column(self, index: int) -> np.ndarray:
         width = self._dense.shape[1]
-        column = self._dense[:, index] if index < width else self._sparse[:, [index - width]]
-        return np.ravel(column.toarray() if sparse.issparse(column) else column).astype(np.float64)
+        if index < width:
+            return self._dense[:, index].astype(np.float64)
+        return self._sparse[:, [index - width]].toarray()[:, 0]
 
     def _standardised(self, index: int) -> np.ndarray:
         return _standardised(self._column(index))

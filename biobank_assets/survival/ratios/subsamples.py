@@ -16,6 +16,7 @@ from biobank_assets.stats.survey.weights import choose_weights
 from biobank_assets.storable import Storable
 from biobank_assets.survival.ratios.settings import SubsampleSettings
 from biobank_assets.survival.steps import inputs
+from biobank_assets.survival.steps.inputs import PanelHeading
 
 if TYPE_CHECKING:
     from biobank_assets.survival.ratios.selection import Balanced, Selectors
@@ -31,7 +32,7 @@ _SAME_SAMPLE = 0.8
 _Stored = dict[Any, pl.DataFrame | Storable]
 
 
-class Subsample(inputs.PanelHeading):
+class Subsample(PanelHeading):
     """Analytes that were measured in the same people, or that are refused for one reason."""
 
     analytes: tuple[str, ...]
@@ -71,7 +72,7 @@ class Corrections:
         for heading, values, weight in (p for p in _panels(scan) if p[0].origin == "measured"):
             measured |= set(values.columns)
             for account, found in self._subsamples(heading, values, weight):
-                headings.append(Subsample(**heading.model_dump() | shared | account))
+                headings.append(Subsample.model_validate(heading.model_dump() | shared | account))
                 both = {"everyone": found.weights, "assay": found.assay_weights} if found else {}
                 weights.append(pl.DataFrame(both))
         if others := tuple(name for name in analytes if name not in measured):
@@ -130,7 +131,7 @@ class Corrections:
         }
 
     def _subsamples(
-        self, heading: inputs.PanelHeading, values: pl.DataFrame, weight: np.ndarray | None
+        self, heading: PanelHeading, values: pl.DataFrame, weight: np.ndarray | None
     ) -> Iterator[tuple[dict[str, Any], "Balanced | None"]]:
         """Analytes whose weights come out alike are fitted together."""
         if heading.refusal:
@@ -153,7 +154,7 @@ class Corrections:
                 found = replace(found, assay_weights=as_drawn)
             unmeasured = "releases that did not measure it"
             left_out = *[unmeasured] * (len(releases) < release.n_unique()), *found.left_out
-            account = {
+            account: dict[str, Any] = {
                 "analytes": [],
                 "refusal": found.refusal,
                 "selected_by": ", ".join(found.selected_by) or None,
@@ -192,7 +193,7 @@ def _weight_name(cohort: Cohort, columns: Sequence[str]) -> str | None:
         return None
 
 
-_Panel = tuple[inputs.PanelHeading, pl.DataFrame, np.ndarray | None]
+_Panel = tuple[PanelHeading, pl.DataFrame, np.ndarray | None]
 
 
 def panels_of(

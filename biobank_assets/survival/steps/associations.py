@@ -77,7 +77,7 @@ def _read_panels(
     covariates: np.ndarray = np.empty((context.frame(features, inputs.CENSORING).height, 0))
     if frame.width:
         covariates = Preprocessor.fit(frame, log=False).transform(frame)
-    survey, measured = None, {}
+    survey, measured = None, dict[str, pl.Series]()
     if inputs.CLUSTERS in outputs:
         survey = context.model(features, Clusters, inputs.CLUSTERS)
     frames = (context.frame(features, output) for output in (inputs.ANALYTES, inputs.WEIGHTS))
