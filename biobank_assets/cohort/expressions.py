@@ -1,6 +1,7 @@
 """Users' SQL expressions on a cohort's columns. DuckDB evaluates them."""
 
 from collections.abc import Mapping
+from math import isnan
 
 import polars as pl
 
@@ -74,7 +75,8 @@ def measurements_in(*expressions: str | None) -> list[str]:
 
 def with_null_gaps(column: pl.Series) -> pl.Series:
     """NaN becomes null. In a comparison it would be greater than any number."""
-    return column.fill_nan(None) if column.dtype.is_float() else column
+    may_have_nan = column.dtype.is_float() and isnan(column.sum())
+    return column.fill_nan(None) if may_have_nan else column
 
 
 def columns_in(cohort: Cohort, sql: str) -> dict[str, pl.Series]:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from biobank_assets.errors import BiobankError
 from biobank_assets.regression.levels import is_categorical, sorted_categories
 from biobank_assets.regression.responses import Response
 from biobank_assets.stats.chained_equations import impute
@@ -70,6 +71,8 @@ def imputed(
     values = matrix((covariate.copies[0] for covariate in usable), len(response.values))
     if not np.isnan(values).any():
         return list(covariates)
+    for covariate in (each for each in usable if np.isnan(each.copies).all()):
+        raise BiobankError(f"Nobody analysed has {covariate.name!r}, so it cannot be imputed.")
     predictors = [*predictors, response.values]
     if response.time is not None:
         slot = np.unique(response.time, return_inverse=True)[1]

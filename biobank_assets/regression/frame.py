@@ -73,9 +73,10 @@ class SamplingFrame:
     def scale(self, name: str) -> LogZScore:
         """In a scan, an exposure is logged for every response if it is skewed in the population."""
         if name not in self._scales:
-            known = self.variables.numbers(name)[self.sampler.flow.remains]
-            known = known[np.isfinite(known)]
-            floor = log_floor(pl.Series(known)) if len(known) and known.min() >= 0 else None
+            floor, numbers = None, self.variables.numbers(name)
+            known = numbers.compress(self.sampler.flow.remains & np.isfinite(numbers))
+            if len(known) and known.min() >= 0:
+                floor = log_floor(pl.Series(known))
             self._scales[name] = LogZScore(log_floor=floor)
         return self._scales[name]
 

@@ -23,8 +23,10 @@ def standardise(given: np.ndarray, values: np.ndarray, is_present: np.ndarray) -
         n, total, second = n + has, total + shifted, second + shifted * shifted
     shift = total / max(n, 1)
     sd = np.sqrt(second / n - shift * shift) if second > 0 else 1.0
+    scale = 1 / sd
     for i in range(len(given)):
-        values[i] = (given[i] - first - shift) / sd if is_present[i] else 0.0
+        score = (given[i] - first - shift) * scale
+        values[i] = 0.0 if np.isnan(score) else score
     return sd
 
 

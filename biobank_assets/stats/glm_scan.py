@@ -20,8 +20,7 @@ from biobank_assets.stats.survey.variance import Clusters
 from biobank_assets.stats.wald import Contrasts
 from biobank_assets.threads import cores, map_threads
 
-_BATCH, _TILE = 128, 1024
-_PASSES = 10
+_BATCH, _PASSES = 128, 10
 _MOST_PRODUCTS = 2e8
 """Beyond this many numbers, the covariates' products are not kept between passes."""
 _SINGLE_PRECISION_FROM = 2e7
@@ -31,6 +30,8 @@ precision, so they leave a few millionths of a standard error."""
 
 class _Precision(NamedTuple):
     dtype: type
+    tile: int
+    """The people in one."""
     tolerance: float
     """Of the last step, in SDs. Coefficients are left about its square from their limit, and
     standard errors, relatively, less than itself."""
@@ -38,7 +39,7 @@ class _Precision(NamedTuple):
     """Of the information as correlations. Below it, rounding could show in a standard error."""
 
 
-_SINGLE, _DOUBLE = _Precision(np.float32, 1e-3, 0.02), _Precision(np.float64, 1e-7, 1e-6)
+_SINGLE, _DOUBLE = _Precision(np.float32, 1024, 1e-3, 0.02), _Precision(np.float64, 256, 1e-7, 1e-6)
 
 
 class Counts(NamedTuple):
@@ -203,7 +204,8 @@ class _Scan:
         """How fast, on average, a variance grows with the linear predictor, relative to itself."""
         self._pairs = np.triu_indices(self._width)
         is_kept = len(self._y) * len(self._pairs[0]) <= _MOST_PRODUCTS
-        self._tiles = [slice(first, first + _TILE) for first in range(0, len(self._y), _TILE)]
+        size = panel.precision.tile
+        self._tiles = [slice(first, first + size) for first in range(0, len(self._y), size)]
         self._products = [self._products_of(tile) if is_kept else None for tile in self._tiles]
         places = np.zeros(len(self._y), int)  # the others add nothing, to whichever PSU
         places[rows] = np.arange(len(rows))
@@ -211,7 +213,7 @@ class _Scan:
 
     def fit(self, batch: slice) -> np.ndarray:
         """Coefficients and their variances. A linear model's lacks its degrees of freedom."""
-        dtype, tolerance, least_eigenvalue = self._panel.precision
+        dtype, _, tolerance, least_eigenvalue = self._panel.precision
         coef, active = self._first_step(batch), np.arange(len(self._panel))[batch]
         found = np.full((2, len(active)), np.nan)
         for _ in range(_PASSES):

@@ -187,6 +187,10 @@ def clinic():
         ({"responses": "death", "terms": {"death": "ill"}}, "both an outcome and a column"),
         ({"responses": "ill", "strata": "site"}, "are for Cox models"),
         ({"responses": "ill", "subgroups": "age"}, "is a number"),
+        (
+            {"where": "income_told IS NULL", "covariates": "income_told", "missing": "impute"},
+            "cannot be imputed",
+        ),
         ({"composites": {"any": ["death", "gout"]}}, "no outcome 'gout'"),
         ({"adjustments": {"a": "age"}, "covariates": "sex"}, "give only one"),
     ],
