@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.regression import forms
-from biobank_assets.regression.covariates import Covariate, imputed
+from biobank_assets.regression.covariates import Covariate, imputed, refuse_skip_patterns
 from biobank_assets.regression.forms import Form
 from biobank_assets.regression.frame import SamplingFrame
 from biobank_assets.regression.levels import (
@@ -147,6 +147,8 @@ class Analysis:
         for stratum in (Covariate.of(column) for column in group.strata if not is_batch(column)):
             predictors += stratum.encoded().values()
         study, covariates = self._study, list(group.covariates.values())
+        places = np.searchsorted(self.sample.rows, group.sample.rows)
+        refuse_skip_patterns(covariates, Covariate.of(self.people[self.exposure].gather(places)))
         drawn = imputed(covariates, group.response, predictors, study.imputations, study.seed)
         return replace(group, covariates={covariate.name: covariate for covariate in drawn})
 

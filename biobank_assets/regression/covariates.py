@@ -13,6 +13,8 @@ from biobank_assets.regression.responses import Response
 from biobank_assets.stats.chained_equations import impute
 from biobank_assets.stats.preprocess import MAX_CATEGORIES
 
+_FEWEST_SKIPPED = 20
+
 
 @dataclass(frozen=True)
 class Covariate:
@@ -58,6 +60,22 @@ def matrix(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
     return np.array(list(columns), float).reshape(-1, rows).T
 
 
+def refuse_skip_patterns(covariates: Sequence[Covariate], exposure: Covariate) -> None:
+    """A value that a whole group lacks, as men lack a number of births, may not apply to them."""
+    groups = {"": np.ones(exposure.copies.shape[1], bool)}
+    for other in (each for each in (*covariates, exposure) if not each.is_batch):
+        for code, level in enumerate(other.levels or ()):
+            if (is_member := other.copies[0] == code).sum() >= _FEWEST_SKIPPED:
+                groups[f" whose {other.name} is {level}"] = is_member
+    for covariate in covariates:
+        has_value = ~np.isnan(covariate.copies[0])
+        for who in (who for who, is_member in groups.items() if not has_value[is_member].any()):
+            raise BiobankError(
+                f"Nobody analysed{who} has {covariate.name!r}, so it cannot be imputed. If it does "
+                f"not apply to them, give them a value in `terms`, or leave them out with `where`."
+            )
+
+
 def imputed(
     covariates: Sequence[Covariate],
     response: Response,
@@ -71,8 +89,6 @@ def imputed(
     values = matrix((covariate.copies[0] for covariate in usable), len(response.values))
     if not np.isnan(values).any():
         return list(covariates)
-    for covariate in (each for each in usable if np.isnan(each.copies).all()):
-        raise BiobankError(f"Nobody analysed has {covariate.name!r}, so it cannot be imputed.")
     predictors = [*predictors, response.values]
     if response.time is not None:
         slot = np.unique(response.time, return_inverse=True)[1]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.regression.analysis import Analysis, Row
@@ -108,7 +109,7 @@ def analysed_rows(analysis: Analysis) -> pl.DataFrame:
             name = column.name
             while name.casefold() in taken:
                 name += "_value"
-            rows = rows.with_columns(column.alias(name))
+            rows = rows.with_columns(column.alias(name)).with_columns(cs.enum().cast(pl.String))
             taken.add(name.casefold())
     return _with_design(rows, frame.cohort, sample) if sample.design else rows
 

@@ -107,11 +107,12 @@ def sampling_frames(cohort: Cohort, study: Regression) -> list[SamplingFrame]:
     cohort = with_prevalence(cohort, study)
     frames = [SamplingFrame(cohort, study, (), outcomes)] if outcomes else []
     frames += [SamplingFrame(with_labels(cohort), study, columns, ())] if columns else []
-    for name in study.reference_levels:
-        if not any(frame.variables.category(name) for frame in frames):
-            known = (*frames[-1].variables.exposures, *frames[-1].variables.responses)
-            raise BiobankError(
-                f"`reference_levels` names {name!r}, which is no categorical exposure or response. "
-                + did_you_mean(name, (other for other in known if other != name))
-            )
+    for setting in ("reference_levels", "ordered"):
+        for name in getattr(study, setting):
+            if not any(frame.variables.category(name) for frame in frames):
+                known = (*frames[-1].variables.exposures, *frames[-1].variables.responses)
+                raise BiobankError(
+                    f"`{setting}` names {name!r}, which is no categorical exposure, covariate or "
+                    f"response. {did_you_mean(name, (other for other in known if other != name))}"
+                )
     return frames

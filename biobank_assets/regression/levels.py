@@ -8,11 +8,16 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.errors import BiobankError, did_you_mean, some
 from biobank_assets.ordering import natural_order
 from biobank_assets.stats.preprocess import MAX_CATEGORIES
 
-_RANGE = re.compile(r"(\d+(?:\.\d+)?) ?(?:[-–+]|to |or |and )")
+_NUMBER = r"(\d+(?:\.\d+)?)"
+_RANGES = (
+    rf"(?:<=?|≤|under|below|up to) ?{_NUMBER}",
+    rf"{_NUMBER} ?(?:[-–+]|to |or |and )",
+    rf"(?:>=?|≥|over|above) ?{_NUMBER}",
+)
 
 
 @dataclass(frozen=True)
@@ -52,19 +57,26 @@ def as_text(column: pl.Series) -> pl.Series:
 
 
 def sorted_categories(column: pl.Series) -> Levels:
-    """In the order of their names. Ranges such as `20-39` and `60+` are ranked."""
+    """In the order of their names. Those of an Enum, and ranges such as `<20`, `20-39` and `40+`,
+    are ranked."""
     text = as_text(column)
     names = sorted(text.drop_nulls().unique(), key=natural_order)
-    starts = {name: float(found[1]) for name in names if (found := _RANGE.match(name))}
-    is_ranked = len(starts) == len(names) > 2
-    if is_ranked:
-        names.sort(key=starts.__getitem__)
+    places = {
+        name: (float(found[1]), side)
+        for name in names
+        for side, form in enumerate(_RANGES)
+        if (found := re.match(form, name, re.IGNORECASE))
+    }
+    if isinstance(column.dtype, pl.Enum):
+        places = {name: (place, 0) for place, name in enumerate(column.dtype.categories)}
+    if is_ranked := places.keys() >= set(names):
+        names.sort(key=places.__getitem__)
     of_row = text.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
-    return Levels(tuple(names), of_row, np.arange(len(names)) if is_ranked else None)
+    return Levels(tuple(names), of_row, np.arange(len(names)) if is_ranked and names[2:] else None)
 
 
 def categories(column: pl.Series, reference: str | None = None) -> Levels:
-    """Unless it is given, the reference is the commonest text, or else false or the lower code."""
+    """Unless it is given, the reference is the commonest text, or else the lowest level."""
     levels = few_categories(column)
     names, first = levels.names, 0
     if reference is not None:
@@ -74,11 +86,20 @@ def categories(column: pl.Series, reference: str | None = None) -> Levels:
                 + did_you_mean(reference, names)
             )
         first = names.index(reference)
-    elif not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
+    elif column.dtype == pl.String:
         first = int(np.bincount(levels.of_row).argmax())
     order = np.array([first, *(level for level in range(len(names)) if level != first)])
     ranks = None if levels.ranks is None else order
     return Levels(tuple(names[level] for level in order), order.argsort()[levels.of_row], ranks)
+
+
+def in_order(column: pl.Series, levels: tuple[str, ...]) -> pl.Series:
+    """As an Enum. Whole numbers are taken as codes."""
+    text = column.cast(pl.String)
+    text = text.str.strip_suffix(".0") if column.dtype.is_float() else text
+    if others := sorted(set(text.drop_nulls().unique()) - set(levels)):
+        raise BiobankError(f"`ordered` lacks these levels of {column.name!r}: {some(others)}.")
+    return text.cast(pl.Enum(list(dict.fromkeys(levels))))
 
 
 def few_categories(column: pl.Series) -> Levels:
@@ -113,7 +134,7 @@ def quantiles(values: np.ndarray, weights: np.ndarray, count: int) -> Levels:
     cuts = next(cuts for cuts in spellings if len(set(cuts)) == len(cuts))
     spans = ["all"]
     if cuts:
-        between = (f"{low} to {high}" for low, high in pairwise(cuts))
+        between = (f"over {low} to {high}" for low, high in pairwise(cuts))
         spans = [f"up to {cuts[0]}", *between, f"over {cuts[-1]}"]
     names = (
         f"Q{start + 1}{f'-Q{stop}' * (stop > start + 1)} ({span})"

@@ -14,9 +14,16 @@ from biobank_assets.cohort.cohort import ROW
 from biobank_assets.cohort.expressions import measurements_in
 from biobank_assets.cohort.population import is_earliest, population, satisfies
 from biobank_assets.cohort.syntax import conditions_of
+from biobank_assets.errors import BiobankError
 from biobank_assets.settings.study import Study
 from biobank_assets.stats.survey.variance import Clusters
 from biobank_assets.stats.survey.weights import choose_weights, has_clusters
+
+_Sampling = tuple[tuple[str, str | None], ...]
+
+
+class NoWeight(BiobankError):
+    """Columns that no release or subsample has together."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +103,7 @@ class Sampler:
         self.has_repeats = samples["person_id"].n_unique() < len(cohort)
         self.has_clusters = has_clusters(cohort)
         self.design = Clusters.of(cohort) if cohort.info.design else None
-        self._samplings: dict[str, Hashable] = {}
+        self._samplings: dict[str, _Sampling] = {}
         self._weights: dict[Hashable, tuple[np.ndarray, str]] = {}
 
     def once_each(self, flow: Flow) -> Flow:
@@ -115,11 +122,15 @@ class Sampler:
                 self._weights[key] = self._choose(self.held(flow.remains), alike.values())
             weights, chosen = self._weights[key]
             name = chosen if self.cohort.info.is_weighted else None
+            for sampling, column in alike.items():
+                has_it = np.isin(self.releases, [release for release, _ in sampling])
+                stays = self._is_in_release[has_it].any(axis=0)
+                flow = flow.keep(stays, f"in a release without {column}")
             flow = flow.keep(weights > 0, f"outside the sample of {chosen}")
         rows = np.flatnonzero(flow.remains)
         return flow, Sample(rows, weights[rows], name, self.design and self.design.take(rows))
 
-    def sampling_of(self, name: str, has_value: np.ndarray | None = None) -> Hashable:
+    def sampling_of(self, name: str, has_value: np.ndarray | None = None) -> _Sampling:
         """The weight that a column calls for, in each release that has it."""
         if name not in self._samplings:
             if has_value is None:
@@ -155,6 +166,9 @@ class Sampler:
     def _choose(self, releases: np.ndarray, measured: Iterable[str]) -> tuple[np.ndarray, str]:
         is_analysed, weights = self._is_in_release[releases].any(axis=0), np.zeros(len(self.cohort))
         people, selecting = self.cohort.filter(pl.Series(is_analysed)), measurements_in(self._where)
-        chosen = choose_weights(people, measured, selected_by=selecting)
+        try:
+            chosen = choose_weights(people, measured, selected_by=selecting)
+        except BiobankError as error:
+            raise NoWeight(str(error)) from error
         weights[is_analysed] = chosen.values.to_numpy()
         return weights, chosen.name

@@ -7,14 +7,13 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from biobank_assets.errors import BiobankError
 from biobank_assets.regression.covariates import matrix
 from biobank_assets.regression.forms import PER_UNIT, per_sd
 from biobank_assets.regression.frame import SamplingFrame
 from biobank_assets.regression.levels import is_categorical
 from biobank_assets.regression.model import Model
 from biobank_assets.regression.responses import Response
-from biobank_assets.regression.sample import Flow
+from biobank_assets.regression.sample import Flow, NoWeight
 from biobank_assets.regression.tables import DIFFERENCE, EVERYONE, HAZARD_RATIO, ODDS_RATIO
 from biobank_assets.stats import glm_scan
 from biobank_assets.stats.gate import OK
@@ -65,7 +64,7 @@ class Scan:
                 _, sample = frame.weighted(
                     flow.keep(has_any, ""), response, [block.names[0], *others]
                 )
-            except BiobankError:  # it is named in each exposure's own row
+            except NoWeight:  # it is named in each exposure's own row
                 continue
             own = response.take(sample.rows)
             least = frame.study.endpoint_rules.min_events

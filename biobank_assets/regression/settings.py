@@ -48,6 +48,9 @@ class Regression(CohortStudy, RiskSetSettings, ExposureSettings):
     and an outcome hazard ratios. Default: the `composites`, or else every outcome."""
     composites: dict[str, Annotated[Names, Field(min_length=1)]] = {}
     """Outcomes of the study's own, each the first of several."""
+    ordered: dict[str, Names] = {}
+    """For a category, its levels from the lowest, which is then the reference. It gets a test of
+    trend."""
     quantiles: Annotated[int, Field(ge=2, le=100)] | None = None
     """Also cut each numeric exposure into this many weighted quantiles."""
     splines: bool | Literal[3, 4, 5, 6, 7] = False

@@ -12,7 +12,7 @@ from biobank_assets.regression.analysis import Analysis, Row, Rows
 from biobank_assets.regression.description import analysed_rows, survival_curves, table_one
 from biobank_assets.regression.frame import SamplingFrame, sampling_frames
 from biobank_assets.regression.responses import Response
-from biobank_assets.regression.sample import Flow
+from biobank_assets.regression.sample import Flow, NoWeight
 from biobank_assets.regression.scan import Scan
 from biobank_assets.regression.settings import Regression
 from biobank_assets.regression.tables import (
@@ -69,14 +69,19 @@ def regress(
 ) -> Results:
     frames, results, done = sampling_frames(cohort, study), Results(), 0
     total = sum(len(frame.responses) for frame in frames)
-    is_scan = total * len(frames[0].variables.exposures) > MOST_DESCRIBED
+    pairs = total * len(frames[0].variables.exposures)
     for frame in frames:
-        scan = Scan(frame) if is_scan else None
+        scan = Scan(frame) if pairs > MOST_DESCRIBED else None
         for response, flow in frame.each_response():
             if scan:
                 _scan(scan, frame, response, flow, results)
             for exposure in () if scan else _exposures(frame, response):
-                _describe(Analysis(frame, response, flow, exposure), results)
+                try:
+                    _describe(Analysis(frame, response, flow, exposure), results)
+                except NoWeight as error:
+                    if pairs == 1:
+                        raise
+                    results.add(_refused(frame, response, str(error)), response.name, exposure)
             progress(done := done + 1, total)
         results.analysed.append(frame.cohort.samples[ROW].filter(frame.is_analysed))
         if frame.unusable:
@@ -116,19 +121,21 @@ def _scan(
         results.add_scanned(own, response.name)
         fitted.update(own["exposure"].unique())
 
-    def refused(status: str) -> Rows:
-        row = {"subgroup": EVERYONE, "measure": response.measure, "status": status, "n": 0}
-        row |= {"adjusted_for": "", "is_design_based": frame.sampler.design is not None}
-        return ((ESTIMATES, row | {"adjustment": adjustment}) for adjustment in sets)
-
     for exposure in (name for name in _exposures(frame, response) if name not in fitted):
         try:
-            rows = refused(_DEFINING)
+            rows = _refused(frame, response, _DEFINING)
             if exposure not in defining:
                 rows = Analysis(frame, response, flow, exposure, is_scanned=True).results()
             results.add(rows, response.name, exposure)
         except BiobankError as error:
-            results.add(refused(str(error)), response.name, exposure)
+            results.add(_refused(frame, response, str(error)), response.name, exposure)
+
+
+def _refused(frame: SamplingFrame, response: Response, status: str) -> Rows:
+    row = {"subgroup": EVERYONE, "measure": response.measure, "status": status, "n": 0}
+    row |= {"adjusted_for": "", "is_design_based": frame.sampler.design is not None}
+    for adjustment in frame.variables.adjustments(None, response.name):
+        yield ESTIMATES, row | {"adjustment": adjustment}
 
 
 def unfitted(estimates: pl.DataFrame) -> str | None:

@@ -14,7 +14,7 @@ from biobank_assets.cohort.guard import model_inputs, refuse_outcome_names
 from biobank_assets.cohort.population import covariate_names
 from biobank_assets.cohort.terms import Terms, defined
 from biobank_assets.errors import BiobankError
-from biobank_assets.regression.levels import is_categorical
+from biobank_assets.regression.levels import in_order, is_categorical
 from biobank_assets.regression.settings import Regression
 from biobank_assets.survival.stratifying import strata_columns
 
@@ -56,6 +56,8 @@ class Variables:
         refuse_outcome_names(cohort, self.measurements(c.name for c in inputs), outcomes)
         read = [*(normalised(cohort, responses) if responses else ()), *inputs]
         self.values = {c.name: c if c.name in study.terms else with_null_gaps(c) for c in read}
+        self._orders = {c: levels for n, levels in study.ordered.items() if (c := self.column(n))}
+        self.values |= {c: in_order(self.values[c], levels) for c, levels in self._orders.items()}
         self.references = {self.category(n): level for n, level in study.reference_levels.items()}
 
     def adjustments(self, exposure: str | None, response: str) -> dict[str, list[str]]:
@@ -104,11 +106,16 @@ class Variables:
             again = self._terms.added(people, windows, allow_windows=True).select(windows)
             for column in (c for c in again if c.null_count() > columns[c.name].null_count()):
                 raise BiobankError(f"The window of {column.name!r} gives some people no value.")
-            columns |= {column.name: column for column in again}
+            for column in again:
+                levels = self._orders.get(column.name)
+                columns[column.name] = in_order(column, levels) if levels else column
         return {name: defined(column) for name, column in columns.items()}
 
+    def column(self, name: str) -> str | None:
+        """The one that a name stands for, if the study reads it."""
+        names = name, self._cohort.info.roles.get(name), name.partition(".")[2]
+        return next((each for each in names if each and each in self.values), None)
+
     def category(self, name: str) -> str | None:
-        """The column that a name stands for, if it is one of the study's categories."""
-        column = name if name in self.values else self._cohort.info.roles.get(name, name)
-        column = column if column in self.values else column.partition(".")[2]
-        return column if column in self.values and is_categorical(self.values[column]) else None
+        column = self.column(name)
+        return column if column and is_categorical(self.values[column]) else None

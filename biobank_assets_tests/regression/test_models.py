@@ -135,7 +135,7 @@ def test_quantiles_are_named_by_rounded_cuts_and_open_ends(results):
     )
     low, high = people()["crp"].sort().gather([N // 3 - 1, 2 * N // 3 - 1])
     assert rows["reference", "contrast", "above", "up_to", "level_n"].rows() == [
-        (f"Q1 (up to {low:.3g})", f"Q2 ({low:.3g} to {high:.3g})", low, high, N / 3),
+        (f"Q1 (up to {low:.3g})", f"Q2 (over {low:.3g} to {high:.3g})", low, high, N / 3),
         (f"Q1 (up to {low:.3g})", f"Q3 (over {high:.3g})", high, None, N / 3),
     ]
 

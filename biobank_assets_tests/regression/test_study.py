@@ -15,10 +15,14 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.project.build import Build
 from biobank_assets.project.names import wrong_names
 from biobank_assets.project.reporting import write_rows
+from biobank_assets.regression import tables
 from biobank_assets.regression.levels import categories, quantiles
+from biobank_assets.regression.settings import Regression
+from biobank_assets.regression.study import regress
 from biobank_assets.stats.glm import fit_glm
 from biobank_assets.studies.regression.figures import FIGURES
 from biobank_assets.survival import fit_cox
+from biobank_assets_tests.real_nhanes import nhanes_cohort
 from biobank_assets_tests.regression.simulated import DESIGN, N, cohort, people, studied
 
 ESTIMATES = "regression.estimates"
@@ -41,12 +45,12 @@ def test_quantiles_are_equal_parts_and_keep_ties_together():
         levels = quantiles(np.arange(210.0), np.full(210, 0.1), count)
         assert set(np.bincount(levels.of_row)) == {210 // count}
     tied = quantiles(np.array([0, 0, 0, 0, 0, 1001, 1002, 1003.0]), np.ones(8), 4)
-    assert tied.names == ("Q1-Q2 (up to 0)", "Q3 (0 to 1000)", "Q4 (over 1000)")
+    assert tied.names == ("Q1-Q2 (up to 0)", "Q3 (over 0 to 1000)", "Q4 (over 1000)")
 
 
 def test_only_ranges_have_a_trend_and_in_their_own_order():
-    ranges = categories(pl.Series(["100+", "5-9", "10-99", "10-99"]))
-    assert ranges.names == ("10-99", "5-9", "100+")
+    ranges = categories(pl.Series(["100+", "<10", "10-99", "10-99"]))
+    assert ranges.names == ("10-99", "<10", "100+")
     assert ranges.ranks[ranges.of_row].tolist() == [2, 0, 1, 1]
     assert categories(pl.Series(["1", "2", "3"])).ranks is None
 
@@ -92,6 +96,32 @@ def test_a_level_in_one_cluster_gets_no_interval_and_sways_no_test():
     assert result["regression.baseline"].filter(variable="age")["p_value"].min() > 0.05
     against = studied(clinic, **settings, reference_levels={"place": "isle"})[ESTIMATES]
     assert against["estimate"].is_null().all()
+
+
+@pytest.mark.whole
+def test_an_order_gives_a_category_its_reference_and_its_trend():
+    order = ["never", "former", "current"]
+    frame = people().with_columns(rank=pl.col("smoking").replace_strict(order, [3, 4, 5]))
+    settings = {"responses": "ill", "exposures": ["smoking", "rank"], "adjustments": {"a": "age"}}
+    result = studied(cohort(frame), **settings, ordered={"smoking": order})
+    rows = result[ESTIMATES].filter(exposure="smoking")
+    assert rows["reference", "contrast"].rows() == [("never", "former"), ("never", "current")]
+    trend = result["regression.tests"].filter(test="trend")["p_value"].item()
+    assert trend == pytest.approx(result[ESTIMATES].filter(contrast="per unit")["p_value"].item())
+
+
+def test_a_pair_without_a_weight_leaves_the_others_and_no_release_is_imputed(shared_data):
+    nhanes = nhanes_cohort(shared_data, "2011-2012")
+    study = Regression(
+        cohort="nhanes", responses="insulin_uu_ml", exposures=["caffeine_umol_l", "waist_cm"]
+    )
+    statuses = dict(regress(nhanes, study).tables()[tables.ESTIMATES]["exposure", "status"].rows())
+    assert statuses["waist_cm"] == "ok" and "No valid weight" in statuses["caffeine_umol_l"]
+    changes = {"exposures": ("waist_cm",), "covariates": ("crp_mg_l",), "missing": "impute"}
+    both = nhanes_cohort(shared_data, "2009-2010", "2011-2012")
+    found = regress(both, study.model_copy(update=changes | {"imputations": 2})).tables()
+    assert set(found[tables.ESTIMATES]["releases"]) == {"2009-2010"}
+    assert "in a release without crp_mg_l" in found[tables.EXCLUSIONS]["reason"]
 
 
 @pytest.mark.whole
@@ -191,6 +221,12 @@ def clinic():
             {"where": "income_told IS NULL", "covariates": "income_told", "missing": "impute"},
             "cannot be imputed",
         ),
+        (
+            {"terms": {"births": "if(sex = 'male', NULL, age)"}, "missing": "impute"}
+            | {"covariates": ["sex", "births"]},
+            "whose sex is male has 'births'",
+        ),
+        ({"covariates": "site", "ordered": {"site": ["hull", "york"]}}, "lacks .* 'leeds'"),
         ({"composites": {"any": ["death", "gout"]}}, "no outcome 'gout'"),
         ({"adjustments": {"a": "age"}, "covariates": "sex"}, "give only one"),
     ],
