@@ -9,6 +9,7 @@ from biobank_assets.cohort.cohort import ONLY_RELEASE, Cohort
 from biobank_assets.cohort.population import is_earliest
 from biobank_assets.cohort.tables import ANALYSED, ANALYSES
 from biobank_assets.ordering import natural_order
+from biobank_assets.tables.sentences import without_ids
 
 _QUARTILES = {"age_lower_quartile": 0.25, "age_median": 0.5, "age_upper_quartile": 0.75}
 
@@ -35,7 +36,7 @@ def analysed(
         "n": len(first),
         "samples": len(people),
         "releases": sorted(set(people.samples["release"]) - {ONLY_RELEASE}, key=natural_order),
-        "condition": where,
+        "condition": where and without_ids(where, people.info.identifiers),
         "covariates": adjusted,
         "inputs": [name for name in dict.fromkeys(inputs) if name not in taken],
         "outcomes": list(outcomes),

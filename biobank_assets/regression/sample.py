@@ -18,6 +18,7 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.settings.study import Study
 from biobank_assets.stats.survey.variance import Clusters
 from biobank_assets.stats.survey.weights import choose_weights, has_clusters
+from biobank_assets.tables.sentences import without_ids
 
 _Sampling = tuple[tuple[str, str | None], ...]
 
@@ -97,7 +98,10 @@ class Sampler:
                 flow = flow.keep((ages >= youngest).fill_null(True), f"aged under {youngest:g}")
         flow = flow.keep(is_studied, "outside the cohort's studied population")
         for condition in conditions_of(study.where) if study.where else ():
-            flow = flow.keep(satisfies(cohort, condition), f"not ({condition})")
+            flow = flow.keep(
+                satisfies(cohort, condition),
+                f"not ({without_ids(condition, cohort.info.identifiers)})",
+            )
         reason = "no follow-up" if followed else "outside the pooled set"
         self.flow = flow.keep(samples[ROW].is_in(people[ROW].implode()), reason)
         self.has_repeats = samples["person_id"].n_unique() < len(cohort)

@@ -7,6 +7,7 @@ from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Section
 from biobank_assets.report.wording import counted, in_full, listed, named, named_outcome
 from biobank_assets.settings.study import Study
+from biobank_assets.tables.sentences import without_ids
 
 _MOST_LISTED = 40
 _ASSAY_SCALE = "FROM nhanes.study_scales WHERE study = $study AND columns IS NOT NULL"
@@ -27,7 +28,7 @@ def methods(results: PublishedResults, name: str, section: Section) -> str:
 
 def _chosen(study: Study) -> str:
     """For a study whose every result counts its own people."""
-    where = f", among those for whom “{study.where}” holds" if study.where else ""
+    where = f", among those for whom “{without_ids(study.where)}” holds" if study.where else ""
     return f"The people studied were from {study.cohort_names[-1]}{where}."
 
 

@@ -110,8 +110,8 @@ def _sizes(rows: pl.DataFrame, size: str, smallest: int) -> np.ndarray:
     if size in rows.columns:
         return rows[size].cast(pl.Float64).to_numpy()
     with sql.connect() as connection:
-        named = rows.select(rows[name] for name in rows.columns if name in size)
-        connection.register("cells", named.with_row_index("place"))
+        named = [rows[name] for name in rows.columns if name in size]
+        connection.register("cells", pl.DataFrame([pl.Series("place", range(rows.height)), *named]))
         try:
             sizes = connection.sql(f"SELECT ({size})::DOUBLE FROM cells ORDER BY place").pl()
         except duckdb.BinderException:

@@ -14,6 +14,7 @@ from biobank_assets.studies.kind import STUDIES
 from biobank_assets.studies.manifest import Manifest, Origin
 from biobank_assets.studies.tables import MODELS
 from biobank_assets.studies.trace import Trace
+from biobank_assets.tables.sentences import without_ids
 
 
 class _Facts(NamedTuple):
@@ -119,7 +120,7 @@ def _of_training(
     )
     return {
         "top_codes": {column: code for column, code in info.top_codes.items() if column in inputs},
-        "where": facts.where,
+        "where": facts.where and without_ids(facts.where, info.identifiers),
         "is_simulated": facts.is_simulated,
         "is_enriched": info.is_enriched and model.card.weight is None,
         "cohorts": facts.cohorts,

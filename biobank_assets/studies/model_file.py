@@ -99,7 +99,6 @@ class ModelFile(NamedTuple):
             "card": manifest.shared().card if is_same else model.card,
             "model_digest": model_digest(model),
             "cohorts": tuple(map(_for_strangers, manifest.cohorts)),
-            "where": _without_ids(manifest),
         }
         _refuse_rare_levels(model, manifest)
         return ModelFile(manifest.shared().model_copy(update=changes), model)
@@ -149,9 +148,3 @@ def _for_strangers(cohort: str) -> str:
 
     left_out = _NOT_FOR_READING | _NOT_OF_INPUTS
     return json.dumps(cleaned({k: v for k, v in json.loads(cohort).items() if k not in left_out}))
-
-
-def _without_ids(manifest: Manifest) -> str | None:
-    ids = "sample_id", "person_id", *(manifest.origin.identifiers if manifest.origin else ())
-    named = (re.search(rf"(?i)(?<!\w){re.escape(n)}(?!\w)", manifest.where or "") for n in ids)
-    return "a condition on their ids holds" if any(named) else manifest.where

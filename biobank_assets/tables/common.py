@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from biobank_assets.tables.cells import Cell
 from biobank_assets.tables.declaration import Column, count, figure, flag, share, tally, text
 
 STUDY = text("study", "The study's name in biobank.yaml.")
@@ -54,3 +55,10 @@ DISCRIMINATION = (
     *with_interval("auroc", "Area under the ROC curve: 0.5 is chance."),
     *with_interval("auprc", "Average precision: chance is the share of cases."),
 )
+
+
+OBSERVED_CELLS = tuple(
+    Cell(f"round(n * {part})", hides=("observed", "observed_ci_low", "observed_ci_high"))
+    for part in ("observed", "(1 - observed)")
+)
+"""For a point of a calibration curve, whose `observed` share of `n` counts its cases."""

@@ -1,6 +1,7 @@
-"""Takes small counts, extremes and rare levels out of the sentences that tables and cards hold."""
+"""Takes small counts, extremes, rare levels and ids out of the sentences of tables and cards."""
 
 import re
+from collections.abc import Iterable
 
 _COUNT = re.compile(
     r"(?<![\w.,])\d[\d,]*(?= (?:people|person|samples?|events?|cases?|implausible)\b)"
@@ -24,3 +25,10 @@ def without_small_cells(text: str, smallest: int) -> str:
         return f"under {smallest}" if is_small else count[0]
 
     return _COUNT.sub(shown, text)
+
+
+def without_ids(condition: str, identifiers: Iterable[str] = ()) -> str:
+    """A study's `where`, as results record it. One that picks people by id is not quoted."""
+    names = "|".join(map(re.escape, ("sample_id", "person_id", *identifiers)))
+    has_ids = re.search(rf"(?i)(?<!\w)({names})(?!\w)", condition)
+    return "a condition on their ids" if has_ids else condition

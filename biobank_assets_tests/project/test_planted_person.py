@@ -107,7 +107,8 @@ def report_parts(folder):
     for script in [workbook, *page.xpath("//script[@type='module']")]:  # the latter are Vega's
         script.text = ""
     yield lxml.html.tostring(page, encoding=str)
-    yield from unpacked((folder / "data/report-tables.xlsx").read_bytes())
+    for tables in folder.glob("data/report-tables.*"):
+        yield from unpacked(tables.read_bytes())
 
 
 def dagster_previews(folder):
@@ -129,6 +130,9 @@ def project(tmp_path_factory):
     cohort["modalities"]["clinical"]["columns"].append("site")
     cohort["labels"]["stage"] = {"path": "people.csv", "column": "stage"}
     studies = {kind: {"kind": kind, **STUDIES[kind]} for kind in KINDS.names}
+    others = {"where": f"sample_id <> '{WORDS['id']}'"}
+    studies["without"] = studies["risk"] | others | {"horizons": [5]}
+    studies["apart"] = {"kind": "survival", "cohort": "clinic", "exposures": "crp"} | others
     studies["failing"] = studies["classify"] | {"label": "stage"}
     write_config(folder, {"cohorts": {"clinic": cohort}, "studies": studies})
     (folder / "withdrawn.txt").write_text("")

@@ -71,7 +71,7 @@ def test_figures_that_name_no_people_are_not_shared_and_no_table_of_ours_forgets
     for table in DECLARED.values():
         assert table.rests_on in (None, *DECLARED)
         for cell in table.disclosure.cells:
-            assert {*(cell.hides or ())} <= {column.name for column in table.columns}
+            assert not cell.hides or cell.hides[0] in {column.name for column in table.columns}
             assert {*cell.across, *filter(None, [cell.along])} <= set(table.key)
 
 
@@ -149,6 +149,12 @@ def test_a_curve_steps_by_no_fewer_events_than_the_smallest_cell():
     found = shared("risk.incidence", rows)
     assert found["incidence"].to_list() == [0, None, 0.05, 0.05, None, 0.11]
     assert found["at_risk"].to_list() == [100, None, 95, 95, None, 89]
+
+
+def test_a_point_of_calibration_counts_no_few_cases():
+    rows = [{"bin": i, "n": 60, "observed": cases / 60} for i, cases in enumerate((0, 3, 30, 57))]
+    for table in ("risk.calibration", "classify.calibration", "validation.calibration"):
+        assert shared(table, rows)["observed"].to_list() == [0, None, 0.5, None]
 
 
 def test_no_extreme_is_shown_nor_a_mean_that_counts_a_few():

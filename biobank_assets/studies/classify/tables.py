@@ -110,7 +110,7 @@ CALIBRATION = declare(
     share("predicted", "Their mean probability of the class."),
     share("observed", "The share of them in the class."),
     key=("study", "model", "panel", "class_name", "bin"),
-    cells=(Cell("n"), Cell("n", hides=("n",), across=("bin",))),
+    cells=(Cell("n"), Cell("n", hides=("n",), across=("bin",)), *common.OBSERVED_CELLS),
 )
 PANEL_CURVE = declare(
     "classify.panel_curve",

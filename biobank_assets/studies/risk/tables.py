@@ -97,6 +97,7 @@ CALIBRATION = declare(
     *common.with_interval("observed", "Their risk, weighted for censoring."),
     _IS_ENRICHED,
     key=("study", "disease", "model", "horizon_years", "bin"),
+    cells=common.OBSERVED_CELLS,
 )
 COMPARISONS = declare(
     "risk.comparisons",

@@ -25,6 +25,7 @@ from biobank_assets.studies.transfer.target_accuracy import TargetAccuracy
 from biobank_assets.studies.transfer.verdict_figures import GAINS, OF_TRANSFERS
 from biobank_assets.survival.figures import C_BY_ARM
 from biobank_assets.survival.report import scan_methods
+from biobank_assets.tables.sentences import without_ids
 
 _KEEPS_ORDER = 0.3
 _MEANINGS = {
@@ -226,9 +227,8 @@ def _of_file(results: PublishedResults, name: str, study: TransferStudy) -> Iter
 
 def _of_training(study: TransferStudy) -> Iterator[str]:
     releases = f" ({in_full(study.train_releases)})" if study.train_releases else ""
-    where = (
-        f", among those for whom “{study.training_where}” holds," if study.training_where else ""
-    )
+    condition = without_ids(study.training_where or "")
+    where = f", among those for whom “{condition}” holds," if condition else ""
     how = in_full([f"{_METHODS[method]} ({named(method)})" for method in study.methods])
     yield (
         f"The panel ({in_full(study.panel)}) was learnt from the inputs ({in_full(study.inputs)}) "

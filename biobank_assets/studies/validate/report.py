@@ -92,7 +92,7 @@ _SUBGROUPS = Figure(
     "interval.",
     f"""
     SELECT {_WHAT} AS target, if(metric = 'r2', 'R²', {_RANKING}) AS measure, subgroup AS "group",
-        value, ci_low, ci_high, n
+        value, ci_low, ci_high
     FROM validation.subgroups WHERE study = $study AND metric IN ('r2', 'auroc', 'c_index')
     ORDER BY 1, 2, split_part(subgroup, '=', 1), subgroup <> 'age=under 40', subgroup
     """,
@@ -207,7 +207,7 @@ def _methods(results: PublishedResults, name: str, study: ValidateStudy) -> Iter
             "FROM validation.metrics WHERE study = $study AND value IS NOT NULL", name
         )
     }
-    for row in results.rows("FROM validation.models WHERE study = $study", name):
+    for row in results.rows("FROM validation.models WHERE study = $study AND n IS NOT NULL", name):
         what = f"The score {row['model']} ({row['summary']})"
         if row["trained_on"]:
             trained = f"{row['training_rows']:,} samples of {row['trained_on']}"

@@ -4,6 +4,7 @@ import polars as pl
 
 from biobank_assets.studies.risk.tables import DECISION, DECISION_CELLS
 from biobank_assets.tables import (
+    Cell,
     Column,
     common,
     count,
@@ -59,6 +60,8 @@ SUBGROUPS = declare(
     text("subgroup", "The column and its level, such as `sex=male`."),
     *_FIGURE,
     key=(*_KEY, "subgroup", "metric"),
+    # Small subgroups have no row, so the others' counts would give theirs away.
+    cells=(Cell("1", hides=("n", "events")),),
 )
 CALIBRATION = declare(
     "validation.calibration",
@@ -70,6 +73,7 @@ CALIBRATION = declare(
     share("predicted", "Their mean predicted risk."),
     *common.with_interval("observed", "Their risk, weighted for censoring."),
     key=(*_KEY, "bin"),
+    cells=common.OBSERVED_CELLS,
 )
 RECALIBRATION = declare(
     "validation.recalibration",
