@@ -1,6 +1,6 @@
 """Puts the columns whose assay has changed between releases on the scale of one release."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -10,14 +10,33 @@ from biobank_assets.storable import Storable
 
 
 class AssayScale(Storable):
-    """The release on whose scale a study reads its cohort."""
+    """How a study reads its cohort: on the scale of this release."""
 
     release: str
+    levels: dict[str, dict[str, str]] = {}
+    """The coded categories that it models, and so reads by these labels."""
 
 
 def scaled_name(column: str, starts: Iterable[str], release: str) -> str:
     """In `Cohort.on_scales`, the name of a column on a release's scale."""
     return f"{column}@{max(start for start in starts if start <= release)}"
+
+
+def with_levels(cohort: Cohort, levels: Mapping[str, Mapping[str, str]]) -> Cohort:
+    """With labels in place of these columns' codes, and true and false for yes and no."""
+
+    def labelled(column: str) -> pl.Expr:
+        labels = {float(code): label for code, label in levels[column].items()}
+        code = pl.col(column).cast(pl.Float64)
+        text = code.replace_strict(labels, default=code.cast(pl.String), return_dtype=pl.String)
+        is_yes_no = {label.lower() for label in labels.values()} == {"yes", "no"}
+        return text.str.to_lowercase() == "yes" if is_yes_no else text
+
+    modalities = dict(cohort.modalities)
+    for modality, columns in cohort.columns.items():
+        if coded := [column for column in columns if column in levels]:
+            modalities[modality] = modalities[modality].with_columns(map(labelled, coded))
+    return replace(cohort, modalities=modalities)
 
 
 def on_scale(cohort: Cohort, release: str) -> Cohort:

@@ -60,6 +60,8 @@ class CohortInfo(Storable):
     time_step_years: float = 0.0
     """The resolution of follow-up times: 1/12 for monthly data, 0 for exact times."""
     design: SurveyDesign | None = None
+    levels: dict[str, dict[str, str]] = {}
+    """For a category that is stored as numbers, the label of each."""
     assay_scales: dict[str, tuple[str, ...]] = {}
     """For a column whose assay has changed, the release with which each of its scales begins."""
     assay_scale: str | None = None

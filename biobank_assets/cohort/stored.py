@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from biobank_assets.cohort import Cohort, CohortInfo
-from biobank_assets.cohort.assay_scale import AssayScale, on_scale
+from biobank_assets.cohort.assay_scale import AssayScale, on_scale, with_levels
 from biobank_assets.cohort.cohort import concat_releases, identity_columns
 from biobank_assets.engine import Need, Project, StepContext
 from biobank_assets.engine.step import WITHDRAWN
@@ -76,7 +76,7 @@ def read_cohort(context: StepContext, name: str, releases: Iterable[str] | None 
         raise BiobankError(f"Cohort {name!r} has none of the releases that the study names.")
     cohort = concat_releases([_read_release(context, name, release) for release in chosen])
     scale = _assay_scale(context, cohort.info)
-    return on_scale(cohort, scale) if scale else cohort
+    return with_levels(on_scale(cohort, scale.release), scale.levels) if scale else cohort
 
 
 def read_info(context: StepContext, name: str) -> CohortInfo:
@@ -84,7 +84,8 @@ def read_info(context: StepContext, name: str) -> CohortInfo:
     step = cohort_step(name)
     last = max(context.partitions_of(step), key=natural_order)
     info = context.model(step, CohortInfo, "info", last)
-    return info.model_copy(update={"assay_scale": _assay_scale(context, info)})
+    scale = _assay_scale(context, info)
+    return info.model_copy(update={"assay_scale": scale.release}) if scale else info
 
 
 def sample_columns(project: Project, cohort: str) -> tuple[Column, ...]:
@@ -92,10 +93,10 @@ def sample_columns(project: Project, cohort: str) -> tuple[Column, ...]:
     return identity_columns(project.config.cohorts[cohort].has_cycles)
 
 
-def _assay_scale(context: StepContext, info: CohortInfo) -> str | None:
+def _assay_scale(context: StepContext, info: CohortInfo) -> AssayScale | None:
     step = assay_scale_step(context.step.study or "")
     if info.assay_scales and any(need.step == step for need in context.step.needs):
-        return context.model(step, AssayScale, ASSAY_SCALE).release
+        return context.model(step, AssayScale, ASSAY_SCALE)
     return None
 
 

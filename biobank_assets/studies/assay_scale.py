@@ -91,10 +91,13 @@ def _choose(
         cohort = eligible(cohort, where)
         limits.append(set(cohort.samples["release"].unique()))
         columns += cohort.locate(measurements_in(where))
-    if is_followed:
-        limits.append(_followed(cohort, study.outcomes))
     terms, composites = Terms(getattr(study, "terms", {})), getattr(study, "composites", {})
-    for setting, names in study.named_columns.items():
+    asked = study.named_columns
+    if composites and not asked.get("responses"):
+        asked["responses"] = list(composites)
+    elif is_followed:
+        limits.append(_followed(cohort, study.outcomes))
+    for setting, names in asked.items():
         with suppress(BiobankError):
             read = [terms.measurements(composites.get(each, [each])) for each in names]
             held = [used.intersection(*(_having(cohort, n) for n in each)) for each in read]
@@ -107,7 +110,29 @@ def _choose(
     scale, columns = scale or max(used), columns + inputs
     bridged = [column for column in dict.fromkeys(columns) if column in cohort.info.assay_scales]
     row = {"release": scale, "columns": ", ".join(bridged) or None}
-    return {ASSAY_SCALE: AssayScale(release=scale), STUDY_SCALES: STUDY_SCALES.from_rows([row])}
+    return {
+        ASSAY_SCALE: AssayScale(release=scale, levels=_levels(cohort, study, terms, inputs)),
+        STUDY_SCALES: STUDY_SCALES.from_rows([row]),
+    }
+
+
+def _levels(
+    cohort: Cohort, study: Study, terms: Terms, inputs: list[str]
+) -> dict[str, dict[str, str]]:
+    """The coded categories that a study names outright. Its expressions go on reading codes."""
+    names = [*inputs, *(name for names in study.named_columns.values() for name in names)]
+    named = {column for name in names for column in _columns(cohort, name)}
+    levels = {column: labels for column, labels in cohort.info.levels.items() if column in named}
+    read = []
+    with suppress(BiobankError):
+        read = terms.measurements(terms.definitions)
+        read += measurements_in(study.where, study.training_where)
+    if both := sorted(levels.keys() & {c for name in read for c in _columns(cohort, name)}):
+        raise BiobankError(
+            f"{both[0]!r} is a category in the study's models, and a number in its `where` or "
+            "`terms`. Give the variable `values: labels`, and compare it with those."
+        )
+    return levels
 
 
 def _of_frozen_model(study: Study, context: StepContext) -> tuple[str | None, list[str]]:

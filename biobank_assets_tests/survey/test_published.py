@@ -23,6 +23,9 @@ FURTHER = {
     "variables": {
         "day_1": "DR1TKCAL",
         "day_2": "DR2TKCAL",
+        "race": "RIDRETH1",
+        "drugs": {"file": "RXQ_RX", "summary": "count(*)"},
+        "stated": {"file": "RXQ_RX", "summary": "max(RXDCOUNT)"},
         "statin": {"file": "RXQ_RX", "summary": f"bool_or('{STATINS}' IN drug_classes)"},
     },
     "estimates": {
@@ -39,6 +42,10 @@ def built(build, shared_data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("published")
     config = reduce(deep_merge, map(yaml.safe_load, RECIPES), {"cohorts": {"nhanes": FURTHER}})
     source = linked_source(folder / "cdc", shared_data, *FILES)
+    study = {"kind": "regression", "cohort": "nhanes", "releases": "2015-2016", "covariates": []}
+    config["studies"] = {
+        "coded": study | {"responses": "lead", "exposures": ["prescribed", "race"]}
+    }
     return build(folder / "project", config | {"sources": {"nhanes": source}})
 
 
@@ -103,3 +110,16 @@ def test_those_who_take_nothing_take_no_statin_and_those_who_refused_are_unknown
     assert counts[1, True] == 1092
     assert {statin for answer, statin in counts if answer == 2} == {False}
     assert {statin for answer, statin in counts if answer is None} == {None}
+
+
+def test_a_count_of_prescriptions_is_cdc_s(built):
+    counts = built.sql("SELECT drugs, stated FROM nhanes.harmonised WHERE prescribed IS NOT NULL")
+    assert counts["drugs"].min() == 0
+    assert counts["drugs"].equals(counts["stated"])
+
+
+def test_a_model_takes_a_coded_category_by_its_levels(built):
+    rows = built.sql("SELECT DISTINCT exposure, contrast FROM regression.estimates").rows()
+    assert not [row for row in rows if row[1].startswith("per ")]
+    assert any(contrast.startswith("true") for name, contrast in rows if name == "prescribed")
+    assert any(contrast.startswith("Non-Hispanic Black") for _, contrast in rows)

@@ -114,6 +114,7 @@ def _info(
         outcomes=mortality.FACTS,
         time_step_years=1 / 12,
         design=design,
+        levels={name: v.levels for name, v in mapping.items() if v.levels},
         assay_scales=scale_starts(mapping),
     )
 

@@ -3,6 +3,7 @@
 A mapping file is a list of groups. What a group states beside `columns` holds for each of them.
 """
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from importlib.resources import files as package_files
@@ -71,6 +72,15 @@ class Bridge(Settings):
     """What a lower result becomes: the fill for a value below detection."""
     why: str
 
+    def in_units_of(self, factor: float) -> "Bridge":
+        """For the same quantity, multiplied by a factor."""
+
+        def scaled(sql: str) -> str:
+            return "({}) * {}".format(re.sub(r"\bx\b", f"(x / {factor})", sql), factor)
+
+        back, least = self.back and scaled(self.back), self.least and self.least * factor
+        return self.model_copy(update={"apply": scaled(self.apply), "back": back, "least": least})
+
     def between(self, release: Release, scale: Release) -> str | None:
         """The equation, if any, that takes a release's values toward another's scale."""
         is_from, is_to = (bool(r.pick({self.span: True})) for r in (release, scale))
@@ -124,6 +134,8 @@ class Variable(Settings):
     labels: str | None = None
     wording: str | None = None
     is_category: bool = False
+    levels: dict[str, str] = {}
+    """For a category that keeps its numbers, the labels by which a model takes it."""
     documented: tuple[tuple[float, float], ...] | None = None
     """The ranges and the codes that its codebook lists."""
     may_hide_codes: bool = False
@@ -169,7 +181,9 @@ class Variable(Settings):
 
     def equations(self, release: Release, scale: Release | None = None) -> list[tuple[str, Bridge]]:
         """In order, those that put a release's values on a scale: by default, the tables'."""
-        scale = scale or (release if self.is_added else RELEASES[self.scale])
+        if self.is_added and scale is None:
+            return []
+        scale = scale or RELEASES[self.scale]
         found = [(sql, b) for b in self.bridges if (sql := b.between(release, scale))]
         backward = [(sql, bridge) for sql, bridge in found if sql == bridge.back]
         return [step for step in found if step not in backward] + backward[::-1]
@@ -247,7 +261,7 @@ def holds(values: pl.Series) -> str:
 
 
 def bridges_of(variables: Collection[str]) -> tuple[Bridge, ...]:
-    """CDC's bridges between scales for a variable of the user's, which has these names."""
+    """CDC's bridges for a variable of the user's, which has these names."""
     known = _bridges_by_variable()
     return next((known[name] for name in sorted(variables) if name in known), ())
 
@@ -313,7 +327,13 @@ def _attached(variable: Variable) -> Iterator[Variable]:
             "modality": f"{variable.modality}_below_detection",
         }
         flag: dict[str, Any] = {"source": variable.below_detection, "holds": "flag", "unit": None}
-        flag |= {"values": {}, "labels": None, "documented": None, "may_hide_codes": False}
+        flag |= {
+            "values": {},
+            "labels": None,
+            "levels": {},
+            "documented": None,
+            "may_hide_codes": False,
+        }
         yield variable.model_copy(update=shared | changes | flag | {"wording": None})
 
 
@@ -322,6 +342,8 @@ def _bridges_by_variable() -> dict[str, tuple[Bridge, ...]]:
     further = read_yaml("further_bridges").items()
     found = {name: tuple(Bridge(**entry) for entry in entries) for name, entries in further}
     for variable in _built_in().values():
-        if between := tuple(bridge for bridge in variable.bridges if bridge.back):
-            found |= dict.fromkeys(map(str, variable.source.values()), between)
+        if any(bridge.back for bridge in variable.bridges):
+            found |= dict.fromkeys(map(str, variable.source.values()), variable.bridges)
+    for name, (usual, factor) in read_yaml("si_units").items():
+        found[name] = tuple(bridge.in_units_of(factor) for bridge in found[usual])
     return found

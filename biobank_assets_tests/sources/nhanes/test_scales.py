@@ -11,10 +11,11 @@ from biobank_assets.cohort.assay_scale import on_scale
 from biobank_assets.report.methods import methods
 from biobank_assets.report.results import read_results
 from biobank_assets.sources.nhanes import recode
-from biobank_assets.sources.nhanes.mapping import bridges_of, load_mapping
+from biobank_assets.sources.nhanes.mapping import bridges_of, load_mapping, read_yaml
 from biobank_assets.sources.nhanes.releases import RELEASES
+from biobank_assets.sources.xpt import read_xpt
 from biobank_assets.studies.kind import STUDIES
-from biobank_assets_tests.real_nhanes import harmonised, nhanes_cohort
+from biobank_assets_tests.real_nhanes import harmonised, nhanes_cohort, nhanes_paths
 from biobank_assets_tests.small_nhanes import mortality_line, write_mortality, write_release
 
 BRIDGED = {n: v for n, v in load_mapping({}).items() if any(b.back for b in v.bridges)}
@@ -68,8 +69,31 @@ def test_the_tables_hold_serum_triglycerides_on_one_scale_and_lose_no_caffeine(s
         assert early[name].count() == early[f"{name}_raw"].count()
 
 
-def test_an_added_variable_takes_cdc_s_bridges_but_not_the_corrections():
-    assert [len(bridges_of({name})) for name in ("LBXGLT", "LBXSCR", "BMXBMI")] == [1, 1, 0]
+def test_an_added_variable_takes_cdc_s_bridges_but_is_not_rounded():
+    assert [len(bridges_of({name})) for name in ("LBXGLT", "LBXSCR", "BMXBMI")] == [1, 3, 0]
+
+
+def test_a_copy_in_si_units_is_bridged_like_its_original(shared_data):
+    paths, unseen = nhanes_paths(shared_data), dict(read_yaml("si_units"))
+    for file in (
+        "L10AM_B",
+        "GLU_G",
+        "OGTT_H",
+        "BIOPRO_H",
+        "TRIGLY_H",
+        "ALB_CR_H",
+        "L45VIT_C",
+        "VITAEC_D",
+    ):
+        rows = read_xpt(paths[file])
+        for name, (usual, factor) in list(unseen.items()):
+            if name in rows and usual in rows:
+                assert (rows[name] / rows[usual]).median() == approx(factor, rel=0.02), name
+                del unseen[name]
+    assert not unseen
+    [*_, bridge] = bridges_of({"LBDGLUSI"})
+    bridged = pl.DataFrame({"x": [5.551]}).select(recode.sql(bridge.apply)).item()
+    assert bridged == approx((1.023 * 100 - 0.5108) * 0.05551)
 
 
 GLUCOSE = [90, 95, 100, 105, 110, 120, 130, 150]
@@ -84,7 +108,11 @@ def project(build, tmp_path_factory):
             folder / "cdc", name, files | ({"HCY": {"LBXHCY": GLUCOSE}} if name < "2007" else {})
         )
         first = RELEASES[name].first_year * 100
-        lines = [mortality_line(first + i, dead=i % 2, months=20 + 7 * i % 11) for i in range(8)]
+        cause = 5 if name < "2015" else 1  # later files do not code strokes
+        lines = [
+            mortality_line(first + i, dead=i % 2, cause=cause * (i % 2), months=20 + 7 * i % 11)
+            for i in range(8)
+        ]
         if name < "2021":
             write_mortality(folder / "cdc", name, lines)
     base = {"kind": "survival", "cohort": "nhanes", "outcomes": "all_cause", "covariates": []}
@@ -95,6 +123,8 @@ def project(build, tmp_path_factory):
         "chosen": base | {"where": "cycle < '2009'"},
         "adjusted": base | {"adjustments": {"a": ["homocysteine_umol_l"]}},
     }
+    either = {"vascular": ["heart_disease", "cerebrovascular"]}
+    studies["composite"] = base | {"kind": "regression", "outcomes": None, "composites": either}
     variables = {"mine": "LBXGLU", "plain": {"variable": "LBXGLU", "as_published": True}}
     estimates = {"means": {name: {"of": name} for name in variables}}
     cohorts = {"nhanes": {"kind": "nhanes", "variables": variables, "estimates": estimates}}
@@ -107,6 +137,7 @@ def test_a_study_is_on_the_scale_of_the_newest_release_that_it_uses(project):
         "early": "2007-2008",
         "chosen": "2007-2008",
         "adjusted": "2005-2006",
+        "composite": "2007-2008",
     }
 
 

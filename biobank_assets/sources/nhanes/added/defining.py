@@ -221,6 +221,7 @@ def _reading(name: str, settings: NhanesVariable, place: _Place) -> dict[str, An
     cases = "".join(f' WHEN "{variable}" = {old!r} THEN {new!r}' for old, new in recoded.items())
     listed = [*(code.value for code in entry.codes), *recoded.values()]
     documented = [*entry.ranges, *((value, value) for value in listed)]
+    is_coded = not (entry.is_amount or place.is_text or settings.file or settings.values or recoded)
     is_checked = place.is_documented and not place.is_text and given != ()
     return {
         "files": {span: place.file},
@@ -230,6 +231,7 @@ def _reading(name: str, settings: NhanesVariable, place: _Place) -> dict[str, An
         "is_category": not entry.is_amount,
         "may_hide_codes": not place.is_documented and given != (),
         "labels": "; ".join(f"{c.value:g} = {c.label}" for c in entry.meanings) or None,
+        "levels": {f"{c.value:g}": c.label for c in entry.meanings if is_coded},
         "wording": entry.text or None,
     }
 

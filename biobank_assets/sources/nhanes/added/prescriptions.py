@@ -12,6 +12,9 @@ DRUGS, CLASSES = "RXQ_DRUG", "DRUG_CLASSES"
 NEEDED = ("RXDDRGID", "RXDUSE", "RXD030")
 """The drug's code, and the two names of the question whether any was taken."""
 
+TAKES_NOTHING = "takes nothing"
+
+_KEY, _COUNTS = "drug key", ("RXDCOUNT", "RXD295")
 _CLASS_NAMES = cs.matches(r"^RXD[DI]CN\d[A-C]$")
 
 
@@ -45,7 +48,10 @@ def joined(rows: pl.DataFrame, drugs: pl.DataFrame) -> pl.DataFrame:
     known = pl.concat(
         [drugs.with_columns(cs.float().fill_null(0)), pl.DataFrame(nothing, drugs.schema)]
     )
-    is_unknown = (answer == 1) & (pl.col(code) == "")
-    answered = rows.filter(answer.is_in([1.0, 2.0]))
-    answered = answered.with_columns(pl.when(~is_unknown).then(code).alias(code))
-    return answered.join(known, code, "left", maintain_order="left")
+    key = pl.when((answer == 2) | (pl.col(code) != "")).then(code)
+    answered = rows.filter(answer.is_in([1.0, 2.0])).with_columns(
+        key.alias(_KEY),
+        (answer == 2).alias(TAKES_NOTHING),
+        *(pl.when(answer == 2).then(0).otherwise(c).alias(c) for c in _COUNTS if c in rows),
+    )
+    return answered.join(known.rename({code: _KEY}), _KEY, "left", maintain_order="left")

@@ -76,7 +76,21 @@ def _summarised(
         if name in variable.codes and rows[name].dtype.is_numeric():
             checks.check_undocumented(rows[name], variable, file)
     value = pl.col("value").cast(variable.dtype).alias(summary_column(variable.name))
-    return summarise(sql, rows.select(ID, *read)).select(ID, value)
+    found = summarise(sql, rows.select(ID, *read))
+    if drugs is not None:  # the one row of someone who takes nothing counts as no drug
+        nobody = rows.filter(prescriptions.TAKES_NOTHING)[ID]
+        if (of_no_rows := _of_no_rows(sql, rows.select(ID, *read))) is not None:
+            takes_nothing = pl.col(ID).is_in(nobody.implode())
+            found = found.with_columns(
+                value=pl.when(takes_nothing).then(pl.lit(of_no_rows)).otherwise("value")
+            )
+    return found.select(ID, value)
+
+
+def _of_no_rows(sql: str, rows: pl.DataFrame) -> object:
+    with sandbox() as connection:
+        connection.register("records", rows.clear().to_arrow())
+        return connection.sql(f"SELECT {sql}\nFROM records").fetchall()[0][0]
 
 
 def _refuse_unknown_classes(sql: str, drugs: pl.DataFrame) -> None:

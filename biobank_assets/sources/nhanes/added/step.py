@@ -90,7 +90,8 @@ def _tell(
         return some(dict.fromkeys(variable.name for variable in is_so))
 
     variables = [variable for _, variable in defined]
-    if coded := [v for v in variables if v.is_category and v.labels and v.holds == "number"]:
+    coded = [v for v in variables if v.is_category and v.labels and v.holds == "number"]
+    if coded := [variable for variable in coded if not variable.levels]:
         context.notice(
             f"The categories of {names(coded)} keep CDC's numbers, which a model reads as an "
             "amount. For text, give each `values: labels`."
