@@ -93,9 +93,9 @@ def _choose(
         columns += cohort.locate(measurements_in(where))
     terms, composites = Terms(getattr(study, "terms", {})), getattr(study, "composites", {})
     asked = study.named_columns
-    if composites and not asked.get("responses"):
-        asked["responses"] = list(composites)
-    elif is_followed:
+    if "responses" in asked:
+        asked["responses"] = [*asked["responses"], *(study.outcomes or ())] or list(composites)
+    if is_followed and not asked.get("responses"):
         limits.append(_followed(cohort, study.outcomes))
     for setting, names in asked.items():
         with suppress(BiobankError):

@@ -108,7 +108,7 @@ def project(build, tmp_path_factory):
             folder / "cdc", name, files | ({"HCY": {"LBXHCY": GLUCOSE}} if name < "2007" else {})
         )
         first = RELEASES[name].first_year * 100
-        cause = 5 if name < "2015" else 1  # later files do not code strokes
+        cause = 5 if name < "2015" else 10  # later files do not code strokes
         lines = [
             mortality_line(first + i, dead=i % 2, cause=cause * (i % 2), months=20 + 7 * i % 11)
             for i in range(8)
