@@ -91,7 +91,9 @@ class Model:
         if freedom < 1:
             return _failure(NO_FREEDOM, columns)
         is_lone = np.array([self.sample.is_one_cluster(column != 0) for column in columns.T])
-        is_lone |= self.sample.is_one_cluster(~columns.any(axis=1)) and _are_indicators(columns)
+        is_lone |= self.sample.is_one_cluster(
+            np.count_nonzero(columns, axis=1) == 0
+        ) and _are_indicators(columns)
         each = [
             Estimates(np.where(is_lone, np.nan, own.coef), own.covariance, self.freedom(freedom))
             for own in (fit.estimates for fit in fits)

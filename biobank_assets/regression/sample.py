@@ -149,7 +149,7 @@ class Sampler:
         return (self._is_in_release & marked).any(axis=1)
 
     def account(self, sample: Sample) -> dict[str, Any]:
-        held = compress(self.releases, self._is_in_release[:, sample.rows].any(axis=1).tolist())
+        held = compress(self.releases, (own[sample.rows].any() for own in self._is_in_release))
         is_told = len(self.releases) > 1 or self.cohort.info.has_cycles
         return {
             "weight": sample.weight,

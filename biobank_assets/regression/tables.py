@@ -117,7 +117,11 @@ ESTIMATES = declare(
     _RESPONSE,
     _EXPOSURE,
     _ADJUSTMENT,
-    text("subgroup", f"`{EVERYONE}`, or a level such as `sex=male`.", counted_by="n"),
+    text(
+        "subgroup",
+        f"`{EVERYONE}`, or a level such as `sex=male`.",
+        counted_by="if(subgroup_of IS NULL, NULL, n)",
+    ),
     text(
         "contrast",
         "`per unit`, `per SD`, `per quantile`, or a category or quantile against `reference`.",

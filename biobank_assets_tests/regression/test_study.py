@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import docx
 import lxml.html
@@ -19,8 +20,11 @@ from biobank_assets.regression import tables
 from biobank_assets.regression.levels import categories, quantiles
 from biobank_assets.regression.settings import Regression
 from biobank_assets.regression.study import regress
+from biobank_assets.report.methods import methods
+from biobank_assets.report.results import read_results
 from biobank_assets.stats.glm import fit_glm
 from biobank_assets.studies.regression.figures import FIGURES
+from biobank_assets.studies.regression.report import SECTION
 from biobank_assets.survival import fit_cox
 from biobank_assets_tests.real_nhanes import nhanes_cohort
 from biobank_assets_tests.regression.simulated import DESIGN, N, cohort, people, studied
@@ -295,6 +299,17 @@ def test_nothing_that_is_shared_describes_one_person(built):
     assert set(tests["across"]) == {"sex", "site"} and tests["p_value"].min() > 1e-4
     assert not tests["p_value"].has_nulls()
     assert "are suppressed" in word and "=1+1 &lt;b&gt;" in word and "(n = 1)" not in word
+
+
+@pytest.mark.whole
+@pytest.mark.parametrize("smallest", [400, 10_000])
+def test_the_paper_can_do_without_its_numbers(built, smallest):
+    project = built.run.project
+    project = replace(project, config=project.config.model_copy(update={"smallest_cell": smallest}))
+    with read_results(project) as results:
+        for name in project.config.studies:
+            written = [*SECTION.paper(results, name), SECTION.found(results, name)]
+            assert "None" not in f"{written} {methods(results, name, SECTION)}"
 
 
 @pytest.mark.whole

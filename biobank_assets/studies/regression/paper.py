@@ -145,7 +145,7 @@ def _estimates(rows: list[Row], tests: list[Row]) -> PaperTable:
         for (form, test), title in _TESTS.items():
             found = _where(tests, exposure=exposure, form=form, test=test)
             p_values = {row["adjustment"]: row["p_value"] for row in found}
-            if found and (test != "overall" or found[0]["parameters"] > 1):
+            if found and (test != "overall" or found[0]["parameters"] != 1):
                 cells = [cell for model in models for cell in ("", p_value(p_values.get(model)))]
                 lines.append([INDENT + title, "", *cells])
     word = MEASURES[rows[0]["measure"]].capitalize()
