@@ -28,6 +28,9 @@ _NEWTON_STEPS, _TOLERANCE = 100, 1e-7
 _EXPLAINED = 1e-4
 """With less of its variance left, a candidate only repeats those that were chosen."""
 
+_FEWEST_TO_NAME = 20
+"""Results are shared, and the name of a rarer level could be one person's value."""
+
 
 class _Candidate(NamedTuple):
     source: str
@@ -126,7 +129,9 @@ class Selectors:
                     is_left = found.weights > 0
                     own = is_in[is_left & is_measured]
                     if own.sum() < fewest and own.mean() < is_in[is_left].mean() / 2:
-                        left_out = *found.left_out, level
+                        is_rare = min(is_in.sum(), (~is_in).sum()) < _FEWEST_TO_NAME
+                        unnamed = f"a level of {self._candidates[index].source}"
+                        left_out = *found.left_out, unnamed if is_rare else level
                         found = replace(found, weights=found.weights * ~is_in, left_out=left_out)
         return found
 

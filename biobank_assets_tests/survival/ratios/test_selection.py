@@ -88,3 +88,12 @@ def test_stated_weights_are_kept_if_they_are_right_and_raked_if_not():
 )
 def test_a_sample_that_lacks_a_kind_of_person_is_refused(is_measured, cause):
     assert cause in selectors().balance(EVERYONE, is_measured).refusal
+
+
+def test_a_level_of_one_person_is_left_out_without_its_name():
+    sites = pl.DataFrame({"site": ["Zennor", *SITE[1:]]})
+    events = pl.DataFrame({"position": [1], "disease": "gout", "time_years": 1.0})
+    events = events.with_columns(is_event=True, is_prevalent=False)
+    is_measured = (CHANCE < 0.3) & (np.arange(N) > 0)
+    found = Selectors(sites, events, known=["site"]).balance(EVERYONE, is_measured)
+    assert found.left_out == ("a level of site",)
