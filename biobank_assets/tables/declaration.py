@@ -104,7 +104,7 @@ class Table:
         """Rows as a frame of the declared types. A column that a row leaves out is null."""
         return pl.DataFrame([dict(row) for row in rows], schema=self.empty().schema)
 
-    def from_frame(self, frame: pl.DataFrame, **constants: str) -> pl.DataFrame:
+    def from_frame(self, frame: pl.DataFrame, **constants: str | None) -> pl.DataFrame:
         """The declared columns and types. One that is neither in the frame nor constant is null."""
         schema = self.empty().schema
         fixed = (name for name in schema if name in constants or name not in frame)
