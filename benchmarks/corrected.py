@@ -19,6 +19,7 @@ from timing import timed
 from biobank_assets.stats.survey.variance import Clusters
 from biobank_assets.survival.associations import Panel
 from biobank_assets.survival.outcomes import Outcomes
+from biobank_assets.survival.ratios.selection import Selectors
 from biobank_assets.survival.ratios.two_phase import TwoPhase
 from biobank_assets_tests.survival.ratios import hidden_assays
 
@@ -33,7 +34,10 @@ SCANS = {  # people, analytes, diseases, share measured, share of cases, whether
 def scan_cost(
     people: int, analytes: int, diseases: int, measured_share: float, cases: float, is_survey: bool
 ) -> dict[str, float]:
-    """CPU seconds, with each origin's set-up."""
+    """CPU seconds, with each origin's set-up and the search for what selected the measured.
+
+    The measured ratios get the cheaper, model-based errors here. Imputing is not timed.
+    """
     rng = np.random.default_rng(0)
     covariates, imputed = rng.normal(size=(people, 3)), rng.normal(size=(people, analytes))
     measured = imputed + rng.normal(size=imputed.shape)
@@ -47,19 +51,25 @@ def scan_cost(
         weights = rng.lognormal(0, 0.7, people)
         survey = Clusters(psu=np.arange(people) % 120, stratum=np.arange(120) // 2)
 
-    def alone(values: np.ndarray, is_robust: bool) -> None:
+    def alone(values: np.ndarray) -> None:
         panel = Panel(values, covariates, weights, survey)
         for disease in range(diseases):
-            panel.associate(outcomes, disease, is_robust=is_robust)
+            panel.associate(outcomes, disease)
 
     def corrected() -> None:
+        baseline = pl.DataFrame(np.column_stack([covariates, imputed[:, :50]]))
+        person, disease_of = np.nonzero(outcomes.event)
+        events = pl.DataFrame(
+            {"position": person, "disease": disease_of, "time_years": outcomes.time[outcomes.event]}
+        ).with_columns(is_event=True, is_prevalent=False)
+        Selectors(baseline, events).balance(np.ones(people), ~np.isnan(measured[:, 0]))
         panel = TwoPhase(measured, imputed, covariates, weights, None, survey)
         for disease in range(diseases):
             panel.associate(outcomes, disease)
 
     seconds = {
-        "measured": timed(alone, measured, True)[0],
-        "imputed": timed(alone, imputed, False)[0],
+        "measured": timed(alone, measured)[0],
+        "imputed": timed(alone, imputed)[0],
         "corrected": timed(corrected)[0],
     }
     return seconds | {

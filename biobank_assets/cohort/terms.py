@@ -136,7 +136,8 @@ def _has_level(cohort: Cohort, column: pl.Series, level: str) -> pl.Series:
     """A misspelt level would silently count as 0 for everyone."""
 
     def as_text(values: pl.Series) -> pl.Series:
-        text = values.cast(pl.String)
+        is_counted = values.dtype == pl.Boolean and level.isdigit()
+        text = (values.cast(pl.Int8) if is_counted else values).cast(pl.String)
         return text.str.strip_suffix(".0") if values.dtype.is_float() else text
 
     known = as_text(unfiltered(cohort, *next(iter(cohort.locate(column.name).items()))))

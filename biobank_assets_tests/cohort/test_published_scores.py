@@ -46,11 +46,12 @@ def score(folder, text, **others):
         ("column,weight\ntotal,2\n", [2, 4, 6, 8]),
         ("column,weight,transform,floor,fill\ncrp,3,log2,0.5,2\n", [-3, 3, 6, 9]),
         ("column,weight,center,sd\nage,2,60,10\ntotal,1,,\n", [-1, 2, 5, None]),
+        ("column,weight\ncrp is missing,2\nold=1,1\n", [0, 1, 3, None]),
         ("column,weight\ntotal=2,5\ndecades,1\n", [5, 11, 7, None]),
     ],
 )
 def test_a_file_of_weights_gives_its_sum(tmp_path, text, expected):
-    assert score(tmp_path, text, decades="age / 10") == pytest.approx(expected)
+    assert score(tmp_path, text, decades="age / 10", old="age > 55") == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ def test_corrected_hazard_ratios_lead_and_say_what_an_assay_is_worth(found):
     assert headline.startswith("2 analytes are associated with 1 disease (q < 0.05 for 2 of 2 corr")
     assert headline.endswith("No gain from the imputed panel itself: 1 disease tested.")
     assert "from 100 measured people of 500" in text and "an assay is worth 2.50" in text
-    assert "For 2 analytes, the measured people differ from the rest" in text
+    assert "For 2 analytes, the corrected ratio reweights the measured people" in text
 
 
 def test_a_transfer_without_outcomes_reports_its_accuracy_alone(found):

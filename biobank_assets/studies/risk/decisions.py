@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from biobank_assets.stats.aggregates import FEWEST
 from biobank_assets.stats.summaries import mean_with_influence
 from biobank_assets.studies.risk import metrics
 from biobank_assets.studies.risk.event_times import CENSORED, EVENT, HorizonOutcome
@@ -54,6 +55,22 @@ class NetBenefit:
             np.maximum.at(highest, person[rows], self.risk[rows])
             counts[name] = len(highest) - np.sort(highest).searchsorted(self.thresholds)
         return counts
+
+    def is_spaced(self, first: Sequence[float]) -> np.ndarray:
+        """Points whose treated cases and others differ by nobody or by several, from each other
+        and from treating all or none. Those at the `first` thresholds have priority."""
+        counts, person = self.counts(), self.outcome.times.person
+        cases = counts["treated_events"]
+        points = np.column_stack([cases, counts["treated_n"] - cases])
+        every_case = len(np.unique(person[self.outcome.is_case]))
+        kept = [(0, 0), (every_case, len(np.unique(person)) - every_case)]
+        is_kept = np.zeros(len(points), bool)
+        for index in np.argsort(~np.isin(self.thresholds, first), kind="stable"):
+            steps = np.abs(points[index] - kept)
+            if ((steps == 0) | (steps >= FEWEST)).all():
+                is_kept[index] = True
+                kept.append(tuple(points[index]))
+        return is_kept
 
 
 def net_benefit(

@@ -265,7 +265,8 @@ class RiskTables:
     def _net_benefit(self) -> Iterator[Row]:
         for (model, horizon), benefit in self._benefits.items():
             if self._statuses.get((model, horizon), OK) == OK:
-                points = pl.DataFrame(benefit.columns() | benefit.counts()).to_dicts()
+                spacing = {"is_spaced": benefit.is_spaced(self.plan.study.thresholds)}
+                points = pl.DataFrame(benefit.columns() | benefit.counts() | spacing).to_dicts()
                 yield from ({"model": model, "horizon_years": horizon} | p for p in points)
 
     def _reclassification(self) -> Iterator[Row]:

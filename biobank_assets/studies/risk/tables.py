@@ -11,6 +11,7 @@ from biobank_assets.tables import (
     figure,
     flag,
     number,
+    over,
     share,
     tally,
     text,
@@ -125,6 +126,11 @@ DECISION = (
     share("threshold", "The risk from which people are treated."),
     count("treated_n", "People who are treated."),
     count("treated_events", "Those of them seen to have the event by the horizon.", of="treated_n"),
+    flag(
+        "is_spaced",
+        "Whether enough people lie between this point and the other such, for it to be shared. "
+        "The study's `thresholds` come first.",
+    ),
     share("treated", "Their share of the population."),
     figure(
         "net_benefit",
@@ -149,6 +155,32 @@ NET_BENEFIT = declare(
     *DECISION,
     key=("study", "disease", "model", "horizon_years", "threshold"),
     cells=DECISION_CELLS,
+)
+RECLASSIFICATION = declare(
+    "risk.reclassification",
+    "One row is the people whom a baseline puts in one category of risk, and a model in one.",
+    common.STUDY,
+    common.DISEASE,
+    _MODEL,
+    _BASELINE,
+    _HORIZON,
+    share("baseline_category", "The threshold at which the baseline's category starts."),
+    share("model_category", "That of the model's."),
+    common.N,
+    common.EVENTS,
+    share("observed", "Their risk, weighted for censoring.", nullable=True),
+    key=(
+        *("study", "disease", "model", "baseline", "horizon_years"),
+        *("baseline_category", "model_category"),
+    ),
+    cells=(
+        Cell("CASE WHEN NOT is_spaced THEN 1 END"),
+        Cell(f"max(treated_n) {over('study', 'disease', 'horizon_years')} - treated_n"),
+        *(
+            Cell(f"CASE WHEN is_spaced THEN {size} END", along="threshold")
+            for size in ("treated_n", "treated_events")
+        ),
+    ),
 )
 RECLASSIFICATION = declare(
     "risk.reclassification",

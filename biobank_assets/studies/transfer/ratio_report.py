@@ -125,8 +125,8 @@ def _selection(results: PublishedResults, study: str) -> Iterator[str]:
         f"SELECT count(DISTINCT analyte) AS n FROM {reweighted} HAVING n > 0", study
     ):
         yield (
-            f"For {counted(row['n'], 'analyte')}, the measured people differ from the rest. "
-            "The corrected ratio allows for that, and the measured one does not."
+            f"For {counted(row['n'], 'analyte')}, the corrected ratio reweights the measured "
+            "people to match everyone, and the measured one does not."
         )
 
 

@@ -45,7 +45,7 @@ ASSOCIATIONS = declare(
     figure("effective_n", "Of a corrected ratio: how many assays would give its precision.", low=0),
     text(
         "selected_by",
-        "Of a corrected ratio: what the measured differ from everyone in, and were reweighted for.",
+        "Of a corrected ratio: what the measured were reweighted to match everyone in.",
         nullable=True,
     ),
     text(

@@ -1,7 +1,7 @@
 """The hazard ratio of a measured analyte, sharpened by everyone's imputed values.
 
 With b the analyte's log ratio among the measured, g that of its imputed values in the same people
-and G theirs in everyone, it is b - w (G - g). Since G - g is sampling error alone, any w leaves it
+and G theirs in everyone, it is b - w (g - G). Since g - G is sampling error alone, any w leaves it
 unbiased, however poor the imputer; the one with the least variance comes from the three influence
 functions. This is prediction-powered inference, and a form of two-phase calibration.
 """

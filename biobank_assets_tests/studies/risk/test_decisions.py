@@ -126,6 +126,11 @@ def test_a_model_is_compared_with_a_score_refitted_and_as_published(clinic):
     assert benefit["selected"] > benefit["baseline"] > benefit["treat_all"]
     assert gains["net_benefit"]["delta"] == pytest.approx(benefit["selected"] - benefit["baseline"])
 
+    shared = found[tables.NET_BENEFIT].filter("is_spaced", model="selected", horizon_years=5)
+    steps = shared["treated_events"].diff().abs()
+    assert 0.075 in shared["threshold"] and shared.height > 20
+    assert not steps.is_between(1, 4).any()
+
     cells = found[tables.RECLASSIFICATION].filter(**key)
     move = (cells["model_category"] - cells["baseline_category"]).sign()
     assert cells["n"].sum() == 2400
