@@ -13,6 +13,7 @@ from biobank_assets.app.scoring import Scorer, Scores
 from biobank_assets.app.wording import for_the_page
 from biobank_assets.errors import BiobankError
 from biobank_assets.spreadsheets import as_text_cells
+from biobank_assets.studies.model_file import as_on_card
 
 Outcome = reactive.Value[Scores | str | None]
 
@@ -67,7 +68,8 @@ def _handle_requests(
     def score_typed_person() -> None:
         person = {name: value.strip() or None for name, value in input.submitted()}
         if any(person.values()):
-            show(scorer().score_records, [person])
+            as_labelled = Scorer(as_on_card(scorer().manifest), scorer().model)
+            show(as_labelled.score_records, [person])
         else:
             outcome.set("The form is blank. Fill in what is known of the person.")
 

@@ -37,6 +37,8 @@ class Pairing(Storable):
     undetected: dict[str, str] = {}
     """Its taxa that the target does not list. Each is zero where this other one was counted."""
     top_codes: dict[str, TopCode] = {}
+    categories: dict[str, tuple[str, ...]] = {}
+    """Its categories, which the target may hold as numbers, or in another letter case."""
 
     @property
     def columns(self) -> list[str]:
@@ -52,6 +54,7 @@ class Pairing(Storable):
     def _read(self, cohort: Cohort, selectors: dict[str, str], side: int) -> pl.DataFrame:
         counted = {taxon: both[side] for taxon, both in self.counted.items()}
         values = per_million(_selected(cohort, counted | selectors), self.libraries)
+        values = values.with_columns(_as_levels(values[c], v) for c, v in self.categories.items())
         gap = pl.Series(dtype=pl.Float64).clear(len(cohort))
         return pl.DataFrame(
             {name: values[name] for name in selectors}
@@ -153,6 +156,15 @@ def describe_shift(ours: pl.Series, theirs: pl.Series) -> str | None:
     ):
         return _other_coding(ours, theirs)
     return _other_unit(ours.filter(ours != 0), theirs.filter(theirs != 0))
+
+
+def _as_levels(column: pl.Series, levels: tuple[str, ...]) -> pl.Series:
+    text = column.cast(pl.String)
+    if column.dtype.is_float():
+        text = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    spelled = {level.casefold(): level for level in levels}
+    others = (value for value in text.drop_nulls().unique() if value not in levels)
+    return text.replace({value: spelled.get(value.casefold(), value) for value in others})
 
 
 def _taxa(cohort: Cohort) -> set[str]:

@@ -26,6 +26,7 @@ class _Facts(NamedTuple):
     inputs: tuple[str, ...]
     endpoints: Endpoints
     smallest_cell: int
+    terms: dict[str, str]
 
 
 def card_step(project: Project, name: str, study: Study) -> Step:
@@ -37,6 +38,7 @@ def card_step(project: Project, name: str, study: Study) -> Step:
         getattr(study, "inputs", None) or getattr(study, "signature_panel", ()),
         study.endpoint_rules,
         project.config.smallest_cell_of(name),
+        {key: str(term) for key, term in getattr(study, "terms", {}).items()},
     )
     needs = model_needs(name, study)
     if not study.model_file:
@@ -116,6 +118,7 @@ def _of_training(
         cap_years=facts.endpoints.cap_years,
         excludes_history=bool(facts.endpoints.exclude_history),
         trace=trace,
+        terms={key: term for key, term in facts.terms.items() if key in inputs},
         assay_scale=info.assay_scale,
     )
     return {

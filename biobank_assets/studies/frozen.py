@@ -1,16 +1,21 @@
 """Finds a frozen model's inputs in a cohort, without the cohort that trained it."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from unicodedata import normalize
 
 import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.counts import Libraries
 from biobank_assets.cohort.matching import Pairing, partners_in, selector
+from biobank_assets.cohort.population import satisfies
 from biobank_assets.errors import BiobankError, some
 from biobank_assets.studies.card import Input
 from biobank_assets.studies.manifest import Manifest
 from biobank_assets.studies.plausibility import other_coding, other_unit
+from biobank_assets.studies.trace import Trace
 
 
 def pair_model_inputs(
@@ -31,7 +36,13 @@ def pair_model_inputs(
             f"Cohort {cohort.name!r} lacks {len(absent):,} of the model's {len(inputs):,} inputs: "
             f"{some(absent)}. Make their names agree with `rename`."
         )
+    for name in (name for name in absent if origin and name in origin.terms):
+        raise BiobankError(
+            f"The model's input {name!r} is a term: {origin.terms[name] if origin else ''}. Give "
+            f"cohort {cohort.name!r} such a column, or a `validate` study the same `terms`."
+        )
     return Pairing(
+        categories={i.name: i.categories for i in inputs if i.categories and i.name in own},
         in_source={name: name for name in own},
         in_target=own,
         libraries=counted,
@@ -116,13 +127,46 @@ def refuse_shifts(
         )
 
 
+def other_units(items: Iterable[Input], pairing: Pairing, cohort: Cohort) -> dict[str, str]:
+    """The columns whose declared unit is not the model's."""
+
+    def plain(unit: str) -> str:
+        folded = normalize("NFKC", unit).casefold().replace("μ", "u")
+        return re.sub(r"[\s^]|s$", "", folded)
+
+    found = {}
+    for item in (item for item in items if item.unit and item.name in pairing.in_target):
+        [column] = cohort.locate(pairing.in_target[item.name])
+        if (unit := cohort.info.units.get(column)) and plain(unit) != plain(str(item.unit)):
+            found[item.name] = f"is in {unit}, and the model takes {item.unit}"
+    return found
+
+
+def training_samples(manifest: Manifest, people: Cohort, inputs: pl.DataFrame) -> pl.Series:
+    """Marks samples that certainly trained the model: sought among all, and among those who meet
+    its `where`, since runs are of neighbours in training."""
+    subsets = [pl.repeat(True, len(people), eager=True)]
+    if manifest.where:
+        with suppress(BiobankError):  # the cohort may lack its columns
+            subsets.append(satisfies(people, manifest.where))
+    trace = manifest.origin.trace if manifest.origin else Trace()
+    found = {
+        s
+        for rows in subsets
+        for s in trace.found_in(people.samples.filter(rows), inputs.filter(rows))
+    }
+    keys = people.samples.select("release", "sample_id").iter_rows()
+    return pl.Series([key in found for key in keys], dtype=pl.Boolean)
+
+
 def input_shifts(
-    manifest: Manifest, pairing: Pairing, inputs: pl.DataFrame, libraries: Libraries
+    manifest: Manifest, pairing: Pairing, inputs: pl.DataFrame, libraries: Libraries, cohort: Cohort
 ) -> dict[str, str]:
-    """`shifts`, and a mark of sex that may be the other way round."""
+    """`shifts`, `other_units`, and a mark of sex that may be the other way round."""
     found = shifts(
         [i for i in manifest.card.inputs if i.name in pairing.in_target], inputs, libraries
     )
+    found |= other_units(manifest.card.inputs, pairing, cohort)
     sex = manifest.origin.roles.get("sex", "") if manifest.origin else ""
     theirs = pairing.in_target.get(sex)
     is_opposite = theirs and ("female" in sex.lower()) != ("female" in theirs.lower())

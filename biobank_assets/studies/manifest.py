@@ -26,6 +26,8 @@ class Origin(Storable):
     cap_years: float | None
     excludes_history: bool
     trace: Trace
+    terms: dict[str, str] = {}
+    """The formula of each input that was computed from other columns."""
     assay_scale: str | None = None
     """The NHANES release on whose scale its inputs were."""
 

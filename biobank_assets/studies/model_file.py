@@ -20,8 +20,11 @@ from biobank_assets.studies.manifest import Manifest
 FORMAT = 3
 """Rises whenever an earlier version could not read the file."""
 
-_NOT_FOR_READING = {"withdrawn", "reinstated", "stacked", "keep", "drop", "where", "sheet"}
-_NOT_OF_INPUTS = {"labels", "outcomes", "samples", "follow_up", "death_cause", "codes"}
+_NOT_FOR_READING = {
+    *("withdrawn", "reinstated", "where", "labels", "outcomes", "samples", "follow_up"),
+    *("death_cause", "codes"),
+}
+_OF_LAYOUT = {"id", "matching", "values", "long", "vendor", "samples", "below_limit", "adjust_for"}
 
 
 class _Contents(Storable):
@@ -98,7 +101,7 @@ class ModelFile(NamedTuple):
         changes = {
             "card": manifest.shared().card if is_same else model.card,
             "model_digest": model_digest(model),
-            "cohorts": tuple(map(_for_strangers, manifest.cohorts)),
+            "cohorts": as_on_card(manifest).cohorts,
         }
         _refuse_rare_levels(model, manifest)
         return ModelFile(manifest.shared().model_copy(update=changes), model)
@@ -134,17 +137,46 @@ def _features_in(part: Any) -> Iterator[Feature]:
             yield from _features_in(item)
 
 
-def _for_strangers(cohort: str) -> str:
-    """A cohort's settings, less those that can name a person or a file."""
+def as_on_card(manifest: Manifest) -> Manifest:
+    """It reads people in the card's units and categories, and names no person or file."""
+    asked = {item.name for item in manifest.asked}
 
-    def cleaned(settings: Any) -> Any:
-        if isinstance(settings, list):
-            return list(map(cleaned, settings))
-        if not isinstance(settings, dict):
-            return settings
-        if isinstance(settings.get("path"), str):
-            return {k: v for k, v in settings.items() if k not in _NOT_FOR_READING} | {"path": "-"}
-        return {key: cleaned(value) for key, value in settings.items()}
+    def cleaned(cohort: dict[str, Any]) -> str:
+        kept = {key: _without_files(v) for key, v in cohort.items() if key not in _NOT_FOR_READING}
+        if "modalities" in cohort:
+            kept["modalities"] = {n: _layout(m, asked) for n, m in cohort["modalities"].items()}
+        return json.dumps(kept)
 
-    left_out = _NOT_FOR_READING | _NOT_OF_INPUTS
-    return json.dumps(cleaned({k: v for k, v in json.loads(cohort).items() if k not in left_out}))
+    cohorts = tuple(cleaned(json.loads(cohort)) for cohort in manifest.cohorts)
+    return manifest.model_copy(update={"cohorts": cohorts})
+
+
+def _layout(modality: dict[str, Any], asked: set[str]) -> dict[str, Any]:
+    """Where a modality's values are in a file, without what changes them."""
+    kept = {key: value for key, value in modality.items() if key in _OF_LAYOUT} | {"path": "-"}
+    same = asked - {*modality.get("convert", ()), *modality.get("recode", ())}
+    kept["rename"] = {old: new for old, new in modality.get("rename", {}).items() if new in same}
+    if modality.get("columns"):
+        kept["columns"] = [column for column in modality["columns"] if column in asked]
+    return kept
+
+
+def _without_files(setting: Any) -> Any:
+    if isinstance(setting, list):
+        return list(map(_without_files, setting))
+    is_file = isinstance(setting, dict) and "path" in setting
+    return {"path": "-"} if is_file else setting
+
+
+def _without_ids(manifest: Manifest) -> str | None:
+    """The condition on who trained, unless it names people or a rare category."""
+    ids = "sample_id", "person_id", *(manifest.origin.identifiers if manifest.origin else ())
+    rare = (
+        level
+        for item in manifest.card.inputs
+        for level, size in zip(item.categories or (), item.sizes, strict=False)
+        if size < manifest.smallest_cell
+    )
+    words = (rf"(?i)(?<!\w){re.escape(word)}(?!\w)" for word in (*ids, *rare))
+    is_named = any(re.search(word, manifest.where or "") for word in words)
+    return "a condition on a few of them holds" if is_named else manifest.where

@@ -8,11 +8,11 @@ import polars as pl
 from biobank_assets.studies.card import Input
 from biobank_assets.studies.manifest import expected_values
 
-OLDEST = 120
+OLDEST, _ADULT = 120, 18
 FEWEST_FOR_SHIFT = 3
 
 _SDS_TO_USUAL_END, _NORMAL_IQR, _MEDIAN_SE = 2.326, 1.349, 1.253
-_UNIT_FOLD, _SPREAD_FOLD, _SKEWED_FOLD = 2.0, 10.0, 10.0
+_UNIT_FOLD, _SPREAD_FOLD, _SKEWED_FOLD, _FAILING_FOLD = 2.0, 10.0, 10.0, 15.0
 _TAIL_SDS = 1.645
 _FALSE_ALARM = 0.005
 _MOST_CODES, _UNSEEN_SHARE = 10, 0.1
@@ -30,7 +30,7 @@ def usual_range(item: Input) -> tuple[float, float, float] | None:
 
 
 def plausible_range(item: Input) -> tuple[float, float]:
-    """Seven SDs from the median, on the log scale for a positive input, and twofold at least."""
+    """Seven SDs from the median, on the linear and the log scale, and twofold at least."""
     if (usual := usual_range(item)) is None or usual[0] == usual[2]:
         return -inf, inf
     low, median, high = usual
@@ -42,13 +42,15 @@ def plausible_range(item: Input) -> tuple[float, float]:
     greatest = max(_UNIT_FOLD * median, high + 2 * width, median * (high / median) ** 3)
     if high > _SKEWED_FOLD * low:  # zero is then below detection
         return min(2 * low - median, 0), greatest
-    return min(median / _UNIT_FOLD, median * (low / median) ** 3), greatest
+    # A failing organ can take a measure nearly to zero, so the linear scale counts too.
+    linear = max(median - 3 * (median - low), median / _FAILING_FOLD)
+    return min(median / _UNIT_FOLD, median * (low / median) ** 3, linear), greatest
 
 
 def plausible_ages(item: Input) -> tuple[float, float]:
     """A model of adults says nothing of children."""
     low, _, high = item.usual or (0, 0, OLDEST)
-    return 0.75 * low * (low > 1), min(max(2 * high - low, 1.25 * high), OLDEST)
+    return min(0.75 * low * (low > 1), _ADULT), min(max(2 * high - low, 1.25 * high), OLDEST)
 
 
 def shift_in_sds(values: pl.Series, item: Input) -> float | None:

@@ -38,24 +38,25 @@ class Trace(Storable):
         runs = sorted(checksum for _, checksum in blank._runs(samples, inputs, stride))
         return blank.model_copy(update={"checksums": tuple(runs) if columns else ()})
 
-    def releases_in(self, samples: pl.DataFrame, inputs: pl.DataFrame) -> set[str]:
-        """The releases in which some of these samples certainly trained the model."""
+    def found_in(self, samples: pl.DataFrame, inputs: pl.DataFrame) -> set[tuple[str, str]]:
+        """The release and id of those of these samples that certainly trained the model."""
         known = set(self.checksums)
-        runs = (
-            self._runs(samples, inputs, 1) if known and {*self.columns} <= {*inputs.columns} else ()
-        )
-        return {release for release, checksum in runs if checksum in known}
+        if not (known and {*self.columns} <= {*inputs.columns}):
+            return set()
+        runs = self._runs(samples, inputs, 1)
+        return {sample for run, checksum in runs if checksum in known for sample in run}
 
     def _runs(
         self, samples: pl.DataFrame, inputs: pl.DataFrame, stride: int
-    ) -> Iterator[tuple[str, str]]:
+    ) -> Iterator[tuple[list[tuple[str, str]], str]]:
         values = np.zeros((samples.height, len(self.columns)), np.float32)
         for index, name in enumerate(self.columns):
             column = inputs[name].cast(pl.Float64, strict=False).fill_nan(None)
             values[:, index] = (column > 0 if name in self.taxa else column).fill_null(0)
         ordered = samples.select("release", "sample_id").with_row_index().sort("sample_id")
-        for (release,), part in ordered.group_by("release", maintain_order=True):
+        for _, part in ordered.group_by("release", maintain_order=True):
             rows = [name.encode() + values[at].tobytes() for at, _, name in part.iter_rows()]
+            keys = part.select("release", "sample_id").rows()
             for start in range(0, len(rows) - _RUN + 1, stride):
                 run = b"".join(rows[start : start + _RUN])
-                yield release, blake2b(run, digest_size=8).hexdigest()
+                yield keys[start : start + _RUN], blake2b(run, digest_size=8).hexdigest()

@@ -71,6 +71,19 @@ def test_a_search_of_the_file_finds_nobody(home, home_people, study):
     assert leaks(home / f"{study}.model", home_people) == []
 
 
+@pytest.mark.whole
+def test_nor_does_it_in_a_networks(home_people, tmp_path):
+    frames = {"clinical": CLINICAL, "panel": PANEL}
+    modalities = {m: {"frame": home_people, "columns": columns} for m, columns in frames.items()}
+    study = TRAINED["panel"] | {"methods": "clip", "alignment": {"epochs": 5, "cross_fit": False}}
+    model = ba.run_study(
+        study, {"home": ba.Cohort.from_frames(id="id", modalities=modalities)}
+    ).model
+    model.export(tmp_path / "clip.model")
+    assert leaks(tmp_path / "clip.model", home_people) == []
+    assert_frame_equal(ba.load_model(tmp_path / "clip.model").apply(NEW), model.apply(NEW))
+
+
 def test_that_search_finds_them_in_a_model_that_was_not_exported(home, home_people, tmp_path):
     ba.open_project(home).model("ill").save(tmp_path / "whole.model")
     found = set(leaks(tmp_path / "whole.model", home_people))

@@ -200,3 +200,32 @@ def test_a_studys_own_people_are_left_out_and_their_namesakes_are_not(
     query = "SELECT metric, value, n FROM validation.metrics WHERE study = '{}' ORDER BY 1"
     assert_frame_equal(built.sql(query.format("in_away")), away.sql(query.format("future")))
     assert figures(built, "in_namesakes")["c_index"]["n"] == 700
+
+
+def test_a_file_means_what_its_card_says_and_knows_a_chosen_training_set(build, tmp_path):
+    rows = people(900, 6).with_columns(site=pl.Series(["Lord", *"12" * 449, "1"]))
+    settings = cohort(tmp_path, "home", rows)
+    own = {"convert": {"urea": 1.6}, "recode": {"site": {"Lord": "1"}}, "categories": "site"}
+    settings["modalities"]["clinical"] |= own | {"units": {"urea": "mg/dL"}}
+    study = TRAINED["future"] | {"horizons": [5], "where": "crp > 0.8"}
+    build(tmp_path, {"cohorts": {"home": settings}, "studies": {"future": study}})
+    model, file = ba.open_project(tmp_path).model("future"), tmp_path / "future.model"
+    model.export(file)
+    with np.load(file) as archive:
+        assert b"Lord" not in archive["tree"].tobytes()
+    converted = rows.with_columns(pl.col("urea") * 1.6, pl.col("site").replace("Lord", "1"))
+    risks = ba.load_model(file).apply(converted), model.apply(rows)
+    assert risks[0]["death_risk_5y"].to_list() == pytest.approx(risks[1]["death_risk_5y"].to_list())
+
+    def refusal(rows, unit="mg/dl", **settings):
+        found = cohort(tmp_path / "other", "away", rows)
+        found["modalities"]["clinical"]["units"] = {"urea": unit}
+        config = {"cohorts": {"away": found}, "studies": {"check": validate(str(file), **settings)}}
+        return "".join(build(tmp_path / "other", config, may_fail=True).failures.values())
+
+    strangers = converted.with_columns(id="other " + pl.col("id"))
+    assert refusal(strangers) == ""
+    assert "is in mmol/L, and the model takes mg/dL" in refusal(strangers, "mmol/L")
+    assert "no risk at 3 years, only at 5" in refusal(strangers, horizons=[3])
+    assert "trained the model" in refusal(converted)
+    assert "trained the model" in refusal(converted, where="marker > 0")

@@ -96,6 +96,12 @@ class Judge:
 
     def _of_outcomes(self) -> Rows:
         people, study, pairs = self.people, self.study, self.pairs
+        offered = sorted({horizon for _, score in pairs for horizon in score.risks})
+        if offered and (others := set(study.horizons or ()) - set(offered)):
+            years = ", ".join(f"{horizon:g}" for horizon in offered)
+            raise BiobankError(
+                f"The model gives no risk at {min(others):g} years, only at {years}."
+            )
         had = histories(people, study.endpoint_rules)
         followed = first_events(people, sorted({o for o, _ in pairs}), self.competing, study, had)
         has_population = not people.info.is_enriched or sampling(people)[0] is not None
@@ -110,7 +116,6 @@ class Judge:
                 yield from risks.judge_ranking(own.values, *judged, target=outcome, arm=score.name)
             for horizon in sorted(set(study.horizons or score.risks)):
                 if score.risks and horizon not in score.risks:
-                    self.notice(f"the model gives no risk of {outcome} at {horizon:g} years.")
                     continue
                 yield from risks.judge_at(
                     horizon,

@@ -7,7 +7,7 @@ from biobank_assets.report.charts import bars, calibration, dots, lines
 from biobank_assets.report.figure import Figure
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import counted, estimate, listed, named
+from biobank_assets.report.wording import counted, estimate, listed, named, named_outcome
 from biobank_assets.studies.validate.settings import ValidateStudy
 
 _MOST_TARGETS = 5
@@ -54,7 +54,8 @@ _CALIBRATION = Figure(
     f"""
     SELECT {_WHAT} AS target, predicted, observed, observed_ci_low AS ci_low,
         observed_ci_high AS ci_high, n
-    FROM validation.calibration WHERE study = $study ORDER BY horizon_years DESC, 1, bin
+    FROM validation.calibration WHERE study = $study AND n NOT NULL
+    ORDER BY horizon_years DESC, 1, bin
     """,
     lambda: calibration(has_interval=True),
     choose=("target",),
@@ -158,8 +159,9 @@ def _of_targets(known: list[Row]) -> Iterator[str]:
     ranked = sorted(longest.values(), key=lambda own: -(_lead(own)["events"] or float("inf")))
     for own in ranked[:_MOST_TARGETS]:
         lead = _lead(own)
+        name = named_outcome if lead["metric"] == "c_index" else named
         years = "" if lead["horizon_years"] is None else f" at {lead['horizon_years']:g} years"
-        what = f"{named(lead['target'])}{years}" + (f", by {lead['arm']}," * bool(lead["arm"]))
+        what = f"{name(lead['target'])}{years}" + (f", by {lead['arm']}," * bool(lead["arm"]))
         kappa = f", and kappa {estimate(own['kappa'], 'value')}" if "kappa" in own else ""
         measure = "C" if lead["metric"] == "c_index" else "AUROC"
         yield f"the {measure} for {what} is {estimate(lead, 'value')}{kappa}."

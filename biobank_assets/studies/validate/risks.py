@@ -125,6 +125,7 @@ def calibration_curve(outcome: HorizonOutcome, risk: np.ndarray, fewest: int, **
     for number, rows in enumerate((group == each for each in np.unique(group)), 1):
         alike = outcome[rows]
         point: Row = {"bin": number, "n": len(np.unique(alike.times.person))}
+        point |= {"events": len(np.unique(alike.times.person[alike.is_case]))}
         point |= {"predicted": alike.expected(risk[rows])[0]}
         yield tables.CALIBRATION, key | point | metrics.observed(alike).columns("observed")
 

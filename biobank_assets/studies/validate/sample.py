@@ -1,5 +1,6 @@
 """The samples that a model is judged on, with their weights, folds, replicates and subgroups."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -9,6 +10,7 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.errors import BiobankError
+from biobank_assets.stats.aggregates import FEWEST
 from biobank_assets.stats.bootstrap import percentile_interval, resampling_counts
 from biobank_assets.stats.splits import folds
 from biobank_assets.studies.risk.metrics import Estimate
@@ -61,11 +63,28 @@ class Sample:
 
     def judged(self, figures: Callable[[np.ndarray], Iterator[Row]], **key: Any) -> Rows:
         """The figures of some rows: of everyone, and then of each subgroup that can have them."""
-        yield from ((tables.METRICS, key | row) for row in figures(np.arange(len(self))))
+        overall = list(figures(np.arange(len(self))))
+        yield from ((tables.METRICS, key | row) for row in overall)
+        totals = {(row.get("target"), row["metric"]): row for row in overall}
+        levels = defaultdict(list)
         for name, mask in self.subgroups.items():
             if self.people(mask) >= FEWEST_PEOPLE and not mask.all():
-                known = (row for row in figures(np.flatnonzero(mask)) if "value" in row)
-                yield from ((tables.SUBGROUPS, key | row | {"subgroup": name}) for row in known)
+                for row in (row for row in figures(np.flatnonzero(mask)) if "value" in row):
+                    place = name.partition("=")[0], (row.get("target"), row["metric"])
+                    levels[place].append(row | {"subgroup": name})
+        for (_, figure), rows in levels.items():
+            shown = _without_small_remainder(rows, totals[figure]) if figure in totals else []
+            yield from ((tables.SUBGROUPS, key | row) for row in shown)
+
+
+def _without_small_remainder(rows: list[Row], total: Row) -> list[Row]:
+    """The total less the levels shown would describe the rest, so a small rest takes one along."""
+    people, events = (
+        (total.get(name) or 0) - sum(row.get(name) or 0 for row in rows) for name in ("n", "events")
+    )
+    is_small = 0 < people < FEWEST_PEOPLE or 0 < min(events, people - events) < FEWEST
+    smallest = min(rows, key=lambda row: row["n"])
+    return [row for row in rows if not (is_small and row is smallest)]
 
 
 def bootstrapped(values: np.ndarray) -> Estimate:

@@ -70,6 +70,7 @@ CALIBRATION = declare(
     *_TARGET,
     Column("bin", pl.Int64, "The group by predicted risk, from 1.", low=1),
     common.N,
+    common.EVENTS,
     share("predicted", "Their mean predicted risk."),
     *common.with_interval("observed", "Their risk, weighted for censoring."),
     key=(*_KEY, "bin"),

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.cohort.analysed import analysed
+from biobank_assets.cohort.analysed import among, analysed
 from biobank_assets.cohort.guard import check_inputs, model_inputs, refuse_outcome_names
 from biobank_assets.cohort.matching import Pairing
 from biobank_assets.cohort.population import eligible, population
@@ -78,7 +78,9 @@ class Validation:
         everyone = self._with_terms(eligible(self.cohort, self.study.where))
         pairing = frozen.pair_model_inputs(manifest, libraries, everyone, self.study.inputs)
         people = self._people([])
-        shifted = frozen.input_shifts(manifest, pairing, pairing.from_target(people), libraries)
+        shifted = frozen.input_shifts(
+            manifest, pairing, pairing.from_target(people), libraries, people
+        )
         frozen.refuse_shifts(shifted, pairing, people, self.study.accept_shift)
         forms = model.predictions(pairing.from_target(people).head(1))
         if not forms:
@@ -102,7 +104,7 @@ class Validation:
         keep = pl.Series(is_scored(model.predictions(inputs.hstack(visits))))
         unscored = _lost(people, keep)
         people, inputs = people.filter(keep), inputs.filter(keep)
-        if manifest.origin and manifest.origin.trace.releases_in(people.samples, inputs):
+        if self._holds_training_runs(manifest, pairing, people, inputs):
             raise BiobankError(self._saw_them("Some"))
         predictions = model.predictions(inputs.hstack([column.filter(keep) for column in visits]))
         record = {
@@ -125,6 +127,18 @@ class Validation:
         if not is_followed:
             return people
         return people.filter(pl.struct("person_id", "visit").is_first_distinct())
+
+    def _holds_training_runs(
+        self, manifest: Manifest, pairing: Pairing, people: Cohort, inputs: pl.DataFrame
+    ) -> bool:
+        """The study's `where` may break up the runs, so the whole cohort is searched too."""
+        if frozen.training_samples(manifest, people, inputs).any():
+            return True
+        if not self.study.where:
+            return False
+        whole = self._with_terms(eligible(self.cohort, None))
+        is_found = frozen.training_samples(manifest, whole, pairing.from_target(whole))
+        return len(among(people, whole.samples.filter(is_found))) > 0
 
     def _with_terms(self, people: Cohort) -> Cohort:
         return Terms(self.study.terms).added(people, self.study.terms)

@@ -129,10 +129,12 @@ def _pair(name: str, study: TransferStudy, context: StepContext) -> Outputs:
     inputs, measured = pairing.from_target(people), panel.from_target(people)
     counts = tuple(tuple(cohort.columns.get(m, ())) for m in cohort.info.counts)
     accept = [n for n in study.accept_shift if n not in panel.in_target]
-    shifted = frozen.input_shifts(manifest, pairing, inputs, libraries)
+    shifted = frozen.input_shifts(manifest, pairing, inputs, libraries, people)
     frozen.refuse_shifts(shifted, pairing, people, accept)
     accept = [n for n in study.accept_shift if n not in pairing.in_target]
-    frozen.refuse_shifts(frozen.shifts(model.panel, measured, counts), panel, people, accept)
+    shifted = frozen.shifts(model.panel, measured, counts)
+    shifted |= frozen.other_units(model.panel, panel, people)
+    frozen.refuse_shifts(shifted, panel, people, accept)
     for remark in frozen.remarks(manifest, pairing, study.target):
         context.notice(remark)
     if ignored := [setting for setting in _OF_TRAINING if setting in study.model_fields_set]:
@@ -158,11 +160,14 @@ def _trained(
     has_inputs: pl.Series,
 ) -> pl.DataFrame:
     """Those who may have trained the model, in a fold that it cannot hold out."""
-    assert manifest.origin
-    samples, trace = people.samples, manifest.origin.trace
-    is_pair = has_panel & has_inputs
-    releases = trace.releases_in(samples.filter(is_pair), inputs.filter(is_pair))
-    if trace.releases_in(samples.filter(has_inputs), inputs.filter(has_inputs)) - releases:
+    samples, is_pair = people.samples, has_panel & has_inputs
+
+    def releases_among(rows: pl.Series) -> set[str]:
+        is_found = frozen.training_samples(manifest, people.filter(rows), inputs.filter(rows))
+        return set(samples["release"].filter(rows).filter(is_found))
+
+    releases = releases_among(is_pair)
+    if releases_among(has_inputs) - releases:
         raise BiobankError(
             f"Cohort {people.name!r} holds people who trained the model, and without their panel "
             "they cannot be told from the others. Leave them out with `where`."
