@@ -36,7 +36,8 @@ def scan_cost(
 ) -> dict[str, float]:
     """CPU seconds, with each origin's set-up and the search for what selected the measured.
 
-    The measured ratios get the cheaper, model-based errors here. Imputing is not timed.
+    `if model-based` gives the measured ratios the cheaper errors of a `survival` study instead of a
+    transfer's robust ones. Imputing is not timed.
     """
     rng = np.random.default_rng(0)
     covariates, imputed = rng.normal(size=(people, 3)), rng.normal(size=(people, analytes))
@@ -51,10 +52,10 @@ def scan_cost(
         weights = rng.lognormal(0, 0.7, people)
         survey = Clusters(psu=np.arange(people) % 120, stratum=np.arange(120) // 2)
 
-    def alone(values: np.ndarray) -> None:
+    def alone(values: np.ndarray, is_robust: bool = False) -> None:
         panel = Panel(values, covariates, weights, survey)
         for disease in range(diseases):
-            panel.associate(outcomes, disease)
+            panel.associate(outcomes, disease, is_robust=is_robust)
 
     def corrected() -> None:
         baseline = pl.DataFrame(np.column_stack([covariates, imputed[:, :50]]))
@@ -67,13 +68,14 @@ def scan_cost(
         for disease in range(diseases):
             panel.associate(outcomes, disease)
 
-    seconds = {
-        "measured": timed(alone, measured)[0],
-        "imputed": timed(alone, imputed)[0],
-        "corrected": timed(corrected)[0],
-    }
-    return seconds | {
-        "times both": seconds["corrected"] / (seconds["measured"] + seconds["imputed"])
+    own, stand_ins, both = timed(alone, measured, True), timed(alone, imputed), timed(corrected)
+    plain = timed(alone, measured)
+    return {
+        "measured": own[0],
+        "imputed": stand_ins[0],
+        "corrected": both[0],
+        "times both": both[0] / (own[0] + stand_ins[0]),
+        "if model-based": both[0] / (plain[0] + stand_ins[0]),
     }
 
 
@@ -81,8 +83,8 @@ def cost(is_quick: bool) -> pl.DataFrame:
     for is_survey in (False, True):  # compiles the kernels
         scan_cost(1000, 2, 1, 0.5, 0.2, is_survey)
     return pl.DataFrame(
-        {"scan": name} | scan_cost(people, analytes, 2 if is_quick else diseases, *rest)
-        for name, (people, analytes, diseases, *rest) in SCANS.items()
+        {"scan": name} | scan_cost(people, min(analytes, 100) if is_quick else analytes, *rest)
+        for name, (people, analytes, *rest) in SCANS.items()
     )
 
 
