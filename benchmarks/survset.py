@@ -1,7 +1,7 @@
 """Cross-fitted C of a scan on real sets from SurvSet, as the mean over three draws of the folds.
 
-    uv pip install --no-deps --target survset SurvSet
-    uv run python benchmarks/survset.py survset/SurvSet/resources/pickles
+uv pip install --no-deps --target survset SurvSet
+uv run python benchmarks/survset.py survset/SurvSet/resources/pickles
 """
 
 import sys
