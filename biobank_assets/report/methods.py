@@ -63,8 +63,8 @@ def _people(part: Row) -> Iterator[str]:
             yield f"The {noun} was {names[0]}."
         elif names:
             yield f"The {counted(len(names), noun)} were {listed(names, _MOST_LISTED)}."
-    if part["competing"]:
-        yield f"The competing events were {in_full(list(map(named_outcome, part['competing'])))}."
+    if competing := [name for name in part["competing"] if [name] != part["outcomes"]]:
+        yield f"The competing events were {in_full(list(map(named_outcome, competing)))}."
 
 
 def endpoint_methods(study: Study, results: PublishedResults) -> Iterator[str]:
