@@ -38,7 +38,7 @@ def _write_weights(file: ModelFile, path: Path) -> list[str]:
     with replacing(path) as temporary:
         as_text_cells(weights).write_csv(temporary)
     notes = ["Counts are per million of the model's taxa."] * bool(card.libraries)
-    others = weights.filter(is_selected=False)["target"] if "is_selected" in weights else []
+    others = weights.filter(is_selected=False)["target"] if "is_selected" in weights else ()
     if len(others):
         notes.append(
             f"For {some(dict.fromkeys(others))} these are the weights of the model `cox` in "

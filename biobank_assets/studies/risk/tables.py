@@ -140,11 +140,20 @@ DECISION = (
     common.CI_LOW,
     common.CI_HIGH,
 )
-DECISION_CELLS = tuple(
-    cell
-    for size in ("treated_n", "treated_events")
-    for cell in (Cell(size), Cell(size, along="threshold"))
-)
+
+
+def decision_cells(*curves: str) -> tuple[Cell, ...]:
+    """`curves` are the key columns within which the same people are treated or not."""
+    return (
+        Cell("CASE WHEN NOT is_spaced THEN 1 END"),
+        Cell(f"max(treated_n) {over(*curves)} - treated_n"),
+        *(
+            Cell(f"CASE WHEN is_spaced THEN {size} END", along="threshold")
+            for size in ("treated_n", "treated_events")
+        ),
+    )
+
+
 NET_BENEFIT = declare(
     "risk.net_benefit",
     "One row is a point on a held-out decision curve: treating those at or above a risk.",
@@ -154,33 +163,7 @@ NET_BENEFIT = declare(
     _HORIZON,
     *DECISION,
     key=("study", "disease", "model", "horizon_years", "threshold"),
-    cells=DECISION_CELLS,
-)
-RECLASSIFICATION = declare(
-    "risk.reclassification",
-    "One row is the people whom a baseline puts in one category of risk, and a model in one.",
-    common.STUDY,
-    common.DISEASE,
-    _MODEL,
-    _BASELINE,
-    _HORIZON,
-    share("baseline_category", "The threshold at which the baseline's category starts."),
-    share("model_category", "That of the model's."),
-    common.N,
-    common.EVENTS,
-    share("observed", "Their risk, weighted for censoring.", nullable=True),
-    key=(
-        *("study", "disease", "model", "baseline", "horizon_years"),
-        *("baseline_category", "model_category"),
-    ),
-    cells=(
-        Cell("CASE WHEN NOT is_spaced THEN 1 END"),
-        Cell(f"max(treated_n) {over('study', 'disease', 'horizon_years')} - treated_n"),
-        *(
-            Cell(f"CASE WHEN is_spaced THEN {size} END", along="threshold")
-            for size in ("treated_n", "treated_events")
-        ),
-    ),
+    cells=decision_cells("study", "disease", "horizon_years"),
 )
 RECLASSIFICATION = declare(
     "risk.reclassification",

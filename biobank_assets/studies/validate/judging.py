@@ -98,9 +98,9 @@ class Judge:
         people, study, pairs = self.people, self.study, self.pairs
         offered = sorted({horizon for _, score in pairs for horizon in score.risks})
         if offered and (others := set(study.horizons or ()) - set(offered)):
-            years = ", ".join(f"{horizon:g}" for horizon in offered)
+            listed = ", ".join(f"{horizon:g}" for horizon in offered)
             raise BiobankError(
-                f"The model gives no risk at {min(others):g} years, only at {years}."
+                f"The model gives no risk at {min(others):g} years, only at {listed}."
             )
         had = histories(people, study.endpoint_rules)
         followed = first_events(people, sorted({o for o, _ in pairs}), self.competing, study, had)

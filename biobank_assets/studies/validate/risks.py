@@ -82,7 +82,8 @@ def judge_at(
         policies = {"frozen": values, "recalibrated": again, "treat_all": np.ones(len(values))}
         for model, risk in policies.items():
             curve = net_benefit(outcome, risk, CURVE)
-            for point in pl.DataFrame(curve.columns() | curve.counts()).iter_rows(named=True):
+            points = curve.columns() | curve.counts() | {"is_spaced": curve.is_spaced(())}
+            for point in pl.DataFrame(points).iter_rows(named=True):
                 yield tables.NET_BENEFIT, key | {"model": model} | point
 
     def figures(rows: np.ndarray) -> Iterator[Row]:

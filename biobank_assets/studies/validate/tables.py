@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from biobank_assets.studies.risk.tables import DECISION, DECISION_CELLS
+from biobank_assets.studies.risk.tables import DECISION, decision_cells
 from biobank_assets.tables import (
     Cell,
     Column,
@@ -99,7 +99,7 @@ NET_BENEFIT = declare(
     text("model", "Whose risks decide.", allowed=("frozen", "recalibrated", "treat_all")),
     *DECISION,
     key=(*_KEY, "model", "threshold"),
-    cells=DECISION_CELLS,
+    cells=decision_cells(*_KEY),
 )
 INPUTS = declare(
     "validation.inputs",
