@@ -153,7 +153,10 @@ def lines(
     else:
         layers = [rows.mark_line(), rows.mark_circle(size=45, opacity=1, tooltip=_TOOLTIP)]
     if has_interval:
-        layers.insert(0, rows.mark_rule().encode(y=alt.Y("ci_low:Q", title=y[1]), y2="ci_high:Q"))
+        # A point without an interval gets one of no length, so that the layer is never empty.
+        ends = {e: f"isValid(datum.ci_{e}) ? datum.ci_{e} : datum.{y[0]}" for e in ("low", "high")}
+        rules = rows.transform_calculate(**ends).mark_rule()  # type: ignore[arg-type]
+        layers.insert(0, rules.encode(y=alt.Y("low:Q", title=y[1]), y2="high:Q"))
     return alt.layer(*layers, *_references(y=reference)).properties(width=WIDTH, height=260)
 
 

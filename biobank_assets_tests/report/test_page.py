@@ -62,6 +62,7 @@ def test_every_chart_is_valid_and_plots_only_what_its_sql_selects(report):
         if figure.chart:
             figure.chart().to_dict(validate=True)
     computed = {"value", "place", "best", "rank", "analyte_y", "gene_y", "trait_y", "drawn"}
+    computed |= {"low", "high"}
     for script in lxml.html.parse(report).xpath("//figure/script/text()"):
         figure = json.loads(script)
         fields = set(re.findall(r'"field": "(\w+)"', json.dumps(figure["spec"])))

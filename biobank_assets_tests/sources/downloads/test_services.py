@@ -279,7 +279,7 @@ def test_a_download_that_is_killed_is_not_used(build, project, server, monkeypat
     code = (
         "import sys, pathlib, unittest.mock as mock;"
         "from biobank_assets.sources.nhanes.ingest.cdc import fetch_files;"
-        "fetch_files(sys.argv[1], pathlib.Path(sys.argv[2]), lambda *_: [], mock.Mock())"
+        "fetch_files(sys.argv[1], pathlib.Path(sys.argv[2]), lambda *_: [], None, mock.Mock())"
     )
     downloads = project / "data/downloads/nhanes"
     partial = downloads / "DEMO_J.xpt/.incoming/DEMO_J.xpt"
