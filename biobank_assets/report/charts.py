@@ -45,7 +45,7 @@ _CONFIG = {
     | {
         "orient": "top",
         "labelLimit": 0,
-        "columns": 3,
+        "columns": 4,
         "symbolOpacity": 1,
         "titleFontWeight": "normal",
     },

@@ -65,6 +65,8 @@ def test_the_report_draws_every_figure(demo):
         errors = []
         page.on("pageerror", lambda error: errors.append(error))
         page.goto((demo / "data/report.html").as_uri())
+        for fold in page.locator(".more > summary").all():
+            fold.click()
         charts = page.locator(".chart:visible").all()
         for chart in charts:
             chart.scroll_into_view_if_needed()

@@ -100,7 +100,11 @@ def _info(
         roles={"age": "age_years", "sex": "sex", "bmi": "bmi_kg_m2", "ethnicity": "ethnicity"},
         top_codes={"age_years": TopCode(limit=_AGE_CAP, indicator="is_age_capped")},
         units={name: v.unit for name, v in mapping.items() if v.unit},
-        annotations={name: {"label": _label(v.about)} for name, v in mapping.items() if v.about},
+        annotations={
+            name: {"label": _label(mapping[column].about)}
+            for name, column in ({name: name for name in mapping} | LABELS).items()
+            if mapping[column].about
+        },
         plausible={name: v.plausible for name, v in mapping.items() if v.plausible},
         barred=dict.fromkeys(design_columns, SAMPLING),
         defined_by={label: telling[d] for label in LABELS for d in telling if d in label},
