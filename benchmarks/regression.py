@@ -7,7 +7,8 @@
 
 Ours is the whole study, from a cohort in memory to its tables: choosing people and weights, every
 fit, and q-values. It is timed on `--diseases` of the atlas's 100, and its work for each disease is
-scaled up. A peer is timed on a sample of the models, with its data ready.
+scaled up. A peer is timed on a sample of the models, with its data ready. Set OMP_NUM_THREADS=1, or
+idle BLAS threads are counted on both sides.
 
 `exposome` needs Rscript with the survey package. `PYTHON` has Polars and any of scikit-learn,
 statsmodels and glum; the default is this one. Those that give no standard errors are not made to.

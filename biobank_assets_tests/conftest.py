@@ -24,7 +24,8 @@ SHARED_DATA = Path(os.environ.get("BIOBANK_TEST_DATA", Path(__file__).parents[2]
 
 def pytest_itemcollected(item):
     """`make test-quick` leaves out the tests that build a project or read the reference data."""
-    if {"build", "shared_data"} & set(item.fixturenames) or "end_to_end" in item.path.parts:
+    needs = {"build", "shared_data", "whole"} & set(item.fixturenames)
+    if needs or {"defs", "end_to_end"} & set(item.path.parts):
         item.add_marker("whole")
 
 
