@@ -155,7 +155,7 @@ def lines(
     if has_interval:
         # A point without an interval gets one of no length, so that the layer is never empty.
         ends = {e: f"isValid(datum.ci_{e}) ? datum.ci_{e} : datum.{y[0]}" for e in ("low", "high")}
-        rules = rows.transform_calculate(**ends).mark_rule()  # type: ignore[arg-type]
+        rules = rows.transform_calculate(**ends).mark_rule()
         layers.insert(0, rules.encode(y=alt.Y("low:Q", title=y[1]), y2="high:Q"))
     return alt.layer(*layers, *_references(y=reference)).properties(width=WIDTH, height=260)
 

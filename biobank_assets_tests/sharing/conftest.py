@@ -1,7 +1,7 @@
 import pytest
 
 from biobank_assets_tests.app.conftest import command
-from biobank_assets_tests.travel.sites import TRAINED, cohort, people
+from biobank_assets_tests.sharing.sites import TRAINED, cohort, people
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ import biobank_assets as ba
 from biobank_assets.studies.transfer.scale import PanelScale
 from biobank_assets_tests.app.conftest import command
 from biobank_assets_tests.open_cohorts import load_open_cohort, open_cohort
-from biobank_assets_tests.travel.sites import PANEL, TRANSFER, cohort, people
+from biobank_assets_tests.sharing.sites import PANEL, TRANSFER, cohort, people
 
 AWAY = people(900, 4).with_columns(pl.when(pl.int_range(900) < 300).then(pl.col(PANEL)))
 CARRIED = {"kind": "transfer", "model": "panel.model", "target": "away", "replicates": 100}

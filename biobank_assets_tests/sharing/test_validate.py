@@ -15,7 +15,7 @@ from sksurv.nonparametric import kaplan_meier_estimator
 from sksurv.util import Surv
 
 import biobank_assets as ba
-from biobank_assets_tests.travel.sites import TRAINED, cohort, people
+from biobank_assets_tests.sharing.sites import TRAINED, cohort, people
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 AWAY = people(1500, 5, hazard=2).with_columns(pl.col("amine") + 1)

@@ -14,7 +14,7 @@ import biobank_assets as ba
 from biobank_assets.engine.store.npz import read_tree
 from biobank_assets.studies.model_file import FORMAT, ModelFile
 from biobank_assets_tests.app.conftest import command
-from biobank_assets_tests.travel.sites import CLINICAL, PANEL, TRAINED, cohort, people
+from biobank_assets_tests.sharing.sites import CLINICAL, PANEL, TRAINED, cohort, people
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 NEW = people(60, 2)
