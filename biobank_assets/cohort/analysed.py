@@ -52,14 +52,10 @@ def among(people: Cohort, samples: pl.DataFrame) -> Cohort:
 
 
 def _demographics(people: Cohort) -> dict[str, Any]:
-    present = {column for columns in people.columns.values() for column in columns}
-    age, sex = (
-        people.select(role).to_series() if people.info.roles.get(role) in present else pl.Series()
-        for role in ("age", "sex")
-    )
+    age, sex = people.role("age"), people.role("sex")
     found: dict[str, Any] = {}
-    if age.dtype.is_numeric():
+    if age is not None and age.dtype.is_numeric():
         found |= {name: age.quantile(share, "linear") for name, share in _QUARTILES.items()}
-    if sex.dtype == pl.String and sex.is_in(["female", "male"]).any():
+    if sex is not None and sex.dtype == pl.String and sex.is_in(["female", "male"]).any():
         found["women"] = (sex == "female").sum()
     return found

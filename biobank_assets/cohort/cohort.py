@@ -107,6 +107,11 @@ class Cohort:
         by_name = {series.name: series for frame in frames for series in frame}
         return pl.DataFrame([by_name[column] for column in located])
 
+    def role(self, name: str) -> pl.Series | None:
+        """The column that plays a role, such as `age`. None if the cohort has none."""
+        is_held = any(self.info.roles.get(name) in names for names in self.columns.values())
+        return self.select(name).to_series() if is_held else None
+
     def label(self, name: str) -> pl.Series:
         """A label's value for each sample, in order."""
         if name not in self.label_names:

@@ -19,11 +19,10 @@ def groups(column: pl.Series) -> dict[str, NDArray[np.bool_]]:
 
 def demographics(cohort: Cohort) -> pl.DataFrame:
     """Each sample's `sex`, `age` band and `ethnicity`; null where the cohort does not say."""
-    known = {name for names in cohort.columns.values() for name in names}
     people = pl.DataFrame(
         [
-            cohort.select(role).to_series().alias(role)
-            if cohort.info.roles.get(role) in known
+            column.alias(role)
+            if (column := cohort.role(role)) is not None
             else pl.Series(role, [None] * len(cohort), pl.Float64)
             for role in ("sex", *SUBGROUPS)
         ]
