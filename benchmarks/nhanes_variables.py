@@ -20,7 +20,8 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.content import open_content
-from biobank_assets.sources.nhanes.added.defining import Shelf, define
+from biobank_assets.sources.nhanes.added.defining import define
+from biobank_assets.sources.nhanes.added.shelf import Shelf
 from biobank_assets.sources.nhanes.harmonise import harmonise
 from biobank_assets.sources.nhanes.mapping import Variable, with_added
 from biobank_assets.sources.nhanes.releases import RELEASES, Release, demographics_of

@@ -3,7 +3,8 @@
 import polars as pl
 import pyreadstat
 
-from biobank_assets.sources.nhanes.added.defining import Shelf, define
+from biobank_assets.sources.nhanes.added.defining import define
+from biobank_assets.sources.nhanes.added.shelf import Shelf
 from biobank_assets.sources.nhanes.harmonise import harmonise
 from biobank_assets.sources.nhanes.mapping import with_added
 from biobank_assets.sources.nhanes.releases import release_of

@@ -10,7 +10,8 @@ import biobank_assets as ba
 from benchmarks.nhanes_variables import REASONS, audit, reason
 from biobank_assets.cli import app
 from biobank_assets.errors import BiobankError
-from biobank_assets.sources.nhanes.added.defining import Shelf, define
+from biobank_assets.sources.nhanes.added.defining import define
+from biobank_assets.sources.nhanes.added.shelf import Shelf
 from biobank_assets.sources.nhanes.harmonise import harmonise
 from biobank_assets.sources.nhanes.mapping import with_added
 from biobank_assets.sources.nhanes.releases import RELEASES

@@ -3,49 +3,18 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from biobank_assets.errors import BiobankError, did_you_mean
-from biobank_assets.sources.nhanes.added import prescriptions
 from biobank_assets.sources.nhanes.added.changes import difference
-from biobank_assets.sources.nhanes.added.rows import names_in_summary, summarise, summary_column
-from biobank_assets.sources.nhanes.codebook import CODEBOOK, Entry, read_codebook
-from biobank_assets.sources.nhanes.ingest.variable_list import is_second_examination
-from biobank_assets.sources.nhanes.mapping import ID, Variable, bridges_of, declared, holds
+from biobank_assets.sources.nhanes.added.shelf import Shelf
+from biobank_assets.sources.nhanes.added.summaries import define_summary
+from biobank_assets.sources.nhanes.codebook import Entry
+from biobank_assets.sources.nhanes.mapping import Variable, bridges_of, declared
 from biobank_assets.sources.nhanes.releases import Release, stem_of
 from biobank_assets.sources.nhanes.settings import NhanesVariable
-from biobank_assets.sources.xpt import Labelled, read_labels
 
 _MEASUREMENT = re.compile(r"(LB|UR)X\w+")
-
-
-class Shelf:
-    """The data files and codebooks of each release. Each is read once."""
-
-    def __init__(self, paths: Mapping[Release, Mapping[str, Path]]) -> None:
-        self.releases = sorted(paths, key=lambda release: release.name)
-        self._paths = paths
-        self._labels, self._codebook = cache(read_labels), cache(read_codebook)
-
-    def path(self, release: Release, file: str | None) -> Path | None:
-        return self._paths[release].get(file or "")
-
-    def labels(self, release: Release, file: str | None) -> dict[str, Labelled]:
-        path = self.path(release, file)
-        return self._labels(path) if path else {}
-
-    def codebook(self, release: Release, file: str) -> dict[str, Entry]:
-        path = self.path(release, file + CODEBOOK)
-        return self._codebook(path) if path else {}
-
-    def files(self, release: Release) -> list[str]:
-        """Those that have participants."""
-        data = (file for file in self._paths[release] if not file.endswith(CODEBOOK))
-        return [f for f in data if ID in self.labels(release, f) and not is_second_examination(f)]
 
 
 @dataclass(frozen=True)
@@ -64,7 +33,7 @@ class _Place:
 def define(name: str, settings: NhanesVariable, shelf: Shelf) -> dict[str, Variable]:
     """By release. Refuses a name that is unknown or ambiguous, or whose meaning changes."""
     if settings.summary:
-        return _summary(name, settings, shelf)
+        return define_summary(name, settings, shelf)
     places, elsewhere = _places(name, settings, shelf)
     if len({place.is_text for place in places}) > 1:
         raise BiobankError(
@@ -297,64 +266,3 @@ def _absent(settings: NhanesVariable, release: Release, others: list[str] | None
             "there, give the `file` by span of years."
         )
     return sought
-
-
-def _summary(name: str, settings: NhanesVariable, shelf: Shelf) -> dict[str, Variable]:
-    sql, kinds = settings.summary or "", {}
-    found: dict[Release, dict[str, Any]] = {}
-    problem = BiobankError(f"No NHANES release has the `file` of {name!r}. Check its name.")
-    for release in shelf.releases:
-        file = settings.named_file(release)
-        found[release] = {"files": {release.name: file}} if file else {}
-        if not (file and shelf.path(release, file)):
-            continue
-        try:
-            kinds[release] = holds(summarise(sql, _no_rows(shelf, release, file))["value"])
-        except BiobankError as error:  # a release may lack one of its variables
-            found[release]["why"] = str(error)
-            lacks_drugs = prescriptions.is_prescriptions(file) and not shelf.path(
-                release, prescriptions.DRUGS
-            )
-            hint = f" The source lacks {prescriptions.DRUGS}, CDC's table of drugs." * lacks_drugs
-            problem = BiobankError(f"For {name!r} in {file}: {error}{hint}")
-            continue
-        codebook, given = shelf.codebook(release, file), release.pick(settings.missing or {})
-        read = [n for n in names_in_summary(sql) if n in shelf.labels(release, file) and n != ID]
-        found[release] |= {
-            "summary": sql,
-            "codes": {n: _codes_in_rows(name, n, codebook.get(n), given) for n in read},
-            "may_hide_codes": not codebook and given != (),
-        }
-    if not kinds:
-        raise problem
-    shared = {"holds": next(reversed(kinds.values())), "from": f'"{summary_column(name)}"'}
-    return {r.name: declared(name, settings, **shared, **own) for r, own in found.items()}
-
-
-def _codes_in_rows(
-    name: str, variable: str, entry: Entry | None, given: tuple[float, ...] | None
-) -> list[float]:
-    if entry is None or given == ():
-        return list(given or ())
-    for code in entry.special:
-        if code.count and code.value not in (given or ()):
-            raise BiobankError(
-                f"{variable} is an amount, but its code {code.value:g} means “{code.label}”. Give "
-                f"{name!r} `missing: [{code.value:g}]`, or `missing: []` and treat every code in "
-                "its `summary`."
-            )
-    return sorted({*entry.missing, *(given or ())})
-
-
-def _no_rows(shelf: Shelf, release: Release, file: str) -> pl.DataFrame:
-    """A file's columns as a summary sees them."""
-    labels = shelf.labels(release, file)
-    rows = pl.DataFrame(
-        schema={n: pl.String if of.is_text else pl.Float64 for n, of in labels.items()}
-    )
-    if ID not in rows:
-        raise BiobankError(f"{file} has no {ID}, so it is not a file of participants.")
-    if not prescriptions.is_prescriptions(file):
-        return rows
-    drugs = prescriptions.read_drugs(shelf.path(release, prescriptions.DRUGS))
-    return prescriptions.joined(rows, drugs)

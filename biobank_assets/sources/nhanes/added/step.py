@@ -43,7 +43,8 @@ def definitions(rows: pl.DataFrame) -> list[Variable]:
 
 
 def _define(files: str, settings: NhanesCohort, context: StepContext) -> Outputs:
-    from biobank_assets.sources.nhanes.added.defining import Shelf, define
+    from biobank_assets.sources.nhanes.added.defining import define
+    from biobank_assets.sources.nhanes.added.shelf import Shelf
 
     by_release = {}
     for (name,), rows in context.frame(files, FILES).filter(_IS_READABLE).group_by("release"):
