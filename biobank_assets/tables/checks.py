@@ -1,7 +1,7 @@
 """Checks a frame against its table's declaration, with pandera."""
 
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import polars as pl
 
@@ -22,8 +22,6 @@ class SchemaViolation(BiobankError):
 
 def validated(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
     """The frame with its declared columns first, and null for NaN, if it passes the checks."""
-    from pandera.errors import SchemaError
-
     declared = [column.name for column in table.columns]
     if absent := sorted(set(declared) - set(frame.columns)):
         raise SchemaViolation(table, f"it lacks the columns {', '.join(absent)}")
@@ -32,12 +30,36 @@ def validated(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
         raise SchemaViolation(table, f"it has the undeclared columns {', '.join(others)}")
     columns = (frame[name] for name in declared + others)
     frame = pl.DataFrame([c.fill_nan(None) if c.dtype.is_float() else c for c in columns])
-    try:
-        if declared:
+    if not is_plainly_valid(table, frame):
+        from pandera.errors import SchemaError
+
+        try:
             schema(table).validate(pl.DataFrame([frame[name] for name in declared]))
-    except SchemaError as error:
-        raise SchemaViolation(table, _problem(table, error)) from error
+        except SchemaError as error:
+            raise SchemaViolation(table, _problem(table, error)) from error
     return frame
+
+
+def is_plainly_valid(table: Table, frame: pl.DataFrame) -> bool:
+    """A screen by each column's extremes. Pandera would add a second to every run."""
+
+    def is_within(column: Column, values: pl.Series) -> bool:
+        if column.dtype is not None and values.dtype != column.dtype:
+            return False
+        known = values.drop_nulls()
+        return (column.nullable or len(known) == len(values)) and (
+            known.is_empty()
+            or (
+                (column.low is None or cast(float, known.min()) >= column.low)
+                and (column.high is None or cast(float, known.max()) <= column.high)
+                and (not column.allowed or set(known.unique()) <= set(column.allowed))
+            )
+        )
+
+    key = pl.DataFrame([frame[name] for name in table.key])
+    return all(is_within(column, frame[column.name]) for column in table.columns) and (
+        key.is_empty() or key.n_unique() == key.height
+    )
 
 
 @cache

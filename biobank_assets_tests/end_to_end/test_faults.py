@@ -98,7 +98,7 @@ def start_run(folder):
     """`biobank run` in a process that has its imports behind it, so that a kill meets work."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["biobank_assets.defs.launch", "biobank_assets.survival.cox", "pandera.polars", "duckdb"]
+        ["biobank_assets.defs.launch", "biobank_assets.survival.cox", "duckdb"]
     )
     process = context.Process(target=run, kwargs={"folder": folder})
     process.start()
