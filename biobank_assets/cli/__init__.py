@@ -1,6 +1,8 @@
 """The `biobank` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import atexit
 import errno
+import gc
 import os
 import sys
 
@@ -36,6 +38,9 @@ app.add_typer(nhanes, name="nhanes")
 def main() -> None:
     # Idle OpenMP threads otherwise spin, which makes a run many times slower on a shared machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # Full collections walk every object of every library: a second during imports, and one at exit.
+    gc.set_threshold(2_000, 10, 500)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="biobank")
     except (BiobankError, OSError) as error:

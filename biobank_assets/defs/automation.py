@@ -12,10 +12,10 @@ from pydantic import BaseModel
 
 from biobank_assets.defs.claims import data_version
 from biobank_assets.defs.history import History
-from biobank_assets.defs.instance import kept_open
 from biobank_assets.defs.mirror import Mirror
 from biobank_assets.defs.naming import CAUSE_TAG, REPORT, WAREHOUSE, Names, project_id
 from biobank_assets.defs.runs import PROJECT_TAG, cause, unfinished_runs
+from biobank_assets.defs.sqlite import kept_open
 from biobank_assets.engine import Project
 from biobank_assets.engine.fingerprints import digest
 from biobank_assets.engine.task import State

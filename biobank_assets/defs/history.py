@@ -1,4 +1,4 @@
-"""Reads and writes Dagster's event log. No other module uses what Dagster has not made public."""
+"""Reads and writes Dagster's event log. Only this and `sqlite` use its private names."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -53,7 +53,8 @@ class History:
         """Whether the UI shows an asset without partitions in red: the last run to plan it failed,
         and neither that run nor anything since has materialised it."""
         planned = self.instance.get_latest_planned_materialization_info(key)
-        if planned is None or (last and last.run_id == planned.run_id):
+        unfailed = (last and last.run_id, self.context and self.context.run_id)
+        if planned is None or planned.run_id in unfailed:
             return False
         run = self.instance.get_run_record_by_id(planned.run_id)
         if run is None or not run.dagster_run.is_failure:

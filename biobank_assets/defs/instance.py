@@ -2,14 +2,12 @@
 
 import os
 import shutil
-import sqlite3
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import dagster as dg
 import yaml
 
+from biobank_assets.defs.sqlite import unsynced
 from biobank_assets.engine import Project
 from biobank_assets.engine.store.atomic import write_text
 
@@ -25,7 +23,8 @@ def dagster_home(project: Project) -> Path:
         new = project.data / "dagster.new"
         shutil.rmtree(new, ignore_errors=True)
         shutil.copytree(home, new) if home.exists() else new.mkdir(parents=True)
-        _own_instance(new).dispose()
+        with unsynced(new):
+            _own_instance(new).dispose()
         shutil.copyfile(_SETTINGS, new / _SETTINGS.name)
         shutil.rmtree(home, ignore_errors=True)
         new.rename(home)
@@ -40,17 +39,6 @@ def open_instance(project: Project) -> dg.DagsterInstance:
     if os.environ.get("DAGSTER_HOME"):
         return dg.DagsterInstance.get()
     return _own_instance(dagster_home(project))
-
-
-@contextmanager
-def kept_open(instance: dg.DagsterInstance) -> Iterator[None]:
-    """Dagster connects anew for each event, and SQLite syncs when its last connection closes."""
-    home = Path(instance.root_directory)
-    with ExitStack() as connections:
-        for path in [*home.glob("*.db"), *home.glob("history/*.db")]:
-            connection = connections.enter_context(closing(sqlite3.connect(path)))
-            connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
-        yield
 
 
 def _own_instance(home: Path) -> dg.DagsterInstance:

@@ -2,9 +2,10 @@
 
 import dagster as dg
 
-from biobank_assets.defs.instance import kept_open, open_instance
+from biobank_assets.defs.instance import open_instance
 from biobank_assets.defs.naming import Names
 from biobank_assets.defs.runs import failure, perform
+from biobank_assets.defs.sqlite import kept_open
 from biobank_assets.errors import BiobankError
 from biobank_assets.project.build import Build, Work
 

@@ -8,9 +8,9 @@ import dagster as dg
 
 from biobank_assets.defs.forgetting import forget
 from biobank_assets.defs.history import History
-from biobank_assets.defs.instance import kept_open
 from biobank_assets.defs.mirror import Mirror
 from biobank_assets.defs.naming import CAUSE_TAG, Names, project_id
+from biobank_assets.defs.sqlite import kept_open
 from biobank_assets.engine import Project, Step
 from biobank_assets.engine.observer import Observer
 from biobank_assets.engine.task import State, Task

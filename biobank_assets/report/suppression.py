@@ -18,6 +18,9 @@ SUPPRESSED = "suppressed"
 RARE_LEVEL = "(suppressed)"
 OWNERS = ("study", "cohort")
 
+_database = cache(sql.connect)
+"""It holds nothing. Opening one takes longer than any query of it."""
+
 
 @dataclass(frozen=True)
 class Suppressed:
@@ -109,7 +112,7 @@ def _sizes(rows: pl.DataFrame, size: str, smallest: int) -> np.ndarray:
     """NaN for no cell. Rows from an earlier version may lack the count, and are taken as small."""
     if size in rows.columns:
         return rows[size].cast(pl.Float64).to_numpy()
-    with sql.connect() as connection:
+    with _database().cursor() as connection:
         named = [rows[name] for name in rows.columns if name in size]
         connection.register("cells", pl.DataFrame([pl.Series("place", range(rows.height)), *named]))
         try:
