@@ -7,6 +7,7 @@ import polars as pl
 from biobank_assets.app.scoring import Scorer, Scores
 from biobank_assets.engine.store.atomic import replacing
 from biobank_assets.errors import BiobankError
+from biobank_assets.report.xlsx import xlsx
 from biobank_assets.spreadsheets import as_text_cells
 
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
@@ -37,10 +38,6 @@ def write_scores(rows: pl.DataFrame, path: Path) -> None:
         if suffix == ".parquet":
             rows.write_parquet(temporary)
         elif suffix == ".xlsx":
-            from xlsxwriter import Workbook
-
-            text_stays_text = {"strings_to_formulas": False, "strings_to_urls": False}
-            with Workbook(temporary, text_stays_text) as workbook:
-                rows.write_excel(workbook, dtype_formats={pl.Float64: "General"})
+            temporary.write_bytes(xlsx({"Scores": rows}))
         else:
             as_text_cells(rows).write_csv(temporary, separator="\t" if suffix == ".tsv" else ",")

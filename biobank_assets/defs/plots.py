@@ -27,7 +27,7 @@ def plot_metadata(project: Project, table_name: str, shared: SharedTables) -> di
         rows = shared.run(Query.of(figure.sql, study))
         if rows.is_empty():
             continue
-        spec = figure.standalone(figure.views(rows)[0], [*marks, study]).to_dict(validate=False)
+        spec = figure.standalone(figure.views(rows)[0], [*marks, study])
         image = b64encode(vl_convert.vegalite_to_png(spec)).decode()
         markdown = f"![{figure.title}](data:image/png;base64,{image})"
         plots[f"plot of {study}" if study else "plot"] = dg.MetadataValue.md(markdown)

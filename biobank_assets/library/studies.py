@@ -25,7 +25,8 @@ from biobank_assets.studies.kind import has_model
 from biobank_assets.warehouse import sql
 
 if TYPE_CHECKING:
-    from biobank_assets.report.charts import Chart
+    from altair import TopLevelMixin
+
     from biobank_assets.report.section import Section
 
 
@@ -83,8 +84,10 @@ class StudyResult(Mapping[str, pl.DataFrame]):
         return "\n".join(map(as_text, filter(None, [found.headline, *found.details, found.caveat])))
 
     @cached_property
-    def figures(self) -> dict[str, "Chart"]:
+    def figures(self) -> dict[str, "TopLevelMixin"]:
         """The report's charts by title, for Altair. Each choice in a chart's menu is one more."""
+        from altair import Chart
+
         from biobank_assets.report.page import chapter
 
         with self._results() as results:
@@ -92,9 +95,12 @@ class StudyResult(Mapping[str, pl.DataFrame]):
         marks = ["SIMULATED DATA"] * shown.is_simulated
         charts = {}
         for each in (each for each in shown.figures if each.figure.chart):
+            shape = Chart.from_dict(each.figure.spec)
             for index, view in enumerate(each.views):
                 title = f"{each.figure.title}: {view.label}" if index else each.figure.title
-                charts[title] = each.figure.standalone(view, marks)
+                charts[title] = chart = shape.copy()
+                whole = each.figure.standalone(view, marks)
+                chart.title, chart.datasets = whole["title"], whole["datasets"]
         return charts
 
     @property

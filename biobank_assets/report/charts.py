@@ -1,12 +1,13 @@
-"""The few shapes that the figures take, and their common look."""
+"""The few shapes that the figures take, and their common look.
+
+They are plain Vega-Lite: building them with Altair would take as long as a small study does.
+"""
 
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import altair as alt
-
-Chart = alt.Chart | alt.LayerChart | alt.FacetChart
+Chart = dict[str, Any]
 Colors = Mapping[str, str]
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
@@ -14,8 +15,10 @@ BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
 PINK, SKY, GREY, INK = "#cc79a7", "#56b4e9", "#9aa3ad", "#24303c"
 PALETTE = [BLUE, ORANGE, GREEN, RED, PINK, SKY, INK, GREY, "#8c6d31", "#6a51a3"]
 WIDTH = 520
+_SCHEMA = "https://vega.github.io/schema/vega-lite/v6.json"
 
-_TOOLTIP = alt.TooltipContent("data")
+TOOLTIP = {"content": "data"}
+_DASHED = {"color": INK, "strokeDash": [4, 3], "opacity": 0.6}
 # Vega's own ticks on a log scale leave nothing between 1 and 2, where most ratios lie.
 _FOLD = "domain('x')[1] / domain('x')[0]"
 _RATIO_AXIS = {
@@ -53,13 +56,28 @@ _CONFIG = {
 }
 
 
-def vega_lite(chart: Chart) -> dict[str, Any]:
-    """Unvalidated, since the tests validate every figure."""
-    return chart.to_dict(validate=False) | {"config": _CONFIG}
+def vega_lite(chart: Any) -> Chart:
+    """A whole specification, which reads the data set `rows`. A chart may also be Altair's."""
+    spec = chart if isinstance(chart, dict) else chart.to_dict(validate=False)
+    return {"$schema": _SCHEMA, "data": {"name": "rows"}, **spec, "config": _CONFIG}
 
 
-def base() -> alt.Chart:
-    return alt.Chart(alt.NamedData("rows"))
+def number(column: str, title: str | None, **more: Any) -> Chart:
+    return {"field": column, "type": "quantitative", "title": title, **more}
+
+
+def category(column: str, **more: Any) -> Chart:
+    """Its levels stay in the order of the rows."""
+    return {"field": column, "type": "nominal", "title": None, "sort": None, **more}
+
+
+def layer(mark: str, encoding: Chart, *transforms: Chart, **style: Any) -> Chart:
+    drawn = {"mark": {"type": mark, **style}, "encoding": encoding}
+    return drawn | {"transform": list(transforms)} if transforms else drawn
+
+
+def calculated(name: str, expression: str) -> Chart:
+    return {"calculate": expression, "as": name}
 
 
 def dots(
@@ -81,40 +99,27 @@ def dots(
     """
     is_dodged = is_dodged and has_interval and color is not None
     gap = 0.3 if is_dodged else 0
-    rows = base().encode(
-        y=alt.Y(f"{y}:N", sort=None, title=None)
-        .axis(grid=True, tickBand="extent")
-        .scale(type="band", paddingInner=gap, paddingOuter=gap / 2),
-        **_colored(color, colors),
-    )
-    if is_dodged:
-        rows = rows.encode(yOffset=alt.YOffset(f"{color}:N", sort=None))
-    ticks: dict[str, Any] = {"axis": _RATIO_AXIS} if is_log else {}
-    points = rows.mark_point(filled=True, size=60, opacity=1, tooltip=_TOOLTIP)
-    if floor is not None:
-        points, x = _clipped(points, x, "max", floor, "triangle-left"), "drawn"
-    layers = [points.encode(x=alt.X(f"{x}:Q", title=title, scale=_scale(is_log), **ticks))]
+    bands = {"type": "band", "paddingInner": gap, "paddingOuter": gap / 2}
+    rows = {"y": category(y, axis={"grid": True, "tickBand": "extent"}, scale=bands)}
+    rows |= _colored(color, colors)
+    if color and is_dodged:
+        rows["yOffset"] = category(color)
+    at = number(x, title, scale=_scale(is_log), **{"axis": _RATIO_AXIS} if is_log else {})
+    points = layer("point", rows | {"x": at}, filled=True, size=60, opacity=1, tooltip=TOOLTIP)
+    layers = [points if floor is None else _clipped(points, "x", "max", floor, "triangle-left")]
     if has_interval:
-        ends = {"x": alt.X("ci_low:Q", title=title), "x2": "ci_high:Q"}
-        layers.append(rows.mark_rule(strokeWidth=1.5, tooltip=_TOOLTIP).encode(**ends))
-    layers += _references(x=reference)
-    return alt.layer(*layers).properties(width=WIDTH, height=alt.Step(9 if is_dodged else 22))
+        ends = {"x": number("ci_low", title), "x2": {"field": "ci_high"}}
+        layers.append(layer("rule", rows | ends, strokeWidth=1.5, tooltip=TOOLTIP))
+    layers += references(x=reference)
+    return {"layer": layers, "width": WIDTH, "height": {"step": 9 if is_dodged else 22}}
 
 
 def bars(
     y: str, x: str, title: str, *, color: str | None = None, colors: Colors | None = None
-) -> alt.Chart:
+) -> Chart:
     """A bar for each `y`, stacked by colour."""
-    return (
-        base()
-        .mark_bar(tooltip=_TOOLTIP)
-        .encode(
-            y=alt.Y(f"{y}:N", sort=None, title=None),
-            x=alt.X(f"{x}:Q", title=title),
-            **_colored(color, colors),
-        )
-        .properties(width=WIDTH, height=alt.Step(19))
-    )
+    encoding = {"y": category(y), "x": number(x, title), **_colored(color, colors)}
+    return layer("bar", encoding, tooltip=TOOLTIP) | {"width": WIDTH, "height": {"step": 19}}
 
 
 def scatter(
@@ -128,12 +133,12 @@ def scatter(
     ceiling: float | None = None,
 ) -> Chart:
     """Each axis is a column and its title. A point above `ceiling` is a triangle there."""
-    points = base().mark_point(filled=True, size=45, opacity=0.75, tooltip=_TOOLTIP)
+    encoding = _axes(x, y) | _colored(color, colors)
+    points = layer("point", encoding, filled=True, size=45, opacity=0.75, tooltip=TOOLTIP)
     if ceiling is not None:
-        points, y = _clipped(points, y[0], "min", ceiling, "triangle-up"), ("drawn", y[1])
-    points = points.encode(**_axes(x, y), **_colored(color, colors))
-    layers = [points, *_references(x=x_reference, y=y_reference)]
-    return alt.layer(*layers).properties(width=WIDTH, height=300)
+        points = _clipped(points, "y", "min", ceiling, "triangle-up")
+    layers = [points, *references(x=x_reference, y=y_reference)]
+    return {"layer": layers, "width": WIDTH, "height": 300}
 
 
 def lines(
@@ -147,31 +152,35 @@ def lines(
     is_stepped: bool = False,
 ) -> Chart:
     """Each axis is a column and its title. `is_log` is for x, and `reference` for y."""
-    rows = base().encode(**_axes(x, y, is_log), **_colored(color))
+    rows = _axes(x, y, is_log) | _colored(color)
     if is_stepped:
-        layers = [rows.mark_line(interpolate="step-after", tooltip=_TOOLTIP)]
+        layers = [layer("line", rows, interpolate="step-after", tooltip=TOOLTIP)]
     else:
-        layers = [rows.mark_line(), rows.mark_circle(size=45, opacity=1, tooltip=_TOOLTIP)]
+        layers = [layer("line", rows), layer("circle", rows, size=45, opacity=1, tooltip=TOOLTIP)]
     if has_interval:
         # A point without an interval gets one of no length, so that the layer is never empty.
-        ends = {e: f"isValid(datum.ci_{e}) ? datum.ci_{e} : datum.{y[0]}" for e in ("low", "high")}
-        rules = rows.transform_calculate(**ends).mark_rule()
-        layers.insert(0, rules.encode(y=alt.Y("low:Q", title=y[1]), y2="high:Q"))
-    return alt.layer(*layers, *_references(y=reference)).properties(width=WIDTH, height=260)
+        ends = (
+            calculated(end, f"isValid(datum.ci_{end}) ? datum.ci_{end} : datum.{y[0]}")
+            for end in ("low", "high")
+        )
+        spans = rows | {"y": number("low", y[1]), "y2": {"field": "high"}}
+        layers.insert(0, layer("rule", spans, *ends))
+    return {"layer": [*layers, *references(y=reference)], "width": WIDTH, "height": 260}
 
 
 def calibration(*, color: str | None = None, has_interval: bool = False) -> Chart:
     """`observed` against `predicted`, with the diagonal that a calibrated model follows."""
     x, y = ("predicted", "Predicted probability"), ("observed", "Observed proportion")
     curves = lines(x, y, color=color, has_interval=has_interval)
-    diagonal = (
-        base()
-        .transform_calculate(origin="0")
-        .transform_fold(["origin", "predicted", "ci_high" if has_interval else "observed"])
-        .mark_line(color=INK, strokeDash=[4, 3], strokeWidth=1, opacity=0.6)
-        .encode(x=alt.X("value:Q", title=x[1]), y=alt.Y("value:Q", title=y[1]))
+    diagonal = layer(
+        "line",
+        {"x": number("value", x[1]), "y": number("value", y[1])},
+        calculated("origin", "0"),
+        {"fold": ["origin", "predicted", "ci_high" if has_interval else "observed"]},
+        strokeWidth=1,
+        **_DASHED,
     )
-    return (diagonal + curves).properties(width=340, height=340)
+    return {"layer": [diagonal, *curves["layer"]], "width": 340, "height": 340}
 
 
 def heat_map(
@@ -186,85 +195,86 @@ def heat_map(
     is_x_sorted: bool = False,
 ) -> Chart:
     """A share from 0 to 1, or a signed value on a symmetric scale. `label` is a cell's text."""
-    cells = base().encode(
-        x=alt.X(f"{x}:N", title=None, sort="ascending" if is_x_sorted else None).axis(
-            labelAngle=-40
-        ),
-        y=alt.Y(f"{y}:N", title=None, sort=None),
-    )
-    scale = alt.Scale(domain=[0, 1], range=["#f1f6fa", "#4b9fd1"], interpolate="lab")
+    across = category(x, sort="ascending" if is_x_sorted else None, axis={"labelAngle": -40})
+    cells = {"x": across, "y": category(y)}
+    scale: Chart = {"domain": [0, 1], "range": ["#f1f6fa", "#4b9fd1"]}
     if is_signed:
         reach = "max(abs(span[0]), abs(span[1]), 0.01)"
-        domain = alt.ExprRef(f"[-{reach}, 0, {reach}]")
-        scale = alt.Scale(domain=domain, range=["#3b8fc4", "#f7f7f7", "#e0773a"], interpolate="lab")
-    legend = alt.Legend(orient="right", gradientLength=110) if is_signed else None
-    color = alt.Color(f"{value}:Q", title=title, scale=scale, legend=legend)
-    layers = alt.layer(
-        cells.mark_rect(stroke="white", tooltip=_TOOLTIP).encode(color=color),
-        cells.mark_text(color=INK, tooltip=_TOOLTIP).encode(text=f"{label}:N"),
-    ).properties(width=alt.Step(cell), height=alt.Step(min(cell, 22)))
-    return layers.transform_extent(value, param="span") if is_signed else layers
+        domain = {"expr": f"[-{reach}, 0, {reach}]"}
+        scale = {"domain": domain, "range": ["#3b8fc4", "#f7f7f7", "#e0773a"]}
+    legend = {"orient": "right", "gradientLength": 110} if is_signed else None
+    color = number(value, title, scale=scale | {"interpolate": "lab"}, legend=legend)
+    layers = [
+        layer("rect", cells | {"color": color}, stroke="white", tooltip=TOOLTIP),
+        layer("text", cells | {"text": {"field": label}}, color=INK, tooltip=TOOLTIP),
+    ]
+    chart = {"layer": layers, "width": {"step": cell}, "height": {"step": min(cell, 22)}}
+    return chart | {"transform": [{"extent": value, "param": "span"}]} if is_signed else chart
 
 
-def trends(panel: str, y: str, title: str) -> alt.FacetChart:
+def trends(panel: str, y: str, title: str) -> Chart:
     """A small chart for each `panel`: an estimate over the `cycle`s, by `sex`."""
-    rows = base().encode(
-        x=alt.X("cycle:O", title=None, axis=alt.Axis(labelAngle=-55, labelFontSize=10)),
-        y=alt.Y(f"{y}:Q", title=title, scale=alt.Scale(zero=False)),
+    ticks = {"labelAngle": -55, "labelFontSize": 10}
+    rows = {
+        "x": {"field": "cycle", "type": "ordinal", "title": None, "axis": ticks},
+        "y": number(y, title, scale={"zero": False}),
         **_colored("sex", {"all": INK, "female": ORANGE, "male": BLUE}),
-    )
-    layers = alt.layer(
-        rows.mark_area(opacity=0.1).encode(y=alt.Y("ci_low:Q", title=title), y2="ci_high:Q"),
-        rows.mark_line(strokeWidth=1.5),
-        rows.mark_circle(size=25, opacity=1, tooltip=_TOOLTIP),
-    ).properties(width=205, height=150)
-    return layers.facet(alt.Facet(f"{panel}:N", title=None), columns=3).resolve_scale(
-        y="independent"
-    )
-
-
-def _axes(x: tuple[str, str], y: tuple[str, str], is_log: bool = False) -> dict[str, Any]:
+    }
+    band = rows | {"y": number("ci_low", title), "y2": {"field": "ci_high"}}
+    layers = [
+        layer("area", band, opacity=0.1),
+        layer("line", rows, strokeWidth=1.5),
+        layer("circle", rows, size=25, opacity=1, tooltip=TOOLTIP),
+    ]
     return {
-        "x": alt.X(f"{x[0]}:Q", title=x[1], scale=_scale(is_log)),
-        "y": alt.Y(f"{y[0]}:Q", title=y[1], scale=_scale()),
+        "facet": {"field": panel, "type": "nominal", "title": None},
+        "spec": {"layer": layers, "width": 205, "height": 150},
+        "columns": 3,
+        "resolve": {"scale": {"y": "independent"}},
     }
 
 
-def _scale(is_log: bool = False) -> alt.Scale:
-    if is_log:
-        return alt.Scale(type="log", nice=False, padding=14)
-    return alt.Scale(zero=False, nice=False, padding=14)
+def references(**positions: float | None) -> list[Chart]:
+    """A dashed line across the chart at each position."""
+    return [
+        layer("rule", {axis: {"datum": at}}, **_DASHED) | {"data": {"values": [{}]}}
+        for axis, at in positions.items()
+        if at is not None
+    ]
 
 
-def _colored(column: str | None, colors: Colors | None = None) -> dict[str, Any]:
+def _axes(x: tuple[str, str], y: tuple[str, str], is_log: bool = False) -> Chart:
+    return {"x": number(*x, scale=_scale(is_log)), "y": number(*y, scale=_scale())}
+
+
+def _scale(is_log: bool = False) -> Chart:
+    return {"nice": False, "padding": 14} | ({"type": "log"} if is_log else {"zero": False})
+
+
+def _colored(column: str | None, colors: Colors | None = None) -> Chart:
     if column is None:
         return {}
-    color = alt.Color(f"{column}:N", title=None, sort=None)
-    if colors:
-        color = color.scale(domain=list(colors), range=list(colors.values()))
-        color = color.legend(values=_present(column, colors))
-    return {"color": color}
+    if not colors:
+        return {"color": category(column)}
+    scale = {"domain": list(colors), "range": list(colors.values())}
+    return {"color": category(column, scale=scale, legend={"values": _present(column, colors)})}
 
 
-def _present(column: str, levels: Iterable[str]) -> alt.ExprRef:
+def _present(column: str, levels: Iterable[str]) -> Chart:
     """The levels that the rows have. Vega's expressions have no filter, so text is split."""
     rows = f"pluck(data('rows'), {json.dumps(column)})"
     each = (
         f"(indexof({rows}, {json.dumps(level)}) < 0 ? '' : {json.dumps('|' + level)})"
         for level in levels
     )
-    return alt.ExprRef(f"split(slice({' + '.join(each)}, 1), '|')")
+    return {"expr": f"split(slice({' + '.join(each)}, 1), '|')"}
 
 
-def _clipped(points: alt.Chart, column: str, bound: str, limit: float, shape: str) -> alt.Chart:
-    """Points with the column `drawn`, which stops at the limit, and a shape for those that do."""
-    return points.transform_calculate(drawn=f"{bound}(datum.{column}, {limit})").encode(
-        shape=alt.when(f"datum.drawn == {limit}")
-        .then(alt.value(shape))
-        .otherwise(alt.value("circle"))
-    )
-
-
-def _references(**positions: float | None) -> list[alt.Chart]:
-    rule = alt.Chart(alt.InlineData([{}])).mark_rule(color=INK, strokeDash=[4, 3], opacity=0.6)
-    return [rule.encode(**{a: alt.datum(at)}) for a, at in positions.items() if at is not None]
+def _clipped(points: Chart, axis: str, bound: str, limit: float, shape: str) -> Chart:
+    """Points that stop at the limit, with a shape for those that do."""
+    at = points["encoding"][axis]
+    shapes = {"condition": {"test": f"datum.drawn == {limit}", "value": shape}, "value": "circle"}
+    return points | {
+        "transform": [calculated("drawn", f"{bound}(datum.{at['field']}, {limit})")],
+        "encoding": points["encoding"] | {axis: at | {"field": "drawn"}, "shape": shapes},
+    }

@@ -35,18 +35,19 @@ class Figure:
         return Query.of(self.sql, "").tables
 
     @cached_property
-    def spec(self) -> dict[str, Any]:
+    def spec(self) -> Chart:
         """The chart in Vega-Lite. It reads the data set `rows`, so no user's text is in it."""
         assert self.chart is not None
         return vega_lite(self.chart())
 
     def standalone(self, view: "View", marks: Iterable[str]) -> Chart:
         """The chart with its title and rows, to be shown apart from the report."""
-        assert self.chart is not None
-        chart, subtitle = self.chart(), " · ".join(filter(None, [*marks, view.label, view.cut]))
-        chart.title, chart.config = {"text": self.title, "subtitle": subtitle}, self.spec["config"]
-        chart.datasets = {"rows": view.records()}
-        return chart
+        subtitle = " · ".join(filter(None, [*marks, view.label, view.cut]))
+        datasets = self.spec.get("datasets", {}) | {"rows": view.records()}
+        return self.spec | {
+            "title": {"text": self.title, "subtitle": subtitle},
+            "datasets": datasets,
+        }
 
     def views(self, rows: pl.DataFrame) -> list["View"]:
         """The rows to draw for each choice, in the SQL's order."""

@@ -7,9 +7,9 @@ from importlib.metadata import version
 from typing import Any
 
 import polars as pl
-import vl_convert
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from biobank_assets.report.cache import compiled_templates, vega
 from biobank_assets.report.figure import Figure, View
 from biobank_assets.report.methods import methods
 from biobank_assets.report.query import Query
@@ -57,6 +57,7 @@ def page(
     cells_of = [config.smallest_cell_of(cohort) for cohort in config.cohorts]
     templates = Environment(
         loader=PackageLoader("biobank_assets.report"),
+        bytecode_cache=compiled_templates(),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -82,7 +83,7 @@ def page(
         files=_files(results),
         workbook=b64encode(workbook).decode(),
         workbook_name=workbook_name,
-        vega=vl_convert.javascript_bundle(),  # type: ignore[call-arg]
+        vega=vega(),
     )
 
 

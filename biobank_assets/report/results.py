@@ -16,7 +16,7 @@ from biobank_assets.report.shared import SharedTables
 from biobank_assets.tables import Table
 from biobank_assets.tables.cells import Disclosure
 from biobank_assets.warehouse import Warehouse
-from biobank_assets.warehouse.sql import table_identifier
+from biobank_assets.warehouse.sql import literal, table_identifier
 
 Row = dict[str, Any]
 
@@ -67,7 +67,7 @@ class PublishedResults:
     def is_simulated(self, owner: str) -> bool:
         if owner in self.project.config.cohorts:
             return self.project.config.cohorts[owner].is_simulated
-        was_simulated = any(owner in self._flagged(t, "is_simulated") for t in self.tables)
+        was_simulated = any(owner in self._flagged(t, "is_simulated") for t in self._flags)
         return was_simulated or self.project.is_simulated(owner)
 
     def is_stale(self, owner: str, tables: Collection[str] | None = None) -> bool:
@@ -96,16 +96,16 @@ class PublishedResults:
             "WHERE column_name IN ('study', 'is_simulated', 'is_stale') "
             "GROUP BY ALL HAVING count(*) = 3"
         ).fetchall()
-        return {
-            table: self.warehouse.sql(
-                "SELECT study, bool_or(is_simulated) AS is_simulated, "
-                f"bool_or(is_stale) AS is_stale FROM {table_identifier(table)} GROUP BY study"
-            )
-            .pl()
-            .to_dicts()
+        each = [
+            f"SELECT {literal(table)} AS name, study, bool_or(is_simulated) AS is_simulated, "
+            f"bool_or(is_stale) AS is_stale FROM {table_identifier(table)} GROUP BY study"
             for (table,) in with_flags
             if table in self.tables
-        }
+        ]
+        flags: dict[str, list[Row]] = {table: [] for (table,) in with_flags}
+        for row in self.warehouse.sql(" UNION ALL ".join(each)).pl().to_dicts() if each else ():
+            flags[row["name"]].append(row)
+        return flags
 
 
 @contextmanager

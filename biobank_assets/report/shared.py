@@ -26,6 +26,7 @@ class SharedTables:
         self._config, self._disclosures, self._read = config, disclosures, read
         self._suppressed: dict[str, Suppressed] = {}
         self._views: set[str] = set()
+        self._answers: dict[Query, pl.DataFrame] = {}
 
     def has(self, name: str) -> bool:
         """Whether the table may be read at all: one of people, only by way of `run`."""
@@ -39,7 +40,9 @@ class SharedTables:
     def run(self, query: Query) -> pl.DataFrame:
         """A query of single people must count those behind each of its rows as `samples`."""
         self._create_views(query.tables)
-        rows = query.run(self._connection)
+        if query not in self._answers:
+            self._answers[query] = query.run(self._connection)
+        rows = self._answers[query]
         if any(self._disclosure(name).is_person_level for name in query.tables):
             return rows.filter(pl.col("samples") >= self._config.smallest_cell)
         return rows
@@ -77,9 +80,8 @@ class SharedTables:
             return Suppressed(rows, none, none)
         rows = rows.with_columns(pl.lit(None, pl.String).alias(c) for c in table.private)
         parent = self._table(table.rests_on).blanked if table.rests_on else None
-        return suppress(
-            rows, table, self._config.smallest_cell, self._is_public(name, rows), parent
-        )
+        smallest, is_public = self._config.smallest_cell, self._is_public(name, rows)
+        return suppress(rows, table, smallest, is_public, self._connection, parent)
 
     def _is_as_stored(self, name: str) -> bool:
         return self.rows(name).equals(self._read(name))

@@ -1,8 +1,8 @@
 """Suppresses a table's small cells, and those from which they could be worked out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import duckdb
 import numpy as np
@@ -11,15 +11,11 @@ import polars.selectors as cs
 
 from biobank_assets.tables.cells import Disclosure
 from biobank_assets.tables.sentences import without_small_cells
-from biobank_assets.warehouse import sql
 
 SUPPRESSED = "suppressed"
 """The status of a row that had a result."""
 RARE_LEVEL = "(suppressed)"
 OWNERS = ("study", "cohort")
-
-_database = cache(sql.connect)
-"""It holds nothing. Opening one takes longer than any query of it."""
 
 
 @dataclass(frozen=True)
@@ -36,18 +32,23 @@ def suppress(
     table: Disclosure,
     smallest: int,
     is_public: pl.Series,
+    database: duckdb.DuckDBPyConnection,
     blanked_elsewhere: pl.DataFrame | None = None,
 ) -> Suppressed:
-    """`blanked_elsewhere` is `blanked` of the table that this one rests on."""
+    """`blanked_elsewhere` is `blanked` of the table that this one rests on.
+
+    `database` works out the sizes that are given as SQL, and keeps nothing.
+    """
+    size_of = cache(partial(_sizes, database, rows, smallest))
     is_guarded = ~is_public.to_numpy()
     owners = [name for name in OWNERS if name in rows.columns][:1]
     rare = {
-        name: _is_rare(rows, [*owners, name], count, smallest) & is_guarded
+        name: _is_rare(rows, [*owners, name], size_of(count), smallest) & is_guarded
         for name, count in table.levels.items()
         if name in rows.columns
     }
     is_blank = np.any([_is_among(rows, blanked_elsewhere), *rare.values()], axis=0)
-    is_blank, hidden, least = _small_cells(rows, table, smallest, is_guarded, is_blank)
+    is_blank, hidden, least = _small_cells(rows, table, size_of, smallest, is_guarded, is_blank)
     touched = rows.filter(np.any([is_blank, *hidden.values()], axis=0))
     for name, tail in table.tails.items():
         hidden[name] = hidden.get(name, False) | (tail * least < smallest) & is_guarded
@@ -78,6 +79,7 @@ def suppress(
 def _small_cells(
     rows: pl.DataFrame,
     table: Disclosure,
+    size_of: Callable[[str], np.ndarray],
     smallest: int,
     is_guarded: np.ndarray,
     is_blank: np.ndarray,
@@ -86,7 +88,7 @@ def _small_cells(
     hidden: dict[str, np.ndarray] = {}
     least = np.full(rows.height, np.inf)
     for cell in table.cells if is_guarded.any() else ():
-        size = _sizes(rows, cell.size, smallest)
+        size = size_of(cell.size)
         is_small = is_blank | (size > 0) & (size < smallest)
         if cell.along:
             is_small = _thinned(_lines(rows, table.key, cell.along), size, smallest)
@@ -108,11 +110,13 @@ def _without(rows: pl.DataFrame, hidden: dict[str, np.ndarray], mark: str | None
     )
 
 
-def _sizes(rows: pl.DataFrame, size: str, smallest: int) -> np.ndarray:
+def _sizes(
+    database: duckdb.DuckDBPyConnection, rows: pl.DataFrame, smallest: int, size: str
+) -> np.ndarray:
     """NaN for no cell. Rows from an earlier version may lack the count, and are taken as small."""
     if size in rows.columns:
         return rows[size].cast(pl.Float64).to_numpy()
-    with _database().cursor() as connection:
+    with database.cursor() as connection:
         named = [rows[name] for name in rows.columns if name in size]
         connection.register("cells", pl.DataFrame([pl.Series("place", range(rows.height)), *named]))
         try:
@@ -156,10 +160,9 @@ def _thinned(lines: list[np.ndarray], total: np.ndarray, smallest: int) -> np.nd
     return is_hidden
 
 
-def _is_rare(rows: pl.DataFrame, level: list[str], count: str, smallest: int) -> np.ndarray:
+def _is_rare(rows: pl.DataFrame, level: list[str], size: np.ndarray, smallest: int) -> np.ndarray:
     """A level that no row gives enough people could be one person's own value."""
-    sizes = pl.Series("size", _sizes(rows, count, smallest), nan_to_null=True)
-    rows = rows.select(*level, sizes)
+    rows = rows.select(*level, pl.Series("size", size, nan_to_null=True))
     is_rare = (pl.max("size").over(level) < smallest) & pl.col(level[-1]).is_not_null()
     return rows.select(is_rare.fill_null(False)).to_series().to_numpy()
 

@@ -42,7 +42,8 @@ def test_a_study_gives_the_commands_numbers(project, clinic, kind, tmp_path):
     for name in set(own) - {"meta.models"}:
         published = project.sql(f"FROM {name} WHERE study = '{kind}'")
         assert_frame_equal(result[name], published, check_dtypes=False, rel_tol=1e-4, abs_tol=1e-6)
-    assert result.finding and result.figures
+    title, chart = next(iter(result.figures.items()))
+    assert result.finding and chart.to_dict()["title"]["text"] == title and chart.datasets["rows"]
     if result.model:
         biobank(
             "apply",

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import replace
 
+import altair
 import docx
 import lxml.html
 import numpy as np
@@ -280,7 +281,7 @@ def test_every_figure_has_rows_and_plots_what_it_selects(built):
     captions = set(page.xpath("//figcaption/p/text()"))
     assert [figure.title for figure in FIGURES if figure.caption not in captions] == []
     for figure in (figure for figure in FIGURES if figure.chart):
-        figure.chart().to_dict(validate=True)
+        altair.Chart.from_dict(figure.spec)
     for script in page.xpath("//section[starts-with(@id, 'study')]//figure/script/text()"):
         figure = json.loads(script)
         fields = set(re.findall(r'"field": "(\w+)"', json.dumps(figure["spec"])))

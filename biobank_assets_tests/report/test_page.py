@@ -5,6 +5,7 @@ import unicodedata
 import xml.etree.ElementTree as ElementTree
 from functools import partial
 
+import altair
 import lxml.html
 import polars as pl
 import pytest
@@ -60,7 +61,7 @@ def test_every_figure_has_rows_in_a_warehouse_of_the_declared_tables(report):
 def test_every_chart_is_valid_and_plots_only_what_its_sql_selects(report):
     for figure in FIGURES:
         if figure.chart:
-            figure.chart().to_dict(validate=True)
+            altair.Chart.from_dict(figure.spec)
     computed = {"value", "place", "best", "rank", "analyte_y", "gene_y", "trait_y", "drawn"}
     computed |= {"low", "high"}
     for script in lxml.html.parse(report).xpath("//figure/script/text()"):
@@ -140,7 +141,7 @@ def test_a_saved_chart_has_whole_labels_marks_what_it_clips_and_lists_no_absent_
     colors = {"kept": "red", "dropped": "grey"}
     chart = partial(dots, "name", "r2", "R²", color="test", colors=colors, has_interval=False)
     figure = Figure("Title", "", "", partial(chart, floor=-0.5))
-    spec = figure.standalone(figure.views(rows)[0], []).to_dict()
+    spec = figure.standalone(figure.views(rows)[0], [])
     drawn = ElementTree.fromstring(vl_convert.vegalite_to_svg(spec))
     words = [text for text in drawn.itertext() if text.strip()]
     assert long in words and "kept" in words and "dropped" not in words and "−7" not in words

@@ -1,6 +1,7 @@
 import datetime
 import zipfile
 from io import BytesIO
+from xml.etree import ElementTree
 
 import fastexcel
 import polars as pl
@@ -8,6 +9,7 @@ import pytest
 
 from biobank_assets.report import workbook
 from biobank_assets.report.results import read_results
+from biobank_assets.report.xlsx import xlsx
 from biobank_assets_tests.report.invented import DECLARED, FORMULAS, SECRET, invent, published
 
 
@@ -61,3 +63,19 @@ def test_any_type_is_written_and_a_long_table_is_listed_with_its_command(tmp_pat
     assert sheet(book, "marts.evidence").row(0)[:2] == ("2020-01-02", "[1, 2]")
     contents = fastexcel.read_excel(book).load_sheet("Contents").to_polars()
     assert "biobank sql --format csv" in contents.filter(name="survival.metrics")["sheet"].item()
+
+
+def test_odd_text_gaps_and_many_columns_come_back_as_they_were():
+    texts = [" a & <b> ", "_x0041_", "bell\x07", "two\r\nlines", "{} é😀", None]
+    numbers = {f"^{n}.*$": [n / 3, None, -1e-300, 1e21, 0.1 + 0.2, 5.0] for n in range(30)}
+    rows = pl.DataFrame({"row": texts, "yes": [True, False, None] * 2, **numbers})
+    far = pl.DataFrame({"far": [float("inf"), None, float("nan"), 1.0]})
+    book = xlsx({"a & b": rows, "none": rows.clear(), "far": far})
+    reader = fastexcel.read_excel(book)
+    assert reader.load_sheet("a & b").to_polars().to_dict(as_series=False) == rows.to_dict(
+        as_series=False
+    )
+    assert reader.load_sheet("none").height == 0
+    with zipfile.ZipFile(BytesIO(book)) as parts:
+        assert all(ElementTree.fromstring(parts.read(name)).tag for name in parts.namelist())
+        assert parts.read("xl/worksheets/sheet3.xml").count(b"#NUM!") == 2

@@ -30,9 +30,12 @@ _CONFUSION = Figure(
     WHERE study = $study AND share IS NOT NULL
     ORDER BY {_MODELS}, actual, predicted
     """,
-    lambda: charts.heat_map(
-        "predicted", "actual", "share", "Share of the class", label="label", cell=56
-    ).properties(height={"step": 40}),
+    lambda: (
+        charts.heat_map(
+            "predicted", "actual", "share", "Share of the class", label="label", cell=56
+        )
+        | {"height": {"step": 40}}
+    ),
     choose=("model", "inputs"),
 )
 _CLASSES = Figure(

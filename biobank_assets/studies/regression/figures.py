@@ -2,12 +2,21 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
-
-import altair as alt
 
 from biobank_assets.regression.tables import DIFFERENCE, HAZARD_RATIO, ODDS_RATIO, PEOPLE
-from biobank_assets.report.charts import GREY, INK, RED, WIDTH, Chart, base, dots, scatter
+from biobank_assets.report.charts import (
+    GREY,
+    RED,
+    TOOLTIP,
+    WIDTH,
+    Chart,
+    category,
+    dots,
+    layer,
+    number,
+    references,
+    scatter,
+)
 from biobank_assets.report.figure import Figure
 
 MEASURES = {ODDS_RATIO: "odds ratio", HAZARD_RATIO: "hazard ratio", DIFFERENCE: "difference"}
@@ -30,24 +39,16 @@ def _curve(
     x: tuple[str, str], y: tuple[str, str], color: str, null: float | None, step: bool = False
 ) -> Chart:
     """Lines in their intervals. Around a `null` of 1, the scale is logarithmic."""
-    interpolate: Any = "step-after" if step else "linear"
-    scale = alt.Scale(type="log", nice=False) if null == 1 else alt.Scale(zero=False)
-    rows = base().encode(
-        x=alt.X(f"{x[0]}:Q", title=x[1], scale=alt.Scale(zero=False, nice=False)),
-        color=alt.Color(f"{color}:N", title=None, sort=None),
-    )
+    interpolate = "step-after" if step else "linear"
+    scale = {"type": "log", "nice": False} if null == 1 else {"zero": False}
+    rows = {"x": number(*x, scale={"zero": False, "nice": False}), "color": category(color)}
+    band = rows | {"y": number("ci_low", y[1], scale=scale), "y2": {"field": "ci_high"}}
+    line = rows | {"y": number(*y, scale=scale)}
     layers = [
-        rows.mark_area(opacity=0.15, interpolate=interpolate).encode(
-            y=alt.Y("ci_low:Q", title=y[1], scale=scale), y2="ci_high:Q"
-        ),
-        rows.mark_line(interpolate=interpolate, tooltip=alt.TooltipContent("data")).encode(
-            y=alt.Y(f"{y[0]}:Q", title=y[1], scale=scale)
-        ),
+        layer("area", band, opacity=0.15, interpolate=interpolate),
+        layer("line", line, interpolate=interpolate, tooltip=TOOLTIP),
     ]
-    if null is not None:
-        rule = alt.Chart(alt.InlineData([{}])).mark_rule(color=INK, strokeDash=[4, 3], opacity=0.6)
-        layers.append(rule.encode(y=alt.datum(null)))
-    return alt.layer(*layers).properties(width=WIDTH, height=300)
+    return {"layer": [*layers, *references(y=null)], "width": WIDTH, "height": 300}
 
 
 def _of_measure(measure: str) -> Iterator[Figure]:

@@ -1,8 +1,18 @@
 """The benchmark of alignment methods, and what they have learnt."""
 
-import altair as alt
-
-from biobank_assets.report.charts import BLUE, GREY, ORANGE, RED, SKY, bars, dots, lines
+from biobank_assets.report.charts import (
+    BLUE,
+    GREY,
+    ORANGE,
+    RED,
+    SKY,
+    Chart,
+    bars,
+    calculated,
+    dots,
+    lines,
+    number,
+)
 from biobank_assets.report.figure import Figure
 
 _SETTINGS = (
@@ -12,15 +22,13 @@ _SETTINGS = (
 _CHANGES = {"worse, q < 0.05": RED, "worse": ORANGE, "better": SKY, "better, q < 0.05": BLUE}
 
 
-def _better_and_worse() -> alt.Chart:
+def _better_and_worse() -> Chart:
     """Counts on either side of zero, with the significant ones outermost."""
     title = "Diseases: worse to the left, better to the right"
-    axis = alt.Axis(tickMinStep=1, labelExpr="abs(datum.value)")
-    return (
-        bars("method", "diseases", title, color="change", colors=_CHANGES)
-        .transform_calculate(place="length(datum.change)")
-        .encode(x=alt.X("diseases:Q", title=title, axis=axis), order="place:Q")
-    )
+    chart = bars("method", "diseases", title, color="change", colors=_CHANGES)
+    chart["encoding"]["x"]["axis"] = {"tickMinStep": 1, "labelExpr": "abs(datum.value)"}
+    chart["encoding"]["order"] = number("place", None)
+    return chart | {"transform": [calculated("place", "length(datum.change)")]}
 
 
 _BENCHMARK = Figure(

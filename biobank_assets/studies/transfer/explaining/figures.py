@@ -1,43 +1,41 @@
 """From a disease's model to analytes, genes and traits, and back to the source cohort."""
 
-import altair as alt
-
 from biobank_assets.report import charts
 from biobank_assets.report.figure import Figure
 
 
 def _path() -> charts.Chart:
     """Three columns of names, evenly spread in the order of their best rows, and their links."""
-    rows = charts.base().transform_calculate(analyte_y="0.5")
+    places = [charts.calculated("analyte_y", "0.5")]
     for node in ("gene", "trait"):
-        rows = (
-            rows.transform_joinaggregate(best="min(rank)", groupby=[node])
-            .transform_window(place="dense_rank()", sort=[alt.SortField("best")])
-            .transform_joinaggregate(places="max(place)")
-            .transform_calculate(**{f"{node}_y": "(datum.place - 0.5) / datum.places"})
-        )
+        places += [
+            {"joinaggregate": [{"op": "min", "field": "rank", "as": "best"}], "groupby": [node]},
+            {"window": [{"op": "dense_rank", "as": "place"}], "sort": [{"field": "best"}]},
+            {"joinaggregate": [{"op": "max", "field": "place", "as": "places"}]},
+            charts.calculated(f"{node}_y", "(datum.place - 0.5) / datum.places"),
+        ]
 
-    def level(node: str) -> alt.Y:
-        return alt.Y(f"{node}_y:Q", axis=None, scale=alt.Scale(domain=[1, 0]))
+    def level(node: str) -> charts.Chart:
+        return charts.number(f"{node}_y", None, axis=None, scale={"domain": [1, 0]})
 
-    def links(left: str, right: str, start: int, end: int) -> alt.Chart:
-        return rows.mark_rule(color=charts.GREY, opacity=0.8).encode(
-            x=alt.value(start), x2=alt.value(end), y=level(left), y2=f"{right}_y:Q"
-        )
+    def links(left: str, right: str, start: int, end: int) -> charts.Chart:
+        ends = {"x": {"value": start}, "x2": {"value": end}}
+        ends_y = {"y": level(left), "y2": {"field": f"{right}_y"}}
+        return charts.layer("rule", ends | ends_y, color=charts.GREY, opacity=0.8)
 
-    def names(node: str, at: int, **style: str) -> alt.Chart:
-        distinct = rows.transform_aggregate(n="count()", groupby=[node, f"{node}_y"])
-        return distinct.mark_text(fontSize=12, limit=300, **style).encode(  # type: ignore[arg-type]
-            x=alt.value(at), y=level(node), text=f"{node}:N"
-        )
+    def names(node: str, at: int, **style: str) -> charts.Chart:
+        distinct = {"aggregate": [{"op": "count", "as": "n"}], "groupby": [node, f"{node}_y"]}
+        encoding = {"x": {"value": at}, "y": level(node), "text": {"field": node}}
+        return charts.layer("text", encoding, distinct, fontSize=12, **style)
 
-    return alt.layer(
+    layers = [
         links("analyte", "gene", 8, 90),
         links("gene", "trait", 180, 300),
         names("analyte", 0, align="right", color=charts.INK, fontWeight="bold"),
         names("gene", 135, color=charts.BLUE, fontStyle="italic"),
         names("trait", 308, align="left", color=charts.INK),
-    ).properties(width=charts.WIDTH, height=260)
+    ]
+    return {"transform": places, "layer": layers, "width": charts.WIDTH, "height": 260}
 
 
 _INFLUENCE = Figure(
