@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from biobank_assets.cohort.info import CohortInfo
+from biobank_assets.cohort.values import with_null_gaps
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.merging import deep_merge
 from biobank_assets.tables import Column, common
@@ -75,7 +76,7 @@ class Cohort:
         return {name: _names(frame) for name, frame in self.modalities.items()}
 
     @cached_property
-    def _holders(self) -> dict[str, list[str]]:
+    def holders(self) -> dict[str, list[str]]:
         """For each column, the modalities that have it."""
         holders: dict[str, list[str]] = {}
         for modality, columns in self.columns.items():
@@ -86,6 +87,17 @@ class Cohort:
     @cached_property
     def label_names(self) -> list[str]:
         return _names(self.labels)
+
+    @cached_property
+    def outcome_names(self) -> list[str]:
+        """In alphabetical order."""
+        return (
+            self.outcomes.select(pl.col("disease").unique().sort()).collect()["disease"].to_list()
+        )
+
+    def has(self, name: str) -> bool:
+        """Whether `select` knows the name."""
+        return self._find(name) is not None
 
     def filter(self, keep: pl.Expr | pl.Series) -> "Cohort":
         """The samples for which a mask, or an expression on `samples`, holds."""
@@ -101,16 +113,27 @@ class Cohort:
         for column, modality in located.items():
             wanted.setdefault(modality, []).append(column)
         frames = [
-            self._aligned(self.labels if modality is None else self.modalities[modality], columns)
-            for modality, columns in wanted.items()
+            self._aligned(self._frame(modality), columns) for modality, columns in wanted.items()
         ]
         by_name = {series.name: series for frame in frames for series in frame}
         return pl.DataFrame([by_name[column] for column in located])
 
+    def unfiltered(self, names: str | Iterable[str]) -> list[pl.Series]:
+        """The named columns of everyone in the releases that were read, whatever was filtered."""
+        return [
+            with_null_gaps(self._frame(modality).select(pl.selectors.by_name(c)).collect()[c])
+            for c, modality in self.locate(names).items()
+        ]
+
+    def releases_with(self, name: str) -> set[str]:
+        """The releases in which a column, or any column of a modality, has a value."""
+        has_value = self.select(name).select(pl.any_horizontal(pl.all().is_not_null()))
+        return set(self.samples["release"].filter(has_value.to_series()).unique())
+
     def role(self, name: str) -> pl.Series | None:
-        """The column that plays a role, such as `age`. None if the cohort has none."""
-        is_held = any(self.info.roles.get(name) in names for names in self.columns.values())
-        return self.select(name).to_series() if is_held else None
+        """The column that plays a role, even if another is named `age`, say. None if none does."""
+        column = self.info.roles.get(name, "")
+        return self.select(column).to_series() if column in self.holders else None
 
     def label(self, name: str) -> pl.Series:
         """A label's value for each sample, in order."""
@@ -123,7 +146,12 @@ class Cohort:
         """The columns that `select` would give, each with its modality (None for a label)."""
         located: dict[str, str | None] = {}
         for name in [names] if isinstance(names, str) else names:
-            for column, modality in self._expand(name):
+            if (found := self._find(name)) is None:
+                advice = did_you_mean(name, [*self.columns, *self.holders, *self.label_names])
+                raise BiobankError(
+                    f"Cohort {self.name!r} has no modality or column {name!r}. {advice}"
+                )
+            for column, modality in found:
                 if not self._is_same(column, located.setdefault(column, modality), modality):
                     raise BiobankError(
                         f"In cohort {self.name!r}, {located[column]!r} and {modality!r} both have "
@@ -155,6 +183,9 @@ class Cohort:
             cycle="release",
         ).select(column.name for column in identity_columns(self.info.has_cycles))
 
+    def _frame(self, modality: str | None) -> pl.LazyFrame:
+        return self.labels if modality is None else self.modalities[modality]
+
     def _aligned(self, frame: pl.LazyFrame, columns: Sequence[str]) -> pl.DataFrame:
         values = frame.select(pl.selectors.by_name(ROW, *columns)).collect()
         if not values[ROW].equals(self.samples[ROW]):
@@ -164,28 +195,26 @@ class Cohort:
     def _is_same(self, column: str, first: str | None, second: str | None) -> bool:
         if first == second:
             return True
-        frames = [self.labels if m is None else self.modalities[m] for m in (first, second)]
-        return self._aligned(frames[0], [column]).equals(self._aligned(frames[1], [column]))
+        one, other = (self._aligned(self._frame(m), [column]) for m in (first, second))
+        return one.equals(other)
 
-    def _expand(self, name: str) -> list[tuple[str, str | None]]:
+    def _find(self, name: str) -> list[tuple[str, str | None]] | None:
         if name in self.columns:
             return [
                 (column, name)
                 for column in self.columns[name]
                 if column not in self.info.identifiers
             ]
-        if holders := self._holders.get(name):
+        if holders := self.holders.get(name):
             return [(name, modality) for modality in holders]
         modality, _, column = name.partition(".")
-        if modality in self._holders.get(column, ()):
+        if modality in self.holders.get(column, ()):
             return [(column, modality)]
         if name in self.label_names:
             return [(name, None)]
         if self.info.roles.get(name, name) != name:
-            return self._expand(self.info.roles[name])
-        known = [*self.columns, *(c for names in self.columns.values() for c in names)]
-        advice = did_you_mean(name, known + self.label_names)
-        raise BiobankError(f"Cohort {self.name!r} has no modality or column {name!r}. {advice}")
+            return self._find(self.info.roles[name])
+        return None
 
 
 def identity_columns(has_cycles: bool) -> tuple[Column, ...]:

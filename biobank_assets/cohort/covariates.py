@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.cohort.expressions import measurements_in, unfiltered
+from biobank_assets.cohort.expressions import measurements_in
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.study import Study
 
@@ -22,10 +22,10 @@ def check_covariates(cohort: Cohort, names: Iterable[str], study: Study) -> None
     by_design = set(cohort.locate(measurements_in(study.where)))
     by_design |= {code.indicator for code in cohort.info.top_codes.values()}
     sex = cohort.info.roles.get("sex") if study.covariates is None else None
-    for column, modality in cohort.locate(names).items():
-        values = unfiltered(cohort, column, modality).drop_nulls().n_unique()
-        if values < 2 and column not in by_design and not (values and column == sex):
-            fault = "has the same value for everyone" if values else "has no values"
+    for values in cohort.unfiltered(names):
+        column, levels = values.name, values.drop_nulls().n_unique()
+        if levels < 2 and column not in by_design and not (levels and column == sex):
+            fault = "has the same value for everyone" if levels else "has no values"
             raise BiobankError(
                 f"The covariate {column!r} is constant: it {fault} in cohort {cohort.name!r}, so "
                 "nothing would be adjusted for. Check its `recode`, `missing` and "

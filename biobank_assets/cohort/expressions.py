@@ -1,13 +1,13 @@
 """Users' SQL expressions on a cohort's columns. DuckDB evaluates them."""
 
 from collections.abc import Mapping
-from math import isnan
 
 import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import ROW, SAMPLES
 from biobank_assets.cohort.syntax import parse, sandbox, unreadable
+from biobank_assets.cohort.values import with_null_gaps
 from biobank_assets.errors import BiobankError, did_you_mean
 
 _OF_SAMPLES = {name: name for name in SAMPLES} | {"cycle": "release"}
@@ -53,7 +53,7 @@ def refuse_absent_levels(cohort: Cohort, sql: str, *, is_whole: bool = True) -> 
     One release of several may lack a level, so there only another spelling of it is refused.
     """
     for name, level in parse(sql).levels:
-        values = _everyones(cohort, name)
+        values = _column(cohort, name) if name in _OF_SAMPLES else cohort.unfiltered(name)[0]
         if values.dtype == pl.String and values.count() and level not in values:
             known = values.drop_nulls().unique().sort().to_list()
             respelled = [other for other in known if other.casefold() == level.casefold()]
@@ -71,12 +71,6 @@ def measurements_in(*expressions: str | None) -> list[str]:
     """The columns that the expressions read, apart from those that every sample has."""
     names = (name for sql in expressions if sql for name in parse(sql).names)
     return [name for name in dict.fromkeys(names) if name not in _OF_SAMPLES]
-
-
-def with_null_gaps(column: pl.Series) -> pl.Series:
-    """NaN becomes null. In a comparison it would be greater than any number."""
-    may_have_nan = column.dtype.is_float() and isnan(column.sum())
-    return column.fill_nan(None) if may_have_nan else column
 
 
 def columns_in(cohort: Cohort, sql: str) -> dict[str, pl.Series]:
@@ -117,15 +111,3 @@ def _column(cohort: Cohort, name: str) -> pl.Series:
     if columns.width != 1:
         raise BiobankError(f"{name!r} is a modality. In an expression, name one of its columns.")
     return with_null_gaps(columns.to_series())
-
-
-def _everyones(cohort: Cohort, name: str) -> pl.Series:
-    if name in _OF_SAMPLES:
-        return cohort.samples[_OF_SAMPLES[name]]
-    return unfiltered(cohort, *next(iter(cohort.locate(name).items())))
-
-
-def unfiltered(cohort: Cohort, column: str, modality: str | None) -> pl.Series:
-    """A column's values in the releases that were read, whoever has been left out since."""
-    frame = cohort.labels if modality is None else cohort.modalities[modality]
-    return with_null_gaps(frame.select(pl.selectors.by_name(column)).collect().to_series())

@@ -6,7 +6,8 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import OUTCOMES, ROW
-from biobank_assets.cohort.expressions import refuse_absent_levels, truth
+from biobank_assets.cohort.expressions import refuse_absent_levels
+from biobank_assets.cohort.population import satisfies
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.settings.study import Endpoints
 
@@ -24,13 +25,12 @@ def histories(cohort: Cohort, rules: Endpoints) -> dict[str, pl.Series]:
             )
         flags = {name: cohort.select(c).cast(pl.Boolean) for name, c in known.items()}
         return {name: f.fill_null(False).max_horizontal() for name, f in flags.items()}
-    outcomes = cohort.outcomes.select(pl.col("disease").unique().sort()).collect()["disease"]
     for name, condition in rules.exclude_history.items():
-        if name not in outcomes:
-            advice = did_you_mean(name, outcomes)
+        if name not in cohort.outcome_names:
+            advice = did_you_mean(name, cohort.outcome_names)
             raise BiobankError(f"`exclude_history` names {name!r}, which is no outcome. {advice}")
         refuse_absent_levels(cohort, condition)
-    return {n: truth(cohort, sql).fill_null(False) for n, sql in rules.exclude_history.items()}
+    return {n: satisfies(cohort, sql) for n, sql in rules.exclude_history.items()}
 
 
 def excluding_history(cohort: Cohort, rules: Endpoints) -> Cohort:

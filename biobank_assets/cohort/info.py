@@ -24,6 +24,11 @@ class OutcomeFacts(Storable):
     at_risk: str | None = None
     """Who alone is followed for it, such as `men`. The cohort's outcomes are restricted so."""
 
+    @property
+    def sex(self) -> str | None:
+        """The one sex that is at risk, whether or not a condition narrows it further."""
+        return {"men": "male", "women": "female"}.get((self.at_risk or "").partition(" ")[0])
+
 
 class CohortInfo(Storable):
     """Facts that let code downstream treat every cohort alike."""

@@ -9,6 +9,7 @@ import polars as pl
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.counts import Libraries, libraries_of, normalised, per_million
 from biobank_assets.cohort.info import TopCode, top_coded
+from biobank_assets.cohort.values import as_levels, is_number
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.storable import Storable
 
@@ -54,7 +55,7 @@ class Pairing(Storable):
     def _read(self, cohort: Cohort, selectors: dict[str, str], side: int) -> pl.DataFrame:
         counted = {taxon: both[side] for taxon, both in self.counted.items()}
         values = per_million(_selected(cohort, counted | selectors), self.libraries)
-        values = values.with_columns(_as_levels(values[c], v) for c, v in self.categories.items())
+        values = values.with_columns(_spelled_as(values[c], v) for c, v in self.categories.items())
         gap = pl.Series(dtype=pl.Float64).clear(len(cohort))
         return pl.DataFrame(
             {name: values[name] for name in selectors}
@@ -79,15 +80,14 @@ def pair_inputs(
     """
     names = [names] if isinstance(names, str) else list(names)
     needed = source.locate(names)
-    extra = (name for name in optional if _has(source, name) and name not in needed)
+    extra = (name for name in optional if source.has(name) and name not in needed)
     located = needed | {c: m for c, m in source.locate(extra).items() if c not in needed}
-    offered = {column for columns in target.columns.values() for column in columns}
-    partners = partners_in(target, list(located), offered, source.info.roles)
+    partners = partners_in(target, list(located), source.info.roles)
     outright = source.locate(name for name in names if name not in source.columns)
     if lacking := [column for column in outright if column not in partners]:
         raise BiobankError(
             f"Cohort {target.name!r} has no column to pair with {lacking[0]!r} of {source.name!r}. "
-            f"{did_you_mean(lacking[0], sorted(offered))} Give one of them a `rename`."
+            f"{did_you_mean(lacking[0], sorted(target.holders))} Give one of them a `rename`."
         )
     if needed and not needed.keys() & partners.keys():
         raise BiobankError(
@@ -97,7 +97,7 @@ def pair_inputs(
     paired = {column: modality for column, modality in located.items() if column in partners}
     whole = libraries_of(source, (selector(source, *item) for item in paired.items()), predicts)
     holder = {taxon: modality for modality, taxa in whole.items() for taxon in taxa}
-    theirs = partners_in(target, list(holder), offered, source.info.roles)
+    theirs = partners_in(target, list(holder), source.info.roles)
     if libraries is None:
         libraries = tuple(tuple(t for t in taxa if t in theirs) for taxa in whole.values())
     if any(len(taxa) < 2 or not theirs.keys() >= set(taxa) for taxa in libraries):
@@ -132,14 +132,24 @@ def check_shift(
     found = [f"{name!r} {why}" for name, pair in judged.items() if (why := describe_shift(*pair))]
     if (sex := source.info.roles.get("sex", "")) in judged and ours[sex].dtype != pl.String:
         other = pairing.in_target[sex]
-        if ("female" in sex.lower()) != ("female" in other.lower()):
+        if may_be_opposite_sexes(sex, other):
             found.append(f"{sex!r} and {other!r} may mark opposite sexes")
-    if found:
-        more = f"; and {len(found) - 3:,} more" if len(found) > 3 else ""
+    refuse_differences(f"Inputs differ from cohort {source.name!r} to {target.name!r}", found)
+
+
+def may_be_opposite_sexes(column: str, other: str) -> bool:
+    """Whether only one of two 0/1 columns is named for women."""
+    return ("female" in column.lower()) != ("female" in other.lower())
+
+
+def refuse_differences(heading: str, differences: list[str]) -> None:
+    """Stops at inputs that are in other units or codings, if there are any."""
+    if differences:
+        more = f"; and {len(differences) - 3:,} more" if len(differences) > 3 else ""
         raise BiobankError(
-            f"Inputs differ from cohort {source.name!r} to {target.name!r}: "
-            f"{'; '.join(found[:3])}{more}. Make them agree with `convert` or `recode` in a "
-            "modality, or list them under the study's `accept_shift` if the difference is real."
+            f"{heading}: {'; '.join(differences[:3])}{more}. Make them agree with `convert` or "
+            "`recode` in a modality, or list them under the study's `accept_shift` if the "
+            "difference is real."
         )
 
 
@@ -158,10 +168,8 @@ def describe_shift(ours: pl.Series, theirs: pl.Series) -> str | None:
     return _other_unit(ours.filter(ours != 0), theirs.filter(theirs != 0))
 
 
-def _as_levels(column: pl.Series, levels: tuple[str, ...]) -> pl.Series:
-    text = column.cast(pl.String)
-    if column.dtype.is_float():
-        text = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+def _spelled_as(column: pl.Series, levels: tuple[str, ...]) -> pl.Series:
+    text = as_levels(column)
     spelled = {level.casefold(): level for level in levels}
     others = (value for value in text.drop_nulls().unique() if value not in levels)
     return text.replace({value: spelled.get(value.casefold(), value) for value in others})
@@ -206,7 +214,7 @@ def _quartiles(values: pl.Series) -> list[float]:
 
 
 def _comparable(values: pl.Series) -> pl.Series:
-    if values.dtype.is_numeric() or values.dtype == pl.Boolean:
+    if is_number(values):
         return values.cast(pl.Float64).drop_nans().drop_nulls()
     return values.cast(pl.String).drop_nulls()
 
@@ -221,17 +229,15 @@ def _examples(values: pl.Series) -> str:
     return "/".join(shown) + ("/..." if len(distinct) > 4 else "")
 
 
-def partners_in(
-    target: Cohort, columns: list[str], offered: Collection[str], roles: Mapping[str, str]
-) -> dict[str, str]:
-    """Each of the target's columns is paired at most once."""
-    partners = {column: column for column in columns if column in offered}
+def partners_in(target: Cohort, columns: list[str], roles: Mapping[str, str]) -> dict[str, str]:
+    """The target's column for each of these that it has. None is paired twice."""
+    partners = {column: column for column in columns if column in target.holders}
     for role, column in roles.items():
         theirs = target.info.roles.get(role)
         if theirs and column in columns and theirs not in partners.values():
             partners.setdefault(column, theirs)
     ours = _by_plain_name(column for column in columns if column not in partners)
-    free = _by_plain_name(set(offered) - set(partners.values()))
+    free = _by_plain_name(target.holders.keys() - set(partners.values()))
     return partners | {ours[name]: free[name] for name in ours if name in free}
 
 
@@ -244,22 +250,15 @@ def _by_plain_name(columns: Iterable[str]) -> dict[str, str]:
 
 def selector(cohort: Cohort, column: str, modality: str | None) -> str:
     """The column's name, with a modality where that is needed: the source's, if it is there."""
-    holders = [name for name, columns in cohort.columns.items() if column in columns]
+    holders = cohort.holders.get(column, [])
     if len(holders) > 1 and modality in holders:
         return f"{modality}.{column}"
     return f"{holders[0]}.{column}" if holders and column in cohort.columns else column
 
 
-def _has(cohort: Cohort, name: str) -> bool:
-    modality, _, column = name.partition(".")
-    is_column = any(name in columns for columns in cohort.columns.values())
-    is_named = name in cohort.columns or name in cohort.info.roles or name in cohort.label_names
-    return is_column or is_named or column in cohort.columns.get(modality, ())
-
-
 def _selected(cohort: Cohort, selectors: dict[str, str]) -> pl.DataFrame:
     """A column that these releases lack is null."""
-    present = {name: selects for name, selects in selectors.items() if _has(cohort, selects)}
+    present = {name: selects for name, selects in selectors.items() if cohort.has(selects)}
     found = dict(zip(present, normalised(cohort, present.values()), strict=True))
     absent = pl.Series(dtype=pl.Float64).clear(len(cohort))
     return pl.DataFrame({name: found.get(name, absent) for name in selectors})

@@ -117,12 +117,18 @@ def covariate_names(cohort: Cohort, study: Study) -> list[str]:
 
 def outcome_names(cohort: Cohort, study: Study) -> list[str]:
     """The study's outcomes, or else all the cohort's, in order of name."""
-    known = cohort.outcomes.select(pl.col("disease").unique().sort()).collect()["disease"].to_list()
-    for name in study.outcomes or ():
-        if name not in known:
-            advice = did_you_mean(name, known)
+    if study.outcomes is None:
+        return list(cohort.outcome_names)
+    return known_outcomes(cohort, study.outcomes)
+
+
+def known_outcomes(cohort: Cohort, names: Collection[str]) -> list[str]:
+    """The names in order, unless the cohort lacks one of those outcomes."""
+    for name in names:
+        if name not in cohort.outcome_names:
+            advice = did_you_mean(name, cohort.outcome_names)
             raise BiobankError(f"Cohort {cohort.name!r} has no outcome {name!r}. {advice}")
-    return known if study.outcomes is None else sorted(set(study.outcomes))
+    return sorted(set(names))
 
 
 def _refuse_overlap(people: Cohort) -> None:

@@ -1,7 +1,7 @@
 """A study's `terms`: named formulas and weighted sums that become columns of its cohort."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -15,10 +15,9 @@ from biobank_assets.cohort.expressions import (
     has_window,
     measurements_in,
     refuse_absent_levels,
-    unfiltered,
-    with_null_gaps,
 )
 from biobank_assets.cohort.guard import check_inputs, model_inputs
+from biobank_assets.cohort.values import as_levels, is_number, with_null_gaps
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.settings.terms import Addend, Term, WeightedSum
 
@@ -32,7 +31,7 @@ class Terms:
     definitions: Mapping[str, Term]
 
     def measurements(self, names: Iterable[str]) -> list[str]:
-        """The cohort's own columns behind these."""
+        """The cohort's own columns that these terms and columns are computed from."""
         return [name for name in self._behind(names) if name not in self.definitions]
 
     def have_window(self, names: Iterable[str]) -> bool:
@@ -55,7 +54,7 @@ class Terms:
         for name in (name for name in self.definitions if name in taken):
             raise BiobankError(f"The term {name!r} is already a column. Give it another name.")
         terms = [name for name in self._behind(names) if name in self.definitions]
-        read, added = _as_inputs(cohort, self.measurements(terms)), dict(cohort.modalities)
+        read, added = _guarded(cohort, self.measurements(terms)), dict(cohort.modalities)
         for name in terms:
             if isinstance(term := self.definitions[name], str):
                 people, values = _formula(read, term, allow_windows)
@@ -64,6 +63,13 @@ class Terms:
             added[name] = people.samples.select(ROW, values.alias(name)).lazy()
             read = replace(read, modalities={**read.modalities, name: added[name]})
         return replace(cohort, modalities=added)
+
+    def added_and_checked(self, cohort: Cohort, names: Sequence[str]) -> Cohort:
+        """Like `added`, but refuses a term that is infinite or undefined for anyone."""
+        cohort = self.added(cohort, names)
+        for term in cohort.select(name for name in names if name in self.definitions):
+            defined(term)
+        return cohort
 
     def _behind(self, names: Iterable[str], users: tuple[str, ...] = ()) -> list[str]:
         """The names, each after those that it is computed from."""
@@ -121,10 +127,10 @@ def _weighted_sum(cohort: Cohort, score: WeightedSum) -> pl.Series:
 
 def _as_number(cohort: Cohort, column: pl.Series, row: Addend) -> pl.Series:
     if row.is_gap:
-        column = (column.fill_nan(None) if column.dtype.is_float() else column).is_null()
+        column = column.is_null()
     if row.level is not None:
         column = _has_level(cohort, column, row.level)
-    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
+    if not is_number(column):
         raise BiobankError(f"{row.column!r} is text. Weigh each level, as {row.column}=LEVEL.")
     values = column.cast(pl.Float64)
     values = values if row.floor is None else values.clip(lower_bound=row.floor)
@@ -137,10 +143,9 @@ def _has_level(cohort: Cohort, column: pl.Series, level: str) -> pl.Series:
 
     def as_text(values: pl.Series) -> pl.Series:
         is_counted = values.dtype == pl.Boolean and level.isdigit()
-        text = (values.cast(pl.Int8) if is_counted else values).cast(pl.String)
-        return text.str.strip_suffix(".0") if values.dtype.is_float() else text
+        return as_levels(values.cast(pl.Int8) if is_counted else values)
 
-    known = as_text(unfiltered(cohort, *next(iter(cohort.locate(column.name).items()))))
+    known = as_text(cohort.unfiltered(column.name)[0])
     if level not in known:
         close = [other for other in known.drop_nulls().unique() if other.lower() == level.lower()]
         advice = did_you_mean(level, close) if close else "Check its spelling, or remove the row."
@@ -148,7 +153,7 @@ def _has_level(cohort: Cohort, column: pl.Series, level: str) -> pl.Series:
     return as_text(column) == level
 
 
-def _as_inputs(cohort: Cohort, names: list[str]) -> Cohort:
+def _guarded(cohort: Cohort, names: list[str]) -> Cohort:
     """A term reads what a model would: nothing that leaks, and counts per million."""
     check_inputs(cohort, names, ())
     counts = set(cohort.locate(names).values()) & set(cohort.info.counts)

@@ -8,7 +8,7 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import CYCLES, ROW
-from biobank_assets.cohort.expressions import with_null_gaps
+from biobank_assets.cohort.values import is_number, with_null_gaps
 from biobank_assets.errors import BiobankError
 from biobank_assets.quality.duplicates import Duplicates
 from biobank_assets.quality.tables import COLUMNS, MISSINGNESS
@@ -54,7 +54,7 @@ def describe(release: Cohort) -> Description:
             summary = _summary(people, block, values).with_columns(of)
             columns.append(summary)
             missingness.append(_missingness(block, values, groups, is_member).with_columns(of))
-            shares += [_shares(c).with_columns(of) for c in block if not _is_number(c)]
+            shares += [_shares(c).with_columns(of) for c in block if not is_number(c)]
             is_input = [name not in people.info.barred for name in block.columns]
             repeats.add(block.columns, values, summary["distinct"].to_numpy() * is_input)
         duplicates += [f"{modality}: {finding}" for finding in repeats.findings()]
@@ -81,13 +81,9 @@ def _blocks(people: Cohort, modality: str) -> Iterator[pl.DataFrame]:
         yield replace(people, modalities=narrowed).select(modality)
 
 
-def _is_number(column: pl.Series) -> bool:
-    return column.dtype.is_numeric() or column.dtype == pl.Boolean
-
-
 def _numbers(column: pl.Series) -> np.ndarray:
     """NaN for a gap. Text becomes arbitrary numbers that are equal where it is."""
-    if not _is_number(column):
+    if not is_number(column):
         column = column.cast(pl.String).cast(pl.Categorical).to_physical()
     return column.cast(pl.Float64).to_numpy()
 
@@ -95,7 +91,7 @@ def _numbers(column: pl.Series) -> np.ndarray:
 def _summary(people: Cohort, block: pl.DataFrame, values: np.ndarray) -> pl.DataFrame:
     """`values` has a row for each of the block's columns."""
     info, names = people.info, block.columns
-    is_number = np.array([_is_number(column) for column in block])
+    is_numeric = np.array([is_number(column) for column in block])
     low, high = np.array([info.plausible.get(name, (np.nan, np.nan)) for name in names], float).T
     is_infinite = np.isinf(values)
     is_implausible = is_infinite | (values < low[:, None]) | (values > high[:, None])
@@ -116,14 +112,14 @@ def _summary(people: Cohort, block: pl.DataFrame, values: np.ndarray) -> pl.Data
             "samples": len(people),
             "measured": finite + is_infinite.sum(axis=1),
             "is_constant": least == greatest,
-            "distinct": is_number * (1 + (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)),
+            "distinct": is_numeric * (1 + (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)),
             "window_low": low,
             "window_high": high,
-            "implausible": is_implausible.sum(axis=1) * is_number,
+            "implausible": is_implausible.sum(axis=1) * is_numeric,
             "weight": [
                 None if n in info.barred else weight_of.get(n, default_weight) for n in names
             ],
-            **{name: np.where(is_number, figure, np.nan) for name, figure in figures.items()},
+            **{name: np.where(is_numeric, figure, np.nan) for name, figure in figures.items()},
         }
     )
 
@@ -159,8 +155,10 @@ def _subgroups(people: Cohort) -> tuple[pl.DataFrame, np.ndarray]:
     names, members = [], [np.zeros((len(people), 0), np.float32)]
     for role in ("sex", "age", "ethnicity"):
         try:
-            column = people.select(people.info.roles[role]).to_series()
-        except (KeyError, BiobankError):  # the cohort, or this release, has no such column
+            column = people.role(role)
+        except BiobankError:  # two modalities disagree on it
+            continue
+        if column is None:
             continue
         if role == "age" and column.dtype.is_numeric():
             age = with_null_gaps(column)

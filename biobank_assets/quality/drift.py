@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from biobank_assets.ordering import natural_order
+
 LARGE_SHIFT = 0.5
 """In standard deviations."""
 BEYOND_CHANCE = 5
@@ -14,7 +16,8 @@ _LEAST_SHARE_SD = 0.1
 
 def drift(columns: pl.DataFrame, shares: pl.DataFrame) -> pl.DataFrame:
     """Numbers are compared by median and quartiles, and each category of a text by its share."""
-    measured = columns.filter(pl.col("measured") > 1).sort("release", maintain_order=True)
+    in_order = pl.col("release").cast(pl.Enum(sorted(set(columns["release"]), key=natural_order)))
+    measured = columns.filter(pl.col("measured") > 1).sort(in_order, maintain_order=True)
     pairs = measured.with_columns(
         pl.exclude(_COLUMN).shift().over(_COLUMN).name.prefix("previous_")
     )

@@ -9,10 +9,10 @@ import polars as pl
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.counts import normalised
 from biobank_assets.cohort.covariates import check_covariates
-from biobank_assets.cohort.expressions import with_null_gaps
 from biobank_assets.cohort.guard import model_inputs, refuse_outcome_names
 from biobank_assets.cohort.population import covariate_names
 from biobank_assets.cohort.terms import Terms, defined
+from biobank_assets.cohort.values import with_null_gaps
 from biobank_assets.errors import BiobankError
 from biobank_assets.regression.levels import in_order, is_categorical
 from biobank_assets.regression.settings import Regression

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
+from biobank_assets.cohort.values import is_number
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats import aggregates
 from biobank_assets.stats.scale import LogZScore, log_floor
@@ -131,7 +132,7 @@ def _candidates(column: pl.Series, log: bool, shareable: bool) -> list[Feature]:
     present = column.filter(~is_gap(column))
     if present.is_empty():
         return []
-    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+    if is_number(column):
         floor = log_floor(present, coarse=shareable) if log else None
         return [Feature(source=column.name, kind="value", log_floor=floor)]
     counts = present.cast(pl.String).alias("category").value_counts()

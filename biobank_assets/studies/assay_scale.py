@@ -154,18 +154,12 @@ def _of_frozen_model(study: Study, context: StepContext) -> tuple[str | None, li
 
 
 def _columns(cohort: Cohort, name: str) -> list[str]:
-    try:
-        return list(cohort.locate(name))
-    except BiobankError:
-        return []
+    return list(cohort.locate(name)) if cohort.has(name) else []
 
 
 def _having(cohort: Cohort, name: str) -> set[str]:
     """The releases with a value of a column or modality, or with follow-up for an outcome."""
-    if not _columns(cohort, name):
-        return _followed(cohort, [name])
-    has_value = cohort.select(name).select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    return set(cohort.samples["release"].filter(has_value).unique())
+    return cohort.releases_with(name) if _columns(cohort, name) else _followed(cohort, [name])
 
 
 def _followed(cohort: Cohort, outcomes: Iterable[str] | None) -> set[str]:

@@ -9,7 +9,13 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.counts import Libraries
-from biobank_assets.cohort.matching import Pairing, partners_in, selector
+from biobank_assets.cohort.matching import (
+    Pairing,
+    may_be_opposite_sexes,
+    partners_in,
+    refuse_differences,
+    selector,
+)
 from biobank_assets.cohort.population import satisfies
 from biobank_assets.errors import BiobankError, some
 from biobank_assets.studies.card import Input
@@ -57,13 +63,9 @@ def pair_columns(
     names: Sequence[str], cohort: Cohort, preferred: Sequence[str], roles: Mapping[str, str]
 ) -> dict[str, str]:
     """What selects each of the columns that the cohort has."""
-    holders: dict[str, list[str]] = {}
-    for modality, columns in cohort.columns.items():
-        for column in columns:
-            holders.setdefault(column, []).append(modality)
-    modalities = [name.partition(".")[0] for name in preferred]
+    holders, modalities = cohort.holders, [name.partition(".")[0] for name in preferred]
     found = {}
-    for name, column in partners_in(cohort, list(names), holders, roles).items():
+    for name, column in partners_in(cohort, list(names), roles).items():
         chosen = next((modality for modality in modalities if modality in holders[column]), None)
         if chosen is None and len(holders[column]) > 1:
             first, *others = (cohort.select(f"{m}.{column}") for m in holders[column])
@@ -118,13 +120,7 @@ def refuse_shifts(
         for name, why in shifted.items()
         if name not in accept and not cohort.locate(pairing.in_target[name]).keys() <= {*accepted}
     ]
-    if found:
-        more = f"; and {len(found) - 3:,} more" if len(found) > 3 else ""
-        raise BiobankError(
-            f"Cohort {cohort.name!r} differs from the model's training data: "
-            f"{'; '.join(found[:3])}{more}. Make them agree with `convert` or `recode` in a "
-            "modality, or list them under the study's `accept_shift` if the difference is real."
-        )
+    refuse_differences(f"Cohort {cohort.name!r} differs from the model's training data", found)
 
 
 def other_units(items: Iterable[Input], pairing: Pairing, cohort: Cohort) -> dict[str, str]:
@@ -169,8 +165,7 @@ def input_shifts(
     found |= other_units(manifest.card.inputs, pairing, cohort)
     sex = manifest.origin.roles.get("sex", "") if manifest.origin else ""
     theirs = pairing.in_target.get(sex)
-    is_opposite = theirs and ("female" in sex.lower()) != ("female" in theirs.lower())
-    if is_opposite and inputs[sex].dtype != pl.String:
+    if theirs and may_be_opposite_sexes(sex, theirs) and inputs[sex].dtype != pl.String:
         found[sex] = f"and {theirs!r} may mark opposite sexes"
     return found
 

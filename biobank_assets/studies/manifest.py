@@ -54,7 +54,17 @@ class Manifest(Storable):
     def shared(self) -> "Manifest":
         """What may leave the project: its card describes no fewer people than `smallest_cell`."""
         card = self.card.shared(self.smallest_cell)
-        return self.model_copy(update={"card": card, "smallest_cell": 1})
+        where = "a condition on a few of them holds" if self._names_rare_level else self.where
+        return self.model_copy(update={"card": card, "where": where, "smallest_cell": 1})
+
+    @property
+    def _names_rare_level(self) -> bool:
+        return any(
+            f"'{level}'" in (self.where or "")
+            for item in self.card.inputs
+            for level, size in zip(item.categories or (), item.sizes, strict=False)
+            if size < self.smallest_cell
+        )
 
     @property
     def asked(self) -> list[Input]:

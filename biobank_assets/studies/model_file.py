@@ -166,17 +166,3 @@ def _without_files(setting: Any) -> Any:
         return list(map(_without_files, setting))
     is_file = isinstance(setting, dict) and "path" in setting
     return {"path": "-"} if is_file else setting
-
-
-def _without_ids(manifest: Manifest) -> str | None:
-    """The condition on who trained, unless it names people or a rare category."""
-    ids = "sample_id", "person_id", *(manifest.origin.identifiers if manifest.origin else ())
-    rare = (
-        level
-        for item in manifest.card.inputs
-        for level, size in zip(item.categories or (), item.sizes, strict=False)
-        if size < manifest.smallest_cell
-    )
-    words = (rf"(?i)(?<!\w){re.escape(word)}(?!\w)" for word in (*ids, *rare))
-    is_named = any(re.search(word, manifest.where or "") for word in words)
-    return "a condition on a few of them holds" if is_named else manifest.where

@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import polars as pl
 
+from biobank_assets.cohort.values import with_null_gaps
 from biobank_assets.studies.card import Input
 from biobank_assets.studies.manifest import expected_values
 
@@ -95,7 +96,7 @@ def other_unit(values: pl.Series, item: Input, inputs: int = 1) -> str | None:
 
 def other_coding(values: pl.Series, item: Input) -> str | None:
     """A population may lack some of the training codes. Another coding also has some of its own."""
-    values = (values.fill_nan(None) if values.dtype.is_float() else values).drop_nulls()
+    values = with_null_gaps(values).drop_nulls()
     if values.is_empty():
         return None
     if item.categories is not None:

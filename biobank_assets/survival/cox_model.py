@@ -1,7 +1,7 @@
 """A fitted Cox model, as it is stored and applied to new people."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -76,18 +76,6 @@ class ArmModels(Storable):
     def columns(self) -> list[tuple[str, str]]:
         """The block and name of each coefficient."""
         return [(b, name) for b, fitted in self.preprocessors.items() for name in fitted.names]
-
-    def of_disease(self, disease: str) -> Self:
-        """One disease's model, with only the inputs that it uses: a signature's few analytes."""
-        model, preprocessors = self.diseases[disease], {}
-        is_used = iter(model.coef != 0)
-        for block, fitted in self.preprocessors.items():
-            features = tuple(feature for feature in fitted.features if next(is_used))
-            inputs = tuple(dict.fromkeys(feature.source for feature in features))
-            preprocessors[block] = Preprocessor(inputs=inputs, features=features)
-        used = {name: getattr(model, name)[model.coef != 0] for name in ("coef", "centre")}
-        models = {disease: model.model_copy(update=used)}
-        return type(self)(preprocessors=preprocessors, diseases=models)
 
     def matrix(self, blocks: Mapping[str, pl.DataFrame]) -> np.ndarray:
         """Some people's blocks, as the columns that the models take."""

@@ -8,8 +8,8 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.design import SAMPLING
-from biobank_assets.cohort.expressions import with_null_gaps
 from biobank_assets.cohort.guard import check_inputs
+from biobank_assets.cohort.values import with_null_gaps
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.study import Study
 from biobank_assets.stats.preprocess import MAX_CATEGORIES
@@ -71,8 +71,12 @@ def strata_columns(cohort: Cohort, study: RiskSetSettings) -> pl.DataFrame:
 
 def entry_ages(cohort: Cohort) -> pl.Series:
     """Each sample's age, in years."""
-    ages = cohort.select("age").to_series() if "age" in cohort.info.roles else pl.Series([""])
-    if not ages.dtype.is_numeric() or not with_null_gaps(ages).is_between(0, _OLDEST_YEARS).all():
+    ages = cohort.role("age")
+    if not (
+        ages is not None
+        and ages.dtype.is_numeric()
+        and with_null_gaps(ages).is_between(0, _OLDEST_YEARS).all()
+    ):
         raise BiobankError(
             f"`time_scale: age` needs each person's age in years, from 0 to {_OLDEST_YEARS}. "
             f"Name such a column of cohort {cohort.name!r} as its `age`."

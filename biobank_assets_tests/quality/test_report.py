@@ -8,6 +8,7 @@ from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import ROW, make_samples
 from biobank_assets.engine.task import State
 from biobank_assets.quality import columns
+from biobank_assets.quality.drift import drift
 from biobank_assets.quality.violations import violations
 from biobank_assets_tests.real_nhanes import nhanes_cohort
 
@@ -153,3 +154,14 @@ def test_blocks_and_odd_columns_change_nothing(monkeypatch):
     assert {("empty", 0, 0), ("infinite", N, N), ("*", N, 0)} <= set(counts)
     assert "id" not in whole.shares["column_name"]
     assert columns.describe(cohort.filter(pl.lit(False))).columns.is_empty()
+
+
+def test_the_tenth_release_is_compared_with_the_ninth():
+    def described(release):
+        samples = make_samples(range(N), release=[release] * N)
+        values = people(release, 0).select("age").with_row_index(ROW)
+        found = columns.describe(Cohort("c", samples, {"all": values.lazy()}))
+        return (f.with_columns(release=pl.lit(release)) for f in (found.columns, found.shares))
+
+    moves = drift(*map(pl.concat, zip(*map(described, ["v8", "v9", "v10"]), strict=True)))
+    assert dict(moves["release", "previous_release"].rows()) == {"v9": "v8", "v10": "v9"}

@@ -12,6 +12,8 @@ from polars.testing import assert_frame_equal
 
 import biobank_assets as ba
 from biobank_assets.engine.store.npz import read_tree
+from biobank_assets.studies.card import Input, ModelCard
+from biobank_assets.studies.manifest import Manifest
 from biobank_assets.studies.model_file import FORMAT, ModelFile
 from biobank_assets_tests.app.conftest import command
 from biobank_assets_tests.sharing.sites import CLINICAL, PANEL, TRAINED, cohort, people
@@ -271,3 +273,11 @@ def test_damage_anywhere_is_refused_or_changes_nothing(home, tmp_path):
     for name in (path, tmp_path):
         with pytest.raises(ba.BiobankError, match="is not a model"):
             ba.load_model(name)
+
+
+@pytest.mark.parametrize(("level", "is_quoted"), [("York", True), ("Sark", False)])
+def test_a_condition_that_names_a_rare_category_is_not_quoted(level, is_quoted):
+    site = Input(name="site", categories=("Sark", "York"), sizes=(2, 500))
+    card = ModelCard.model_construct(inputs=(site,))
+    manifest = Manifest.model_construct(card=card, where=f"site = '{level}' OR age > 40")
+    assert (level in manifest.shared().where) == is_quoted

@@ -8,7 +8,9 @@ import polars as pl
 
 from biobank_assets.cohort import ONLY_RELEASE, Cohort
 from biobank_assets.cohort.cohort import ROW
-from biobank_assets.cohort.expressions import refuse_absent_levels, truth
+from biobank_assets.cohort.expressions import refuse_absent_levels
+from biobank_assets.cohort.population import satisfies
+from biobank_assets.cohort.values import as_levels
 from biobank_assets.errors import BiobankError, some
 from biobank_assets.sources.files.follow_up import Followed, not_followed
 
@@ -50,7 +52,7 @@ def restricted(cohort: Cohort, followed: Followed, notice: Callable[[str], None]
     is_whole = (cohort.samples["release"] == ONLY_RELEASE).all()
     for condition in followed.conditions.values():
         refuse_absent_levels(cohort, condition, is_whole=is_whole)
-    met = {c: truth(cohort, c).fill_null(False) for c in set(followed.conditions.values())}
+    met = {c: satisfies(cohort, c) for c in set(followed.conditions.values())}
     for disease, condition in followed.conditions.items():
         if not met[condition].any():
             raise BiobankError(f"Nobody meets the `where` of outcome {disease!r}: {condition}.")
@@ -151,9 +153,9 @@ def _sexes(cohort: Cohort) -> pl.Series:
     """`male` and `female` where the coding says which is which, and else the codes as text."""
     if (column := cohort.info.roles.get("sex")) is None:
         return pl.Series("sex", dtype=pl.String).clear(len(cohort))
-    holder = next(name for name, columns in cohort.columns.items() if column in columns)
-    values = cohort.select(f"{holder}.{column}").to_series().alias("sex")
-    text = values.cast(pl.String).str.strip_suffix(".0")
+    text = as_levels(cohort.select(f"{cohort.holders[column][0]}.{column}").to_series()).alias(
+        "sex"
+    )
     named = re.findall("(?i)(fe)?male", column)
     if len(named) == 1 and not re.search(r"(?i)0|no[nt]", column) and text.is_in(["0", "1"]).all():
         one, other = ("female", "male") if named[0] else ("male", "female")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from biobank_assets.cohort.values import as_levels
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.layout import SPACES_IN_NUMBERS, Decimal, find_decimal
@@ -286,12 +287,10 @@ def _are_bands(text: pl.Series) -> bool:
 
 def as_text(values: pl.Series) -> pl.Series:
     """Values as a person would type them: no stray spaces, and 7 for 7.0."""
-    if values.dtype.is_float():
-        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if values.dtype.is_float() or values.dtype.is_integer():
+        return as_levels(values)
     if values.dtype.is_nested():
         return values.cast(pl.List(pl.String)).list.join("|")
-    if values.dtype.is_integer():
-        return values.cast(pl.String)
     return values.cast(pl.String).str.strip_chars().str.normalize("NFC")
 
 

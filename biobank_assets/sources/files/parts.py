@@ -127,10 +127,16 @@ def open_part(
 
 def joined_ids(columns: Sequence[pl.Series]) -> pl.Series:
     """Ids as text. Those made of several columns are joined by a slash."""
-    texts = [as_text(column).alias(str(at)) for at, column in enumerate(columns)]
+    texts = [_half_width(as_text(column)).alias(str(at)) for at, column in enumerate(columns)]
     known = pl.when(~pl.all().str.to_lowercase().is_in([*MISSING, *SUMMARY_ROWS])).then(pl.all())
     whole = pl.DataFrame(list(map(_as_whole, pl.DataFrame(texts).select(known))))
     return whole.select(id=pl.concat_str(pl.all(), separator="/"))["id"]
+
+
+def _half_width(ids: pl.Series) -> pl.Series:
+    """East Asian keyboards type digits and letters in full width."""
+    is_wide = ids.str.contains("[\uff01-\uff5e]").fill_null(False)
+    return ids.str.normalize("NFKC").zip_with(is_wide, ids) if is_wide.any() else ids
 
 
 def _as_whole(ids: pl.Series) -> pl.Series:

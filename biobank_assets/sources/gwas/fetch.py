@@ -10,6 +10,7 @@ from biobank_assets.sources.downloads.cache import CachedFile
 from biobank_assets.sources.downloads.files import SourceFile, Watcher
 from biobank_assets.sources.downloads.folder import Folder
 from biobank_assets.sources.downloads.service import Remote, Service
+from biobank_assets.sources.gwas.parse import column_names
 
 FILE_HOST = "https://ftp.ebi.ac.uk"
 API_HOST = "https://www.ebi.ac.uk"
@@ -50,7 +51,7 @@ def count_rows(path: Path) -> int:
     """The lines of associations in a whole file."""
     with open_content(path) as stream:
         header, lines, last = stream.readline(), 0, b""
-        if b"SNPS" not in header.split(b"\t"):
+        if "SNPS" not in column_names(header):
             raise BiobankError(
                 f"{path.name} is not the GWAS Catalog's table of associations. Replace it."
             )

@@ -51,8 +51,7 @@ def read_catalog(path: Path) -> Parsed:
     """The associations of a plain, gzipped or zipped file. Lines that are broken are counted."""
     kept, traits, bad_lines, inspection = [], [], 0, Inspection(path.name)
     with open_content(path) as stream, ThreadPoolExecutor(1) as reader:
-        header = stream.readline()
-        _check_header(path, header)
+        header = _checked_header(path, stream.readline())
         ahead = reader.submit(_next_block, stream, header)
         while block := ahead.result():
             ahead = reader.submit(_next_block, stream, header)  # unpacked while this one is parsed
@@ -73,13 +72,23 @@ def read_catalog(path: Path) -> Parsed:
     return Parsed(associations, _genes(associations), _terms(pl.concat(traits)), bad_lines)
 
 
-def _check_header(path: Path, header: bytes) -> None:
-    names = header.decode("utf-8-sig", "replace").rstrip("\r\n").split("\t")
+def column_names(header: bytes) -> list[str]:
+    """As the Catalog spells them, though R quotes them and people change their case."""
+    return [
+        name.strip('" \r\n').upper() for name in header.decode("utf-8-sig", "replace").split("\t")
+    ]
+
+
+def _checked_header(path: Path, header: bytes) -> bytes:
+    names = column_names(header)
+    if b"\r" in header.rstrip():
+        raise BiobankError(f"{path.name} has old Macintosh line ends. Save it with Unix ones.")
     if absent := [name for name in COLUMNS if name not in names]:
         raise BiobankError(
             f"{path.name} has no column {absent[0]!r}. Use the GWAS Catalog's tab-separated file "
             "of associations with ontology annotations."
         )
+    return "\t".join(names).encode() + b"\n"
 
 
 def _next_block(stream: IO[bytes], header: bytes) -> tuple[bytes, int] | None:
@@ -139,7 +148,7 @@ def _genes(associations: pl.DataFrame) -> pl.DataFrame:
     placed = (
         associations.select("genes", "chromosome")
         .unique()
-        .with_columns(gene=names.str.replace_all(" - ", ",").str.extract_all(r"[^,;\s]+"))
+        .with_columns(gene=names.str.replace_all(" [-–—] ", ",").str.extract_all(r"[^,;\s]+"))
         .explode("gene")
         .drop_nulls("gene")
     )

@@ -12,6 +12,7 @@ from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.assay_scale import on_scale
 from biobank_assets.cohort.expressions import check_expression, evaluate, measurements_in, truth
 from biobank_assets.cohort.population import refuse_younger, satisfies
+from biobank_assets.cohort.values import is_number
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.nhanes import estimate_settings as settings
 from biobank_assets.sources.nhanes.estimate_settings import CONDITIONS, GEOMETRIC
@@ -157,7 +158,7 @@ def _values(cohort: Cohort, measure: settings.Measure, sql: str) -> pl.Series:
     """Null for those whom the measure leaves out."""
     is_condition = isinstance(measure, settings.Condition)
     values = truth(cohort, sql) if is_condition else evaluate(cohort, sql)
-    if not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
+    if not is_number(values):
         raise BiobankError(f"{sql!r} is not a number, so it has no mean. Make it a condition.")
     is_included = (cohort.select("age").to_series() >= measure.min_age).fill_null(False)
     if measure.where:

@@ -77,15 +77,9 @@ def _measured(cohort: Cohort, names: str | Iterable[str]) -> dict[str, list[str]
         if all(not wanted.isdisjoint(columns) for wanted in of_name.values()):
             measured[name] = columns
     if not measured:
-        gaps = [name for name in names if not _is_everywhere(cohort, name)] or names
+        gaps = [n for n in names if len(cohort.releases_with(n)) < release.n_unique()] or names
         raise BiobankError(
             f"No release that is analysed has values for all of {', '.join(map(repr, gaps))} in "
             f"cohort {cohort.name!r}. Analyse them apart, or choose other releases."
         )
     return measured
-
-
-def _is_everywhere(cohort: Cohort, name: str) -> bool:
-    has_value = cohort.select(name).select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    release = cohort.samples["release"]
-    return release.filter(has_value).n_unique() == release.n_unique()

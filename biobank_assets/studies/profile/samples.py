@@ -138,7 +138,7 @@ def _controls(chosen: Selection, study: ProfileStudy) -> pl.DataFrame:
     return pl.DataFrame(
         [
             people.samples["release"],
-            *(people.select(role).to_series().alias(role) for role in roles),
+            *(people.select(people.info.roles[role]).to_series().alias(role) for role in roles),
             *_depths(people, chosen.counts),
             *(column.alias(f"column {column.name}") for column in people.select(study.controls)),
         ]

@@ -12,8 +12,13 @@ from biobank_assets.cohort.counts import Libraries
 from biobank_assets.cohort.guard import model_inputs, refuse_outcome_names
 from biobank_assets.cohort.history import histories
 from biobank_assets.cohort.info import OutcomeFacts
-from biobank_assets.cohort.population import covariate_names, outcome_names, population
-from biobank_assets.cohort.terms import Terms, defined
+from biobank_assets.cohort.population import (
+    covariate_names,
+    known_outcomes,
+    outcome_names,
+    population,
+)
+from biobank_assets.cohort.terms import Terms
 from biobank_assets.errors import BiobankError, some
 from biobank_assets.settings.study import Endpoints, Study
 from biobank_assets.stats.preprocess import has_enough_inputs
@@ -135,8 +140,7 @@ def extract(
     if not diseases:
         raise BiobankError(f"Cohort {cohort.name!r} has no outcomes to predict. Add `outcomes`.")
     death = (cohort.info.all_cause_death,) if cohort.info.all_cause_death else ()
-    named = death if study.competing is None else study.competing
-    competing = outcome_names(cohort, study.model_copy(update={"outcomes": named}))
+    competing = known_outcomes(cohort, death if study.competing is None else study.competing)
 
     followed = population(cohort, study.where, study.releases, followed=True)
     followed = followed.filter(sampling(followed)[1]["weight"] > 0)
@@ -176,9 +180,7 @@ def _with_scores(
     """With the study's terms. Models are compared on the same people, who have what is compared."""
     compared = [*study.baseline, *study.published_columns]
     terms, names = Terms(study.terms), [*(study.covariates or ()), *study.inputs, *compared]
-    people = terms.added(people, names)
-    for term in people.select(name for name in names if name in study.terms):
-        defined(term)
+    people = terms.added_and_checked(people, names)
     refuse_outcome_names(people, people.locate(terms.measurements(names)), outcomes)
     if not compared:
         return people
@@ -193,7 +195,7 @@ def _with_scores(
 
 
 def _published(people: Cohort, study: RiskStudy) -> pl.DataFrame:
-    outcome_names(people, study.model_copy(update={"outcomes": tuple(study.published)}))
+    known_outcomes(people, study.published)
     risks = {}
     for name in study.published_columns:
         risk, *others = people.select(name)

@@ -24,8 +24,6 @@ from biobank_assets.survival.tables import METRICS
 SAMPLES = "samples"
 """An output of the features step: the ids of its people."""
 
-_SEXES = {"men": "male", "women": "female"}
-
 
 def step(name: str, study: SurvivalStudy, features: str) -> Step:
     return Step(
@@ -105,7 +103,7 @@ def _signatures(
                     shared[feature] = feature.shareable(columns[feature.source])
                 if own := shared[feature]:
                     kept.append((index, block, own))
-            at_risk = _SEXES.get(cohort.info.facts(disease).at_risk or "")
+            at_risk = cohort.info.facts(disease).sex
             if kept:
                 sources = tuple(dict.fromkeys(f.source for _, _, f in kept))
                 yield Signature(

@@ -12,7 +12,8 @@ from biobank_assets.cohort.guard import model_inputs
 from biobank_assets.cohort.population import covariate_names, is_earliest, outcome_names, population
 from biobank_assets.cohort.stored import cohort_need, read_cohort
 from biobank_assets.cohort.tables import ANALYSES
-from biobank_assets.cohort.terms import Terms, defined
+from biobank_assets.cohort.terms import Terms
+from biobank_assets.cohort.values import is_number
 from biobank_assets.engine import Outputs, Project, Step, StepContext
 from biobank_assets.errors import BiobankError
 from biobank_assets.regression.settings import ExposureSettings
@@ -64,9 +65,7 @@ def _features(study: SurvivalStudy, context: StepContext) -> Outputs:
         read_cohort(context, study.cohort), study.where, study.releases, followed=True
     )
     terms = Terms(study.terms)
-    cohort = terms.added(cohort, _scanned_names(study))
-    for term in cohort.select(name for name in _scanned_names(study) if name in study.terms):
-        defined(term)
+    cohort = terms.added_and_checked(cohort, _scanned_names(study))
     covariates = model_inputs(cohort, covariate_names(cohort, study))
     planned = Arms(cohort, study, covariates.columns, context.notice)
     blocks = {COVARIATES: covariates}
@@ -110,10 +109,7 @@ def _analyte_names(study: SurvivalStudy) -> list[str]:
 
 
 def _numbers(frame: pl.DataFrame, besides: pl.DataFrame) -> pl.DataFrame:
-    is_number = {
-        name: kind.is_numeric() or kind == pl.Boolean for name, kind in frame.schema.items()
-    }
-    return pl.DataFrame([c for c in frame if is_number[c.name] and c.name not in besides.schema])
+    return pl.DataFrame([c for c in frame if is_number(c) and c.name not in besides])
 
 
 def _comparable(

@@ -9,7 +9,8 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.history import histories
-from biobank_assets.cohort.population import outcome_names
+from biobank_assets.cohort.population import known_outcomes, outcome_names
+from biobank_assets.cohort.values import with_null_gaps
 from biobank_assets.errors import BiobankError, some
 from biobank_assets.studies.predictions import Analytes, Classes, Prediction, Score
 from biobank_assets.studies.risk.people import first_events
@@ -49,8 +50,7 @@ class Judge:
             elif isinstance(predicted, Classes):
                 yield from self._of_classes(predicted)
             elif self.study.label:
-                label = self.people.label(self.study.label)
-                label = label.fill_nan(None) if label.dtype.is_float() else label
+                label = with_null_gaps(self.people.label(self.study.label))
                 yield from classes.judge_score(predicted, label, self._sample, self._fewest)
         if needs_follow_up(self.predictions, self.study):
             yield from self._of_outcomes()
@@ -66,7 +66,7 @@ class Judge:
                 self.notice(
                     "the model's risks allow for dying first, and the cohort has no deaths."
                 )
-        return outcome_names(self.people, self.study.model_copy(update={"outcomes": named}))
+        return known_outcomes(self.people, named)
 
     @cached_property
     def _sample(self) -> Sample:

@@ -11,6 +11,7 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import Cells, Origin
 from biobank_assets.sources.files.dates import read_dates
+from biobank_assets.survival.stratifying import entry_ages
 from biobank_assets_tests.sources.files.test_deliveries import (
     ADAT,
     OLINK_LONG,
@@ -104,3 +105,20 @@ def test_the_tenth_release_follows_the_ninth(build, tmp_path):
     study = {"kind": "survival", "cohort": "c", "arms": {"base": ["x"]}, "covariates": []}
     built = build(tmp_path, {"cohorts": {"c": cohort}, "studies": {"s": study}})
     assert built.sql("SELECT events FROM survival.metrics").item() == 2
+
+
+def test_an_id_in_full_width_digits_is_the_same_person(read):
+    files = {"m.csv": "id,age\n１１,50\n12,60\n", "dx.csv": "id,years\n12,3\n１２,1\n11,2\n"}
+    files["end.csv"] = "id,years\n11,9\n12,9\n"
+    timed = {"time": "years", "unit": "years"}
+    outcomes, end = {"gout": {"path": "dx.csv", **timed}}, {"path": "end.csv", **timed}
+    cohort = read(files, outcomes=outcomes, follow_up=end).cohort
+    assert cohort.samples["sample_id"].to_list() == ["11", "12"]
+    assert cohort.events().sort("position")["time_years"].to_list() == [2, 1]
+
+
+def test_a_role_is_not_taken_by_a_column_of_its_name(read):
+    cohort = read(
+        {"m.csv": "id,age,at_visit\n1,40,50\n2,45,60\n"}, roles={"age": "at_visit"}
+    ).cohort
+    assert entry_ages(cohort).to_list() == [50, 60]

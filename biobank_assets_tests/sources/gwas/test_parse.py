@@ -4,6 +4,7 @@ import pytest
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.gwas import parse
+from biobank_assets.sources.gwas.fetch import count_rows
 from biobank_assets.sources.gwas.parse import read_catalog
 from biobank_assets_tests.studies.transfer.genetics.catalogs import at, row, write_catalog
 
@@ -19,6 +20,7 @@ def read(tmp_path):
         ("HLA-DRB1 - HLA-DQA1", ["HLA-DQA1", "HLA-DRB1"]),
         ("FADS2, FADS1, FADS2", ["FADS1", "FADS2"]),
         ("A - B; C, A", ["A", "B", "C"]),
+        ("A – B", ["A", "B"]),
         ("No mapped genes", []),
         ("", []),
     ],
@@ -95,3 +97,12 @@ def test_real_releases(shared_data):
     assert few.terms.filter(terms=first["terms"])["term"].item() == "EFO_0007991"
     with pytest.raises(BiobankError, match="has no column 'CHR_ID'"):
         read_catalog(folder / "associations_2023-11-08_five_columns.tsv.gz")
+
+
+def test_a_file_that_r_wrote_back_with_every_cell_quoted(tmp_path):
+    path = write_catalog(tmp_path / "catalog.tsv", [row("gout", "A")])
+    before, lines = read_catalog(path), path.read_text().splitlines()
+    lines[0] = lines[0].lower()
+    path.write_text("".join('"' + line.replace("\t", '"\t"') + '"\r\n' for line in lines))
+    assert count_rows(path) == 1
+    assert read_catalog(path).associations.rows() == before.associations.rows()

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from biobank_assets.engine.store.npz import read_record
 from biobank_assets.studies.survival.demo import proteome
 from biobank_assets.studies.survival.settings import SurvivalStudy
-from biobank_assets.survival.cox_model import ArmModels, DiseaseModels
+from biobank_assets.survival.cox_model import DiseaseModels
 from biobank_assets.survival.figures import C_BY_SIZE
 from biobank_assets.survival.splits import Preprocessing
 
@@ -76,9 +76,9 @@ def test_the_stored_model_needs_only_its_analytes(built):
 
     fitted = stored("features", "", "preprocessing", Preprocessing).by_population["all"]
     model = stored("scan", SPARSE, "models", DiseaseModels).by_arm[-1]
-    own = ArmModels(preprocessors=fitted, diseases={SPARSE: model}).of_disease(SPARSE)
+    names = (name for block in fitted.values() for name in block.names)
     rows = built.sql(f"FROM survival.signatures WHERE size = 5 AND disease = '{SPARSE}'")
-    coefficients = dict(zip((n for _, n in own.columns), own.diseases[SPARSE].coef, strict=True))
+    coefficients = {name: coef for name, coef in zip(names, model.coef, strict=True) if coef}
     assert list(coefficients)[:3] == ["age", "sex", "bmi"]
     assert dict(list(coefficients.items())[3:]) == dict(rows["analyte", "coefficient"].rows())
     assert 0.03 < model.cumulative_hazard[-1] * np.exp(-model.reference) < 0.06

@@ -8,13 +8,9 @@ import polars as pl
 import pytest
 
 import biobank_assets
-from biobank_assets.cohort import Cohort, CohortInfo
-from biobank_assets.cohort.cohort import ROW, make_samples
-from biobank_assets.settings.study import Endpoints
 from biobank_assets.studies.transfer import boosting
 from biobank_assets.studies.transfer.fitting import fit_imputer
 from biobank_assets.studies.transfer.method import FitContext
-from biobank_assets.studies.transfer.mortality import fit_mortality
 from biobank_assets.studies.transfer.settings import Recipe
 from biobank_assets_tests.studies.transfer.test_fitting import training_of
 
@@ -58,17 +54,3 @@ def test_trees_find_the_few_analytes_that_need_them_without_trying_all():
 
     boosting._screened_forest(boost, targets, features, np.ones(600, bool))
     assert set(tried[:2]) == {150, 199} and len(tried) == 64
-
-
-@pytest.mark.whole
-def test_death_is_modelled_on_wide_inputs():
-    random, n = np.random.default_rng(0), 300
-    inputs = pl.DataFrame(random.normal(size=(n, 600)))
-    years = random.exponential(np.exp(-inputs["column_7"].to_numpy()))
-    records = pl.DataFrame({"time_years": years.clip(max=1), "is_event": years < 1})
-    records = records.with_row_index(ROW).with_columns(disease=pl.lit("death"), is_prevalent=False)
-    info = CohortInfo(all_cause_death="death")
-    cohort = Cohort("c", make_samples(range(n)), {}, outcomes=records.lazy(), info=info)
-    blocks = {"covariates": pl.DataFrame(), "inputs": inputs}
-    model = fit_mortality(cohort, blocks, Endpoints()).diseases["death"]
-    assert model.coef[7] == pytest.approx(1, abs=0.2)

@@ -133,7 +133,7 @@ def _features(name: str, study: TransferStudy, context: StepContext) -> Outputs:
         covariates=own["covariates"],
         outcomes=outcome_names(target.cohort, study),
     )
-    mortality = fit_mortality(target.cohort, own, study.endpoint_rules)
+    mortality = fit_mortality(target.cohort, own, study)
     scan = scan_outputs(
         target.cohort,
         study,

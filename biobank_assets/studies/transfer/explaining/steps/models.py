@@ -31,7 +31,7 @@ from biobank_assets.survival.steps.inputs import WINDOW
 from biobank_assets.tables import Table
 
 _PEOPLE_FOR_CORRELATIONS = 2000
-_OTHER_SEX = {"men": "female", "women": "male"}
+_OTHER_SEX = {"male": "female", "female": "male"}
 
 
 def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
@@ -118,9 +118,9 @@ def _back_transfer(name: str, study: TransferStudy, table: Table, context: StepC
     if info.is_enriched:
         context.notice(f"{study.target} oversampled its cases, so risk curves hold no risks.")
     sex, named, correlations = demographics(people.cohort)["sex"].cast(pl.String), [], []
-    for who in dict.fromkeys(info.facts(disease).at_risk for disease in curves):
+    for who in dict.fromkeys(info.facts(disease).sex for disease in curves):
         is_at_risk = sex.ne_missing(_OTHER_SEX.get(who or "", ""))
-        own = {d: r.filter(is_at_risk) for d, r in curves.items() if info.facts(d).at_risk == who}
+        own = {d: r.filter(is_at_risk) for d, r in curves.items() if info.facts(d).sex == who}
         part = people.filter(is_at_risk)
         identity = part.cohort.identity()
         named += [identity.with_columns(*rows, disease=pl.lit(d)) for d, rows in own.items()]
