@@ -44,9 +44,9 @@ def activate(values: Array) -> Array:
     return 0.5 * values * (1 + values.__array_namespace__().tanh(0.851 * values))
 
 
-def chunks(rows: int) -> list[slice]:
+def chunks(rows: int, size: int = _CHUNK_ROWS) -> list[slice]:
     """At least one, so that no rows still give a result of the right shape."""
-    return [slice(start, start + _CHUNK_ROWS) for start in range(0, max(rows, 1), _CHUNK_ROWS)]
+    return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
 
 
 def in_chunks(function: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:

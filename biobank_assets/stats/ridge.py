@@ -3,10 +3,15 @@
 A penalty is for each row, so it is in the units of the design's variances.
 """
 
-import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from collections.abc import Callable
 
+import numpy as np
+from scipy.linalg import cho_solve, solve_triangular
+
+from biobank_assets.stats.networks import chunks
 from biobank_assets.stats.pca import PrincipalAxes
+
+_PANEL_COLUMNS = 192
 
 
 def coefficients(axes: PrincipalAxes, covariance: np.ndarray, penalty: np.ndarray) -> np.ndarray:
@@ -14,11 +19,26 @@ def coefficients(axes: PrincipalAxes, covariance: np.ndarray, penalty: np.ndarra
     return axes.directions @ (covariance / (axes.variances[:, None] + penalty))
 
 
-def dual_coefficients(gram: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
-    """Kernel ridge regression, whose penalty is for all rows together. It overwrites `gram`."""
-    gram[np.diag_indices_from(gram)] += penalty
-    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, targets, check_finite=False)
+def dual_coefficients(
+    kernel: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    rows: np.ndarray,
+    targets: np.ndarray,
+    penalty: float,
+) -> np.ndarray:
+    """Kernel ridge regression, whose penalty is for all rows together.
+
+    A blocked Cholesky factorisation needs half of the Gram matrix, and unlike SciPy's it lets
+    other threads run.
+    """
+    factor = np.zeros((len(rows), len(rows)), rows.dtype)
+    for own in chunks(len(rows), _PANEL_COLUMNS):
+        done = factor[own.start :, : own.start]
+        panel = kernel(rows[own.start :], rows[own]) - done @ done[:_PANEL_COLUMNS].T
+        identity = np.eye(panel.shape[1], dtype=rows.dtype)
+        panel[:_PANEL_COLUMNS] += penalty * identity
+        corner = np.linalg.cholesky(panel[:_PANEL_COLUMNS])
+        factor[own.start :, own] = panel @ solve_triangular(corner, identity, lower=True).T
+    return cho_solve((factor.T, False), targets, check_finite=False)
 
 
 def fit_by_evidence(

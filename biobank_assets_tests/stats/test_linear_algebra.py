@@ -45,4 +45,4 @@ def test_validation_errors_differ_as_the_squared_errors_do():
 
 def test_kernel_ridge_equals_scikit_learns():
     expected = KernelRidge(0.5).fit(X, Y).dual_coef_
-    assert ridge.dual_coefficients(X @ X.T, Y, 0.5) == pytest.approx(expected)
+    assert ridge.dual_coefficients(np.inner, X, Y, 0.5) == pytest.approx(expected)

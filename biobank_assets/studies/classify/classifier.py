@@ -16,6 +16,7 @@ from biobank_assets.studies.classify.samples import LabelledSamples, LabelSchema
 from biobank_assets.studies.classify.settings import ClassifyStudy
 from biobank_assets.studies.classify.tables import ALL, ENSEMBLE, MEAN
 from biobank_assets.studies.predictions import Classes, Prediction
+from biobank_assets.threads import cores
 
 _IMPORTANCE_SAMPLES = 300
 _CARD_METRICS = {
@@ -57,7 +58,7 @@ class Classifier(StudyModel):
         """The model and its importances. `metrics` has the study's rows of `classify.metrics`."""
         features = FeatureEncoder.fit(samples)
         matrix = features.transform(samples.inputs)
-        ensemble, validated = Ensemble.fit(matrix, samples, study.seed)
+        ensemble, validated = Ensemble.fit(matrix, samples, study.seed, cores())
         held_out = metrics.filter(model=ENSEMBLE, panel=ALL, split=MEAN).row(0, named=True)
         card = ModelCard(
             kind=study.kind,

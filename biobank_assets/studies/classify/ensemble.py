@@ -1,7 +1,8 @@
 """The default classifier: a stacked ensemble, blended on inner validation folds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from operator import call
 from typing import NamedTuple, Self, cast
 
 import numpy as np
@@ -12,14 +13,16 @@ from biobank_assets.stats.boosting import Fold
 from biobank_assets.stats.splits import folds
 from biobank_assets.storable import Storable
 from biobank_assets.studies.classify.features import Matrix
-from biobank_assets.studies.classify.kernel import Kernel
+from biobank_assets.studies.classify.kernel import KERNEL_ROWS, Kernel
 from biobank_assets.studies.classify.members import Linear, Trees
 from biobank_assets.studies.classify.network import Network
 from biobank_assets.studies.classify.samples import LabelledSamples
+from biobank_assets.threads import map_threads
 
 Member = Trees | Kernel | Linear | Network
 """Gives `scores` of shape (rows, classes), on about the scale of log odds, and `contributions` of
 shape (rows, features, classes) that add up to the scores, less a constant."""
+_Fit = Callable[[Matrix, np.ndarray, int, int], Member]
 
 _LARGE_COHORT = 1500
 """In a study of fewer samples, the local kernel and the network cost more than they add."""
@@ -52,27 +55,30 @@ class Ensemble(Blend):
 
     @classmethod
     def fit(
-        cls, matrix: Matrix, training: LabelledSamples, seed: int
+        cls, matrix: Matrix, training: LabelledSamples, seed: int, threads: int = 1
     ) -> tuple[Self, list[tuple[Self, np.ndarray]]]:
         """The ensemble of all the rows; and those of the folds, each with its validation rows."""
         target, classes = training.target, len(training.layout.classes)
-        fits: list[Callable[[Matrix, np.ndarray, int, int], Member]] = [Linear.fit, Kernel.broad]
+        inner = _validation_folds(training, seed)
+        fits: list[_Fit] = [Linear.fit, Kernel.broad]
         if training.layout.studied >= _LARGE_COHORT:
             fits += [Kernel.local, Network.fit]
 
-        def members(trees: Trees, rows: np.ndarray) -> list[Member]:
-            chosen = matrix[rows], target[rows]
-            return [trees, *(fit(*chosen, classes, seed) for fit in fits)]
+        def with_folds(fit: _Fit) -> tuple[Member, Sequence[Member]]:
+            by_fold = [fit(matrix[seen], target[seen], classes, seed) for seen, _ in inner]
+            if _is_full(by_fold[0]):
+                return by_fold[0], by_fold
+            final = fit(matrix, target, classes, seed)
+            if isinstance(final, Network):
+                final = final.averaged_with(cast(list[Network], by_fold))
+            return final, by_fold
 
-        inner = _validation_folds(training, seed)
-        trees, trees_by_fold = Trees.fit(matrix, target, inner, seed)
-        by_fold = [
-            (members(fold_trees, seen), unseen)
-            for fold_trees, (seen, unseen) in zip(trees_by_fold, inner, strict=True)
+        jobs: list[Callable[[], tuple[Member, Sequence[Member]]]] = [
+            partial(Trees.fit, matrix, target, inner, seed),
+            *(partial(with_folds, fit) for fit in fits),
         ]
-        final = members(trees, np.arange(len(target)))
-        if isinstance(final[-1], Network):
-            final[-1] = final[-1].averaged_with(cast(Network, each[-1]) for each, _ in by_fold)
+        final, by_member = zip(*map_threads(threads, call, jobs), strict=True)
+        by_fold = [([m[k] for m in by_member], rows) for k, (_, rows) in enumerate(inner)]
 
         scores = np.hstack([[m.scores(matrix[rows]) for m in each] for each, rows in by_fold])
         unseen = np.concatenate([rows for _, rows in inner])
@@ -80,7 +86,7 @@ class Ensemble(Blend):
         blended = partial(cls, **dict(blend(scores)))
         validated = [(blended(members=tuple(each)), rows) for each, rows in by_fold]
         others = blend(scores[[not isinstance(member, Kernel) for member in final]])
-        return blended(members=tuple(final), without_kernels=others), validated
+        return blended(members=final, without_kernels=others), validated
 
     def rowless(self) -> Self:
         """Without the kernel models, which keep their training rows."""
@@ -124,6 +130,11 @@ def kappa_handicaps(probabilities: np.ndarray, sampling: np.ndarray | None = Non
     for _ in range(10):
         best = (1 - expected_kappa(best)) * shares
     return best if expected_kappa(best) - expected_kappa(none) > _WORTHWHILE_KAPPA else none
+
+
+def _is_full(member: Member) -> bool:
+    """Whether a fold's model has all the samples that it can use, so a refit would add nothing."""
+    return isinstance(member, Kernel) and len(member.directions) == KERNEL_ROWS
 
 
 def _validation_folds(training: LabelledSamples, seed: int) -> list[Fold]:

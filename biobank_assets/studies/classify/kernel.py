@@ -1,6 +1,7 @@
 """The ensemble's kernel models: kernel ridge regression, and a kernel-weighted vote."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from pydantic import AliasChoices, Field
 from scipy.special import exprel
 
 from biobank_assets.stats import ridge
-from biobank_assets.stats.networks import in_chunks
+from biobank_assets.stats.networks import chunks
 from biobank_assets.stats.pca import PrincipalAxes
 from biobank_assets.storable import Storable
 from biobank_assets.studies.classify.features import Matrix
@@ -18,6 +19,7 @@ KERNEL_ROWS = 5000
 
 _RIDGE = 0.1
 _NEIGHBOURS = 10
+_ROWS_IN_CACHE = 64
 
 
 class KernelSettings(Storable):
@@ -90,7 +92,7 @@ class Kernel(Storable):
     def _fit(
         cls,
         settings: KernelSettings,
-        weigh: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        weigh: Callable[[np.ndarray, np.ndarray, float], np.ndarray],
         matrix: Matrix,
         indicators: np.ndarray,
         seed: int,
@@ -100,7 +102,7 @@ class Kernel(Storable):
         centre = levels.mean(axis=0)
         damping = Damping.fit(levels - centre, settings.damped_components)
         directions = damping.directions(levels - centre)
-        coefficients = weigh(_similarity(directions, directions, settings.sharpness), indicators)
+        coefficients = weigh(directions, indicators, settings.sharpness)
         return cls(
             settings=settings,
             centre=centre,
@@ -110,11 +112,9 @@ class Kernel(Storable):
         )
 
     def scores(self, matrix: Matrix) -> np.ndarray:
-        def regress(levels: np.ndarray) -> np.ndarray:
-            new = self.damping.directions(levels - self.centre)
-            return _similarity(new, self.directions, self.settings.sharpness) @ self.coefficients
-
-        return self._soften(in_chunks(regress, matrix.levels))
+        new = self.damping.directions(matrix.levels - self.centre)
+        sums = _weighted_sums(new, self.directions, self.coefficients, self.settings.sharpness)
+        return self._soften(sums)
 
     def contributions(self, matrix: Matrix) -> np.ndarray:
         """Integrated gradients from the centre, in closed form, rescaled to the score."""
@@ -136,21 +136,33 @@ class Kernel(Storable):
         return np.clip(knee * np.arcsinh(log_odds / knee), None, self.settings.ceiling)
 
 
-def _ridge(gram: np.ndarray, indicators: np.ndarray) -> np.ndarray:
-    return ridge.dual_coefficients(gram, indicators - indicators.mean(axis=0), _RIDGE)
+def _ridge(directions: np.ndarray, indicators: np.ndarray, sharpness: float) -> np.ndarray:
+    kernel = partial(_similarity, sharpness=sharpness)
+    return ridge.dual_coefficients(kernel, directions, indicators - indicators.mean(axis=0), _RIDGE)
 
 
-def _votes(gram: np.ndarray, indicators: np.ndarray) -> np.ndarray:
+def _votes(directions: np.ndarray, indicators: np.ndarray, sharpness: float) -> np.ndarray:
     """Each sample's vote for its class, scaled so that the median sample receives 1.
 
     Local scaling corrects for hubness: a vote is divided by the root of the sample's geometric
     mean similarity to its nearest neighbours.
     """
-    np.fill_diagonal(gram, 0)
-    neighbours = min(_NEIGHBOURS, len(gram) - 1)
-    nearest = np.partition(gram, -neighbours, axis=1)[:, -neighbours:]
-    weights = np.exp(-np.log(nearest).mean(axis=1) / 2)
-    return indicators * weights[:, None] / np.median(gram @ weights)
+    neighbours = min(_NEIGHBOURS, len(directions) - 1)
+    weights, received = np.zeros((2, len(directions)), directions.dtype)
+    for rows in chunks(len(directions), _ROWS_IN_CACHE):
+        gram = _similarity(directions[rows], directions, sharpness)
+        np.fill_diagonal(gram[:, rows], 0)
+        nearest = np.partition(gram, -neighbours, axis=1)[:, -neighbours:]
+        weights[rows] = np.exp(-np.log(nearest).mean(axis=1) / 2)
+        received += weights[rows] @ gram
+    return indicators * weights[:, None] / np.median(received)
+
+
+def _weighted_sums(
+    new: np.ndarray, known: np.ndarray, coefficients: np.ndarray, sharpness: float
+) -> np.ndarray:
+    blocks = (new[rows] for rows in chunks(len(new), _ROWS_IN_CACHE))
+    return np.vstack([_similarity(block, known, sharpness) @ coefficients for block in blocks])
 
 
 def _lengths(rows: np.ndarray) -> np.ndarray:

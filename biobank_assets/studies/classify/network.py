@@ -11,7 +11,8 @@ from biobank_assets.stats.training import Batch, Schedule, train
 from biobank_assets.storable import Storable
 from biobank_assets.studies.classify.features import Matrix
 
-_WIDTH = 256
+_UNITS_PER_INPUT = 4
+_WIDTHS = 128, 192, 256
 _INPUT_DROPOUT = 0.3125
 _HIDDEN_DROPOUT = 0.375
 _MAX_EPOCHS = 50
@@ -39,7 +40,8 @@ class Network(Storable):
         )
         inputs = _with_presence(matrix.levels, matrix.log_cpm)
         input_of = np.append(matrix.input_of, matrix.input_of[list(matrix.log_cpm)])
-        widths = inputs.shape[1], _WIDTH, _WIDTH, classes
+        width = next((w for w in _WIDTHS if w >= _UNITS_PER_INPUT * inputs.shape[1]), _WIDTHS[-1])
+        widths = inputs.shape[1], width, width, classes
         trained = train(
             _loss,
             networks.new_layers(widths, np.random.default_rng(seed)),
@@ -47,7 +49,7 @@ class Network(Storable):
             lambda _: 0.0,
             schedule,
             seed=seed,
-            corrupt=partial(_with_dropout, input_of),
+            corrupt=partial(_with_draws, input_of, width),
         )
         average = inputs.mean(axis=0, keepdims=True)
         return cls(perceptrons=(trained.weights,), log_cpm=matrix.log_cpm, average=average)
@@ -91,22 +93,24 @@ def _secants(layers: networks.Layers, values: np.ndarray) -> np.ndarray:
     return slopes
 
 
-def _with_dropout(input_of: np.ndarray, batch: Batch, rng: np.random.Generator) -> Batch:
-    """The batch, followed by a mask for each hidden layer. An input's features drop together."""
+def _with_draws(input_of: np.ndarray, width: int, batch: Batch, rng: np.random.Generator) -> Batch:
+    """The batch, and a random byte for each input and hidden unit of each of its samples. An
+    input's features share a byte, and so drop together."""
+    inputs = input_of.max() + 1
+    words = rng.bit_generator.random_raw((len(batch[0]), (inputs + 2 * width) // 8 + 1))
+    draws = words.view(np.uint8)
+    return *batch, draws[:, input_of], draws[:, -2 * width :]
 
-    def mask(width: int, rate: float) -> np.ndarray:
-        draws = rng.integers(256, size=(len(levels), width), dtype=np.uint8)
-        return (draws >= 256 * rate) * np.float32(1 / (1 - rate))
 
-    levels, indicators = batch
-    kept = levels * mask(input_of.max() + 1, _INPUT_DROPOUT)[:, input_of]
-    return kept, indicators, mask(_WIDTH, _HIDDEN_DROPOUT), mask(_WIDTH, _HIDDEN_DROPOUT)
+def _dropped(values: networks.Array, draws: networks.Array, rate: float) -> networks.Array:
+    return values * (draws >= round(256 * rate)) / (1 - rate)
 
 
 def _loss(layers: networks.Layers, batch: Batch) -> networks.Array:
     import optax
 
-    values, indicators, *masks = batch
-    for layer, mask in zip(layers[:-1], masks, strict=True):
-        values = networks.activate(networks.affine(layer, values)) * mask
+    values, indicators, of_inputs, of_units = batch
+    values, width = _dropped(values, of_inputs, _INPUT_DROPOUT), of_units.shape[1] // 2
+    for layer, draws in zip(layers[:-1], (of_units[:, :width], of_units[:, width:]), strict=True):
+        values = _dropped(networks.activate(networks.affine(layer, values)), draws, _HIDDEN_DROPOUT)
     return optax.softmax_cross_entropy(networks.affine(layers[-1], values), indicators).mean()

@@ -103,3 +103,17 @@ def test_recognising_people_earns_nothing():
     mean = evaluate(samples, study_of(splits=3))[METRICS].row(0, named=True)
     assert mean["kappa_ci_low"] <= 0 <= mean["kappa_ci_high"]
     assert mean["log_loss"] == pytest.approx(np.log(2), abs=0.05)
+
+
+def test_a_fold_that_fills_a_kernel_gives_the_final_one_and_threads_change_nothing(monkeypatch):
+    inputs, _, is_case = rare_disease(300, 0)
+    samples = samples_of(cohort_of(pl.DataFrame({"diagnosis": is_case}), inputs, is_counts=False))
+    matrix = FeatureEncoder.fit(samples).transform(inputs)
+    one, two = (Ensemble.fit(matrix, samples, 0, threads)[0] for threads in (1, 2))
+    assert (one.answer(matrix).probabilities == two.answer(matrix).probabilities).all()
+    assert len(one.members[-1].directions) == 300
+
+    for module in ("kernel", "ensemble"):
+        monkeypatch.setattr(f"biobank_assets.studies.classify.{module}.KERNEL_ROWS", 200)
+    ensemble, validated = Ensemble.fit(matrix, samples, 0)
+    assert ensemble.members[-1] is validated[0][0].members[-1]
