@@ -98,13 +98,15 @@ def train(
 
     while not _is_finished(state, schedule):
         rng, live = np.random.default_rng([seed, int(state.epoch)]), state.live
+        total = np.float32(0)  # read once an epoch, so that a batch is made while the last one runs
         for batch in _batches(len(rows[0]), schedule.batch_size, rng):
-            live, value = step(live, corrupt(tuple(array[batch] for array in rows), rng), rates)
-            if not np.isfinite(value):
-                raise BiobankError(
-                    f"The loss of {monitor.label} is no longer finite in epoch {state.epoch + 1}. "
-                    "Lower the learning rate, or look for extreme values in the data."
-                )
+            corrupted = corrupt(tuple(array[batch] for array in rows), rng)
+            live, total = step(live, total, corrupted, rates)
+        if not np.isfinite(total):
+            raise BiobankError(
+                f"The loss of {monitor.label} is no longer finite in epoch {state.epoch + 1}. "
+                "Lower the learning rate, or look for extreme values in the data."
+            )
         state = state._replace(live=live, epoch=state.epoch + 1)
         averaged = jax.tree.map(np.array, live[1])
         score = -state.epoch if schedule.patience is None else validate(averaged)
@@ -140,7 +142,7 @@ def _compiled_step(loss: Loss) -> Callable[..., Any]:
     import jax
     import optax
 
-    def step(live: Any, batch: Batch, rates: tuple[float, float, float]) -> tuple[Any, Array]:
+    def step(live: Any, total: Array, batch: Batch, rates: tuple[float, ...]) -> tuple[Any, Array]:
         (weights, averaged, moments), (learning_rate, weight_decay, averaging) = live, rates
         value, gradient = jax.value_and_grad(loss)(weights, batch)
         direction, moments = optax.scale_by_adam().update(gradient, moments)
@@ -150,7 +152,8 @@ def _compiled_step(loss: Loss) -> Callable[..., Any]:
             direction,
         )
         share = (1 - averaging) / (1 - averaging**moments.count)
-        return (weights, optax.incremental_update(weights, averaged, share), moments), value
+        averaged = optax.incremental_update(weights, averaged, share)
+        return (weights, averaged, moments), total + value
 
     return jax.jit(step, donate_argnums=0)
 
