@@ -1,11 +1,14 @@
 """Times each command and each kind of study as users call them, at three sizes.
 
     python benchmarks/commands.py [PEOPLE ...]
+    python benchmarks/commands.py scan
 
 The cohort has 30 inputs, 20 analytes measured in a fifth of the people, 10 diseases and a label.
 Times are seconds of wall time, each of a new process, with the numba kernels already compiled.
+The last row, which `scan` gives alone, is CPU time for 300 diseases and 170 inputs in 1,000 people.
 """
 
+import os
 import socket
 import subprocess
 import sys
@@ -35,15 +38,18 @@ STUDIES = {
     "risk": {"horizons": [5], "outcomes": ["d0"], **OF_COHORT},
 }
 IN_PYTHON = "import sys, biobank_assets as ba; ba.open_project(sys.argv[1]).run('survival')"
+SMALL_SCAN = "CPU of a `run` of 300 diseases and 170 inputs"
 
 
-def write_project(folder: Path, size: int, studies: list[str]) -> Path:
+def write_project(
+    folder: Path, size: int, studies: list[str], width: int = 30, diseases: int = 10
+) -> Path:
     rng = np.random.default_rng(size)
     factors = rng.normal(size=(size, 6))
     inputs, panel = (
-        factors @ rng.normal(size=(6, n)) + rng.normal(size=(size, n)) for n in (30, 20)
+        factors @ rng.normal(size=(6, n)) + rng.normal(size=(size, n)) for n in (width, 20)
     )
-    onset = rng.exponential(60 * np.exp(-factors @ rng.normal(0, 0.3, (6, 10))))
+    onset = rng.exponential(60 * np.exp(-factors @ rng.normal(0, 0.3, (6, diseases))))
     ids = pl.Series("id", np.arange(size))
     folder.mkdir()
     people = pl.DataFrame(inputs.round(3)).with_columns(ids, age=rng.integers(40, 75, size))
@@ -60,7 +66,7 @@ def write_project(folder: Path, size: int, studies: list[str]) -> Path:
         "modalities": {name: {"path": f"{name}.csv"} for name in ("clinical", "panel")},
         "labels": {"group": {"path": "events.csv", "column": "group"}},
         "outcomes": {
-            f"d{n}": {"time": f"years{n}", "event": f"d{n}", **outcome} for n in range(10)
+            f"d{n}": {"time": f"years{n}", "event": f"d{n}", **outcome} for n in range(diseases)
         },
     }
     config = {
@@ -137,6 +143,16 @@ def timings(root: Path, size: int) -> Iterator[tuple[str, float]]:
         wait_for((in_ui / "data/report.html").exists)
 
 
+def small_scan() -> float:
+    """The CPU seconds of a first run, where the cost of each fit outweighs that of its rows."""
+    with TemporaryDirectory() as root:
+        folder = write_project(Path(root, "scan"), 1_000, ["survival"], width=170, diseases=300)
+        before = os.times()
+        command(*BIOBANK, "run", "-p", folder)
+        after = os.times()
+    return sum(after[2:4]) - sum(before[2:4])
+
+
 def main(sizes: list[int]) -> None:
     rows: dict[str, list[str]] = {}
     for size in sizes:
@@ -144,6 +160,8 @@ def main(sizes: list[int]) -> None:
             for name, taken in timings(Path(root), size):
                 rows.setdefault(name, []).append(f"{taken:.1f}")
                 print(f"{size:>9,} {taken:6.1f} {name}", file=sys.stderr)
+    if 1_000 in sizes:
+        rows[SMALL_SCAN] = [f"{small_scan():.1f}" if size == 1_000 else "" for size in sizes]
     print("| People |", " | ".join(f"{size:,}" for size in sizes), "|")
     print("|---|" + "---:|" * len(sizes))
     for name, cells in rows.items():
@@ -151,4 +169,7 @@ def main(sizes: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main([int(size) for size in sys.argv[1:]] or [1_000, 10_000, 100_000])
+    if sys.argv[1:] == ["scan"]:
+        print(f"{SMALL_SCAN}: {small_scan():.1f} s")
+    else:
+        main([int(size) for size in sys.argv[1:]] or [1_000, 10_000, 100_000])
