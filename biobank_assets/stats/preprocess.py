@@ -129,7 +129,8 @@ def has_enough_inputs(inputs: pl.DataFrame) -> pl.Series:
 
 
 def _candidates(column: pl.Series, log: bool, shareable: bool) -> list[Feature]:
-    present = column.filter(~is_gap(column))
+    gaps = is_gap(column)
+    present = column.filter(~gaps) if gaps.any() else column
     if present.is_empty():
         return []
     if is_number(column):
@@ -150,10 +151,19 @@ def _with_scale(feature: Feature, column: pl.Series, shareable: bool) -> Feature
     if np.isinf(values).any():
         raise BiobankError(f"Input {column.name!r} has an infinite value. Correct or blank it.")
     gaps = np.isnan(values)
-    middle = aggregates.middle if shareable else np.median
-    median = float(middle(values[~gaps])) if feature.kind == "value" else 0.0
-    filled = np.where(gaps, median, values)
+    present = values[~gaps] if gaps.any() else values
+    middle = aggregates.middle if shareable else _median
+    median = middle(present) if feature.kind == "value" else 0.0
+    filled = values if present is values else np.where(gaps, median, values)
     if filled.min() == filled.max() or (shareable and aggregates.is_rare(filled)):
         return None
-    scale = {"median": median, "mean": float(filled.mean()), "sd": float(filled.std())}
+    mean = filled.mean(keepdims=True)
+    scale = {"median": median, "mean": mean.item(), "sd": float(filled.std(mean=mean))}
     return feature.model_copy(update=scale)
+
+
+def _median(values: np.ndarray) -> float:
+    """NumPy's asks for several ranks at once, for which its partition is several times slower."""
+    half = len(values) // 2
+    parted = np.partition(values, half)
+    return float(parted[half] if len(values) % 2 else (parted[:half].max() + parted[half]) / 2)

@@ -39,9 +39,11 @@ def log_floor(present: pl.Series, *, always: bool = False, coarse: bool = False)
     """
     numbers = present.cast(pl.Float64).to_numpy()
     least, greatest = numbers.min(), numbers.max()
+    if least < 0:
+        return None
     is_binary = ((numbers == least) | (numbers == greatest)).all()
     is_skewed = not is_binary and (present.cast(pl.Float64).skew() or 0) > LOG_ABOVE_SKEWNESS
-    if least < 0 or not (always or is_skewed):
+    if not (always or is_skewed):
         return None
     floor, mean = numbers[numbers > 0].min() / 2, numbers.mean()
     is_coarsened = coarse and np.isfinite(mean)

@@ -36,6 +36,7 @@ _CONTROLS_PER_CASE, _FEWEST_CONTROLS = 20, 20_000
 _TREES = {
     **{"objective": "poisson", "learning_rate": 0.3, "num_leaves": 8, "max_bin": 15, "seed": 0},
     **{"min_sum_hessian_in_leaf": 10, "lambda_l2": 20, "feature_pre_filter": False},
+    "bin_construct_sample_cnt": 4000,
 }
 _INNER_FOLDS, _PATIENCE, _MOST_ROUNDS = 3, 5, 200
 

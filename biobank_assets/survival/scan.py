@@ -1,10 +1,10 @@
 """The scan: every arm's Cox model of every disease, judged on people it was not fitted on."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -29,15 +29,13 @@ from biobank_assets.survival.splits import (
     Preprocessing,
     fit_preprocessor,
 )
-from biobank_assets.threads import Once
+from biobank_assets.threads import Once, map_threads
 
 _PROBES = 2000
 """People whom every fold's model scores, to show how much of a score is training noise."""
 
 _KEPT_CELLS = 250_000_000
 """Matrices are kept for later batches of diseases if they fit in about 2 GB."""
-
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 class _Fit(NamedTuple):
@@ -54,6 +52,11 @@ class _Fit(NamedTuple):
     """A signature's analytes, with their coefficients."""
 
 
+_Found = dict[tuple[Arm, int], _Fit]
+"""One fold's, by arm and disease."""
+_Fits = dict[tuple[Arm, int], list[_Fit]]
+
+
 @dataclass(frozen=True)
 class Scan:
     """`people` is as `splits.assign_folds` gives it, and each block has a row for each of them."""
@@ -65,20 +68,19 @@ class Scan:
     has_many_batches: bool = False
     _shared: Once = field(default_factory=Once)
 
-    def run(self, outcomes: Outcomes, mapper: Mapper = map) -> list[DiseaseResult]:
-        """A result for each disease. `mapper` may fit the arms side by side."""
+    def run(self, outcomes: Outcomes, threads: int = 1) -> list[DiseaseResult]:
+        """A result for each disease. Each thread may hold the matrices of one fold."""
         results = [DiseaseResult() for _ in range(outcomes.diseases)]
         for name in dict.fromkeys(arm.population for arm in self.plan.arms):
-            population = Population.of(name, self.people, self.plan)
-            for disease, arms in self._evaluate(population, outcomes, mapper):
-                results[disease].add(arms, self.plan.comparisons)
+            self._evaluate(Population.of(name, self.people, self.plan), outcomes, threads, results)
         return results
 
     def _evaluate(
-        self, population: Population, outcomes: Outcomes, mapper: Mapper
-    ) -> Iterator[tuple[int, dict[Arm, ArmResult]]]:
-        """Each disease, with the results of the population's arms."""
+        self, population: Population, outcomes: Outcomes, threads: int, results: list[DiseaseResult]
+    ) -> None:
+        """Adds the population's arms to each disease's results."""
         arms = [arm for arm in self.plan.arms if arm.population == population.name]
+        additive, comparisons = [arm for arm in arms if not arm.interacting], self.plan.comparisons
         counted = {}
         for disease, (n, events) in enumerate(outcomes.sizes(population.rows)):
             status = gate({"events": events}, self.plan.min_events)
@@ -86,46 +88,38 @@ class Scan:
             if status == OK:
                 counted[disease] = result
             else:
-                yield disease, {arm: result for arm in arms if not arm.interacting}
+                results[disease].add(dict.fromkeys(additive, result), comparisons)
 
-        additive = [arm for arm in arms if not arm.interacting]
-        fits = self._fit(population, additive, outcomes, counted, mapper)
+        fits = self._fit(population, additive, outcomes, counted, threads)
 
-        def evaluated(disease: int, scorer: RiskScorer) -> dict[Arm, ArmResult]:
+        def judge(disease: int) -> set[Arm]:
+            """The controls that the disease awaits. It is then scored again with them, since
+            assessments are too large to keep."""
+            scorer = self._scorer(population, outcomes, disease, counted[disease].evaluation)
             own = (arm for arm in arms if (arm, disease) in fits)
-            return {arm: _evaluated(fits[arm, disease], scorer, counted[disease]) for arm in own}
+            found = {arm: _evaluated(fits[arm, disease], scorer, counted[disease]) for arm in own}
+            unfitted = (p for p in comparisons if p.arm in found and p.baseline not in found)
+            if not (awaited := {pair.baseline for pair in unfitted if is_due(pair, found)}):
+                results[disease].add(found, comparisons)
+            return awaited
 
-        # A disease that awaits a control is scored again with it, since assessments are large.
-        awaiting: dict[Arm, dict[int, ArmResult]] = defaultdict(dict)
-        for disease, scorer in self._scorers(population, outcomes, counted):
-            results = evaluated(disease, scorer)
-            due = [p for p in self.plan.comparisons if p.arm in results and is_due(p, results)]
-            controls = [pair.baseline for pair in due if pair.baseline.interacting]
-            for control in controls:
-                awaiting[control][disease] = counted[disease]
-            if not controls:
-                yield disease, results
-        for control, diseases in awaiting.items():
+        awaiting = dict(zip(counted, map_threads(threads, judge, counted), strict=True))
+        for control in (arm for arm in arms if arm.interacting):
             start = next(arm for arm in additive if arm.underlies(control))
-            starts = {disease: fits[start, disease] for disease in diseases}
-            fits |= self._fit_interactions(population, control, outcomes, starts, mapper)
-        left = {d: result for diseases in awaiting.values() for d, result in diseases.items()}
-        for disease, scorer in self._scorers(population, outcomes, left):
-            yield disease, evaluated(disease, scorer)
+            starts = {d: fits[start, d] for d, awaited in awaiting.items() if control in awaited}
+            fits |= self._fit_interactions(population, control, outcomes, starts, threads)
+        map_threads(threads, judge, [disease for disease, awaited in awaiting.items() if awaited])
 
-    def _scorers(
-        self, population: Population, outcomes: Outcomes, counted: Mapping[int, ArmResult]
-    ) -> Iterator[tuple[int, RiskScorer]]:
-        for evaluation, held_out in HELD_OUT.items():
-            diseases = [d for d, result in counted.items() if result.evaluation == evaluation]
-            if not diseases:
-                continue
-            by_fold = [population.held_out_rows(fold) for fold in held_out]
-            rows, folds = np.concatenate(by_fold), np.repeat(held_out, list(map(len, by_fold)))
-            draw = partial(Replicates, folds, self.plan.replicates, self.plan.seed)
-            replicates = self._shared.get((population.name, evaluation), draw)
-            for disease in diseases:
-                yield disease, RiskScorer(replicates, _one(outcomes, disease, rows), 0)
+    def _scorer(
+        self, population: Population, outcomes: Outcomes, disease: int, evaluation: str
+    ) -> RiskScorer:
+        def resampled() -> tuple[np.ndarray, Replicates]:
+            by_fold = [population.held_out_rows(fold) for fold in HELD_OUT[evaluation]]
+            folds = np.repeat(HELD_OUT[evaluation], list(map(len, by_fold)))
+            return np.concatenate(by_fold), Replicates(folds, self.plan.replicates, self.plan.seed)
+
+        rows, replicates = self._shared.get((population.name, evaluation), resampled)
+        return RiskScorer(replicates, _one(outcomes, disease, rows), 0)
 
     def _fit(
         self,
@@ -133,26 +127,29 @@ class Scan:
         arms: list[Arm],
         outcomes: Outcomes,
         counted: Mapping[int, ArmResult],
-        mapper: Mapper,
-    ) -> dict[tuple[Arm, int], list[_Fit]]:
-        """By arm and disease, a fit a fold. The last is the one to store."""
-        fits: dict[tuple[Arm, int], list[_Fit]] = defaultdict(list)
-        for share in dict.fromkeys(arm.training_share for arm in arms):
+        threads: int,
+    ) -> _Fits:
+        """The last fit of each is the one to store."""
+
+        def without(share: float, own_threads: int, fold: int | None) -> _Found:
             sharing = [arm for arm in arms if arm.training_share == share and not arm.is_derived]
+            split = _Split(self, population, fold, share, outcomes, diseases[fold])
+            return {
+                (arm, disease): fit
+                for fitted in map_threads(own_threads, split.fit, sharing)
+                for arm, by_disease in fitted.items()
+                for disease, fit in zip(diseases[fold], by_disease, strict=True)
+            }
+
+        fits: _Fits = {}
+        for share in dict.fromkeys(arm.training_share for arm in arms):
             stored = [population.final_fold] if share == 1 else []
-            for fold in dict.fromkeys([*range(FOLDS), *stored]):
-                diseases = [
-                    disease
-                    for disease, result in counted.items()
-                    if fold in (*HELD_OUT[result.evaluation], *stored)
-                ]
-                if not diseases:
-                    continue
-                split = _Split(self, population, fold, share, outcomes, diseases)
-                for fitted in mapper(split.fit, sharing):
-                    for arm, by_disease in fitted.items():
-                        for disease, fit in zip(diseases, by_disease, strict=True):
-                            fits[arm, disease].append(fit)
+            diseases = {
+                fold: [d for d, r in counted.items() if fold in (*HELD_OUT[r.evaluation], *stored)]
+                for fold in [*range(FOLDS), *stored]
+            }
+            folds = [fold for fold, own in diseases.items() if own]
+            fits |= _over_folds(threads, partial(without, share), folds)
         return fits
 
     def _fit_interactions(
@@ -161,18 +158,18 @@ class Scan:
         arm: Arm,
         outcomes: Outcomes,
         starts: Mapping[int, list[_Fit]],
-        mapper: Mapper,
-    ) -> dict[tuple[Arm, int], list[_Fit]]:
+        threads: int,
+    ) -> _Fits:
         """A fit for each fold that is scored, from the disease's additive fit of that fold."""
-        fits: dict[tuple[Arm, int], list[_Fit]] = defaultdict(list)
-        for fold in range(FOLDS):
+
+        def without(own_threads: int, fold: int | None) -> _Found:
             own = {d: fit for d, each in starts.items() for fit in each if fit.fold == fold}
-            if own:
-                split = _Split(self, population, fold, arm.training_share, outcomes, list(own))
-                refits = split.fit_interactions(arm, list(own.values()), mapper)
-                for disease, fit in zip(own, refits, strict=True):
-                    fits[arm, disease].append(fit)
-        return fits
+            split = _Split(self, population, fold, arm.training_share, outcomes, list(own))
+            refits = split.fit_interactions(arm, list(own.values()), own_threads)
+            return {(arm, disease): fit for disease, fit in zip(own, refits, strict=True)}
+
+        fitted = {fit.fold for each in starts.values() for fit in each}
+        return _over_folds(threads, without, [fold for fold in range(FOLDS) if fold in fitted])
 
     def preprocessor(self, key: Hashable, block: str, rows: np.ndarray) -> Preprocessor:
         """A split's, which every batch of diseases shares."""
@@ -228,7 +225,7 @@ class _Split:
         solutions, risks = design.fit(self._diseases)
         return {arm: self._fits(solutions, risks), **self._select(signatures, design, solutions)}
 
-    def fit_interactions(self, arm: Arm, starts: list[_Fit], mapper: Mapper) -> Iterable[_Fit]:
+    def fit_interactions(self, arm: Arm, starts: list[_Fit], threads: int) -> list[_Fit]:
         blocks = [self._preprocessed(name) for name in arm.blocks]
 
         def refit(index: int) -> _Fit:
@@ -239,7 +236,7 @@ class _Split:
             held_out, probes = np.split(risk, [len(self._held_out)])
             return start._replace(solution=solution, held_out=held_out, probes=probes)
 
-        return mapper(refit, range(len(starts)))
+        return map_threads(threads, refit, range(len(starts)))
 
     def _fits(self, solutions: Sequence[Solution], risks: np.ndarray) -> list[_Fit]:
         scored = len(self._held_out)
@@ -296,6 +293,18 @@ class _Split:
 
     def _preprocessor(self, name: str) -> Preprocessor:
         return self._stored.get(name) or self._scan.preprocessor(self._key, name, self._training)
+
+
+def _over_folds(
+    threads: int, without: Callable[[int, int | None], _Found], folds: Sequence[int | None]
+) -> _Fits:
+    """Folds are alike in size and share nothing, so they have the first call on the threads."""
+    fits: _Fits = defaultdict(list)
+    left_for_each = threads // max(len(folds), 1)
+    for found in map_threads(threads, partial(without, left_for_each), folds):
+        for key, fit in found.items():
+            fits[key].append(fit)
+    return fits
 
 
 def _one(outcomes: Outcomes, disease: int, rows: np.ndarray) -> Outcomes:

@@ -7,6 +7,7 @@ coordinate ascent (Kim et al. 2024, JMLR 25:185). It all works on a quadratic ap
 likelihood, so it needs neither a pass over the rows nor inner cross-validation.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -87,7 +88,7 @@ def mixed_shrinkage(
     slabs = np.minimum(_SLABS / np.maximum(per_column, 1e-9)[:, None], _WIDEST_SLAB)
 
     def large(precision: np.ndarray, score: np.ndarray, start: np.ndarray) -> _LargeEffects:
-        return _LargeEffects(*_ascend(precision, score, slabs, groups, shares, start.copy()))
+        return _ascend(precision, score, slabs, groups, shares, start)
 
     assumed = np.zeros(len(pull))
     dense = small(assumed, variances)
@@ -113,65 +114,72 @@ def mixed_shrinkage(
     )
 
 
-@compiled(nogil=True, error_model="numpy")
 def _ascend(
     precision: np.ndarray,
     score: np.ndarray,
     slabs: np.ndarray,
     groups: np.ndarray,
     shares: np.ndarray,
-    mean: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, float, float]:
-    """The fields of `_LargeEffects`. A column's prior is learnt from the rest of its group."""
-    columns, kinds = slabs.shape
-    residual = score.copy()
-    for column in range(columns):
-        _subtract(residual, precision[column], mean[column])
-    chances, counts = np.zeros((columns, kinds)), np.zeros((groups.max() + 1, kinds))
-    posterior, scale = np.empty((columns, kinds)), np.empty((columns, kinds))
-    for column in range(columns):
-        for kind in range(kinds):
-            scale[column, kind] = (1 + slabs[column, kind] * precision[column, column]) ** -0.5
-            posterior[column, kind] = slabs[column, kind] * scale[column, kind] ** 2
+    start: np.ndarray,
+) -> _LargeEffects:
+    """Coordinate ascent. A column's prior is learnt from the rest of its group."""
+    precision, mean = np.ascontiguousarray(precision), start.copy()
+    own, residual = precision.diagonal() + 1e-12, score - mean @ precision
+    scale = 1 / np.sqrt(1 + slabs * own[:, None])
+    chances, counts = np.zeros(slabs.shape), np.zeros((groups.max() + 1, slabs.shape[1]))
     # Strongest first, so that a weaker copy of a column does not take its place.
-    own = np.diag(precision) + 1e-12
-    order = np.argsort(-((residual + own * mean) ** 2) / own)
+    order = np.argsort(-((residual + own * mean) ** 2) / own, kind="stable")
+    model = precision, scale, slabs * scale**2, groups, shares
+    parameters, value = _sweep(order, *model, mean, residual, chances, counts)
+    slab = np.vecdot(chances, slabs) * (chances.sum(axis=1) > 0.5)
+    return _LargeEffects(mean, slab, parameters, value + (score + residual) @ mean / 2)
 
+
+@compiled(nogil=True, error_model="numpy")
+def _sweep(
+    order: np.ndarray,
+    precision: np.ndarray,
+    scale: np.ndarray,
+    posterior: np.ndarray,
+    groups: np.ndarray,
+    shares: np.ndarray,
+    mean: np.ndarray,
+    residual: np.ndarray,
+    chances: np.ndarray,
+    counts: np.ndarray,
+) -> tuple[float, float]:
+    """Updates the last four until they settle. Returns the effective parameters, and the columns'
+    own terms of the lower bound."""
+    columns, kinds = chances.shape
     value = parameters = 0.0
     for _ in range(_SWEEPS):
         value = parameters = moved = 0.0
         for column in order:
-            chance, count = chances[column], counts[groups[column]]
-            pull = residual[column] + own[column] * mean[column]
-            largest = pull**2 * posterior[column, kinds - 1] / 2
+            group, own = groups[column], precision[column, column] + 1e-12
+            pull = residual[column] + own * mean[column]
+            largest = pull * pull * posterior[column, kinds - 1] / 2
             total = prior_total = 0.0
             for kind in range(kinds):
-                count[kind] -= chance[kind]
-                prior = shares[column] * (count[kind] + _PRIOR_EFFECTS)
-                exponent = pull**2 * posterior[column, kind] / 2 - largest
-                chance[kind] = prior * scale[column, kind] * np.exp(exponent)
-                total += chance[kind]
+                counts[group, kind] -= chances[column, kind]
+                prior = shares[column] * (counts[group, kind] + _PRIOR_EFFECTS)
+                exponent = pull * pull * posterior[column, kind] / 2 - largest
+                chances[column, kind] = prior * scale[column, kind] * math.exp(exponent)
+                total += chances[column, kind]
                 prior_total += prior
-            total += max(1 - prior_total, 0.1) * np.exp(-largest)
+            total += max(1 - prior_total, 0.1) * math.exp(-largest)
             updated = square = 0.0
             for kind in range(kinds):
-                chance[kind] /= total
-                count[kind] += chance[kind]
+                chances[column, kind] = chance = chances[column, kind] / total
+                counts[group, kind] += chance
                 effect = pull * posterior[column, kind]
-                updated += chance[kind] * effect
-                square += chance[kind] * (effect**2 + posterior[column, kind])
+                updated += chance * effect
+                square += chance * (effect * effect + posterior[column, kind])
             step, mean[column] = updated - mean[column], updated
-            _subtract(residual, precision[column], step)
-            moved += step**2 * own[column]
-            parameters += min((square - updated**2) * own[column], 1.0)
-            value += np.log(total) + largest - pull * updated + own[column] * updated**2 / 2
+            for other in range(columns):
+                residual[other] -= step * precision[column, other]
+            moved += step * step * own
+            parameters += min((square - updated * updated) * own, 1.0)
+            value += math.log(total) + largest + (own * updated / 2 - pull) * updated
         if moved < 1e-3:
             break
-    slab = (chances * slabs).sum(axis=1) * (chances.sum(axis=1) > 0.5)
-    return mean, slab, parameters, value + ((score + residual) * mean).sum() / 2
-
-
-@compiled(nogil=True)
-def _subtract(total: np.ndarray, row: np.ndarray, factor: float) -> None:
-    for index in range(len(total)):
-        total[index] -= factor * row[index]
+    return parameters, value

@@ -23,7 +23,7 @@ from biobank_assets.survival.steps.inputs import (
 )
 from biobank_assets.survival.tables import COMPARISONS, LEARNING_CURVES, METRICS, SIGNATURES
 from biobank_assets.survival.width import most_at_once
-from biobank_assets.threads import cores, map_threads
+from biobank_assets.threads import cores
 
 if TYPE_CHECKING:
     from biobank_assets.survival.scan import Scan
@@ -73,7 +73,7 @@ def _scan(
     scan: "Scan", account: Account, threads: int, diseases: Sequence[str], outcomes: Outcomes
 ) -> list[Outputs]:
     outputs: list[Outputs] = []
-    results = scan.run(outcomes, partial(map_threads, threads))
+    results = scan.run(outcomes, threads)
     for disease, result in zip(diseases, results, strict=True):
         names = {"disease": disease}
         signatures = SIGNATURES.from_rows(names | row for row in result.signatures)

@@ -110,10 +110,10 @@ def test_an_interrupted_scan_resumes(build, tmp_path, local, monkeypatch):
 def test_a_failing_disease_leaves_the_others(build, tmp_path, local, monkeypatch):
     run, events = Scan.run, local["metrics"].filter(disease="same_058")["events"][0]
 
-    def failing(scan, outcomes, mapper):
+    def failing(scan, outcomes, threads):
         if events in outcomes.event.sum(axis=0):
             raise FloatingPointError
-        return run(scan, outcomes, mapper)
+        return run(scan, outcomes, threads)
 
     monkeypatch.setattr(Scan, "run", failing)
     built = build(tmp_path, project(tmp_path), may_fail=True)

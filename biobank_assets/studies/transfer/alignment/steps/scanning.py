@@ -1,7 +1,6 @@
 """Runs the survival scan inside a step, for the arms that only the alignment analyses need."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,8 @@ from biobank_assets.survival.splits import Preprocessing, assign_folds
 from biobank_assets.survival.steps.batches import in_batches
 from biobank_assets.survival.stratifying import of_risk_sets, under_design
 from biobank_assets.survival.tables import COMPARISONS, METRICS
-from biobank_assets.threads import cores, map_threads
+from biobank_assets.survival.width import most_at_once
+from biobank_assets.threads import cores
 
 
 def scan_settings(study: TransferStudy) -> tuple[Any, ...]:
@@ -62,7 +62,7 @@ def run_scan(
     metrics, comparisons = [], []
     for batch in batches:
         outcomes = under_design(follow_up(cohort, batch, rules), risk_sets)
-        results = scan.run(outcomes, partial(map_threads, cores()))
+        results = scan.run(outcomes, min(cores(), most_at_once(plan, frames)))
         for disease, result in zip(batch, results, strict=True):
             metrics += [{"disease": disease, **row} for row in result.metrics]
             comparisons += [{"disease": disease, **row} for row in result.comparisons]
