@@ -37,6 +37,11 @@ def resampling_counts(
     return counts
 
 
+def with_original(counts: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The counts after a column of ones, so that a statistic's first value is its estimate."""
+    return np.hstack([np.ones((len(counts), 1), np.uint8), counts])
+
+
 def percentile_interval(replicates: ArrayLike) -> tuple[float, float]:
     """The 95% interval of the replicates that have a value; NaN if none has."""
     values = np.asarray(replicates, np.float64)

@@ -18,19 +18,18 @@ def discrimination(
     is_case: ArrayLike,
     score: ArrayLike,
     *,
-    weights: ArrayLike | None = None,
     people: ArrayLike | None = None,
     replicates: int = 1000,
     seed: int = 0,
 ) -> dict[str, float]:
-    """Both areas and their 95% intervals, keyed as the columns of `tables.discrimination`.
+    """Both areas and their 95% intervals, keyed as the columns of `common.DISCRIMINATION`.
 
     Cases and controls are resampled apart, and the rows of each of the `people` together.
     """
     counts = resampling_counts(np.size(is_case), replicates, seed, strata=is_case, people=people)
-    resampled = areas(is_case, score, weights, counts)
+    resampled = areas(is_case, score, counts=counts)
     row: dict[str, float] = {}
-    for name, (value,) in areas(is_case, score, weights).items():
+    for name, (value,) in areas(is_case, score).items():
         row |= with_interval(name, value, resampled[name])
     return row
 

@@ -6,10 +6,10 @@ _MOST_STRATA = 20
 _LEAST_IN_A_STRATUM = 50
 _LEAST_FOLLOWED = 5
 """Followed to the horizon in each stratum, so that the weights stay bounded (positivity)."""
-_CLEAR_Z = 2.576  # p < 0.01
+_CRITICAL_Z = 2.576  # p < 0.01
 
 
-def chance_followed(
+def censoring_survival(
     years: np.ndarray, is_lost: np.ndarray, strata: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """Each sample's reverse Kaplan-Meier estimate within its stratum, just before its own time.
@@ -45,7 +45,7 @@ def risk_strata(risk: np.ndarray, is_followed: np.ndarray) -> np.ndarray:
         ends.append(int(ranked.searchsorted(ranked[end - 1], "right")))
 
 
-def follows_risk(
+def is_informative(
     years: np.ndarray,
     is_lost: np.ndarray,
     risk: np.ndarray,
@@ -64,4 +64,4 @@ def follows_risk(
     expected = risk * np.cumsum(lost / size)[time] - np.cumsum(mean * lost / size)[time]
     residuals = np.bincount(cluster, weights * (is_lost * (risk - mean[time]) - expected))
     variance = max(lost @ (squares / size - mean**2), residuals @ residuals)
-    return bool(residuals.sum() ** 2 > _CLEAR_Z**2 * variance)
+    return bool(residuals.sum() ** 2 > _CRITICAL_Z**2 * variance)

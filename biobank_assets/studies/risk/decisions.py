@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from biobank_assets.stats.aggregates import FEWEST
 from biobank_assets.stats.summaries import mean_with_influence
@@ -42,12 +43,14 @@ class NetBenefit:
         around = metrics.mean(self.outcome, gains)
         return Estimate(*(np.array(around) - around.value + value))
 
-    def columns(self) -> dict[str, np.ndarray]:
+    def points(self, first: Sequence[float] = ()) -> list[dict[str, float]]:
+        """A row of `tables.DECISION` for each threshold. `first` is as for `_is_spaced`."""
         _, low, high = np.array([self.at(threshold) for threshold in self.thresholds]).T
-        named = {"threshold": self.thresholds, "treated": self.treated, "net_benefit": self.values}
-        return named | {"ci_low": low, "ci_high": high}
+        curve = {"threshold": self.thresholds, "treated": self.treated, "net_benefit": self.values}
+        curve |= {"ci_low": low, "ci_high": high, "is_spaced": self._is_spaced(first)}
+        return pl.DataFrame(curve | self._counts()).to_dicts()
 
-    def counts(self) -> dict[str, np.ndarray]:
+    def _counts(self) -> dict[str, np.ndarray]:
         """The people who are treated at any of their samples, and those of them who are cases."""
         person, counts = self.outcome.times.person, {}
         for name, rows in (("treated_n", slice(None)), ("treated_events", self.outcome.is_case)):
@@ -56,10 +59,12 @@ class NetBenefit:
             counts[name] = len(highest) - np.sort(highest).searchsorted(self.thresholds)
         return counts
 
-    def is_spaced(self, first: Sequence[float]) -> np.ndarray:
-        """Points whose treated cases and others differ by nobody or by several, from each other
-        and from treating all or none. Those at the `first` thresholds have priority."""
-        counts, person = self.counts(), self.outcome.times.person
+    def _is_spaced(self, first: Sequence[float]) -> np.ndarray:
+        """The points that may be shared: no two differ by a small cell, of cases or of others.
+
+        Treating all and treating none count as points, and the `first` thresholds have priority.
+        """
+        counts, person = self._counts(), self.outcome.times.person
         cases = counts["treated_events"]
         points = np.column_stack([cases, counts["treated_n"] - cases])
         every_case = len(np.unique(person[self.outcome.is_case]))
@@ -91,7 +96,7 @@ def net_benefit(
     stratum = np.zeros(len(risk), int) if outcome.stratum is None else outcome.stratum
     cases = np.zeros(len(limits))
     for rows in (stratum == each for each in np.unique(stratum)):
-        cases += _cases(
+        cases += _treated_cases(
             seen.years[rows], seen.cause[rows], shares[rows], reached[rows], len(limits)
         )
     treated = np.minimum(among_treated(shares), 1)
@@ -101,7 +106,7 @@ def net_benefit(
     return NetBenefit(outcome, risk, limits, treated, values)
 
 
-def _cases(
+def _treated_cases(
     years: np.ndarray, cause: np.ndarray, shares: np.ndarray, reached: np.ndarray, thresholds: int
 ) -> np.ndarray:
     """At each threshold, the share of the treated times their cumulative incidence."""
@@ -133,13 +138,13 @@ def reclassification(
     up, on_up = mean_with_influence(move, outcome.weights * outcome.is_case)
     down, on_down = mean_with_influence(-move, outcome.weights * ~outcome.is_case)
     return {
-        "event_nri": metrics.with_margin(outcome, up, on_up),
-        "non_event_nri": metrics.with_margin(outcome, down, on_down),
-        "nri": metrics.with_margin(outcome, up + down, on_up + on_down),
+        "event_nri": metrics.from_influence(outcome, up, on_up),
+        "non_event_nri": metrics.from_influence(outcome, down, on_down),
+        "nri": metrics.from_influence(outcome, up + down, on_up + on_down),
     }
 
 
-def moves(
+def reclassification_table(
     outcome: HorizonOutcome, risk: np.ndarray, baseline: np.ndarray, thresholds: Sequence[float]
 ) -> Iterator[dict[str, float]]:
     """The cells of the reclassification table that hold anybody."""

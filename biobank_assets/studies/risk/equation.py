@@ -129,9 +129,9 @@ class HazardFitter:
         weight = self._times.weight  # on both the events and the exposure, it weights the loss
         offset = np.log(weight * np.maximum(baseline, 1e-12)) + scores
         boosting = Boosting(_TREES | {"seed": self._seed}, self._matrix)
-        return boosting.stop_early(weight * (self._times.cause == cause), [self._fold], offset)[0][
-            0
-        ]
+        events = weight * (self._times.cause == cause)
+        [trees], _ = boosting.stop_early(events, [self._fold], offset)
+        return trees
 
     def _equation(
         self, rows: np.ndarray, coefs: Sequence[np.ndarray], trees: Sequence[BoostedTrees | None]

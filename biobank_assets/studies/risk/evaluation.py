@@ -66,14 +66,14 @@ class CrossFitPlan:
         return HeldOutFit(supported(self.blocks[block]), releases=block)
 
     @property
-    def trials(self) -> list[HeldOutFit]:
-        trials = [self.final, *self.cross_fits, *map(self.without, self.blocks)]
-        return [trial for trial in trials if trial.horizons]
+    def fits(self) -> list[HeldOutFit]:
+        fits = [self.final, *self.cross_fits, *map(self.without, self.blocks)]
+        return [fit for fit in fits if fit.horizons]
 
-    def run(self, trial: HeldOutFit) -> Candidates:
-        rows = _without_releases(self.samples, trial.releases)
-        rows = rows[self.fold[rows] != trial.fold]
-        return Candidates.fit(self.samples[rows], trial.horizons, self.study.seed)
+    def run(self, fit: HeldOutFit) -> Candidates:
+        rows = _without_releases(self.samples, fit.releases)
+        rows = rows[self.fold[rows] != fit.fold]
+        return Candidates.fit(self.samples[rows], fit.horizons, self.study.seed)
 
 
 def supported(statuses: dict[float, str]) -> tuple[float, ...]:

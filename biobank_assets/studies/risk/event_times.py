@@ -85,11 +85,11 @@ class EventTimes:
         is_followed = self.years >= horizon
         is_lost = (seen.cause == CENSORED) & ~is_followed
         strata = np.zeros(len(self), int)
-        if risk is not None and censoring.follows_risk(
+        if risk is not None and censoring.is_informative(
             seen.years, is_lost, risk, self.cluster, self.weight
         ):
             strata = censoring.risk_strata(risk, is_followed)
-        chance = censoring.chance_followed(seen.years, is_lost, strata, self.weight)
+        chance = censoring.censoring_survival(seen.years, is_lost, strata, self.weight)
         return HorizonOutcome(
             seen.cause == EVENT, self.weight * ~is_lost / chance, self, horizon, strata
         )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from biobank_assets.stats.bootstrap import percentile_interval, resampling_counts
+from biobank_assets.stats.bootstrap import percentile_interval, resampling_counts, with_original
 from biobank_assets.stats.discrimination import with_interval
 from biobank_assets.stats.gate import OK
 from biobank_assets.studies.risk import decisions, metrics, tables
@@ -46,13 +46,13 @@ _IMPORTANCE_SAMPLES = 2000
 
 
 @dataclass(frozen=True)
-class Scored:
+class HeldOutRisks:
     """Held-out risks at one horizon."""
 
     outcome: HorizonOutcome
     risk: np.ndarray
     areas: dict[str, np.ndarray]
-    """For the samples as they are, and then for each bootstrap replicate."""
+    """AUROC and AUPRC: the estimate, and then its bootstrap replicates."""
 
     @property
     def squared_errors(self) -> np.ndarray:
@@ -61,17 +61,12 @@ class Scored:
     def figures(self) -> Row:
         outcome, risk = self.outcome, self.risk
         observed = metrics.observed(outcome)
-        estimates = {
-            "brier": metrics.mean(outcome, self.squared_errors),
-            "calibration_slope": metrics.calibration_slope(outcome, risk),
-            "observed": observed,
-            "observed_to_expected": metrics.observed_to_expected(outcome, risk),
-        }
+        estimates = metrics.calibration(outcome, risk) | {"observed": observed}
         row = {
             "null_brier": observed.value * (1 - observed.value),
             "expected": outcome.expected(risk)[0],
+            "censoring_strata": outcome.strata,
         }
-        row["censoring_strata"] = outcome.strata
         for name, estimate in estimates.items():
             row |= estimate.columns(name)
         for name, values in self.areas.items():
@@ -129,17 +124,17 @@ class RiskTables:
         return final
 
     @cached_property
-    def _scored(self) -> dict[tuple[str, float], Scored]:
+    def _held_out(self) -> dict[tuple[str, float], HeldOutRisks]:
         """By model and horizon, with each person scored by the fit that held their fold out."""
         plan, horizons = self.plan, self.plan.final.horizons
         if not horizons:
             return {}
         times, risks = plan.samples.times, dict[str, np.ndarray]()
-        for trial in plan.cross_fits:
-            rows = np.flatnonzero(plan.fold == trial.fold)
-            for model, values in self.fits[trial].risks(plan.samples[rows]).items():
+        for fit in plan.cross_fits:
+            rows = np.flatnonzero(plan.fold == fit.fold)
+            for model, values in self.fits[fit].risks(plan.samples[rows]).items():
                 risks.setdefault(model, np.empty((len(times), len(horizons))))[rows] = values
-        counts, outcomes = self._counts(times), shared_outcomes(times, horizons, risks)
+        counts, outcomes = self._bootstrap(times), shared_outcomes(times, horizons, risks)
         by_horizon = dict(zip(horizons, outcomes, strict=True))
         columns = {
             (m, h): risk for m in risks for h, risk in zip(horizons, risks[m].T, strict=True)
@@ -163,28 +158,31 @@ class RiskTables:
             (model, baseline, horizon)
             for model, baseline in _COMPARED
             for horizon in self.plan.final.horizons
-            if (model, horizon) in self._scored and (baseline, horizon) in self._scored
+            if (model, horizon) in self._held_out and (baseline, horizon) in self._held_out
         ]
 
     @cached_property
     def _benefits(self) -> dict[tuple[str, float], decisions.NetBenefit]:
         thresholds = (*decisions.CURVE, *self.plan.study.thresholds)
         found = {}
-        for (model, horizon), scored in self._scored.items():
-            found[model, horizon] = decisions.net_benefit(scored.outcome, scored.risk, thresholds)
+        for (model, horizon), held_out in self._held_out.items():
+            found[model, horizon] = decisions.net_benefit(
+                held_out.outcome, held_out.risk, thresholds
+            )
             if model == SELECTED:
-                everyone = np.ones(len(scored.risk))
+                everyone = np.ones(len(held_out.risk))
                 found[TREAT_ALL, horizon] = decisions.net_benefit(
-                    scored.outcome, everyone, thresholds
+                    held_out.outcome, everyone, thresholds
                 )
         return found
 
-    def _counts(self, times: EventTimes) -> np.ndarray:
-        resampled = resampling_counts(len(times), seed=self.plan.study.seed, people=times.cluster)
-        return np.hstack([np.ones((len(times), 1), np.uint8), resampled])
+    def _bootstrap(self, times: EventTimes) -> np.ndarray:
+        return with_original(
+            resampling_counts(len(times), seed=self.plan.study.seed, people=times.cluster)
+        )
 
     def _gain(self, model: str, baseline: str, horizon: float) -> np.ndarray:
-        first, second = (self._scored[name, horizon].areas["auroc"] for name in (model, baseline))
+        first, second = (self._held_out[name, horizon].areas["auroc"] for name in (model, baseline))
         return first - second
 
     @cached_property
@@ -200,7 +198,7 @@ class RiskTables:
 
     def _horizons(self) -> Iterator[Row]:
         for (model, horizon), status in self._statuses.items():
-            figures = self._scored[model, horizon].figures() if status == OK else {}
+            figures = self._held_out[model, horizon].figures() if status == OK else {}
             scores = {
                 BASELINE: ", ".join(self.plan.samples.baseline.columns),
                 PUBLISHED: self._published.get(horizon),
@@ -220,16 +218,14 @@ class RiskTables:
         self, release: str, training: dict[float, str], fit: Candidates | None
     ) -> Iterator[Row]:
         samples = self.plan.samples[np.flatnonzero(self.plan.samples.rows["release"] == release)]
-        times, counts = samples.times, self._counts(samples.times)
+        times, counts = samples.times, self._bootstrap(samples.times)
         risks = iter(fit.risks(samples)[SELECTED].T if fit else ())
         for horizon, status in training.items():
             if status != OK:
                 yield _row(times, horizon, f"in the other releases, {status}")
                 continue
-            risk, status = (
-                next(risks),
-                times.status(horizon, self.plan.study.endpoint_rules.min_events),
-            )
+            risk = next(risks)
+            status = times.status(horizon, self.plan.study.endpoint_rules.min_events)
             row = _row(times, horizon, status)
             if status == OK:
                 outcome = times.at(horizon, risk)
@@ -237,15 +233,15 @@ class RiskTables:
             yield row
 
     def _calibration(self) -> Iterator[Row]:
-        for (model, horizon), scored in self._scored.items():
+        for (model, horizon), held_out in self._held_out.items():
             if self._statuses[model, horizon] == OK:
-                for point in metrics.calibration_curve(scored.outcome, scored.risk):
+                for point in metrics.calibration_curve(held_out.outcome, held_out.risk):
                     yield {"model": model, "horizon_years": horizon} | point
 
     def _comparisons(self) -> Iterator[Row]:
         thresholds = self.plan.study.thresholds
         for model, baseline, horizon in self._pairs:
-            first, second = self._scored[model, horizon], self._scored[baseline, horizon]
+            first, second = self._held_out[model, horizon], self._held_out[baseline, horizon]
             gain, outcome = self._gain(model, baseline, horizon), first.outcome
             differences = {
                 "auroc": (gain[0], *percentile_interval(gain[1:])),
@@ -265,15 +261,14 @@ class RiskTables:
     def _net_benefit(self) -> Iterator[Row]:
         for (model, horizon), benefit in self._benefits.items():
             if self._statuses.get((model, horizon), OK) == OK:
-                spacing = {"is_spaced": benefit.is_spaced(self.plan.study.thresholds)}
-                points = pl.DataFrame(benefit.columns() | benefit.counts() | spacing).to_dicts()
+                points = benefit.points(self.plan.study.thresholds)
                 yield from ({"model": model, "horizon_years": horizon} | p for p in points)
 
     def _reclassification(self) -> Iterator[Row]:
         for model, baseline, horizon in self._pairs:
-            first, second = self._scored[model, horizon], self._scored[baseline, horizon]
+            first, second = self._held_out[model, horizon], self._held_out[baseline, horizon]
             key = {"model": model, "baseline": baseline, "horizon_years": horizon}
-            cells = decisions.moves(
+            cells = decisions.reclassification_table(
                 first.outcome, first.risk, second.risk, self.plan.study.thresholds
             )
             yield from (key | cell for cell in cells)
@@ -308,7 +303,7 @@ class RiskTables:
     def _predictions(self) -> Iterator[pl.DataFrame]:
         rows = self.plan.samples.rows.select("sample_id", PERSON, "release", fold=self.plan.fold)
         for horizon in self.plan.final.horizons:
-            risk = self._scored[SELECTED, horizon].risk
+            risk = self._held_out[SELECTED, horizon].risk
             yield rows.with_columns(horizon_years=float(horizon), risk=risk)
 
 
@@ -318,5 +313,5 @@ def _row(times: EventTimes, horizon: float, status: str) -> Row:
 
 def _score(
     outcome: HorizonOutcome, risk: np.ndarray, fold: np.ndarray, counts: np.ndarray
-) -> Scored:
-    return Scored(outcome, risk, metrics.areas_within_folds(outcome, risk, fold, counts))
+) -> HeldOutRisks:
+    return HeldOutRisks(outcome, risk, metrics.areas_within_folds(outcome, risk, fold, counts))

@@ -78,7 +78,7 @@ def shared_outcomes(
 
 
 def miscalibration(outcome: HorizonOutcome, risk: np.ndarray) -> float:
-    """How far the data show the slope and the ratio to lie outside `CALIBRATED`."""
+    """How far the intervals of the calibration slope and the O/E ratio lie from `CALIBRATED`."""
     estimates = (
         f(outcome, risk) for f in (metrics.calibration_slope, metrics.observed_to_expected)
     )
@@ -109,11 +109,16 @@ def _loss(
     if name == TEMPORAL:
         counts = resampling_counts(len(risks[name]), seed=seed, people=outcomes[0].times.cluster)
         gains = [
-            np.subtract(*(areas(q.is_case, r, q.weights, counts)["auroc"] for r in (risk, control)))
-            for (q, risk), control in zip(pairs, risks[REVERSED].T, strict=True)
+            np.subtract(
+                *(
+                    areas(outcome.is_case, r, outcome.weights, counts)["auroc"]
+                    for r in (risk, control)
+                )
+            )
+            for (outcome, risk), control in zip(pairs, risks[REVERSED].T, strict=True)
         ]
         is_barred = not beats_control(gains)
-    briers = [metrics.mean(q, metrics.squared_errors(q, risk)).value for q, risk in pairs]
+    briers = [metrics.brier(*pair).value for pair in pairs]
     return ValidationLoss(
         is_barred, sum(miscalibration(*pair) for pair in pairs), float(np.mean(briers))
     )

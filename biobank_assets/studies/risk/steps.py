@@ -73,7 +73,7 @@ def _evaluate(study: RiskStudy, samples_step: str, context: StepContext) -> Outp
     frames = ("rows", "inputs", "event_times", "baseline", "published")
     data = RiskData(layout=layout, **{name: context.frame(samples_step, name) for name in frames})
     plan = CrossFitPlan.of(AtRiskSamples.of(data, context.partition), study)
-    results = RiskTables(context.partition, plan, fit_all(context, plan.run, plan.trials), layout)
+    results = RiskTables(context.partition, plan, fit_all(context, plan.run, plan.fits), layout)
     return {"model": results.model, **results.tables()}
 
 

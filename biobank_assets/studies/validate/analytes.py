@@ -9,11 +9,11 @@ from biobank_assets.stats.gate import OK, gate
 from biobank_assets.stats.networks import chunks
 from biobank_assets.studies.predictions import Analytes
 from biobank_assets.studies.validate import tables
-from biobank_assets.studies.validate.sample import (
+from biobank_assets.studies.validate.validation_set import (
     FEWEST_PEOPLE,
     Row,
     Rows,
-    Sample,
+    ValidationSet,
     bootstrapped,
     metric_rows,
 )
@@ -22,24 +22,26 @@ _RECALIBRATED = "r2", "bias", "calibration_slope"
 _ROUNDING = 1e-6
 
 
-def judge(predicted: Analytes, measured: pl.DataFrame, sample: Sample) -> Rows:
+def evaluate(predicted: Analytes, measured: pl.DataFrame, sample: ValidationSet) -> Rows:
     """`measured` has some of the analytes, under the model's names."""
     position = {name: index for index, name in enumerate(predicted.scales)}
     at, scales = [position[c.name] for c in measured], [predicted.scales[c.name] for c in measured]
-    truth = np.column_stack([s.standardise(c) for s, c in zip(scales, measured, strict=True)])
-    guess, (low, high) = predicted.values[:, at].astype(float), predicted.errors[:, at]
-    is_pair = ~np.isnan(truth + guess)
-    is_covered = (low - _ROUNDING <= truth - guess) & (truth - guess <= high + _ROUNDING)
-    truth, guess = np.where(is_pair, truth, 0), np.where(is_pair, guess, 0)
-    weights, adjusted = is_pair * sample.weight[:, None], np.empty_like(guess)
+    observed = np.column_stack([s.standardise(c) for s, c in zip(scales, measured, strict=True)])
+    imputed, (low, high) = predicted.values[:, at].astype(float), predicted.errors[:, at]
+    is_pair = ~np.isnan(observed + imputed)
+    is_covered = (low - _ROUNDING <= observed - imputed) & (observed - imputed <= high + _ROUNDING)
+    observed, imputed = np.where(is_pair, observed, 0), np.where(is_pair, imputed, 0)
+    weights, adjusted = is_pair * sample.weight[:, None], np.empty_like(imputed)
     for is_own in (sample.fold == each for each in np.unique(sample.fold)):
-        intercept, slope = _lines(truth[~is_own], guess[~is_own], weights[~is_own])
-        adjusted[is_own] = intercept + slope * guess[is_own]
+        intercept, slope = _lines(observed[~is_own], imputed[~is_own], weights[~is_own])
+        adjusted[is_own] = intercept + slope * imputed[is_own]
 
     def figures(rows: np.ndarray) -> Iterator[Row]:
         rows = rows[is_pair[rows].any(axis=1)]
         counts, own = sample.counts[rows], weights[rows]
-        frozen, again = (_figures(truth[rows], g[rows], own, counts) for g in (guess, adjusted))
+        frozen, recalibrated = (
+            _figures(observed[rows], g[rows], own, counts) for g in (imputed, adjusted)
+        )
         frozen["coverage_90"] = _means([is_covered[rows]], own, counts)[0]
         for index, name in enumerate(measured.columns):
             n = sample.people(rows[is_pair[rows, index]])
@@ -48,14 +50,14 @@ def judge(predicted: Analytes, measured: pl.DataFrame, sample: Sample) -> Rows:
                 continue
             yield from metric_rows(
                 {metric: bootstrapped(values[:, index]) for metric, values in frozen.items()},
-                {metric: bootstrapped(again[metric][:, index]) for metric in _RECALIBRATED},
+                {metric: bootstrapped(recalibrated[metric][:, index]) for metric in _RECALIBRATED},
                 target=name,
                 n=n,
             )
 
-    yield from sample.judged(figures)
+    yield from sample.overall_and_by_subgroup(figures)
     lines = zip(
-        measured.columns, scales, *_lines(truth, guess, weights), is_pair.sum(0), strict=True
+        measured.columns, scales, *_lines(observed, imputed, weights), is_pair.sum(0), strict=True
     )
     for name, scale, intercept, slope, pairs in lines:
         if pairs >= FEWEST_PEOPLE:
@@ -74,25 +76,29 @@ def _means(values: list[np.ndarray], weights: np.ndarray, counts: np.ndarray) ->
 
 
 def _figures(
-    truth: np.ndarray, guess: np.ndarray, weights: np.ndarray, counts: np.ndarray
+    observed: np.ndarray, imputed: np.ndarray, weights: np.ndarray, counts: np.ndarray
 ) -> dict[str, np.ndarray]:
-    y, x, yy, xx, xy = _means([truth, guess, truth**2, guess**2, truth * guess], weights, counts)
-    of_truth, of_guess = (np.where(v > 1e-10, v, np.nan) for v in (yy - y**2, xx - x**2))
+    y, x, yy, xx, xy = _means(
+        [observed, imputed, observed**2, imputed**2, observed * imputed], weights, counts
+    )
+    observed_variance, imputed_variance = (
+        np.where(v > 1e-10, v, np.nan) for v in (yy - y**2, xx - x**2)
+    )
     return {
-        "r2": 1 - (yy - 2 * xy + xx) / of_truth,
-        "correlation": (xy - x * y) / np.sqrt(of_truth * of_guess),
+        "r2": 1 - (yy - 2 * xy + xx) / observed_variance,
+        "correlation": (xy - x * y) / np.sqrt(observed_variance * imputed_variance),
         "bias": x - y,
-        "calibration_slope": (xy - x * y) / of_guess,
+        "calibration_slope": (xy - x * y) / imputed_variance,
     }
 
 
 def _lines(
-    truth: np.ndarray, guess: np.ndarray, weights: np.ndarray
+    observed: np.ndarray, imputed: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each analyte's weighted least-squares intercept and slope."""
-    once = np.ones((len(truth), 1), np.uint8)
+    once = np.ones((len(observed), 1), np.uint8)
     y, x, xx, xy = np.nan_to_num(
-        _means([truth, guess, guess**2, truth * guess], weights, once)[:, 0]
+        _means([observed, imputed, imputed**2, observed * imputed], weights, once)[:, 0]
     )
     slope = (xy - x * y) / np.where(xx - x**2 > 1e-10, xx - x**2, np.inf)
     return y - slope * x, slope

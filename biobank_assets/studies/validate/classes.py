@@ -11,11 +11,17 @@ from biobank_assets.stats.gate import OK, gate
 from biobank_assets.studies.classify.ensemble import Answers, kappa_handicaps
 from biobank_assets.studies.classify.metrics import figures
 from biobank_assets.studies.predictions import Classes, Score
-from biobank_assets.studies.risk.metrics import Estimate
+from biobank_assets.studies.risk.metrics import Estimate, calibration
 from biobank_assets.studies.transfer.groups import groups
 from biobank_assets.studies.validate import risks, tables
 from biobank_assets.studies.validate.recalibration import Recalibration, cross_fitted
-from biobank_assets.studies.validate.sample import Row, Rows, Sample, bootstrapped, metric_rows
+from biobank_assets.studies.validate.validation_set import (
+    Row,
+    Rows,
+    ValidationSet,
+    bootstrapped,
+    metric_rows,
+)
 
 NO_CLASS = -1
 _OVERALL = "auroc", "kappa", "accuracy", "log_loss"
@@ -43,84 +49,88 @@ def class_numbers(label: pl.Series, members: Mapping[str, Sequence[str]]) -> np.
     return numbers
 
 
-def judge(predicted: Classes, label: str, target: np.ndarray, sample: Sample, fewest: int) -> Rows:
+def evaluate(
+    predicted: Classes, label: str, target: np.ndarray, sample: ValidationSet, min_events: int
+) -> Rows:
     """The label as a whole and, if it has over two classes, each against the rest."""
     names, frozen = list(predicted.members), predicted.probabilities
-    again = cross_fitted(frozen, target, sample.weight, sample.fold)
-    chosen = (again - kappa_handicaps(again, sample.weight)).argmax(axis=1)
-    answers = Answers(frozen, predicted.predicted), Answers(again, chosen)
+    recalibrated = cross_fitted(frozen, target, sample.weight, sample.fold)
+    chosen = (recalibrated - kappa_handicaps(recalibrated, sample.weight)).argmax(axis=1)
+    answers = Answers(frozen, predicted.predicted), Answers(recalibrated, chosen)
 
     def overall(rows: np.ndarray) -> Iterator[Row]:
         own, part = target[rows], sample[rows]
         sizes = sorted(part.people(own == index) for index in range(len(names)))
         counted = {"n": part.people(), "events": part.people(own == 1) if len(names) == 2 else None}
-        if (status := gate({"people in a second class": sizes[-2]}, fewest)) != OK:
+        if (status := gate({"people in a second class": sizes[-2]}, min_events)) != OK:
             yield counted | {"metric": "auroc", "status": status}
             return
         first, second = (_estimates(own, Answers(*(a[rows] for a in x)), part) for x in answers)
         del second["auroc"]
         yield from metric_rows(first, second, **counted)
 
-    yield from sample.judged(overall, target=label)
+    yield from sample.overall_and_by_subgroup(overall, target=label)
     line = Recalibration.fit(frozen, target, sample.weight)
     for index, name in list(enumerate(names))[len(names) == 2 :]:
         key = {"target": label if len(names) == 2 else f"{label}={name}"}
         if len(names) > 2:
-            both = frozen[:, index], again[:, index]
-            yield from sample.judged(
-                partial(_against_rest, target == index, sample, fewest, *both), **key
+            both = frozen[:, index], recalibrated[:, index]
+            yield from sample.overall_and_by_subgroup(
+                partial(_against_rest, target == index, sample, min_events, *both), **key
             )
-        if min(sample.people(target == index), sample.people(target != index)) >= fewest:
+        if min(sample.people(target == index), sample.people(target != index)) >= min_events:
             outcome = risks.membership(sample, target == index)
-            yield from risks.calibration_curve(outcome, frozen[:, index], fewest, **key)
+            yield from risks.calibration_curve(outcome, frozen[:, index], min_events, **key)
             scale = "logit" if len(names) == 2 else "log probability"
             fitted = {"scale": scale, "intercept": line.intercepts[index], "slope": line.slope}
             yield tables.RECALIBRATION, key | fitted
 
 
-def judge_score(score: Score, label: pl.Series, sample: Sample, fewest: int) -> Rows:
+def evaluate_score(score: Score, label: pl.Series, sample: ValidationSet, min_events: int) -> Rows:
     """A yes-or-no label, or else each class against the rest."""
     rows = np.flatnonzero(label.is_not_null().to_numpy() & ~np.isnan(score.values))
     levels = groups(label[rows])
     if len(levels) > _MOST_CLASSES:
         raise BiobankError(f"Label {label.name!r} has over {_MOST_CLASSES} values, so no classes.")
     targets = {
-        f"{label.name}={level}": mask for level, mask in levels.items() if mask.sum() >= fewest
+        f"{label.name}={level}": mask for level, mask in levels.items() if mask.sum() >= min_events
     }
     if set(levels) <= {"false", "true"} or set(levels) <= set(_YES_OR_NO):
         targets = {label.name: label[rows].cast(pl.Boolean).to_numpy()}
     for target, is_case in targets.items():
-        figures = partial(_against_rest, is_case, sample[rows], fewest, score.values[rows], None)
-        yield from sample[rows].judged(figures, target=target, arm=score.name)
+        figures = partial(
+            _against_rest, is_case, sample[rows], min_events, score.values[rows], None
+        )
+        yield from sample[rows].overall_and_by_subgroup(figures, target=target, arm=score.name)
 
 
-def _estimates(target: np.ndarray, answers: Answers, sample: Sample) -> dict[str, Estimate]:
+def _estimates(target: np.ndarray, answers: Answers, sample: ValidationSet) -> dict[str, Estimate]:
     overall, _ = figures(target, answers, sample.counts, sample.weight)
     found = {metric: bootstrapped(overall[metric]) for metric in _OVERALL}
     if answers.probabilities.shape[1] == 2:
         outcome = risks.membership(sample, target == 1)
-        found |= risks.calibration(outcome, answers.probabilities[:, 1])
+        found |= calibration(outcome, answers.probabilities[:, 1])
     return found
 
 
 def _against_rest(
     is_case: np.ndarray,
-    sample: Sample,
-    fewest: int,
+    sample: ValidationSet,
+    min_events: int,
     values: np.ndarray,
-    again: np.ndarray | None,
+    recalibrated: np.ndarray | None,
     rows: np.ndarray,
 ) -> Iterator[Row]:
-    """With `again`, the values are probabilities, and those are their recalibration."""
+    """One-vs-rest metrics. If `recalibrated` is given, the values are probabilities."""
     part, own = sample[rows], is_case[rows]
     counted = {"n": part.people(), "events": part.people(own)}
     sizes = {"people in the class": counted["events"], "people outside it": part.people(~own)}
-    if (status := gate(sizes, fewest)) != OK:
+    if (status := gate(sizes, min_events)) != OK:
         yield counted | {"metric": "auroc", "status": status}
         return
     outcome = risks.membership(part, own)
     frozen, beside = {"auroc": risks.auroc(outcome, values[rows], part.counts)}, {}
-    if again is not None:
-        frozen |= risks.calibration(outcome, values[rows])
-        beside = risks.calibration(outcome, again[rows])
+    if recalibrated is not None:
+        frozen |= calibration(outcome, values[rows])
+        beside = calibration(outcome, recalibrated[rows])
     yield from metric_rows(frozen, beside, **counted)

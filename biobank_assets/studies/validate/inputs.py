@@ -11,7 +11,7 @@ from biobank_assets.stats.preprocess import is_gap
 from biobank_assets.studies.card import Input, ModelCard
 from biobank_assets.studies.plausibility import shift_in_sds
 from biobank_assets.studies.validate import tables
-from biobank_assets.studies.validate.sample import Row, Rows
+from biobank_assets.studies.validate.validation_set import Row, Rows
 
 
 def describe(

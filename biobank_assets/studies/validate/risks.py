@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, logit
 
 from biobank_assets.stats.discrimination import areas
 from biobank_assets.stats.gate import OK, gate
@@ -18,11 +17,11 @@ from biobank_assets.studies.risk.metrics import Estimate
 from biobank_assets.studies.samples import NO_POPULATION
 from biobank_assets.studies.validate import tables
 from biobank_assets.studies.validate.recalibration import Recalibration, cross_fitted
-from biobank_assets.studies.validate.sample import (
+from biobank_assets.studies.validate.validation_set import (
     FEWEST_PEOPLE,
     Row,
     Rows,
-    Sample,
+    ValidationSet,
     bootstrapped,
     metric_rows,
 )
@@ -32,37 +31,37 @@ from biobank_assets.survival.outcomes import Outcomes
 _MOST_BINS = 10
 
 
-def event_times(sample: Sample, years: np.ndarray, cause: np.ndarray) -> EventTimes:
+def event_times(sample: ValidationSet, years: np.ndarray, cause: np.ndarray) -> EventTimes:
     return EventTimes(years, cause, sample.person, sample.weight, sample.cluster)
 
 
-def membership(sample: Sample, is_case: np.ndarray) -> HorizonOutcome:
+def membership(sample: ValidationSet, is_case: np.ndarray) -> HorizonOutcome:
     times = event_times(sample, np.ones(len(sample)), np.where(is_case, EVENT, CENSORED))
     return HorizonOutcome(is_case, sample.weight, times)
 
 
-def judge_ranking(
-    score: np.ndarray, times: EventTimes, sample: Sample, fewest: int, **key: Any
+def evaluate_ranking(
+    score: np.ndarray, times: EventTimes, sample: ValidationSet, min_events: int, **key: Any
 ) -> Rows:
     """Harrell's C over all the follow-up."""
 
     def figures(rows: np.ndarray) -> Iterator[Row]:
         own = times[rows]
         counted = {"n": sample.people(rows), "events": sample.people(rows[own.cause == EVENT])}
-        if (status := gate({"events": counted["events"]}, fewest)) != OK:
+        if (status := gate({"events": counted["events"]}, min_events)) != OK:
             yield counted | {"metric": "c_index", "status": status}
         else:
             yield from metric_rows({"c_index": _c_index(own, score[rows])}, {}, **counted)
 
-    return sample.judged(figures, **key)
+    return sample.overall_and_by_subgroup(figures, **key)
 
 
-def judge_at(
+def evaluate_at(
     horizon: float,
     score: Score,
     times: EventTimes,
-    sample: Sample,
-    fewest: int,
+    sample: ValidationSet,
+    min_events: int,
     *,
     has_population: bool,
     **key: Any,
@@ -70,26 +69,29 @@ def judge_at(
     """Discrimination up to a horizon, and the calibration of the score's risk there, if any."""
     key |= {"horizon_years": horizon}
     values, is_risk = score.risks.get(horizon, score.values), horizon in score.risks
-    is_calibrated = is_risk and has_population and times.status(horizon, fewest) == OK
-    ranks = values if is_risk else values.argsort().argsort() / max(len(values), 1)
+    is_calibrated = is_risk and has_population and times.status(horizon, min_events) == OK
+    # Midranks, or the order of the rows would part tied scores into strata of censoring.
+    ranks = values if is_risk else pl.Series(values).rank().to_numpy() / max(len(values), 1)
     if is_calibrated:
         outcome, both = times.at(horizon, values), np.column_stack([1 - values, values])
         known = both, outcome.is_case.astype(int), outcome.weights
-        again, line = cross_fitted(*known, sample.fold)[:, 1], Recalibration.fit(*known)
+        recalibrated, line = cross_fitted(*known, sample.fold)[:, 1], Recalibration.fit(*known)
         fitted = {"scale": "logit", "intercept": line.intercepts[1], "slope": line.slope}
         yield tables.RECALIBRATION, key | fitted
-        yield from calibration_curve(outcome, values, fewest, **key)
-        policies = {"frozen": values, "recalibrated": again, "treat_all": np.ones(len(values))}
+        yield from calibration_curve(outcome, values, min_events, **key)
+        policies = {
+            "frozen": values,
+            "recalibrated": recalibrated,
+            "treat_all": np.ones(len(values)),
+        }
         for model, risk in policies.items():
-            curve = net_benefit(outcome, risk, CURVE)
-            points = curve.columns() | curve.counts() | {"is_spaced": curve.is_spaced(())}
-            for point in pl.DataFrame(points).iter_rows(named=True):
+            for point in net_benefit(outcome, risk, CURVE).points():
                 yield tables.NET_BENEFIT, key | {"model": model} | point
 
     def figures(rows: np.ndarray) -> Iterator[Row]:
         own = times[rows]
         counted = {name: own.counts(horizon)[name] for name in ("n", "events")}
-        if (status := own.status(horizon, fewest)) != OK:
+        if (status := own.status(horizon, min_events)) != OK:
             yield counted | {"metric": "c_index", "status": status}
             return
         outcome = own.at(horizon, ranks[rows])
@@ -97,38 +99,30 @@ def judge_at(
             "c_index": _c_index(own.until(horizon), values[rows]),
             "auroc": auroc(outcome, values[rows], sample.counts[rows]),
         }
-        frozen |= calibration(outcome, values[rows]) if is_calibrated else {}
-        beside = calibration(outcome, again[rows]) if is_calibrated else {}
+        frozen |= metrics.calibration(outcome, values[rows]) if is_calibrated else {}
+        beside = metrics.calibration(outcome, recalibrated[rows]) if is_calibrated else {}
         yield from metric_rows(frozen, beside, **counted)
         if is_risk and not has_population:
             yield counted | {"metric": "observed_to_expected", "status": NO_POPULATION}
 
-    yield from sample.judged(figures, **key)
+    yield from sample.overall_and_by_subgroup(figures, **key)
 
 
 def auroc(outcome: HorizonOutcome, score: np.ndarray, counts: np.ndarray) -> Estimate:
     return bootstrapped(areas(outcome.is_case, score, outcome.weights, counts)["auroc"])
 
 
-def calibration(outcome: HorizonOutcome, risk: np.ndarray) -> dict[str, Estimate]:
-    return {
-        "calibration_slope": metrics.calibration_slope(outcome, risk),
-        "observed_to_expected": metrics.observed_to_expected(outcome, risk),
-        "brier": metrics.mean(outcome, metrics.squared_errors(outcome, risk)),
-    }
-
-
-def calibration_curve(outcome: HorizonOutcome, risk: np.ndarray, fewest: int, **key: Any) -> Rows:
+def calibration_curve(
+    outcome: HorizonOutcome, risk: np.ndarray, min_events: int, **key: Any
+) -> Rows:
     """In up to ten groups of equal size: fewer, where they would have too few people or cases."""
     cases = min(outcome.is_case.sum(), (~outcome.is_case).sum())
-    bins = int(np.clip(min(len(risk) // FEWEST_PEOPLE, cases // fewest), 2, _MOST_BINS))
+    bins = int(np.clip(min(len(risk) // FEWEST_PEOPLE, cases // min_events), 2, _MOST_BINS))
     group = np.quantile(risk, np.arange(1, bins) / bins).searchsorted(risk)
     for number, rows in enumerate((group == each for each in np.unique(group)), 1):
         alike = outcome[rows]
-        point: Row = {"bin": number, "n": len(np.unique(alike.times.person))}
-        point |= {"events": len(np.unique(alike.times.person[alike.is_case]))}
-        point |= {"predicted": alike.expected(risk[rows])[0]}
-        yield tables.CALIBRATION, key | point | metrics.observed(alike).columns("observed")
+        point = {"bin": number, "events": len(np.unique(alike.times.person[alike.is_case]))}
+        yield tables.CALIBRATION, key | point | metrics.calibration_point(alike, risk[rows])
 
 
 def _c_index(times: EventTimes, score: np.ndarray) -> Estimate:
@@ -150,7 +144,4 @@ def _c_index(times: EventTimes, score: np.ndarray) -> Estimate:
         return metrics.UNKNOWN
     assessed = scorer.assess(score)
     value = float(assessed.metrics["c_index"][0])
-    if not 0 < value < 1:
-        return Estimate(value, np.nan, np.nan)
-    margin = 1.959964 * np.linalg.norm(assessed.influence) / (value * (1 - value))
-    return Estimate(value, expit(logit(value) - margin), expit(logit(value) + margin))
+    return Estimate.proportion(value, float(np.linalg.norm(assessed.influence)))

@@ -57,16 +57,16 @@ def _share_ids(project: Project, first: str, second: str) -> bool:
 def _validate(
     study: ValidateStudy, trainer: Study | None, shares_ids: bool, context: StepContext
 ) -> Outputs:
-    from biobank_assets.studies.validate.validation import Validation
+    from biobank_assets.studies.validate.validation import Validator
 
-    validation = Validation(read_cohort(context, study.cohort), study, context.notice)
+    validator = Validator(read_cohort(context, study.cohort), study, context.notice)
     if study.score_name:
-        return validation.of_score(study.score_name)
+        return validator.of_score(study.score_name)
     model = str(study.model)
     if trainer is None:
-        return validation.of_model(
+        return validator.of_model(
             ModelFile.read(context.project.path(model)), None, shares_ids=False
         )
     manifest = context.model(manifest_step(model), Manifest, MANIFEST)
     file = ModelFile(manifest, read_model(context, model, trainer))
-    return validation.of_model(file, read_training(context, model, trainer), shares_ids=shares_ids)
+    return validator.of_model(file, read_training(context, model, trainer), shares_ids=shares_ids)

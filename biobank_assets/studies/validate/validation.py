@@ -24,17 +24,17 @@ from biobank_assets.studies.samples import sampling
 from biobank_assets.studies.transfer.training import count_measured
 from biobank_assets.studies.validate import inputs as input_rows
 from biobank_assets.studies.validate import tables
-from biobank_assets.studies.validate.judging import Judge, is_scored, needs_follow_up
+from biobank_assets.studies.validate.evaluation import Evaluation, is_scored, needs_follow_up
 from biobank_assets.studies.validate.overlap import has_trained
-from biobank_assets.studies.validate.sample import FEWEST_PEOPLE, Row
 from biobank_assets.studies.validate.settings import ValidateStudy
+from biobank_assets.studies.validate.validation_set import FEWEST_PEOPLE, Row
 from biobank_assets.tables import Table
 
 Results = dict[Table, pl.DataFrame]
 
 
 @dataclass(frozen=True)
-class Validation:
+class Validator:
     cohort: Cohort
     study: ValidateStudy
     notice: Callable[[str], None]
@@ -60,11 +60,13 @@ class Validation:
             "model": name,
             "summary": str(study.terms.get(name, f"the column {name}")),
             "is_trained_on_simulated": False,
-            "left_out": self._left_out(0, _lost(people, has_score)),
+            "left_out": self._left_out(0, _people_lost(people, has_score)),
             "overlap_check": "none",
         }
-        judge = Judge(people.filter(has_score), [score], pl.DataFrame(), study, self.notice)
-        return _results(judge, record, terms.measurements([name]))
+        evaluation = Evaluation(
+            people.filter(has_score), [score], pl.DataFrame(), study, self.notice
+        )
+        return _results(evaluation, record, terms.measurements([name]))
 
     def of_model(
         self,
@@ -82,30 +84,30 @@ class Validation:
             manifest, pairing, pairing.from_target(people), libraries, people
         )
         frozen.refuse_shifts(shifted, pairing, people, self.study.accept_shift)
-        forms = model.predictions(pairing.from_target(people).head(1))
-        if not forms:
+        predictions = model.predictions(pairing.from_target(people).head(1))
+        if not predictions:
             raise BiobankError(
                 f"The model of {manifest.study!r} predicts nothing that can be checked."
             )
-        people = self._people(forms)
-        people, panel = self._recorded(people, forms, pairing)
-        study, inputs = self._with_rules_of(manifest, forms), pairing.from_target(people)
+        people = self._people(predictions)
+        people, panel = self._with_targets(people, predictions, pairing)
+        study, inputs = self._with_rules_of(manifest, predictions), pairing.from_target(people)
         for remark in frozen.remarks(manifest, pairing, people.name):
             self.notice(remark)
 
         is_new = pl.repeat(True, len(people), eager=True)
         if training:
             is_new = ~has_trained(people, inputs, training, libraries, shares_ids=shares_ids)
-        trained = _lost(people, is_new)
+        trained = _people_lost(people, is_new)
         if trained and people.samples["person_id"].filter(is_new).n_unique() < FEWEST_PEOPLE:
-            raise BiobankError(self._saw_them(f"{trained:,}"))
+            raise BiobankError(self._overlap_message(f"{trained:,}"))
         people, inputs = people.filter(is_new), inputs.filter(is_new)
         visits = people.samples.select(model.visit_columns()).get_columns()
         keep = pl.Series(is_scored(model.predictions(inputs.hstack(visits))))
-        unscored = _lost(people, keep)
+        unscored = _people_lost(people, keep)
         people, inputs = people.filter(keep), inputs.filter(keep)
         if self._holds_training_runs(manifest, pairing, people, inputs):
-            raise BiobankError(self._saw_them("Some"))
+            raise BiobankError(self._overlap_message("Some"))
         predictions = model.predictions(inputs.hstack([column.filter(keep) for column in visits]))
         record = {
             "model": study.model,
@@ -114,14 +116,14 @@ class Validation:
             "training_rows": manifest.card.training_rows,
             "is_trained_on_simulated": manifest.is_simulated,
             "left_out": self._left_out(trained, unscored),
-            "overlap_check": "linkage" if training else _check_by_file(manifest),
+            "overlap_check": "linkage" if training else _overlap_check(manifest),
         }
-        judge = Judge(people, predictions, panel.from_target(people), study, self.notice)
+        evaluation = Evaluation(people, predictions, panel.from_target(people), study, self.notice)
         described = input_rows.describe(model.card, libraries, pairing, inputs, shifted)
-        return _results(judge, record, people.locate(pairing.in_target.values()), described)
+        return _results(evaluation, record, people.locate(pairing.in_target.values()), described)
 
-    def _people(self, forms: Sequence[Prediction]) -> Cohort:
-        study, is_followed = self.study, needs_follow_up(forms, self.study)
+    def _people(self, predictions: Sequence[Prediction]) -> Cohort:
+        study, is_followed = self.study, needs_follow_up(predictions, self.study)
         people = population(self.cohort, study.where, study.releases, followed=is_followed)
         people = self._with_terms(people.filter(sampling(people)[1]["weight"] > 0))
         if not is_followed:
@@ -143,11 +145,11 @@ class Validation:
     def _with_terms(self, people: Cohort) -> Cohort:
         return Terms(self.study.terms).added(people, self.study.terms)
 
-    def _recorded(
-        self, people: Cohort, forms: Sequence[Prediction], pairing: Pairing
+    def _with_targets(
+        self, people: Cohort, predictions: Sequence[Prediction], pairing: Pairing
     ) -> tuple[Cohort, Pairing]:
         """Those who have what the model predicts, and where its analytes are."""
-        first, found, label = forms[0], {}, self.study.label
+        first, found, label = predictions[0], {}, self.study.label
         if isinstance(first, Analytes):
             found = frozen.pair_columns(list(first.scales), people, self.study.panel, {})
             if not found:
@@ -165,14 +167,16 @@ class Validation:
             people = people.filter(people.label(label).is_not_null())
         predicts = [*people.locate(found.values()), *([label] if label else [])]
         check_inputs(people, pairing.in_target.values(), predicts)
-        if needs_follow_up(forms, self.study):
+        if needs_follow_up(predictions, self.study):
             refuse_outcome_names(people, pairing.in_target.values(), self.study.outcomes)
         return people, panel
 
-    def _with_rules_of(self, manifest: Manifest, forms: Sequence[Prediction]) -> ValidateStudy:
+    def _with_rules_of(
+        self, manifest: Manifest, predictions: Sequence[Prediction]
+    ) -> ValidateStudy:
         """The model's own endpoint rules, under any that the study gives."""
         study, origin, given = self.study, manifest.origin, self.study.endpoints
-        if origin is None or not any(isinstance(form, Score) and form.outcome for form in forms):
+        if origin is None or not any(isinstance(p, Score) and p.outcome for p in predictions):
             return study
         if origin.excludes_history and "exclude_history" not in given.model_fields_set:
             raise BiobankError(
@@ -190,26 +194,29 @@ class Validation:
             self.notice(f"{said} are left out.")
         return said or None
 
-    def _saw_them(self, how_many: str) -> str:
+    def _overlap_message(self, how_many: str) -> str:
         return (
             f"{how_many} of the people studied in cohort {self.cohort.name!r} trained the model, "
             "so they cannot validate it. Choose others with `cohort`, `where` or `releases`."
         )
 
 
-def _check_by_file(manifest: Manifest) -> str:
+def _overlap_check(manifest: Manifest) -> str:
     return "checksums" if manifest.origin and manifest.origin.trace.checksums else "none"
 
 
-def _lost(people: Cohort, keep: pl.Series) -> int:
+def _people_lost(people: Cohort, keep: pl.Series) -> int:
     persons = people.samples["person_id"]
     return persons.n_unique() - persons.filter(keep).n_unique()
 
 
 def _results(
-    judge: Judge, record: Row, inputs: Iterable[str], more: Iterable[tuple[Table, Row]] = ()
+    evaluation: Evaluation,
+    record: Row,
+    inputs: Iterable[str],
+    more: Iterable[tuple[Table, Row]] = (),
 ) -> Results:
-    people, study = judge.people, judge.study
+    people, study = evaluation.people, evaluation.study
     if (n := people.samples["person_id"].n_unique()) < FEWEST_PEOPLE:
         raise BiobankError(
             f"Under {FEWEST_PEOPLE} people of cohort {people.name!r} have both the inputs and what "
@@ -218,11 +225,11 @@ def _results(
     record |= {"cohort": people.name, "n": n, "weight": sampling(people)[0]}
     record |= {"exclude_days": study.endpoint_rules.exclude_days, "replicates": study.replicates}
     found = defaultdict(list)
-    for table, row in chain(judge.rows(), more, [(tables.MODELS, record)]):
+    for table, row in chain(evaluation.rows(), more, [(tables.MODELS, record)]):
         found[table].append(row)
-    is_followed = needs_follow_up(judge.predictions, study)
-    outcomes = sorted({outcome for outcome, _ in judge.pairs}) if is_followed else []
-    competing = [name for name in judge.competing if [name] != outcomes] if is_followed else []
+    is_followed = needs_follow_up(evaluation.predictions, study)
+    outcomes = sorted({outcome for outcome, _ in evaluation.pairs}) if is_followed else []
+    competing = [name for name in evaluation.competing if [name] != outcomes] if is_followed else []
     return {table: table.from_rows(rows).fill_nan(None) for table, rows in found.items()} | {
         ANALYSES: analysed(
             people, study.where, inputs=inputs, outcomes=outcomes, competing=competing

@@ -54,6 +54,4 @@ def study_of(**settings):
 def evaluate(cohort, study, disease):
     found = extract(cohort, study)
     plan = CrossFitPlan.of(AtRiskSamples.of(found, disease), study)
-    return RiskTables(
-        disease, plan, {trial: plan.run(trial) for trial in plan.trials}, found.layout
-    )
+    return RiskTables(disease, plan, {fit: plan.run(fit) for fit in plan.fits}, found.layout)

@@ -1,4 +1,4 @@
-"""Sets each kind of prediction against what the cohort recorded."""
+"""Compares each kind of prediction with what the cohort recorded."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -16,8 +16,8 @@ from biobank_assets.studies.predictions import Analytes, Classes, Prediction, Sc
 from biobank_assets.studies.risk.people import first_events
 from biobank_assets.studies.samples import sampling
 from biobank_assets.studies.validate import analytes, classes, risks
-from biobank_assets.studies.validate.sample import Rows, Sample
 from biobank_assets.studies.validate.settings import ValidateStudy
+from biobank_assets.studies.validate.validation_set import Rows, ValidationSet
 
 
 def needs_follow_up(predictions: Sequence[Prediction], study: ValidateStudy) -> bool:
@@ -33,8 +33,8 @@ def is_scored(predictions: Sequence[Prediction]) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Judge:
-    """`study` has the endpoint rules that are to be used."""
+class Evaluation:
+    """A model's predictions for some people. `study` has the endpoint rules that apply."""
 
     people: Cohort
     predictions: Sequence[Prediction]
@@ -46,12 +46,12 @@ class Judge:
     def rows(self) -> Rows:
         for predicted in self.predictions:
             if isinstance(predicted, Analytes):
-                yield from analytes.judge(predicted, self.measured, self._sample)
+                yield from analytes.evaluate(predicted, self.measured, self._sample)
             elif isinstance(predicted, Classes):
                 yield from self._of_classes(predicted)
             elif self.study.label:
                 label = with_null_gaps(self.people.label(self.study.label))
-                yield from classes.judge_score(predicted, label, self._sample, self._fewest)
+                yield from classes.evaluate_score(predicted, label, self._sample, self._min_events)
         if needs_follow_up(self.predictions, self.study):
             yield from self._of_outcomes()
 
@@ -69,12 +69,12 @@ class Judge:
         return known_outcomes(self.people, named)
 
     @cached_property
-    def _sample(self) -> Sample:
+    def _sample(self) -> ValidationSet:
         study = self.study
-        return Sample.of(self.people, study.subgroups, study.replicates, study.seed)
+        return ValidationSet.of(self.people, study.subgroups, study.replicates, study.seed)
 
     @property
-    def _fewest(self) -> int:
+    def _min_events(self) -> int:
         return self.study.endpoint_rules.min_events
 
     def _of_classes(self, predicted: Classes) -> Rows:
@@ -92,7 +92,7 @@ class Judge:
             probabilities=predicted.probabilities[rows],
             predicted=predicted.predicted[rows],
         )
-        return classes.judge(own, label.name, target[rows], self._sample[rows], self._fewest)
+        return classes.evaluate(own, label.name, target[rows], self._sample[rows], self._min_events)
 
     def _of_outcomes(self) -> Rows:
         people, study, pairs = self.people, self.study, self.pairs
@@ -111,19 +111,23 @@ class Judge:
             rows, years, cause = (at_risk[c].to_numpy() for c in ("position", "years", "cause"))
             sample = self._sample[rows]
             own = Score(score.values[rows], risks={h: r[rows] for h, r in score.risks.items()})
-            judged = risks.event_times(sample, years, cause), sample, self._fewest
+            times = risks.event_times(sample, years, cause)
+            key = {"target": outcome, "arm": score.name}
             if not score.risks:
-                yield from risks.judge_ranking(own.values, *judged, target=outcome, arm=score.name)
+                yield from risks.evaluate_ranking(
+                    own.values, times, sample, self._min_events, **key
+                )
             for horizon in sorted(set(study.horizons or score.risks)):
                 if score.risks and horizon not in score.risks:
                     continue
-                yield from risks.judge_at(
+                yield from risks.evaluate_at(
                     horizon,
                     own,
-                    *judged,
+                    times,
+                    sample,
+                    self._min_events,
                     has_population=has_population,
-                    target=outcome,
-                    arm=score.name,
+                    **key,
                 )
 
     @cached_property

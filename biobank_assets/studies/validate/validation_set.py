@@ -11,7 +11,7 @@ import polars as pl
 from biobank_assets.cohort import Cohort
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats.aggregates import FEWEST
-from biobank_assets.stats.bootstrap import percentile_interval, resampling_counts
+from biobank_assets.stats.bootstrap import percentile_interval, resampling_counts, with_original
 from biobank_assets.stats.splits import folds
 from biobank_assets.studies.risk.metrics import Estimate
 from biobank_assets.studies.samples import sampling
@@ -27,13 +27,13 @@ _MOST_LEVELS = 30
 
 
 @dataclass(frozen=True)
-class Sample:
+class ValidationSet:
     person: np.ndarray
     weight: np.ndarray
     cluster: np.ndarray
     fold: np.ndarray
     counts: np.ndarray
-    """The samples as they are, and then how often each bootstrap replicate draws each."""
+    """A column of ones, and then how often each bootstrap replicate draws each sample."""
     subgroups: Mapping[str, np.ndarray]
 
     @classmethod
@@ -43,8 +43,7 @@ class Sample:
             unit.rank("dense").to_numpy().astype(np.int64) - 1
             for unit in (persons, drawn["cluster"])
         )
-        resampled = resampling_counts(len(people), replicates, seed, people=cluster)
-        counts = np.hstack([np.ones((len(people), 1), np.uint8), resampled])
+        counts = with_original(resampling_counts(len(people), replicates, seed, people=cluster))
         weight = drawn["weight"].cast(pl.Float64).to_numpy()
         fold = folds(persons, seed=seed)
         return cls(
@@ -61,8 +60,10 @@ class Sample:
     def people(self, rows: np.ndarray | slice = slice(None)) -> int:
         return len(np.unique(self.person[rows]))
 
-    def judged(self, figures: Callable[[np.ndarray], Iterator[Row]], **key: Any) -> Rows:
-        """The figures of some rows: of everyone, and then of each subgroup that can have them."""
+    def overall_and_by_subgroup(
+        self, figures: Callable[[np.ndarray], Iterator[Row]], **key: Any
+    ) -> Rows:
+        """Calls `figures` with everyone's rows, and with those of each large enough subgroup."""
         overall = list(figures(np.arange(len(self))))
         yield from ((tables.METRICS, key | row) for row in overall)
         totals = {(row.get("target"), row["metric"]): row for row in overall}
@@ -78,7 +79,7 @@ class Sample:
 
 
 def _without_small_remainder(rows: list[Row], total: Row) -> list[Row]:
-    """The total less the levels shown would describe the rest, so a small rest takes one along."""
+    """Secondary suppression: if the levels leave a small cell of the total, the least goes too."""
     people, events = (
         (total.get(name) or 0) - sum(row.get(name) or 0 for row in rows) for name in ("n", "events")
     )
@@ -88,7 +89,7 @@ def _without_small_remainder(rows: list[Row], total: Row) -> list[Row]:
 
 
 def bootstrapped(values: np.ndarray) -> Estimate:
-    """From a figure for each column of `Sample.counts`."""
+    """With a percentile interval, from a value for each column of `ValidationSet.counts`."""
     return Estimate(float(values[0]), *percentile_interval(values[1:]))
 
 
