@@ -21,7 +21,7 @@ import polars as pl
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.content import open_content
 from biobank_assets.sources.nhanes.added.defining import define
-from biobank_assets.sources.nhanes.added.shelf import Shelf
+from biobank_assets.sources.nhanes.added.source_files import SourceFiles
 from biobank_assets.sources.nhanes.harmonise import harmonise
 from biobank_assets.sources.nhanes.mapping import Variable, with_added
 from biobank_assets.sources.nhanes.releases import RELEASES, Release, demographics_of
@@ -66,12 +66,12 @@ def audit(paths: Mapping[str, Path]) -> Audit:
         for release in RELEASES.values()
         if release.demographics in paths
     }
-    shelf, found = Shelf(of_release), Audit()
+    source, found = SourceFiles(of_release), Audit()
     files = {
         f: read_labels(p) for own in of_release.values() for f, p in own.items() if "." not in f
     }
     requests = {(name, ""): {"variable": name} for labels in files.values() for name in labels}
-    _try(requests, shelf, of_release, found)
+    _try(requests, source, of_release, found)
     again = {
         (name, file): {"variable": name, "file": {release.name: file}}
         for release, own in of_release.items()
@@ -79,7 +79,7 @@ def audit(paths: Mapping[str, Path]) -> Audit:
         for name in files.get(file, ())
         if name != "SEQN" and reason(found.outcomes[name, ""]) in list(REASONS.values())[:2]
     }
-    _try(again, shelf, of_release, found)
+    _try(again, source, of_release, found)
     return found
 
 
@@ -89,7 +89,7 @@ def reason(outcome: str) -> str:
 
 def _try(
     requests: Mapping[tuple[str, str], dict],
-    shelf: Shelf,
+    source: SourceFiles,
     paths: Mapping[Release, Mapping[str, Path]],
     found: Audit,
 ) -> None:
@@ -97,7 +97,7 @@ def _try(
     by_file: dict[tuple[Release, str], list[Variable]] = {}
     for name, key in keys.items():
         try:
-            definitions = define(name, NhanesVariable(**requests[key]), shelf)
+            definitions = define(name, NhanesVariable(**requests[key]), source)
         except BiobankError as error:
             found.outcomes[key] = str(error)
             continue

@@ -4,7 +4,7 @@ import polars as pl
 import pyreadstat
 
 from biobank_assets.sources.nhanes.added.defining import define
-from biobank_assets.sources.nhanes.added.shelf import Shelf
+from biobank_assets.sources.nhanes.added.source_files import SourceFiles
 from biobank_assets.sources.nhanes.harmonise import harmonise
 from biobank_assets.sources.nhanes.mapping import with_added
 from biobank_assets.sources.nhanes.releases import release_of
@@ -58,8 +58,8 @@ def write_codebook(folder, file, **variables):
 def defined(paths, variables):
     """The mapping of each release in `paths`, with these settings of `variables`."""
     settings = NhanesCohort(kind="nhanes", variables=variables or {}).variables
-    shelf = Shelf(paths)
-    found = [define(name, variable, shelf) for name, variable in settings.items()]
+    source = SourceFiles(paths)
+    found = [define(name, variable, source) for name, variable in settings.items()]
     return {release: with_added(each[release.name] for each in found) for release in paths}
 
 

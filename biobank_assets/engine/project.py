@@ -47,7 +47,7 @@ class Project:
         from_environment = os.environ.get(source_variable(name))
         value: str | None = from_environment or getattr(self.config.sources, name)
         if value is None or value.startswith(("http://", "https://")):
-            return value
+            return value and value.rstrip("/")
         return Path(value).expanduser().absolute() if from_environment else self.path(value)
 
     def has_scan(self, study: Study) -> bool:

@@ -73,7 +73,7 @@ class Cleaner:
         own = [(step.name, t.record) for t in releases if t.record and _is_cohort(t.record)]
         if not own:
             return _last_listing(releases)
-        from biobank_assets.sources.files.roll import ID_COLUMNS, last_withdrawal
+        from biobank_assets.sources.files.withdrawals.roll import ID_COLUMNS, last_withdrawal
 
         needed = (task for need in step.needs for task in self._planner.tasks[need.step].values())
         records = own + [(task.step.name, task.record) for task in needed if task.record]

@@ -11,7 +11,7 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.project.schema import SCHEMA_FILE
 from biobank_assets.sources.files.cohort import read_release
 from biobank_assets.sources.files.draft import Draft, unique_name
-from biobank_assets.sources.files.looks import Look, look_at
+from biobank_assets.sources.files.drafting.previews import Preview, preview_folder
 from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.kind import SOURCES
 from biobank_assets.studies.kind import STUDIES
@@ -52,13 +52,13 @@ studies: {}
 
 def starter_text(root: Path) -> tuple[str, list[str]]:
     """The file's text, and what its reader should check."""
-    looks, unread = look_at(root)
-    cohorts, unused = _cohorts(looks)
+    previews, unread = preview_folder(root)
+    cohorts, unused = _cohorts(previews)
     for draft in cohorts.values():
         _try_reading(draft, root)
     asides = [
         *unread.values(),
-        *(f"{look.path} is not used: it {look.reason}." for look in unused),
+        *(f"{preview.path} is not used: it {preview.reason}." for preview in unused),
     ]
     lines = [_HEAD, *(_comment(aside, 0) for aside in asides)]
     if cohorts:
@@ -71,12 +71,12 @@ def starter_text(root: Path) -> tuple[str, list[str]]:
     return "\n".join(lines), [*asides, *(check for d in cohorts.values() for check in d.checks)]
 
 
-def _cohorts(looks: list[Look]) -> tuple[dict[str, Draft], list[Look]]:
+def _cohorts(previews: list[Preview]) -> tuple[dict[str, Draft], list[Preview]]:
     """The cohorts by name, and the files that fit none of them."""
     cohorts: dict[str, Draft] = {}
     for draft in filter(None, (kind.optional("draft", "draft") for kind in SOURCES)):
-        looks = draft(looks, cohorts)
-    return cohorts, looks
+        previews = draft(previews, cohorts)
+    return cohorts, previews
 
 
 def _try_reading(draft: Draft, root: Path) -> None:

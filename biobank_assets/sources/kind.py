@@ -12,7 +12,7 @@ class SourceKind(Kind):
     - `steps`: `steps(project, name, settings)` gives the steps up to `cohorts/NAME/cohort`.
     - `tables`: the declarations of its tables.
     - `report`: `FIGURES`, which lead the cohort's part of the report.
-    - `draft`: `draft(looks, cohorts)` adds to the cohorts of `biobank init`; gives the files left.
+    - `draft`: `draft(previews, cohorts)` adds to `biobank init`'s cohorts; gives the files left.
     """
 
     read_people: str = "biobank_assets.sources.files.people:read_people"

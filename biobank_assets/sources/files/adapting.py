@@ -8,14 +8,14 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files.cells import as_text
-from biobank_assets.sources.files.delivery import (
+from biobank_assets.sources.files.file_settings import Long, Modality
+from biobank_assets.sources.files.formats.delivery import (
     ANNOTATIONS,
     annotations_of,
     distinct_names,
-    find,
     is_study_sample,
 )
-from biobank_assets.sources.files.file_settings import Long, Modality
+from biobank_assets.sources.files.formats.layout import find_name
 from biobank_assets.sources.files.table import DataFile, Folder
 from biobank_assets.sources.files.vendors import nightingale, olink
 
@@ -72,25 +72,27 @@ def _nightingale(file: DataFile, settings: Modality) -> dict[str, Any]:
 def _olink(folder: Folder, file: DataFile, settings: Modality) -> dict[str, Any]:
     """NPX by assay, without control samples, control assays and values that failed."""
     ids = _own_id(file, settings)
-    sample, key = (ids or _ID_COLUMNS)[0], find(file.columns, "OlinkID") or "OlinkID"
-    value = find(file.columns, *olink.VALUES) or "NPX"
+    sample, key = (ids or _ID_COLUMNS)[0], find_name(file.columns, "OlinkID") or "OlinkID"
+    value = find_name(file.columns, *olink.VALUES) or "NPX"
     kinds = {
-        find(file.columns, c): k for c, k in [("SampleType", "SAMPLE"), ("AssayType", "assay")]
+        find_name(file.columns, c): k for c, k in [("SampleType", "SAMPLE"), ("AssayType", "assay")]
     }
     types: dict[str, tuple[str, ...]] = {
         column: (kind,) for column, kind in kinds.items() if column
     }
-    checks = [column for name in olink.CHECKS if (column := find(file.columns, name))]
+    checks = [column for name in olink.CHECKS if (column := find_name(file.columns, name))]
     facts = [
-        c for name in ("uniprot", "panel", "unit") if (c := find(file.columns, *ANNOTATIONS[name]))
+        c
+        for name in ("uniprot", "panel", "unit")
+        if (c := find_name(file.columns, *ANNOTATIONS[name]))
     ]
-    file.plate = find(file.columns, "PlateID")
+    file.plate = find_name(file.columns, "PlateID")
     file.expect(
         [sample, "Assay", key, *types, *checks, *facts, *filter(None, [file.plate])], [value]
     )
     rows = folder.rows(file, settings, [sample, "Assay", key, *types, *checks, *facts])
     samples = rows[sample].text()
-    if declared := find(types, "SampleType"):
+    if declared := find_name(types, "SampleType"):
         spellings = as_text(rows[declared].values).drop_nulls().unique().sort()
         types[declared] += tuple(spellings.filter(is_study_sample(file.name, spellings)))
         is_control = ~as_text(rows[declared].values).is_in(types[declared])
@@ -114,7 +116,7 @@ def _olink(folder: Folder, file: DataFile, settings: Modality) -> dict[str, Any]
     drop = dict.fromkeys(checks, olink.FAILED)
     if not declared:
         drop[sample] = tuple(controls)
-    if not find(types, "AssayType"):
+    if not find_name(types, "AssayType"):
         drop[key] = tuple(assays.filter(pl.col("Assay").str.contains(olink.CONTROL_ASSAY))[key])
     long = Long(name=key, value=value, names=dict(zip(assays[key], names, strict=True)))
     return {

@@ -9,7 +9,7 @@ import polars as pl
 from biobank_assets.cohort.values import as_levels
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
-from biobank_assets.sources.files.layout import SPACES_IN_NUMBERS, Decimal, find_decimal
+from biobank_assets.sources.files.formats.layout import SPACES_IN_NUMBERS, Decimal, find_decimal
 
 MISSING = frozenset(
     {
@@ -64,7 +64,7 @@ _MARKS = {"point": (".", ","), "comma": (",", r"\.")}
 
 
 @dataclass(frozen=True)
-class Origin:
+class CellOrigin:
     """The file that cells come from."""
 
     name: str
@@ -83,7 +83,7 @@ class Cells:
     name: str
     values: pl.Series
     lines: pl.Series
-    origin: Origin
+    origin: CellOrigin
     order: tuple[str, ...] = ()
     """The levels, if the file declares them in an order."""
 

@@ -12,16 +12,16 @@ from biobank_assets.cohort.cohort import ROW, make_samples
 from biobank_assets.cohort.design import SAMPLING
 from biobank_assets.errors import BiobankError, did_you_mean, some
 from biobank_assets.sources.files import sentinels
-from biobank_assets.sources.files.at_risk import restricted
 from biobank_assets.sources.files.batches import without_batch_effects
 from biobank_assets.sources.files.dates import read_dates
-from biobank_assets.sources.files.design import DESIGN, read_design
+from biobank_assets.sources.files.design import DESIGN, ColumnOf, read_design
 from biobank_assets.sources.files.file_settings import Label
-from biobank_assets.sources.files.follow_up import Followed
+from biobank_assets.sources.files.formats.layout import fold
 from biobank_assets.sources.files.identifiers import identifiers
-from biobank_assets.sources.files.layout import fold
 from biobank_assets.sources.files.modalities import read_modality
-from biobank_assets.sources.files.outcomes import Clock, read_outcomes, since_first_visit
+from biobank_assets.sources.files.outcomes.at_risk import restricted
+from biobank_assets.sources.files.outcomes.follow_up import CohortOutcomes
+from biobank_assets.sources.files.outcomes.reading import Clock, read_outcomes, since_first_visit
 from biobank_assets.sources.files.parts import Part
 from biobank_assets.sources.files.plan import ReadingPlan
 from biobank_assets.sources.files.roles import COVARIATE_ROLES, find_roles, with_usual_sexes
@@ -29,14 +29,14 @@ from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.settings import FilesCohort, UserCohort
 from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.files.visits import years_between
-from biobank_assets.sources.files.withdrawals import Withdrawals
+from biobank_assets.sources.files.withdrawals.withdrawn import Withdrawals
 
 _LISTED = "it is among the cohort's `barred` columns"
 _STEPS_IN_YEARS = {"months": 1 / 12, "years": 1.0}
 
 
 @dataclass(frozen=True)
-class Release:
+class CohortRelease:
     """A cohort, with what its reading left out."""
 
     cohort: Cohort
@@ -50,7 +50,7 @@ def read_release(
     root: Path,
     release: str = ONLY_RELEASE,
     withdrawals: Withdrawals | None = None,
-) -> Release:
+) -> CohortRelease:
     """Reads each file once, and joins them on the id."""
     folder = Folder(root, release)
     plan = ReadingPlan(folder, settings)
@@ -80,9 +80,8 @@ def read_release(
     ]
     info = _info(settings, plan, roles, followed, _annotations(plan, modalities))
     modalities = _adjusted(modalities, settings, roster)
-    if sampled := read_design(settings, roster, partial(plan.column, roster)):
-        modalities[DESIGN], info = sampled[0], info.model_copy(update={"design": sampled[1]})
-    return assemble(name, settings, folder, roster, modalities, labels, followed, info)
+    column_of = partial(plan.column, roster)
+    return assemble(name, settings, folder, roster, modalities, labels, followed, info, column_of)
 
 
 def _modalities(
@@ -145,25 +144,25 @@ def assemble(
     roster: Roster,
     modalities: Mapping[str, pl.DataFrame],
     labels: Iterable[pl.Series],
-    followed: Followed,
+    followed: CohortOutcomes,
     info: CohortInfo,
-) -> Release:
+    column_of: ColumnOf,
+) -> CohortRelease:
     """The cohort, with the settings that every kind shares applied to it."""
     described = roster.samples.select("sample_id", "person_id", "visit", "visit_years")
     barred = dict.fromkeys(settings.barred, _LISTED)
-    if info.design:
-        sampling = {*modalities[DESIGN].columns, *settings.design_columns} - {ROW}
+    if identifying := identifiers(modalities, roster.samples["person_id"]):
+        folder.notice(
+            f"No model takes {some(identifying)} as an input, since that identifies people."
+        )
+    if sampled := read_design(settings, roster, column_of):
+        frame, design = sampled
+        modalities, info = {**modalities, DESIGN: frame}, info.model_copy(update={"design": design})
+        sampling = {*frame.columns, *settings.design_columns} - {ROW}
         adjusted_for = {*info.roles.values(), *info.covariates}
         barred |= dict.fromkeys(sorted(sampling - adjusted_for), SAMPLING)
     diseases = {name.casefold(): name for name in followed.outcomes["disease"].unique().sort()}
     columns = (column for frame in modalities.values() for column in frame.columns)
-    measured = {
-        key: frame for key, frame in modalities.items() if not (info.design and key == DESIGN)
-    }
-    if identifying := identifiers(measured, roster.samples["person_id"]):
-        folder.notice(
-            f"No model takes {some(identifying)} as an input, since that identifies people."
-        )
     shared = {
         "identifiers": identifying,
         "is_simulated": settings.simulated,
@@ -186,7 +185,7 @@ def assemble(
     histories = [column for facts in followed.facts.values() for column in facts.history]
     for name in [*info.covariates, *settings.plausible, *histories]:
         cohort.locate(name)
-    return Release(restricted(cohort, followed, folder.notice), roster, folder.notices)
+    return CohortRelease(restricted(cohort, followed, folder.notice), roster, folder.notices)
 
 
 def _label(
@@ -207,7 +206,7 @@ def _info(
     settings: FilesCohort,
     plan: ReadingPlan,
     roles: dict[str, str],
-    followed: Followed,
+    followed: CohortOutcomes,
     annotations: dict[str, dict[str, str]],
 ) -> CohortInfo:
     sources = [

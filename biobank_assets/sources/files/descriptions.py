@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from biobank_assets.sources.files.layout import letters
+from biobank_assets.sources.files.formats.layout import letters
 from biobank_assets.sources.files.table import DataFile
 
 _LABELS = {

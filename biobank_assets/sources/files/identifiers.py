@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from biobank_assets.cohort.cohort import ROW
-from biobank_assets.sources.files.layout import letters
+from biobank_assets.sources.files.formats.layout import letters
 
 _NAMES = {
     *("name", "firstname", "forename", "givenname", "lastname", "surname", "familyname"),

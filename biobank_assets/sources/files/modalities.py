@@ -10,10 +10,14 @@ import polars.selectors as cs
 from biobank_assets.errors import BiobankError, did_you_mean, some
 from biobank_assets.sources.files import sentinels, spreadsheets
 from biobank_assets.sources.files.cells import YES_NO, Cells, as_text, comparable, plain_words
-from biobank_assets.sources.files.delivery import find
 from biobank_assets.sources.files.file_settings import Modality, is_reserved
-from biobank_assets.sources.files.layout import fold, is_row_number, is_saved_index
-from biobank_assets.sources.files.limits import check_size
+from biobank_assets.sources.files.formats.layout import (
+    find_name,
+    fold,
+    is_row_number,
+    is_saved_index,
+)
+from biobank_assets.sources.files.formats.limits import check_size
 from biobank_assets.sources.files.parts import Part
 from biobank_assets.sources.files.roster import Joined
 from biobank_assets.sources.files.table import Header, Rows
@@ -32,7 +36,7 @@ def expect_modality(part: Part, settings: Modality, reserved: Collection[str]) -
     part.expect(filter(None, [file.plate]))
     if settings.long:
         part.repeats_by = (settings.long.name,)
-        beside = find(file.columns, *_UNITS), find(file.columns, *_RANKS)
+        beside = find_name(file.columns, *_UNITS), find_name(file.columns, *_RANKS)
         part.expect([settings.long.name, *filter(None, beside)], [settings.long.value])
         return {}
     not_measured = {file.column(column) for column in [*part.key, *settings.keep, *settings.drop]}
@@ -91,7 +95,7 @@ def read_modality(
         raise BiobankError(f"{joined.part.name} has no columns left. Check its `columns`.")
     if settings.values == "counts":
         _check_counts(rows, values, chosen)
-        rank = None if settings.long and find(file.columns, *_RANKS) else settings.rank
+        rank = None if settings.long and find_name(file.columns, *_RANKS) else settings.rank
         values = of_one_rank(values, rank, lambda text: notice(f"{file.name} {text}"))
     else:
         _check_codes(
@@ -232,7 +236,7 @@ def _widened(joined: Joined, settings: Modality) -> tuple[pl.Series, Rows, dict[
 
 def _at_one_rank(joined: Joined, settings: Modality) -> Joined:
     """Of a long table of counts that says each row's rank, as Kraken's reports do."""
-    column = find(joined.part.file.columns, *_RANKS)
+    column = find_name(joined.part.file.columns, *_RANKS)
     if column is None or settings.values != "counts":
         return joined
     ranks = joined.rows[column].text().str.to_lowercase().replace({"d": "kingdom", **RANKS})
@@ -249,7 +253,7 @@ def _at_one_rank(joined: Joined, settings: Modality) -> Joined:
 def _note_units(joined: Joined, names: pl.Series, chosen: dict[str, str]) -> None:
     """An analyte of a long table has one unit."""
     file = joined.part.file
-    if (column := find(file.columns, *_UNITS)) is None:
+    if (column := find_name(file.columns, *_UNITS)) is None:
         return
     cells = joined.rows[column]
     pairs = pl.DataFrame({"name": names, "unit": cells.text()})

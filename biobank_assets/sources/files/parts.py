@@ -9,7 +9,7 @@ import polars as pl
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files import descriptions, spreadsheets
 from biobank_assets.sources.files.cells import MISSING, Cells, as_text
-from biobank_assets.sources.files.layout import SUMMARY_ROWS, fold
+from biobank_assets.sources.files.formats.layout import SUMMARY_ROWS, fold
 from biobank_assets.sources.files.table import DataFile, Folder, Rows
 
 
@@ -65,9 +65,7 @@ class Part:
         for column in self.key:
             spreadsheets.refuse_rounded_ids(rows[column])
         has_id = ids.is_not_null()
-        nameless = rows.frame.filter(~has_id)
-        is_filled = pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != "")
-        without_id = nameless.filter(is_filled).height if nameless.height else 0
+        without_id = len(rows.filter(~has_id).without_blanks()) if ids.has_nulls() else 0
         rows, ids = rows.filter(has_id), ids.filter(has_id)
         is_kept, conflicts = self._without_repeats(rows, ids)
         disputed = None

@@ -12,9 +12,9 @@ from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files.adapting import adapted
 from biobank_assets.sources.files.batches import without_batch_effects
-from biobank_assets.sources.files.delivery import find
 from biobank_assets.sources.files.file_settings import Modality
-from biobank_assets.sources.files.formats import Typed
+from biobank_assets.sources.files.formats.layout import find_name
+from biobank_assets.sources.files.formats.typed import Typed
 from biobank_assets.sources.files.modalities import expect_modality, measurements, read_modality
 from biobank_assets.sources.files.parts import joined_ids, open_part
 from biobank_assets.sources.files.roles import role_of, with_usual_sexes
@@ -238,7 +238,7 @@ def _read_wide(
 
 def _is_long(modality: Modality, file: DataFile) -> bool:
     if modality.vendor == "olink":
-        return not file.analytes and find(file.columns, "OlinkID") is not None
+        return not file.analytes and find_name(file.columns, "OlinkID") is not None
     return modality.long is not None and modality.long.name in file and modality.long.value in file
 
 

@@ -9,9 +9,9 @@ from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.adapting import adapted
 from biobank_assets.sources.files.cells import Cells
-from biobank_assets.sources.files.layout import fold
+from biobank_assets.sources.files.formats.layout import fold
 from biobank_assets.sources.files.modalities import expect_modality
-from biobank_assets.sources.files.outcomes import expect_timed
+from biobank_assets.sources.files.outcomes.reading import expect_timed
 from biobank_assets.sources.files.parts import Part, open_part, respelled
 from biobank_assets.sources.files.releases import PLACEHOLDER
 from biobank_assets.sources.files.roles import role_of

@@ -8,7 +8,7 @@ import polars as pl
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import Cells
-from biobank_assets.sources.files.layout import is_summary
+from biobank_assets.sources.files.formats.layout import is_summary
 from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.gwas.variants import chromosome
 
@@ -98,12 +98,8 @@ def read_fields(
             found[field] = file.column(name)
         elif field not in optional:
             raise BiobankError(f"{file.name} has no column {names[0]!r}. Add or rename one.")
-    rows = folder.rows(file, settings, text=found.values())
-    is_filled = pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != "").fill_null(False)
-    row_names = rows[next(iter(found.values()))].text()
-    rows = rows.filter(
-        rows.frame.select(is_filled).to_series() & ~(is_summary(row_names) & has_totals)
-    )
+    rows = folder.rows(file, settings, text=found.values()).without_blanks()
+    rows = rows.filter(~(is_summary(rows[next(iter(found.values()))].text()) & has_totals))
     for field, name in found.items():
         if field not in optional and rows[name].text().count() == 0:
             raise BiobankError(f"{file.name} has no values in column {name!r}. Fill it in.")

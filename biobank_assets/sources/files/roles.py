@@ -8,7 +8,7 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.sources.files.cells import SEXES, plain_words
-from biobank_assets.sources.files.layout import letters
+from biobank_assets.sources.files.formats.layout import letters
 
 COVARIATE_ROLES = ("age", "sex", "bmi")
 

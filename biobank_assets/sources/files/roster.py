@@ -11,7 +11,7 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files.parts import Part, respelled
 from biobank_assets.sources.files.releases import PLACEHOLDER
 from biobank_assets.sources.files.table import Folder, Rows
-from biobank_assets.sources.files.withdrawals import Withdrawals
+from biobank_assets.sources.files.withdrawals.withdrawn import Withdrawals
 
 _SEE = "See cohorts.id_problems."
 

@@ -12,11 +12,11 @@ from biobank_assets.engine import Need, Outputs, Project, Slices, Step, StepCont
 from biobank_assets.engine.step import WITHDRAWN
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files import tables
-from biobank_assets.sources.files.cohort import Release, read_release
+from biobank_assets.sources.files.cohort import CohortRelease, read_release
 from biobank_assets.sources.files.releases import files_of, find_releases, in_release
 from biobank_assets.sources.files.settings import FilesCohort, UserCohort
 from biobank_assets.sources.files.watch import file_row
-from biobank_assets.sources.files.withdrawals import Withdrawals
+from biobank_assets.sources.files.withdrawals.withdrawn import Withdrawals
 from biobank_assets.tables import Table
 from biobank_assets.tables.meta import FILES
 
@@ -34,7 +34,7 @@ def steps(project: Project, name: str, settings: FilesCohort) -> list[Step]:
 
 
 def cohort_steps(
-    name: str, settings: UserCohort, read: Callable[..., Release], modalities: list[str]
+    name: str, settings: UserCohort, read: Callable[..., CohortRelease], modalities: list[str]
 ) -> list[Step]:
     """Watches the files, reads each release with `read`, and publishes it."""
     # The withdrawal list is left out: the checksum of a short one would give its ids away.
@@ -76,7 +76,7 @@ def cohort_steps(
 
 
 def _read(
-    read: Callable[..., Release], name: str, settings: UserCohort, context: StepContext
+    read: Callable[..., CohortRelease], name: str, settings: UserCohort, context: StepContext
 ) -> Outputs:
     """What a cohort step stores, after it has told the user what the reading left out."""
     listed = _withdrawals(name, context) if settings.withdrawn else None

@@ -13,14 +13,20 @@ import polars as pl
 from biobank_assets.cohort import ONLY_RELEASE
 from biobank_assets.errors import BiobankError, did_you_mean, some
 from biobank_assets.settings.file import File
-from biobank_assets.sources.files.cells import Cells, Origin, as_text, comparable
-from biobank_assets.sources.files.delivery import Delivery
-from biobank_assets.sources.files.formats import ReadStat, Typed
-from biobank_assets.sources.files.layout import LINE, Format, column_names, fold, is_saved_index
-from biobank_assets.sources.files.limits import check_size
-from biobank_assets.sources.files.opening import open_format, reading
+from biobank_assets.sources.files.cells import CellOrigin, Cells, as_text, comparable
+from biobank_assets.sources.files.formats.delivery import Delivery
+from biobank_assets.sources.files.formats.layout import (
+    LINE,
+    Format,
+    column_names,
+    fold,
+    is_saved_index,
+)
+from biobank_assets.sources.files.formats.limits import check_size
+from biobank_assets.sources.files.formats.opening import open_format, reading
+from biobank_assets.sources.files.formats.stacked import Stacked
+from biobank_assets.sources.files.formats.typed import ReadStat, Typed
 from biobank_assets.sources.files.releases import files_of, locate
-from biobank_assets.sources.files.stacked import Stacked
 
 _LAYOUT = ("paths", "sheet", "header_row", "samples", "encoding", "separator", "decimal")
 
@@ -31,7 +37,7 @@ class Rows:
 
     frame: pl.DataFrame
     lines: pl.Series
-    origin: Origin
+    origin: CellOrigin
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -47,6 +53,11 @@ class Rows:
         if keep.all(ignore_nulls=False):
             return self
         return replace(self, frame=self.frame.filter(keep), lines=self.lines.filter(keep))
+
+    def without_blanks(self) -> "Rows":
+        """Without the rows that hold nothing but spaces."""
+        is_filled = pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != "")
+        return self.filter(self.frame.select(is_filled.fill_null(False)).to_series())
 
     def gather(self, positions: pl.Series) -> "Rows":
         if positions.equals(pl.int_range(len(self), eager=True)):
@@ -195,7 +206,7 @@ class Folder:
             missing = settings.missing + file.source.labels_of(settings.missing)
             settings = settings.model_copy(update={"missing": missing})
         tally = partial(self._tally, file.name)
-        rows = Rows(frame, lines, Origin(file.name, settings, file.source.decimal, tally))
+        rows = Rows(frame, lines, CellOrigin(file.name, settings, file.source.decimal, tally))
         for column, wanted in settings.keep.items():
             values = comparable(as_text(rows[column].values))
             is_kept = values.is_in(comparable(pl.Series(wanted, dtype=pl.String)).implode())

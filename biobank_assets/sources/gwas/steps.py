@@ -72,5 +72,5 @@ def _watch_catalog(context: StepContext) -> Outputs:
     if isinstance(source, Path):
         release, file = find_catalog(source, cache, context)
     else:
-        release, file = fetch_catalog(source and source.rstrip("/"), cache, context)
+        release, file = fetch_catalog(source, cache, context)
     return file_rows(context, "gwas_catalog", {release: [file]})

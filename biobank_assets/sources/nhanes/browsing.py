@@ -40,7 +40,7 @@ def search(project: Project, words: Iterable[str], notice: Callable[[str], None]
     if isinstance(source, Path):
         listed = folder.list_variables(Folder(source, cache, _Caller(notice)), with_titles=True)
     else:
-        listed = cdc.fetch_variables(source and source.rstrip("/"), cache, _Caller(notice))
+        listed = cdc.fetch_variables(source, cache, _Caller(notice))
     for file in listed.unreadable:
         notice(f"{file} is damaged, and was not searched.")
     return listed.search(word for text in words for word in text.split())
@@ -59,7 +59,7 @@ def table(project: Project, file: str, notice: Callable[[str], None]) -> pl.Data
             raise BiobankError(f"{source} has no file {file}. {did_you_mean(file, known)}")
         found = local.examine(name, local.copies[name.lower()], names.count_rows)
     else:
-        found = cdc.fetch_file(source and source.rstrip("/"), cache, file, _Caller(notice))
+        found = cdc.fetch_file(source, cache, file, _Caller(notice))
     if found.detail and found.sha256:
         notice(f"{found.detail} This is the earlier copy.")
     rows = read_xpt(local_path(project, "nhanes", vars(found))).rename(str.upper)

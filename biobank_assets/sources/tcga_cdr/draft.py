@@ -1,13 +1,13 @@
 """Recognises the workbook among the files in a folder."""
 
 from biobank_assets.sources.files.draft import Draft
-from biobank_assets.sources.files.looks import Look
+from biobank_assets.sources.files.drafting.previews import Preview
 
 
-def draft(looks: list[Look], cohorts: dict[str, Draft]) -> list[Look]:
-    for look in looks:
-        if "bcr_patient_barcode" in look.file and "OS.time" in look.file:
+def draft(previews: list[Preview], cohorts: dict[str, Draft]) -> list[Preview]:
+    for preview in previews:
+        if "bcr_patient_barcode" in preview.file and "OS.time" in preview.file:
             implied = {"modalities": ["stage"], "outcomes": ["OS"]}
-            cohorts["tcga"] = Draft({"kind": "tcga_cdr", "path": look.path}, implied=implied)
-            return [other for other in looks if other is not look]
-    return looks
+            cohorts["tcga"] = Draft({"kind": "tcga_cdr", "path": preview.path}, implied=implied)
+            return [other for other in previews if other is not preview]
+    return previews

@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from biobank_assets.cohort import ONLY_RELEASE
-from biobank_assets.sources.files.cohort import Release, read_release
+from biobank_assets.sources.files.cohort import CohortRelease, read_release
 from biobank_assets.sources.files.settings import FilesCohort
-from biobank_assets.sources.files.withdrawals import Withdrawals
+from biobank_assets.sources.files.withdrawals.withdrawn import Withdrawals
 from biobank_assets.sources.tcga_cdr.settings import TcgaCdrCohort
 
 SHEET = "TCGA-CDR"
@@ -53,7 +53,7 @@ def read_tcga_cdr(
     root: Path,
     release: str = ONLY_RELEASE,
     withdrawals: Withdrawals | None = None,
-) -> Release:
+) -> CohortRelease:
     """The four endpoints, and what was known at diagnosis.
 
     As in the paper, the stage is pathologic, except in cancers that are only staged clinically.

@@ -9,7 +9,7 @@ import polars as pl
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import Cells, comparable
-from biobank_assets.sources.files.delivery import find
+from biobank_assets.sources.files.formats.layout import find_name
 from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.ukb import fields
 
@@ -33,7 +33,8 @@ def read_codings(folder: Folder, settings: File | None) -> Codings:
         return []
     file = folder.open(settings, ["meaning"])
     names = [
-        find(file.columns, *c) for c in (["coding_name", "coding"], ["code", "value"], ["meaning"])
+        find_name(file.columns, *c)
+        for c in (["coding_name", "coding"], ["code", "value"], ["meaning"])
     ]
     if None in names:
         raise BiobankError(f"{file.name} needs the columns Coding, Value and Meaning.")

@@ -10,13 +10,12 @@ from biobank_assets.cohort import ONLY_RELEASE, CohortInfo
 from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
-from biobank_assets.sources.files.cells import Cells, Origin
-from biobank_assets.sources.files.cohort import Release, assemble
-from biobank_assets.sources.files.design import DESIGN, read_design
+from biobank_assets.sources.files.cells import CellOrigin, Cells
+from biobank_assets.sources.files.cohort import CohortRelease, assemble
 from biobank_assets.sources.files.roles import COVARIATE_ROLES, find_roles
 from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.table import Folder
-from biobank_assets.sources.files.withdrawals import Withdrawals
+from biobank_assets.sources.files.withdrawals.withdrawn import Withdrawals
 from biobank_assets.sources.ukb.columns import (
     expect_columns,
     modality_fields,
@@ -37,7 +36,7 @@ def read_ukb(
     root: Path,
     release: str = ONLY_RELEASE,
     withdrawals: Withdrawals | None = None,
-) -> Release:
+) -> CohortRelease:
     """Reads the fields that have names here, and the records, in one pass over each table."""
     folder = Folder(root, release)
     participants = Participants(
@@ -71,11 +70,9 @@ def read_ukb(
             if any(field.id in span for span in _OUTCOME_FIELDS)
         },
     )
-    if sampled := read_design(
-        settings, roster, partial(_design_column, participants, modalities, roster)
-    ):
-        modalities[DESIGN], info = sampled[0], info.model_copy(update={"design": sampled[1]})
-    return assemble(name, settings, folder, roster, modalities, (), records.read(roster), info)
+    column_of = partial(_design_column, participants, modalities, roster)
+    followed = records.read(roster)
+    return assemble(name, settings, folder, roster, modalities, (), followed, info, column_of)
 
 
 def _design_column(
@@ -88,7 +85,7 @@ def _design_column(
     """A column that has a name here, such as `centre`, or else one of a participant table."""
     for frame in modalities.values():
         if column in frame.columns:
-            origin = Origin("The export", File(path=""), "point", lambda *_: None)
+            origin = CellOrigin("The export", File(path=""), "point", lambda *_: None)
             return roster.spread(
                 frame[ROW], read(Cells(column, frame[column], frame[ROW] + 1, origin))
             )

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from biobank_assets.sources.files.draft import Draft, unique_name
-from biobank_assets.sources.files.looks import Look
+from biobank_assets.sources.files.drafting.previews import Preview
 from biobank_assets.sources.ukb.fields import (
     CENTRE,
     DEATH_DATE,
@@ -25,50 +25,57 @@ _UKB_TABLES = {
 _CENSORED = {"england": "2022-10-31", "scotland": "2022-08-31", "wales": "2022-05-31"}
 
 
-def _is_ukb(look: Look) -> bool:
-    return any(c in look.file for c in ID_COLUMNS) and any(map(slot_of, look.file.columns))
+def _is_ukb(preview: Preview) -> bool:
+    return any(c in preview.file for c in ID_COLUMNS) and any(map(slot_of, preview.file.columns))
 
 
-def _people(look: Look) -> set[str]:
-    columns = (look.file.column(column) for column in ID_COLUMNS if column in look.file)
-    return next((set(look.values(column)) for column in columns if column in look.cells), set())
+def _people(preview: Preview) -> set[str]:
+    columns = (preview.file.column(column) for column in ID_COLUMNS if column in preview.file)
+    return next(
+        (set(preview.values(column)) for column in columns if column in preview.cells), set()
+    )
 
 
-def draft(looks: list[Look], cohorts: dict[str, Draft]) -> list[Look]:
+def draft(previews: list[Preview], cohorts: dict[str, Draft]) -> list[Preview]:
     """Exports that share no participant are cohorts of their own."""
-    groups: list[list[Look]] = []
-    for export in sorted(filter(_is_ukb, looks), key=lambda look: -len(_people(look))):
+    groups: list[list[Preview]] = []
+    for export in sorted(filter(_is_ukb, previews), key=lambda preview: -len(_people(preview))):
         if group := next((g for g in groups if _people(g[0]) & _people(export)), None):
             group.append(export)
         else:
             groups.append([export])
-    left = [look for look in looks if not _is_ukb(look)]
+    left = [preview for preview in previews if not _is_ukb(preview)]
     for group in groups:
         cohorts[unique_name("ukb", cohorts)], left = _export(group, left)
     return left
 
 
-def _export(exports: list[Look], others: list[Look]) -> tuple[Draft, list[Look]]:
-    settings: dict[str, Any] = {"kind": "ukb", "participants": [look.path for look in exports]}
+def _export(exports: list[Preview], others: list[Preview]) -> tuple[Draft, list[Preview]]:
+    settings: dict[str, Any] = {
+        "kind": "ukb",
+        "participants": [preview.path for preview in exports],
+    }
     people, left = _people(exports[0]), []
-    for look in others:
-        kinds = [name for name, column in _UKB_TABLES.items() if column in look.file]
-        kinds += ["olink"] * ("olink" in look.path.lower() and "eid" in look.file)
-        if re.search(r"(?i)withdraw|(^|/)w\d+_\d", look.path):
-            settings["withdrawn"] = look.path
+    for preview in others:
+        kinds = [name for name, column in _UKB_TABLES.items() if column in preview.file]
+        kinds += ["olink"] * ("olink" in preview.path.lower() and "eid" in preview.file)
+        if re.search(r"(?i)withdraw|(^|/)w\d+_\d", preview.path):
+            settings["withdrawn"] = preview.path
         elif kinds[:1] == ["olink_coding"]:
             settings[
                 "olink_coding"
-                if look.values(look.file.column("meaning")).str.contains(";").all()
+                if preview.values(preview.file.column("meaning")).str.contains(";").all()
                 else "codings"
-            ] = look.path
-        elif not (kinds and people & _people(look)):
-            left.append(look)
+            ] = preview.path
+        elif not (kinds and people & _people(preview)):
+            left.append(preview)
         elif kinds[0] == "olink":
-            settings.setdefault("olink", []).append(look.path)
+            settings.setdefault("olink", []).append(preview.path)
         else:
-            settings[kinds[0]] = look.path
-    present = {slot.field for look in exports for slot in map(slot_of, look.file.columns) if slot}
+            settings[kinds[0]] = preview.path
+    present = {
+        slot.field for preview in exports for slot in map(slot_of, preview.file.columns) if slot
+    }
     is_dated = settings.keys() & {"hesin", "death"} or (
         VISIT_DATE in present and present & {DEATH_DATE, DIAGNOSIS_DATES}
     )

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from biobank_assets.sources.files.layout import fold
+from biobank_assets.sources.files.formats.layout import fold
 from biobank_assets.sources.files.vendors.nightingale import biomarkers
 
 ID_COLUMNS = ("eid", "f.eid", "participant.eid", "Participant ID")

@@ -10,7 +10,7 @@ from biobank_assets.sources.files.people import People, read_people
 from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.files.table import Folder
-from biobank_assets.sources.files.withdrawals import Withdrawals
+from biobank_assets.sources.files.withdrawals.withdrawn import Withdrawals
 from biobank_assets.sources.ukb import fields
 from biobank_assets.sources.ukb.columns import (
     expect_columns,

@@ -9,13 +9,13 @@ import polars as pl
 from biobank_assets.cohort.cohort import FOLLOW_UP, OUTCOMES, ROW
 from biobank_assets.cohort.info import OutcomeFacts
 from biobank_assets.errors import BiobankError, did_you_mean
-from biobank_assets.sources.files import follow_up
 from biobank_assets.sources.files.cells import Cells, comparable
-from biobank_assets.sources.files.code_lists import read_diseases
 from biobank_assets.sources.files.dates import read_dates
-from biobank_assets.sources.files.diagnoses import check_icd_10, read_codes, roll_up
-from biobank_assets.sources.files.follow_up import Followed
-from biobank_assets.sources.files.outcomes import with_code_lists
+from biobank_assets.sources.files.outcomes import follow_up
+from biobank_assets.sources.files.outcomes.code_lists import read_diseases
+from biobank_assets.sources.files.outcomes.diagnoses import check_icd_10, read_codes, roll_up
+from biobank_assets.sources.files.outcomes.follow_up import CohortOutcomes
+from biobank_assets.sources.files.outcomes.reading import with_code_lists
 from biobank_assets.sources.files.parts import Part
 from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.table import Folder
@@ -84,10 +84,10 @@ class Records:
                 extra = (c for c in (*_EPISODE_DATES, "diag_icd9") if c in part.file)
                 part.expect([*columns, *extra])
 
-    def read(self, roster: Roster) -> Followed:
+    def read(self, roster: Roster) -> CohortOutcomes:
         """The first record of each disease. Follow-up ends at death, loss or the censoring date."""
         if self._settings.follow_up_until is None:
-            return Followed(OUTCOMES.to_frame(), FOLLOW_UP.to_frame(), None)
+            return CohortOutcomes(OUTCOMES.to_frame(), FOLLOW_UP.to_frame(), None)
         deaths = self._deaths(roster)
         hospital = [_RECORDS.to_frame(), *self._summary(), *self._episodes(roster)]
         admitted = pl.concat(frame.select(_RECORDS.names()) for frame in hospital)
@@ -125,7 +125,9 @@ class Records:
         if unknown := sorted({*sexes, *self._settings.where} - set(names)):
             advice = did_you_mean(unknown[0], names)
             raise BiobankError(f"`sex` or `where` names {unknown[0]!r}, no outcome. {advice}")
-        followed = with_code_lists(replace(Followed.of(*censored, death), facts=facts), diseases)
+        followed = with_code_lists(
+            replace(CohortOutcomes.of(*censored, death), facts=facts), diseases
+        )
         return replace(followed, sexes=followed.sexes | sexes, conditions=self._settings.where)
 
     def _ends(self, roster: Roster, last_days: pl.Series) -> pl.Series:

@@ -12,7 +12,7 @@ import xlsxwriter
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
-from biobank_assets.sources.files import limits
+from biobank_assets.sources.files.formats import limits
 from biobank_assets.sources.files.table import Folder
 
 CLEAN = """\

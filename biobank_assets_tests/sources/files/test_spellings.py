@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
-from biobank_assets.sources.files.cells import Cells, Origin
+from biobank_assets.sources.files.cells import CellOrigin, Cells
 from biobank_assets.sources.files.dates import read_dates
 from biobank_assets.survival.stratifying import entry_ages
 from biobank_assets_tests.sources.files.test_deliveries import (
@@ -25,7 +25,7 @@ QUICK = settings(max_examples=60, derandomize=True, deadline=None)
 
 
 def cells(texts, decimal=None, **file):
-    origin = Origin("f.csv", File(path="f.csv", **file), decimal, lambda *_: None)
+    origin = CellOrigin("f.csv", File(path="f.csv", **file), decimal, lambda *_: None)
     return Cells("x", pl.Series(texts), pl.Series(range(len(texts))), origin)
 
 

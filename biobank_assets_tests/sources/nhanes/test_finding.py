@@ -11,7 +11,7 @@ from benchmarks.nhanes_variables import REASONS, audit, reason
 from biobank_assets.cli import app
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.nhanes.added.defining import define
-from biobank_assets.sources.nhanes.added.shelf import Shelf
+from biobank_assets.sources.nhanes.added.source_files import SourceFiles
 from biobank_assets.sources.nhanes.harmonise import harmonise
 from biobank_assets.sources.nhanes.mapping import with_added
 from biobank_assets.sources.nhanes.releases import RELEASES
@@ -101,7 +101,7 @@ def test_a_misspelt_drug_class_is_refused(shared_data):
     paths = {name: stored[name] for name in ("DEMO_I", "RXQ_RX_I", "RXQ_DRUG")}
     for sql in ("list_contains(drug_classes, 'Antidepressants')", "RXDDCN1B = 'Antidepressants'"):
         settings = NhanesVariable(file="RXQ_RX", summary=f"bool_or({sql})")
-        mapping = with_added([define("x", settings, Shelf({release: paths}))[release.name]])
+        mapping = with_added([define("x", settings, SourceFiles({release: paths}))[release.name]])
         with pytest.raises(BiobankError, match="Did you mean 'ANTIDEPRESSANTS'"):
             harmonise(release, paths, mapping)
 

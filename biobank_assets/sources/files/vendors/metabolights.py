@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-from biobank_assets.sources.files.delivery import Delivery
-from biobank_assets.sources.files.layout import Format, letters
-from biobank_assets.sources.files.sheets import Sheets
-from biobank_assets.sources.files.transposed import transposed
+from biobank_assets.sources.files.formats.delivery import Delivery
+from biobank_assets.sources.files.formats.layout import Format, letters
+from biobank_assets.sources.files.formats.sheets import Sheets
+from biobank_assets.sources.files.formats.transposed import transposed
 
 _MARKS = {"databaseidentifier", "metaboliteidentification"}
 _FIXED = ("chemical_shift", "multiplicity")

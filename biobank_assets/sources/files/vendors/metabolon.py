@@ -5,16 +5,15 @@ from collections.abc import Sequence
 import polars as pl
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.sources.files.delivery import (
+from biobank_assets.sources.files.formats.delivery import (
     Delivery,
     by_heading,
     distinct_names,
-    find,
     turned,
     with_id_first,
 )
-from biobank_assets.sources.files.layout import letters
-from biobank_assets.sources.files.sheets import Book, Sheets
+from biobank_assets.sources.files.formats.layout import find_name, letters
+from biobank_assets.sources.files.formats.sheets import Book, Sheets
 
 _DATA = ("Batch-normalized Data", "Batch-norm Imputed Data", "Peak Area Data")
 _IDS = ("CLIENT_IDENTIFIER", "CLIENT_SAMPLE_ID", "SAMPLE_NAME", "PARENT_SAMPLE_NAME")
@@ -26,8 +25,11 @@ _UNDETECTED = pl.all().fill_null("<LOD")
 def read(sheets: Sheets) -> Delivery | None:
     """The metabolites by name, from the first sheet that is neither imputed nor logged."""
     names = sheets.names if isinstance(sheets, Book) else []
-    chemicals, samples = find(names, "Chemical Annotation"), find(names, "Sample Meta Data")
-    data = sheets.settings.sheet or find(names, *_DATA)
+    chemicals, samples = (
+        find_name(names, "Chemical Annotation"),
+        find_name(names, "Sample Meta Data"),
+    )
+    data = sheets.settings.sheet or find_name(names, *_DATA)
     if chemicals and samples and data in set(names) - {chemicals, samples}:
         return _data_tables(sheets, *map(sheets.grid, (chemicals, samples, str(data))))
     headers = {
@@ -36,7 +38,7 @@ def read(sheets: Sheets) -> Delivery | None:
         for at, row in enumerate(rows)
         if at
         and "BIOCHEMICAL" in row
-        and find(row, "SUPER_PATHWAY", "COMP_ID")
+        and find_name(row, "SUPER_PATHWAY", "COMP_ID")
         and any(map(_describes_samples, rows[:at]))
     }
     if not headers:
@@ -65,7 +67,7 @@ def _data_tables(
         values=_with_undetected(pl.DataFrame(columns)),
         described=known.to_dict(as_series=False),
         vendor="metabolon",
-        plate=find(of_samples, *_PLATES),
+        plate=find_name(of_samples, *_PLATES),
     )
 
 
@@ -87,12 +89,12 @@ def _original_scale(sheets: Sheets, grid: pl.DataFrame, header: int) -> Delivery
     return Delivery(
         samples=with_id_first(samples, *_IDS),
         names=distinct_names(
-            names, described.get(find(described, "COMP_ID") or "", [None] * len(names))
+            names, described.get(find_name(described, "COMP_ID") or "", [None] * len(names))
         ),
         values=_with_undetected(turned(sheets.name, rows[1:].select(columns))),
         described=described,
         vendor="metabolon",
-        plate=find(samples, *_PLATES),
+        plate=find_name(samples, *_PLATES),
     )
 
 

@@ -11,11 +11,11 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
-from biobank_assets.sources.files.delivery import Delivery
-from biobank_assets.sources.files.layout import Format
-from biobank_assets.sources.files.limits import check_size
-from biobank_assets.sources.files.sheets import Sheets
-from biobank_assets.sources.files.transposed import transposed
+from biobank_assets.sources.files.formats.delivery import Delivery
+from biobank_assets.sources.files.formats.layout import Format
+from biobank_assets.sources.files.formats.limits import check_size
+from biobank_assets.sources.files.formats.sheets import Sheets
+from biobank_assets.sources.files.formats.transposed import transposed
 
 _FIRST_CELLS = {
     **dict.fromkeys(["#OTU ID", "#OTU_ID", "#Feature ID"], "biom"),

@@ -3,8 +3,8 @@
 import polars as pl
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.sources.files.delivery import Delivery, by_heading, turned
-from biobank_assets.sources.files.sheets import Sheets
+from biobank_assets.sources.files.formats.delivery import Delivery, by_heading, turned
+from biobank_assets.sources.files.formats.sheets import Sheets
 
 _DATA = ("MS_METABOLITE_DATA", "NMR_METABOLITE_DATA", "NMR_BINNED_DATA")
 

@@ -9,9 +9,9 @@ from importlib.resources import files
 
 import polars as pl
 
-from biobank_assets.sources.files.delivery import Delivery, find
-from biobank_assets.sources.files.layout import find_decimal
-from biobank_assets.sources.files.sheets import Sheets
+from biobank_assets.sources.files.formats.delivery import Delivery
+from biobank_assets.sources.files.formats.layout import find_decimal, find_name
+from biobank_assets.sources.files.formats.sheets import Sheets
 
 _OTHER_SHEETS = ("Quality control tags and notes", "Tags per biomarker", "Biomarker annotations")
 _HEAD_ROWS = 30
@@ -53,22 +53,22 @@ def _spellings() -> dict[str, str]:
 
 def read(sheets: Sheets) -> Delivery | None:
     """A workbook of results: rows of names, units and success rates, above the samples."""
-    has_tags = find(sheets.heads, *_OTHER_SHEETS)
+    has_tags = find_name(sheets.heads, *_OTHER_SHEETS)
     marked = [
         sheet
         for sheet, rows in sheets.heads.items()
-        if not find([sheet], *_OTHER_SHEETS)
+        if not find_name([sheet], *_OTHER_SHEETS)
         and (has_tags or any(cell.lower() == "success %" for row in rows for cell in row[:12]))
         and any(len(biomarker_names(row)) > 1 for row in rows[:_HEAD_ROWS])
     ]
     if not marked:
         return None
-    sheet = find(marked, "Results") or marked[0]
+    sheet = find_name(marked, "Results") or marked[0]
     head, grid = sheets.heads[sheet][:_HEAD_ROWS], sheets.grid(sheet).with_row_index("line", 1)
     header = max(reversed(range(len(head))), key=lambda at: len(biomarker_names(head[at])))
     names = list(grid.drop("line").row(header))
     first = next(at for at, name in enumerate(names) if name and biomarker_names([name]))
-    labelled = (at for row in head for at, cell in enumerate(row) if find([cell], "sampleid"))
+    labelled = (at for row in head for at, cell in enumerate(row) if find_name([cell], "sampleid"))
     key = str(next(labelled, 0))
     columns = [str(at) for at, name in enumerate(names) if name and at >= first and str(at) != key]
     below = grid[header + 1 :]

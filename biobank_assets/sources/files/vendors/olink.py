@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.sources.files.delivery import Delivery, distinct_names, find
-from biobank_assets.sources.files.layout import find_decimal
-from biobank_assets.sources.files.sheets import Sheets
+from biobank_assets.sources.files.formats.delivery import Delivery, distinct_names
+from biobank_assets.sources.files.formats.layout import find_decimal, find_name
+from biobank_assets.sources.files.formats.sheets import Sheets
 
 VALUES = ("NPX", "PCNormalizedNPX", "Quantified_value")
 CHECKS = ("SampleQC", "AssayQC", "QC_Warning", "Assay_Warning")
@@ -61,7 +61,7 @@ def read(sheets: Sheets) -> Delivery | None:
     others = {
         at: name for at, name in enumerate(head["Assay"]) if at and name and not head["OlinkID"][at]
     }
-    checks = {panels[at]: str(at) for at, name in others.items() if find([name], *CHECKS)}
+    checks = {panels[at]: str(at) for at, name in others.items() if find_name([name], *CHECKS)}
     values = rows.select(_passed(str(at), checks.get(panels[at])) for at in assays)
     described = {label: [cells[at] for at in assays] for label, cells in head.items()}
     samples = {"SampleID": rows["0"]} | {n: rows[str(at)] for at, n in reversed(others.items())}
@@ -72,7 +72,7 @@ def read(sheets: Sheets) -> Delivery | None:
         values=values,
         described={"Unit": ["NPX"] * len(assays)} | described,
         vendor="olink",
-        plate=find(samples, "Plate ID"),
+        plate=find_name(samples, "Plate ID"),
         decimal=sheets.settings.decimal
         or find_decimal(cells, "comma" if "," in "".join(cells) else "point"),
         lines=lines.filter(is_sample),

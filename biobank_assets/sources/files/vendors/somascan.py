@@ -6,15 +6,15 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files.cells import plain_words
-from biobank_assets.sources.files.delivery import (
+from biobank_assets.sources.files.formats.delivery import (
     Delivery,
     by_heading,
     distinct_names,
-    find,
     is_study_sample,
     with_id_first,
 )
-from biobank_assets.sources.files.sheets import Sheets
+from biobank_assets.sources.files.formats.layout import find_name
+from biobank_assets.sources.files.formats.sheets import Sheets
 
 
 def read(sheets: Sheets) -> Delivery | None:
@@ -65,7 +65,7 @@ def read(sheets: Sheets) -> Delivery | None:
         values=values.filter(is_kept),
         described={"Units": ["RFU"] * len(kept)} | described,
         vendor="somascan",
-        plate=find(samples, "PlateId"),
+        plate=find_name(samples, "PlateId"),
         lines=lines[above + 1 :].filter(is_kept),
         notices=[f"{count:,} {what} are left out." for what, count in counts.items() if count],
     )

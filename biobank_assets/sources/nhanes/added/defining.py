@@ -7,7 +7,7 @@ from typing import Any
 
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.sources.nhanes.added.changes import difference
-from biobank_assets.sources.nhanes.added.shelf import Shelf
+from biobank_assets.sources.nhanes.added.source_files import SourceFiles
 from biobank_assets.sources.nhanes.added.summaries import define_summary
 from biobank_assets.sources.nhanes.codebook import Entry
 from biobank_assets.sources.nhanes.mapping import Variable, bridges_of, declared
@@ -30,11 +30,11 @@ class _Place:
     is_text: bool
 
 
-def define(name: str, settings: NhanesVariable, shelf: Shelf) -> dict[str, Variable]:
+def define(name: str, settings: NhanesVariable, source: SourceFiles) -> dict[str, Variable]:
     """By release. Refuses a name that is unknown or ambiguous, or whose meaning changes."""
     if settings.summary:
-        return define_summary(name, settings, shelf)
-    places, elsewhere = _places(name, settings, shelf)
+        return define_summary(name, settings, source)
+    places, elsewhere = _places(name, settings, source)
     if len({place.is_text for place in places}) > 1:
         raise BiobankError(
             f"{name!r} is text in some releases and a number in others. {_narrow(name, places)}"
@@ -54,11 +54,11 @@ def define(name: str, settings: NhanesVariable, shelf: Shelf) -> dict[str, Varia
     found = {}
     for place in _with_borrowed_codes(places):
         own = _reading(name, settings, place) | {"values": values[place.release]}
-        own["below_detection"] = _below_detection(place, shelf)
+        own["below_detection"] = _below_detection(place, source)
         own["change"] = changes.get(place.release)
         found[place.release] = own
     absent = {
-        release: _absent(settings, release, elsewhere.get(release)) for release in shelf.releases
+        release: _absent(settings, release, elsewhere.get(release)) for release in source.releases
     }
     return {
         release.name: declared(name, settings, **shared, **own)
@@ -67,17 +67,17 @@ def define(name: str, settings: NhanesVariable, shelf: Shelf) -> dict[str, Varia
 
 
 def _places(
-    name: str, settings: NhanesVariable, shelf: Shelf
+    name: str, settings: NhanesVariable, source: SourceFiles
 ) -> tuple[list[_Place], dict[Release, list[str]]]:
     """Where it is read from, and the other files that have its name where the `file` lacks it."""
     named, others = [], {}
-    for release in shelf.releases:
+    for release in source.releases:
         variable, file = release.pick(settings.variable), settings.named_file(release)
-        if variable and file and variable in shelf.labels(release, file):
-            named.append(_place(shelf, release, file, variable))
+        if variable and file and variable in source.labels(release, file):
+            named.append(_place(source, release, file, variable))
         elif variable and settings.may_be_elsewhere(release):
-            files = [f for f in shelf.files(release) if variable in shelf.labels(release, f)]
-            others[release] = [_place(shelf, release, file, variable) for file in sorted(files)]
+            files = [f for f in source.files(release) if variable in source.labels(release, f)]
+            others[release] = [_place(source, release, file, variable) for file in sorted(files)]
     for release, held in others.items():
         if len(held) > 1 and not settings.file:
             raise BiobankError(
@@ -91,13 +91,15 @@ def _places(
         if len(held) == 1 and (not settings.file or _is_like(held[0], named))
     ]
     if not (places := sorted(named + taken, key=lambda place: place.release.name)):
-        raise _unknown(name, settings, shelf, [place for held in others.values() for place in held])
+        raise _unknown(
+            name, settings, source, [place for held in others.values() for place in held]
+        )
     return places, {release: [place.file for place in held] for release, held in others.items()}
 
 
-def _place(shelf: Shelf, release: Release, file: str, variable: str) -> _Place:
-    labelled = shelf.labels(release, file)[variable]
-    entry = shelf.codebook(release, file).get(variable)
+def _place(source: SourceFiles, release: Release, file: str, variable: str) -> _Place:
+    labelled = source.labels(release, file)[variable]
+    entry = source.codebook(release, file).get(variable)
     is_documented = entry is not None and bool(entry.ranges or entry.codes or labelled.is_text)
     entry = entry or Entry(labelled.label)
     return _Place(release, file, variable, entry, is_documented, labelled.is_text)
@@ -116,17 +118,17 @@ def _nearest(place: _Place, others: Sequence[_Place]) -> _Place | None:
 
 
 def _unknown(
-    name: str, settings: NhanesVariable, shelf: Shelf, elsewhere: Sequence[_Place]
+    name: str, settings: NhanesVariable, source: SourceFiles, elsewhere: Sequence[_Place]
 ) -> BiobankError:
     variable = next(iter(settings.variable.values()))
-    files = [(release, settings.named_file(release)) for release in shelf.releases]
-    read = [(release, file) for release, file in files if shelf.path(release, file)]
-    if not any(release.pick(settings.variable) for release in shelf.releases):
+    files = [(release, settings.named_file(release)) for release in source.releases]
+    read = [(release, file) for release, file in files if source.path(release, file)]
+    if not any(release.pick(settings.variable) for release in source.releases):
         cause = "its spans of years hold no release. Correct them"
     elif elsewhere:
         cause = f"its `file` lacks {variable}, which {elsewhere[-1].file} has. Leave out the `file`"
     elif read:
-        advice = did_you_mean(variable, shelf.labels(*read[0])).rstrip(".")
+        advice = did_you_mean(variable, source.labels(*read[0])).rstrip(".")
         cause = f"{read[0][1]} has no {variable}. {advice}"
     else:
         cause = (
@@ -224,10 +226,10 @@ def _values(
     return {code.value: code.label for other in spelled for code in other.entry.meanings}
 
 
-def _below_detection(place: _Place, shelf: Shelf) -> dict[str, str]:
+def _below_detection(place: _Place, source: SourceFiles) -> dict[str, str]:
     """By its flag, which is named after it or follows it, or else by the codebook's fill values."""
-    names = list(shelf.labels(place.release, place.file))
-    variable, codebook = place.variable, shelf.codebook(place.release, place.file)
+    names = list(source.labels(place.release, place.file))
+    variable, codebook = place.variable, source.codebook(place.release, place.file)
     core = variable[3:].removesuffix("SI") if len(variable) > 6 else variable[3:]
     flags = [n for n in (f"{variable[:2]}D{core}LC", f"{variable}LC") if n in names]
     if _MEASUREMENT.fullmatch(variable) or variable.startswith("SS"):
@@ -240,7 +242,7 @@ def _below_detection(place: _Place, shelf: Shelf) -> dict[str, str]:
                 break
     for flag in flags:
         codes = codebook[flag].below_detection if flag in codebook else ()
-        if flag != variable and not shelf.labels(place.release, place.file)[flag].is_text:
+        if flag != variable and not source.labels(place.release, place.file)[flag].is_text:
             return {place.release.name: _is_in(flag, codes or (1,))}
     fills = place.entry.below_detection if place.is_documented and place.entry.ranges else ()
     return {place.release.name: _is_in(f"ROUND({variable}, 9)", fills)} if fills else {}

@@ -8,7 +8,7 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError, some
 from biobank_assets.sources.files.file_settings import Modality
-from biobank_assets.sources.files.layout import is_saved_index
+from biobank_assets.sources.files.formats.layout import is_saved_index
 from biobank_assets.sources.files.modalities import measurements
 from biobank_assets.sources.files.sentinels import find_codes
 from biobank_assets.sources.files.table import DataFile, Folder, Rows
@@ -31,8 +31,7 @@ def read_table(
     chosen = _chosen(file, settings, (key, weight))
     text = [old for new, old in chosen.items() if {new, old} & {*settings.categories}]
     numbers = [old for old in (*chosen.values(), weight) if old and old not in text]
-    rows = folder.rows(file, settings, [key, *text], numbers)
-    rows = rows.filter(rows.frame.select(_is_filled()).to_series())
+    rows = folder.rows(file, settings, [key, *text], numbers).without_blanks()
     typed = Modality(path=settings.path, missing=settings.missing, undetected=settings.undetected)
     categories = tuple(new for new, old in chosen.items() if old in text or old in file.categorical)
     typed = typed.model_copy(update={"categories": categories, "recode": settings.recode})
@@ -65,10 +64,6 @@ def read_table(
         ]
         for release in ids["release"].unique()
     }
-
-
-def _is_filled() -> pl.Expr:
-    return pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != "").fill_null(False)
 
 
 def _source(name: str) -> str:

@@ -44,17 +44,17 @@ def definitions(rows: pl.DataFrame) -> list[Variable]:
 
 def _define(files: str, settings: NhanesCohort, context: StepContext) -> Outputs:
     from biobank_assets.sources.nhanes.added.defining import define
-    from biobank_assets.sources.nhanes.added.shelf import Shelf
+    from biobank_assets.sources.nhanes.added.source_files import SourceFiles
 
     by_release = {}
     for (name,), rows in context.frame(files, FILES).filter(_IS_READABLE).group_by("release"):
         paths = watch.nhanes_paths(context.project, rows)
         if demographics := next(filter(DEMOGRAPHICS.fullmatch, paths), None):
             by_release[release_of(name, demographics)] = paths
-    shelf, defined, problems = Shelf(by_release), list[tuple[str, Variable]](), []
+    source, defined, problems = SourceFiles(by_release), list[tuple[str, Variable]](), []
     for name, variable in settings.variables.items():
         try:
-            defined += define(name, variable, shelf).items()
+            defined += define(name, variable, source).items()
         except BiobankError as error:
             problems.append(str(error))
     if problems:

@@ -57,7 +57,7 @@ def _watch_nhanes(
     else:
         from biobank_assets.sources.nhanes.ingest.cdc import fetch_files
 
-        files = fetch_files(source and source.rstrip("/"), cache, wanted, further, context)
+        files = fetch_files(source, cache, wanted, further, context)
     return file_rows(context, cohort, {r: _without_idle_codebooks(f) for r, f in files.items()})
 
 

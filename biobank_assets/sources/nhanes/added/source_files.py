@@ -11,7 +11,7 @@ from biobank_assets.sources.nhanes.releases import Release
 from biobank_assets.sources.xpt import Labelled, read_labels
 
 
-class Shelf:
+class SourceFiles:
     """The data files and codebooks of each release. Each is read once."""
 
     def __init__(self, paths: Mapping[Release, Mapping[str, Path]]) -> None:

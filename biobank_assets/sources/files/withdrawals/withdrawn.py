@@ -13,7 +13,7 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files.parts import plain_ids
 from biobank_assets.sources.files.settings import UserCohort
 from biobank_assets.sources.files.tables import ID_PROBLEMS
-from biobank_assets.sources.files.withdrawal_list import Entry, Role, read_entries
+from biobank_assets.sources.files.withdrawals.listing import Entry, Role, read_entries
 
 _IDS = ("person_id", "sample_id")
 _ROLE, _IS_ON_THE_LIST = pl.col("role"), pl.col("place").is_not_null()

@@ -8,7 +8,7 @@ import polars as pl
 from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError, did_you_mean, some
 from biobank_assets.sources.files.file_settings import Outcome
-from biobank_assets.sources.files.layout import words
+from biobank_assets.sources.files.formats.layout import words
 from biobank_assets.sources.files.settings import FilesCohort
 
 _USUAL = ("death", "all_cause")

@@ -10,9 +10,14 @@ import polars as pl
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import MISSING_NUMBER, Cells
-from biobank_assets.sources.files.delivery import ANNOTATIONS
-from biobank_assets.sources.files.layout import is_row_number, is_saved_index, letters, words
-from biobank_assets.sources.files.opening import FORMATS
+from biobank_assets.sources.files.formats.delivery import ANNOTATIONS
+from biobank_assets.sources.files.formats.layout import (
+    is_row_number,
+    is_saved_index,
+    letters,
+    words,
+)
+from biobank_assets.sources.files.formats.opening import FORMATS
 from biobank_assets.sources.files.roles import role_of
 from biobank_assets.sources.files.table import DataFile, Folder
 from biobank_assets.sources.files.taxa import rank_of
@@ -35,7 +40,7 @@ _OTHER_TABLES = (".json", ".h5", ".h5ad", ".mat", ".pkl", ".por", ".mdb", ".sqli
 
 
 @dataclass(eq=False)
-class Look:
+class Preview:
     """What was seen of a file."""
 
     path: str
@@ -46,7 +51,7 @@ class Look:
     is_transposed: bool = False
     """It needs `samples: columns`."""
     id: str = ""
-    stacked: list["Look"] = field(default_factory=list)
+    stacked: list["Preview"] = field(default_factory=list)
     reason: str = "shares no ids with a cohort"
     """Why it is not used, if it is not."""
 
@@ -79,7 +84,9 @@ class Look:
 
         A row number is never one.
         """
-        named = [c for c in self.cells if is_id_name(c) and letters(c) not in _OF_ANALYTES - {"id"}]
+        named = [
+            c for c in self.cells if looks_like_id(c) and letters(c) not in _OF_ANALYTES - {"id"}
+        ]
         named.sort(key=lambda column: -self.values(column).n_unique())
         first = self.file.columns[0]
         others = [
@@ -102,38 +109,40 @@ class Look:
         is_short = values.str.contains(r"^\d{1,4}$").all()
         return is_row_number(name, values) or (is_saved_index(name) and is_short)
 
-    def turned(self) -> "Look":
-        return _look(self.folder, self.path, is_transposed=True)
+    def turned(self) -> "Preview":
+        return _preview(self.folder, self.path, is_transposed=True)
 
 
-def is_id_name(column: str) -> bool:
+def looks_like_id(column: str) -> bool:
     return bool(_ID.search(words(column)))
 
 
-def look_at(root: Path) -> tuple[list[Look], dict[str, str]]:
+def preview_folder(root: Path) -> tuple[list[Preview], dict[str, str]]:
     """The tables in a folder at any depth, and why each of the others could not be read."""
-    looks, unread = [], {}
+    previews, unread = [], {}
     for path in sorted(root.rglob("*")):
         name = path.relative_to(root).as_posix()
         is_hidden = any(part.startswith((".", "~$")) for part in name.split("/"))
         is_table = path.suffix.lower() in (*FORMATS, *_OTHER_TABLES) and path.is_file()
         if is_table and not is_hidden and not name.startswith((*_OWN_FOLDERS, "biobank.schema")):
             try:
-                looks.append(_look(Folder(root), name))
+                previews.append(_preview(Folder(root), name))
             except BiobankError as error:
                 unread[name] = str(error)
-    return looks, unread
+    return previews, unread
 
 
-def oriented(looks: list[Look]) -> tuple[list[Look], list[Look]]:
+def oriented(previews: list[Preview]) -> tuple[list[Preview], list[Preview]]:
     """The tables of samples, each with a row for a sample, and those that describe analytes."""
-    to_turn = [look for look in looks if not look.file.analytes and _lists_variables(look)]
-    notes = list(filter(_is_dictionary, looks))
-    for look in notes:
-        look.reason = "describes variables, and holds no samples"
-    for matrix in looks:
+    to_turn = [
+        preview for preview in previews if not preview.file.analytes and _lists_variables(preview)
+    ]
+    notes = list(filter(_is_dictionary, previews))
+    for preview in notes:
+        preview.reason = "describes variables, and holds no samples"
+    for matrix in previews:
         header = pl.Series(matrix.file.columns, dtype=pl.String)
-        for table in (other for other in looks if other is not matrix and len(header) > 3):
+        for table in (other for other in previews if other is not matrix and len(header) > 3):
             for column, ids in table.candidates.items():
                 shared = header.is_in(ids.implode()).sum()
                 if shared < 3 or 2 * shared < min(len(header), len(ids)) or table in to_turn:
@@ -145,46 +154,52 @@ def oriented(looks: list[Look]) -> tuple[list[Look], list[Look]]:
                     to_turn.append(matrix)
                 break
     tables = []
-    for look in (look for look in looks if look not in notes):
+    for preview in (preview for preview in previews if preview not in notes):
         try:
-            tables.append(look.turned() if look in to_turn else look)
+            tables.append(preview.turned() if preview in to_turn else preview)
         except BiobankError:
-            look.reason = "describes analytes, and holds no samples"
-            notes.append(look)
+            preview.reason = "describes analytes, and holds no samples"
+            notes.append(preview)
     return tables, list(dict.fromkeys(notes))
 
 
-def _is_dictionary(look: Look) -> bool:
+def _is_dictionary(preview: Preview) -> bool:
     """Mostly words, such as descriptions and units, with nothing that names a sample."""
-    headings = set(map(letters, look.file.columns))
+    headings = set(map(letters, preview.file.columns))
     has_samples = any(re.search("sample|subject|patient|^e?id$", heading) for heading in headings)
-    is_worded = 4 * sum(not look.is_number(column) for column in look.cells) > len(look.cells)
+    is_worded = 4 * sum(not preview.is_number(column) for column in preview.cells) > len(
+        preview.cells
+    )
     described = len(headings & {"title", "description", "notes", "units", "unit"})
-    return described > (1 if is_worded else 2) and not (has_samples or look.roles)
+    return described > (1 if is_worded else 2) and not (has_samples or preview.roles)
 
 
-def _lists_variables(look: Look) -> bool:
+def _lists_variables(preview: Preview) -> bool:
     """Whether its first column holds the names of variables, so that its samples are in columns."""
-    first = look.file.columns[0]
-    if look.roles or len(look.file.columns) < 3 or any(map(is_id_name, look.file.columns[1:])):
+    first = preview.file.columns[0]
+    if (
+        preview.roles
+        or len(preview.file.columns) < 3
+        or any(map(looks_like_id, preview.file.columns[1:]))
+    ):
         return False
-    names = look.values(first).head(300)
+    names = preview.values(first).head(300)
     has_taxa = 2 * sum(rank_of(name) is not None for name in names) > len(names)
     is_named = re.fullmatch(_FEATURE, letters(first)) and names.is_unique().mean() > 0.9  # type: ignore[operator]
-    is_numbers = 2 * sum(map(look.is_number, look.cells)) > len(look.cells)
+    is_numbers = 2 * sum(map(preview.is_number, preview.cells)) > len(preview.cells)
     return len(set(map(role_of, names)) - {None}) > 1 or (bool(has_taxa or is_named) and is_numbers)
 
 
-def _describes_analytes(table: Look, column: str, matrix: Look) -> bool:
+def _describes_analytes(table: Preview, column: str, matrix: Preview) -> bool:
     """Whether the header of `matrix`, which `table` lists, names analytes rather than samples."""
     if table.roles or matrix.roles or matrix.file.analytes:
         return not table.roles
     if (_OF_ANALYTES - {"id"}) & set(map(letters, table.file.columns)):
         return True
-    return not is_id_name(column) and any(map(is_id_name, matrix.file.columns))
+    return not looks_like_id(column) and any(map(looks_like_id, matrix.file.columns))
 
 
-def _look(folder: Folder, name: str, *, is_transposed: bool = False) -> Look:
+def _preview(folder: Folder, name: str, *, is_transposed: bool = False) -> Preview:
     is_tcga = "tcga-cdr" in name.lower() and name.lower().endswith(".xlsx")
     settings = File(
         path=name,
@@ -197,11 +212,11 @@ def _look(folder: Folder, name: str, *, is_transposed: bool = False) -> Look:
         columns = list(
             dict.fromkeys([*columns[:_ENDS], *columns[-_ENDS:], *filter(role_of, columns)])
         )
-    rows = folder.rows(file, settings, [columns[0], *filter(is_id_name, columns)], columns)
+    rows = folder.rows(file, settings, [columns[0], *filter(looks_like_id, columns)], columns)
     cells = {column: rows[column] for column in columns}
     if file.analytes:  # these come as text, and mostly hold plain numbers
         numbers = rows.frame.select(pl.all().cast(pl.Float64, strict=False))
         for column in file.analytes:
             if column in cells and numbers[column].count() == cells[column].values.count():
                 cells[column] = Cells(column, numbers[column], rows.lines, rows.origin)
-    return Look(name, file, cells, folder, is_transposed)
+    return Preview(name, file, cells, folder, is_transposed)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import polars as pl
 
 from biobank_assets.errors import BiobankError
-from biobank_assets.sources.files.at_risk import sex_of_code
 from biobank_assets.sources.files.cells import Cells
-from biobank_assets.sources.files.code_lists import Diseases
-from biobank_assets.sources.files.layout import letters
+from biobank_assets.sources.files.formats.layout import letters
+from biobank_assets.sources.files.outcomes.at_risk import sex_of_code
+from biobank_assets.sources.files.outcomes.code_lists import Diseases
 from biobank_assets.sources.files.table import Header
 
 ICD_10 = r"[A-Z]\d[0-9A-Z][0-9A-Z]{0,4}"
@@ -127,7 +127,7 @@ class _Entry(NamedTuple):
     low: str
     high: str
     is_ninth: bool | None
-    """None if that is unknown, or does not matter."""
+    """Whether it is ICD-9. None if that is unknown, or does not matter."""
 
 
 def _parsed(entries: Iterable[str]) -> Iterator[_Entry]:

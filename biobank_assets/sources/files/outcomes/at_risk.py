@@ -12,7 +12,7 @@ from biobank_assets.cohort.expressions import refuse_absent_levels
 from biobank_assets.cohort.population import satisfies
 from biobank_assets.cohort.values import as_levels
 from biobank_assets.errors import BiobankError, some
-from biobank_assets.sources.files.follow_up import Followed, not_followed
+from biobank_assets.sources.files.outcomes.follow_up import CohortOutcomes, not_followed
 
 _CODES = {
     "male": "B26.0 C60-C63 D07.4-D07.6 D29 D40 E29 I86.1 N40-N53 Q53-Q55 R86 185-187 600-608",
@@ -42,7 +42,7 @@ def sex_of_code(code: str) -> str | None:
     return None
 
 
-def restricted(cohort: Cohort, followed: Followed, notice: Callable[[str], None]) -> Cohort:
+def restricted(cohort: Cohort, followed: CohortOutcomes, notice: Callable[[str], None]) -> Cohort:
     """The cohort, with those who are not at risk of an outcome not followed for it."""
     masks: dict[str, tuple[str, pl.Series]] = {}
     reasons: dict[str, list[str]] = {}
@@ -79,7 +79,7 @@ def restricted(cohort: Cohort, followed: Followed, notice: Callable[[str], None]
     )
 
 
-def _by_sex(cohort: Cohort, followed: Followed) -> Iterator[tuple[str, str, str, pl.Series]]:
+def _by_sex(cohort: Cohort, followed: CohortOutcomes) -> Iterator[tuple[str, str, str, pl.Series]]:
     """Each disease of one sex, with who has it, how that is known, and which samples they are."""
     sexes = _sexes(cohort)
     sizes = dict(sexes.drop_nulls().value_counts().rows())
@@ -113,7 +113,7 @@ def _by_sex(cohort: Cohort, followed: Followed) -> Iterator[tuple[str, str, str,
 
 
 def _shown(
-    disease: str, cases: Mapping[str, int], sizes: Mapping[str, int], followed: Followed
+    disease: str, cases: Mapping[str, int], sizes: Mapping[str, int], followed: CohortOutcomes
 ) -> tuple[str, str] | None:
     total = sum(cases.values())
     most = max(sorted(cases), key=cases.__getitem__, default="")

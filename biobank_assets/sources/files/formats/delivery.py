@@ -8,8 +8,8 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.files.cells import plain_words
-from biobank_assets.sources.files.layout import LINE, Decimal, letters
-from biobank_assets.sources.files.limits import check_size
+from biobank_assets.sources.files.formats.layout import LINE, Decimal, find_name, letters
+from biobank_assets.sources.files.formats.limits import check_size
 
 ANNOTATIONS = {
     "unit": ("unit", "units"),
@@ -118,13 +118,7 @@ def by_heading(rows: pl.DataFrame) -> dict[str, pl.Series]:
     return {column[0].strip(): column[1:] for column in rows if rows.height and column[0]}
 
 
-def find(headings: Collection[str], *wanted: str) -> str | None:
-    """The first of these headings that a file has, whatever its case and punctuation."""
-    spelled = {letters(heading): heading for heading in headings}
-    return next((spelled[letters(name)] for name in wanted if letters(name) in spelled), None)
-
-
 def with_id_first(samples: Mapping[str, pl.Series], *ids: str) -> dict[str, pl.Series]:
     filled = [heading for heading, values in samples.items() if values.count()]
-    first = find(filled, *ids)
+    first = find_name(filled, *ids)
     return ({first: samples[first]} if first else {}) | dict(samples)

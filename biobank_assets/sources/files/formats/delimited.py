@@ -15,8 +15,8 @@ import polars as pl
 from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import MISSING
-from biobank_assets.sources.files.layout import LINE, Decimal, find_decimal, find_header
-from biobank_assets.sources.files.limits import LIMITS, check_size
+from biobank_assets.sources.files.formats.layout import LINE, Decimal, find_decimal, find_header
+from biobank_assets.sources.files.formats.limits import LIMITS, check_size
 from biobank_assets.tables.declaration import DataType
 
 _SEPARATORS = "\t;|,"

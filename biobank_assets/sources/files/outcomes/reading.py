@@ -9,13 +9,13 @@ import polars as pl
 from biobank_assets.cohort.cohort import FOLLOW_UP, OUTCOMES, ROW
 from biobank_assets.cohort.info import OutcomeFacts
 from biobank_assets.errors import BiobankError, did_you_mean, some
-from biobank_assets.sources.files import diagnoses, follow_up
 from biobank_assets.sources.files.cells import MISSING_NUMBER, YES_NO, as_text, comparable
-from biobank_assets.sources.files.code_lists import Diseases, read_diseases
 from biobank_assets.sources.files.dates import NEVER, read_dates
-from biobank_assets.sources.files.deaths import check_no_unnamed_death, find_death
 from biobank_assets.sources.files.file_settings import Outcome, Timed
-from biobank_assets.sources.files.follow_up import Followed
+from biobank_assets.sources.files.outcomes import diagnoses, follow_up
+from biobank_assets.sources.files.outcomes.code_lists import Diseases, read_diseases
+from biobank_assets.sources.files.outcomes.deaths import check_no_unnamed_death, find_death
+from biobank_assets.sources.files.outcomes.follow_up import CohortOutcomes
 from biobank_assets.sources.files.parts import Part
 from biobank_assets.sources.files.roster import Joined, Roster
 from biobank_assets.sources.files.settings import FilesCohort
@@ -87,7 +87,7 @@ def expect_timed(part: Part, settings: Timed) -> Part:
 
 def read_outcomes(
     settings: FilesCohort, parts: Mapping[str, Part], end_part: Part | None, clock: Clock
-) -> Followed:
+) -> CohortOutcomes:
     """Every outcome. Those that list only events are censored at the end of follow-up."""
     joins = {name: clock.roster.join(part) for name, part in parts.items()}
     lists = {n: read_diseases(parts[n].folder, o.codes) for n, o in settings.outcomes.items()}
@@ -127,7 +127,7 @@ def _followed(
     ends: pl.Series | None,
     deaths: list[str],
     roster: Roster,
-) -> Followed:
+) -> CohortOutcomes:
     """The dead leave every outcome at death."""
     unknown = pl.Series(dtype=pl.Float64).clear(len(roster))
     everything = timed if events is None else pl.concat([timed, events])
@@ -136,7 +136,7 @@ def _followed(
     outlives = ~pl.col("is_event") & (time > died)
     timed = timed.with_columns(time_years=pl.when(outlives).then(died).otherwise(time))
     if events is None:
-        return Followed(timed.sort("disease", ROW), FOLLOW_UP.to_frame(), None)
+        return CohortOutcomes(timed.sort("disease", ROW), FOLLOW_UP.to_frame(), None)
     timed_names = [name for name, outcome in given.items() if not outcome.lists_only_events]
     if ends is None and not set(deaths) & set(timed_names):
         raise BiobankError(
@@ -151,10 +151,10 @@ def _followed(
     kept, ends = follow_up.censor(events, names, ends, deaths, roster.notice)
     gaps = follow_up.not_followed(roster.samples[ROW], timed_names)
     gaps = gaps.join(timed, [ROW, "disease"], "anti")
-    return Followed.of(pl.concat([timed, gaps, kept]), ends, None)
+    return CohortOutcomes.of(pl.concat([timed, gaps, kept]), ends, None)
 
 
-def with_code_lists(followed: Followed, diseases: Diseases | None) -> Followed:
+def with_code_lists(followed: CohortOutcomes, diseases: Diseases | None) -> CohortOutcomes:
     """With what the lists say of their diseases."""
     if diseases is None:
         return followed
@@ -169,8 +169,8 @@ def with_code_lists(followed: Followed, diseases: Diseases | None) -> Followed:
 
 
 def _described(
-    followed: Followed, given: Mapping[str, Outcome], lists: Iterable[Diseases | None]
-) -> Followed:
+    followed: CohortOutcomes, given: Mapping[str, Outcome], lists: Iterable[Diseases | None]
+) -> CohortOutcomes:
     followed = reduce(with_code_lists, lists, followed)
     for name, outcome in given.items():
         is_death = bool(name == followed.death or outcome.is_death)

@@ -10,9 +10,9 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError, did_you_mean, some
 from biobank_assets.settings.file import File
-from biobank_assets.sources.files import layout
-from biobank_assets.sources.files.limits import check_size
-from biobank_assets.sources.files.sheets import Book
+from biobank_assets.sources.files.formats import layout
+from biobank_assets.sources.files.formats.limits import check_size
+from biobank_assets.sources.files.formats.sheets import Book
 
 _NO_ANSWER = re.compile(
     r"(?i)\W*(?:-?\d+\W+)?(?:missing(?: data| value)?|refus(?:ed|al)|do(?:n.?t| not) know|dk"

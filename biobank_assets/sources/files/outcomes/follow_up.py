@@ -13,7 +13,7 @@ _TIME = pl.col("time_years")
 
 
 @dataclass(frozen=True)
-class Followed:
+class CohortOutcomes:
     """A cohort's outcomes, as `Cohort` holds them."""
 
     outcomes: pl.DataFrame
@@ -28,7 +28,7 @@ class Followed:
     """By disease, its own `where`."""
 
     @classmethod
-    def of(cls, outcomes: pl.DataFrame, ends: pl.Series, death: str | None) -> "Followed":
+    def of(cls, outcomes: pl.DataFrame, ends: pl.Series, death: str | None) -> "CohortOutcomes":
         """With `ends`, a value for each `ROW`, as the time of each outcome that has no row."""
         follow_up = ends.to_frame("follow_up_years").with_row_index(ROW).drop_nulls()
         return cls(outcomes.sort("disease", ROW), follow_up, death)

@@ -6,7 +6,7 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError, some
 from biobank_assets.sources.files.cells import as_text
-from biobank_assets.sources.files.layout import LINE, Format, column_names, fold
+from biobank_assets.sources.files.formats.layout import LINE, Format, column_names, fold
 
 
 class Stacked:

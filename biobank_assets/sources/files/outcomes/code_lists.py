@@ -9,7 +9,7 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import SEXES
 from biobank_assets.sources.files.file_settings import CodeFile, CodeLists
-from biobank_assets.sources.files.layout import letters
+from biobank_assets.sources.files.formats.layout import find_name, letters
 from biobank_assets.sources.files.table import Folder
 
 _HEADERS = {
@@ -87,11 +87,10 @@ def _rows(
 ) -> tuple[list[dict[str, str]], bool]:
     """The rows that name a disease, and whether that is a phecode."""
     file = folder.open(settings, [*filter(None, needed.values()), *_HEADERS["disease"]])
-    spelled = {letters(column): column for column in reversed(file.columns)}
     found = {}
     for name, headers in _HEADERS.items():
         given = needed.get(name)
-        usual = next((spelled[header] for header in headers if header in spelled), None)
+        usual = find_name(reversed(file.columns), *headers)
         if column := file.column(given) if given and given in file else usual:
             found[name] = column
         elif name in needed:

@@ -6,17 +6,17 @@ from itertools import chain
 import polars as pl
 
 from biobank_assets.sources.files.cells import comparable
-from biobank_assets.sources.files.layout import fold
-from biobank_assets.sources.files.looks import Look, is_id_name
+from biobank_assets.sources.files.drafting.previews import Preview, looks_like_id
+from biobank_assets.sources.files.formats.layout import fold
 from biobank_assets.sources.files.parts import respelled
 from biobank_assets.sources.files.roles import with_usual_sexes
 
 _PART = r"train(ing)?|test(ing)?|valid(ation)?|val|dev|hold_?out|\d+|[\W_]"
 
 
-def group_by_ids(looks: list[Look]) -> list[list[Look]]:
+def group_by_ids(previews: list[Preview]) -> list[list[Preview]]:
     """Files that share ids form a cohort. Settles each file's id as the one that is shared."""
-    left = sorted(looks, key=lambda look: not look.roles)
+    left = sorted(previews, key=lambda preview: not preview.roles)
     groups = []
     while left:
         first, *left = left
@@ -26,34 +26,34 @@ def group_by_ids(looks: list[Look]) -> list[list[Look]]:
         )
         group = [first]
         for member in group:
-            for look, column in _sharing(member, member.id, left) if member.id else ():
-                look.id = column
-                group.append(look)
-                left.remove(look)
+            for preview, column in _sharing(member, member.id, left) if member.id else ():
+                preview.id = column
+                group.append(preview)
+                left.remove(preview)
         groups += _split(_stacked(group))
     return _merged(groups)
 
 
-def _sharing(first: Look, column: str, looks: list[Look]) -> list[tuple[Look, str]]:
+def _sharing(first: Preview, column: str, previews: list[Preview]) -> list[tuple[Preview, str]]:
     """The files of which a candidate id shares much of the smaller set."""
     ids, found = first.candidates[column], []
-    for look in looks:
-        for other, own in sorted(look.candidates.items(), key=lambda item: item[0] != column):
+    for preview in previews:
+        for other, own in sorted(preview.candidates.items(), key=lambda item: item[0] != column):
             shared = respelled(own, ids).is_in(ids.implode()).sum()
             times = 2 if ids.str.contains(r"^\D?\d{1,4}$").all() else 10  # short ids meet by chance
             is_shared = shared > 1 and times * shared >= min(len(ids), len(own))
-            if is_shared and not _merely_collide(first, column, look, other):
-                found.append((look, other))
+            if is_shared and not _merely_collide(first, column, preview, other):
+                found.append((preview, other))
                 break
     return found
 
 
-def _merely_collide(first: Look, column: str, second: Look, other: str) -> bool:
+def _merely_collide(first: Preview, column: str, second: Preview, other: str) -> bool:
     """Two studies may both count their people from 1. Then sexes or ages disagree."""
     for role in {"sex", "age"} & first.roles.keys() & second.roles.keys():
         sides = [
-            pl.DataFrame({"id": look.cells[key].text(), "value": _plain(look, role)})
-            for look, key in [(first, column), (second, other)]
+            pl.DataFrame({"id": preview.cells[key].text(), "value": _plain(preview, role)})
+            for preview, key in [(first, column), (second, other)]
         ]
         pairs = sides[0].unique("id").join(sides[1].unique("id"), "id").drop_nulls()
         ours, theirs = pairs["value"], pairs["value_right"]
@@ -66,21 +66,21 @@ def _merely_collide(first: Look, column: str, second: Look, other: str) -> bool:
             is_same = ((apart - (apart.median() or 0)).abs() <= 3).sum() >= 0.7 * len(apart)
         if not is_same:
             return True
-    folders = {look.path.rpartition("/")[0].partition("/")[0] for look in (first, second)}
+    folders = {preview.path.rpartition("/")[0].partition("/")[0] for preview in (first, second)}
     ids, own = first.candidates[column], second.candidates[other]
     is_counted = ids.str.contains(r"^\d{1,4}$").all() and len(ids) != len(own)
     is_apart = len(folders) > 1 and "" not in folders
     return is_counted and (
         is_apart
-        or (not (is_id_name(column) and is_id_name(other)) and ids.cast(int).min() in (0, 1))
+        or (not (looks_like_id(column) and looks_like_id(other)) and ids.cast(int).min() in (0, 1))
     )
 
 
-def _plain(look: Look, role: str) -> pl.Series:
-    return comparable(with_usual_sexes(look.cells[look.roles[role]].text()))
+def _plain(preview: Preview, role: str) -> pl.Series:
+    return comparable(with_usual_sexes(preview.cells[preview.roles[role]].text()))
 
 
-def _stacks_on(first: Look, second: Look) -> bool:
+def _stacks_on(first: Preview, second: Preview) -> bool:
     """The same columns, or the same vendor's taxa, for other people."""
     is_alike = set(map(fold, first.file.columns)) == set(map(fold, second.file.columns))
     is_alike |= first.file.is_counts and first.file.vendor == second.file.vendor
@@ -89,49 +89,54 @@ def _stacks_on(first: Look, second: Look) -> bool:
     return not any(second.ids.is_in(part.ids.implode()).any() for part in [first, *first.stacked])
 
 
-def _stacked(group: list[Look]) -> list[Look]:
-    kept: list[Look] = []
-    for look in group:
-        if base := next((other for other in kept if _stacks_on(other, look)), None):
-            base.stacked.append(look)
+def _stacked(group: list[Preview]) -> list[Preview]:
+    kept: list[Preview] = []
+    for preview in group:
+        if base := next((other for other in kept if _stacks_on(other, preview)), None):
+            base.stacked.append(preview)
         else:
-            kept.append(look)
+            kept.append(preview)
     return kept
 
 
-def _split(group: list[Look]) -> list[list[Look]]:
+def _split(group: list[Preview]) -> list[list[Preview]]:
     """Files that meet only in a table that lists everyone are cohorts that each use that table."""
 
-    def meet(first: Look, second: Look) -> bool:
-        ours, theirs = (pl.concat(p.ids for p in (look, *look.stacked)) for look in (first, second))
+    def meet(first: Preview, second: Preview) -> bool:
+        ours, theirs = (
+            pl.concat(p.ids for p in (preview, *preview.stacked)) for preview in (first, second)
+        )
         return respelled(theirs, ours).is_in(ours.implode()).any()
 
     for hub in group if len(group) > 2 else ():
-        parts: list[list[Look]] = []
-        for look in (look for look in group if look is not hub):
-            met = [part for part in parts if any(meet(look, other) for other in part)]
-            parts = [*(part for part in parts if part not in met), [*chain(*met), look]]
+        parts: list[list[Preview]] = []
+        for preview in (preview for preview in group if preview is not hub):
+            met = [part for part in parts if any(meet(preview, other) for other in part)]
+            parts = [*(part for part in parts if part not in met), [*chain(*met), preview]]
         if len(parts) > 1:
             return [[*part, hub] if not hub.roles else [hub, *part] for part in parts]
     return [group]
 
 
-def _merged(groups: list[list[Look]]) -> list[list[Look]]:
+def _merged(groups: list[list[Preview]]) -> list[list[Preview]]:
     """Groups whose files pair up, as `train` and `test` or as numbered parts, are one cohort."""
-    kept: list[list[Look]] = []
+    kept: list[list[Preview]] = []
     for group in groups:
         for base in kept:
-            pairs = [(next((b for b in base if _are_parts(b, look)), None), look) for look in group]
+            pairs = [
+                (next((b for b in base if _are_parts(b, preview)), None), preview)
+                for preview in group
+            ]
             if len(base) == len(group) == len({first for first, _ in pairs} - {None}):
-                for first, look in pairs:
+                for first, preview in pairs:
                     assert first
-                    first.stacked += [look, *look.stacked]
+                    first.stacked += [preview, *preview.stacked]
                 break
         else:
             kept.append(group)
     return kept
 
 
-def _are_parts(first: Look, second: Look) -> bool:
-    stems = {re.sub(_PART, "", look.path.lower()) for look in (first, second)}
+def _are_parts(first: Preview, second: Preview) -> bool:
+    stems = {re.sub(_PART, "", preview.path.lower()) for preview in (first, second)}
     return (len(stems) == 1 or first.file.vendor is not None) and _stacks_on(first, second)

@@ -13,8 +13,8 @@ import polars as pl
 
 from biobank_assets.settings.file import File
 from biobank_assets.sources.content import open_content
-from biobank_assets.sources.files.layout import TITLE_ROWS
-from biobank_assets.sources.files.limits import check_size
+from biobank_assets.sources.files.formats.layout import TITLE_ROWS
+from biobank_assets.sources.files.formats.limits import check_size
 
 _EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 _START_BYTES = 1_000_000

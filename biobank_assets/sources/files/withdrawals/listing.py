@@ -11,11 +11,11 @@ import polars as pl
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import as_text
-from biobank_assets.sources.files.layout import fold
-from biobank_assets.sources.files.opening import open_sheets, reading
+from biobank_assets.sources.files.formats.layout import fold
+from biobank_assets.sources.files.formats.opening import open_sheets, reading
+from biobank_assets.sources.files.formats.sheets import Book, Sheets
 from biobank_assets.sources.files.parts import joined_ids
 from biobank_assets.sources.files.releases import files_of, locate
-from biobank_assets.sources.files.sheets import Book, Sheets
 from biobank_assets.sources.files.table import Folder
 
 _DATE = re.compile(r"^\d{1,4}[-./ ](\d\d?|[a-z]{3,})[-./ ]\d|[a-z],? \d", re.IGNORECASE)

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from biobank_assets.engine.step import WITHDRAWN
 from biobank_assets.engine.store.atomic import replacing
 from biobank_assets.sources.files.tables import ID_PROBLEMS
-from biobank_assets.sources.files.withdrawals import checksums_of
+from biobank_assets.sources.files.withdrawals.withdrawn import checksums_of
 
 _HELD = {"samples": ("person_id", "sample_id"), ID_PROBLEMS.name: ("participant_id",)}
 _LISTED = {WITHDRAWN: ("sha256",), "entries": ("written", "plain")}

@@ -11,12 +11,12 @@ from pathlib import Path, PurePath
 
 from biobank_assets.errors import BiobankError, some
 from biobank_assets.settings.file import File
-from biobank_assets.sources.files import formats
-from biobank_assets.sources.files.delimited import Delimited
-from biobank_assets.sources.files.layout import Format
-from biobank_assets.sources.files.limits import check_size
-from biobank_assets.sources.files.sheets import Book, Text
-from biobank_assets.sources.files.transposed import transposed
+from biobank_assets.sources.files.formats import typed
+from biobank_assets.sources.files.formats.delimited import Delimited
+from biobank_assets.sources.files.formats.layout import Format
+from biobank_assets.sources.files.formats.limits import check_size
+from biobank_assets.sources.files.formats.sheets import Book, Text
+from biobank_assets.sources.files.formats.transposed import transposed
 from biobank_assets.sources.files.vendors import (
     metabolights,
     metabolon,
@@ -31,11 +31,11 @@ _TEXTS = (".csv", ".tsv", ".tab", ".txt", ".gz", ".adat", ".maf", ".mwtab")
 _BOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 _ARCHIVES = (".zip", ".qza")
 _TYPED: dict[str, Callable[[Path, str, File], Format]] = {
-    **dict.fromkeys([".parquet", ".pq"], formats.parquet),
-    **dict.fromkeys([".feather", ".arrow"], formats.feather),
-    **dict.fromkeys([".rds", ".rda", ".rdata"], formats.r_data),
-    **dict.fromkeys([".sas7bdat", ".dta", ".sav", ".zsav"], formats.ReadStat),
-    ".xpt": formats.xpt,
+    **dict.fromkeys([".parquet", ".pq"], typed.parquet),
+    **dict.fromkeys([".feather", ".arrow"], typed.feather),
+    **dict.fromkeys([".rds", ".rda", ".rdata"], typed.r_data),
+    **dict.fromkeys([".sas7bdat", ".dta", ".sav", ".zsav"], typed.ReadStat),
+    ".xpt": typed.xpt,
     ".biom": microbiome.read_biom,
 }
 FORMATS = (*_TEXTS, *_BOOKS, *_TYPED, *_ARCHIVES)
@@ -60,7 +60,7 @@ def open_format(
 
     def table(ids: Sequence[str]) -> Format:
         if isinstance(sheets, Book):
-            return formats.Workbook(sheets, ids)
+            return typed.Workbook(sheets, ids)
         return Delimited(path, name, settings.model_copy(update={"encoding": sheets.encoding}), ids)
 
     for layout in (metabolights, microbiome):

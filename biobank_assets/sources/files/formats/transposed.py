@@ -6,9 +6,14 @@ from collections.abc import Collection
 import polars as pl
 
 from biobank_assets.errors import some
-from biobank_assets.sources.files import layout
 from biobank_assets.sources.files.cells import MISSING_NUMBER
-from biobank_assets.sources.files.delivery import ANNOTATIONS, Delivery, distinct_names, turned
+from biobank_assets.sources.files.formats import layout
+from biobank_assets.sources.files.formats.delivery import (
+    ANNOTATIONS,
+    Delivery,
+    distinct_names,
+    turned,
+)
 
 _NAMING = (
     r"metaboliteidentification|biochemical|(?:metabolite|compound|chemical|feature)?name|metabolite"

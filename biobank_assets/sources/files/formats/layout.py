@@ -66,6 +66,12 @@ def letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
+def find_name(names: Iterable[str], *wanted: str) -> str | None:
+    """The first wanted column or sheet that a file has, whatever its case and punctuation."""
+    spelled = {letters(name): name for name in names}
+    return next((spelled[letters(name)] for name in wanted if letters(name) in spelled), None)
+
+
 def words(name: str) -> str:
     """`followUp_days` as `follow up days`."""
     return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).lower().strip()

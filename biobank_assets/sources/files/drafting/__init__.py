@@ -1,0 +1,1 @@
+"""What `biobank init` infers from a folder's files."""

@@ -1,0 +1,1 @@
+"""Opens a file of any format and layout as a table of samples."""

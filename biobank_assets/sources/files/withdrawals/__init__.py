@@ -1,0 +1,1 @@
+"""The withdrawal list, and the removal of those who are on it."""
