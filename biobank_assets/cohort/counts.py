@@ -26,7 +26,10 @@ def normalised(
 def libraries_of(
     cohort: Cohort, names: Iterable[str], predicts: Collection[str] = ()
 ) -> dict[str, tuple[str, ...]]:
-    """By modality, all the counts beside those named. A predicted one would leak by the total."""
+    """The taxa whose sum is the library size, by modality of counts among those named.
+
+    A predicted taxon is left out, or the total would leak it.
+    """
     used, predicted = set(cohort.locate(names).values()), set(predicts)
     found = {
         modality: tuple(taxon for taxon in cohort.columns[modality] if taxon not in predicted)
@@ -37,7 +40,7 @@ def libraries_of(
 
 
 def per_million(values: pl.DataFrame, libraries: Libraries) -> pl.DataFrame:
-    """A sample with no reads gets gaps. Other columns are unchanged."""
+    """Scales each library to a million reads. A sample with none gets nulls."""
     for taxa in libraries:
         counts = [values[taxon].cast(pl.Float64).fill_nan(None) for taxon in taxa]
         if wrong := next((c.name for c in counts if ((c < 0) | c.is_infinite()).any()), None):

@@ -14,10 +14,10 @@ def named_covariates(cohort: Cohort, study: Study) -> list[str]:
 
 
 def check_covariates(cohort: Cohort, names: Iterable[str], study: Study) -> None:
-    """Refuses one that adjusts for nothing, since its values were lost or merged in the reading.
+    """Refuses a constant covariate, whose values were probably lost or merged in the reading.
 
-    One is constant by design if it varies among people whom the study leaves out, if `where`
-    names it, or if it is the sex of a one-sex cohort and was not asked for by name.
+    It may be constant among those studied if it varies among the others, if `where` names it, or
+    if it is the default sex of a one-sex cohort.
     """
     by_design = set(cohort.locate(measurements_in(study.where)))
     by_design |= {code.indicator for code in cohort.info.top_codes.values()}

@@ -74,12 +74,12 @@ def measurements_in(*expressions: str | None) -> list[str]:
 
 
 def columns_in(cohort: Cohort, sql: str) -> dict[str, pl.Series]:
-    """By the expression's names for them. Each Series keeps the cohort's name."""
+    """The columns that an expression reads, keyed as it spells them and named as in the cohort."""
     return {name: _column(cohort, name) for name in parse(sql).names}
 
 
 def computed(sql: str, columns: Mapping[str, pl.Series], rows: int) -> pl.Series:
-    """The expression on what `columns_in` gave."""
+    """Evaluates an expression on what `columns_in` gave."""
     import duckdb
 
     if len({name.casefold() for name in columns}) < len(columns):

@@ -180,7 +180,7 @@ def _taxa(cohort: Cohort) -> set[str]:
 
 
 def _other_coding(ours: pl.Series, theirs: pl.Series) -> str | None:
-    """A population may lack some of the other's codes. Another coding has some that it lacks."""
+    """Flags two sets of codes that each have values which the other lacks."""
     if ours.dtype == theirs.dtype:
         unseen = [
             1 - a.is_in(b.implode()).sum() / len(a) for a, b in [(ours, theirs), (theirs, ours)]
@@ -193,7 +193,7 @@ def _other_coding(ours: pl.Series, theirs: pl.Series) -> str | None:
 
 
 def _other_unit(ours: pl.Series, theirs: pl.Series) -> str | None:
-    """The middle halves are apart and the medians twofold so, or one is far more spread out."""
+    """Flags disjoint interquartile ranges with a twofold median, or a tenfold ratio of IQRs."""
     if min(len(ours), len(theirs)) < _FEWEST_VALUES:
         return None
     (low, middle, high), (other_low, other_middle, other_high) = map(_quartiles, (ours, theirs))
@@ -208,7 +208,7 @@ def _other_unit(ours: pl.Series, theirs: pl.Series) -> str | None:
 
 
 def _quartiles(values: pl.Series) -> list[float]:
-    """With the outer two moved out by two standard errors, so that chance stops no study."""
+    """The quartiles, with the outer two widened by two standard errors against false alarms."""
     outer = max(0.0, 0.25 - 2 * (0.25 * 0.75 / len(values)) ** 0.5)
     return [values.quantile(share) or 0.0 for share in (outer, 0.5, 1 - outer)]
 

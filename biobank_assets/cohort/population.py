@@ -82,14 +82,17 @@ def refuse_younger(cohort: Cohort, where: str, youngest: float, remedy: str) -> 
 
 
 def twins(cohort: Cohort, releases: Collection[str]) -> set[str]:
-    """The releases that hold people of these under other ids."""
+    """The releases that hold the people of these releases again, under other ids."""
     repeats = cohort.info.design.repeats if cohort.info.design else {}
     both_ways = [*repeats.items(), *((first, later) for later, first in repeats.items())]
     return {twin for release, twin in both_ways if release in releases}
 
 
 def default_training_releases(source: Cohort, tested: Collection[str], *, scans: bool) -> list[str]:
-    """The pooled set, less what is tested on. A scan needs the first of two twins in its stead."""
+    """The pooled set without the test releases, or any that repeat their people.
+
+    A study that scans outcomes trains on the earlier of two releases that share people.
+    """
     pooled = set(source.samples.filter("is_in_pooled")["release"].unique())
     repeats = source.info.design.repeats if source.info.design and scans else {}
     present = set(source.samples["release"].unique())

@@ -42,7 +42,7 @@ def same_people(
 
 
 def _pairs(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
-    """Of each of their people, the pairs that share a sample's id, or else a visit, or else any.
+    """Candidate pairs (blocking): by sample id if possible, or else by person and visit.
 
     Only one of the cohorts may say who gave each sample, so either id makes a pair.
     """

@@ -72,7 +72,7 @@ class Terms:
         return cohort
 
     def _behind(self, names: Iterable[str], users: tuple[str, ...] = ()) -> list[str]:
-        """The names, each after those that it is computed from."""
+        """The names and all that they depend on, in topological order."""
         return list(dict.fromkeys(found for name in names for found in self._walk(name, users)))
 
     def _walk(self, name: str, users: tuple[str, ...]) -> Iterator[str]:
@@ -154,7 +154,7 @@ def _has_level(cohort: Cohort, column: pl.Series, level: str) -> pl.Series:
 
 
 def _guarded(cohort: Cohort, names: list[str]) -> Cohort:
-    """A term reads what a model would: nothing that leaks, and counts per million."""
+    """Terms read what a model would: no column that leaks, and counts per million."""
     check_inputs(cohort, names, ())
     counts = set(cohort.locate(names).values()) & set(cohort.info.counts)
     rows = cohort.samples.select(ROW)

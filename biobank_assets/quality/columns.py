@@ -125,7 +125,7 @@ def _summary(people: Cohort, block: pl.DataFrame, values: np.ndarray) -> pl.Data
 
 
 def _quantile(ordered: np.ndarray, counts: np.ndarray, share: float) -> np.ndarray:
-    """Of rows that are sorted, with their gaps last."""
+    """Row-wise linear quantiles of sorted rows, whose first `counts` values are finite."""
     rows, place = np.arange(len(ordered)), share * np.maximum(counts - 1, 0)
     below, above = ordered[rows, place.astype(int)], ordered[rows, np.ceil(place).astype(int)]
     return below + (above - below) * (place % 1)
@@ -140,7 +140,7 @@ def _moments(ordered: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def _code(ordered: np.ndarray, spread: float) -> float:
-    """An extreme such as 999 or -9 that recurs, with a gulf between it and the real values."""
+    """A sentinel such as 999 or -9 that recurs far from the real values, or else NaN."""
     real = ordered[~np.isin(ordered, CODES)]
     for extreme in (ordered[0], ordered[-1]) if len(real) else ():
         gulf = max(real[0] - extreme, extreme - real[-1])

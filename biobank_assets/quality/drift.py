@@ -41,7 +41,7 @@ def drift(columns: pl.DataFrame, shares: pl.DataFrame) -> pl.DataFrame:
 
 
 def _of_numbers(pairs: pl.DataFrame) -> pl.DataFrame:
-    """Where most values are equal, as in a flag, the mean and SD stand in."""
+    """The standardised difference of medians, or of means where most values are equal."""
     now, before = (
         (pl.col(f"{when}upper_quartile") - pl.col(f"{when}lower_quartile")) / _NORMAL_IQR
         for when in ("", "previous_")
@@ -55,7 +55,7 @@ def _of_numbers(pairs: pl.DataFrame) -> pl.DataFrame:
 
 
 def _of_categories(pairs: pl.DataFrame, shares: pl.DataFrame) -> pl.DataFrame:
-    """A category that only one of the two releases has counts as absent from the other."""
+    """The standardised difference of each share. A category that a release lacks has 0."""
     keys = [*_COLUMN, "category"]
     earlier = shares.rename({"release": "previous_release", "share": "previous_share"})
     both = (

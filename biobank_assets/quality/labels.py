@@ -13,7 +13,7 @@ _SAME_DAY_YEARS = 1 / 365
 
 
 def count_labels(release: Cohort) -> pl.DataFrame:
-    """Among the studied samples, without the cohort's name and the release."""
+    """The rows of `reliability.labels`, without the cohort and the release."""
     people = release.filter(pl.col("is_studied"))
     rows = [
         {"kind": kind, "name": name, "value": value, "samples": samples}
@@ -26,7 +26,7 @@ def count_labels(release: Cohort) -> pl.DataFrame:
 
 
 def describe_outcomes(counts: pl.DataFrame, info: CohortInfo) -> pl.DataFrame:
-    """From the rows of `reliability.labels`, and without the cohort's name."""
+    """The rows of `reliability.outcomes`, from those of `reliability.labels`."""
     prevalent = counts.filter(kind="outcome", value="prevalent").group_by("name")
     return OUTCOMES.from_rows(
         facts.model_dump()

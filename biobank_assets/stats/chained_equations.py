@@ -102,12 +102,12 @@ class _Category:
 
 
 def _shares(X: np.ndarray, coef: np.ndarray) -> np.ndarray:
-    """A row for each category, the reference first."""
+    """The multinomial probabilities: a row for each category, the reference first."""
     return softmax(np.vstack([np.zeros(len(X)), coef @ X.T]), axis=0)
 
 
 def _multinomial_information(X: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Its upper blocks, with the prior's."""
+    """The upper blocks of the Fisher information, plus the prior's precision."""
     width = X.shape[1]
     information = np.eye(len(shares) * width) / _PRIOR_SD**2
     blocks = information.reshape(len(shares), width, len(shares), width)

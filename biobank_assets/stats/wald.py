@@ -48,7 +48,7 @@ class Estimates:
 
     @classmethod
     def pooled(cls, fits: Sequence[Self]) -> Self:
-        """By Rubin's rules."""
+        """Pools the fits to several imputations, by Rubin's rules."""
         if (m := len(fits)) == 1:
             return fits[0]
         coefs = np.array([fit.coef for fit in fits])
@@ -61,7 +61,7 @@ class Estimates:
         )
 
     def contrasts(self, weights: np.ndarray) -> Contrasts:
-        """One for each row of `weights`."""
+        """A linear combination of the coefficients for each row of `weights`."""
 
         def variance(matrix: np.ndarray) -> np.ndarray:
             return np.vecdot(weights @ np.nan_to_num(matrix), weights)
@@ -108,6 +108,6 @@ class Estimates:
 def _barnard_rubin(
     large_sample: np.ndarray | float, missing: np.ndarray | float, complete: np.ndarray | float
 ) -> np.ndarray:
-    """Degrees of freedom that never exceed those of complete data."""
+    """Barnard and Rubin's small-sample degrees of freedom."""
     observed = (1 - 2 / (complete + 3)) * complete * (1 - missing)
     return np.asarray(1 / (1 / large_sample + 1 / observed))

@@ -27,7 +27,7 @@ from biobank_assets.studies.trace import Trace
 def pair_model_inputs(
     manifest: Manifest, libraries: Libraries, cohort: Cohort, modalities: Iterable[str] = ()
 ) -> Pairing:
-    """Where several modalities have an input, `modalities` decide, and then the model's own."""
+    """Pairs a model's inputs with a cohort's columns, preferring those of `modalities`."""
     origin, inputs = manifest.origin, manifest.card.inputs
     preferred = [*modalities, *(origin.inputs if origin else ())]
     asked = dict.fromkeys([*(item.name for item in inputs), *(t for ts in libraries for t in ts)])
@@ -62,7 +62,7 @@ def pair_model_inputs(
 def pair_columns(
     names: Sequence[str], cohort: Cohort, preferred: Sequence[str], roles: Mapping[str, str]
 ) -> dict[str, str]:
-    """What selects each of the columns that the cohort has."""
+    """For each name that the cohort has a column for, what selects that column."""
     holders, modalities = cohort.holders, [name.partition(".")[0] for name in preferred]
     found = {}
     for name, column in partners_in(cohort, list(names), roles).items():
@@ -139,8 +139,10 @@ def other_units(items: Iterable[Input], pairing: Pairing, cohort: Cohort) -> dic
 
 
 def training_samples(manifest: Manifest, people: Cohort, inputs: pl.DataFrame) -> pl.Series:
-    """Marks samples that certainly trained the model: sought among all, and among those who meet
-    its `where`, since runs are of neighbours in training."""
+    """Marks the samples that the model's checksums show to have trained it.
+
+    Checksums are of runs of neighbours, so those who meet its `where` are also searched alone.
+    """
     subsets = [pl.repeat(True, len(people), eager=True)]
     if manifest.where:
         with suppress(BiobankError):  # the cohort may lack its columns

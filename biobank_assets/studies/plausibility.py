@@ -55,9 +55,9 @@ def plausible_ages(item: Input) -> tuple[float, float]:
 
 
 def shift_in_sds(values: pl.Series, item: Input) -> float | None:
-    """From the training median to theirs, on the log scale for a positive input.
+    """The shift of the median from training, in SDs, on the log scale for a positive input.
 
-    The SD is that which the quartiles imply or, where they coincide, the usual range.
+    The SD is estimated from the IQR or, where that is zero, from the usual range.
     """
     if (usual := usual_range(item)) is None or not values.dtype.is_numeric():
         return None
@@ -95,7 +95,7 @@ def other_unit(values: pl.Series, item: Input, inputs: int = 1) -> str | None:
 
 
 def other_coding(values: pl.Series, item: Input) -> str | None:
-    """A population may lack some of the training codes. Another coding also has some of its own."""
+    """Why the values look like another coding: they have new codes, and lack some old ones."""
     values = with_null_gaps(values).drop_nulls()
     if values.is_empty():
         return None

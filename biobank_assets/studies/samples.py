@@ -18,8 +18,8 @@ NO_POPULATION = "cases were oversampled, and the cohort has no `weight` to undo 
 def sampling(people: Cohort) -> tuple[str | None, pl.DataFrame]:
     """The name of the cohort's sampling weight, and each sample's `weight` and `cluster`.
 
-    Without one, everyone weighs 1. So it is in a survey of nested subsamples, such as NHANES: it
-    samples on what models read, not on outcomes, and a model keeps people of every subsample.
+    Without one, everyone weighs 1. So they do in NHANES, where a model spans subsamples with
+    different weights, and sampling depends on covariates, not on outcomes.
     """
     design = people.info.design
     if design is None or len(design.weights) > 1:

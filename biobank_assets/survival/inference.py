@@ -63,7 +63,7 @@ class Inference:
     def proportional_hazards(
         self, scale: np.ndarray, sampling: Sampling | None
     ) -> ProportionalHazards:
-        """Against a trend in `scale`, which has a value for each event time."""
+        """Grambsch-Therneau tests of a trend in `scale`, a function of the event times."""
         design, terms = self._design, self._terms
         if not np.ptp(scale):
             return ProportionalHazards(design.widened(np.full(design.width, np.nan)), np.nan)

@@ -118,9 +118,10 @@ def _differences(
 
 
 def _with_score_limits(row: Row, pair: Comparison, baseline: ArmResult, result: ArmResult) -> Row:
-    """Either arm may have overlooked something in blocks that the other lacks.
+    """Widens a difference in C by `score_limit`, on the side of an arm that has extra blocks.
 
-    A limit is not carried across zero, so that the interval still agrees with the test.
+    That arm may have shrunk away a real effect. A limit is not carried across zero, so that the
+    interval still agrees with the test.
     """
     if row["metric"] != "c_index":
         return row

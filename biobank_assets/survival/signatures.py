@@ -41,8 +41,10 @@ def project(
     is_eligible: np.ndarray,
     strata: np.ndarray | None,
 ) -> list[Signatures]:
-    """For each size. `reference` has a row of coefficients for each disease, and the columns that
-    are not `in_panel` stay in every signature's model."""
+    """The signatures of each size. `reference` has a row of coefficients for each disease.
+
+    The columns that are not `in_panel` stay in every model.
+    """
     rows = np.sort(np.random.default_rng(0).permutation(X.rows)[:_ROWS])
     kept, panel = (X.take(rows, np.flatnonzero(mask)) for mask in (~in_panel, in_panel))
     if strata is not None:

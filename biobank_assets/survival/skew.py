@@ -7,8 +7,7 @@ from biobank_assets.stats.scale import LogZScore, log_floor
 
 
 def log_if_skewed(column: pl.Series) -> pl.Series | None:
-    """Its logarithm, where every model would take that. Otherwise a few extreme values would set
-    both the SD and the slope."""
+    """The logarithm of a right-skewed column, as every model takes it, or else None."""
     present = column.filter(~is_gap(column))
     if present.is_empty() or (floor := log_floor(present)) is None:
         return None

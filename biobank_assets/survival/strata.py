@@ -38,7 +38,7 @@ class Strata:
         return centred, cls(labels, X[member] + shift)
 
     def restored(self, model: CoxModel, disease: RiskSets) -> CoxModel:
-        """A model of the centred features, as one of those given."""
+        """Converts a model of the centred features to one of the features as given."""
         assert disease.first_time is not None
         centre = self.means.mean(axis=0)
         factors = np.repeat(np.exp((centre - self.means) @ model.coef), np.diff(disease.first_time))

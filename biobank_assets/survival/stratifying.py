@@ -51,7 +51,7 @@ def of_risk_sets(
 
 
 def under_design(outcomes: Outcomes, risk_sets: pl.DataFrame) -> Outcomes:
-    """With what `of_risk_sets` gave."""
+    """Adds the strata, entry ages, weights and clusters that `of_risk_sets` gave."""
     outcomes = replace(outcomes, **{c.name: c.to_numpy(writable=True) for c in risk_sets})
     if outcomes.weights is not None:
         outcomes = outcomes.restricted(outcomes.weights > 0)
@@ -112,12 +112,12 @@ def numbered_strata(columns: Iterable[pl.Series]) -> np.ndarray | None:
 
 
 def on_age_scale(outcomes: Outcomes, entry: np.ndarray) -> Outcomes:
-    """Those without an age at entry, or without any time at risk, leave."""
+    """Moves to attained age, with delayed entry. Those with no age or no time at risk leave."""
     outcomes = outcomes.restricted((outcomes.time > _SHORTEST_YEARS) & ~np.isnan(entry)[:, None])
     entry = np.nan_to_num(entry)
     return replace(outcomes, time=outcomes.time + entry[:, None], entry=entry)
 
 
 def names_of(columns: Iterable[pl.Series]) -> str | None:
-    """Those that part the people, for `stratified_by`."""
+    """The names of the columns that vary, for `stratified_by`."""
     return ", ".join(dict.fromkeys(c.name for c in columns if c.n_unique() > 1)) or None

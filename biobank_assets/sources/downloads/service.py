@@ -226,7 +226,7 @@ class Service:
 
 
 def _public(url: str) -> str:
-    """Without any name and password."""
+    """The URL without any name and password."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 

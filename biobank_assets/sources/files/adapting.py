@@ -25,7 +25,7 @@ _LINEAGE = r"^(?:[kd]__|D_0__|Unassigned;)"
 
 
 def adapted(folder: Folder, settings: Modality, ids: Sequence[str]) -> Modality:
-    """The settings that a vendor's layout stands for, under any that the user gave."""
+    """Expands `vendor` into ordinary settings. Any that the user gave take precedence."""
     file = folder.open(settings, [*_ID_COLUMNS, *ids] if settings.vendor else ids)
     changes: dict[str, Any] = {}
     if file.is_counts or settings.vendor in _OF_TAXA:

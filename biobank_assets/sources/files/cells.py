@@ -172,7 +172,7 @@ class Cells:
         return numbers
 
     def _refuse_unclear_gaps(self, numbers: pl.Series) -> None:
-        """Many ND among concentrations change a result, if they are low and are taken for gaps."""
+        """Refuses frequent `ND` among concentrations: it may mean low, or else missing."""
         if numbers.null_count() < max(5, len(numbers) / 20) or (numbers == numbers.round()).all():
             return
         if re.match(r"(?i)(age|bmi|weight|height)(?![a-z])", self.name):

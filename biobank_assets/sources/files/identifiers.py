@@ -17,7 +17,7 @@ _FEWEST_VALUES = 10
 
 
 def identifiers(modalities: Mapping[str, pl.DataFrame], people: pl.Series) -> dict[str, str]:
-    """Each with the reason. `people` has the person of each `ROW`."""
+    """The identifying columns, each with the reason. `people` has the person of each `ROW`."""
     found = {}
     for frame in modalities.values():
         for column in frame:

@@ -235,7 +235,7 @@ def _widened(joined: Joined, settings: Modality) -> tuple[pl.Series, Rows, dict[
 
 
 def _at_one_rank(joined: Joined, settings: Modality) -> Joined:
-    """Of a long table of counts that says each row's rank, as Kraken's reports do."""
+    """Keeps one rank of a long table of counts that gives each row's, as Kraken's reports do."""
     column = find_name(joined.part.file.columns, *_RANKS)
     if column is None or settings.values != "counts":
         return joined
@@ -251,7 +251,7 @@ def _at_one_rank(joined: Joined, settings: Modality) -> Joined:
 
 
 def _note_units(joined: Joined, names: pl.Series, chosen: dict[str, str]) -> None:
-    """An analyte of a long table has one unit."""
+    """Records each analyte's unit in a long table, and refuses one that has two."""
     file = joined.part.file
     if (column := find_name(file.columns, *_UNITS)) is None:
         return

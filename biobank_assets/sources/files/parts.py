@@ -160,8 +160,8 @@ def respelled(ids: pl.Series, known: pl.Series) -> pl.Series:
 
 
 def plain_ids(ids: pl.Expr) -> pl.Expr:
-    """Without what a spreadsheet may change: letter case and width, marks between thousands,
-    leading zeros and a trailing `.0`."""
+    """Normalises what a spreadsheet may change in an id: letter case and width, marks between
+    thousands, leading zeros and a trailing `.0`."""
     text = ids.str.normalize("NFKC").str.to_lowercase()
     is_grouped = text.str.contains(r"^\d{1,3}(([, '’]\d{3})+|(\.\d{3}){2,})$")
     text = pl.when(is_grouped).then(text.str.replace_all(r"\D", "")).otherwise(text)

@@ -114,7 +114,7 @@ class Roster:
                 self.notice(f"{file}: {count:,} {text}")
 
     def _remaining(self, ids: pl.Series) -> pl.Series:
-        """Without those who withdrew, who may not be listed anywhere."""
+        """Drops the ids of those who withdrew, who may not be listed anywhere."""
         return ids.filter(~self._have_left(ids))
 
     def _have_left(self, ids: pl.Series) -> pl.Series:

@@ -17,7 +17,7 @@ REMEDY = (
 
 
 def refuse_codes(cells: Cells, numbers: pl.Series) -> None:
-    """Stops at such a code."""
+    """Stops at the first value that `find_codes` finds."""
     if codes := find_codes(numbers):
         cells.refuse(numbers.cast(pl.Float64).is_in(codes).fill_null(False), REMEDY)
 

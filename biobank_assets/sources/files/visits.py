@@ -73,7 +73,7 @@ def years_between(start: pl.Expr, end: pl.Expr) -> pl.Expr:
 def _gather(
     ids: pl.Series, parts: Sequence[Part], wanted: Extract, read: Callable[[Cells], pl.Series]
 ) -> pl.Series:
-    """A column's value for each sample. The first file that has one speaks."""
+    """A column's value for each sample, from the first file that has one."""
     found: list[pl.DataFrame] = []
     for part in parts:
         if wanted.column in part.text:

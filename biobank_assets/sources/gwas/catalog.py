@@ -123,7 +123,7 @@ def _with_reported_analytes(filed: pl.DataFrame) -> pl.DataFrame:
 
 
 def _variants(ordered: pl.DataFrame, genes: pl.DataFrame) -> pl.DataFrame:
-    """As the strongest of a variant's associations gives it."""
+    """Each variant's position and genes, from its strongest association."""
     rows = ordered.select("variant", "chromosome", "position", cell="genes")
     lists = genes.group_by(cell="genes").agg(genes="gene")
     firsts = rows.filter(pl.col("variant").is_first_distinct())

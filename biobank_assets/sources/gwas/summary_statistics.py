@@ -179,7 +179,7 @@ def _typed(path: Path, hits: pl.DataFrame) -> pl.DataFrame:
 
 
 def _restore_underflow(hits: pl.DataFrame) -> pl.DataFrame:
-    """A p-value of 0 is worked out again from the effect, so that the true lead comes first."""
+    """Replaces a p-value of 0 by that of the Wald test, so that the lead variant comes first."""
     z_scores = (hits["beta"] / hits["se"]).abs().to_numpy()
     wald = pl.Series(-(log_ndtr(-z_scores) + math.log(2)) / math.log(10))
     restored = pl.when(wald.is_finite()).then(wald).otherwise(UNDERFLOW)

@@ -28,12 +28,12 @@ UNDERFLOW = -math.log10(sys.float_info.min)
 
 
 def is_significant(neg_log10_p: pl.Expr) -> pl.Expr:
-    """At genome-wide significance. A p-value that was rounded to the threshold passes."""
+    """Whether it is genome-wide significant. A p-value rounded to the threshold passes."""
     return neg_log10_p >= -math.log10(SIGNIFICANCE) - 1e-6
 
 
 def neg_log10(p_value: pl.Expr) -> pl.Expr:
-    """Of a p-value in text, which may be too small for a float: `3E-917`. Infinite for `0`."""
+    """-log10 of a p-value in text, such as `3E-917`, which would underflow. Infinite for `0`."""
     parts = p_value.str.to_lowercase().str.split_exact("e", 1)
     mantissa = parts.struct[0].cast(pl.Float64, strict=False)
     exponent = parts.struct[1].fill_null("0").cast(pl.Float64, strict=False)

@@ -176,7 +176,7 @@ def _adjusted(
     weights: np.ndarray,
     age: np.ndarray,
 ) -> Iterator[tuple[str, Mean]]:
-    """Crude if there is anyone. A mean is also standardised, if every age group has someone."""
+    """The crude estimate and, for a mean with every age group, the age-standardised one."""
     if not len(values):
         return
     if isinstance(measure, settings.Mean) and measure.share:

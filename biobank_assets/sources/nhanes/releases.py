@@ -104,7 +104,7 @@ def releases_in(name: str) -> tuple[str, ...]:
 
 
 def pooled_once(names: Iterable[str]) -> tuple[str, ...]:
-    """Without the release whose people another of them repeats."""
+    """The releases, without one whose people another of them repeats."""
     names = tuple(names)
     return tuple(name for name in names if name != SAME_PEOPLE[0] or SAME_PEOPLE[1] not in names)
 

@@ -30,7 +30,7 @@ def scale_starts(mapping: Mapping[str, Variable]) -> dict[str, tuple[str, ...]]:
 def on_every_scale(
     people: pl.DataFrame, release: Release, mapping: Mapping[str, Variable]
 ) -> list[pl.Series]:
-    """Under their `scaled_name`, for the columns of which the release has values."""
+    """Each bridged column that the release has, on each scale, under its `scaled_name`."""
     starts, scaled = scale_starts(mapping), dict[str, pl.Series]()
 
     def column(name: str, scale: str) -> pl.Series:

@@ -89,9 +89,9 @@ def choices(field: int, codings: Codings, row: pl.Series, cells: Cells) -> pl.Da
 
 
 def number(field: int, codings: Codings, cells: Cells) -> pl.Series:
-    """Without the codes for no answer, unless the field has other negative values.
+    """The numbers, with null for no answer and 0.5 for "less than one".
 
-    "Less than one" is a half.
+    A field that has other negative values is left as it is.
     """
     if cells.values.dtype == pl.String and cells.values.str.contains("[a-z]{2}").any():
         text = as_codes(cells.text(), field, codings)

@@ -22,7 +22,7 @@ def last_days(
     roster: Roster,
     admitted: pl.DataFrame,
 ) -> pl.Series:
-    """For each sample, by the centre of the first visit. `admitted` has the hospitals' records."""
+    """Each sample's censoring date, by its first centre. `admitted` has the hospital records."""
     nations = pl.repeat("england", len(roster), eager=True)
     for slot in participants.slots(fields.CENTRE, 0)[:1]:
         centres = participants.column(slot, partial(answers.category, fields.CENTRE, []))

@@ -17,7 +17,7 @@ class GroupTest(NamedTuple):
 def compare_means(
     values: np.ndarray, group: np.ndarray, weights: np.ndarray, clusters: Clusters | None
 ) -> GroupTest:
-    """Groups may differ in their variance."""
+    """A Wald test of equal means, with a sandwich variance, so variances may differ."""
     members = group[:, None] == np.unique(group)[1:]
     design = clusters or Clusters.independent(len(values))
     fit = fit_glm(members.astype(float), values, weights, design, is_logistic=False)

@@ -46,7 +46,7 @@ class Clusters(Storable):
         return len(held) - int(np.count_nonzero(np.bincount(self.stratum[held])))
 
     def degrees_of_freedom_of(self, masks: np.ndarray) -> np.ndarray:
-        """Among the rows that each of these picks."""
+        """The degrees of freedom of each subpopulation, given as a row of `masks`."""
         order = np.argsort(self.psu, kind="stable")
         units, starts = np.unique(self.psu[order], return_index=True)
         is_held = np.logical_or.reduceat(np.take(masks, order, axis=1), starts, axis=1)

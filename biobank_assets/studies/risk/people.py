@@ -177,7 +177,7 @@ def extract(
 def _with_scores(
     people: Cohort, study: RiskStudy, outcomes: Sequence[str], notice: Callable[[str], None]
 ) -> Cohort:
-    """With the study's terms. Models are compared on the same people, who have what is compared."""
+    """Adds the study's terms, and keeps those who have the baseline and published scores."""
     compared = [*study.baseline, *study.published_columns]
     terms, names = Terms(study.terms), [*(study.covariates or ()), *study.inputs, *compared]
     people = terms.added_and_checked(people, names)
@@ -215,7 +215,10 @@ def first_events(
     study: Study,
     had: Mapping[str, pl.Series],
 ) -> pl.DataFrame:
-    """`had` marks those with each outcome's history, who stay at risk of the others."""
+    """Each sample's time and cause of first event, by disease, under competing risks.
+
+    `had` marks those with each outcome's history, who stay at risk of the others.
+    """
     names = sorted({*diseases, *competing})
     followed = follow_up(people, names, study.endpoint_rules)
     # A competing event before the sample, or in the days that the rules exclude, ends all risk.

@@ -23,7 +23,7 @@ _ROUNDING = 1e-6
 
 
 def evaluate(predicted: Analytes, measured: pl.DataFrame, sample: ValidationSet) -> Rows:
-    """`measured` has some of the analytes, under the model's names."""
+    """R², bias, calibration and coverage of each `measured` analyte, under the model's name."""
     position = {name: index for index, name in enumerate(predicted.scales)}
     at, scales = [position[c.name] for c in measured], [predicted.scales[c.name] for c in measured]
     observed = np.column_stack([s.standardise(c) for s, c in zip(scales, measured, strict=True)])
@@ -66,7 +66,7 @@ def evaluate(predicted: Analytes, measured: pl.DataFrame, sample: ValidationSet)
 
 
 def _means(values: list[np.ndarray], weights: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Of shape (values, replicates, analytes)."""
+    """Weighted means in each bootstrap replicate, of shape (values, replicates, analytes)."""
     totals = np.zeros((1 + len(values), counts.shape[1], weights.shape[1]))
     for rows in chunks(len(weights)):
         drawn = counts[rows].T.astype(float)

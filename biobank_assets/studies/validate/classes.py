@@ -52,7 +52,7 @@ def class_numbers(label: pl.Series, members: Mapping[str, Sequence[str]]) -> np.
 def evaluate(
     predicted: Classes, label: str, target: np.ndarray, sample: ValidationSet, min_events: int
 ) -> Rows:
-    """The label as a whole and, if it has over two classes, each against the rest."""
+    """Metrics of the whole label and, if it has over two classes, one-vs-rest metrics."""
     names, frozen = list(predicted.members), predicted.probabilities
     recalibrated = cross_fitted(frozen, target, sample.weight, sample.fold)
     chosen = (recalibrated - kappa_handicaps(recalibrated, sample.weight)).argmax(axis=1)
@@ -87,7 +87,7 @@ def evaluate(
 
 
 def evaluate_score(score: Score, label: pl.Series, sample: ValidationSet, min_events: int) -> Rows:
-    """A yes-or-no label, or else each class against the rest."""
+    """A score's AUROC for a binary label, or else one-vs-rest for each class."""
     rows = np.flatnonzero(label.is_not_null().to_numpy() & ~np.isnan(score.values))
     levels = groups(label[rows])
     if len(levels) > _MOST_CLASSES:

@@ -16,7 +16,7 @@ def has_trained(
     *,
     shares_ids: bool,
 ) -> pl.Series:
-    """In another cohort an id is one person's only if the values agree too."""
+    """Marks the model's training people: by id in one cohort, and by record linkage in two."""
     (trained, values), samples = training, people.samples
     is_twin = samples["release"].is_in(sorted(twins(people, set(trained["release"]))))
     if shares_ids:

@@ -1,4 +1,4 @@
-"""A look at each file of a folder: which way it runs, and which columns may name its samples."""
+"""A preview of each file of a folder: which way it runs, and which columns may name its samples."""
 
 import re
 from dataclasses import dataclass, field

@@ -183,7 +183,7 @@ class Delimited:
         return self._path.suffix.lower() == ".gz"
 
     def _check_size(self) -> None:
-        """Judges the whole by its start."""
+        """Estimates the file's size and rows from its start, and refuses too many."""
         with self._path.open("rb") as packed:
             stream = gzip.GzipFile(fileobj=packed) if self._is_gzipped else packed
             start = stream.read(_PROBE_BYTES)

@@ -65,7 +65,7 @@ class Book:
         return frame
 
     def unrounded(self, frame: pl.DataFrame, sheet: str, skip_rows: int) -> pl.DataFrame:
-        """A number in a column with text comes back rounded to nine decimals."""
+        """Restores the digits that fastexcel drops from a number in a column with text."""
         mixed = [s for s in frame if s.dtype == pl.String and s.str.contains(r"^-?[\d.]+$").any()]
         if not mixed:
             return frame

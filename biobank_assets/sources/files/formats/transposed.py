@@ -75,7 +75,7 @@ def transposed(upright: layout.Format, name: str, exclude: Collection[str]) -> D
 
 
 def _variables(body: pl.DataFrame, naming: int) -> pl.DataFrame:
-    """Without rows of totals, of types, or with neither a name nor a number."""
+    """Drops the rows of totals, of types, and with neither a name nor a number."""
     names = body[str(naming)].fill_null("").str.strip_chars()
     is_other = layout.is_summary(names) | layout.is_summary(body["0"])
     is_other |= names.str.contains(r"^#(?:SampleID|q2:)")

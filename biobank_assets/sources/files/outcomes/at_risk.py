@@ -33,7 +33,7 @@ _RATE_RATIO, _CHANCE = 50, 1e-5
 
 
 def sex_of_code(code: str) -> str | None:
-    """Of a code without dots."""
+    """The one sex that an ICD code without dots applies to, if any."""
     for sex, spans in _CODES.items():
         for span in spans.replace(".", "").split():
             low, _, high = span.partition("-")
@@ -106,15 +106,16 @@ def _by_sex(cohort: Cohort, followed: CohortOutcomes) -> Iterator[tuple[str, str
                 sexes.is_in([declared]).fill_null(False),
             )
         elif len(sizes) > 1 and (
-            found := _shown(disease, counts.get(disease, {}), sizes, followed)
+            found := _inferred_sex(disease, counts.get(disease, {}), sizes, followed)
         ):
             level, why = found
             yield disease, _PEOPLE.get(level, f"those of sex {level}"), why, is_level[level]
 
 
-def _shown(
+def _inferred_sex(
     disease: str, cases: Mapping[str, int], sizes: Mapping[str, int], followed: CohortOutcomes
 ) -> tuple[str, str] | None:
+    """A disease's sex and the evidence for it: its code or name, or else a binomial test."""
     total = sum(cases.values())
     most = max(sorted(cases), key=cases.__getitem__, default="")
     if known := followed.coded_sexes.get(disease) or _sex_of_name(disease):
@@ -130,12 +131,12 @@ def _shown(
     if total:
         share, others = sizes[most] / sum(sizes.values()), total - cases[most]
         is_rare = others * share * _RATE_RATIO <= cases[most] * (1 - share)
-        if is_rare and _at_most(others, total, 1 - share) < _CHANCE:
+        if is_rare and _binomial_cdf(others, total, 1 - share) < _CHANCE:
             return most, "who have all or nearly all of the cases; `sex: both` undoes this"
     return None
 
 
-def _at_most(count: int, trials: int, chance: float) -> float:
+def _binomial_cdf(count: int, trials: int, chance: float) -> float:
     from scipy.special import bdtr
 
     return float(bdtr(count, trials, chance))

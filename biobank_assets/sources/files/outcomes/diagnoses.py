@@ -108,7 +108,7 @@ def coded_sexes(diseases: Diseases | None) -> dict[str, str]:
 
 
 def _with_revisions(codes: pl.DataFrame) -> pl.DataFrame:
-    """Only E and V codes occur in both. They take the revision of the rest, if that is one."""
+    """Adds `is_ninth`. E and V codes are in both revisions, and follow the other codes."""
     code = pl.col("code")
     by_form = (
         pl.when(code.str.contains(r"^\d{3,5}$"))

@@ -45,7 +45,7 @@ def first_events(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def as_outcomes(rows: pl.DataFrame) -> pl.DataFrame:
-    """Rows in which a prevalent case, or one with no time, is no event."""
+    """Casts records to `OUTCOMES`. A prevalent case, or one with no time, is no event."""
     is_prevalent = pl.col("is_prevalent").fill_null(False)
     time = pl.when((_TIME >= 0) & pl.col("is_event").is_not_null()).then(_TIME)
     is_event = (pl.col("is_event") & time.is_not_null() & ~is_prevalent).fill_null(False)

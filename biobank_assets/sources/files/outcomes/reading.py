@@ -128,7 +128,7 @@ def _followed(
     deaths: list[str],
     roster: Roster,
 ) -> CohortOutcomes:
-    """The dead leave every outcome at death."""
+    """Censors every outcome at death, and those that list only events at the end of follow-up."""
     unknown = pl.Series(dtype=pl.Float64).clear(len(roster))
     everything = timed if events is None else pl.concat([timed, events])
     died = pl.lit(follow_up.ended_by_death(unknown, everything, deaths)).gather(pl.col(ROW))
@@ -155,7 +155,7 @@ def _followed(
 
 
 def with_code_lists(followed: CohortOutcomes, diseases: Diseases | None) -> CohortOutcomes:
-    """With what the lists say of their diseases."""
+    """Adds the labels and sexes that the code lists give their diseases."""
     if diseases is None:
         return followed
     present = set(followed.outcomes["disease"].unique())

@@ -23,7 +23,7 @@ _FOOTER = (
 
 
 def control_samples(names: Collection[str]) -> list[str]:
-    """By name, in a file that has no types. Beside cases, or in numbers, controls are people."""
+    """The control wells, by name. Beside cases, or in large numbers, `control` is a person."""
     unclear = [n for n in names if re.match("(?i)control", n) and not re.match(_CONTROL, n)]
     has_cases = any(re.match("(?i)case|patient", name) for name in names)
     are_people = has_cases or len(unclear) > max(3, len(names) / 10)

@@ -1,4 +1,5 @@
-"""Everyone whom a cohort has held, so that a listed id that never was anyone's deletes nothing."""
+"""The roll of a cohort's past and present members. It tells a real withdrawal, which purges old
+versions, from a listed id that was never anyone's."""
 
 import time
 from collections.abc import Sequence

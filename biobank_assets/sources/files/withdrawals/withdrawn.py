@@ -38,7 +38,7 @@ class Withdrawals:
         return cls(checksums_of(texts["text"]).hstack([shape, texts["role"], texts["place"]]))
 
     def remembering(self, earlier: Self, reinstated: Sequence[str]) -> Self:
-        """With those who have been taken off the list, unless they are reinstated."""
+        """Adds those who have been taken off the list, unless they are reinstated."""
         back = checksums_of(pl.Series(reinstated, dtype=pl.String))
         kept = (
             earlier.entries.filter(_ROLE != Role.ASIDE)
@@ -61,7 +61,7 @@ class Withdrawals:
         return self._has_left(samples, known), self._unmatched(samples, known)
 
     def checksums(self, gone: pl.DataFrame, earlier: pl.LazyFrame | None = None) -> pl.DataFrame:
-        """Of every id by which these people could be found, given the samples that have left.
+        """The checksums of every id of these people, given the samples that have left.
 
         The `earlier` ones stay, since a later export may not have those samples.
         """
@@ -171,7 +171,7 @@ def _plain(ids: pl.Series) -> pl.Series:
 
 
 def checksums_of(ids: pl.Series) -> pl.DataFrame:
-    """Of each id as it is `written`, and of its `plain` spelling, which is mostly the same."""
+    """The checksums of each id as it is `written`, and of its `plain` spelling."""
     written = pl.Series("written", map(id_checksum, ids), pl.String)
     plain = _plain(ids)
     differing = (plain != ids).arg_true()

@@ -83,13 +83,13 @@ def _is_reworded(old: str, new: str, least: float, ignored: set[str] | None = No
 
 
 def _periods(text: str) -> set[int]:
-    """In days, so that the past month is the past 30 days."""
+    """The recall periods in days, so that the past month is the past 30 days."""
     found = _PERIOD.findall(text.lower())
     return {(_COUNTS.get(count) or int(count)) * _DAYS[unit] for count, unit in found}
 
 
 def _words(text: str) -> set[str]:
-    """Without the interviewer's alternatives, such as {you/SP}."""
+    """The word stems, without the interviewer's alternatives, such as {you/SP}."""
     words = re.findall(r"[a-z]+|\d+", re.sub(r"\{.*?\}", "", text.lower()))
     return {word[:_STEM] for word in words if not _FILLERS.fullmatch(word)}
 

@@ -31,7 +31,7 @@ class _Place:
 
 
 def define(name: str, settings: NhanesVariable, source: SourceFiles) -> dict[str, Variable]:
-    """By release. Refuses a name that is unknown or ambiguous, or whose meaning changes."""
+    """Its definition by release. Refuses an unknown or ambiguous name, or a change of meaning."""
     if settings.summary:
         return define_summary(name, settings, source)
     places, elsewhere = _places(name, settings, source)
@@ -227,7 +227,7 @@ def _values(
 
 
 def _below_detection(place: _Place, source: SourceFiles) -> dict[str, str]:
-    """By its flag, which is named after it or follows it, or else by the codebook's fill values."""
+    """SQL for being below the LOD: from its comment code, or else the codebook's fill values."""
     names = list(source.labels(place.release, place.file))
     variable, codebook = place.variable, source.codebook(place.release, place.file)
     core = variable[3:].removesuffix("SI") if len(variable) > 6 else variable[3:]
