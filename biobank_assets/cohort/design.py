@@ -70,10 +70,20 @@ class SurveyDesign(Storable):
         self, weights: Mapping[str, str], design: pl.DataFrame, releases: pl.Series
     ) -> pl.Series:
         """The weight named for each release, scaled by its share of the years. Others get zero."""
+        pooled = pl.zeros(len(releases), eager=True)
+        for name, (column, share) in self.shares(weights, design, releases).items():
+            scaled = design[column].fill_null(0) * share
+            pooled = scaled.cast(pl.Float64).zip_with(releases == name, pooled)
+        return pooled.alias("weight")
+
+    def shares(
+        self, weights: Mapping[str, str], design: pl.DataFrame, releases: pl.Series
+    ) -> dict[str, tuple[str, float]]:
+        """For each release, the column that stands for its weight, and its share of the years."""
         self._refuse_unpoolable(weights)
         years = {name: self.release_years.get(name, 1.0) for name in weights}
         joint = self.joint_releases if set(self.joint_releases) <= set(weights) else ()
-        pooled = pl.zeros(len(releases), eager=True)
+        shares = {}
         for name, weight in weights.items():
             column = self.weights[weight].joint if name in joint else weight
             here = releases == name
@@ -90,9 +100,8 @@ class SurveyDesign(Storable):
                     "Choose other releases."
                 )
             span = sum(years[other] for other in joint) if name in joint else years[name]
-            scaled = design[column].fill_null(0) * (span / sum(years.values()))
-            pooled = scaled.cast(pl.Float64).zip_with(here, pooled)
-        return pooled.alias("weight")
+            shares[name] = column, span / sum(years.values())
+        return shares
 
     def samples_around(self, weight: str) -> list[str]:
         """The weight, then those of the ever wider samples that hold its people."""

@@ -12,6 +12,7 @@ from biobank_assets.defs.plots import plot_metadata
 from biobank_assets.engine import Project, Step, table_step
 from biobank_assets.engine.store.records import Record
 from biobank_assets.engine.task import State, Task
+from biobank_assets.errors import BiobankError
 from biobank_assets.project.build import Build
 from biobank_assets.report.shared import SharedTables
 from biobank_assets.tables import Table
@@ -50,9 +51,11 @@ def stored_metadata(
         return metadata | {"preview": "None until a run has stored this change."}
     if len(run.planner.tasks[step.name]) > _MOST_PREVIEWED_PARTITIONS:
         return metadata | {"preview": f"None, with so many partitions. Query {table.name}."}
-    path = run.store.path(step.name, record, table.name)
     length = _PREVIEW_FILES if step.is_watcher else _PREVIEW_ROWS
-    head = pl.read_parquet(path, n_rows=length, glob=False)
+    try:
+        head = run.store.rows(step.name, [record], table.name).read(length)
+    except BiobankError:
+        return metadata | {"preview": "None: it is a view of tables that have changed since."}
     metadata["dagster/column_schema"] = _schema(table, dict(head.schema))
     if table.is_person_level:
         hidden = "None: its rows are people. `ui.preview_people: true` shows them."
@@ -79,13 +82,8 @@ def _shared_tables(run: Build, task: Task) -> SharedTables:
 
     def read(name: str) -> pl.DataFrame:
         table, tasks = holders[name]
-        paths = (
-            run.store.path(task.step.name, task.record, name)
-            for task in tasks
-            if task.record and name in task.record.outputs
-        )
-        parts = [pl.read_parquet(path, glob=False) for path in paths]
-        return pl.concat(parts or [table.empty()], how="diagonal_relaxed")
+        rows = run.store.rows(tasks[0].step.name, [t.record for t in tasks if t.record], name)
+        return rows.read() if rows else table.empty()
 
     disclosures = {name: table.disclosure for name, (table, _) in holders.items()}
     return SharedTables(run.project.config, disclosures, read)

@@ -37,11 +37,8 @@ class TableReader(dg.IOManager):
             wanted = list(records) if keys is None else list(map(partition_name, keys))
             if not records or set(wanted) - set(records):
                 raise BiobankError(f"{name} has not been built whole. Materialise it first.")
-            paths = [
-                store.path(name, records[p], table) for p in wanted if table in records[p].outputs
-            ]
-            parts = [pl.read_parquet(path, glob=False) for path in paths]
-        return pl.concat(parts, how="diagonal_relaxed") if parts else tables[table].empty()
+            rows = store.rows(name, [records[partition] for partition in wanted], table)
+            return rows.read() if rows else tables[table].empty()
 
     def handle_output(self, context: dg.OutputContext, obj: object) -> None:
         raise BiobankError("A project's tables are read-only. Give the asset another IO manager.")

@@ -9,9 +9,10 @@ import polars as pl
 from biobank_assets.engine.fingerprints import digest
 from biobank_assets.engine.observer import Observer
 from biobank_assets.engine.project import Project
+from biobank_assets.engine.rows import Rows
 from biobank_assets.engine.step import Step, output_name
 from biobank_assets.engine.store.npz import read_record
-from biobank_assets.engine.store.partitions import Store
+from biobank_assets.engine.store.partitions import Store, safe_name
 from biobank_assets.engine.store.records import Check
 from biobank_assets.engine.task import Task, TaskInput
 from biobank_assets.ordering import natural_order
@@ -75,22 +76,31 @@ class StepContext:
         """The checksum of an output of a step that has no partitions."""
         return self._inputs[step][""].record.outputs[output].digest
 
+    def rows(self, step: str, output: str | Table, partition: str | None = None) -> Rows:
+        """An output as it is stored."""
+        name = output_name(output)
+        records = [item.record for item in self._items(step, partition) if name in item.outputs]
+        return self._store.rows(step, records, name)
+
     def paths(self, step: str, output: str | Table, partition: str | None = None) -> list[Path]:
         """The Parquet or model files of an output, for workers to read."""
         name = output_name(output)
         items = [item for item in self._items(step, partition) if name in item.outputs]
+        stored = [item.record.outputs[name] for item in items]
+        if any(each.is_view or each.links for each in stored):
+            path = self.scratch / f"{safe_name(f'{name} {partition}')}.parquet"
+            self.rows(step, name, partition).scan().sink_parquet(path)
+            return [path]
         return [self._store.path(step, item.record, name) for item in items]
 
     def scan(self, step: str, output: str | Table, partition: str | None = None) -> pl.LazyFrame:
         """An output's rows, from all the readable partitions or slices, or from the one named."""
-        paths = self.paths(step, output, partition)
-        if not paths and isinstance(output, Table):
+        stored = self.rows(step, output, partition)
+        if not stored and isinstance(output, Table):
             return output.empty().lazy()
-        if not paths:
+        if not stored:
             raise KeyError(f"{self.step.name} needs no output {output!r} of {step}.")
-        frames = [pl.scan_parquet(path, glob=False, hive_partitioning=False) for path in paths]
-        rows = pl.concat(frames, how="diagonal_relaxed")
-        item = self._items(step, partition)[0]
+        rows, item = stored.scan(), self._items(step, partition)[0]
         slices = item.step.slices
         if slices and item.is_sliced and output_name(slices.output) == output_name(output):
             own = self.partitions if partition is None else [partition]

@@ -7,7 +7,9 @@ from functools import partial
 import polars as pl
 
 from biobank_assets.engine.context import StepContext
+from biobank_assets.engine.parts import Gathered, Part
 from biobank_assets.engine.project import Project
+from biobank_assets.engine.rows import Rows
 from biobank_assets.engine.step import Need, Outputs, Step, table_step
 from biobank_assets.tables import Table
 from biobank_assets.tables.common import IS_SIMULATED, IS_STALE, STUDY
@@ -21,11 +23,12 @@ def gather_steps(project: Project, steps: Sequence[Step]) -> list[Step]:
             givers.setdefault(table.name, []).append(step.name)
     tables = {table.name: table for step in steps for table in step.tables}
     simulated = [name for name in project.config.studies if project.is_simulated(name)]
+    of_simulated = {step.name for step in steps if step.study in simulated}
     return [
         Step(
             name=table_step(table),
             description=table.description,
-            compute=partial(_gather, as_published(table), simulated),
+            compute=partial(_gather, as_published(table), of_simulated),
             needs=tuple(Need(giver, (table,), keeps_stale=True) for giver in givers[name]),
             settings=simulated,
             tables=(as_published(table),),
@@ -43,21 +46,20 @@ def as_published(table: Table) -> Table:
     return replace(table, columns=(*table.columns, IS_SIMULATED, IS_STALE))
 
 
-def _gather(table: Table, simulated: list[str], context: StepContext) -> Outputs:
-    parts = list(_parts(context, table))
-    rows = pl.concat(parts, how="diagonal_relaxed") if parts else table.empty()
+def _gather(table: Table, simulated: set[str], context: StepContext) -> Outputs:
+    """A table of people is large, so it is stored as links to its parts."""
+    parts = list(_parts(context, table, simulated))
+    rows = Rows(parts).read() if parts else table.empty()
     # Results that an earlier version stored lack the columns that have been declared since.
     later = [c for c in table.columns if c.nullable and c.name not in rows.columns]
     rows = rows.with_columns(pl.lit(None, c.dtype).alias(c.name) for c in later)
-    if IS_STALE not in table.columns:
-        return {table: rows}
-    return {table: rows.with_columns(pl.col(STUDY.name).is_in(simulated).alias(IS_SIMULATED.name))}
+    return {table: Gathered(rows, parts) if table.is_person_level else rows}
 
 
-def _parts(context: StepContext, table: Table) -> Iterator[pl.DataFrame]:
+def _parts(context: StepContext, table: Table, simulated: set[str]) -> Iterator[Part]:
     for need in context.step.needs:
         for partition in context.partitions_of(need.step):
-            is_stale = pl.lit(context.is_stale(need.step, partition)).alias(IS_STALE.name)
+            is_stale = context.is_stale(need.step, partition)
+            flags = {IS_SIMULATED.name: need.step in simulated, IS_STALE.name: is_stale}
             for path in context.paths(need.step, table, partition):
-                rows = pl.read_parquet(path, glob=False)
-                yield rows.with_columns(is_stale) if IS_STALE in table.columns else rows
+                yield Part(path, flags if IS_STALE in table.columns else {})

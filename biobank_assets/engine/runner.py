@@ -10,13 +10,14 @@ from typing import cast
 import polars as pl
 
 from biobank_assets.engine.context import StepContext
-from biobank_assets.engine.fingerprints import frame_digest, slice_digests
+from biobank_assets.engine.fingerprints import digest, frame_digest, slice_digests
 from biobank_assets.engine.observer import Observer
+from biobank_assets.engine.parts import Gathered
 from biobank_assets.engine.project import Project
 from biobank_assets.engine.step import WITHDRAWN, Batch, Outputs, Step, output_name
 from biobank_assets.engine.store.atomic import is_disk_full
 from biobank_assets.engine.store.npz import model_digest
-from biobank_assets.engine.store.partitions import Store
+from biobank_assets.engine.store.partitions import Store, Value
 from biobank_assets.engine.store.records import Failure, Output, Record
 from biobank_assets.engine.store.spooling import Spooled, spool
 from biobank_assets.engine.task import State, Task
@@ -25,11 +26,12 @@ from biobank_assets.storable import Storable
 from biobank_assets.tables import Table, meta
 from biobank_assets.tables.checks import SchemaViolation, validated
 from biobank_assets.tables.common import STUDY
+from biobank_assets.tables.view import View
 
 SHARP_SHRINK = 0.2
 """A source that loses more than this share of its rows is held back."""
 
-_Values = Mapping[str, pl.DataFrame | Spooled | Storable]
+_Values = Mapping[str, Value]
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,9 @@ class TaskRunner:
 
     def _store(self, task: Task, context: StepContext, values: _Values) -> None:
         record = _record(task, context, values)
+        for table in task.step.tables:
+            if isinstance(view := values.get(table.name), View):
+                record.outputs[table.name].rows = self._checked_rows(task, table, view)
         if task.step.is_source and task.record and not self.accept_shrink:
             _refuse_shrink(task.record, record)
         self.store.write(task.step.name, record, values)
@@ -110,6 +115,14 @@ class TaskRunner:
             self.observer.notice(f"{task.damage} was damaged, and has been rebuilt.")
         task.record, task.failure, task.damage, task.was_computed = record, None, None, True
         task.mark(State.CURRENT)
+
+    def _checked_rows(self, task: Task, table: Table, view: View) -> int:
+        """How many rows a view has, if its declared columns pass their checks."""
+        from biobank_assets.engine.queries import identifier
+
+        rows = self.store.viewed(view, [task.partition])
+        declared = ", ".join(f"{identifier(c.name)} AS {identifier(c.name)}" for c in table.columns)
+        return validated(table, rows.ask(declared or "*")).height
 
     def _fail(self, task: Task, error: Exception, *, is_preview: bool = False) -> None:
         if is_disk_full(error):
@@ -164,10 +177,12 @@ def _checked(context: StepContext, outputs: Outputs) -> _Values:
     tables = {table.name: table for table in step.tables}
     if undeclared := [k.name for k in outputs if not isinstance(k, str) and k.name not in tables]:
         raise KeyError(f"{step.name} does not declare {undeclared} among its tables.")
-    values: dict[str, pl.DataFrame | Spooled | Storable] = {}
+    values: dict[str, Value] = {}
     for name, value in zip(map(output_name, outputs), outputs.values(), strict=True):
         if isinstance(value, pl.DataFrame):
             values[name] = _valid(step, tables[name], value) if name in tables else value
+        elif isinstance(value, Gathered):
+            values[name] = Gathered(_valid(step, tables[name], value.rows), value.parts)
         elif isinstance(value, Storable):
             values[name] = value
         else:
@@ -197,7 +212,11 @@ def _record(task: Task, context: StepContext, values: _Values) -> Record:
     now, slices = time.time(), task.step.slices
     outputs = {}
     for name, value in values.items():
-        if isinstance(value, Storable):
+        value = value.rows if isinstance(value, Gathered) else value
+        if isinstance(value, View):
+            content = digest([value, task.fingerprint.inputs])
+            output = Output(digest=content, changed_at=now, is_view=True)
+        elif isinstance(value, Storable):
             output = Output(digest=model_digest(value), changed_at=now)
         elif isinstance(value, Spooled):
             output = Output(digest=value.digest, changed_at=now, rows=value.rows)

@@ -7,12 +7,14 @@ from typing import Any
 
 import polars as pl
 
+from biobank_assets.engine.parts import Gathered
 from biobank_assets.storable import Storable
 from biobank_assets.tables import Table
 
-Outputs = Mapping[Any, pl.DataFrame | Iterator[pl.DataFrame] | Storable]
+Outputs = Mapping[Any, pl.DataFrame | Iterator[pl.DataFrame] | Gathered | Storable]
 """Keyed by a `Table`, for rows that are checked and published, or by a name, for the rest. A
-table that is too large to hold may come as an iterator of its parts."""
+table that is too large to hold may come as an iterator of its parts, and one that is a cheap query
+of others as a `View`."""
 
 Batch = Iterator[tuple[str, Outputs | Exception]]
 """Partitions as they finish, each with its outputs or with the error that stopped it alone."""

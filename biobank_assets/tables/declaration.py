@@ -68,8 +68,6 @@ class Table:
     sql: str | None = field(default=None, repr=False)
     """The query of a SQL file, which `reads` other tables."""
     reads: tuple[str, ...] = field(default=(), repr=False)
-    view_of: str | None = field(default=None, repr=False)
-    """The table that it is computed from. Its step stores a `View`, and no rows."""
 
     @property
     def disclosure(self) -> Disclosure | None:

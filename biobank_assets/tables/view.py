@@ -1,25 +1,16 @@
-"""A table that is computed from another whenever it is read, and so takes no space."""
-
-import polars as pl
+"""A table that is computed from others whenever it is read, and so takes no space."""
 
 from biobank_assets.storable import Storable
 
-VIEW = "view"
-"""The output that a step gives in place of the rows of a table with `view_of`."""
-
 
 class View(Storable):
-    """Beside the declared columns, which are copied, linear functions of the other table's."""
+    """What a step gives in place of rows, if they are a cheap query of tables that it needs.
 
-    formulas: dict[str, tuple[str, float, float]]
-    """By name: a column, the factor that it is multiplied by, and the constant that is added."""
+    Only the query is stored, and the warehouse has it as a view. If the step is partitioned, so
+    are those tables, and the query must serve for one partition or for all.
+    """
 
-    def computed(self, rows: pl.DataFrame) -> pl.DataFrame:
-        present = set(rows.columns)
-        return pl.DataFrame(
-            [
-                (rows[column].cast(pl.Float64) * factor + constant).cast(pl.Float32).alias(name)
-                for name, (column, factor, constant) in self.formulas.items()
-                if column in present
-            ]
-        )
+    query: str
+    reads: tuple[str, ...]
+    renamed: dict[str, str] = {}
+    """The columns that SQL cannot tell from another, by their names in the query."""

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from biobank_assets.engine import Need, Outputs, Project, Step, StepContext, table_step
-from biobank_assets.engine.store.npz import read_record
+from biobank_assets.engine.parts import Part
+from biobank_assets.engine.rows import Rows, connect_to
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.tables import Column, Table
-from biobank_assets.tables.view import VIEW, View
+from biobank_assets.tables.view import View
 from biobank_assets.warehouse.sql_files import FOLDER, SqlFile, built_in_folder, read_sql_files
 
 _RESERVED_SCHEMAS = "meta warehouse memory system temp information_schema pg_catalog"
@@ -30,9 +31,7 @@ def mart_steps(project: Project, steps: Sequence[Step]) -> list[Step]:
     marts = []
     while ready := [file for file in pending.values() if set(file.reads) <= set(tables)]:
         for file in ready:
-            viewed = (view.lower() for name in file.reads if (view := tables[name].view_of))
-            reads = [tables[name] for name in dict.fromkeys([*viewed, *file.reads])]
-            marts.append(_step(file, reads, sources))
+            marts.append(_step(file, [tables[name] for name in file.reads], sources))
             tables[pending.pop(file.table).table] = marts[-1].tables[0]
     for file in own:
         if file.table in pending:
@@ -63,7 +62,7 @@ def declaration(file: SqlFile, reads: Sequence[Table]) -> Table:
 
 def _step(file: SqlFile, reads: Sequence[Table], sources: Sequence[str]) -> Step:
     table = declaration(file, reads)
-    needs = [Need(table_step(read), (VIEW if read.view_of else read,)) for read in reads]
+    needs = [Need(table_step(read), (read,)) for read in reads]
     if file.problem:
         # Its last good rows may come from any cohort, so any withdrawal must reach them.
         needs += [Need(source, outputs=(), keeps_stale=True) for source in sources]
@@ -93,30 +92,22 @@ def _with_unknown_table(
 def _query(file: SqlFile, table: Table, reads: Sequence[Table], context: StepContext) -> Outputs:
     import duckdb
 
-    from biobank_assets.warehouse import sql
-
     if file.problem:
         raise BiobankError(f"{file.location}: {file.problem}")
-    with sql.connect() as connection:
-        # One thread adds numbers, and gives rows, in the same order every time.
-        connection.execute("SET threads = 1")
-        in_sql: dict[str, dict[str, str]] = {}
-        for read in reads:
-            if read.view_of and (paths := context.paths(table_step(read), VIEW)):
-                view = read_record(paths[-1], View)
-                connection.execute(sql.view_definition(read, view, in_sql[read.view_of])[0])
-                continue
-            paths = context.paths(table_step(read), read)
-            if not paths:
-                paths = [context.scratch / f"{read.name}.parquet"]
-                read.empty().write_parquet(paths[0])
-            in_sql[read.name] = sql.create(connection, "VIEW", read.name, paths)
+    held = {read.name: context.rows(table_step(read), read) for read in reads}
+    is_view = file.is_view and all(held.values())
+    for read in (read for read in reads if not held[read.name]):
+        read.empty().write_parquet(path := context.scratch / f"{read.name}.parquet")
+        held[read.name] = Rows([Part(path)])
+    with connect_to(held) as connection:
         try:
             query = connection.sql(file.text)
             if any("INTERVAL" in str(dtype) for dtype in query.types):
                 raise BiobankError(
                     f"{file.location}: an INTERVAL cannot be stored. Use date_diff for a number."
                 )
+            if is_view:
+                return {table: View(query=file.text, reads=tuple(held))}
             rows = query.pl()
         except duckdb.Error as error:
             raise BiobankError(f"{file.location}: {str(error).splitlines()[0]}") from error

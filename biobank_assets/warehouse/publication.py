@@ -1,10 +1,10 @@
 """What a planned graph would publish: its tables, and the `meta` tables that describe them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -14,12 +14,12 @@ from biobank_assets.engine.code_version import code_version
 from biobank_assets.engine.fingerprints import digest, frame_digest
 from biobank_assets.engine.observer import Observer
 from biobank_assets.engine.planner import Planner
-from biobank_assets.engine.store.npz import read_record
+from biobank_assets.engine.rows import Rows
 from biobank_assets.engine.store.records import Record
 from biobank_assets.engine.task import State, Task
+from biobank_assets.errors import BiobankError
 from biobank_assets.tables import Table, meta
 from biobank_assets.tables.checks import validated
-from biobank_assets.tables.view import VIEW, View
 from biobank_assets.warehouse import Edition, Warehouse, changes
 
 if TYPE_CHECKING:
@@ -35,54 +35,24 @@ class _Stored:
 
     table: Table
     records: list[Record]
-    files: list[Path]
+    held: Rows
+    digest: str
+    rows: int
     is_simulated: bool
     is_stale: bool
-
-    @property
-    def digest(self) -> str:
-        return digest([record.outputs[self.table.name].digest for record in self.records])
-
-    @property
-    def rows(self) -> int:
-        return sum(record.outputs[self.table.name].rows or 0 for record in self.records)
 
     @property
     def comment(self) -> str:
         return _SIMULATED * self.is_simulated + _STALE * self.is_stale + self.table.description
 
     def read(self) -> pl.DataFrame:
-        parts = [pl.read_parquet(file, glob=False) for file in self.files]
-        return pl.concat(parts, how="diagonal_relaxed") if parts else self.table.empty()
+        return self.held.read() if self.held else self.table.empty()
 
     def content(self) -> "Content":
         from biobank_assets.warehouse.publishing import Content
 
-        parts: Sequence[Path | pl.DataFrame] = self.files or [self.table.empty()]
-        return Content(self.table, self.comment, self.digest, self.rows, parts)
-
-
-@dataclass(frozen=True)
-class _Computed(_Stored):
-    """A view. Its records are those of its own step."""
-
-    source: _Stored
-    definition: Path
-
-    @property
-    def digest(self) -> str:
-        return digest([self.source.digest, self.records[-1].outputs[VIEW].digest])
-
-    @property
-    def rows(self) -> int:
-        return self.source.rows
-
-    def read(self) -> pl.DataFrame:
-        rows, view = self.source.read(), read_record(self.definition, View)
-        return pl.DataFrame([*(rows[c.name] for c in self.table.columns), *view.computed(rows)])
-
-    def content(self) -> "Content":
-        return replace(super().content(), parts=[], view=read_record(self.definition, View))
+        held = self.held.view or self.held.parts or self.table.empty()
+        return Content(self.table, self.comment, self.digest, self.rows, held)
 
 
 class Publication:
@@ -120,7 +90,7 @@ class Publication:
         described = {meta.STATUS: self.status, meta.CHANGES: self._changes()}
         described[meta.TABLES] = self._tables({t: rows.height for t, rows in described.items()})
         contents += [
-            Content(table, table.description, "", rows.height, [validated(table, rows)])
+            Content(table, table.description, "", rows.height, validated(table, rows))
             for table, rows in described.items()
         ]
         publish(self._warehouse, contents, self._fingerprint, withdrawn, observer.notice)
@@ -150,17 +120,17 @@ class Publication:
             for table in step.tables:
                 if table_step(table) == step.name and (built or not tasks):
                     records = [record for record in built if table.name in record.outputs]
-                    files = [store.path(step.name, record, table.name) for record in records]
-                    is_stale = any(_holds_stale_rows(task) for task in tasks)
-                    flags = step.name in simulated, is_stale
-                    stored[table.name] = _Stored(table, records, files, *flags)
-                    if table.view_of in stored and (
-                        views := [r for r in built if VIEW in r.outputs]
-                    ):
-                        views.sort(key=lambda record: record.stored_at)
-                        made_of = stored[table.view_of], store.path(step.name, views[-1], VIEW)
-                        stored[table.name] = _Computed(table, views, [], *flags, *made_of)
-        return sorted(stored.values(), key=lambda s: (bool(s.table.view_of), s.table.name))
+                    outputs = [record.outputs[table.name] for record in records]
+                    stored[table.name] = _Stored(
+                        table,
+                        records,
+                        held=store.rows(step.name, records, table.name),
+                        digest=digest([output.digest for output in outputs]),
+                        rows=sum(output.rows or 0 for output in outputs),
+                        is_simulated=step.name in simulated,
+                        is_stale=any(_holds_stale_rows(task) for task in tasks),
+                    )
+        return _with_views_last(stored)
 
     @cached_property
     def status(self) -> pl.DataFrame:
@@ -215,6 +185,25 @@ class Publication:
             if old.digest:
                 gone = changes.table_change(name, old.rows, None)
                 yield gone.with_columns(reason=pl.lit("it is no longer part of the project"))
+
+
+def _with_views_last(stored: dict[str, _Stored]) -> list[_Stored]:
+    """Each view comes after its tables. One that no longer fits them is left out."""
+    done = {name: stored[name] for name in sorted(stored) if not stored[name].held.view}
+    pending = {name: stored[name] for name in sorted(stored) if name not in done}
+    while ready := [name for name in pending if pending[name].held.sources.keys() <= done.keys()]:
+        for view in map(pending.pop, ready):
+            with suppress(BiobankError):
+                done[view.table.name] = _as_it_reads(view, done) if view.is_stale else view
+    return list(done.values())
+
+
+def _as_it_reads(view: _Stored, tables: dict[str, _Stored]) -> _Stored:
+    """A view that is out of date is its last good query, of tables that may have changed since."""
+    sources = [tables[name] for name in view.held.sources]
+    held = replace(view.held, sources={s.table.name: s.held for s in sources})
+    content = digest([view.digest, *(source.digest for source in sources)])
+    return replace(view, held=held, digest=content, rows=held.ask("count(*)").item())
 
 
 def _holds_stale_rows(task: Task) -> bool:

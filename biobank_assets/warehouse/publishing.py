@@ -1,16 +1,17 @@
 """Builds a version of the warehouse beside the current one, then moves the link to it."""
 
-import os
 import shutil
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import duckdb
 import polars as pl
 
-from biobank_assets.engine.store.atomic import is_disk_full, replacing, write_text
+from biobank_assets.engine.parts import Part
+from biobank_assets.engine.store.atomic import is_disk_full, link_or_copy, replacing, write_text
 from biobank_assets.engine.store.partitions import safe_name
 from biobank_assets.tables import Table
 from biobank_assets.tables.view import View
@@ -26,9 +27,8 @@ class Content:
     comment: str
     digest: str
     rows: int
-    parts: Sequence[Path | pl.DataFrame]
-    view: View | None = None
-    """In place of parts. It comes after the table that it is computed from."""
+    held: Sequence[Part] | pl.DataFrame | View
+    """A view comes after the tables that it reads."""
 
 
 def publish(
@@ -51,8 +51,7 @@ def publish(
     try:
         with sql.connect(building / DATABASE) as connection:
             with sql.transaction(connection):
-                in_sql: dict[str, dict[str, str]] = {}
-                tables = {c.table.name: _load(connection, c, building, in_sql) for c in contents}
+                tables = {c.table.name: _load(connection, c, building) for c in contents}
             absorbed = [n for n in reversed(earlier) if _absorb(connection, warehouse, n, notice)]
             if withdrawn and (holders := analysts.holders(connection, tables, list(withdrawn))):
                 notice(
@@ -97,37 +96,29 @@ def needs_repair(warehouse: Warehouse) -> bool:
     return False
 
 
-def _load(
-    connection: duckdb.DuckDBPyConnection,
-    content: Content,
-    folder: Path,
-    in_sql: dict[str, dict[str, str]],
-) -> Published:
-    """`in_sql` gathers each table's names of columns."""
-    table, name, statement = content.table, content.table.name, None
-    files = [folder / f"{safe_name(name)}.{n}.parquet" for n in range(len(content.parts))]
-    for part, file in zip(content.parts, files, strict=True):
-        if isinstance(part, Path):
-            try:
-                os.link(part, file)
-            except OSError:  # the file system has no hard links
-                shutil.copyfile(part, file)
-        else:
-            part.write_parquet(file)
-    if content.view:
-        of_source = in_sql[str(table.view_of)]
-        statement, in_sql[name] = sql.view_definition(table, content.view, of_source)
-        connection.execute(statement)
+def _load(connection: duckdb.DuckDBPyConnection, content: Content, folder: Path) -> Published:
+    table, held, view = content.table, content.held, None
+    stem, parts = safe_name(table.name), []
+    if isinstance(held, View):
+        view = held
+    elif isinstance(held, pl.DataFrame):
+        parts.append(Part(folder / f"{stem}.0.parquet"))
+        held.write_parquet(parts[0].path)
     else:
-        in_sql[name] = sql.create(connection, "TABLE", name, files)
-    sql.comment(connection, table, content.comment, in_sql[name], "VIEW" if statement else "TABLE")
+        for number, part in enumerate(held):
+            parts.append(Part(folder / f"{stem}.{number}.parquet", part.flags))
+            link_or_copy(part.path, parts[-1].path)
+    kind: Literal["TABLE", "VIEW"] = "VIEW" if view else "TABLE"
+    in_sql = sql.create(connection, kind, table.name, view or parts)
+    sql.comment(connection, table, content.comment, in_sql, kind)
     return Published(
         digest=content.digest,
         rows=content.rows,
-        columns=set(in_sql[name].values()),
-        files=[file.name for file in files],
+        columns=set(in_sql.values()),
+        files=[part.path.name for part in parts],
+        flags={part.path.name: dict(part.flags) for part in parts if part.flags},
         disclosure=table.disclosure,
-        view=statement,
+        definition=view,
     )
 
 

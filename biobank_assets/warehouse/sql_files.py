@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 FOLDER = "dbt_like_sql"
 DEFAULT_SCHEMA = "marts"
 
-_DIRECTIVE = re.compile(r"(key|headline):(.*)", re.IGNORECASE)
+_DIRECTIVE = re.compile(r"(key|headline|materialized):(.*)", re.IGNORECASE)
 
 
 class SqlFile(BaseModel):
@@ -26,6 +26,8 @@ class SqlFile(BaseModel):
     """The columns that the SELECT names, each with its comment."""
     key: tuple[str, ...] = ()
     headline: str | None = None
+    is_view: bool = False
+    """Its rows are computed whenever they are read, and not stored."""
     reads: tuple[str, ...] = ()
     problem: str | None = None
     """Why it cannot run. That fails its own asset, and leaves the rest of the project alone."""
@@ -78,7 +80,7 @@ def _parse(file: SqlFile) -> None:
 
 
 def _read_heading(file: SqlFile) -> None:
-    """The first comment describes the table. `key:` and `headline:` lines may follow."""
+    """The first comment describes the table. Directives, such as `key:`, may follow."""
     heading = re.match(r"(?:\s*--.*\n)*", file.text)
     sentences = []
     for line in re.findall(r"--(.*)", heading[0] if heading else ""):
@@ -87,8 +89,12 @@ def _read_heading(file: SqlFile) -> None:
             sentences.append(line.strip())
         elif directive[1].lower() == "key":
             file.key = tuple(re.findall(r"\w+", directive[2]))
-        else:
+        elif directive[1].lower() == "headline":
             file.headline = directive[2].strip()
+        elif (kind := directive[2].strip().lower()) in ("table", "view"):
+            file.is_view = kind == "view"
+        else:
+            raise BiobankError(f"its `materialized` is {kind!r}, and must be `table` or `view`.")
     file.description = " ".join(filter(None, sentences))
     if file.headline and not file.key:
         file.headline = None

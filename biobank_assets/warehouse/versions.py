@@ -12,10 +12,13 @@ from typing import TYPE_CHECKING
 import polars as pl
 from pydantic import BaseModel
 
+from biobank_assets.engine.parts import Part
+from biobank_assets.engine.rows import Rows
 from biobank_assets.engine.store.atomic import is_disk_full
 from biobank_assets.engine.store.partitions import check_format
 from biobank_assets.errors import BiobankError
 from biobank_assets.tables.cells import Disclosure
+from biobank_assets.tables.view import View
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -31,9 +34,11 @@ class Published(BaseModel):
     rows: int
     columns: set[str]
     files: list[str]
+    flags: dict[str, dict[str, bool]] = {}
+    """By file, as in `Part`."""
     disclosure: Disclosure | None = None
-    view: str | None = None
-    """The statement that makes it, if it has no files."""
+    definition: View | None = None
+    """In place of files."""
 
 
 class Edition(BaseModel):
@@ -93,15 +98,17 @@ class Warehouse:
             return Edition.model_validate_json((self.folder(number) / EDITION).read_bytes())
         return None
 
-    def files(self, edition: Edition, table: str) -> list[Path]:
-        return [self.folder(edition.number) / file for file in edition.tables[table].files]
+    def rows(self, edition: Edition, table: str) -> Rows:
+        published, folder = edition.tables[table], self.folder(edition.number)
+        if view := published.definition:
+            return Rows(view=view, sources={name: self.rows(edition, name) for name in view.reads})
+        return Rows([Part(folder / f, published.flags.get(f, {})) for f in published.files])
 
     def read(self, edition: Edition | None, table: str) -> pl.DataFrame | None:
         """A published table, unless there is none or its files are damaged."""
         if edition is not None and table in edition.tables:
-            with suppress(OSError, pl.exceptions.PolarsError):
-                parts = [pl.read_parquet(file, glob=False) for file in self.files(edition, table)]
-                return pl.concat(parts, how="diagonal_relaxed")
+            with suppress(OSError, pl.exceptions.PolarsError, BiobankError):
+                return self.rows(edition, table).read()
         return None
 
     def connect(self) -> "DuckDBPyConnection":
@@ -121,9 +128,7 @@ class Warehouse:
                     f"{self.link} cannot be opened ({error}). `biobank run` rebuilds it."
                 ) from error
         connection = sql.connect()
-        for name, table in edition.tables.items():
-            if table.view:
-                connection.execute(table.view)
-            else:
-                sql.create(connection, "VIEW", name, self.files(edition, name))
+        for name in edition.tables:
+            rows = self.rows(edition, name)
+            sql.create(connection, "VIEW", name, rows.view or rows.parts)
         return connection

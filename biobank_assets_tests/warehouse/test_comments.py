@@ -1,5 +1,6 @@
 import polars as pl
 
+from biobank_assets.engine.parts import Part
 from biobank_assets.tables import Column, Table
 from biobank_assets.warehouse import sql
 
@@ -9,7 +10,7 @@ def test_the_columns_of_a_very_wide_table_share_the_tables_comment(tmp_path):
     names = ["id", "a", "A", *(f"x{i}" for i in range(1000))]
     pl.DataFrame({name: [1] for name in names}).write_parquet(tmp_path / "wide.parquet")
     with sql.connect() as connection:
-        in_sql = sql.create(connection, "TABLE", table.name, [tmp_path / "wide.parquet"])
+        in_sql = sql.create(connection, "TABLE", table.name, [Part(tmp_path / "wide.parquet")])
         sql.comment(connection, table, table.description, in_sql)
         [(whole,)] = connection.sql("SELECT comment FROM duckdb_tables()").fetchall()
         own = connection.sql("SELECT comment FROM duckdb_columns() WHERE comment != ''").fetchall()

@@ -1,6 +1,7 @@
 -- One row is an NHANES adult and an analyte of the four built-in panels: the measurement where
 -- there is one, and otherwise the imputed value. 2017-2018 and 2017-2020 hold the same people, so
 -- filter on `is_in_pooled` or on `cycle`.
+-- materialized: view
 WITH imputed_panels AS (
     SELECT 'fatty_acids' AS panel, * FROM imputed.fatty_acids
     UNION ALL BY NAME SELECT 'carotenoids' AS panel, * FROM imputed.carotenoids
@@ -41,4 +42,3 @@ SELECT
     is_unlike_training -- True if the imputed value is an extrapolation.
 FROM imputations
 FULL JOIN measurements USING (participant_id, cycle, is_in_pooled, panel, analyte)
-ORDER BY participant_id, panel, analyte

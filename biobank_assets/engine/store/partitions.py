@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from math import inf
 from pathlib import Path
@@ -17,15 +17,21 @@ from pathlib import Path
 import polars as pl
 
 from biobank_assets.engine.fingerprints import frame_digest
-from biobank_assets.engine.store.atomic import replacing, write_text
+from biobank_assets.engine.parts import Gathered, Part
+from biobank_assets.engine.rows import Rows
+from biobank_assets.engine.step import table_step
+from biobank_assets.engine.store.atomic import link_or_copy, replacing, write_text
 from biobank_assets.engine.store.checksums import Checksums
-from biobank_assets.engine.store.npz import write_record
-from biobank_assets.engine.store.records import Failure, Record
+from biobank_assets.engine.store.npz import read_record, write_record
+from biobank_assets.engine.store.records import Failure, Link, Record
 from biobank_assets.engine.store.spooling import Spooled
 from biobank_assets.errors import BiobankError
 from biobank_assets.storable import Storable
+from biobank_assets.tables.view import View
 
 FORMAT = 2
+
+Value = pl.DataFrame | Spooled | Gathered | Storable
 
 _RECORD, _FAILURE, _SCRATCH = "record.json", "failure.json", "scratch"
 _ROLL = "_roll.parquet"
@@ -70,9 +76,9 @@ class Store:
         if record is None:
             return folder / _RECORD if (folder / _RECORD).exists() else None
         for output in record.outputs.values():
-            path = folder / output.file
-            if not path.is_file() or self.checksums.of(path) != output.sha256:
-                return path
+            for file, sha256 in output.files.items():
+                if not (path := folder / file).is_file() or self.checksums.of(path) != sha256:
+                    return path
         return None
 
     def failure(self, step: str, partition: str) -> Failure | None:
@@ -86,6 +92,28 @@ class Store:
     def path(self, step: str, record: Record, output: str) -> Path:
         return self._folder(step, record.partition) / record.outputs[output].file
 
+    def rows(self, step: str, records: Sequence[Record], output: str) -> Rows:
+        """An output of these partitions of a step, as far as they have it."""
+        records = [record for record in records if output in record.outputs]
+        if views := [record for record in records if record.outputs[output].is_view]:
+            latest = max(views, key=lambda record: record.stored_at)
+            view = read_record(self.path(step, latest, output), View)
+            return self.viewed(view, [record.partition for record in records])
+        parts = []
+        for record in records:
+            path, links = self.path(step, record, output), record.outputs[output].links
+            parts += [Part(path), *(Part(path.with_name(link.file), link.flags) for link in links)]
+        return Rows(parts)
+
+    def viewed(self, view: View, partitions: Collection[str]) -> Rows:
+        """A view of its tables as they are now: whole, or the same partitions of them."""
+        sources = {}
+        for table in view.reads:
+            held = self.records(table_step(table))
+            chosen = [held[p] for p in held if p in partitions or "" in partitions]
+            sources[table] = self.rows(table_step(table), chosen, table)
+        return Rows(view=view, sources=sources)
+
     def scratch(self, step: str, partition: str, fingerprint: str) -> Path:
         """A folder that lasts until the partition is stored."""
         folder = self._folder(step, partition) / _SCRATCH / fingerprint[:16]
@@ -96,9 +124,7 @@ class Store:
         """The file in which a cohort remembers its people, beyond the life of any partition."""
         return self._folder(step) / _ROLL
 
-    def write(
-        self, step: str, record: Record, values: Mapping[str, pl.DataFrame | Spooled | Storable]
-    ) -> None:
+    def write(self, step: str, record: Record, values: Mapping[str, Value]) -> None:
         """Stores a partition, and fills in the files of its record."""
         folder = self._folder(step, record.partition)
         for name, value in values.items():
@@ -110,11 +136,14 @@ class Store:
                     write_record(value, temporary)
                 elif isinstance(value, Spooled):
                     value.path.replace(temporary)
+                elif isinstance(value, Gathered):
+                    _write_frame(value.rows.clear(), temporary)
+                    output.links = self._link(value.parts, folder / output.file)
                 else:
                     _write_frame(value, temporary)
             output.sha256 = self.checksums.of(folder / output.file)
         write_text(folder / _RECORD, record.model_dump_json())
-        _keep_only(folder, {_RECORD, *(output.file for output in record.outputs.values())})
+        _keep_only(folder, {_RECORD, *(f for o in record.outputs.values() for f in o.files)})
 
     def write_failure(self, step: str, partition: str, failure: Failure) -> None:
         write_text(self.failure_path(step, partition), failure.model_dump_json(indent=1))
@@ -146,6 +175,14 @@ class Store:
                 folder.touch()
             elif folder.stat().st_mtime < unused_since:
                 _delete(folder)
+
+    def _link(self, parts: Sequence[Part], beside: Path) -> list[Link]:
+        links = []
+        for number, part in enumerate(parts):
+            path, sha256 = beside.with_suffix(f".{number}.parquet"), self.checksums.of(part.path)
+            link_or_copy(part.path, path)
+            links.append(Link(file=path.name, sha256=sha256, flags=dict(part.flags)))
+        return links
 
     def _folder(self, step: str, partition: str | None = None) -> Path:
         folder = self._steps / safe_name(step.replace("/", "."))

@@ -12,8 +12,16 @@ class Fingerprint(BaseModel):
     """By the step that each comes from."""
 
 
+class Link(BaseModel):
+    """A hard link to a file of another step, or a copy where there are no links."""
+
+    file: str
+    sha256: str
+    flags: dict[str, bool]
+
+
 class Output(BaseModel):
-    """A stored frame or model."""
+    """A stored frame, view or model."""
 
     digest: str
     """Of the content."""
@@ -23,6 +31,14 @@ class Output(BaseModel):
     file: str = ""
     sha256: str = ""
     """Of the file."""
+    is_view: bool = False
+    links: list[Link] = []
+    """The files that hold the rows, if its own has only the columns."""
+
+    @property
+    def files(self) -> dict[str, str]:
+        """Each with its checksum."""
+        return {self.file: self.sha256} | {link.file: link.sha256 for link in self.links}
 
 
 class Check(BaseModel):

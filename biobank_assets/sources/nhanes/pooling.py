@@ -21,7 +21,7 @@ _SUBSAMPLED = (
 
 
 def pooled_weight_columns(mapping: Mapping[str, Variable]) -> tuple[Column, ...]:
-    """The declarations of what `with_pooled_weights` adds."""
+    """The declarations of `pooled_weights`."""
     scope = "scaled to the years of this table's releases that have them"
     about = {"interview": "interview answers alone", "exam": "examination and laboratory columns"}
     return tuple(
@@ -37,24 +37,31 @@ def pooled_weight_columns(mapping: Mapping[str, Variable]) -> tuple[Column, ...]
     )
 
 
-def with_pooled_weights(
+def pooled_weights(
     people: pl.DataFrame, design: SurveyDesign, mapping: Mapping[str, Variable]
-) -> pl.DataFrame:
-    """The rows of whole releases, with a weight for each sample that their columns come from."""
+) -> dict[str, str]:
+    """In SQL, a weight for each sample that the columns of these whole releases come from."""
+    from biobank_assets.engine.queries import identifier, literal
+
     releases = [release for release in design.weight_of if release not in design.weighted_alone]
 
-    def pooled(columns: list[str]) -> pl.Series | pl.Expr:
+    def pooled(columns: list[str]) -> str:
         measured = {r: [c for c in columns if c in design.weight_of[r]] for r in releases}
         try:
             weights = {r: design.weight_for(names, r) for r, names in measured.items() if names}
-            return design.pooled(weights, people, people["cycle"])
+            shares = design.shares(weights, people, people["cycle"])
         except BiobankError:
-            return pl.lit(None, pl.Float64)
+            return "NULL"
+        cases = [
+            f"WHEN {literal(release)} THEN coalesce({identifier(column)}, 0) * {share:.17e}"
+            for release, (column, share) in shares.items()
+        ]
+        return f"CASE cycle {' '.join(cases)} ELSE 0 END" if cases else "0"
 
-    return people.with_columns(
-        pooled(columns).alias(f"pooled_{name}_weight")
+    return {
+        f"pooled_{name}_weight": f"({pooled(columns)})::DOUBLE"
         for name, columns in _weighted(mapping).items()
-    )
+    }
 
 
 def _weighted(mapping: Mapping[str, Variable]) -> dict[str, list[str]]:

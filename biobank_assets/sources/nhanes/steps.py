@@ -36,6 +36,7 @@ from biobank_assets.sources.nhanes.releases import (
 from biobank_assets.sources.nhanes.settings import NhanesCohort
 from biobank_assets.tables import Table
 from biobank_assets.tables.meta import FILES
+from biobank_assets.tables.view import View
 
 _Mapping = Mapping[str, Variable]
 
@@ -110,10 +111,17 @@ def steps(project: Project, name: str, settings: NhanesCohort) -> list[Step]:
             tables=(pooled,),
         ),
         Step(
+            table_step(tables.MORTALITY),
+            tables.MORTALITY.description,
+            partial(_deaths, linkage),
+            needs=(Need(linkage),),
+            tables=(tables.MORTALITY,),
+        ),
+        Step(
             table_step(followed),
             followed.description,
-            partial(_follow, linkage, mapping, followed),
-            needs=(people, Need(linkage)),
+            partial(_follow, mapping, followed),
+            needs=(people, Need(table_step(tables.MORTALITY))),
             settings=variables,
             tables=(followed,),
         ),
@@ -194,7 +202,7 @@ def _pool(mapping: _Mapping, table: Table, context: StepContext) -> Outputs:
     return {table: _stacked(context, context.partitions_of(_HARMONISED), mapping, table)}
 
 
-def _follow(linkage: str, mapping: _Mapping, table: Table, context: StepContext) -> Outputs:
+def _deaths(linkage: str, context: StepContext) -> Outputs:
     releases = [
         release
         for release in context.partitions_of(linkage)
@@ -202,22 +210,33 @@ def _follow(linkage: str, mapping: _Mapping, table: Table, context: StepContext)
     ]
     if set(SAME_PEOPLE) <= set(releases):
         releases.remove(SAME_PEOPLE[0])
-    people = _stacked(context, releases, mapping, table)
-    if not releases:
-        return {table: people}
-    linked = pl.concat(context.frame(linkage, "linkage", release) for release in releases)
-    return {table: people.hstack(linked.drop("participant_id"))}
+    linked = [context.frame(linkage, "linkage", r).with_columns(cycle=pl.lit(r)) for r in releases]
+    return {tables.MORTALITY: pl.concat(linked) if linked else tables.MORTALITY.empty()}
+
+
+def _follow(mapping: _Mapping, table: Table, context: StepContext) -> Outputs:
+    cycles = context.frame(table_step(tables.MORTALITY), tables.MORTALITY)["cycle"]
+    releases = cycles.unique(maintain_order=True).to_list()
+    return {table: _stacked(context, releases, mapping, table, tables.MORTALITY)}
 
 
 def _stacked(
-    context: StepContext, releases: list[str], mapping: _Mapping, table: Table
-) -> pl.DataFrame:
+    context: StepContext, releases: list[str], mapping: _Mapping, table: Table, *joined: Table
+) -> View | pl.DataFrame:
+    """A view of these releases of nhanes.harmonised, with their pooled weights."""
+    from biobank_assets.engine.queries import identifier, literal, names_in_sql, selecting
+
     if not releases:
         return table.empty()
     people = pl.concat([context.frame(_HARMONISED, _PEOPLE, r) for r in releases], how="diagonal")
     designs = (context.model(_HARMONISED, SurveyDesign, "design", r).model_dump() for r in releases)
     design = SurveyDesign.model_validate(reduce(deep_merge, designs))
-    return pooling.with_pooled_weights(people, design, mapping)
+    columns = {column.name: identifier(column.name) for column in table.columns}
+    columns |= {name: identifier(in_sql) for name, in_sql in names_in_sql(people.columns).items()}
+    columns |= pooling.pooled_weights(people, design, mapping)
+    joins = "".join(f" JOIN {other.name} USING ({', '.join(other.key)})" for other in joined)
+    rest = f"FROM {_PEOPLE}{joins} WHERE cycle IN ({', '.join(map(literal, releases))})"
+    return selecting(columns, rest, _PEOPLE, *(other.name for other in joined))
 
 
 def _describe(mapping: _Mapping, context: StepContext) -> Outputs:

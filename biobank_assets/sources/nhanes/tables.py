@@ -67,6 +67,17 @@ LINKAGE = (
 
 _IDENTITY = (PARTICIPANT_ID, CYCLE, IS_IN_POOLED)
 
+MORTALITY = declare(
+    "nhanes.mortality",
+    "One row is a person in a release that is linked to death records, with their follow-up alone. "
+    "nhanes.mortality_cohort adds all else.",
+    PARTICIPANT_ID,
+    CYCLE,
+    *LINKAGE[1:],
+    key=("participant_id", "cycle"),
+    is_person_level=True,
+)
+
 
 def harmonised(columns: tuple[Column, ...]) -> Table:
     return _people(

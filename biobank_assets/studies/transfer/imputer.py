@@ -15,7 +15,6 @@ from biobank_assets.studies.transfer.method import NO_FOLD, Carried, FittedMetho
 from biobank_assets.studies.transfer.scale import AnalyteScale, PanelScale
 from biobank_assets.studies.transfer.spread import Typicality
 from biobank_assets.studies.transfer.training import InputSchema
-from biobank_assets.tables.view import View
 
 Folds = NDArray[np.int64] | None
 """The fold of each sample's person, or `NO_FOLD`. None if they are all new."""
@@ -67,17 +66,24 @@ class Imputer(Storable):
         return self._blocks(inputs, fold, choose)
 
     @cached_property
-    def limits(self) -> View:
-        """The 90% prediction limits of imputed values: `<analyte>_low` and `<analyte>_high`."""
-        formulas = {
+    def limits(self) -> dict[str, tuple[str, float, float]]:
+        """The 90% prediction limits of imputed values, `<analyte>_low` and `<analyte>_high`: each
+        is its analyte, times a factor, plus a constant."""
+        return {
             f"{scale.name}_{side}": (scale.name, *scale.shift(float(error)))
             for index, scale in self._kept_scales
             for side, error in zip(("low", "high"), self.errors[:, index], strict=True)
         }
-        return View(formulas=formulas)
 
     def intervals(self, imputed: pl.DataFrame) -> pl.DataFrame:
-        return self.limits.computed(imputed)
+        present = set(imputed.columns)
+        return pl.DataFrame(
+            [
+                (imputed[analyte].cast(pl.Float64) * factor + constant).cast(pl.Float32).alias(name)
+                for name, (analyte, factor, constant) in self.limits.items()
+                if analyte in present
+            ]
+        )
 
     def is_unlike(self, inputs: pl.DataFrame) -> pl.Series:
         """Whether each sample is far from the training people, or of a category that they lack."""

@@ -1,7 +1,6 @@
 """Imputed panels, and how accurate they are."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import polars as pl
 
@@ -154,14 +153,13 @@ def imputed(study: str, identity: Sequence[Column], is_simulated: bool) -> Table
 
 
 def intervals(study: str, identity: Sequence[Column], is_simulated: bool) -> Table:
-    table = _by_sample(
+    return _by_sample(
         f"intervals.{study}",
         f"a row of imputed.{study}, with the 90% prediction interval of each analyte",
         identity,
         "The lower or upper limit of a 90% prediction interval, in the analyte's own units.",
         is_simulated,
     )
-    return replace(table, view_of=f"imputed.{study}")
 
 
 def measured(study: str, identity: Sequence[Column], is_simulated: bool) -> Table:

@@ -12,7 +12,6 @@ from biobank_assets.studies.transfer.method import NO_FOLD
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps import stored
 from biobank_assets.tables import Table
-from biobank_assets.tables.view import VIEW
 
 _NOTABLE_SHARE = 0.2
 _CELLS_A_PART = 2**25
@@ -39,7 +38,7 @@ def steps(project: Project, name: str, study: TransferStudy) -> list[Step]:
         Step(
             name=table_step(intervals),
             description=intervals.description,
-            compute=partial(_bound, name, method),
+            compute=partial(_bound, name, method, imputed, intervals),
             needs=(Need(table_step(imputed)), stored.imputer_need(name, method)),
             tables=(intervals,),
             over=table_step(imputed),
@@ -75,5 +74,13 @@ def _impute(
     }
 
 
-def _bound(name: str, method: str, context: StepContext) -> Outputs:
-    return {VIEW: stored.read_imputer(context, name, method).limits}
+def _bound(name: str, method: str, imputed: Table, table: Table, context: StepContext) -> Outputs:
+    from biobank_assets.engine.queries import identifier, names_in_sql, selecting, table_identifier
+
+    in_sql = names_in_sql(context.scan(table_step(imputed), imputed).collect_schema())
+    limits = stored.read_imputer(context, name, method).limits
+    columns = {column.name: identifier(column.name) for column in table.columns} | {
+        limit: f"({identifier(in_sql[analyte])} * {factor:.17e} + {constant:.17e})::FLOAT"
+        for limit, (analyte, factor, constant) in limits.items()
+    }
+    return {table: selecting(columns, f"FROM {table_identifier(imputed.name)}", imputed.name)}
