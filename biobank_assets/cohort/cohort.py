@@ -48,6 +48,8 @@ OUTCOMES = pl.Schema(
 )
 FOLLOW_UP = pl.Schema({ROW: pl.UInt32(), "follow_up_years": pl.Float64()})
 
+_KEPT_COLUMNS, _KEPT_CELLS = 300, 15_000_000
+
 
 @dataclass(frozen=True)
 class Cohort:
@@ -85,6 +87,11 @@ class Cohort:
         return holders
 
     @cached_property
+    def _selected(self) -> dict[tuple[str, str | None], pl.Series]:
+        """The first columns read. Covariates and the design are asked for again and again."""
+        return {}
+
+    @cached_property
     def label_names(self) -> list[str]:
         return _names(self.labels)
 
@@ -108,15 +115,16 @@ class Cohort:
 
         A name is a modality, a column, `modality.column`, a role such as `age`, or a label.
         """
-        wanted: dict[str | None, list[str]] = {}
-        located = self.locate(names)
+        unread: dict[str | None, list[str]] = {}
+        located, found = self.locate(names), dict(self._selected)
         for column, modality in located.items():
-            wanted.setdefault(modality, []).append(column)
-        frames = [
-            self._aligned(self._frame(modality), columns) for modality, columns in wanted.items()
-        ]
-        by_name = {series.name: series for frame in frames for series in frame}
-        return pl.DataFrame([by_name[column] for column in located])
+            if (column, modality) not in found:
+                unread.setdefault(modality, []).append(column)
+        for modality, columns in unread.items():
+            found |= {(c.name, modality): c for c in self._aligned(self._frame(modality), columns)}
+        if len(found) <= min(_KEPT_COLUMNS, _KEPT_CELLS // max(len(self), 1)):
+            self._selected.update(found)
+        return pl.DataFrame([found[key] for key in located.items()])
 
     def unfiltered(self, names: str | Iterable[str]) -> list[pl.Series]:
         """The named columns of everyone in the releases that were read, whatever was filtered."""

@@ -16,8 +16,9 @@ BLOCK_ROWS = 1024
 COLLINEAR_BELOW = 1e-11
 """The share of a column's variance that the columns before it leave unexplained."""
 
-_JITTER = 1e-6
-"""Added to the variance of a penalised column, whose coefficient exists even if it is collinear."""
+_JITTER = {np.float64: 1e-6, np.float32: 1e-3}
+"""Added to the variance of a penalised column, whose coefficient exists even if it is collinear. It
+must far exceed the rounding errors."""
 
 
 class Design:
@@ -25,14 +26,22 @@ class Design:
 
     Z = (X - centre) @ to_coef has unit covariance.
     A solver's point is in terms of Z, and `to_coef @ point` gives the kept columns' coefficients.
+    Single `precision` will do for standardised columns that are all penalised.
     """
 
-    def __init__(self, X: np.ndarray, names: Sequence[str], is_penalised: np.ndarray) -> None:
-        self.X, self.names, self.rows = X, list(names), len(X)
+    def __init__(
+        self,
+        X: np.ndarray,
+        names: Sequence[str],
+        is_penalised: np.ndarray,
+        precision: type[np.floating] = np.float64,
+    ) -> None:
+        self.X, self.names, self.rows, self._precision = X, list(names), len(X), precision
         self._shared = Once()
         self.centre = column_means(X, names)
         covariance = np.zeros((X.shape[1],) * 2)
-        for block in map(self.centred, blocks(self.rows)):
+        for rows in blocks(self.rows):
+            block = self.centred(rows, precision)
             covariance += block.T @ block
         covariance /= self.rows
 
@@ -40,7 +49,7 @@ class Design:
         is_varying[~is_varying] = np.ptp(X[:, ~is_varying], axis=0) > 0
         varying = np.flatnonzero(is_varying)
         sd = np.sqrt(covariance.diagonal()[varying])
-        jitter = _JITTER * is_penalised[varying]
+        jitter = _JITTER[precision] * is_penalised[varying]
         correlation = covariance[np.ix_(varying, varying)] / np.outer(sd, sd) + np.diag(jitter)
         independent, factor = _factor_independent(correlation)
 
@@ -77,8 +86,8 @@ class Design:
         """A fixed uniform number for each row, by which rows are sampled."""
         return np.random.default_rng(0).random(self.rows, np.float32)
 
-    def centred(self, rows: slice | np.ndarray) -> np.ndarray:
-        return self.X[rows] - self.centre
+    def centred(self, rows: slice | np.ndarray, dtype: type = np.float64) -> np.ndarray:
+        return self.X[rows] - self.centre.astype(dtype, copy=False)
 
     def widened(self, values: np.ndarray, fill: float = np.nan) -> np.ndarray:
         """Values whose last axis is the kept columns, with `fill` for the others."""
@@ -88,9 +97,12 @@ class Design:
 
     def _whitened(self, dtype: type[np.floating]) -> np.ndarray:
         whitened = np.empty((self.rows, self.width), dtype)
+        to_coef = np.asfortranarray(self.to_coef, np.promote_types(dtype, self._precision))
+        multiply = blas.get_blas_funcs("trmm", [to_coef])
         for rows in blocks(self.rows) if self.width else ():
-            kept = self.centred(rows)[:, self.kept] if self.aliased else self.centred(rows)
-            whitened[rows] = blas.dtrmm(1, self.to_coef, kept.T, trans_a=True, overwrite_b=True).T
+            centred = self.centred(rows, to_coef.dtype.type)
+            kept = centred[:, self.kept] if self.aliased else centred
+            whitened[rows] = multiply(1, to_coef, kept.T, trans_a=True, overwrite_b=True).T
         return whitened
 
 

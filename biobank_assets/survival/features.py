@@ -74,8 +74,9 @@ class ArmDesign:
             return
         X = np.empty((len(blocks[0].training), len(shares)), np.float32)
         for rows in row_blocks(len(X)):
-            X[rows] = np.hstack([block.training[rows] for block in blocks])
-        self._design = Design(X, [f"x{i}" for i in range(len(shares))], self._penalty.ridge > 0)
+            np.concatenate([block.training[rows] for block in blocks], axis=1, out=X[rows])
+        names = [f"x{i}" for i in range(len(shares))]
+        self._design = Design(X, names, self._penalty.ridge > 0, np.float32)
         self.training = BlockMatrix([X])
         self.scored = BlockMatrix([np.hstack([block.scored for block in blocks])])
 

@@ -51,7 +51,7 @@ def fit_interactions(
     training rows and then the scored ones.
     """
     rows, disease = _case_cohort(disease)
-    blocks = [replace(block, training=block.training[rows]) for block in blocks]
+    blocks = [replace(b, training=b.training.T.take(rows, axis=1).T) for b in blocks]  # by column
     columns = np.hstack([block.all_rows() for block in blocks])
     is_value = np.concatenate([~block.is_gap_indicator for block in blocks[:interacting]])
     chosen, covariates = np.flatnonzero(is_value), int((~blocks[0].is_gap_indicator).sum())
@@ -95,7 +95,8 @@ def _products(
     trained = len(disease.slots)
     screen = _Screen(*_observed_and_expected(risk[:trained], disease))
     lines = _clipped(factors, trained)
-    steps = (factors > np.median(factors[:trained], axis=0)).astype(np.float32)
+    middle = (trained - 1) // 2
+    steps = (factors > np.partition(factors[:trained], middle, axis=0)[middle]).astype(np.float32)
     terms = np.hstack([lines, _standardised(steps, trained), _clipped(risk[:, None], trained)])
     pairs, pair_shares = screen.pairs(terms, _prior(np.r_[importance, importance, 1]))
     sides, side_prior = np.hstack([steps, 1 - steps]), _prior(np.r_[importance, importance])
@@ -118,36 +119,52 @@ class _Screen:
     """Ranks products of terms by their score tests and priors. It gives the best, with those."""
 
     def __init__(self, observed: np.ndarray, expected: np.ndarray) -> None:
-        self._residuals = (observed - expected).astype(np.float32)
+        self._cases = np.flatnonzero(observed)
+        self._observed = observed[self._cases, None].astype(np.float32)
         self._expected = expected.astype(np.float32)
+        self._roots = np.sqrt(self._expected.clip(min=0))[:, None]
 
     def pairs(self, terms: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        centre = self._expected @ terms[: len(self._expected)] / self._expected.sum()
+        training = terms[: len(self._expected)]
+        centred = training - self._expected @ training / self._expected.sum()
         shares = np.triu(2 * np.outer(prior, prior), 1)
-        first, second = self._best(terms - centre, terms - centre, shares, _PAIRS)
+        first, second = self._best(centred, centred, shares, _PAIRS, squares=centred**2)
         return terms[:, first] * terms[:, second], shares[first, second]
 
     def rules(self, sides: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Conjunctions of three indicators, by beam search."""
+        training = sides[: len(self._expected)]
         shares = np.triu(2 * np.outer(prior, prior), 1)
-        first, second = self._best(sides, sides, shares, _BEAM)
-        both, shares = (
-            sides[:, first] * sides[:, second],
-            3 * np.outer(shares[first, second], prior),
-        )
-        pair, third = self._best(both, sides, shares, _RULES)
+        first, second = self._best(training, training, shares, _BEAM)
+        both = sides[:, first] * sides[:, second]
+        shares = 3 * np.outer(shares[first, second], prior)
+        pair, third = self._best(both[: len(training)], training, shares, _RULES)
         return both[:, pair] * sides[:, third], shares[pair, third]
 
     def _best(
-        self, left: np.ndarray, right: np.ndarray, shares: np.ndarray, count: int
+        self,
+        left: np.ndarray,
+        right: np.ndarray,
+        shares: np.ndarray,
+        count: int,
+        squares: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        left, right = left[: len(self._expected)].T, right[: len(self._expected)]
-        score, mean = (left * self._residuals) @ right, (left * self._expected) @ right
-        variance = (left**2 * self._expected) @ right**2 - mean**2 / self._expected.sum()
+        """Terms other than indicators are paired with themselves, and need their `squares`."""
+        mean = self._expected_totals(left, right)
+        score = (left[self._cases] * self._observed).T @ right[self._cases] - mean
+        moment = mean if squares is None else self._expected_totals(squares, squares)
+        variance = moment - mean**2 / self._expected.sum()
         first, second = candidates = np.nonzero(shares * (variance > 1))
         log_odds = score[candidates] ** 2 / (2 * variance[candidates]) + np.log(shares[candidates])
         best = np.argsort(-log_odds)[:count]
         return first[best], second[best]
+
+    def _expected_totals(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Of each product over the expected events. A symmetric table takes half the time."""
+        if left is right:
+            scaled = left * self._roots
+            return scaled.T @ scaled
+        return (left * self._expected[:, None]).T @ right
 
 
 def _boosted_residuals(factors: np.ndarray, risk: np.ndarray, disease: RiskSets) -> np.ndarray:

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Self, TypeVar
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.optimize import nnls
 
 from biobank_assets.survival.design import cholesky, invert_triangle
@@ -120,30 +121,64 @@ def _climb(
     return best, proposed
 
 
-class Evidence:
-    """The log marginal likelihood, at a prior variance for each group of columns."""
+class _Posterior:
+    """The part of the evidence that takes matrix algebra. It does not depend on the pull."""
 
-    def __init__(
-        self, information: np.ndarray, pull: np.ndarray, members: np.ndarray, variances: np.ndarray
-    ) -> None:
-        self._sd = sd = np.sqrt(members @ variances)
-        factor = cholesky(information * np.outer(sd, sd) + np.eye(len(sd)))
-        root = invert_triangle(factor)
-        unlearnt = root @ root.T
-        coef = unlearnt @ (pull * sd)
-        self._learnt = learnt = np.eye(len(sd)) - unlearnt
-
-        self.score = coef / sd
-        """The gradient for any further effects, once the normal ones are integrated out."""
-        self.variances, self.parameters = variances, float(learnt.trace())
-        self.value = coef @ (pull * sd) / 2 - np.log(factor.diagonal()).sum()
-        self.slope = (coef**2 - learnt.diagonal()) @ members / (2 * variances)
-        self._curvature = members.T @ learnt**2 @ members / (2 * np.outer(variances, variances))
+    def __init__(self, information: np.ndarray, members: np.ndarray, variances: np.ndarray) -> None:
+        self.ridge = members @ (1 / variances)
+        penalised = information.copy()
+        np.fill_diagonal(penalised, information.diagonal() + self.ridge)
+        self.factor = cholesky(penalised.T)
+        self.log_determinant = np.log(self.factor.diagonal() ** 2 / self.ridge).sum()
+        self._upper = lapack.dpotri(self.factor)[0]
+        self.learnt = 1 - self._upper.diagonal() * self.ridge
+        """The share of each column's prior variance that the data remove."""
+        np.fill_diagonal(self._upper, 0)
+        between = members.T @ np.square(self._upper) @ members / np.outer(variances, variances)
+        squares = between + between.T + np.diag(self.learnt**2 @ members)
+        self.curvature = squares / (2 * np.outer(variances, variances))
 
     @cached_property
     def precision(self) -> np.ndarray:
+        upper = self._upper * -self.ridge
+        upper *= self.ridge[:, None]
+        precision = np.add(upper, upper.T, order="C")
+        np.fill_diagonal(precision, self.learnt * self.ridge)
+        return precision
+
+
+class Evidence:
+    """The log marginal likelihood, at a prior variance for each group of columns.
+
+    An `earlier` one, of the same information, saves most of the work if its variances are these.
+    """
+
+    def __init__(
+        self,
+        information: np.ndarray,
+        pull: np.ndarray,
+        members: np.ndarray,
+        variances: np.ndarray,
+        earlier: "Evidence | None" = None,
+    ) -> None:
+        self._posterior: _Posterior
+        if earlier and np.array_equal(earlier.variances, variances):
+            self._posterior = posterior = earlier._posterior
+        else:
+            self._posterior = posterior = _Posterior(information, members, variances)
+        coef = lapack.dpotrs(posterior.factor, pull)[0]
+
+        self.score = coef * posterior.ridge
+        """The gradient for any further effects, once the normal ones are integrated out."""
+        self.variances, self.parameters = variances, float(posterior.learnt.sum())
+        self.value = (coef @ pull - posterior.log_determinant) / 2
+        self.slope = (coef * self.score - posterior.learnt) @ members / (2 * variances)
+        self._curvature = posterior.curvature.copy()
+
+    @property
+    def precision(self) -> np.ndarray:
         """The information that goes with `score`."""
-        return self._learnt / np.outer(self._sd, self._sd)
+        return self._posterior.precision
 
     def proposal(self, least: np.ndarray, most: np.ndarray) -> np.ndarray:
         """A projected Newton step, to variances within the bounds."""

@@ -29,6 +29,8 @@ _PREDICTS_ALIKE = 0.05
 _NEARBY = 0.3
 """The information changes little while the log hazards change with a smaller SD than this."""
 
+_FEW_ROWS = 1000
+
 
 class Search:
     """Quasi-Newton: BFGS, from an information matrix that is resampled when progress slows.
@@ -138,11 +140,20 @@ class Search:
         return bool(not self._is_settled or distance > _NEARBY or is_slow)
 
     def _measure(self) -> np.ndarray:
+        design, disease = self.design, self.disease
+        has_like_risk_sets = disease.is_plain and 4 * disease.events < design.rows
+        if design.rows <= _FEW_ROWS and not has_like_risk_sets:
+            return self._exact_information()
         information = sampled_information(
-            self.design, self.last.expected, self.disease, self.last.cumulative_hazard
+            design, self.last.expected, disease, self.last.cumulative_hazard
         )
-        self._require_full_rank(information, rounding=1e-5)
+        if not self._only_predicts:  # or else the penalty settles every coefficient
+            self._require_full_rank(information, rounding=1e-5)
         return information
+
+    def _exact_information(self) -> np.ndarray:
+        Z = self.design.double
+        return EfronTerms(Z, self.disease, self.weights, Z @ self.point).information()
 
     def _require_full_rank(self, information: np.ndarray, rounding: float) -> None:
         """A column may be constant among this disease's people, although not in the design."""
@@ -207,8 +218,7 @@ class ExactSearch(Search):
         return True
 
     def _measure(self) -> np.ndarray:
-        Z = self.design.double
-        information = EfronTerms(Z, self.disease, self.weights, Z @ self.point).information()
+        information = self._exact_information()
         if self._passes == 1:
             self._require_full_rank(information, rounding=1e-9)
         return information

@@ -9,6 +9,7 @@ likelihood, so it needs neither a pass over the rows nor inner cross-validation.
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -64,10 +65,12 @@ def tuned_shrinkage(
     """For the log likelihood `pull @ coef - coef @ information @ coef / 2`, from `variances` on."""
     groups, shares, is_screened = penalty.groups, penalty.shares, penalty.is_screened
     assert groups is not None and shares is not None
+    best: Evidence | None = None
 
     def small(beside: np.ndarray, start: np.ndarray) -> Quadratic:
-        left = pull - information @ beside
-        best = best_evidence(information, left, groups, start, is_screened, Evidence)
+        nonlocal best
+        left, kind = pull - information @ beside, partial(Evidence, earlier=best)
+        best = best_evidence(information, left, groups, start, is_screened, kind)
         return Quadratic(best.precision, best.score, best.variances, best.value, best.parameters)
 
     return mixed_shrinkage(information, pull, groups, shares, small, variances)

@@ -18,9 +18,6 @@ from biobank_assets.survival.search import NO_EVENTS, ExactSearch, Search
 BATCH = 64
 """Diseases fitted together. More would gain little speed, and take more memory."""
 
-_FEWEST_TO_PREDICT = 1000
-"""A model that only predicts needs few steps, so an approximate information pays sooner."""
-
 
 @dataclass(frozen=True)
 class Solution:
@@ -62,11 +59,11 @@ def solve(
     design: Design, diseases: Sequence[RiskSets], weights: np.ndarray, penalty: Penalty
 ) -> list[Solution]:
     """Fits a batch of diseases."""
-    fewest_rows = 2 * sample_size(design) if penalty.shares is None else _FEWEST_TO_PREDICT
-    is_large = design.rows > fewest_rows and design.width > 0
-    kind = Search if is_large else ExactSearch
+    only_predicts = penalty.shares is not None  # it needs few steps, so approximations always pay
+    is_quick = (only_predicts or design.rows > 2 * sample_size(design)) and design.width > 0
+    kind = Search if is_quick else ExactSearch
     searches = [kind(design, disease, weights, penalty) for disease in diseases]
-    _run([search for search in searches if search.status is None], is_large)
+    _run([search for search in searches if search.status is None], is_quick)
     return [Solution.of(_retried(search, penalty)) for search in searches]
 
 

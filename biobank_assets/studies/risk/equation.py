@@ -31,6 +31,7 @@ _TREES = {
     "lambda_l2": 10,
     "feature_fraction": 0.5,
     "max_bin": 31,
+    "bin_construct_sample_cnt": 10_000,
 }
 
 
@@ -96,7 +97,8 @@ class HazardFitter:
         """Cox and boosted equations that did not learn from the validation rows."""
         rows = self._fold[0]
         coefs = self._cox(rows)
-        trees = [self._boost(cause, coef) for cause, coef in zip(self._causes, coefs, strict=True)]
+        boosting = Boosting(_TREES | {"seed": self._seed}, self._matrix)
+        trees = [self._boost(boosting, *each) for each in zip(self._causes, coefs, strict=True)]
         return self._equation(rows, coefs, [None] * len(coefs)), self._equation(rows, coefs, trees)
 
     def completed(self, candidates: Sequence[Equation]) -> list[Equation]:
@@ -120,7 +122,7 @@ class HazardFitter:
             raise BiobankError(f"The Cox model of the risks could not be fitted: {failed.status}.")
         return [solution.model.coef for solution in solutions if solution.model]
 
-    def _boost(self, cause: int, coef: np.ndarray) -> BoostedTrees:
+    def _boost(self, boosting: Boosting, cause: int, coef: np.ndarray) -> BoostedTrees:
         """Poisson regression on the Cox model's expected events, so trees learn what it missed."""
         rows, scores = self._fold[0], self._matrix @ coef
         baseline = cause_specific_baseline(
@@ -128,7 +130,6 @@ class HazardFitter:
         )
         weight = self._times.weight  # on both the events and the exposure, it weights the loss
         offset = np.log(weight * np.maximum(baseline, 1e-12)) + scores
-        boosting = Boosting(_TREES | {"seed": self._seed}, self._matrix)
         events = weight * (self._times.cause == cause)
         [trees], _ = boosting.stop_early(events, [self._fold], offset)
         return trees
