@@ -20,7 +20,8 @@ def extremes(values: np.ndarray) -> tuple[float, float]:
 
 def is_rare(values: np.ndarray) -> bool:
     """Whether all but a few values are the same, so that their mean would give those away."""
-    return bool((values != np.partition(values, len(values) // 2)[len(values) // 2]).sum() < FEWEST)
+    first = np.sort(values[: 2 * FEWEST])  # if so, that value is most of these
+    return bool(np.count_nonzero(values != first[len(first) // 2]) < FEWEST)
 
 
 def quantiles(values: np.ndarray, shares: np.ndarray) -> np.ndarray:

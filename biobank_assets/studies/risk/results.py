@@ -30,6 +30,7 @@ from biobank_assets.studies.risk.tables import (
     TREAT_ALL,
 )
 from biobank_assets.tables import Table
+from biobank_assets.threads import cores, map_threads
 
 Row = dict[str, Any]
 
@@ -108,9 +109,14 @@ class RiskTables:
         }
         key = {"disease": self.disease, "is_enriched": self.layout.is_enriched}
         shared = key | {"weight": self.layout.weight}
-        frames = {table: table.from_rows(shared | row for row in rows[table]) for table in rows}
         named = {column: pl.lit(value) for column, value in key.items()}
         predictions = [frame.with_columns(**named) for frame in self._predictions()]
+        # After the predictions, so that the held-out risks, which all share, have had every core.
+        listed = map_threads(cores(), list, rows.values())
+        frames = {
+            table: table.from_rows(shared | row for row in own)
+            for table, own in zip(rows, listed, strict=True)
+        }
         empty = tables.PREDICTIONS.empty()
         return frames | {tables.PREDICTIONS: pl.concat([empty, *predictions], how="diagonal")}
 
@@ -142,10 +148,11 @@ class RiskTables:
         for horizon, name in self._published.items():
             if horizon in horizons:
                 columns[PUBLISHED, horizon] = plan.samples.published[name].to_numpy()
-        return {
-            (model, horizon): _score(by_horizon[horizon], risk, plan.fold, counts)
-            for (model, horizon), risk in columns.items()
-        }
+
+        def scored(key: tuple[str, float]) -> HeldOutRisks:
+            return _score(by_horizon[key[1]], columns[key], plan.fold, counts)
+
+        return dict(zip(columns, map_threads(cores(), scored, columns), strict=True))
 
     @property
     def _published(self) -> dict[float, str]:
