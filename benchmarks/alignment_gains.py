@@ -19,8 +19,8 @@ from biobank_assets.studies.transfer.alignment import demo as paired
 from biobank_assets.studies.transfer.alignment.methods import fit, fit_control
 from biobank_assets.studies.transfer.alignment.settings import Alignment
 from biobank_assets.studies.transfer.method import FOLDS, FitContext, Pairs
-from biobank_assets.studies.transfer.splines import splines
 from biobank_assets.survival.outcomes import Outcomes
+from biobank_assets.survival.splines import splines
 
 SIZES = {"small": paired.SMALL, "paper": paired.PAPER}
 COVARIATES = ("age", "sex", "bmi")

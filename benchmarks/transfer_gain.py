@@ -24,7 +24,7 @@ from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.plan import Arm, Comparison, ScanPlan
 from biobank_assets.survival.scan import Scan
 from biobank_assets.survival.splits import Preprocessing
-from biobank_assets.survival.steps import inputs
+from biobank_assets.survival.steps import inputs, shelf
 
 OWN = ("covariates", "inputs")
 EFFECT_SD = 0.1
@@ -38,14 +38,14 @@ def stored_scan(project: Path, study: str, disease: str) -> tuple[pl.DataFrame, 
     path = partial(store.path, step, store.records(step)[""])
     people, blocks, records, censoring = (
         pl.read_parquet(path(output))
-        for output in (inputs.PEOPLE, inputs.BLOCKS, inputs.RECORDS, inputs.CENSORING)
+        for output in (inputs.PEOPLE, shelf.BLOCKS, inputs.RECORDS, inputs.CENSORING)
     )
     names, window = (
         read_record(path(inputs.PLAN), ScanPlan).blocks,
         read_record(path(inputs.WINDOW), Window),
     )
     outcomes = window.outcomes(records, censoring.to_series().to_numpy(), [disease])
-    return people, dict(zip(names, inputs.parted(blocks, len(names)), strict=True)), outcomes
+    return people, dict(zip(names, shelf.parted(blocks, len(names)), strict=True)), outcomes
 
 
 def gains(people: pl.DataFrame, own: Blocks, panels: Blocks, outcomes: Outcomes) -> pl.DataFrame:

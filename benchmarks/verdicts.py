@@ -18,10 +18,10 @@ import polars as pl
 
 from biobank_assets.stats.fdr import q_values
 from biobank_assets.studies.transfer import arms
-from biobank_assets.studies.transfer.splines import splines
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.plan import ScanPlan
 from biobank_assets.survival.scan import Scan
+from biobank_assets.survival.splines import splines
 from biobank_assets.survival.splits import Preprocessing, assign_folds
 from biobank_assets.survival.tables import COMPARISONS, METRICS
 from biobank_assets.warehouse.sql_files import built_in_folder

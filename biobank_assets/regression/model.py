@@ -15,7 +15,8 @@ from biobank_assets.regression.tables import DIFFERENCE, HAZARD_RATIO, ODDS_RATI
 from biobank_assets.stats.gate import OK
 from biobank_assets.stats.glm import fit_glm
 from biobank_assets.stats.wald import Contrasts, Estimates
-from biobank_assets.survival.associations import NO_FREEDOM, NUISANCE_RIDGE
+from biobank_assets.survival.ratios.association import NO_FREEDOM
+from biobank_assets.survival.ratios.newton import NUISANCE_RIDGE
 from biobank_assets.survival.stratifying import names_of, numbered_strata
 from biobank_assets.survival.survey_cox import Coefficients, plain_cox, survey_cox
 

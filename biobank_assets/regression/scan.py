@@ -20,6 +20,7 @@ from biobank_assets.stats.gate import OK
 from biobank_assets.stats.wald import Contrasts
 from biobank_assets.survival import associations
 from biobank_assets.survival.outcomes import Outcomes
+from biobank_assets.survival.ratios.association import Association as CoxAssociation
 
 _COX_BATCH = 384
 _LABELS = pl.Schema(
@@ -217,7 +218,7 @@ def _fit(
     outcomes = Outcomes.checked(
         len(rows), response.exit, response.values, entry=response.entry, strata=model.strata
     )
-    found: Sequence[associations.Association] = [
+    found: Sequence[CoxAssociation] = [
         association
         for batch in panel.batches(_COX_BATCH)
         for association in associations.Panel(

@@ -1,13 +1,10 @@
 """An adjusted hazard ratio for each of many analytes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import stdtr, stdtrit
 
 from biobank_assets.stats.gate import OK, gate
 from biobank_assets.survival.cox import fit_cox
@@ -15,17 +12,14 @@ from biobank_assets.survival.design import blocks
 from biobank_assets.survival.inference import trend_p_values
 from biobank_assets.survival.moments import Derivatives, Sweep
 from biobank_assets.survival.outcomes import Outcomes
+from biobank_assets.survival.ratios.association import NO_FREEDOM, Association
+from biobank_assets.survival.ratios.newton import NUISANCE_RIDGE, is_identified, newton, penalised
 from biobank_assets.survival.ratios.residuals import People, even_powers, per_sd, score_residuals
+from biobank_assets.survival.ratios.scaling import Moments, moments_of, standardise
 from biobank_assets.survival.risk_sets import RiskSets, TimeScale, weight_of_an_event
-
-NO_FREEDOM = "no degrees of freedom"
-
-NUISANCE_RIDGE = 1e-7
-"""Keeps a covariate finite that alone rules the disease out, as sex may. It moves nothing else."""
 
 _ANALYTES_AT_ONCE = 192
 _CELLS_AT_ONCE, _RESIDUALS_AT_ONCE = 2**22, (16, 64)
-_PASSES = 10
 _TOLERANCE = 1e-4
 """The last step, in standard errors. Newton's method leaves about its square."""
 
@@ -34,10 +28,6 @@ _THINNED_ROWS, _LEAST_STRIDE = 12_000, 4
 _MOST_THINNED_STRATA = 100
 _THINNED_TOLERANCE, _LARGE_TOLERANCE = 3.0, 1e-2
 """There a pass is dear. Coefficients stay within 1e-6, and standard errors within about 0.1%."""
-
-_SETTLED = 0.02
-"""The last step moves nobody's log hazard by more. A step toward an infinite ratio is short in
-standard errors too, but moves some by 1."""
 
 
 class Survey(Protocol):
@@ -52,68 +42,6 @@ class Survey(Protocol):
 
 
 @dataclass(frozen=True)
-class Association:
-    """Some analytes and one disease, as arrays. Indexing gives one analyte's values.
-
-    The numbers are NaN unless the status is OK.
-    """
-
-    status: np.ndarray
-    n: np.ndarray
-    events: np.ndarray
-    log_hazard_ratio: np.ndarray
-    """Per SD of the analyte."""
-    se: np.ndarray
-    degrees_of_freedom: np.ndarray
-    ph_p_value: np.ndarray
-
-    @classmethod
-    def without_ratios(cls, status: ArrayLike, n: np.ndarray, events: np.ndarray) -> Self:
-        ratio, se, freedom, trend = (np.full(len(n), v) for v in (np.nan, np.nan, np.inf, np.nan))
-        return cls(np.full(len(n), status, object), n, events, ratio, se, freedom, trend)
-
-    def __len__(self) -> int:
-        return len(self.status)
-
-    def __getitem__(self, at: int | slice | np.ndarray) -> Self:
-        return type(self)(**{name: values[at] for name, values in vars(self).items()})
-
-    def __iter__(self) -> Iterator[Self]:
-        return map(self.__getitem__, range(len(self)))
-
-    @property
-    def fitted(self) -> np.ndarray:
-        """The positions of the analytes that have a ratio."""
-        return np.flatnonzero(self.status == OK)
-
-    def withhold(self, columns: np.ndarray, status: str) -> None:
-        self.status[columns] = status
-        self.log_hazard_ratio[columns] = self.se[columns] = self.ph_p_value[columns] = np.nan
-
-    @property
-    def hazard_ratio(self) -> np.ndarray:
-        return np.exp(self.log_hazard_ratio)
-
-    @property
-    def ci(self) -> tuple[np.ndarray, np.ndarray]:
-        """Of the hazard ratio."""
-        margin = stdtrit(self.degrees_of_freedom, 0.975) * self.se
-        with np.errstate(over="ignore"):
-            return np.exp(self.log_hazard_ratio - margin), np.exp(self.log_hazard_ratio + margin)
-
-    @property
-    def p_value(self) -> np.ndarray:
-        return 2 * stdtr(self.degrees_of_freedom, -abs(self.log_hazard_ratio) / self.se)
-
-
-class _Moments(NamedTuple):
-    mean: np.ndarray
-    sd: np.ndarray
-    total: np.ndarray
-    """Of the weights."""
-
-
-@dataclass(frozen=True)
 class Fits:
     """A panel's models of one disease. Each array of numbers has a row for each analyte."""
 
@@ -125,7 +53,7 @@ class Fits:
     """At each event time, for the test of proportional hazards."""
     is_counted: np.ndarray
     """The people whose `moments` a ratio per SD rests on."""
-    moments: _Moments
+    moments: Moments
     coef: np.ndarray
     """The covariates', and lastly the analyte's."""
     covariance: np.ndarray
@@ -155,7 +83,7 @@ class Panel:
         self._survey = survey and survey.take(self.rows)
         self._analytes = np.ascontiguousarray(analytes[self.rows], np.float64)
         self._is_present = ~np.isnan(self._analytes)
-        self._ranges, self._standard = _standardise(self._analytes, self._weights)
+        self._ranges, self._standard = standardise(self._analytes, self._weights)
         self._present = self._is_present.sum(axis=0)
 
     def associate(
@@ -166,13 +94,15 @@ class Panel:
         *,
         has_own_sd: bool = False,
         is_robust: bool = False,
+        only: np.ndarray | None = None,
     ) -> Association:
         """Each analyte's unpenalised Cox model, with the covariates.
 
         The SD is everyone's, or with `has_own_sd` that of the people at risk, such as one sex.
         With `is_robust`, errors come from `influence`, as those of a corrected ratio do.
+        `only` has the positions of the analytes to fit.
         """
-        fits = self.fit(outcomes, disease, min_events, has_own_sd=has_own_sd)
+        fits = self.fit(outcomes, disease, min_events, has_own_sd=has_own_sd, only=only)
         if self._survey:
             self._by_design(fits, self._survey)
         found = fits.found
@@ -191,7 +121,7 @@ class Panel:
         has_own_sd: bool = False,
         only: np.ndarray | None = None,
     ) -> Fits:
-        """As `associate`, without the survey. `only` has the positions of the analytes to fit."""
+        """As `associate`, without the survey."""
         outcome = outcomes.of_diseases(slice(disease, disease + 1)).of_people(self.rows)
         at_risk = outcome.at_risk[:, 0]
         people = self._present - self._is_present[~at_risk].sum(axis=0)
@@ -208,7 +138,7 @@ class Panel:
             risk_sets,
             TimeScale.of(outcome, risk_sets)(risk_sets.times) if chosen.size else np.empty(0),
             at_risk | (not has_own_sd),
-            _moments(self._analytes, self._weights, at_risk) if has_own_sd else self._standard,
+            moments_of(self._analytes, self._weights, at_risk) if has_own_sd else self._standard,
             coef=np.zeros(shape),
             covariance=np.zeros(shape),
             trend=np.zeros(len(events)),
@@ -298,10 +228,10 @@ class Panel:
     ) -> dict[int, tuple[np.ndarray, Derivatives]]:
         starts = np.tile(start, (len(columns), 1))
         if thinned is None:
-            return _newton(sweep, self._analytes, columns, starts, _TOLERANCE, self._ranges)
-        rough = _newton(thinned, self._analytes, columns, starts, _THINNED_TOLERANCE)
+            return newton(sweep, self._analytes, columns, starts, _TOLERANCE, self._ranges)
+        rough = newton(thinned, self._analytes, columns, starts, _THINNED_TOLERANCE)
         starts = np.array([rough[column][0] if column in rough else start for column in columns])
-        return _newton(sweep, self._analytes, columns, starts, _LARGE_TOLERANCE, self._ranges)
+        return newton(sweep, self._analytes, columns, starts, _LARGE_TOLERANCE, self._ranges)
 
     def _fit_alone(
         self, sweep: Sweep, column: int, outcome: Outcomes
@@ -313,7 +243,7 @@ class Panel:
             return status, None
         coef = np.nan_to_num(coef)
         derivatives = sweep(self._analytes, np.array([column]), coef[None])
-        if not _is_identified(derivatives.information[:, 0])[0]:
+        if not is_identified(derivatives.information[:, 0])[0]:
             return "collinear", None
         return OK, (coef, Derivatives(*(array[0] for array in derivatives)))
 
@@ -321,7 +251,7 @@ class Panel:
         columns, found = np.array(list(fitted)), fits.found
         coef, derivatives = zip(*fitted.values(), strict=True)
         score, information = (np.stack(arrays) for arrays in zip(*derivatives, strict=True))
-        covariance, shared = np.linalg.inv(_penalised(information[:, 0])), information[:, 1, -1]
+        covariance, shared = np.linalg.inv(penalised(information[:, 0])), information[:, 1, -1]
         fits.coef[columns], fits.covariance[columns] = coef, covariance[:, -1]
         fits.trend_on_scores[columns] = slopes = np.einsum("ijk,ik->ij", covariance, shared)
         fits.trend[columns] = score[:, 1, -1] - np.vecdot(slopes, score[:, 0])
@@ -359,72 +289,3 @@ def robust_variance(influence: np.ndarray, survey: Survey | None) -> tuple[np.nd
     """Of each column's total, with Satterthwaite's degrees of freedom: few, if few dominate."""
     second, fourth = even_powers(influence)
     return survey.variance(influence) if survey else second, 2 * second**2 / fourth
-
-
-def _newton(
-    sweep: Sweep,
-    analytes: np.ndarray,
-    columns: np.ndarray,
-    coef: np.ndarray,
-    tolerance: float,
-    ranges: np.ndarray | None = None,
-) -> dict[int, tuple[np.ndarray, Derivatives]]:
-    """The fits that converge plainly, by column. With the analytes' `ranges`, they must settle."""
-    fitted = {}
-    for _ in range(_PASSES):
-        found = sweep(analytes, columns, coef)
-        is_finite = np.isfinite(found.information).all(axis=(1, 2, 3))
-        is_sound = is_finite & _is_identified(found.information[:, 0])
-        columns, coef = columns[is_sound], coef[is_sound]
-        found = Derivatives(*(array[is_sound] for array in found))
-        gradient = found.score[:, 0] - coef @ _penalised(np.zeros((coef.shape[1],) * 2))
-        step = np.linalg.solve(_penalised(found.information[:, 0]), gradient[..., None])[..., 0]
-        coef = coef + step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True))
-        is_done = np.einsum("ij,ij->i", gradient, step) < tolerance**2
-        if ranges is not None:
-            is_done &= np.abs(step[:, -1]) * ranges[columns] < _SETTLED
-        for index in np.flatnonzero(is_done):
-            fitted[columns[index]] = coef[index], Derivatives(*(array[index] for array in found))
-        columns, coef = columns[~is_done], coef[~is_done]
-        if not columns.size:
-            break
-    return fitted
-
-
-def _penalised(information: np.ndarray) -> np.ndarray:
-    covariates = information.shape[-1] - 1
-    return information + np.diag([NUISANCE_RIDGE] * covariates + [0.0])
-
-
-def _is_identified(information: np.ndarray) -> np.ndarray:
-    """For each model, whether the covariates leave any information about the analyte."""
-    matrices = _penalised(np.nan_to_num(information, posinf=0, neginf=0))
-    across = matrices[:, :-1, -1:]
-    explained = across.mT @ np.linalg.pinv(matrices[:, :-1, :-1], hermitian=True) @ across
-    return matrices[:, -1, -1] - explained[:, 0, 0] > 1e-8 * (1 + matrices[:, -1, -1])
-
-
-def _standardise(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, _Moments]:
-    """In place, among those who have each analyte. A constant becomes zero.
-
-    Gives the new ranges and moments.
-    """
-    values -= np.fmin.reduce(values, axis=0, initial=np.inf)
-    mean, sd, total = _moments(values, weights, np.ones(len(values), bool))
-    ranges, unit = np.fmax.reduce(values, axis=0, initial=0), np.where(sd > 0, sd, 1)
-    values -= mean
-    values /= unit
-    return ranges / unit, _Moments(np.zeros_like(mean), np.ones_like(sd), total)
-
-
-def _moments(values: np.ndarray, weights: np.ndarray, is_counted: np.ndarray) -> _Moments:
-    """Each column's weighted mean and SD, among the counted rows that have it."""
-    people, total, first, second = sums = np.zeros((4, values.shape[1]))
-    for rows in blocks(len(values)):
-        is_present = ~np.isnan(values[rows])
-        is_present[~is_counted[rows]] = False
-        filled, weight = np.where(is_present, values[rows], 0), weights[rows]
-        sums += is_present.sum(axis=0), weight @ is_present, weight @ filled, weight @ filled**2
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mean = first / total
-        return _Moments(mean, np.sqrt((second / total - mean**2) * people / (people - 1)), total)

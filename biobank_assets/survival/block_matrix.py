@@ -6,13 +6,17 @@ from itertools import pairwise
 import numpy as np
 
 from biobank_assets.compiling import compiled
+from biobank_assets.survival.product import Product
 
 
 class BlockMatrix:
     """Its products take and give a row for each disease, in single precision."""
 
-    def __init__(self, matrices: Sequence[np.ndarray]) -> None:
-        self._matrices = [matrix.astype(np.float32, copy=False) for matrix in matrices]
+    def __init__(self, matrices: Sequence[np.ndarray | Product]) -> None:
+        self._matrices = [
+            each if isinstance(each, Product) else each.astype(np.float32, copy=False)
+            for each in matrices
+        ]
         self.columns = spans([matrix.shape[1] for matrix in matrices])
         self.rows, self.width = len(matrices[0]), self.columns[-1].stop
 
@@ -20,8 +24,8 @@ class BlockMatrix:
         """The rows' linear predictors."""
         total = np.zeros((len(coef), self.rows), np.float32)
         for matrix, columns in zip(self._matrices, self.columns, strict=True):
-            if coef[:, columns].any():
-                total += coef[:, columns].astype(np.float32) @ matrix.T
+            if (own := coef[:, columns].astype(np.float32)).any():
+                total += matrix.times(own) if isinstance(matrix, Product) else own @ matrix.T
         return total
 
     def sums(self, by_row: np.ndarray) -> np.ndarray:
@@ -33,7 +37,10 @@ class BlockMatrix:
         cells, done = np.empty((len(columns), len(rows)), np.float32), 0
         for matrix, span in zip(self._matrices, self.columns, strict=True):
             own = within(span, columns)
-            _gather(matrix, rows, own, cells[done:])
+            if isinstance(matrix, Product):
+                cells[done : done + len(own)] = matrix[rows].of_columns(own).values().T
+            else:
+                _gather(matrix, rows, own, cells[done:])
             done += len(own)
         return cells.T
 

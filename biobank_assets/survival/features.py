@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
-import polars as pl
 
 from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.survival.block_matrix import BlockMatrix
 from biobank_assets.survival.design import Design
 from biobank_assets.survival.design import blocks as row_blocks
+from biobank_assets.survival.factored import Factored, Features
 from biobank_assets.survival.penalty import Penalty
+from biobank_assets.survival.product import Product
 from biobank_assets.survival.risk_sets import RiskSets
 from biobank_assets.survival.solver import Solution, solve
 from biobank_assets.survival.wide.design import Axes, Group, WideDesign
@@ -35,10 +35,14 @@ class Block:
 
     @classmethod
     def of(
-        cls, frame: pl.DataFrame, fitted: Preprocessor, training: np.ndarray, scored: np.ndarray
-    ) -> Self:
-        both = fitted.transform(frame, np.float32, rows=np.append(training, scored))
+        cls, frame: Features, fitted: Preprocessor, training: np.ndarray, scored: np.ndarray
+    ) -> "Block":
+        rows = np.append(training, scored)
         is_indicator = np.array([feature.kind == "missing" for feature in fitted.features], bool)
+        if isinstance(frame, Factored):
+            product = frame.transformed(fitted, rows)
+            return _FactoredBlock(product[: len(training)], product[len(training) :], is_indicator)
+        both = fitted.transform(frame, np.float32, rows=rows)
         return cls(both[: len(training)], both[len(training) :], is_indicator)
 
     @property
@@ -60,6 +64,22 @@ class Block:
     def _parts(self) -> list[np.ndarray]:
         values = np.count_nonzero(~self.is_gap_indicator)
         return np.split(self.training.astype(np.float32, copy=False), [values], axis=1)
+
+
+@dataclass(frozen=True)
+class _FactoredBlock(Block):
+    training: Product  # type: ignore[assignment]
+    scored: Product  # type: ignore[assignment]
+
+    @property
+    def is_wide(self) -> bool:
+        return True
+
+    def find_axes(self) -> list[Axes | None]:
+        return [Axes.of(self.training.root())] if self.training.shape[1] else []
+
+    def groups(self) -> list[Group]:
+        return [Group(self.training, axes, False) for axes in self.axes or self.find_axes()]
 
 
 class ArmDesign:

@@ -1,11 +1,12 @@
 """What a scan fits and compares."""
 
 from dataclasses import dataclass
-from typing import Literal
-
-import polars as pl
+from typing import TYPE_CHECKING, Literal
 
 from biobank_assets.storable import Storable
+
+if TYPE_CHECKING:
+    from biobank_assets.survival.factored import Features
 
 EVERYONE = "all"
 
@@ -62,6 +63,8 @@ class ScanPlan(Storable):
     min_events: int = 20
     replicates: int = 1000
     seed: int = 0
+    splines: dict[str, tuple[str, ...]] = {}
+    """Blocks that are not stored: each holds the curved terms of some others."""
 
     @property
     def blocks(self) -> list[str]:
@@ -73,7 +76,8 @@ class Analytes:
     """Columns that each get an adjusted hazard ratio for every disease."""
 
     origin: Literal["measured", "imputed", "shuffled"]
-    values: pl.DataFrame
+    values: "Features"
+    """If it is one of the scan's blocks, it is stored once."""
     method: str | None = None
     weight_columns: tuple[str, ...] | None = None
     """The cohort's columns that decide the survey weight. Default: the analyte's own."""

@@ -12,6 +12,7 @@ import polars as pl
 from biobank_assets.stats.gate import OK, TOO_FEW, gate
 from biobank_assets.stats.preprocess import Feature, Preprocessor
 from biobank_assets.survival.evaluation import Replicates, RiskScorer
+from biobank_assets.survival.factored import Features
 from biobank_assets.survival.features import ArmDesign, Block
 from biobank_assets.survival.interactions import fit_interactions
 from biobank_assets.survival.likelihood import at_log_ratios
@@ -63,7 +64,7 @@ class Scan:
 
     plan: ScanPlan
     people: pl.DataFrame
-    blocks: Mapping[str, pl.DataFrame]
+    blocks: Mapping[str, Features]
     preprocessing: Preprocessing
     has_many_batches: bool = False
     _shared: Once = field(default_factory=Once)

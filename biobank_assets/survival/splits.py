@@ -10,6 +10,7 @@ import polars as pl
 from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.stats.splits import folds, positions
 from biobank_assets.storable import Storable
+from biobank_assets.survival.factored import Factored, Features
 from biobank_assets.survival.plan import EVERYONE, ScanPlan
 
 FOLDS = 5
@@ -77,7 +78,7 @@ class Preprocessing(Storable):
     by_population: dict[str, dict[str, Preprocessor]]
 
     @classmethod
-    def fit(cls, plan: ScanPlan, people: pl.DataFrame, blocks: Mapping[str, pl.DataFrame]) -> Self:
+    def fit(cls, plan: ScanPlan, people: pl.DataFrame, blocks: Mapping[str, Features]) -> Self:
         fitted = {}
         for name in dict.fromkeys(arm.population for arm in plan.arms):
             population = Population.of(name, people, plan)
@@ -87,5 +88,7 @@ class Preprocessing(Storable):
         return cls(by_population=fitted)
 
 
-def fit_preprocessor(block: pl.DataFrame, rows: np.ndarray) -> Preprocessor:
+def fit_preprocessor(block: Features, rows: np.ndarray) -> Preprocessor:
+    if isinstance(block, Factored):
+        return block.preprocessor(rows)
     return Preprocessor.fit(block[rows] if block.width else block)

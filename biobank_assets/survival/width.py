@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-import polars as pl
 import psutil
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.survival.factored import Factored, Features
 from biobank_assets.survival.plan import ScanPlan
 
 WIDEST_NARROW = 500
@@ -17,6 +17,7 @@ WIDEST_GRAM = 16_000
 WIDEST = 60_000
 
 _SHARE_OF_MEMORY = 0.3
+_LARGE_SPLIT_BYTES = 1_500_000_000
 
 
 def refuse_too_wide(name: str, people: int, columns: int) -> None:
@@ -28,16 +29,23 @@ def refuse_too_wide(name: str, people: int, columns: int) -> None:
         )
 
 
-def most_at_once(plan: ScanPlan, blocks: Mapping[str, pl.DataFrame]) -> int:
-    """How many batches of diseases may be fitted side by side, since each has its own matrices."""
-    memory = psutil.virtual_memory().total
-    return max(int(_SHARE_OF_MEMORY * memory) // max(_split_bytes(plan, blocks), 1), 1)
+def most_at_once(plan: ScanPlan, blocks: Mapping[str, Features]) -> tuple[int, int]:
+    """How many folds' matrices may be held side by side, and how many batches of diseases.
+
+    Beside large matrices there is room for only one batch, which the threads then share.
+    """
+    size = _split_bytes(plan, blocks)
+    splits = max(int(_SHARE_OF_MEMORY * psutil.virtual_memory().total) // max(size, 1), 1)
+    return splits, splits if size < _LARGE_SPLIT_BYTES else 1
 
 
-def _split_bytes(plan: ScanPlan, blocks: Mapping[str, pl.DataFrame]) -> int:
+def _split_bytes(plan: ScanPlan, blocks: Mapping[str, Features]) -> int:
     """About how much the matrices of one fold take, while a batch of diseases is fitted on them."""
     arms = [arm for arm in plan.arms if not arm.is_derived]
-    cells = {name: frame.height * frame.width for name, frame in blocks.items()}
+    cells = {
+        name: block.height * (block.rank if isinstance(block, Factored) else block.width)
+        for name, block in blocks.items()
+    }
     shared = {name for name in blocks if sum(name in arm.blocks for arm in arms) > 1}
 
     def of_arm(names: tuple[str, ...]) -> int:

@@ -18,7 +18,8 @@ from biobank_assets.studies.survival.signature_model import Signature, Signature
 from biobank_assets.survival.plan import ScanPlan
 from biobank_assets.survival.steps import read_models
 from biobank_assets.survival.steps.arms import MODELS, scan_step
-from biobank_assets.survival.steps.inputs import BLOCKS, PLAN, PREPROCESSING, parted
+from biobank_assets.survival.steps.inputs import PLAN, PREPROCESSING
+from biobank_assets.survival.steps.shelf import BLOCKS, parted
 from biobank_assets.survival.tables import METRICS
 
 SAMPLES = "samples"

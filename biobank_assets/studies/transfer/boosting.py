@@ -134,6 +134,15 @@ class CrossFitted(method.FittedMethod):
             context.progress(len(regressors) / (len(held_out) + 1))
         return cls(held_out=held_out, regressors=tuple(regressors))
 
+    def knows(self, inputs: pl.DataFrame, fold: int | None = None) -> np.ndarray:
+        regressor = self.regressors[-1 if fold is None else fold]
+        if not isinstance(regressor, TreesBySex):
+            return super().knows(inputs)
+        known = [
+            rows for sex, rows in groups(inputs[regressor.sex]).items() if sex in regressor.forests
+        ]
+        return np.any([np.zeros(inputs.height, bool), *known], axis=0)
+
     def apply(self, inputs: pl.DataFrame, fold: int | None = None) -> method.Carried:
         return method.Carried(self.regressors[-1 if fold is None else fold].predict(inputs))
 

@@ -1,8 +1,8 @@
 """A fitted method, with all that is needed to apply it to anyone, in blocks of bounded size."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -42,28 +42,45 @@ class Imputer(Storable):
     def analytes(self) -> list[str]:
         return self.scales.analytes
 
+    @property
+    def has_representation(self) -> bool:
+        """Whether that enters the survival models, in place of the kept analytes."""
+        return isinstance(self.model, Aligned)
+
     def standardised(self, inputs: pl.DataFrame, fold: Folds = None) -> pl.DataFrame:
         """Every analyte, kept or not, as z-scores on its modelling scale."""
-        return self._blocks(inputs, fold, lambda carried: _frame(self.analytes, carried.panel.T))
+        panel = self._matrix(inputs, fold, lambda carried: self.scales.clip(carried.panel), "F")
+        return _frame(self.analytes, panel)
+
+    def kept_scores(self, inputs: pl.DataFrame, fold: Folds = None) -> Matrix:
+        """The kept analytes' z-scores."""
+        return self._matrix(inputs, fold, self._of_kept, "C")
 
     def impute(self, inputs: pl.DataFrame, fold: Folds = None) -> pl.DataFrame:
         """The kept analytes, in their own units."""
-
-        def restore(carried: Carried) -> pl.DataFrame:
-            return _frame(self.kept, [s.restore(carried.panel[:, i]) for i, s in self._kept_scales])
-
-        return self._blocks(inputs, fold, restore)
+        restore = self._kept_panel.restore
+        return _frame(
+            self.kept, self._matrix(inputs, fold, lambda c: restore(self._of_kept(c)), "F")
+        )
 
     def features(self, inputs: pl.DataFrame, fold: Folds = None) -> pl.DataFrame:
         """What enters a survival model: a representation, or else the kept analytes' z-scores."""
+        if not isinstance(self.model, Aligned):
+            return _frame(self.kept, self._matrix(inputs, fold, self._of_kept, "F"))
+        fold = np.full(inputs.height, NO_FOLD) if fold is None else fold
+        columns = np.full((inputs.height, self.model.dimensions), np.nan, np.float32, "F")
+        rows = self.can_score(inputs, fold)
+        columns[rows] = self.model.representation(inputs.filter(rows), fold[rows])
+        return _frame([f"dimension_{k + 1}" for k in range(columns.shape[1])], columns)
 
-        def choose(carried: Carried) -> pl.DataFrame:
-            if carried.representation is None:
-                return _frame(self.kept, [carried.panel[:, i] for i, _ in self._kept_scales])
-            names = [f"dimension_{k + 1}" for k in range(carried.representation.shape[1])]
-            return _frame(names, carried.representation.T)
-
-        return self._blocks(inputs, fold, choose)
+    def can_score(self, inputs: pl.DataFrame, fold: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """False for those who get nulls."""
+        is_scored = np.zeros(inputs.height, bool)
+        for part in (NO_FOLD, *self.model.held_out):
+            is_scored |= (fold == part) & self.model.knows(
+                inputs, None if part == NO_FOLD else part
+            )
+        return is_scored & self.columns.has_enough(inputs).to_numpy()
 
     @cached_property
     def limits(self) -> dict[str, tuple[str, float, float]]:
@@ -104,16 +121,30 @@ class Imputer(Storable):
         size = max(_CELLS_AT_ONCE // (len(self.inputs) + len(self.analytes)), 1)
         return [slice(start, start + size) for start in range(0, max(inputs.height, 1), size)]
 
-    def _blocks(
-        self, inputs: pl.DataFrame, fold: Folds, convert: Callable[[Carried], pl.DataFrame]
-    ) -> pl.DataFrame:
+    @cached_property
+    def _kept_panel(self) -> PanelScale:
+        return PanelScale(scales=tuple(scale for _, scale in self._kept_scales))
+
+    def _of_kept(self, carried: Carried) -> Matrix:
+        kept, panel = [index for index, _ in self._kept_scales], carried.panel
+        return self._kept_panel.clip(panel if len(kept) == panel.shape[1] else panel[:, kept])
+
+    def _matrix(
+        self,
+        inputs: pl.DataFrame,
+        fold: Folds,
+        convert: Callable[[Carried], Matrix],
+        order: Literal["C", "F"],
+    ) -> Matrix:
+        """In single precision."""
         fold = np.full(inputs.height, NO_FOLD) if fold is None else fold
         is_scored = self.columns.has_enough(inputs).to_numpy()
-        blocks = []
         for rows in self._slices(inputs):
-            carried = carry(self.model, inputs[rows], fold[rows], is_scored[rows])
-            blocks.append(convert(replace(carried, panel=self.scales.clip(carried.panel))))
-        return pl.concat(blocks)
+            values = convert(carry(self.model, inputs[rows], fold[rows], is_scored[rows]))
+            if not rows.start:
+                whole = np.empty((inputs.height, values.shape[1]), np.float32, order)
+            whole[rows] = values
+        return whole
 
 
 def carry(
@@ -124,6 +155,8 @@ def carry(
 ) -> Carried:
     """Applies to each sample the weights that never saw its person. NaN where there are none."""
     is_new = (fold == NO_FOLD) & is_scored
+    if is_new.all():
+        return model.apply(inputs)
     parts = [(is_new, model.apply(inputs.filter(is_new)))]  # even if empty, it tells the widths
     for part in model.held_out:
         if (rows := (fold == part) & is_scored).any():
@@ -140,11 +173,6 @@ def _assemble(parts: Sequence[tuple[NDArray[np.bool_], Matrix]]) -> Matrix:
     return whole
 
 
-def _frame(names: Sequence[str], columns: Sequence[Matrix] | Matrix) -> pl.DataFrame:
-    return pl.DataFrame(
-        [_series(name, values) for name, values in zip(names, columns, strict=True)]
-    )
-
-
-def _series(name: str, values: Matrix) -> pl.Series:
-    return pl.Series(name, values.astype(np.float32), nan_to_null=True)
+def _frame(names: Sequence[str], values: Matrix) -> pl.DataFrame:
+    columns = zip(names, values.T, strict=True)
+    return pl.DataFrame([pl.Series(name, column, nan_to_null=True) for name, column in columns])

@@ -91,6 +91,10 @@ class FittedMethod(Storable):
         """What the user should be told about the fit."""
         return []
 
+    def knows(self, inputs: pl.DataFrame, fold: int | None = None) -> NDArray[np.bool_]:
+        """False for the samples to which `apply` gives NaN."""
+        return np.ones(inputs.height, bool)
+
     def apply(self, inputs: pl.DataFrame, fold: int | None = None) -> Carried:
         """Scores a block of samples: new people, or else people of one fold of `held_out`."""
         raise NotImplementedError

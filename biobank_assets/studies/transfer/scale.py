@@ -87,3 +87,9 @@ class PanelScale(Storable):
     def clip(self, scores: Matrix) -> Matrix:
         """Predicted z-scores, held within the range that was measured."""
         return np.clip(scores, [s.low for s in self.scales], [s.high for s in self.scales])
+
+    def restore(self, scores: Matrix) -> Matrix:
+        """The inverse of `standardise`."""
+        values = scores * [s.sd for s in self.scales] + [s.mean for s in self.scales]
+        is_logged = np.array([s.log_floor is not None for s in self.scales], bool)
+        return np.exp(values, out=values, where=is_logged)

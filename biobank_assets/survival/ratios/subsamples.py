@@ -15,7 +15,7 @@ from biobank_assets.stats.preprocess import is_gap
 from biobank_assets.stats.survey.weights import choose_weights
 from biobank_assets.storable import Storable
 from biobank_assets.survival.ratios.settings import SubsampleSettings
-from biobank_assets.survival.steps import inputs
+from biobank_assets.survival.steps import inputs, shelf
 from biobank_assets.survival.steps.inputs import PanelHeading
 
 if TYPE_CHECKING:
@@ -35,7 +35,6 @@ _Stored = dict[Any, pl.DataFrame | Storable]
 class Subsample(PanelHeading):
     """Analytes that were measured in the same people, or that are refused for one reason."""
 
-    analytes: tuple[str, ...]
     selected_by: str | None = None
     left_out: str | None = None
 
@@ -69,9 +68,9 @@ class Corrections:
         scan = scan | self._with_stated_weight(scan)
         headings, weights, measured = [], [], set()
         shared = {"origin": "corrected", "method": method}
-        for heading, values, weight in (p for p in _panels(scan) if p[0].origin == "measured"):
-            measured |= set(values.columns)
-            for account, found in self._subsamples(heading, values, weight):
+        for heading, weight in (p for p in _panels(scan) if p[0].origin == "measured"):
+            measured |= set(heading.analytes)
+            for account, found in self._subsamples(heading, _values(scan, heading), weight):
                 headings.append(Subsample.model_validate(heading.model_dump() | shared | account))
                 both = {"everyone": found.weights, "assay": found.assay_weights} if found else {}
                 weights.append(pl.DataFrame(both))
@@ -82,7 +81,7 @@ class Corrections:
         return scan | {
             SUBSAMPLES: Subsamples(headings=tuple(headings)),
             STAND_INS: pl.DataFrame([c for c in impute() if c.name in usable] if usable else []),
-            SUBSAMPLE_WEIGHTS: inputs.joined(weights),
+            SUBSAMPLE_WEIGHTS: shelf.joined(weights),
         }
 
     @cached_property
@@ -111,8 +110,9 @@ class Corrections:
             raise BiobankError(f"`subsample.weight` must name a column of numbers, not {name!r}.")
         own = stated.to_series().cast(pl.Float64).to_numpy()
         headings, weights = [], []
-        for heading, values, weight in _panels(scan):
+        for heading, weight in _panels(scan):
             if heading.origin == "measured" and not heading.refusal:
+                values = _values(scan, heading)
                 has_any = np.any([~is_gap(column).to_numpy() for column in values], axis=0)
                 if lacking := np.count_nonzero(has_any & ~((own > 0) & np.isfinite(own))):
                     raise BiobankError(
@@ -126,7 +126,7 @@ class Corrections:
             weights.append(pl.DataFrame({} if weight is None else {"weight": weight}))
         return {
             inputs.PANELS: panels.model_copy(update={"headings": tuple(headings)}),
-            inputs.WEIGHTS: inputs.joined(weights),
+            inputs.WEIGHTS: shelf.joined(weights),
             inputs.CLUSTERS: scan.get(inputs.CLUSTERS) or Clusters.independent(len(self.cohort)),
         }
 
@@ -193,20 +193,23 @@ def _weight_name(cohort: Cohort, columns: Sequence[str]) -> str | None:
         return None
 
 
-_Panel = tuple[PanelHeading, pl.DataFrame, np.ndarray | None]
+_Panel = tuple[PanelHeading, np.ndarray | None]
 
 
-def panels_of(
-    panels: inputs.Panels, values: pl.DataFrame, weights: pl.DataFrame
-) -> Iterator[_Panel]:
-    """Each heading, with its part of the stored analytes and weights."""
-    parts = (inputs.parted(frame, len(panels.headings)) for frame in (values, weights))
-    for heading, own, weight in zip(panels.headings, *parts, strict=True):
-        yield heading, own, weight.to_series().to_numpy() if weight.width else None
+def panels_of(panels: inputs.Panels, weights: pl.DataFrame) -> Iterator[_Panel]:
+    """Each heading, with its part of the stored weights."""
+    parts = shelf.parted(weights, len(panels.headings))
+    for heading, weight in zip(panels.headings, parts, strict=True):
+        yield heading, weight.to_series().to_numpy() if weight.width else None
 
 
 def _panels(scan: Mapping[Any, Any]) -> Iterator[_Panel]:
-    return panels_of(scan[inputs.PANELS], scan[inputs.ANALYTES], scan[inputs.WEIGHTS])
+    return panels_of(scan[inputs.PANELS], scan[inputs.WEIGHTS])
+
+
+def _values(scan: _Stored, measured: PanelHeading) -> pl.DataFrame:
+    values = cast(pl.DataFrame, shelf.shelf_of(scan, shelf.ANALYTES)(measured.key))
+    return pl.DataFrame([values[name] for name in measured.analytes])
 
 
 def _samples(

@@ -11,15 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from biobank_assets.stats.gate import gate
-from biobank_assets.survival.associations import (
-    NO_FREEDOM,
-    Association,
-    Fits,
-    Panel,
-    Survey,
-    robust_variance,
-)
+from biobank_assets.survival.associations import Fits, Panel, Survey, robust_variance
 from biobank_assets.survival.outcomes import Outcomes
+from biobank_assets.survival.ratios.association import NO_FREEDOM, Association
 
 UNLIKE = "not a random sample: the imputed ratio among the measured is not that of everyone"
 

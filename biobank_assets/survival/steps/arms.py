@@ -10,17 +10,11 @@ from biobank_assets.survival.account import Account
 from biobank_assets.survival.cox_model import DiseaseModels
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.plan import ScanPlan
+from biobank_assets.survival.splines import with_splines
 from biobank_assets.survival.splits import Preprocessing
 from biobank_assets.survival.steps.batches import for_each_disease, in_batches
-from biobank_assets.survival.steps.inputs import (
-    ACCOUNT,
-    BLOCKS,
-    PEOPLE,
-    PLAN,
-    PREPROCESSING,
-    RECORDS,
-    parted,
-)
+from biobank_assets.survival.steps.inputs import ACCOUNT, PEOPLE, PLAN, PREPROCESSING, RECORDS
+from biobank_assets.survival.steps.shelf import BLOCKS, read_shelf
 from biobank_assets.survival.tables import COMPARISONS, LEARNING_CURVES, METRICS, SIGNATURES
 from biobank_assets.survival.width import most_at_once
 from biobank_assets.threads import cores
@@ -44,11 +38,11 @@ def scan_arms(features: str, context: StepContext) -> Batch:
     from biobank_assets.survival.solver import BATCH
 
     plan, people = context.model(features, ScanPlan, PLAN), context.frame(features, PEOPLE)
-    stored = parted(context.frame(features, BLOCKS), len(plan.blocks))
-    blocks = dict(zip(plan.blocks, stored, strict=True))
+    shelf = read_shelf(context, features, BLOCKS)
+    blocks = with_splines(plan, {name: shelf(str(at)) for at, name in enumerate(plan.blocks)})
     own_cores = 1 if context.project.config.compute.dask else cores()
-    own_cores = min(own_cores, most_at_once(plan, blocks))
-    affordable = max(_CELLS_IN_MEMORY // (own_cores * people.height), _SMALLEST_BATCH)
+    threads, at_once = (min(own_cores, most) for most in most_at_once(plan, blocks))
+    affordable = max(_CELLS_IN_MEMORY // (threads * people.height), _SMALLEST_BATCH)
     records = dict(context.frame(features, RECORDS)["disease"].value_counts().rows())
     batches = _alike(context.partitions, records, min(BATCH, affordable))
     scan = Scan(
@@ -59,8 +53,8 @@ def scan_arms(features: str, context: StepContext) -> Batch:
         has_many_batches=len(batches) > 1,
     )
     account = context.model(features, Account, ACCOUNT)
-    work = partial(_scan, scan, account, own_cores // len(batches))
-    yield from for_each_disease(context, features, batches, work, own_cores)
+    work = partial(_scan, scan, account, threads // min(at_once, len(batches)))
+    yield from for_each_disease(context, features, batches, work, at_once)
 
 
 def _alike(diseases: Sequence[str], records: Mapping[str, int], size: int) -> list[list[str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
@@ -13,22 +13,31 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.stats.fdr import q_values
 from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.survival.account import Account
+from biobank_assets.survival.factored import Factored
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.ratios import subsamples
 from biobank_assets.survival.ratios.tables import ASSOCIATIONS
-from biobank_assets.survival.steps import inputs
+from biobank_assets.survival.skew import log_if_skewed
+from biobank_assets.survival.steps import inputs, shelf
 from biobank_assets.survival.steps.batches import for_each_disease, in_batches
 from biobank_assets.survival.stratifying import names_of, numbered_strata, without_batches
+from biobank_assets.threads import cores
 
 if TYPE_CHECKING:
-    from biobank_assets.survival.associations import Association, Panel, Survey
+    from biobank_assets.survival.associations import Panel, Survey
+    from biobank_assets.survival.ratios.association import Association
     from biobank_assets.survival.ratios.two_phase import TwoPhase
+    from biobank_assets.survival.ratios.wide_panel import WidePanel
 
 RATIOS = "ratios"
 
 _DISEASES_AT_ONCE = 4
+_CELLS_IN_MEMORY = 90_000_000
+"""People times diseases over all cores, for a factored panel: each batch multiplies it out."""
 
-_Panel = tuple[inputs.PanelHeading, Sequence[str], "Panel | TwoPhase | None"]
+_UNSTATED = {"refusal", "logged", "analytes", "key", "to_log"}
+
+_Panel = tuple[inputs.PanelHeading, "Panel | WidePanel | TwoPhase | None"]
 
 
 def association_steps(study: str, features: str) -> list[Step]:
@@ -60,34 +69,42 @@ def _associate(features: str, context: StepContext) -> Batch:
     covariates, batches = without_batches(context.frame(features, inputs.COVARIATES))
     account = context.model(features, Account, inputs.ACCOUNT).model_dump()
     account["stratified_by"] = account["stratified_by"] or names_of(batches)
-    panels = list(_read_panels(context, features, stored, covariates))
-    work = _Work(stored, panels, covariates, numbered_strata(batches), account)
-    yield from for_each_disease(
-        context, features, in_batches(context.partitions, _DISEASES_AT_ONCE), work
-    )
+    matrix: np.ndarray = np.empty((context.frame(features, inputs.CENSORING).height, 0))
+    if covariates.width:
+        matrix = Preprocessor.fit(covariates, log=False).transform(covariates)
+    panels = list(_read_panels(context, features, stored, matrix))
+    work = _Work(stored, panels, covariates, matrix, numbered_strata(batches), account)
+    size = _DISEASES_AT_ONCE
+    if work.wide_panels:
+        size = max(min(_CELLS_IN_MEMORY // len(matrix), len(context.partitions)) // cores(), size)
+    yield from for_each_disease(context, features, in_batches(context.partitions, size), work)
 
 
 def _read_panels(
-    context: StepContext, features: str, stored: inputs.Panels, frame: pl.DataFrame
+    context: StepContext, features: str, stored: inputs.Panels, covariates: np.ndarray
 ) -> Iterator[_Panel]:
     from biobank_assets.stats.survey.variance import Clusters
     from biobank_assets.survival.associations import Panel
+    from biobank_assets.survival.ratios.wide_panel import WidePanel
 
-    outputs = context.outputs_of(features)
-    covariates: np.ndarray = np.empty((context.frame(features, inputs.CENSORING).height, 0))
-    if frame.width:
-        covariates = Preprocessor.fit(frame, log=False).transform(frame)
+    outputs, values_of = (
+        context.outputs_of(features),
+        shelf.read_shelf(context, features, shelf.ANALYTES),
+    )
     survey, measured = None, dict[str, pl.Series]()
     if inputs.CLUSTERS in outputs:
         survey = context.model(features, Clusters, inputs.CLUSTERS)
-    frames = (context.frame(features, output) for output in (inputs.ANALYTES, inputs.WEIGHTS))
-    for heading, values, weights in subsamples.panels_of(stored, *frames):
-        matrix, panel = _matrix(values), None
-        if not heading.refusal:
-            panel = Panel(matrix, covariates, weights, None if weights is None else survey)
+    for heading, weights in subsamples.panels_of(stored, context.frame(features, inputs.WEIGHTS)):
+        values = values_of(heading.key)
+        design = covariates, weights, None if weights is None else survey
+        if isinstance(values, Factored):
+            yield heading, None if heading.refusal else WidePanel(values, *design)
+            continue
+        values = pl.DataFrame([_on_scale(values[name], heading) for name in heading.analytes])
         if heading.origin == "measured":
             measured |= values.to_dict()
-        yield heading, values.columns, panel
+        matrix = _matrix(values)
+        yield heading, None if heading.refusal else Panel(matrix, *design)
     if subsamples.SUBSAMPLES in outputs:
         yield from _read_subsamples(context, features, measured, covariates, survey)
 
@@ -103,17 +120,21 @@ def _read_subsamples(
 
     headings = context.model(features, subsamples.Subsamples, subsamples.SUBSAMPLES).headings
     imputed = context.frame(features, subsamples.STAND_INS).to_dict()
-    weights = inputs.parted(context.frame(features, subsamples.SUBSAMPLE_WEIGHTS), len(headings))
+    weights = shelf.parted(context.frame(features, subsamples.SUBSAMPLE_WEIGHTS), len(headings))
     for sample, weight in zip(headings, weights, strict=True):
         if sample.refusal:
-            yield sample, sample.analytes, None
+            yield sample, None
             continue
         own, stand_ins = (
             _matrix(pl.DataFrame([columns[name] for name in sample.analytes]))
             for columns in (measured, imputed)
         )
         everyone, assay = weight.to_numpy().T
-        yield sample, sample.analytes, TwoPhase(own, stand_ins, covariates, everyone, assay, survey)
+        yield sample, TwoPhase(own, stand_ins, covariates, everyone, assay, survey)
+
+
+def _on_scale(column: pl.Series, heading: inputs.PanelHeading) -> pl.Series:
+    return cast(pl.Series, log_if_skewed(column)) if column.name in heading.to_log else column
 
 
 def _matrix(values: pl.DataFrame) -> np.ndarray:
@@ -131,6 +152,8 @@ class _Work:
     stored: inputs.Panels
     panels: list[_Panel]
     covariates: pl.DataFrame
+    matrix: np.ndarray
+    """Of the covariates."""
     batches: np.ndarray | None
     """Strata that the study's arms do not have."""
     account: dict[str, Any]
@@ -138,18 +161,42 @@ class _Work:
     def __call__(self, diseases: Sequence[str], outcomes: Outcomes) -> list[Outputs]:
         if self.batches is not None:
             outcomes = replace(outcomes, strata=self.batches)
-        rows = (self._rows(disease, outcomes, index) for index, disease in enumerate(diseases))
+        wide = self._of_wide_panels(diseases, outcomes)
+        rows = (self._rows(name, outcomes, at, wide[at]) for at, name in enumerate(diseases))
         return [{RATIOS: pl.concat([ASSOCIATIONS.empty(), *own])} for own in rows]
 
-    def _rows(self, disease: str, outcomes: Outcomes, index: int) -> Iterator[pl.DataFrame]:
+    @property
+    def wide_panels(self) -> dict[int, "WidePanel"]:
+        """By their place among the panels."""
+        from biobank_assets.survival.ratios.wide_panel import WidePanel
+
+        return {at: p for at, (_, p) in enumerate(self.panels) if isinstance(p, WidePanel)}
+
+    def _of_wide_panels(
+        self, diseases: Sequence[str], outcomes: Outcomes
+    ) -> list[dict[int, "Association"]]:
+        """For each disease. They are fitted together, unlike those of the other panels."""
+        from biobank_assets.survival.ratios.null_models import NullModels
+
+        nulls = NullModels(self.matrix, outcomes, self.stored.min_events)
+        has_own_sd = [disease in self.stored.of_some for disease in diseases]
+        found = {at: panel.associate(nulls, has_own_sd) for at, panel in self.wide_panels.items()}
+        return [{at: each[d] for at, each in found.items()} for d in range(len(diseases))]
+
+    def _rows(
+        self, disease: str, outcomes: Outcomes, index: int, wide: dict[int, "Association"]
+    ) -> Iterator[pl.DataFrame]:
         at_risk = outcomes.at_risk[:, index]
         adjusters = (column.filter(at_risk) for column in self.covariates)
         varying = ", ".join(column.name for column in adjusters if _varies(column))
-        for heading, names, panel in self.panels:
-            shared = self.account | heading.model_dump(exclude={"refusal", "logged", "analytes"})
+        for at, (heading, panel) in enumerate(self.panels):
+            shared = self.account | heading.model_dump(exclude=_UNSTATED)
             shared |= {"disease": disease, "adjusted_for": varying}
-            figures = self._figures(heading, panel, outcomes, index, disease)
-            rows = pl.DataFrame({"analyte": names}, {"analyte": pl.String}).with_columns(
+            if at in wide:
+                figures: dict[str, Any] = _columns(wide[at])
+            else:
+                figures = self._figures(heading, panel, outcomes, index, disease)
+            rows = pl.DataFrame({"analyte": heading.analytes}, {"analyte": pl.String}).with_columns(
                 **{name: pl.lit(values) for name, values in (shared | figures).items()},
                 scale=pl.when(pl.col("analyte").is_in(heading.logged))
                 .then(pl.lit("log"))
@@ -160,7 +207,7 @@ class _Work:
     def _figures(
         self,
         heading: inputs.PanelHeading,
-        panel: "Panel | TwoPhase | None",
+        panel: "Panel | WidePanel | TwoPhase | None",
         outcomes: Outcomes,
         index: int,
         disease: str,
@@ -177,7 +224,7 @@ class _Work:
             # Beside a corrected ratio, the measured one has the same kind of interval.
             is_robust = heading.origin == "measured" and self._has_corrections
             return _columns(panel.associate(*given, has_own_sd=has_own_sd, is_robust=is_robust))
-        corrected = dict(vars(panel.associate(*given, has_own_sd=has_own_sd)))
+        corrected = dict(vars(cast("TwoPhase", panel).associate(*given, has_own_sd=has_own_sd)))
         return _columns(corrected.pop("found")) | {k: pl.Series(v) for k, v in corrected.items()}
 
     @property

@@ -1,8 +1,7 @@
 """What a study's features step stores for the scan."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -23,10 +22,13 @@ from biobank_assets.stats.survey.weights import (
 )
 from biobank_assets.storable import Storable
 from biobank_assets.survival.endpoints import Window
+from biobank_assets.survival.factored import Factored, Features
 from biobank_assets.survival.plan import Analytes, Arm, Comparison, ScanPlan
 from biobank_assets.survival.settings import RiskSetSettings, ScanSettings
 from biobank_assets.survival.skew import log_if_skewed
+from biobank_assets.survival.splines import with_splines
 from biobank_assets.survival.splits import Preprocessing, assign_folds
+from biobank_assets.survival.steps.shelf import ANALYTES, BLOCKS, OF_BOTH, joined, shelved
 from biobank_assets.survival.stratifying import (
     of_risk_sets,
     strata_columns,
@@ -36,13 +38,13 @@ from biobank_assets.survival.width import refuse_too_wide
 
 RECORDS, CENSORING, WINDOW = "outcome records", "censoring", "window"
 RISK_SETS, ACCOUNT = "risk sets", "account"
-PLAN, PEOPLE, BLOCKS, PREPROCESSING = "plan", "people", "blocks", "preprocessing"
-PANELS, ANALYTES, COVARIATES = "panels", "analytes", "covariates"
+PLAN, PEOPLE, PREPROCESSING = "plan", "people", "preprocessing"
+PANELS, COVARIATES = "panels", "covariates"
 WEIGHTS, CLUSTERS = "weights", "clusters"
 
 OF_OUTCOMES = (RECORDS, CENSORING, WINDOW, RISK_SETS, ACCOUNT)
-OF_ARMS = (PLAN, PEOPLE, BLOCKS, PREPROCESSING)
-OF_ANALYTES = (PANELS, ANALYTES, COVARIATES, WEIGHTS, CLUSTERS)
+OF_ARMS = (PLAN, PEOPLE, BLOCKS, PREPROCESSING, *OF_BOTH)
+OF_ANALYTES = (PANELS, ANALYTES, COVARIATES, WEIGHTS, CLUSTERS, *OF_BOTH)
 
 SCAN_SLICES = Slices(RECORDS, "disease")
 
@@ -59,6 +61,11 @@ class PanelHeading(Storable):
     """Why the cohort has no valid weight for them."""
     has_clusters: bool = False
     logged: tuple[str, ...] = ()
+    analytes: tuple[str, ...] = ()
+    key: str = ""
+    """Of their values on the shelf."""
+    to_log: tuple[str, ...] = ()
+    """Those of `logged` that the shelf has in their own units."""
 
 
 class Panels(Storable):
@@ -72,9 +79,10 @@ def scan_outputs(
     cohort: Cohort,
     study: Study,
     *,
-    blocks: Mapping[str, pl.DataFrame],
+    blocks: Mapping[str, Features],
     arms: Sequence[Arm],
     comparisons: Sequence[Comparison],
+    splines: Mapping[str, tuple[str, ...]] | None = None,
     populations: Mapping[str, pl.Series] | None = None,
     analytes: Sequence[Analytes] = (),
     measurements: Callable[[Iterable[str]], list[str]] = list,
@@ -83,16 +91,20 @@ def scan_outputs(
 
     The cohort has one sample a person, and every frame and mask has a row for each. Analytes are
     adjusted for the block named `covariates`. `measurements` gives the cohort's own columns behind
-    some that may be computed.
+    some that may be computed. `splines` is as in `ScanPlan`.
     """
     if cohort.samples["person_id"].n_unique() < len(cohort):
         raise ValueError("A scan takes one sample of each person.")
     settings = study.model_dump(include={"seed", *ScanSettings.model_fields})
     min_events = study.endpoint_rules.min_events
     plan = ScanPlan(
-        arms=tuple(arms), comparisons=tuple(comparisons), min_events=min_events, **settings
+        arms=tuple(arms),
+        comparisons=tuple(comparisons),
+        min_events=min_events,
+        splines=dict(splines or {}),
+        **settings,
     )
-    covariates = blocks.get("covariates", pl.DataFrame())
+    covariates = cast(pl.DataFrame, blocks.get("covariates", pl.DataFrame()))
     read = [*blocks.values(), *(panel.values for panel in analytes)]
     inputs = [name for frame in read for name in frame.columns]
     strata: dict[str, pl.Series] = {}
@@ -108,28 +120,17 @@ def scan_outputs(
         return choose_weights(cohort, named, selected_by=measurements_in(study.where))
 
     cohort = excluding_history(cohort, study.endpoint_rules)
+    stored = {str(at): blocks[n] for at, n in enumerate(plan.blocks) if n not in plan.splines}
+    keys = {id(block): key for key, block in stored.items()}
+    groups = {keys.pop(id(g.values), f"analytes {at}"): g for at, g in enumerate(analytes)}
     return {
         RISK_SETS: risk_sets,
         ACCOUNT: account,
         **_of_outcomes(cohort, study, measurements([*inputs, *strata])),
         **_of_arms(_folded_by(cohort, study, risk_sets), plan, blocks, populations or {}),
-        **_of_analytes(cohort, analytes, covariates, weights_of, min_events),
+        **_of_analytes(cohort, groups, covariates, weights_of, min_events),
+        **shelved(stored, {key: group.values for key, group in groups.items()}),
     }
-
-
-def joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """Frames whose column names may repeat, as one. `parted` undoes it."""
-    return pl.DataFrame(
-        [column.alias(f"{i}/{column.name}") for i, frame in enumerate(frames) for column in frame]
-    )
-
-
-def parted(frame: pl.DataFrame, count: int) -> list[pl.DataFrame]:
-    parts: list[list[pl.Series]] = [[] for _ in range(count)]
-    for column in frame:
-        index, _, name = column.name.partition("/")
-        parts[int(index)].append(column.alias(name))
-    return [pl.DataFrame(columns) for columns in parts]
 
 
 def _of_outcomes(
@@ -165,61 +166,67 @@ def _folded_by(cohort: Cohort, study: Study, risk_sets: pl.DataFrame) -> pl.Seri
 def _of_arms(
     folded_by: pl.Series,
     plan: ScanPlan,
-    blocks: Mapping[str, pl.DataFrame],
+    blocks: Mapping[str, Features],
     populations: Mapping[str, pl.Series],
 ) -> dict[str, pl.DataFrame | Storable]:
-
+    blocks = with_splines(plan, blocks)
     for name in plan.blocks:
-        refuse_too_wide(name, *blocks[name].shape)
+        refuse_too_wide(name, blocks[name].height, blocks[name].width)
     people = assign_folds(folded_by, populations, plan.seed)
     return {
         PLAN: plan,
         PEOPLE: people,
-        BLOCKS: joined([blocks[name] for name in plan.blocks]),
         PREPROCESSING: Preprocessing.fit(plan, people, blocks),
     }
 
 
 def _of_analytes(
     cohort: Cohort,
-    analytes: Sequence[Analytes],
+    groups: Mapping[str, Analytes],
     covariates: pl.DataFrame,
     weights_of: Callable[[Sequence[str]], Weights],
     min_events: int,
 ) -> dict[str, pl.DataFrame | Storable]:
     from biobank_assets.stats.survey.variance import Clusters
 
-    panels = [p for group in analytes for p in _by_weight(cohort, _logged(group), weights_of)]
-    weights = [pl.DataFrame() if w is None else pl.DataFrame({"weight": w}) for _, _, w in panels]
+    panels = [
+        p for key, group in groups.items() for p in _by_weight(cohort, key, group, weights_of)
+    ]
+    weights = [pl.DataFrame() if w is None else pl.DataFrame({"weight": w}) for _, w in panels]
     return {
         PANELS: Panels(
-            headings=tuple(heading for heading, _, _ in panels),
+            headings=tuple(heading for heading, _ in panels),
             min_events=min_events,
             of_some=tuple(name for name, facts in cohort.info.outcomes.items() if facts.at_risk),
         ),
-        ANALYTES: joined([values for _, values, _ in panels]),
         COVARIATES: covariates,
         WEIGHTS: joined(weights),
         **({CLUSTERS: Clusters.of(cohort)} if cohort.info.design and panels else {}),
     }
 
 
-def _logged(group: Analytes) -> Analytes:
-    """With the logarithms of the skewed analytes."""
-    logs = {c.name: log_if_skewed(c) for c in group.values if c.name not in group.logged}
-    skewed = [column for column in logs.values() if column is not None]
-    logged = *group.logged, *(column.name for column in skewed)
-    return replace(group, values=group.values.with_columns(skewed), logged=logged)
+def _heading(key: str, group: Analytes) -> PanelHeading:
+    logged = set(group.logged)
+    columns = () if isinstance(group.values, Factored) else group.values
+    skewed = [c.name for c in columns if c.name not in logged and log_if_skewed(c) is not None]
+    return PanelHeading(
+        origin=group.origin,
+        method=group.method,
+        logged=(*group.logged, *skewed),
+        analytes=tuple(group.values.columns),
+        key=key,
+        to_log=tuple(skewed),
+    )
 
 
 def _by_weight(
-    cohort: Cohort, group: Analytes, weights_of: Callable[[Sequence[str]], Weights]
-) -> Iterator[tuple[PanelHeading, pl.DataFrame, np.ndarray | None]]:
+    cohort: Cohort, key: str, group: Analytes, weights_of: Callable[[Sequence[str]], Weights]
+) -> Iterator[tuple[PanelHeading, np.ndarray | None]]:
     """In a survey, the analytes are parted by the weights that they call for."""
     design, refusal = cohort.info.design, unweighted_enrichment(cohort)
-    heading = PanelHeading(origin=group.origin, method=group.method, logged=group.logged)
+    heading = _heading(key, group)
     if design is None or refusal:
-        yield heading.model_copy(update={"refusal": refusal}), group.values, None
+        yield heading.model_copy(update={"refusal": refusal}), None
         return
     heading = heading.model_copy(update={"has_clusters": has_clusters(cohort)})
     calls = {name: group.weight_columns or (name,) for name in group.values.columns}
@@ -235,5 +242,5 @@ def _by_weight(
         except BiobankError as error:
             chosen[columns] = heading.model_copy(update={"refusal": str(error)}), b""
     for alike in dict.fromkeys(chosen.values()):
-        members = [group.values[name] for name in calls if chosen[calls[name]] == alike]
-        yield alike[0], pl.DataFrame(members), np.frombuffer(alike[1]) if alike[1] else None
+        members = {"analytes": tuple(name for name in calls if chosen[calls[name]] == alike)}
+        yield alike[0].model_copy(update=members), np.frombuffer(alike[1]) if alike[1] else None

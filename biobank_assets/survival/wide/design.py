@@ -1,7 +1,7 @@
 """An arm's columns, with each wide group of them turned to its principal axes."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from biobank_assets.compiling import compiled
 from biobank_assets.survival.block_matrix import BlockMatrix, spans, within
 from biobank_assets.survival.design import Design
 from biobank_assets.survival.penalty import Penalty
+from biobank_assets.survival.product import Product
 
 _ROUNDING = 1e-5
 """An axis with a smaller share of the first one's variance is lost in single precision."""
@@ -40,7 +41,7 @@ class Axes(NamedTuple):
 class Group(NamedTuple):
     """Columns that share a penalty. A narrow group has no axes."""
 
-    values: np.ndarray
+    values: np.ndarray | Product
     axes: Axes | None
     is_of_gaps: bool
 
@@ -64,7 +65,7 @@ class WideDesign:
         """Each axis's share of the variance of its group's tail. Zero in the core."""
         self.tail_lengths = np.zeros((len(groups), self.X.rows), np.float32)
         """Each row's squared length in each group's tail."""
-        core = []
+        core: list[Any] = []
         for index, (values, axes, is_of_gaps) in enumerate(groups):
             leading = _LEADING + narrow * (not is_of_gaps)
             core.append(values @ axes.directions[:, :leading] if axes else values)
@@ -104,8 +105,8 @@ class WideDesign:
         return rows
 
 
-def _lengths(rows: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", rows, rows)
+def _lengths(rows: np.ndarray | Product) -> np.ndarray:
+    return rows.lengths() if isinstance(rows, Product) else np.einsum("ij,ij->i", rows, rows)
 
 
 @compiled(nogil=True)

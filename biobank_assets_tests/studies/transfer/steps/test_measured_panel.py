@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from biobank_assets.survival.steps.shelf import ANALYTES, BLOCKS, SHARED
+
 PEOPLE = 500
 
 
@@ -57,8 +59,10 @@ def test_an_analyte_in_another_unit_is_refused(tmp_path, build):
 def test_a_wide_panel_enters_whole_and_keeps_its_gain(tmp_path, build):
     built = build(tmp_path, config(tmp_path, analytes=520, evaluation="holdout"), "s")
     blocks = built.run.store.records("studies/s/features")[""]
-    path = built.run.store.path("studies/s/features", blocks, "blocks")
-    assert sum(name.endswith("/p519") for name in pl.read_parquet_schema(path)) >= 1
+    paths = (built.run.store.path("studies/s/features", blocks, o) for o in (BLOCKS, ANALYTES, SHARED))
+    stored = [name for path in paths for name in pl.read_parquet_schema(path)]
+    assert sum(name.endswith("/p519") for name in stored) == 3  # measured, imputed and shuffled
+    assert not any("spline" in name for name in stored)
     measured = built.sql("SELECT c_index FROM survival.metrics WHERE arm = 'inputs_measured'")
     assert measured.item() == pytest.approx(0.73, abs=0.06)
     assert built.sql("SELECT disease_set FROM alignment.diseases").item() == "panel_advantaged"

@@ -20,7 +20,7 @@ from biobank_assets.studies.transfer.alignment.tables import (
 )
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps import stored
-from biobank_assets.studies.transfer.steps.scan import scan_data, scan_data_needs
+from biobank_assets.studies.transfer.steps.scan import scan_needs, scanned_people
 from biobank_assets.studies.transfer.steps.training import run_for
 from biobank_assets.survival.plan import Arm, Comparison
 
@@ -41,7 +41,7 @@ def steps(name: str, study: TransferStudy) -> list[Step]:
             name=f"studies/{name}/alignment/{kind}_ablation",
             description=description,
             compute=partial(compute, name, study),
-            needs=(*scan_data_needs(name, study), advantages_need(name)),
+            needs=(*scan_needs(name, study), advantages_need(name)),
             settings=(scan_settings(study), study.alignment),
             tables=(table,),
         )
@@ -54,7 +54,7 @@ def _temperature(name: str, study: TransferStudy, context: StepContext) -> Outpu
     from biobank_assets.studies.transfer.alignment.agreement import agreement
     from biobank_assets.studies.transfer.alignment.methods import fit
 
-    training, target = stored.read_pairs(context, name), scan_data(context, name, study).target
+    training, target = stored.read_pairs(context, name), scanned_people(context, name, study)
     inputs, fold, run = target.inputs, target.fold, run_for(context, study.seed)
     figures, blocks = {}, {}
     for temperature in TEMPERATURES:
@@ -77,7 +77,7 @@ def _temperature(name: str, study: TransferStudy, context: StepContext) -> Outpu
 
 def _covariates(name: str, study: TransferStudy, context: StepContext) -> Outputs:
     target, models = (
-        scan_data(context, name, study).target,
+        scanned_people(context, name, study),
         stored.read_aligned(context, name, study),
     )
     inputs, fold = target.inputs, target.fold

@@ -1,12 +1,26 @@
 """The control for non-linearity: natural cubic splines of the inputs."""
 
+from collections.abc import Mapping
+from typing import cast
+
 import numpy as np
 import polars as pl
 
 from biobank_assets.stats.preprocess import Preprocessor, is_gap
-from biobank_assets.studies.transfer.method import Matrix
+from biobank_assets.survival.factored import Features
+from biobank_assets.survival.plan import ScanPlan
 
 _KNOTS = (0.05, 0.35, 0.65, 0.95)
+
+
+def with_splines(plan: ScanPlan, blocks: Mapping[str, Features]) -> dict[str, Features]:
+    """The stored blocks, and those that the plan derives from them."""
+    frames = cast(Mapping[str, pl.DataFrame], blocks)
+    curved = {
+        name: splines(pl.DataFrame([column for block in of for column in frames[block]]))
+        for name, of in plan.splines.items()
+    }
+    return {**blocks, **curved}
 
 
 def splines(inputs: pl.DataFrame) -> pl.DataFrame:
@@ -23,7 +37,7 @@ def splines(inputs: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _curved_terms(values: Matrix) -> Matrix:
+def _curved_terms(values: np.ndarray) -> np.ndarray:
     """Orthogonal to the straight line and to each other, so that a penalty shrinks only curves."""
     knots = np.unique(np.quantile(values, _KNOTS, method="nearest"))
     cubes = (values[:, None] - knots).clip(min=0) ** 3

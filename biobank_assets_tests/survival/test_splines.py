@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 from scipy.interpolate import CubicSpline
 
-from biobank_assets.studies.transfer.splines import splines
+from biobank_assets.survival.splines import splines
 
 
 def test_the_terms_span_the_natural_cubic_splines():
