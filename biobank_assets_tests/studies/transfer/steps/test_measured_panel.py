@@ -59,7 +59,9 @@ def test_an_analyte_in_another_unit_is_refused(tmp_path, build):
 def test_a_wide_panel_enters_whole_and_keeps_its_gain(tmp_path, build):
     built = build(tmp_path, config(tmp_path, analytes=520, evaluation="holdout"), "s")
     blocks = built.run.store.records("studies/s/features")[""]
-    paths = (built.run.store.path("studies/s/features", blocks, o) for o in (BLOCKS, ANALYTES, SHARED))
+    paths = (
+        built.run.store.path("studies/s/features", blocks, o) for o in (BLOCKS, ANALYTES, SHARED)
+    )
     stored = [name for path in paths for name in pl.read_parquet_schema(path)]
     assert sum(name.endswith("/p519") for name in stored) == 3  # measured, imputed and shuffled
     assert not any("spline" in name for name in stored)

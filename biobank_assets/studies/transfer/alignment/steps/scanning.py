@@ -62,7 +62,7 @@ def run_scan(
     metrics, comparisons = [], []
     for batch in batches:
         outcomes = under_design(follow_up(cohort, batch, rules), risk_sets)
-        results = scan.run(outcomes, min(cores(), most_at_once(plan, frames)))
+        results = scan.run(outcomes, min(cores(), most_at_once(plan, frames)[0]))
         for disease, result in zip(batch, results, strict=True):
             metrics += [{"disease": disease, **row} for row in result.metrics]
             comparisons += [{"disease": disease, **row} for row in result.comparisons]
