@@ -28,10 +28,10 @@ lint: $(UV)
 
 wheel: $(UV)
 	$(UV) build --wheel --clear
-	$(RUN) python .ci/check_install.py $(UV) dist/*.whl
+	$(RUN) python .ci/check_install.py $(UV) dist/*.whl "git+file://$(CURDIR)"
 
 docs: $(UV)
-	$(RUN) python -m biobank_assets.project.dictionary > docs/tables.md
+	$(RUN) python -m docs.generate
 
 $(UV):
 	$(PYTHON) -m pip install --quiet --target .uv "uv>=0.14,<0.15"

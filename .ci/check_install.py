@@ -1,6 +1,9 @@
-"""Installs the product into an empty environment, and runs the demo and the UI from it.
+"""Installs the product into empty environments, and runs the demo from each, outside the checkout.
 
-Usage: check_install.py UV REQUIREMENT, where the requirement is a wheel or a git+file:// URL.
+Usage: check_install.py UV REQUIREMENT..., where a requirement is a wheel or a git+file:// URL.
+
+The first computes the whole demo, and opens the UI. The others take over its project, in which they
+compute one new study, and whatever else their code would compute differently.
 """
 
 import json
@@ -14,6 +17,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 PATIENCE_SECONDS = 300
+NEW_STUDY = "{kind: regression, cohort: wide, responses: null_2, exposures: systolic_bp}"
+QUERY = "SELECT verdict, count(*) FROM marts.verdicts GROUP BY ALL ORDER BY ALL"
 
 
 def assets_in_ui(biobank: Path, folder: str) -> int:
@@ -35,20 +40,27 @@ def assets_in_ui(biobank: Path, folder: str) -> int:
             server.terminate()
 
 
-def main(uv: str, requirement: str) -> None:
+def install(uv: str, requirement: str, environment: Path) -> Path:
+    """Returns the command."""
+    subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, environment], check=True)
+    subprocess.run(
+        [uv, "pip", "install", "--quiet", "--python", environment, requirement], check=True
+    )
+    return environment / "bin/biobank"
+
+
+def main(uv: str, *requirements: str) -> None:
     with TemporaryDirectory() as folder:
-        environment = Path(folder, "environment")
-        subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, environment], check=True)
-        subprocess.run(
-            [uv, "pip", "install", "--quiet", "--python", environment, requirement], check=True
-        )
-        biobank = environment / "bin/biobank"
-        subprocess.run([biobank, "demo", "-p", "demo"], cwd=folder, check=True)
-        query = "SELECT verdict, count(*) FROM marts.verdicts GROUP BY ALL ORDER BY ALL"
-        subprocess.run([biobank, "sql", "-p", "demo", query], cwd=folder, check=True)
-        if not (assets := assets_in_ui(biobank, folder)):
-            sys.exit("The UI showed no assets.")
-        print(f"{requirement} runs the demo, and its UI shows {assets} assets.")
+        for number, requirement in enumerate(requirements):
+            biobank = install(uv, requirement, Path(folder, f"environment_{number}"))
+            if number:
+                with Path(folder, "demo/biobank.yaml").open("a") as settings:
+                    settings.write(f"  pressure_{number}: {NEW_STUDY}\n")
+            for command in (["demo"], ["sql", QUERY], ["report"]):
+                subprocess.run([biobank, *command, "-p", "demo"], cwd=folder, check=True)
+            if not number and not assets_in_ui(biobank, folder):
+                sys.exit("The UI showed no assets.")
+            print(f"{requirement} runs the demo.")
 
 
 if __name__ == "__main__":

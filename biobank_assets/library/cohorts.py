@@ -69,7 +69,7 @@ class Cohort:
 
         References
         ----------
-        docs/cohorts.md lists the settings.
+        docs/settings.md lists the settings.
         """
         with frame_files() as files:
             if isinstance(ids := settings.get("withdrawn"), list | tuple | set | pl.Series):

@@ -157,7 +157,7 @@ def run_study(
 
     References
     ----------
-    docs/python.md, and the page of the study's kind for its methods.
+    docs/python.md, and docs/methods.md for the methods.
     """
     if not isinstance(cohorts, Mapping):
         raise BiobankError('`cohorts` names each cohort, as in {"clinic": clinic}.')

@@ -1,4 +1,4 @@
-"""Prints the data dictionary: the built-in project's tables, and every other that is declared."""
+"""The tables of the data dictionary: the built-in project's, and every other that is declared."""
 
 from importlib import import_module
 from pathlib import Path
@@ -8,7 +8,6 @@ from biobank_assets.engine.gather import as_published
 from biobank_assets.project.assembly import build_graph
 from biobank_assets.project.loading import load_project
 from biobank_assets.tables import Table, meta
-from biobank_assets.tables.dictionary import data_dictionary
 from biobank_assets.warehouse.marts import declaration
 from biobank_assets.warehouse.sql_files import built_in_folder, read_sql_files
 
@@ -37,7 +36,3 @@ def all_tables() -> list[Table]:
     for file in read_sql_files(built_in_folder()):
         found[file.table] = declaration(file, [found[name] for name in file.reads if name in found])
     return list(found.values())
-
-
-if __name__ == "__main__":
-    print(data_dictionary(all_tables()), end="")

@@ -54,7 +54,7 @@ class Regression(CohortStudy, RiskSetSettings, ExposureSettings):
     quantiles: Annotated[int, Field(ge=2, le=100)] | None = None
     """Also cut each numeric exposure into this many weighted quantiles."""
     splines: bool | Literal[3, 4, 5, 6, 7] = False
-    """Also fit each numeric exposure as a restricted cubic spline, with this many knots or 4."""
+    """Also fit each numeric exposure as a restricted cubic spline, of 3 to 7 knots (`true`: 4)."""
     subgroups: Names = ()
     """Categories, within each of whose levels the models are fitted again."""
     missing: Literal["complete", "impute"] = "complete"

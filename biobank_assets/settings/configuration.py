@@ -39,7 +39,9 @@ class Configuration(Settings):
     """The whole of biobank.yaml."""
 
     cohorts: dict[Identifier, CohortSettings] = {}
+    """The cohorts, by name. Each has a `kind`, which is `files` unless stated."""
     studies: dict[Identifier, Study] = {}
+    """The studies, by name. Each has a `kind`."""
     sources: Sources = Sources()
     compute: Compute = Compute()
     ui: Ui = Ui()

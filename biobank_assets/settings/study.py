@@ -14,7 +14,8 @@ class Endpoints(Settings):
     cap_years: float | None = Field(default=None, gt=0)
     """Follow-up ends this long after baseline. Null for no cap."""
     exclude_days: float = Field(default=0, ge=0)
-    """People whose follow-up ends this early are excluded, and time zero moves here."""
+    """People whose follow-up ends this early are excluded, and time zero moves here. In monthly
+    data, 180 days are 6 months."""
     exclude_history: bool | dict[str, str] = False
     """Also exclude those who had an outcome's disease at baseline: `true` for the columns that the
     cohort names as its history, or else a SQL condition for each outcome."""
@@ -27,7 +28,7 @@ class Spanned(tuple[str, ...]):
 
 
 class Study(Settings):
-    """A question about cohorts. A subclass has the field `kind`, a `Literal` of its name."""
+    """A question about cohorts."""
 
     default_endpoints: ClassVar[Endpoints] = Endpoints()
     cohort_fields: ClassVar[tuple[str, ...]]
@@ -38,7 +39,7 @@ class Study(Settings):
     """The study's step whose output `validation` is a `Validation` for its model's card."""
 
     if TYPE_CHECKING:
-        kind: str
+        kind: str  # a subclass has it as a field: a `Literal` of its name
 
     covariates: Names | None = None
     """Columns that every model adjusts for. Default: the cohort's age, sex and BMI."""
@@ -48,7 +49,7 @@ class Study(Settings):
     """The releases to study, or a span of years such as `2005-2014`. Default: all that can be
     analysed together."""
     outcomes: Names | None = None
-    """The outcomes to study. Default: all of the cohort's."""
+    """The outcomes to study. Default: all of the cohort's. `[]` for none."""
     endpoints: Endpoints = Endpoints()
     """Changes to this kind of study's endpoint rules."""
     seed: int = Field(default=0, ge=0)

@@ -1,8 +1,5 @@
 """The main job on real NHANES, from a faulty stand-in for CDC, then kept current by the daemon."""
 
-import re
-from pathlib import Path
-
 import pytest
 import yaml
 
@@ -11,12 +8,11 @@ from biobank_assets.project.loading import load_project
 from biobank_assets.warehouse import Warehouse
 from biobank_assets_tests.commands import biobank, browser_page, eventually, serving
 from biobank_assets_tests.conftest import write_config
+from biobank_assets_tests.manual.pages import blocks, queries
 from biobank_assets_tests.stand_in import StandIn
 
 LATE = "2015-2016"
-RECIPES = re.findall(
-    r"```sql\n(.*?)```", (Path(__file__).parents[2] / "docs/sql.md").read_text(), re.S
-)
+RECIPES = queries(blocks("how-to/query.md", "sql")[0])
 ALL_CAUSE = """
     SELECT n, c_index FROM survival.metrics
     WHERE disease = 'all_cause' AND arm = 'inputs' AND population = 'all'

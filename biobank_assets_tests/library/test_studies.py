@@ -1,5 +1,4 @@
 import doctest
-import re
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ import biobank_assets as ba
 from biobank_assets_tests.clinic import STUDIES, clinic_config, clinic_people, clinic_settings
 from biobank_assets_tests.commands import biobank
 from biobank_assets_tests.conftest import write_config
+from biobank_assets_tests.manual.pages import blocks
 
 pytestmark = pytest.mark.filterwarnings("ignore:No result for")
 PEOPLE = clinic_people()
@@ -104,9 +104,8 @@ def test_a_cohort_in_releases_keeps_them(tmp_path, build):
 
 @pytest.mark.whole
 def test_the_manual_goes_from_frames_to_a_verdict_and_a_figure(tmp_path, monkeypatch):
-    manual = (Path(ba.__file__).parents[1] / "docs/python.md").read_text()
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.S)), names := {})
+    exec(blocks("python.md", "python")[0], names := {})
     assert names["verdicts"]["disease"].to_list() == ["death"]
     assert "Gain in C" in (tmp_path / "gain.svg").read_text()
     assert names["scores"]["lambda"].count() == 100

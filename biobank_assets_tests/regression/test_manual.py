@@ -1,8 +1,7 @@
-"""docs/regression.md on the real NHANES: its walk-through, and the published figures."""
+"""The manual's regressions on the real NHANES: its walk-through, and the published figures."""
 
 import json
 import re
-from functools import reduce
 from pathlib import Path
 
 import docx
@@ -11,22 +10,21 @@ import numpy as np
 import polars as pl
 import pyreadstat
 import pytest
-import yaml
 
-from biobank_assets.merging import deep_merge
 from biobank_assets.stats.glm import fit_glm
 from biobank_assets.stats.survey.variance import Clusters
 from biobank_assets_tests.commands import biobank
+from biobank_assets_tests.manual.pages import blocks, example, merged
 
 R = json.loads(Path(__file__).with_name("published.json").read_bytes())
-MANUAL = (Path(__file__).parents[2] / "docs/regression.md").read_text("utf-8")
-QUESTION, SCANS, _, *PUBLISHED = re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)
+PAGE = "how-to/nhanes-paper.md"
+QUESTION, SCAN, *_ = blocks(PAGE, "yaml")
+PUBLISHED = [example(name) for name in ("severe-obesity", "diastolic", "neutrophils")]
 
 
 @pytest.fixture(scope="module")
 def built(build, shared_data, tmp_path_factory):
-    config = reduce(deep_merge, map(yaml.safe_load, [QUESTION, *PUBLISHED]))
-    config["studies"]["exposome"] = yaml.safe_load(SCANS)["studies"]["exposome"]
+    config = merged(QUESTION, SCAN, *PUBLISHED)
     config["sources"] = {"nhanes": str(shared_data / "nhanes")}
     return build(tmp_path_factory.mktemp("manual"), config)
 
@@ -49,7 +47,7 @@ def adjusted(built, study, name, **chosen):
 
 
 def test_each_published_figure_takes_at_most_15_lines():
-    assert [len(text.splitlines()) <= 15 for text in PUBLISHED] == [True] * 3
+    assert max(len(re.findall(r"(?m)^[^#]", each)) for each in PUBLISHED) <= 15
 
 
 def test_flegal_s_odds_of_severe_obesity(built):
@@ -86,7 +84,7 @@ def test_song_s_quartiles_trend_and_survival(built):
 
 
 def test_the_question_ends_in_a_paper_s_tables_and_figures(built, folder):
-    [query] = re.findall(r'biobank sql "(.*)"', MANUAL)
+    [query] = re.findall(r'biobank sql "(.*)"', "".join(blocks(PAGE, "sh")))
     assert {"per SD", "per quantile"} < set(built.sql(query)["contrast"])
     document = docx.Document(folder / "data/report-tables.docx")
     first, second, *_ = ([[c.text for c in row.cells] for row in t.rows] for t in document.tables)

@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -18,10 +17,10 @@ from biobank_assets.sources.nhanes.estimate_settings import CONDITIONS
 from biobank_assets.studies.survival.exposures import study_exposures
 from biobank_assets.studies.survival.settings import SurvivalStudy
 from biobank_assets.tables.checks import validated
+from biobank_assets_tests.manual.pages import blocks, example
 from biobank_assets_tests.real_nhanes import nhanes_cohort
 
 R = json.loads(Path(__file__).with_name("reference.json").read_bytes())
-DOCS = Path(__file__).parents[2] / "docs"
 EARLY = ("1999-2000", "2001-2002", "2003-2004")
 N = 4000
 
@@ -135,11 +134,8 @@ def test_subsamples_without_a_common_weight_are_refused(shared_data):
 
 
 def test_the_manual_s_examples_run(build, shared_data, tmp_path):
-    manual = "".join((DOCS / page).read_text("utf-8") for page in ("survey.md", "regression.md"))
-    examples = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
-    walk_through, estimates = (
-        next(e for e in examples if w in e) for w in ("arm_cm", "estimates:")
-    )
+    walk_through = example("arm-circumference")
+    [estimates] = (e for e in blocks("how-to/nhanes-paper.md", "yaml") if "estimates:" in e)
     assert len(walk_through.splitlines()) < 20
     for release in (*EARLY, "mortality"):
         shutil.copytree(shared_data / "nhanes" / release, tmp_path / "cdc" / release)

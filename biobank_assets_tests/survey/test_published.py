@@ -1,19 +1,16 @@
-"""Published figures of components that are not built in, from the settings in docs/survey.md."""
+"""Published figures of components that are not built in, from the manual's examples."""
 
 import json
-import re
-from functools import reduce
 from pathlib import Path
 
 import pytest
-import yaml
 
 from biobank_assets.merging import deep_merge
+from biobank_assets_tests.manual.pages import example, merged
 from biobank_assets_tests.real_nhanes import linked_source
 
 R = json.loads(Path(__file__).with_name("published.json").read_bytes())
-PAGE = (Path(__file__).parents[2] / "docs/survey.md").read_text(encoding="utf-8")
-RECIPES = re.findall(r"```yaml\n(.*?)```", PAGE.partition("## Published figures")[2], re.S)
+RECIPES = [example(name) for name in ("lead", "prescriptions", "quartiles", "fasting-glucose")]
 FILES = (
     *("(DEMO|DIQ)(_B)?", "LAB10AM|L10AM_B", "(DEMO|BPX)_J", "RXQ_DRUG"),
     *("(DEMO|PBCD|RXQ_RX|GLU|DR.TOT)_I", "(DEMO|BMX|TCHOL|GHB|GLU|DIQ|BPQ|BPXO)_L"),
@@ -40,7 +37,7 @@ FURTHER = {
 @pytest.fixture(scope="module")
 def built(build, shared_data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("published")
-    config = reduce(deep_merge, map(yaml.safe_load, RECIPES), {"cohorts": {"nhanes": FURTHER}})
+    config = deep_merge({"cohorts": {"nhanes": FURTHER}}, merged(*RECIPES))
     source = linked_source(folder / "cdc", shared_data, *FILES)
     study = {"kind": "regression", "cohort": "nhanes", "releases": "2015-2016", "covariates": []}
     config["studies"] = {
@@ -50,7 +47,6 @@ def built(build, shared_data, tmp_path_factory):
 
 
 def test_each_recipe_is_at_most_15_lines():
-    assert len(RECIPES) == 4
     assert max(len(recipe.splitlines()) for recipe in RECIPES) <= 15
 
 

@@ -17,12 +17,12 @@ class ProfileStudy(CohortStudy, ScanSettings):
 
     kind: Literal["profile"]
     inputs: Names = Field(min_length=1)
-    """The modalities and columns that the autoencoder reads."""
+    """The modalities and columns that the autoencoder reads. Covariates are not added."""
     labels: Names | None = None
     """The labels to probe, and to describe clusters by. Default: all that have classes."""
     controls: Names = ()
     """Columns such as the site or plate, which clusters must not follow. The release, missing
-    values, age and sex are always checked."""
+    values, age and sex are always checked. Numbers are cut into fifths."""
     latent: int = Field(default=16, ge=1, le=128)
     """The embedding's dimensions. It never has more than half as many as the inputs."""
 

@@ -13,7 +13,7 @@ MIN_EVENTS = 50
 
 
 class RiskStudy(CohortStudy):
-    """Estimates each person's absolute risk of each outcome within some years."""
+    """Estimates absolute risks within some years. It cannot take a lower `min_events`."""
 
     default_endpoints: ClassVar[Endpoints] = Endpoints(min_events=MIN_EVENTS)
 
@@ -25,7 +25,8 @@ class RiskStudy(CohortStudy):
     horizons: tuple[Annotated[float, Field(gt=0, le=150)], ...] = Field((1, 3, 5, 10), min_length=1)
     """The years within which to estimate risk."""
     competing: Names | None = None
-    """The outcomes that end the risk of the others. Default: the cohort's death from any cause."""
+    """The outcomes that end the risk of the others. Default: the cohort's death from any cause.
+    `[]` for none."""
     terms: dict[str, Term] = {}
     """Names with SQL expressions, or with a file of `weights`, to use as columns in the study."""
     baseline: Names = ()
@@ -38,7 +39,7 @@ class RiskStudy(CohortStudy):
         BeforeValidator(listed, json_schema_input_type=float | list[float]),
         Field(min_length=1),
     ] = (0.05, 0.1, 0.2)
-    """The risks at which one would act. They part the categories of reclassification."""
+    """The risks at which one would act. They bound the categories of reclassification."""
 
     @field_validator("horizons", "thresholds")
     @classmethod

@@ -61,12 +61,12 @@ class TransferStudy(Study, ScanSettings):
     model: str | None = unless_set(None)
     """In place of `source`: a file that `biobank export` wrote from another transfer study."""
     target: str
-    """The cohort to impute it in. It may be the source."""
+    """The cohort to impute it in. It may be the source, and it needs no outcomes."""
     inputs: Annotated[Names, Field(min_length=1)] = ()
     """Modalities or columns that both cohorts have. With `model`, needed only to choose among
     modalities that have the same columns, as is `panel`."""
     panel: Annotated[Names, Field(min_length=1)] = ()
-    """Modalities or columns of the source to learn."""
+    """Modalities or columns of the source to learn. None may be an input, a label or an outcome."""
     methods: Annotated[
         tuple[MethodName, ...],
         BeforeValidator(listed, json_schema_input_type=MethodName | list[MethodName]),
@@ -74,7 +74,8 @@ class TransferStudy(Study, ScanSettings):
     ] = ("lightgbm",)
     """The methods to compare. The first gives the table `imputed.<study>`."""
     train_releases: Names | None = None
-    """The source's releases to train on. Default: all that have the panel and are not tested on."""
+    """The source's releases to train on, so that a new one is imputed without retraining. Default:
+    all that have the panel and are not tested on."""
     test_releases: Names = ()
     """The source's releases that are kept out of training, to be scored against."""
     train_where: str | None = None
@@ -84,12 +85,12 @@ class TransferStudy(Study, ScanSettings):
     scale: Scale = "auto"
     """The scale that analytes are modelled and scored on. `auto` logs those that are skewed."""
     objective: Objective = "mse"
-    """The loss of `lightgbm_by_sex`."""
+    """The loss of `lightgbm_by_sex`. `r2` is `mse` over the variance, so the trees are alike."""
     subsample: SubsampleSettings = SubsampleSettings()
     """How the target's people were chosen for the assay, for corrected hazard ratios."""
     checks: Checks = Checks()
     learning_curves: bool = False
-    """Refit the survival models on ever fewer people."""
+    """Refit the survival models on 10%, 25% and 50% of the training people."""
     alignment: Alignment = Alignment()
     analyses: Analyses = Analyses()
     explaining: Explaining = Explaining()

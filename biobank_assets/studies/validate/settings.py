@@ -12,7 +12,7 @@ Years = Annotated[float, Field(gt=0, le=150)]
 
 
 class ValidateStudy(CohortStudy):
-    """Judges a model that was fitted elsewhere, without changing it."""
+    """Judges a frozen model. Outcomes pair by name, unless it and the study each have one."""
 
     default_endpoints: ClassVar[Endpoints] = Endpoints(min_events=10)
     column_fields = "score", "inputs", "label", "subgroups"

@@ -1,14 +1,11 @@
 """The settings in the docs read health records in the layout of Synthea's CSV export."""
 
-import re
-from pathlib import Path
-
 import pytest
 
 from biobank_assets.project.loading import load_project
 from biobank_assets.sources.files.cohort import read_release
+from biobank_assets_tests.manual.pages import example
 
-DOCS = Path(__file__).parents[3] / "docs/cohorts.md"
 FILES = {
     "patients.csv": "Id,BIRTHDATE,DEATHDATE,GENDER\na,1960-01-01,,F\nb,1950-01-01,2016-01-01,M",
     "observations.csv": """DATE,PATIENT,ENCOUNTER,CATEGORY,CODE,DESCRIPTION,VALUE,UNITS,TYPE
@@ -24,8 +21,7 @@ FILES = {
 
 
 def test_synthea_becomes_a_cohort_by_configuration_alone(tmp_path):
-    [settings] = re.findall(r"```yaml\n(cohorts:\n  synthea:.*?)```", DOCS.read_text(), re.S)
-    for name, text in (FILES | {"biobank.yaml": settings}).items():
+    for name, text in (FILES | {"biobank.yaml": example("synthea")}).items():
         (tmp_path / name).write_text(text)
     cohort = read_release("c", load_project(tmp_path).config.cohorts["synthea"], tmp_path).cohort
     assert cohort.samples.select("person_id", "visit").rows() == [("a", 0), ("a", 1), ("b", 0)]

@@ -1,18 +1,16 @@
-"""The example of docs/scores.md, as it stands there, on real NHANES."""
+"""The manual's PhenoAge example, and its figures in docs/accuracy.md, on real NHANES."""
 
 import re
-from pathlib import Path
 
 import polars as pl
 import pytest
-import yaml
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import ROW, make_samples
 from biobank_assets.cohort.terms import Terms
+from biobank_assets_tests.manual.pages import example, merged, text
 
-PAGE = (Path(__file__).parents[3] / "docs/scores.md").read_text(encoding="utf-8")
-EXAMPLE = yaml.safe_load(re.search(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1])
+EXAMPLE = merged(example("phenoage"))
 STUDY = EXAMPLE["studies"]["beyond_phenoage"]
 
 
@@ -40,12 +38,12 @@ def test_the_page_gives_what_the_example_gives(tmp_path, build, shared_data):
     )
     stated = re.findall(
         r"^\| `(selected|baseline|published)`.*?\| ([\d.]+) \| ([\d.]+) \| ([\d.]+) \|",
-        PAGE,
+        text("accuracy.md"),
         re.MULTILINE,
     )
     assert len(stated) == 3
     for model, *figures in stated:
         row = found.filter(model=model).select("auroc", "observed_to_expected", "net_benefit")
         assert row.row(0) == pytest.approx([float(figure) for figure in figures], rel=0.02)
-    gains = built.sql(re.search(r"```sql\n(.*?);", PAGE, re.DOTALL)[1])
+    gains = built.sql("FROM risk.comparisons WHERE model = 'selected'")
     assert (gains.filter(metric="auroc")["ci_low"] > 0).to_list() == [True, True]

@@ -46,7 +46,7 @@ class Analyses(Settings):
     """The analyses of alignment methods that are costly, or that need more data."""
 
     ablations: tuple[Literal["temperature", "covariates"], ...] = ()
-    """`temperature` retrains `clip` five times. `covariates` repeats the scan without them."""
+    """`temperature` retrains `clip` from 0.01 to 100. `covariates` scans again without them."""
     gene_sets: str | None = None
     """A GMT file, in which to look for sets rich in recovered proteins."""
     external: External | None = None
