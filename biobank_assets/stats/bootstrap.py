@@ -1,9 +1,11 @@
 """The bootstrap, as counts: how many times each replicate draws each row."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_REPLICATES_AT_ONCE = 64
+REPLICATES_AT_ONCE = 64
 
 
 def resampling_counts(
@@ -23,18 +25,25 @@ def resampling_counts(
     if people is not None:
         _, first, person = np.unique(np.asarray(people), return_index=True, return_inverse=True)
         return resampling_counts(len(first), replicates, seed, strata=stratum[first])[person]
-    random = np.random.default_rng(seed)
     counts = np.empty((rows, replicates), np.uint8)
-    for value in np.unique(stratum):
-        members = np.flatnonzero(stratum == value)
-        for start in range(0, replicates, _REPLICATES_AT_ONCE):
-            width = min(_REPLICATES_AT_ONCE, replicates - start)
-            block = np.empty((width, len(members)), np.uint8)
+    for members, start, block in resampled_blocks(stratum, replicates, seed):
+        counts[members, start : start + len(block)] = block.T
+    return counts
+
+
+def resampled_blocks(
+    strata: np.ndarray, replicates: int, seed: int
+) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
+    """A stratum's rows, the first of a few replicates, and a row of counts for each of those."""
+    random = np.random.default_rng(seed)
+    for value in np.unique(strata):
+        members = np.flatnonzero(strata == value)
+        for start in range(0, replicates, REPLICATES_AT_ONCE):
+            block = np.empty((min(REPLICATES_AT_ONCE, replicates - start), len(members)), np.uint8)
             for replicate in block:
                 drawn = random.integers(len(members), size=len(members))
                 replicate[:] = np.bincount(drawn, minlength=len(members))
-            counts[members, start : start + width] = block.T
-    return counts
+            yield members, start, block
 
 
 def with_original(counts: NDArray[np.uint8]) -> NDArray[np.uint8]:

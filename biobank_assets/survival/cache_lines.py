@@ -5,20 +5,23 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import void
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from biobank_assets.compiling import compiled
 
 CACHE_LINE = 64
 
-kernel_part = compiled(error_model="numpy", fastmath={"contract"}, _nrt=False)
-"""For a function that a kernel calls for every row. It may not allocate, and in return does not
-count references to its arrays, which would cost more than its work."""
+kernel_part = compiled(nogil=True, error_model="numpy", fastmath={"contract"}, _nrt=False)
+"""For a function that does not allocate. In return it does not count references to its arrays,
+which makes it quicker to compile, and to call for every row."""
 
 
-@compiled()
+@register_jitable
 def aligned_zeros(rows: int, width: int, dtype: Any) -> np.ndarray:
-    """A matrix that starts on a cache line. If its rows do too, no vector straddles two."""
+    """A matrix that starts on a cache line. If its rows do too, no vector straddles two.
+
+    Outside a kernel it is NumPy's, which asks for huge pages, so that rows are quick to find.
+    """
     flat = np.zeros(rows * width + CACHE_LINE, dtype)
     start = (CACHE_LINE - np.int64(flat.ctypes.data % CACHE_LINE)) // flat.itemsize
     return flat[start : start + rows * width].reshape(rows, width)

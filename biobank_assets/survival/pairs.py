@@ -1,4 +1,4 @@
-"""Kernels that count concordant pairs and detected cases, in every bootstrap replicate at once.
+"""Counts concordant pairs and detected cases, in every bootstrap replicate at once.
 
 A person's `lead` is the number of event times that they fail to outlast, where being censored
 outlasts that time's events. A case is compared with everyone whose lead is smaller. Most people
@@ -7,195 +7,325 @@ have lead 0 and need only a running total; the rest enter a Fenwick tree over le
 Under delayed entry or strata, a person also has a `late` lead: that of someone censored at their
 entry, or before their stratum's first event time. Cases with a greater lead do not meet them.
 
-`counts` are whole numbers, or floats if they have been multiplied by sampling weights.
+`counts` are those of `packed_counts`. Without sampling weights, all sums are of whole numbers.
 """
+
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from biobank_assets.compiling import compiled
 from biobank_assets.survival.cache_lines import aligned_zeros, kernel_part, prefetch
+from biobank_assets.survival.packed_counts import MOST_DRAWS, add_counts
 
 CONTROLS_PER_FALSE_POSITIVE = 10
 
-_ROWS_AHEAD = 4
+_ROWS_AHEAD = 16
+
+_RECENT_ROWS = np.iinfo(np.int16).max // MOST_DRAWS
+"""Short integers are quicker to add to, and can hold the counts of this many people."""
 
 
-@compiled(nogil=True)
-def count_comparable(
-    counts: np.ndarray,
-    leavers: np.ndarray,
-    lead: np.ndarray,
-    is_case: np.ndarray,
-    signs: np.ndarray,
-    at_start: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each replicate's comparable pairs and cases.
+class Fold(NamedTuple):
+    """The people who are compared with each other for one disease."""
 
-    `leavers`, with their positive `lead` and `is_case`, come in descending order of it. One with a
-    negative sign enters instead. `at_start` is the number at risk before any of them.
-    """
-    width = counts.shape[1]
-    pairs, cases = np.zeros_like(at_start), np.zeros_like(at_start)
-    sums = aligned_zeros(3, width, at_start.dtype)
-    left, entered, tied = 0, 1, 2
-    for index in range(len(leavers)):
-        prefetch(counts, leavers[min(index + _ROWS_AHEAD, len(leavers) - 1)])
-        _add(sums, left if signs[index] > 0 else entered, counts, leavers[index])
-        if is_case[index]:
-            _add(sums, tied, counts, leavers[index])
-        if index + 1 == len(leavers) or lead[index + 1] != lead[index]:
-            for replicate in range(width):
-                others = at_start[replicate] + sums[entered, replicate] - sums[left, replicate]
-                pairs[replicate] += sums[tied, replicate] * others
-                cases[replicate] += sums[tied, replicate]
-                sums[tied, replicate] = 0
-    return pairs, cases
+    rows: np.ndarray
+    lead: np.ndarray
+    late: np.ndarray
+    """Empty without delayed entry and strata."""
+    is_case: np.ndarray
+    weights: np.ndarray
+    nodes: int
+    """One more than the greatest lead."""
+
+    @classmethod
+    def of(
+        cls,
+        rows: np.ndarray,
+        lead: np.ndarray,
+        late: np.ndarray,
+        is_case: np.ndarray,
+        weights: np.ndarray,
+    ) -> Self:
+        """From everyone's values. Only its own event times count, which keeps its tree small."""
+        lead, is_case, late = lead[rows], is_case[rows], late[rows] if late.size else late
+        has_case = np.zeros(1 + max(lead.max(), late.max(initial=0)), bool)
+        has_case[lead[is_case]] = True
+        own = np.cumsum(has_case, dtype=np.int32)
+        return cls(rows, own[lead], own[late], is_case, weights[rows], int(own[-1]) + 1)
+
+    def ranked(self, scores: np.ndarray) -> tuple["Fold", np.ndarray]:
+        """By descending score, of which everyone has one.
+
+        With it come the bounds: where each group of equal scores starts, and where the last ends.
+        """
+        own = -scores.take(self.rows).astype(np.float64, copy=False)
+        order, is_bound = np.argsort(own), np.ones(len(own) + 1, bool)
+        own = own.take(order)
+        np.not_equal(own[1:], own[:-1], out=is_bound[1:-1])
+        rows, lead, late, is_case, weights = (v.take(order[: len(v)]) for v in self[:5])
+        return Fold(rows, lead, late, is_case, weights, self.nodes), is_bound.nonzero()[0]
 
 
-@compiled(nogil=True)
+def total(counts: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    sums = _accumulators(1, counts, weights)[0]
+    _add_rows(sums, counts, rows, weights)
+    return sums
+
+
+def count_comparable(counts: np.ndarray, fold: Fold, people: np.ndarray) -> np.ndarray:
+    """Each replicate's comparable pairs and cases, given the `total` of the fold's people."""
+    (others, tied), found = _accumulators(2, counts, fold.weights), np.zeros((2, len(people)))
+    if not fold.late.size:
+        others[:] = people
+    leads = np.append(fold.lead, fold.late)
+    moves = (leads > 0).nonzero()[0]
+    moves = moves[np.argsort(-leads[moves])]
+    enters, person = np.divmod(moves, len(fold.rows))
+    changes, is_case = (2 * enters - 1) * fold.weights[person], fold.is_case[person] > enters
+    _follow_risk_set(counts, fold.rows[person], leads[moves], changes, is_case, others, tied, found)
+    return found
+
+
 def sweep_replicates(
-    counts: np.ndarray,
-    rows: np.ndarray,
-    group_ends: np.ndarray,
-    lead: np.ndarray,
-    late: np.ndarray | None,
-    is_case: np.ndarray,
-    event_times: int,
-    allowed: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each replicate's discordant pairs (doubled, with ties as 1), detections and false positives.
-
-    `rows`, with their `lead` and `is_case`, come in descending order of score, in groups of equal
-    scores. The threshold is the lowest that flags no more controls than `allowed`.
-    """
-    width, kind = counts.shape[1], allowed.dtype
-    tree = aligned_zeros(event_times + 1, width, kind)  # row 0 is the total of lead 0
-    flagged, accepted = aligned_zeros(2, width, kind), aligned_zeros(2, width, kind)
-    discordant, scratch = allowed * np.int64(0), aligned_zeros(1, width, kind)
-    is_flagging, start = True, 0
-    for end in group_ends:
-        # A case meets those above it both before and after its group enters, and ties only after.
-        is_alone = end - start == 1
-        for index in range(start, start if is_alone else end):
-            if is_case[index]:
-                _add_pairs(discordant, tree, lead[index], counts, rows[index], 1, scratch)
-        for index in range(start, end):
-            prefetch(counts, rows[min(index + _ROWS_AHEAD, len(rows) - 1)])
-            if late is None:
-                _insert(tree, lead[index], counts, rows[index])
-            else:
-                _insert_between(tree, lead[index], late[index], counts, rows[index])
-            if is_flagging:
-                _add(flagged, 1 if is_case[index] else 0, counts, rows[index])
-        for index in range(start, end):
-            if is_case[index]:
-                _add_pairs(
-                    discordant, tree, lead[index], counts, rows[index], 1 + is_alone, scratch
-                )
-        is_flagging = is_flagging and _accept(flagged, accepted, allowed)
-        start = end
-    return discordant, accepted[1], accepted[0]
-
-
-@compiled(nogil=True)
-def count_by_person(
-    group_ends: np.ndarray,
-    lead: np.ndarray,
-    late: np.ndarray | None,
-    is_case: np.ndarray,
-    weights: np.ndarray,
-    event_times: int,
+    counts: np.ndarray, fold: Fold, bounds: np.ndarray, allowed: np.ndarray
 ) -> np.ndarray:
-    """Each person's pairs with people in earlier groups: those that are concordant if the earlier
-    score higher, less the others. A pair counts for the other person's weight."""
-    people, cases = np.zeros(event_times + 1), np.zeros(event_times + 1)
-    margin, all_cases, start = np.zeros(len(lead)), 0.0, 0
-    for end in group_ends:
-        for index in range(start, end):
-            met = all_cases if late is None else _total_to(cases, late[index])
-            margin[index] = met - _total_to(cases, lead[index])
-            if is_case[index]:
-                margin[index] -= people[0] + _total_to(people, lead[index] - 1)
-        for index in range(start, end):
-            node, weight = lead[index], weights[index]
-            people[0] += weight * (node == 0)
-            all_cases += weight * is_case[index]
-            while 0 < node <= event_times:
-                people[node] += weight
-                cases[node] += weight * is_case[index]
-                node += node & -node
-            if late is not None:
-                node = late[index]
-                people[0] -= weight * (node == 0)
-                while 0 < node <= event_times:
-                    people[node] -= weight
-                    node += node & -node
-        start = end
+    """Each replicate's discordant pairs (doubled, with ties as 1), false positives and detections.
+
+    The fold is ranked. The threshold is the lowest that flags no more controls than `allowed`.
+    Without weights, it is first sought from six standard deviations above where it is expected.
+    """
+    expected = (len(fold.rows) - np.count_nonzero(fold.is_case)) / CONTROLS_PER_FALSE_POSITIVE
+    guess = max(int(expected - 6 * expected**0.5), 0) if fold.weights.dtype == np.intp else 0
+    for first in (guess, 0):
+        sums, found = (
+            _accumulators(4 + fold.nodes, counts, fold.weights),
+            np.zeros((3, len(allowed))),
+        )
+        recent = _accumulators(1, counts, fold.weights, np.int16)[0]
+        state = sums[4:], recent, sums[:2], sums[2:4], found
+        _sweep(counts, bounds, *fold[:5], first, allowed, *state)
+        if not first or found[1, allowed >= 0].all():
+            break
+    return found
+
+
+def count_by_person(fold: Fold, bounds: np.ndarray) -> np.ndarray:
+    """Each ranked person's pairs with those who score higher: the concordant less the discordant.
+
+    A pair counts for the other person's weight, and a tie for half of it.
+    """
+    trees, margin = np.zeros((2, fold.nodes)), np.zeros(len(fold.rows))
+    _count_by_person(bounds, fold.lead, fold.late, fold.is_case, fold.weights, *trees, margin)
     return margin
 
 
-@kernel_part
-def _total_to(tree: np.ndarray, node: int) -> float:
-    total = 0.0
-    while node > 0:
-        total += tree[node]
-        node -= node & -node
-    return total
+def _accumulators(
+    rows: int, counts: np.ndarray, weights: np.ndarray, whole: type = np.int32
+) -> np.ndarray:
+    return aligned_zeros(rows, 2 * counts.shape[1], whole if weights.dtype == np.intp else float)
 
 
 @kernel_part
-def _add(totals: np.ndarray, total: int, counts: np.ndarray, row: int) -> None:
-    for replicate in range(counts.shape[1]):
-        totals[total, replicate] += counts[row, replicate]
+def _add_rows(sums: np.ndarray, counts: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> None:
+    for index in range(len(rows)):
+        _look_ahead(counts, rows, index)
+        add_counts(sums, counts[rows[index]], weights[index])
 
 
 @kernel_part
-def _insert(tree: np.ndarray, node: int, counts: np.ndarray, row: int) -> None:
-    while node < len(tree):
-        _add(tree, node, counts, row)
-        node += node & -node if node else len(tree)
+def _follow_risk_set(
+    counts: np.ndarray,
+    rows: np.ndarray,
+    leads: np.ndarray,
+    changes: np.ndarray,
+    is_case: np.ndarray,
+    others: np.ndarray,
+    tied: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """By descending lead, people enter with their weight, or leave with its negative."""
+    for index in range(len(rows)):
+        _look_ahead(counts, rows, index)
+        drawn = counts[rows[index]]
+        add_counts(others, drawn, changes[index])
+        if is_case[index]:
+            add_counts(tied, drawn, -changes[index])
+        if index + 1 == len(rows) or leads[index + 1] != leads[index]:
+            for replicate in range(len(tied)):
+                found[0, replicate] += np.float64(tied[replicate]) * others[replicate]
+                found[1, replicate] += tied[replicate]
+                tied[replicate] = 0
 
 
 @kernel_part
-def _insert_between(tree: np.ndarray, node: int, late: int, counts: np.ndarray, row: int) -> None:
-    """Adds at one lead and subtracts at a greater. Where their paths join, the two cancel."""
-    while node != late and min(node, late) < len(tree):
+def _sweep(
+    counts: np.ndarray,
+    bounds: np.ndarray,
+    rows: np.ndarray,
+    lead: np.ndarray,
+    late: np.ndarray,
+    is_case: np.ndarray,
+    weights: np.ndarray,
+    first_threshold: int,
+    allowed: np.ndarray,
+    tree: np.ndarray,
+    recent: np.ndarray,
+    flagged: np.ndarray,
+    scratch: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """A case meets those above it both before and after its group enters, and ties only after.
+
+    `recent` holds the latest additions to node 0.
+    """
+    is_flagging = True
+    for group in range(len(bounds) - 1):
+        start, end = bounds[group], bounds[group + 1]
+        turns = 1 if end - start == 1 else 2
+        for turn in range(turns):
+            for index in range(start, end):
+                if is_case[index]:
+                    add_counts(scratch[0], counts[rows[index]], weights[index])
+                    _add_pairs(found[0], tree, recent, lead[index], 2 / turns, scratch)
+            for index in range(start, start if turn else end):
+                _look_ahead(counts, rows, index)
+                drawn, weight = counts[rows[index]], weights[index]
+                node, other = np.intp(lead[index]), np.intp(late[index]) if len(late) else len(tree)
+                if node == 0 < other:
+                    add_counts(recent, drawn, weight)
+                    node = len(tree)
+                _enter(tree, node, other, drawn, weight)
+                if is_flagging:
+                    add_counts(flagged[1 if is_case[index] else 0], drawn, weight)
+                _settle(tree[0], recent, index)
+        if is_flagging and end > first_threshold:
+            is_flagging = _accept(flagged[0], flagged[1], allowed, found[1], found[2])
+
+
+@kernel_part
+def _settle(totals: np.ndarray, recent: np.ndarray, index: int) -> None:
+    """Empties the recent counts into the totals before they can overflow."""
+    if index % _RECENT_ROWS == 0:
+        for replicate in range(len(recent)):
+            totals[replicate] += recent[replicate]
+            recent[replicate] = 0
+
+
+@kernel_part
+def _enter(tree: np.ndarray, node: int, late: int, drawn: np.ndarray, weight: float) -> None:
+    """Adds at one node and subtracts at another. Where their paths join, the two cancel."""
+    while node != late:
         if node < late:
-            _add(tree, node, counts, row)
-            node += node & -node if node else len(tree)
+            add_counts(tree[node], drawn, weight)
+            node = _parent(node, len(tree))
         else:
-            for replicate in range(counts.shape[1]):
-                tree[late, replicate] -= counts[row, replicate]
-            late += late & -late
+            add_counts(tree[late], drawn, -weight)
+            late = _parent(late, len(tree))
 
 
 @kernel_part
 def _add_pairs(
     total: np.ndarray,
     tree: np.ndarray,
+    recent: np.ndarray,
     lead: int,
-    counts: np.ndarray,
-    row: int,
-    factor: int,
-    others: np.ndarray,
+    factor: float,
+    scratch: np.ndarray,
 ) -> None:
-    """Adds a case's pairs with the people in the tree whose lead is smaller."""
-    node = lead - 1
+    """Adds a case's pairs with the people whose lead is smaller. It takes the case's counts in the
+    first row of `scratch`, and leaves that empty."""
+    node, own, others = lead - 1, scratch[0], scratch[1]
+    for replicate in range(len(total)):
+        others[replicate] = tree[0, replicate] + recent[replicate]
     while node > 0:
-        _add(others, 0, tree, node)
+        for replicate in range(len(total)):
+            others[replicate] += tree[node, replicate]
         node -= node & -node
-    for r in range(len(total)):
-        total[r] += factor * counts[row, r] * (others[0, r] + tree[0, r])
-        others[0, r] = 0
+    for replicate in range(len(total)):
+        total[replicate] += factor * own[replicate] * others[replicate]
+        own[replicate] = 0
 
 
 @kernel_part
-def _accept(flagged: np.ndarray, accepted: np.ndarray, allowed: np.ndarray) -> bool:
+def _accept(
+    controls: np.ndarray,
+    cases: np.ndarray,
+    allowed: np.ndarray,
+    false_positives: np.ndarray,
+    detected: np.ndarray,
+) -> bool:
     """Lowers the threshold in the replicates that can afford it, and says whether any could."""
     is_any = False
     for r in range(len(allowed)):
-        is_affordable = flagged[0, r] <= allowed[r]
-        accepted[0, r] = max(accepted[0, r], flagged[0, r] * is_affordable)
-        accepted[1, r] = max(accepted[1, r], flagged[1, r] * is_affordable)
+        is_affordable = controls[r] <= allowed[r]
+        false_positives[r] = max(false_positives[r], is_affordable * np.float64(controls[r]))
+        detected[r] = max(detected[r], is_affordable * np.float64(cases[r]))
         is_any |= is_affordable
     return is_any
+
+
+@kernel_part
+def _count_by_person(
+    bounds: np.ndarray,
+    lead: np.ndarray,
+    late: np.ndarray,
+    is_case: np.ndarray,
+    weights: np.ndarray,
+    people: np.ndarray,
+    cases: np.ndarray,
+    margin: np.ndarray,
+) -> None:
+    """Each group is paired with those in the trees before it enters them and, if tied, after."""
+    all_cases = 0.0
+    for group in range(len(bounds) - 1):
+        start, end = bounds[group], bounds[group + 1]
+        turns = 1 if end - start == 1 else 2
+        if turns == 1 and lead[start] == 0 and not len(late):  # often nearly everyone
+            margin[start] = all_cases
+            people[0] += weights[start]
+            continue
+        for turn in range(turns):
+            for index in range(start, end):
+                node = np.intp(lead[index])
+                met = _total_to(cases, np.intp(late[index])) if len(late) else all_cases
+                met -= _total_to(cases, node)
+                if is_case[index]:
+                    met -= _total_to(people, node - 1)
+                margin[index] += met / turns
+            for index in range(start, start if turn else end):
+                node, weight = np.intp(lead[index]), weights[index]
+                _insert(people, node, weight)
+                if len(late):
+                    _insert(people, np.intp(late[index]), -weight)
+                if is_case[index]:
+                    _insert(cases, node, weight)
+                    all_cases += weight
+
+
+@kernel_part
+def _look_ahead(counts: np.ndarray, rows: np.ndarray, index: int) -> None:
+    if index + _ROWS_AHEAD < len(rows):
+        prefetch(counts, rows[index + _ROWS_AHEAD])
+
+
+@kernel_part
+def _parent(node: int, size: int) -> int:
+    """The next node that holds this one's people, or `size`. Node 0 stands apart."""
+    parent = node + (node & -node)
+    return parent if node < parent < size else size
+
+
+@kernel_part
+def _insert(tree: np.ndarray, node: int, weight: float) -> None:
+    while node < len(tree):
+        tree[node] += weight
+        node = _parent(node, len(tree))
+
+
+@kernel_part
+def _total_to(tree: np.ndarray, node: int) -> float:
+    total = tree[0]
+    while node > 0:
+        total += tree[node]
+        node -= node & -node
+    return total

@@ -78,6 +78,25 @@ def test_replicates_equal_literal_resampling(sample, fold_count, share_at_risk):
         assert_allclose([found[name][replicate] for name in METRICS], expected, atol=1e-13)
 
 
+@pytest.mark.parametrize("digits", [0, 9])
+def test_replicates_of_a_large_cohort_equal_literal_resampling(digits):
+    """More people than a short integer counts, and replicates in both halves of a byte."""
+    random = np.random.default_rng(digits)
+    risk = random.normal(size=50_000).round(digits)
+    time, event = random.uniform(0, 20, len(risk)).clip(max=1), np.arange(len(risk)) < 30
+    time[event] = random.random(30)
+    scorer = RiskScorer(Replicates(0 * risk, 130, 1), Outcomes.checked(len(risk), time, event), 0)
+    found, counts = scorer.assess(risk).metrics, resampling_counts(len(risk), 130, 1)
+    for replicate in (0, 64, 127, 129):
+        r, t, e = (np.repeat(values, counts[:, replicate]) for values in (risk, time, event))
+        c_index = (np.sign(r[e, None] - r)[t[e, None] < t].mean() + 1) / 2
+        controls = np.sort(r[~e])
+        is_flagged = 10 * (len(controls) - controls.searchsorted(r)) <= len(controls)
+        rate = is_flagged[e].mean()
+        expected = c_index, rate, rate / is_flagged[~e].mean()
+        assert_allclose([found[name][1 + replicate] for name in METRICS], expected, atol=1e-13)
+
+
 @pytest.fixture(scope="module")
 def scored():
     random = np.random.default_rng(0)
