@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.threads import Once
@@ -19,6 +19,9 @@ COLLINEAR_BELOW = 1e-11
 _JITTER = {np.float64: 1e-6, np.float32: 1e-3}
 """Added to the variance of a penalised column, whose coefficient exists even if it is collinear. It
 must far exceed the rounding errors."""
+
+_PANEL = 48
+"""Columns are whitened this many at a time, which skips most of the zeros of a triangle."""
 
 
 class Design:
@@ -97,12 +100,14 @@ class Design:
 
     def _whitened(self, dtype: type[np.floating]) -> np.ndarray:
         whitened = np.empty((self.rows, self.width), dtype)
-        to_coef = np.asfortranarray(self.to_coef, np.promote_types(dtype, self._precision))
-        multiply = blas.get_blas_funcs("trmm", [to_coef])
-        for rows in blocks(self.rows) if self.width else ():
-            centred = self.centred(rows, to_coef.dtype.type)
-            kept = centred[:, self.kept] if self.aliased else centred
-            whitened[rows] = multiply(1, to_coef, kept.T, trans_a=True, overwrite_b=True).T
+        to_coef = self.widened(self.to_coef.T, 0.0).T.astype(
+            np.promote_types(dtype, self._precision)
+        )
+        panels = [(slice(self.kept[p.stop - 1] + 1), p) for p in blocks(self.width, _PANEL)]
+        for rows in blocks(self.rows):
+            block = self.centred(rows, to_coef.dtype.type)
+            for before, panel in panels:
+                whitened[rows, panel] = block[:, before] @ to_coef[before, panel]
         return whitened
 
 

@@ -1,12 +1,18 @@
 """The information matrix of a Cox model, exact or from a sample of rows, and its residuals."""
 
 import numpy as np
+from scipy.linalg import lapack
 
-from biobank_assets.compiling import compiled
+from biobank_assets.survival.cache_lines import kernel_part
 from biobank_assets.survival.design import Design, blocks
 from biobank_assets.survival.risk_sets import RiskSets
 
 _PRODUCT_ROWS = 4096
+
+_EDGE_OF_NOISE = 6
+"""The squared eigenvalues of a matrix of noise reach four times their mean. This has a margin."""
+
+_WORTH_SHRINKING, _NEARLY_SINGULAR = 0.1, 0.15
 
 
 class EfronTerms:
@@ -81,16 +87,39 @@ def sampled_information(
     strata or delayed entry the risk sets differ, and the covariance is taken within them.
     """
     expected = expected.astype(np.float32, copy=False)
-    threshold = float(expected @ design.leverage) / sample_size(design)
-    sample = np.empty((2 * sample_size(design), design.width + 1), np.float32)
-    rows = _draw_rows(design.single, expected, design.leverage, design.uniforms, threshold, sample)
-    sample = sample[: len(rows)]
+    shares = expected * design.leverage
+    threshold = float(shares.sum()) / sample_size(design)
+    rows = np.flatnonzero(shares > design.uniforms * threshold)
+    chances = np.minimum(shares[rows] / threshold, 1)
+    weights, sample = expected[rows] / chances, design.single.take(rows, axis=0)
     if disease is not None and cumulative_hazard is not None and not disease.is_plain:
-        means = _met_means(design.single, expected, disease, cumulative_hazard, rows)
-        centred = sample[:, :-1] - sample[:, -1:] * means
-        return (centred.T @ centred).astype(np.float64)
-    moments = (sample.T @ sample).astype(np.float64)
-    return moments[:-1, :-1] - np.outer(moments[-1, :-1], moments[-1, :-1]) / moments[-1, -1]
+        sample -= _met_means(design.single, expected, disease, cumulative_hazard, rows)
+        between = 0.0
+    else:
+        sums = (weights @ sample).astype(np.float64)
+        between = np.outer(sums, sums) / weights.sum(dtype=np.float64)
+    sample *= np.sqrt(weights)[:, None]
+    information = (sample.T @ sample).astype(np.float64) - between
+    return _denoised(information, design.covariance, threshold**2 * float((1 - chances).sum()))
+
+
+def _denoised(sampled: np.ndarray, covariance: np.ndarray, noise: float) -> np.ndarray:
+    """Shrinks toward a multiple of the covariance, which in most directions is the better guess.
+
+    `noise` is the expected sum of the cells' squared errors. Ledoit and Wolf's weight is applied
+    to the eigenvalues of the difference that noise could explain, and fades beyond them. A matrix
+    that is nearly singular is left alone, so that the search finds that out.
+    """
+    if not noise > 0:
+        return sampled
+    target = covariance * (sampled.trace() / covariance.trace())
+    difference = sampled - target
+    weight = noise / max(np.square(difference).sum(), noise)
+    if weight < _WORTH_SHRINKING or lapack.dpotrf(sampled - _NEARLY_SINGULAR * target)[1]:
+        return sampled
+    scaled = difference @ difference.T / (_EDGE_OF_NOISE * noise / len(sampled))
+    explained = lapack.dposv(np.eye(len(sampled)) + scaled @ scaled.T, difference)[1]
+    return sampled - weight * (explained + explained.T) / 2
 
 
 def _met_means(
@@ -131,7 +160,7 @@ def _weighted_square(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return total
 
 
-@compiled(nogil=True)
+@kernel_part
 def _add_rows(Z: np.ndarray, risk: np.ndarray, slots: np.ndarray, sums: np.ndarray) -> None:
     """Adds each row of Z, and then a one, times its risk to its slot's row of `sums`."""
     for row in range(len(Z)):
@@ -139,32 +168,3 @@ def _add_rows(Z: np.ndarray, risk: np.ndarray, slots: np.ndarray, sums: np.ndarr
         for column in range(len(values)):
             total[column] += factor * values[column]
         total[len(values)] += factor
-
-
-@compiled(nogil=True, error_model="numpy")
-def _draw_rows(
-    Z: np.ndarray,
-    expected: np.ndarray,
-    leverage: np.ndarray,
-    uniforms: np.ndarray,
-    threshold: float,
-    sample: np.ndarray,
-) -> np.ndarray:
-    """Fills `sample` with rows of Z, and then a one, times the root of their sampling weight.
-
-    Returns those rows.
-    """
-    rows = np.empty(len(Z), np.uint32)
-    drawn = 0
-    for row in range(len(Z)):
-        rows[drawn] = row
-        drawn += expected[row] * leverage[row] > uniforms[row] * threshold
-    drawn = min(drawn, len(sample))
-    for index in range(drawn):
-        row = rows[index]
-        target, values = sample[index], Z[row]
-        root = np.sqrt(max(expected[row], threshold / leverage[row]))
-        for column in range(len(values)):
-            target[column] = root * values[column]
-        target[len(values)] = root
-    return rows[:drawn]

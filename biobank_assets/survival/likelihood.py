@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biobank_assets.compiling import compiled
+from biobank_assets.survival.cache_lines import kernel_part
 from biobank_assets.survival.design import Design, blocks
 from biobank_assets.survival.outcomes import tie_tolerance
 from biobank_assets.survival.risk_sets import RiskSets
+
+_NO_ENTRIES = np.empty(0, np.uint32)
 
 
 class Evaluation(NamedTuple):
@@ -32,50 +34,34 @@ class Likelihood:
 
     def __init__(self, design: Design, diseases: Sequence[RiskSets], weights: np.ndarray) -> None:
         self._design, self._diseases, self._weights = design, diseases, weights
+        self._is_weighted = bool((weights != 1).any())
         self._to_coef = design.widened(design.to_coef.T, 0.0)
-        self._slots = np.stack([disease.slots for disease in diseases])
-        entries = [disease.entries for disease in diseases if disease.entries is not None]
-        self._entries = np.stack(entries) if entries else None
-        self._first_slot = np.cumsum([0] + [disease.slot_count for disease in diseases])
-        self._events = np.array([weights[disease.event_rows].sum() for disease in diseases])
-        self._buffer = np.empty(self._slots.size)
+        self._buffer = np.empty(len(diseases) * design.rows)
         self.event_sums = np.stack([self._sum(d.event_rows) for d in diseases]) @ self._to_coef.T
         """Each disease's weighted sum of Z over its cases. If its risk sets are plain, this is
         nearly its gradient at zero."""
 
     def __call__(self, chosen: list[int], points: np.ndarray, is_double: bool) -> list[Evaluation]:
         """The chosen diseases, each at its row of `points`."""
-        design = self._design
-        layout = self._slots, self._entries, np.array(chosen), self._first_slot
+        design, weights = self._design, self._weights if self._is_weighted else None
         block = design.centred if is_double else design.single.__getitem__
         coef = points @ self._to_coef if is_double else points.astype(np.float32)
-        risks = self._buffer.view(coef.dtype)[: len(chosen) * design.rows].reshape(len(chosen), -1)
-        weights, by_slot = self._weights.astype(coef.dtype), np.zeros(self._first_slot[-1])
-        case_sums, events = (
-            np.einsum("dp,dp->d", self.event_sums[chosen], points),
-            self._events[chosen],
-        )
-        references = (case_sums / events).astype(coef.dtype)
-        values = case_sums - events * references
-        hazards, expected_sums = [], np.zeros(coef.shape)
-
+        by_row = self._buffer.view(coef.dtype)[: len(chosen) * design.rows].reshape(len(chosen), -1)
+        parts = blocks(design.rows)
+        for rows in parts:
+            np.matmul(coef, block(rows).T, out=by_row[:, rows])
+        case_sums = np.einsum("dp,dp->d", self.event_sums[chosen], points)
+        expected_sums = np.zeros(coef.shape)
         with np.errstate(over="ignore", invalid="ignore"):
-            for rows in blocks(design.rows):
-                log_ratios = coef @ block(rows).T
-                log_ratios -= references[:, None]
-                np.exp(log_ratios, out=risks[:, rows])
-                _total_risks(risks, rows.start, rows.stop, weights, *layout, by_slot)
-            for position, index in enumerate(chosen):
-                disease = self._diseases[index]
-                table = by_slot[self._first_slot[index] : self._first_slot[index + 1]]
-                values[position] -= _to_hazards(table, risks[position], self._weights, disease)
-                hazards.append(table[1 : len(disease.times) + 1].copy())
-            for rows in blocks(design.rows):
-                _expect_events(risks, rows.start, rows.stop, *layout, by_slot)
-                expected_sums += risks[:, rows] @ block(rows)
+            found = [
+                _evaluated(self._diseases[index], row, weights, case_sum)
+                for index, row, case_sum in zip(chosen, by_row, case_sums, strict=True)
+            ]
+            for rows in parts:
+                expected_sums += by_row[:, rows] @ block(rows)
             expected_sums = expected_sums @ self._to_coef.T if is_double else expected_sums
         gradients = self.event_sums[chosen] - expected_sums
-        return list(map(Evaluation, values, gradients, hazards, references, risks))
+        return [at._replace(gradient=own) for at, own in zip(found, gradients, strict=True)]
 
     def _sum(self, rows: np.ndarray) -> np.ndarray:
         parts = (rows[part] for part in blocks(len(rows)))
@@ -84,129 +70,118 @@ class Likelihood:
 
 def at_log_ratios(disease: RiskSets, log_ratios: np.ndarray) -> Evaluation:
     """One disease, under its own weights. The gradient is by row: the martingale residuals."""
-    weights = np.ones(len(log_ratios)) if disease.weights is None else disease.weights
-    cases, rows, table = disease.event_rows, len(log_ratios), np.zeros(disease.slot_count)
-    entries = None if disease.entries is None else disease.entries[None]
-    layout = disease.slots[None], entries, np.zeros(1, int), np.zeros(1, int)
-    case_sum, events = weights[cases] @ log_ratios[cases], weights[cases].sum()
+    cases, weights = disease.event_rows, _of_cases(disease, disease.weights)
     with np.errstate(over="ignore", invalid="ignore"):
-        reference = log_ratios.dtype.type(case_sum / events)
-        risks = np.exp(log_ratios - reference)[None]
-        _total_risks(risks, 0, rows, weights.astype(risks.dtype), *layout, table)
-        value = case_sum - events * reference - _to_hazards(table, risks[0], weights, disease)
-        _expect_events(risks, 0, rows, *layout, table)
-    residuals = -risks[0]
-    residuals[cases] += weights[cases]
-    hazard = table[1 : len(disease.times) + 1]
-    return Evaluation(value, residuals, hazard, float(reference), risks[0])
+        found = _evaluated(disease, log_ratios.copy(), disease.weights, weights @ log_ratios[cases])
+    residuals = -found.expected
+    residuals[cases] += weights
+    return found._replace(gradient=residuals)
 
 
 def baseline_hazard(
     disease: RiskSets, log_ratios: np.ndarray, times: np.ndarray, weights: np.ndarray | None = None
 ) -> np.ndarray:
     """Efron's estimate of the cumulative hazard at the given times, for a log ratio of zero."""
-    weights = np.ones(len(log_ratios)) if weights is None else np.asarray(weights, np.float64)
-    risks = weights * np.exp(log_ratios, dtype=np.float64)
-    table = disease.by_slot(risks)
-    _to_hazards(table, risks, weights, disease)
+    weights = None if weights is None else np.asarray(weights, np.float64)
+    _, table = _expect_events(disease, np.exp(log_ratios, dtype=np.float64), weights)
     return table[disease.times.searchsorted(times + tie_tolerance(disease.times), "right")]
 
 
-def _to_hazards(
-    table: np.ndarray, risk: np.ndarray, weights: np.ndarray, disease: RiskSets
-) -> float:
-    layout = disease.event_rows, disease.first_event, disease.opens_stratum, disease.entries
-    return _totals_to_hazards(table, risk, weights, *layout)
+def _evaluated(
+    disease: RiskSets, by_row: np.ndarray, weights: np.ndarray | None, case_sum: float
+) -> Evaluation:
+    """All but the gradient, from the log ratios and their weighted sum over the cases.
+
+    They are overwritten with the expected events.
+    """
+    events = disease.events if weights is None else weights[disease.event_rows].sum()
+    reference = float(by_row.dtype.type(case_sum / events))
+    by_row -= reference
+    log_denominators, table = _expect_events(disease, np.exp(by_row, out=by_row), weights)
+    value, hazard = (
+        case_sum - events * reference - log_denominators,
+        table[1:][: len(disease.times)],
+    )
+    return Evaluation(value, by_row[:0], hazard, reference, by_row)
 
 
-@compiled(nogil=True)
+def _of_cases(disease: RiskSets, weights: np.ndarray | None) -> np.ndarray:
+    return np.ones(disease.events) if weights is None else weights[disease.event_rows]
+
+
+def _expect_events(
+    disease: RiskSets, ratios: np.ndarray, weights: np.ndarray | None
+) -> tuple[float, np.ndarray]:
+    """Turns hazard ratios into weighted expected events, in place.
+
+    Gives the sum of the log denominators, and the cumulative hazard of each slot.
+    """
+    if weights is not None:
+        ratios *= weights
+    table, cases = np.zeros(disease.slot_count), disease.event_rows
+    entries = _NO_ENTRIES if disease.entries is None else disease.entries
+    _total_risks(ratios, disease.slots, entries, table)
+    risks, times = ratios[cases].astype(np.float64), (disease.first_event, disease.opens_stratum)
+    log_denominators = _totals_to_hazards(table, risks, _of_cases(disease, weights), *times)
+    _meet_hazards(ratios, disease.slots, entries, table)
+    ratios[cases] -= risks
+    return log_denominators, table
+
+
+@kernel_part
 def _total_risks(
-    risks: np.ndarray,
-    start: int,
-    stop: int,
-    weights: np.ndarray,
-    slots: np.ndarray,
-    entries: np.ndarray | None,
-    chosen: np.ndarray,
-    first_slot: np.ndarray,
-    totals: np.ndarray,
+    risks: np.ndarray, slots: np.ndarray, entries: np.ndarray, totals: np.ndarray
 ) -> None:
-    """Weights a block of risks. Each is added to its slot's total, and taken from its entry's."""
-    weight = weights[start:stop]
-    for position in range(len(chosen)):
-        risk, slot = risks[position][start:stop], slots[chosen[position]][start:stop]
-        total = totals[first_slot[chosen[position]] :]
-        for row in range(len(risk)):
-            risk[row] *= weight[row]
-        for row in range(len(risk)):
-            total[slot[row]] += risk[row]
-        if entries is not None:
-            entry = entries[chosen[position]][start:stop]
-            for row in range(len(risk)):
-                total[entry[row]] -= risk[row]
+    """Each risk is added to its slot's total, and taken from its entry's."""
+    for row in range(len(risks)):
+        totals[slots[row]] += risks[row]
+    for row in range(len(entries)):
+        totals[entries[row]] -= risks[row]
 
 
-@compiled(nogil=True, error_model="numpy")
+@kernel_part
 def _totals_to_hazards(
     table: np.ndarray,
-    risk: np.ndarray,
+    risks: np.ndarray,
     weights: np.ndarray,
-    event_rows: np.ndarray,
     first_event: np.ndarray,
     opens_stratum: np.ndarray,
-    entries: np.ndarray | None,
 ) -> float:
     """Turns each slot's total risk into its cumulative hazard; returns the log denominators' sum.
 
-    Tied cases leave the risk set gradually, so they meet less hazard than their slot does. Their
-    `risk` is scaled down to make up for it.
+    Tied cases leave the risk set gradually, so they meet less hazard than their slot does. The
+    cases' `risks` become the expected events that this spares them.
     """
     for slot in range(len(table) - 2, 0, -1):
         if not opens_stratum[slot]:
             table[slot] += table[slot + 1]
     table[0] = log_denominators = cumulative = 0.0
     for step in range(len(first_event) - 1):
-        cases = event_rows[first_event[step] : first_event[step + 1]]
+        first, ties = first_event[step], first_event[step + 1] - first_event[step]
         tied_risk = weight = spared = 0.0
         if opens_stratum[step]:
             cumulative = 0.0
-        for row in cases:
-            tied_risk += risk[row]
-            weight += weights[row] / len(cases)
-        for gone in range(len(cases)):
-            denominator = table[step + 1] - gone / len(cases) * tied_risk
+        for case in range(first, first + ties):
+            tied_risk += risks[case]
+            weight += weights[case] / ties
+        for gone in range(ties):
+            denominator = table[step + 1] - gone / ties * tied_risk
             log_denominators += weight * np.log(denominator)
             cumulative += weight / denominator
-            spared += weight / denominator * gone / len(cases)
+            spared += weight / denominator * gone / ties
         table[step + 1] = cumulative
-        for row in cases:
-            met = cumulative if entries is None else cumulative - table[entries[row]]
-            risk[row] *= 1 - spared / met
+        for case in range(first, first + ties):
+            risks[case] *= spared
     for slot in range(len(first_event), len(table)):
         table[slot] = cumulative
     return log_denominators
 
 
-@compiled(nogil=True)
-def _expect_events(
-    risks: np.ndarray,
-    start: int,
-    stop: int,
-    slots: np.ndarray,
-    entries: np.ndarray | None,
-    chosen: np.ndarray,
-    first_slot: np.ndarray,
-    hazards: np.ndarray,
+@kernel_part
+def _meet_hazards(
+    risks: np.ndarray, slots: np.ndarray, entries: np.ndarray, hazards: np.ndarray
 ) -> None:
-    """Multiplies a block of risks by the hazard that each accumulates between entry and exit."""
-    for position in range(len(chosen)):
-        risk, slot = risks[position][start:stop], slots[chosen[position]][start:stop]
-        hazard = hazards[first_slot[chosen[position]] :]
-        if entries is None:
-            for row in range(len(risk)):
-                risk[row] = risk[row] * hazard[slot[row]] if slot[row] else 0.0
-        else:
-            entry = entries[chosen[position]][start:stop]
-            for row in range(len(risk)):
-                met = hazard[slot[row]] - hazard[entry[row]]
-                risk[row] = risk[row] * met if slot[row] else 0.0
+    """Multiplies each risk by the hazard that it accumulates between entry and exit."""
+    for row in range(len(risks)):
+        met = hazards[slots[row]] - hazards[entries[row]] if len(entries) else hazards[slots[row]]
+        risks[row] = risks[row] * met if slots[row] else 0.0

@@ -63,7 +63,7 @@ class Outcomes:
         if weights is not None:
             weights = checked_amounts(weights, people, "weights", "row")
             included = included if weights.all() else included & (weights > 0)[:, None]
-        if not (np.isfinite(times) | ~included).all():
+        if any((~np.isfinite(t) & i).any() for t, i in zip(times.T, included.T, strict=True)):
             raise BiobankError("`time` has a missing or infinite value. Leave it out of `at_risk`.")
         return cls(
             times,

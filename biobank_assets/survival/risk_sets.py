@@ -6,9 +6,8 @@ from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
-from numba import njit
 
-from biobank_assets.compiling import compiled
+from biobank_assets.survival.cache_lines import kernel_part
 from biobank_assets.survival.outcomes import Outcomes, tie_tolerance
 
 LANES = 8
@@ -70,7 +69,7 @@ class RiskSets:
         weights = outcomes.weights
         if weights is not None:
             weights = weights / weight_of_an_event(weights[rows])
-        follow_up = _longest(time, at_risk)
+        follow_up = float(time.max(where=at_risk, initial=-np.inf))
         return cls(times, slots, rows, first_event, follow_up, first_time, entries, weights)
 
     def of_people(self, rows: np.ndarray) -> Self:
@@ -131,14 +130,14 @@ class RiskSets:
     def at_risk(self, by_slot: np.ndarray) -> np.ndarray:
         """Totals by slot, as totals over each time's risk set."""
         totals = by_slot.astype(np.float64)
-        _accumulate_back(totals.reshape(len(totals), -1), self.opens_stratum)
+        _accumulate(totals.reshape(len(totals), -1), self.opens_stratum, True)
         return totals[1 : len(self.times) + 1]
 
     def accumulated(self, by_time: np.ndarray) -> np.ndarray:
         """Values by time, summed for each slot over its stratum's times up to there."""
         total = np.zeros((self.slot_count, *by_time.shape[1:]))
         total[1 : len(by_time) + 1] = by_time
-        _accumulate(total.reshape(len(total), -1), self.opens_stratum)
+        _accumulate(total.reshape(len(total), -1), self.opens_stratum, False)
         return total
 
     def met(self, by_time: np.ndarray) -> np.ndarray:
@@ -193,59 +192,52 @@ def _settle_entries(
     slots[is_between] = entries[is_between] = 0
 
 
-@compiled(nogil=True)
-def _accumulate_back(table: np.ndarray, opens_stratum: np.ndarray) -> None:
-    """Adds each slot's row to those before it in its stratum."""
-    for slot in range(len(table) - 2, 0, -1):
-        if not opens_stratum[slot]:
-            for column in range(table.shape[1]):
-                table[slot, column] += table[slot + 1, column]
-
-
-@compiled(nogil=True)
-def _accumulate(table: np.ndarray, opens_stratum: np.ndarray) -> None:
-    for slot in range(1, len(table) - 1):
-        if not opens_stratum[slot]:
-            for column in range(table.shape[1]):
-                table[slot + 1, column] += table[slot, column]
-
-
-@compiled(nogil=True)
-def _longest(time: np.ndarray, at_risk: np.ndarray) -> float:
-    longest = -np.inf
-    for row in range(len(time)):
-        if time[row] > longest and at_risk[row]:
-            longest = time[row]
-    return longest
-
-
-@compiled(nogil=True)
 def _assign_slots(
     times: np.ndarray, time: np.ndarray, at_risk: np.ndarray, slots: np.ndarray
 ) -> None:
-    """Counts the event times that each person reaches."""
-    count = len(times)
-    first, last = times[0], times[count - 1]
-    # A grid of cells narrows each binary search to a time or two.
-    cells_per_unit = 4 * count / (last - first) if count > 1 else 0.0
-    before_cell = np.zeros(4 * count + 2, np.int64)
-    for value in times:
-        before_cell[int((value - first) * cells_per_unit) + 1] += 1
-    for cell in range(1, len(before_cell)):
-        before_cell[cell] += before_cell[cell - 1]
+    """Counts the event times that each person reaches.
 
+    A grid of cells narrows each binary search to a time or two.
+    """
+    cells = 4 * len(times)
+    per_unit = cells / (times[-1] - times[0]) if len(times) > 1 else 0.0
+    before_cell = ((times - times[0]) * per_unit).astype(np.intp).searchsorted(np.arange(cells + 2))
+    _assign_slots_on_grid(times, per_unit, before_cell, time, at_risk, slots)
+
+
+@kernel_part
+def _accumulate(table: np.ndarray, opens_stratum: np.ndarray, is_back: bool) -> None:
+    """Adds each slot's row to those after it in its stratum, or to those before it."""
+    for step in range(1, len(table) - 1):
+        slot = len(table) - 1 - step if is_back else step
+        source, target = (slot + 1, slot) if is_back else (slot, slot + 1)
+        if not opens_stratum[slot]:
+            for column in range(table.shape[1]):
+                table[target, column] += table[source, column]
+
+
+@kernel_part
+def _assign_slots_on_grid(
+    times: np.ndarray,
+    cells_per_unit: float,
+    before_cell: np.ndarray,
+    time: np.ndarray,
+    at_risk: np.ndarray,
+    slots: np.ndarray,
+) -> None:
+    first, last = times[0], times[-1]
     for row in range(len(time)):
         value = time[row]
         if not at_risk[row] or value < first:
             continue
         if value >= last:
-            slots[row] = count + row % LANES
+            slots[row] = len(times) + (row & (LANES - 1))
             continue
-        cell = int((value - first) * cells_per_unit)
+        cell = np.int64((value - first) * cells_per_unit)
         slots[row] = _first_after(times, value, before_cell[cell], before_cell[cell + 1])
 
 
-@compiled(nogil=True)
+@kernel_part
 def _assign_slots_in_strata(
     times: np.ndarray,
     strata: np.ndarray,
@@ -261,10 +253,10 @@ def _assign_slots_in_strata(
             slots[row] = high if is_last else _first_after(times, time[row], low, high)
 
 
-@njit(inline="always")
+@kernel_part
 def _first_after(times: np.ndarray, value: float, low: int, high: int) -> int:
     while low < high:
-        middle = (low + high) // 2
+        middle = (low + high) >> 1
         if times[middle] <= value:
             low = middle + 1
         else:

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.stats.bootstrap import resampling_counts, with_original
 from biobank_assets.survival import compare_risk, concordance, fit_cox
 from biobank_assets.survival.associations import Panel
 from biobank_assets.survival.design import Design
@@ -88,7 +89,7 @@ def test_each_replicate_is_the_c_of_literally_resampled_clusters():
     replicates = Replicates(folds, 5, 0)
     found = RiskScorer(replicates, outcomes, 0).assess(X[:, 3]).metrics["c_index"]
     literal = []
-    for drawn in replicates.counts(None, outcomes.clusters)[:, :6].T:
+    for drawn in with_original(resampling_counts(len(X), 5, 0, people=outcomes.clusters)).T:
         assert len(set(zip(parts["clusters"], drawn, strict=True))) == len(set(parts["clusters"]))
         rows = np.repeat(np.arange(len(X)), drawn)
         own = {part: parts[part][rows] for part in ("strata", "entry", "weights")}
@@ -135,6 +136,21 @@ def test_the_sampled_information_is_taken_within_risk_sets(design):
     sampled = sampled_information(matrix, at.expected, disease, at.cumulative_hazard)
     exact = EfronTerms(matrix.double, disease, weights, matrix.double @ point).information()
     assert_allclose(np.linalg.eigvals(np.linalg.solve(exact, sampled)), 1, atol=0.2)
+
+
+def test_the_sampled_information_is_closer_than_its_sample_alone_allows():
+    """Its errors would have an SD of (columns / sampled rows) ** 0.5, or 0.12."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(40_000, 60))
+    X[:, 0] = X[:, 0] > 0
+    time, event = random.random(len(X)), random.random(len(X)) < 0.01
+    disease = RiskSets.of(Outcomes.checked(len(X), np.where(event, time, 1), event), 0)
+    matrix, weights = Design(X, list(map(str, range(60))), np.zeros(60, bool)), np.ones(len(X))
+    point = np.append(0.7, np.full(59, 0.03))
+    [at] = Likelihood(matrix, [disease], weights)([0], point[None], False)
+    exact = EfronTerms(matrix.double, disease, weights, matrix.double @ point).information()
+    ratios = np.linalg.eigvals(np.linalg.solve(exact, sampled_information(matrix, at.expected)))
+    assert ratios.real.std() < 0.06
 
 
 @pytest.mark.parametrize("cohort", ["centres", "large"])
