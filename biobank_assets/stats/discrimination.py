@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-from biobank_assets.stats.bootstrap import percentile_interval, resampling_counts
+from biobank_assets.stats.bootstrap import percentile_interval
 
 _REPLICATES_AT_ONCE = 100
 
@@ -15,18 +15,10 @@ def auroc(is_case: ArrayLike, score: ArrayLike, weights: ArrayLike | None = None
 
 
 def discrimination(
-    is_case: ArrayLike,
-    score: ArrayLike,
-    *,
-    people: ArrayLike | None = None,
-    replicates: int = 1000,
-    seed: int = 0,
+    is_case: ArrayLike, score: ArrayLike, counts: NDArray[np.uint8]
 ) -> dict[str, float]:
-    """Both areas and their 95% intervals, keyed as the columns of `common.DISCRIMINATION`.
-
-    Cases and controls are resampled apart, and the rows of each of the `people` together.
-    """
-    counts = resampling_counts(np.size(is_case), replicates, seed, strata=is_case, people=people)
+    """Both areas and their 95% intervals over the replicates of `counts`, keyed as the columns of
+    `tables.discrimination`."""
     resampled = areas(is_case, score, counts=counts)
     row: dict[str, float] = {}
     for name, (value,) in areas(is_case, score).items():

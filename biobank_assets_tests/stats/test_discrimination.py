@@ -37,9 +37,14 @@ def test_a_replicate_equals_literal_resampling():
         assert resampled["auprc"][replicate] == pytest.approx(average_precision_score(*pair))
 
 
+def with_intervals(is_case, score, **resampling):
+    counts = resampling_counts(len(score), strata=is_case, **resampling)
+    return discrimination(is_case, score, counts)
+
+
 def test_the_interval_covers_the_true_auroc():
     truth = 0.7602  # Two unit normals, one apart.
-    rows = [discrimination(*scored(seed, 200, 9)[:2], replicates=200) for seed in range(100)]
+    rows = [with_intervals(*scored(seed, 200, 9)[:2], replicates=200) for seed in range(100)]
     assert list(rows[0]) == [column.name for column in DISCRIMINATION]
     assert 88 <= sum(row["auroc_ci_low"] < truth < row["auroc_ci_high"] for row in rows) <= 99
 
@@ -47,10 +52,10 @@ def test_the_interval_covers_the_true_auroc():
 def test_repeating_everyones_sample_does_not_narrow_the_interval():
     is_case, score, _ = scored(1)
     people = np.repeat(np.arange(len(score)), 4)
-    repeated = discrimination(is_case[people], score[people], people=people)
-    assert repeated == pytest.approx(discrimination(is_case, score))
+    repeated = with_intervals(is_case[people], score[people], people=people)
+    assert repeated == pytest.approx(with_intervals(is_case, score))
 
 
 @pytest.mark.parametrize("is_case", [True, False])
 def test_one_class_has_no_area(is_case):
-    assert np.isnan(list(discrimination([is_case] * 3, [1, 2, 3]).values())).all()
+    assert np.isnan(list(with_intervals([is_case] * 3, [1, 2, 3]).values())).all()

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from sklearn.linear_model import LogisticRegression
 
+from biobank_assets.stats.bootstrap import resampling_counts
 from biobank_assets.stats.discrimination import discrimination
 from biobank_assets.stats.gate import OK, gate
 from biobank_assets.stats.preprocess import Preprocessor
@@ -24,36 +25,43 @@ def probe(
 ) -> Iterator[dict[str, Any]]:
     """The rows of `profile.probes`."""
     is_training = samples.rows["split"] == TRAINING
-    for name, frame in representations.items():
-        matrix = Preprocessor.fit(frame.filter(is_training)).transform(frame)
-        for label in samples.labels:
-            yield {
-                "label": label.name,
-                "representation": name,
-                "is_unvalidated": label.name in samples.notes.unvalidated,
-                **_probe(matrix, samples.rows.with_columns(is_case=label), replicates, seed),
-            }
+    matrices = {
+        name: Preprocessor.fit(frame.filter(is_training)).transform(frame)
+        for name, frame in representations.items()
+    }
+    for label in samples.labels:
+        key = {"label": label.name, "is_unvalidated": label.name in samples.notes.unvalidated}
+        for row in _probes(matrices, samples.rows.with_columns(is_case=label), replicates, seed):
+            yield key | row
 
 
-def _probe(matrix: np.ndarray, rows: pl.DataFrame, replicates: int, seed: int) -> dict[str, Any]:
+def _probes(
+    matrices: dict[str, np.ndarray], rows: pl.DataFrame, replicates: int, seed: int
+) -> list[dict[str, Any]]:
+    """Of one label. Cases and non-cases are resampled apart, once for all the representations."""
     known = rows.with_row_index().drop_nulls("is_case")
     training, held_out = known.filter(split=TRAINING), known.filter(split=HOLDOUT)
-    counts = {
+    sizes = {
         f"{kind} in {place}": part.filter(is_case=is_case)["person_id"].n_unique()
         for place, part in (("the hold-out", held_out), ("training", training))
         for kind, is_case in (("cases", True), ("non-cases", False))
     }
-    status = gate(counts, MIN_CASES) if matrix.shape[1] else "the representation is constant"
-    row = {
-        "status": status,
-        "n": held_out["person_id"].n_unique(),
-        "cases": counts["cases in the hold-out"],
-    }
-    if status != OK:
-        return row
-    model = LogisticRegression(C=_PRIOR_VARIANCE_OF_LOG_ODDS / matrix.shape[1], max_iter=1000)
-    model.fit(matrix[training["index"]], training["is_case"].to_numpy())
-    scores = model.decision_function(matrix[held_out["index"]])
-    return row | discrimination(
-        held_out["is_case"], scores, people=held_out["person_id"], replicates=replicates, seed=seed
-    )
+    is_case, people = held_out["is_case"].to_numpy(), held_out["person_id"]
+    counts = resampling_counts(len(people), replicates, seed, strata=is_case, people=people)
+
+    def row_of(name: str) -> dict[str, Any]:
+        matrix = matrices[name]
+        row = {
+            "representation": name,
+            "status": gate(sizes, MIN_CASES) if matrix.size else "the representation is constant",
+            "n": people.n_unique(),
+            "cases": sizes["cases in the hold-out"],
+        }
+        if row["status"] != OK:
+            return row
+        model = LogisticRegression(C=_PRIOR_VARIANCE_OF_LOG_ODDS / matrix.shape[1], max_iter=1000)
+        model.fit(matrix[training["index"]], training["is_case"].to_numpy())
+        scores = model.decision_function(matrix[held_out["index"]])
+        return row | discrimination(is_case, scores, counts)
+
+    return [row_of(name) for name in matrices]

@@ -116,7 +116,7 @@ CLUSTERINGS = declare(
 CANDIDATES = declare(
     "profile.candidates",
     "One row is a clustering that was tried, with its checks. Those that need refits are made for "
-    "each method's leading candidates only.",
+    "those that pass the others, until one of each method passes, and for the best candidate.",
     STUDY,
     _ANALYSIS,
     _METHOD,

@@ -46,6 +46,10 @@ class ClusterSearch:
         candidates = []
         for _, methods in groupby(METHODS, lambda method: method.name):
             candidates += _checked([checks.Candidate.fit(m, evidence) for m in methods], evidence)
+        # The leader's faults are the reason that is given, so it gets every check.
+        leader = cls(candidates, profiler).leader
+        if leader.refits is None and len(leader.sizes) > 1:
+            candidates = [c.refitted(evidence) if c is leader else c for c in candidates]
         return cls(candidates, profiler)
 
     @property
@@ -73,10 +77,10 @@ def _promise(candidate: checks.Candidate) -> tuple[int, bool, float]:
 def _checked(
     candidates: list[checks.Candidate], evidence: checks.ClusteringData
 ) -> list[checks.Candidate]:
-    """Refits a method's most promising candidate, then other sound ones until one passes."""
+    """Refits a method's sound candidates, the most promising first, until one passes."""
     ranked = sorted(candidates, key=_promise, reverse=True)
     for rank, candidate in enumerate(ranked):
-        if len(candidate.sizes) < 2 or (rank and candidate.faults):
+        if candidate.faults:
             break
         ranked[rank] = candidate.refitted(evidence)
         if ranked[rank].has_passed:
