@@ -22,6 +22,7 @@ from biobank_assets.studies.classify.metrics import Figures, figures, mean_of_kn
 from biobank_assets.studies.classify.samples import LabelledSamples
 from biobank_assets.studies.classify.tables import ALL, ENSEMBLE, MEAN, REDUCED
 from biobank_assets.tables import Table
+from biobank_assets.threads import cores, map_threads
 
 Row = dict[str, Any]
 
@@ -57,13 +58,14 @@ class ClassifyTables:
         """A replicate resamples people once for all the splits, since those overlap."""
         target = self.samples.target
         shared = self._counts(self.samples)
-        found = {}
-        for trial, answers in self.answers.items():
+
+        def of(trial: Trial) -> tuple[Figures, Figures]:
             held = trial.split.is_held_out
             is_group = trial in self.plan.left_out
             counts = self._counts(self.samples.filter(held)) if is_group else shared[held]
-            found[trial] = figures(target[held], answers, counts, self.samples.weights[held])
-        return found
+            return figures(target[held], self.answers[trial], counts, self.samples.weights[held])
+
+        return dict(zip(self.answers, map_threads(cores(), of, self.answers), strict=True))
 
     def _counts(self, samples: LabelledSamples) -> np.ndarray:
         """The samples as they are, and then the replicates."""
