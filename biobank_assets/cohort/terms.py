@@ -50,7 +50,7 @@ class Terms:
 
         A window runs over the samples that have every column that it reads.
         """
-        taken = {*cohort.info.roles, *cohort.columns}.union(*cohort.columns.values())
+        taken = {*cohort.info.roles, *cohort.columns, *cohort.holders}
         for name in (name for name in self.definitions if name in taken):
             raise BiobankError(f"The term {name!r} is already a column. Give it another name.")
         terms = [name for name in self._behind(names) if name in self.definitions]

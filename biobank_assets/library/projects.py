@@ -6,9 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from biobank_assets.app.scoring import Scorer
-from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort
-from biobank_assets.engine import Step, StepContext
-from biobank_assets.engine.task import State
+from biobank_assets.cohort.stored import cohort_step, read_cohort
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.library.cohorts import Cohort
 from biobank_assets.library.models import Model
@@ -72,13 +70,8 @@ class OpenProject:
         cohorts = build.project.config.cohorts
         if name not in cohorts:
             raise BiobankError(f"There is no cohort {name!r}. {did_you_mean(name, cohorts)}")
-        needed = build.graph.with_ancestors([cohort_step(name)])
-        build.preview(watch=lambda step: step.name in needed and not step.asks_service)
-        reader = Step("reader", "", lambda context: {}, (cohort_need(name, outcomes=True),))
-        [task] = build.planner.plan(reader)
-        if task.state is not State.STALE or not task.inputs:
-            raise BiobankError(f"Cohort {name!r} is not up to date ({task.reason}). Call `run`.")
-        context = StepContext(build.project, build.store, [task], build.observer)
+        build.preview_up_to(cohort_step(name))
+        context = build.cohort_reader(name)
         releases = context.partitions_of(cohort_step(name))
         return Cohort([read_cohort(context, name, [each]) for each in releases], cohorts[name])
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import polars as pl
 from filelock import FileLock, Timeout
 
-from biobank_assets.engine import Project, Step
+from biobank_assets.cohort.stored import cohort_need
+from biobank_assets.engine import Project, Step, StepContext
 from biobank_assets.engine.graph import Graph
 from biobank_assets.engine.observer import Observer
 from biobank_assets.engine.planner import Planner
@@ -141,9 +142,20 @@ class Build:
                 self._recall_failure(task)
 
     def preview_model(self, study: str) -> None:
-        """A preview that looks only at the local files behind a study's model."""
-        needed = self.graph.with_ancestors([model_step(study)])
+        self.preview_up_to(model_step(study))
+
+    def preview_up_to(self, name: str) -> None:
+        """A preview that looks only at the local files behind a step."""
+        needed = self.graph.with_ancestors([name])
         self.preview(watch=lambda step: step.name in needed and not step.asks_service)
+
+    def cohort_reader(self, name: str) -> StepContext:
+        """For `read_cohort` outside any step. The cohort must have been planned, and be current."""
+        needs = (cohort_need(name, outcomes=True),)
+        [task] = self.planner.plan(Step(f"reader of {name}", "", lambda context: {}, needs))
+        if task.state is not State.STALE or not task.inputs:
+            raise BiobankError(f"Cohort {name!r} is not up to date ({task.reason}). Call `run`.")
+        return StepContext(self.project, self.store, [task], self.observer)
 
     def refresh(
         self, names: Sequence[str], record: Callable[["Build", Work], None] | None = None

@@ -1,6 +1,7 @@
 """Finds the wrong names in a project's studies without running them, for `--dry-run`."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -10,11 +11,9 @@ from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.expressions import check_expression
 from biobank_assets.cohort.history import histories
 from biobank_assets.cohort.population import check_where, outcome_names
-from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort
+from biobank_assets.cohort.stored import cohort_step, read_cohort
 from biobank_assets.cohort.terms import Terms
-from biobank_assets.engine import Step, StepContext
 from biobank_assets.engine.observer import Observer
-from biobank_assets.engine.task import State
 from biobank_assets.errors import BiobankError
 from biobank_assets.project.build import Build, writing
 from biobank_assets.settings.study import Study
@@ -42,21 +41,14 @@ def wrong_names(preview: Build, selected: Collection[str]) -> dict[str, str]:
 def _cohort(preview: Build, name: str, scratch: Path) -> Cohort | None:
     """As stored, if that is current, or else read afresh. None if that would need a download."""
     needed = preview.graph.with_ancestors([cohort_step(name)])
-    stored = _stored(preview, name)
-    if stored is not None or any(preview.graph[step].asks_service for step in needed):
-        return stored
+    with suppress(BiobankError):  # it is not up to date
+        return read_cohort(preview.cohort_reader(name), name)
+    if any(preview.graph[step].asks_service for step in needed):
+        return None
     with writing(replace(preview.project, elsewhere=scratch), Observer()) as trial:
         trial.update(needed)
         trial.raise_failures()
-        return _stored(trial, name)
-
-
-def _stored(build: Build, name: str) -> Cohort | None:
-    reader = Step(f"reader of {name}", "", lambda context: {}, (cohort_need(name, outcomes=True),))
-    [task] = build.planner.plan(reader)
-    if task.state is not State.STALE or not task.inputs:
-        return None
-    return read_cohort(StepContext(build.project, build.store, [task], build.observer), name)
+        return read_cohort(trial.cohort_reader(name), name)
 
 
 def _check(study: Study, source: Cohort, target: Cohort) -> None:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from biobank_assets.cohort.values import as_levels
 from biobank_assets.errors import BiobankError, did_you_mean, some
 from biobank_assets.ordering import natural_order
 from biobank_assets.stats.preprocess import MAX_CATEGORIES
@@ -95,8 +96,7 @@ def categories(column: pl.Series, reference: str | None = None) -> Levels:
 
 def in_order(column: pl.Series, levels: tuple[str, ...]) -> pl.Series:
     """As an Enum. Whole numbers are taken as codes."""
-    text = column.cast(pl.String)
-    text = text.str.strip_suffix(".0") if column.dtype.is_float() else text
+    text = as_levels(column)
     if others := sorted(set(text.drop_nulls().unique()) - set(levels)):
         raise BiobankError(f"`ordered` lacks these levels of {column.name!r}: {some(others)}.")
     return text.cast(pl.Enum(list(dict.fromkeys(levels))))

@@ -10,9 +10,9 @@ from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.cohort import ROW
 from biobank_assets.cohort.expressions import check_expression, measurements_in
 from biobank_assets.cohort.history import excluding_history, histories
-from biobank_assets.cohort.population import check_where, outcome_names
+from biobank_assets.cohort.population import check_where, known_outcomes
 from biobank_assets.cohort.terms import Terms
-from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.errors import BiobankError
 from biobank_assets.regression.responses import prevalence
 from biobank_assets.regression.settings import Regression
 
@@ -21,18 +21,15 @@ PREVALENT, LABELS = "prevalent", "labels"
 
 def split_responses(cohort: Cohort, study: Regression) -> tuple[list[str], list[str]]:
     """The outcomes, and the names of columns and modalities."""
-    diseases = _diseases(cohort, study)
+    diseases = list(cohort.outcome_names)
     outcomes = [*diseases, *study.composites]
-    for name in (*(study.outcomes or ()), *(n for ns in study.composites.values() for n in ns)):
-        if name not in (outcomes if name in (study.outcomes or ()) else diseases):
-            advice = did_you_mean(name, diseases)
-            raise BiobankError(f"Cohort {cohort.name!r} has no outcome {name!r}. {advice}")
+    known_outcomes(cohort, [name for name in study.outcomes or () if name not in study.composites])
+    known_outcomes(cohort, [name for parts in study.composites.values() for name in parts])
     for name in (name for name in study.composites if name in diseases):
         raise BiobankError(f"The composite {name!r} is already an outcome. Give it another name.")
     columns = {*_columns(cohort), *cohort.label_names, *study.terms} - cohort.info.barred.keys()
     for name in (name for name in study.responses if name in outcomes and name in columns):
-        holders = [m for m, names in cohort.columns.items() if name in names]
-        holders += [LABELS] * (name in cohort.label_names)
+        holders = cohort.holders.get(name, []) + [LABELS] * (name in cohort.label_names)
         as_value = f"`{holders[0]}.{name}`" if holders else "another name"
         raise BiobankError(
             f"The response {name!r} is both an outcome and a column. Write `outcomes: {name}` for "
@@ -53,7 +50,7 @@ def with_prevalence(cohort: Cohort, study: Regression) -> Cohort:
     asked = named - _columns(cohort) - study.terms.keys()
     if PREVALENT in cohort.modalities or not any(name.startswith(PREVALENT) for name in asked):
         return cohort
-    every = {f"{PREVALENT}_{disease}": disease for disease in _diseases(cohort, study)}
+    every = {f"{PREVALENT}_{disease}": disease for disease in cohort.outcome_names}
     wanted = {name: d for name, d in every.items() if PREVALENT in asked or name in asked}
     if not (wanted := wanted or every):
         return cohort
@@ -69,8 +66,7 @@ def with_labels(cohort: Cohort) -> Cohort:
     names = [name for name in cohort.label_names if name not in _columns(cohort)]
     if not names or LABELS in cohort.modalities:
         return cohort
-    outcomes = cohort.outcomes.select(pl.col("disease").unique()).collect()["disease"]
-    apart = {name: f"{LABELS}.{name}" for name in names if name in outcomes}
+    apart = {name: f"{LABELS}.{name}" for name in names if name in cohort.outcome_names}
     labels = cohort.labels.select(pl.selectors.by_name(ROW, *names)).rename(apart)
 
     def also_apart(by_name: Mapping[str, Any]) -> dict[str, Any]:
@@ -102,9 +98,5 @@ def _other_names(study: Regression) -> list[str]:
     return [*study.exposures, *(study.covariates or ()), *adjusters, *groups]
 
 
-def _diseases(cohort: Cohort, study: Regression) -> list[str]:
-    return outcome_names(cohort, study.model_copy(update={"outcomes": None}))
-
-
 def _columns(cohort: Cohort) -> set[str]:
-    return set(cohort.columns).union(*cohort.columns.values())
+    return {*cohort.columns, *cohort.holders}

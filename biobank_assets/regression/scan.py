@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from biobank_assets.cohort.values import is_number
 from biobank_assets.regression.covariates import matrix
 from biobank_assets.regression.forms import PER_UNIT, per_sd
 from biobank_assets.regression.frame import SamplingFrame
@@ -143,8 +144,7 @@ class Scan:
     def _is_plain(self, name: str) -> bool:
         """Whether it is a number or yes or no, and leaves the adjustments as they are."""
         column, variables = self._variables.values[name], self._variables
-        is_number = column.dtype.is_numeric() or column.dtype == pl.Boolean
-        if not is_number or name in variables.references or variables.has_window(name):
+        if not is_number(column) or name in variables.references or variables.has_window(name):
             return False
         self._has_value[name] = np.isfinite(variables.numbers(name))
         if np.count_nonzero(self._has_value[name]) < len(column) - column.null_count():

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from biobank_assets.stats.bootstrap import resampling_counts
+from biobank_assets.stats.bootstrap import resampling_counts, with_original
 from biobank_assets.stats.discrimination import with_interval
 from biobank_assets.stats.gate import OK
 from biobank_assets.stats.summaries import calibration_bins
@@ -71,7 +71,7 @@ class ClassifyTables:
         """The samples as they are, and then the replicates."""
         rows, people = len(samples), samples.people
         resampled = resampling_counts(rows, seed=self.seed, strata=samples.target, people=people)
-        return np.hstack([np.ones((rows, 1), np.uint8), resampled])
+        return with_original(resampled)
 
     def _summary(self, trials: Sequence[Trial], of_class: int | None = None) -> Row:
         """The mean of the trials' figures with their intervals, overall or for one class."""

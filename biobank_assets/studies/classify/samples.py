@@ -10,6 +10,7 @@ import polars as pl
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.counts import Libraries
 from biobank_assets.cohort.population import covariate_names, population
+from biobank_assets.cohort.values import with_null_gaps
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.stats.gate import OK, gate
 from biobank_assets.stats.splits import split
@@ -161,7 +162,7 @@ def labelled_samples(
 
 def _class_names(everyones: pl.Series, label: pl.Series, study: ClassifyStudy) -> pl.Series:
     """Each sample's class, or null."""
-    values = (label.fill_nan(None) if label.dtype.is_float() else label).cast(pl.String)
+    values = with_null_gaps(label).cast(pl.String)
     if study.classes is None:
         return values
     known = everyones.cast(pl.String).drop_nulls().unique().sort().to_list()

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from biobank_assets.studies.transfer.groups import SUBGROUPS, groups
+from biobank_assets.cohort.subgroups import SUBGROUPS, groups
 from biobank_assets.studies.transfer.imputer import Imputer
 from biobank_assets.studies.transfer.method import Matrix
 from biobank_assets.studies.transfer.scale import PanelScale

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import polars as pl
 
+from biobank_assets.cohort.subgroups import groups
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats.aggregates import FEWEST
 from biobank_assets.stats.boosting import Boosting
@@ -15,7 +16,6 @@ from biobank_assets.stats.pca import PrincipalAxes
 from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.storable import Storable
 from biobank_assets.studies.transfer import method
-from biobank_assets.studies.transfer.groups import groups
 from biobank_assets.studies.transfer.hellinger import Hellinger
 from biobank_assets.studies.transfer.linear import LinearStart
 from biobank_assets.studies.transfer.settings import Objective

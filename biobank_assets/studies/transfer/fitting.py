@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from biobank_assets.cohort.subgroups import groups
 from biobank_assets.stats.fdr import q_values
 from biobank_assets.studies.transfer.accuracy import EVERYONE, Accuracy, accuracy
 from biobank_assets.studies.transfer.alignment.aligned import Aligned
 from biobank_assets.studies.transfer.boosting import BoostedRidge, CrossFitted, TreesBySex
-from biobank_assets.studies.transfer.groups import groups
 from biobank_assets.studies.transfer.imputer import Imputer, carry
 from biobank_assets.studies.transfer.method import FitContext, Matrix, Pairs
 from biobank_assets.studies.transfer.settings import LIGHTGBM_METHODS, Recipe

@@ -9,6 +9,8 @@ import polars as pl
 
 from biobank_assets.cohort import Cohort
 from biobank_assets.cohort.counts import Libraries
+from biobank_assets.cohort.subgroups import demographics
+from biobank_assets.cohort.values import is_number
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats.aggregates import is_rare
 from biobank_assets.stats.gate import OK, gate
@@ -16,7 +18,6 @@ from biobank_assets.stats.preprocess import has_enough_inputs, is_gap
 from biobank_assets.stats.splits import folds
 from biobank_assets.storable import Storable
 from biobank_assets.studies.card import Input, describe_inputs
-from biobank_assets.studies.transfer.groups import demographics
 from biobank_assets.studies.transfer.method import FOLDS, Pairs
 from biobank_assets.studies.transfer.scale import PanelScale
 from biobank_assets.studies.transfer.settings import Scale
@@ -137,7 +138,7 @@ def _can_be_learnt(analyte: pl.Series, persons: pl.Series) -> bool:
 
 def _refuse_text(panel: pl.DataFrame) -> None:
     for column in panel:
-        if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
+        if not is_number(column):
             raise BiobankError(f"{column.name!r} is text, so it cannot be predicted. Leave it out.")
 
 

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from biobank_assets.cohort.subgroups import groups
 from biobank_assets.errors import BiobankError, some
 from biobank_assets.stats.gate import OK, gate
 from biobank_assets.studies.classify.ensemble import Answers, kappa_handicaps
 from biobank_assets.studies.classify.metrics import figures
 from biobank_assets.studies.predictions import Classes, Score
 from biobank_assets.studies.risk.metrics import Estimate, calibration
-from biobank_assets.studies.transfer.groups import groups
 from biobank_assets.studies.validate import risks, tables
 from biobank_assets.studies.validate.recalibration import Recalibration, cross_fitted
 from biobank_assets.studies.validate.validation_set import (

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.subgroups import demographics, groups
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats.aggregates import FEWEST
 from biobank_assets.stats.bootstrap import percentile_interval, resampling_counts, with_original
 from biobank_assets.stats.splits import folds
 from biobank_assets.studies.risk.metrics import Estimate
 from biobank_assets.studies.samples import sampling
-from biobank_assets.studies.transfer.groups import demographics, groups
 from biobank_assets.studies.validate import tables
 from biobank_assets.tables import Table
 

@@ -1,4 +1,4 @@
-"""The networks and their losses, as functions of their weights. See `learning.networks`."""
+"""The networks and their losses, as functions of their weights. See `stats.networks`."""
 
 import numpy as np
 

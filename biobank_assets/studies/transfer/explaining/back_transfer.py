@@ -33,7 +33,7 @@ def risk_curves(
         # Death from any cause includes death from this one.
         total = np.maximum(own, dying) if info.facts(disease).is_death else own + dying
         risks = np.cumsum(np.exp(total - total.cumsum(axis=1)) * own * exprel(-total), axis=1)
-        if info.is_enriched:  # the scan's baseline hazards are unweighted
+        if info.is_enriched:
             risks[:] = np.nan
         curves[disease] = pl.DataFrame(
             [

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import stats
 
+from biobank_assets.cohort.values import is_number
 from biobank_assets.sources.gwas.catalog import Catalog
 from biobank_assets.stats.preprocess import Preprocessor, is_gap
 
@@ -71,11 +72,10 @@ def _contrasts(column: pl.Series) -> Iterator[tuple[str, Floats]]:
     """Per SD of a number. Otherwise each level against the lower of two, or else the commonest."""
     present = column.filter(~is_gap(column))
     counts = present.alias("level").value_counts().sort("level")
-    is_number = column.dtype.is_numeric() or column.dtype == pl.Boolean
-    if is_number and counts.height > 2:
+    if is_number(column) and counts.height > 2:
         yield "per SD", _standardised(column)[0]
         return
-    if not is_number:
+    if not is_number(column):
         counts = counts.sort("count", descending=True, maintain_order=True)
     if counts.height < 2:
         yield "none", np.full(column.len(), np.nan)

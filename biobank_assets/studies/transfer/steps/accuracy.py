@@ -11,11 +11,11 @@ from biobank_assets.cohort.counts import normalised
 from biobank_assets.cohort.guard import check_inputs
 from biobank_assets.cohort.population import eligible, population
 from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort, sample_columns
+from biobank_assets.cohort.subgroups import demographics
 from biobank_assets.engine import Outputs, Project, Step, StepContext
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.studies.card import Validation
 from biobank_assets.studies.transfer import tables
-from biobank_assets.studies.transfer.groups import demographics
 from biobank_assets.studies.transfer.method import NO_FOLD
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps import stored

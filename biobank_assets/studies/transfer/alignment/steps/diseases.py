@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.cohort.population import is_earliest, outcome_names
+from biobank_assets.cohort.population import is_earliest
 from biobank_assets.cohort.stored import cohort_need, read_cohort
 from biobank_assets.engine import Need, Outputs, Step, StepContext
 from biobank_assets.studies.transfer.alignment import tables
@@ -61,8 +61,7 @@ def _paired(name: str, study: TransferStudy, context: StepContext) -> Outputs:
 
     training, models = stored.read_pairs(context, name), stored.read_aligned(context, name, study)
     cohort, rows = _earliest_pairs(read_cohort(context, study.source), training.samples)
-    known = outcome_names(cohort, study.model_copy(update={"outcomes": None}))
-    diseases = [d for d in known if study.outcomes is None or d in study.outcomes]
+    diseases = [d for d in cohort.outcome_names if study.outcomes is None or d in study.outcomes]
     if not diseases:
         context.notice(f"{study.source} lacks the outcomes, so no disease is panel-advantaged.")
         return {_GAINS: tables.GAINS.empty()}

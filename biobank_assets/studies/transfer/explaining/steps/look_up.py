@@ -59,7 +59,7 @@ def _look_up(
     catalog, people = stored_catalog(context), assayed.read_assayed(context, study).once_each()
     annotations = people.cohort.info.annotations
     if evidence == "catalog":
-        _check_terms(context, name, genetics, catalog, people.panel.columns)
+        _check_terms(context, genetics, catalog, people.panel.columns)
         found = look_up(people.panel.columns, catalog, genetics.terms, None, annotations)
         analytes = found.analytes
         if (unmatched := analytes.filter(status="name matches nothing")["analyte"]).len():
@@ -84,7 +84,7 @@ def _look_up(
 
 
 def _check_terms(
-    context: StepContext, name: str, genetics: Genetics, catalog: "Catalog", analytes: Sequence[str]
+    context: StepContext, genetics: Genetics, catalog: "Catalog", analytes: Sequence[str]
 ) -> None:
     """An unknown term is no error, because the Catalog retires ids."""
     for analyte in genetics.terms:
@@ -136,7 +136,7 @@ def _validate(
     from biobank_assets.studies.transfer.genetics.validation import recorded_traits, validate_traits
 
     cohort = people.cohort
-    recorded = [*(c for columns in cohort.columns.values() for c in columns), *cohort.label_names]
+    recorded = [*cohort.holders, *cohort.label_names]
     others = [column for column in recorded if column not in people.panel.schema]
     pairs = recorded_traits(found.traits, catalog, others, genetics.traits)
     named = dict.fromkeys([*genetics.traits.values(), *pairs["trait_column"]])

@@ -8,6 +8,7 @@ import polars as pl
 from biobank_assets.cohort.info import top_coded
 from biobank_assets.cohort.matching import Pairing
 from biobank_assets.cohort.stored import cohort_step, read_info, sample_columns
+from biobank_assets.cohort.subgroups import demographics
 from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
 from biobank_assets.errors import some
 from biobank_assets.stats.preprocess import has_enough_inputs
@@ -15,7 +16,6 @@ from biobank_assets.studies.transfer.arms import imputed_block
 from biobank_assets.studies.transfer.explaining import tables
 from biobank_assets.studies.transfer.explaining.influence import influence
 from biobank_assets.studies.transfer.explaining.steps import assayed
-from biobank_assets.studies.transfer.groups import demographics
 from biobank_assets.studies.transfer.mortality import MORTALITY
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps.stored import (
@@ -80,7 +80,7 @@ def _influence(name: str, study: TransferStudy, context: StepContext) -> Outputs
 
 
 def _back_transfer(name: str, study: TransferStudy, table: Table, context: StepContext) -> Outputs:
-    """By the `assayed` models: with the panel in the risk, its correlations would be circular."""
+    """By the arm `inputs`: with the panel in the risk, its correlations would be circular."""
     from biobank_assets.stats.fdr import q_values
     from biobank_assets.studies.transfer.explaining.back_transfer import (
         correlate_by_visit,

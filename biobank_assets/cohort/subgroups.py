@@ -5,15 +5,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.values import as_levels
 
 SUBGROUPS = ("age", "ethnicity")
 
 
 def groups(column: pl.Series) -> dict[str, NDArray[np.bool_]]:
     """A mask of the rows that hold each value, in order of value. Gaps are in none."""
-    if column.dtype.is_numeric():
-        column = column.cast(pl.Float64).fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    text = column.cast(pl.String)
+    text = as_levels(column)
     return {value: text.eq_missing(value).to_numpy() for value in text.drop_nulls().unique().sort()}
 
 
