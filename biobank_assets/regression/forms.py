@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.regression.levels import Levels, round_values, rounded, weighted_quantiles
+from biobank_assets.stats.splines import restricted_cubic
 from biobank_assets.stats.survey.means import weighted_sd
 
 PER_UNIT = {"form": "unit", "contrast": "per unit", "scale": "linear"}
@@ -91,15 +92,8 @@ def spline(values: np.ndarray, weights: np.ndarray, count: int) -> Iterator[Form
     shared = {"reference": reference[0], "knots": ", ".join(rounded(k, 12) for k in knots)}
     yield Form(
         "spline",
-        _restricted_cubic(values, knots),
-        _restricted_cubic(points, knots) - _restricted_cubic(reference, knots),
+        restricted_cubic(values, knots),
+        restricted_cubic(points, knots) - restricted_cubic(reference, knots),
         [shared | {"value": point} for point in points],
         {"overall": range(len(knots) - 1), "non_linearity": range(1, len(knots) - 1)},
     )
-
-
-def _restricted_cubic(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """The values, then terms that are cubic between the knots and straight beyond them."""
-    cubes = ((values[:, None] - knots) / np.ptp(knots)).clip(min=0) ** 3
-    slopes = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1]) * np.ptp(knots)
-    return np.column_stack([values, slopes[:, :-1] - slopes[:, -1:]])

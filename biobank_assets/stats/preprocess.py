@@ -122,10 +122,16 @@ def is_gap(column: pl.Series) -> pl.Series:
 
 def has_enough_inputs(inputs: pl.DataFrame) -> pl.Series:
     """False for people who lack over half the inputs. They are neither modelled nor scored."""
-    gaps = np.zeros(inputs.height, np.int32)
-    for column in inputs:
-        gaps += is_gap(column).to_numpy()
-    return pl.Series("has_enough_inputs", 2 * gaps <= inputs.width)
+    is_enough = 2 * count_measured(inputs, inputs.height) >= inputs.width
+    return is_enough.alias("has_enough_inputs")
+
+
+def count_measured(columns: pl.DataFrame, samples: int) -> pl.Series:
+    """How many values each sample has. There may be no columns at all."""
+    measured = np.full(samples, columns.width, np.int32)
+    for column in columns:
+        measured -= is_gap(column).to_numpy()
+    return pl.Series(measured)
 
 
 def _candidates(column: pl.Series, log: bool, shareable: bool) -> list[Feature]:

@@ -83,7 +83,7 @@ class ModelCard(Storable):
     training_rows: int
     seed: int
     data_fingerprint: str
-    """`Job.data_fingerprint` of the step that fitted it."""
+    """`StepContext.data_fingerprint` of the step that fitted it."""
     metrics: dict[str, float] = {}
     """Held-out figures, by a readable name."""
     limits: tuple[str, ...] = ()

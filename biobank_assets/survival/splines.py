@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.stats.preprocess import Preprocessor, is_gap
+from biobank_assets.stats.splines import restricted_cubic
 from biobank_assets.survival.factored import Features
 from biobank_assets.survival.plan import ScanPlan
 
@@ -40,7 +41,7 @@ def splines(inputs: pl.DataFrame) -> pl.DataFrame:
 def _curved_terms(values: np.ndarray) -> np.ndarray:
     """Orthogonal to the straight line and to each other, so that a penalty shrinks only curves."""
     knots = np.unique(np.quantile(values, _KNOTS, method="nearest"))
-    cubes = (values[:, None] - knots).clip(min=0) ** 3
-    slopes = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
-    basis = np.column_stack([np.ones_like(values), values, slopes[:, :-1] - slopes[:, -1:]])
+    if len(knots) < 3:
+        return np.empty((len(values), 0))
+    basis = np.column_stack([np.ones_like(values), restricted_cubic(values, knots)])
     return np.linalg.qr(basis)[0][:, 2:] * np.sqrt(len(values))

@@ -14,7 +14,7 @@ from biobank_assets.cohort.values import is_number
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats.aggregates import is_rare
 from biobank_assets.stats.gate import OK, gate
-from biobank_assets.stats.preprocess import has_enough_inputs, is_gap
+from biobank_assets.stats.preprocess import count_measured, has_enough_inputs, is_gap
 from biobank_assets.stats.splits import folds
 from biobank_assets.storable import Storable
 from biobank_assets.studies.card import Input, describe_inputs
@@ -122,12 +122,6 @@ class TrainingSet:
             sex=self.schema.sex,
             taxa=tuple(t for taxa in self.schema.libraries for t in taxa if t in self.inputs),
         )
-
-
-def count_measured(panel: pl.DataFrame, samples: int) -> pl.Series:
-    """How many of the analytes each sample has. There may be no analytes at all."""
-    none = pl.zeros(samples, pl.Int32, eager=True)
-    return sum((~is_gap(column) for column in panel), none)
 
 
 def _can_be_learnt(analyte: pl.Series, persons: pl.Series) -> bool:

@@ -16,12 +16,12 @@ from biobank_assets.cohort.population import eligible, population
 from biobank_assets.cohort.tables import ANALYSES
 from biobank_assets.cohort.terms import Terms, defined
 from biobank_assets.errors import BiobankError, some
+from biobank_assets.stats.preprocess import count_measured
 from biobank_assets.studies import frozen
 from biobank_assets.studies.manifest import Manifest
 from biobank_assets.studies.model_file import ModelFile
 from biobank_assets.studies.predictions import Analytes, Classes, Prediction, Score
 from biobank_assets.studies.samples import sampling
-from biobank_assets.studies.transfer.training import count_measured
 from biobank_assets.studies.validate import inputs as input_rows
 from biobank_assets.studies.validate import tables
 from biobank_assets.studies.validate.evaluation import Evaluation, is_scored, needs_follow_up

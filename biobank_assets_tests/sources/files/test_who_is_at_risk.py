@@ -78,6 +78,12 @@ def test_a_disease_of_one_sex_is_studied_in_that_sex(read, name, men, women, set
     assert any("is studied" in notice for notice in release.notices) == bool(at_risk)
 
 
+def test_a_condition_leaves_a_disease_of_men_one_of_men(read):
+    outcomes = {"C61": timed(where="sex IS NOT NULL")}
+    facts = read(sexed(9, 0), outcomes=outcomes).cohort.info.facts("C61")
+    assert (facts.at_risk, facts.sex) == ("men for whom sex IS NOT NULL", "male")
+
+
 def test_sex_in_unnamed_codes_is_seen_in_the_cases(read):
     assert followed(read(sexed(0, 6, (1, 2)), outcomes={"C56": timed()}), "C56") == 100
 

@@ -17,7 +17,7 @@ from biobank_assets.tables.meta import FILES
 DEFINITIONS = "definitions"
 """The output with a row for each variable and release. The others are the tables' rows."""
 
-_IS_READABLE = pl.col("sha256").is_not_null() & ~pl.col("name").str.contains("_MORT_")
+_IS_READABLE = pl.col("sha256").is_not_null() & ~pl.col("name").str.contains(watch.MORTALITY_MARK)
 
 
 def added_steps(name: str, settings: NhanesCohort) -> list[Step]:

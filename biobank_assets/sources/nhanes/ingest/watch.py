@@ -15,7 +15,7 @@ from biobank_assets.tables.meta import FILES
 if TYPE_CHECKING:
     from biobank_assets.sources.nhanes.ingest.names import Further, Wanted
 
-_MORTALITY = "_MORT_"
+MORTALITY_MARK = "_MORT_"
 
 
 def nhanes_files_name(cohort: str) -> str:
@@ -41,7 +41,7 @@ def nhanes_paths(project: Project, rows: pl.DataFrame) -> dict[str, Path]:
     """The published files among these rows, by name without `.xpt`, or as `mortality`."""
     paths = {}
     for row in rows.filter(pl.col("status") != "not_published").iter_rows(named=True):
-        key = "mortality" if _MORTALITY in row["name"] else row["name"].removesuffix(".xpt")
+        key = "mortality" if MORTALITY_MARK in row["name"] else row["name"].removesuffix(".xpt")
         paths[key] = local_path(project, "nhanes", row)
     return paths
 

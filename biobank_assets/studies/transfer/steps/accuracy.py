@@ -14,6 +14,7 @@ from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort, 
 from biobank_assets.cohort.subgroups import demographics
 from biobank_assets.engine import Outputs, Project, Step, StepContext
 from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.stats.preprocess import count_measured
 from biobank_assets.studies.card import Validation
 from biobank_assets.studies.transfer import tables
 from biobank_assets.studies.transfer.method import NO_FOLD
@@ -21,7 +22,6 @@ from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps import stored
 from biobank_assets.studies.transfer.steps.training import run_for, score_rows
 from biobank_assets.studies.transfer.target_accuracy import TargetAccuracy
-from biobank_assets.studies.transfer.training import count_measured
 from biobank_assets.tables import Table
 
 if TYPE_CHECKING:

@@ -16,6 +16,7 @@ from biobank_assets.engine.store.npz import read_tree
 from biobank_assets.engine.store.pins import MANIFEST, MODEL, model_step
 from biobank_assets.errors import BiobankError, some
 from biobank_assets.sources.files.watch import watcher
+from biobank_assets.stats.preprocess import count_measured
 from biobank_assets.studies import frozen
 from biobank_assets.studies.manifest import Manifest
 from biobank_assets.studies.model_file import ModelFile
@@ -23,7 +24,6 @@ from biobank_assets.studies.transfer import tables
 from biobank_assets.studies.transfer.method import FOLDS
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps import stored
-from biobank_assets.studies.transfer.training import count_measured
 
 if TYPE_CHECKING:
     from biobank_assets.studies.transfer.transfer_model import TransferModel

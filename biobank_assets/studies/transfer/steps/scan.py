@@ -13,13 +13,13 @@ from biobank_assets.cohort.stored import cohort_need, read_cohort
 from biobank_assets.cohort.tables import ANALYSES
 from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
 from biobank_assets.errors import BiobankError
+from biobank_assets.stats.preprocess import count_measured
 from biobank_assets.studies.transfer import arms
 from biobank_assets.studies.transfer.method import NO_FOLD
 from biobank_assets.studies.transfer.mortality import MORTALITY, fit_mortality
 from biobank_assets.studies.transfer.settings import TransferStudy
 from biobank_assets.studies.transfer.steps import stored
 from biobank_assets.studies.transfer.steps.correcting import with_corrections
-from biobank_assets.studies.transfer.training import count_measured
 from biobank_assets.survival.factored import Features, factored
 from biobank_assets.survival.plan import Analytes
 from biobank_assets.survival.steps import SCAN_SLICES, scan_outputs, scan_steps
