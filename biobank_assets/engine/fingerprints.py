@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from array import array
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,8 @@ from pydantic_core import to_jsonable_python
 from xxhash import xxh3_128
 
 _WHOLE_NUMBERS = pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt32, pl.UInt64
+_FEW_ROWS = 100
+"""Below this, a query of Polars costs more than a loop."""
 
 
 def digest(value: Any) -> str:
@@ -37,15 +40,19 @@ def _content(column: pl.Series) -> Iterator[Any]:
     dtype = column.dtype
     yield type(dtype).__name__.encode()
     if column.has_nulls():
-        yield column.is_null().to_numpy()
-        column = column.drop_nulls()
+        yield (is_null := column.is_null()).to_numpy()
+        column = column.filter(~is_null)
     if isinstance(dtype, pl.Struct):
         yield frame_digest(column.struct.unnest()).encode()
     elif dtype.is_float() or dtype.is_temporal() or dtype in _WHOLE_NUMBERS:
         yield f"{getattr(dtype, 'time_unit', '')} {getattr(dtype, 'time_zone', '')}".encode()
-        yield column.to_physical().to_numpy()
+        yield (column.to_physical() if dtype.is_temporal() else column).to_numpy()
     elif dtype.is_nested() or dtype == pl.Binary:
         yield repr(column.to_list()).encode()
+    elif len(column) < _FEW_ROWS:
+        values = [value.encode() for value in column.cast(pl.String).to_list()]
+        yield array("I", map(len, values))
+        yield b"".join(values)
     else:
         text = column.cast(pl.String)
         yield text.str.len_bytes().to_numpy()

@@ -54,6 +54,9 @@ def with_original(counts: NDArray[np.uint8]) -> NDArray[np.uint8]:
 def percentile_interval(replicates: ArrayLike) -> tuple[float, float]:
     """The 95% interval of the replicates that have a value; NaN if none has."""
     values = np.asarray(replicates, np.float64)
-    values = values[np.isfinite(values)]
-    low, high = np.percentile(values, [2.5, 97.5]) if values.size else (np.nan, np.nan)
+    ordered = np.sort(values[np.isfinite(values)])
+    if not (count := len(ordered)):
+        return np.nan, np.nan
+    # NumPy's `percentile` gives the same, with several times the overhead.
+    low, high = np.interp([0.025 * (count - 1), 0.975 * (count - 1)], np.arange(count), ordered)
     return float(low), float(high)

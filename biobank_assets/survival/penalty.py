@@ -7,9 +7,9 @@ from typing import Self, TypeVar
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.optimize import nnls
 
-from biobank_assets.survival.design import cholesky, invert_triangle
+from biobank_assets.compiling import compiled
+from biobank_assets.survival.design import cholesky
 
 _LIGHTEST = 0.25
 """A tuned penalty is the prior precision of a log hazard ratio per SD, and at least this."""
@@ -18,7 +18,7 @@ _MOST_SHRINKAGE = 200
 """A penalty is at most this many times a column's information. That costs no accuracy, and keeps
 two arms that differ by useless columns from being one model, for which a test has no level."""
 
-_ROUNDS = 20
+_ROUNDS, _SWEEPS = 20, 500
 _NEGLIGIBLE_GAIN, _SMALL_GAIN = 0.002, 0.1
 _GRID_STEPS_PER_DOUBLING = 4
 
@@ -181,9 +181,25 @@ class Evidence:
         return self._posterior.precision
 
     def proposal(self, least: np.ndarray, most: np.ndarray) -> np.ndarray:
-        """A projected Newton step, to variances within the bounds."""
-        unit, is_free = np.sqrt(self._curvature.diagonal()) + 1e-9, least < most
-        curvature = self._curvature * np.outer(is_free / unit, is_free / unit)
-        factor = cholesky(curvature + 1e-6 * np.eye(len(unit)))
-        target = factor @ (self.variances * unit) + (self.slope / unit) @ invert_triangle(factor)
-        return np.clip(nnls(factor, target * is_free)[0] / unit, least, most)
+        """A Newton step, to variances within the bounds."""
+        proposed = self.variances.copy()
+        _maximise_in_box(self._curvature, self.slope.copy(), least, most, proposed)
+        return proposed
+
+
+@compiled(nogil=True, error_model="numpy")
+def _maximise_in_box(
+    curvature: np.ndarray, slope: np.ndarray, least: np.ndarray, most: np.ndarray, point: np.ndarray
+) -> None:
+    """Coordinate ascent of a concave quadratic. It moves `point`, and updates its `slope`."""
+    for _ in range(_SWEEPS):
+        gain = 0.0
+        for group in range(len(point)):
+            best = point[group] + slope[group] / (curvature[group, group] + 1e-18)
+            best = min(max(best, least[group]), most[group])
+            step, point[group] = best - point[group], best
+            gain += step * step * curvature[group, group]
+            for other in range(len(point)):
+                slope[other] -= step * curvature[group, other]
+        if gain < 1e-10:
+            break

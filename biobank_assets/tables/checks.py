@@ -1,6 +1,7 @@
 """Checks a frame against its table's declaration, with pandera."""
 
 from functools import cache
+from math import isnan
 from typing import TYPE_CHECKING, cast
 
 import polars as pl
@@ -29,7 +30,7 @@ def validated(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
     if others and table.other_columns is None:
         raise SchemaViolation(table, f"it has the undeclared columns {', '.join(others)}")
     columns = (frame[name] for name in declared + others)
-    frame = pl.DataFrame([c.fill_nan(None) if c.dtype.is_float() else c for c in columns])
+    frame = pl.DataFrame([c.fill_nan(None) if _may_have_nan(c) else c for c in columns])
     if not is_plainly_valid(table, frame):
         from pandera.errors import SchemaError
 
@@ -40,19 +41,22 @@ def validated(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
     return frame
 
 
+def _may_have_nan(column: pl.Series) -> bool:
+    return column.dtype.is_float() and isnan(column.sum())
+
+
 def is_plainly_valid(table: Table, frame: pl.DataFrame) -> bool:
     """A screen by each column's extremes. Pandera would add a second to every run."""
 
     def is_within(column: Column, values: pl.Series) -> bool:
         if column.dtype is not None and values.dtype != column.dtype:
             return False
-        known = values.drop_nulls()
-        return (column.nullable or len(known) == len(values)) and (
-            known.is_empty()
+        return (column.nullable or not values.has_nulls()) and (
+            values.null_count() == len(values)
             or (
-                (column.low is None or cast(float, known.min()) >= column.low)
-                and (column.high is None or cast(float, known.max()) <= column.high)
-                and (not column.allowed or set(known.unique()) <= set(column.allowed))
+                (column.low is None or cast(float, values.min()) >= column.low)
+                and (column.high is None or cast(float, values.max()) <= column.high)
+                and (not column.allowed or set(values.unique()) <= {None, *column.allowed})
             )
         )
 
