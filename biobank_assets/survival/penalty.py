@@ -170,7 +170,8 @@ class Evidence:
 
         self.score = coef * posterior.ridge
         """The gradient for any further effects, once the normal ones are integrated out."""
-        self.variances, self.parameters = variances, float(posterior.learnt.sum())
+        self.variances: np.ndarray = variances
+        self.parameters = float(posterior.learnt.sum())
         self.value = (coef @ pull - posterior.log_determinant) / 2
         self.slope = (coef * self.score - posterior.learnt) @ members / (2 * variances)
         self._curvature = posterior.curvature.copy()
