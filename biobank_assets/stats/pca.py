@@ -6,6 +6,7 @@ import numpy as np
 
 from biobank_assets.storable import Storable
 
+_CELLS_AT_ONCE = 2**24
 _EXACT_UP_TO = 4
 """A full decomposition is as quick as a randomised one while it finds this many times the axes."""
 
@@ -22,12 +23,12 @@ class PrincipalAxes(Storable):
     def fit(cls, values: np.ndarray, most: int | None = None, *, is_centred: bool = False) -> Self:
         """The axes have the precision of the values."""
         centre = np.zeros(values.shape[1], values.dtype) if is_centred else values.mean(axis=0)
-        centred = values if is_centred else values - centre
         if most is None or min(values.shape) <= _EXACT_UP_TO * most:
-            squares, directions = _exact(centred.astype(np.float64, copy=False))
+            squares, directions = _exact(values, centre)
         else:
             from sklearn.utils.extmath import randomized_svd
 
+            centred = values if is_centred else values - centre
             _, lengths, rows = randomized_svd(
                 centred, most, n_oversamples=40, n_iter=3, random_state=0
             )
@@ -52,10 +53,14 @@ class PrincipalAxes(Storable):
         return self.project(values) / sds @ self.directions.T
 
 
-def _exact(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _exact(values: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The sums of squares and the axes, from the smaller of the two Gram matrices."""
-    is_tall = centred.shape[0] >= centred.shape[1]
-    squares, vectors = np.linalg.eigh(centred.T @ centred if is_tall else centred @ centred.T)
+    is_tall = values.shape[0] >= values.shape[1]
+    gram = np.zeros((min(values.shape),) * 2)
+    for part in np.array_split(values, 1 + is_tall * values.size // _CELLS_AT_ONCE):
+        centred = np.subtract(part, centre, dtype=np.float64)
+        gram += centred.T @ centred if is_tall else centred @ centred.T
+    squares, vectors = np.linalg.eigh(gram)
     keep = np.flatnonzero(squares > 1e-10 * squares.max(initial=1e-10))[::-1]
     squares, vectors = squares[keep], vectors[:, keep]
     return squares, vectors if is_tall else centred.T @ vectors / np.sqrt(squares)

@@ -41,20 +41,38 @@ def dual_coefficients(
     return cho_solve((factor.T, False), targets, check_finite=False)
 
 
-def fit_by_evidence(
-    axes: PrincipalAxes, scores: np.ndarray, centred: np.ndarray, penalties: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Coefficients and leave-one-out residuals, at each target's penalty of greatest marginal
-    likelihood. `scores` are the design's rows along the axes."""
-    rows = len(centred)
-    covariance = scores.T @ centred / rows
+def penalties_by_evidence(
+    axes: PrincipalAxes,
+    covariance: np.ndarray,
+    variances: np.ndarray,
+    rows: int,
+    penalties: np.ndarray,
+) -> np.ndarray:
+    """Each target's penalty of greatest marginal likelihood. `variances` are the targets'."""
     inverse = 1 / (axes.variances + penalties[:, None])
-    unexplained = (centred**2).sum(axis=0) - rows * inverse @ covariance**2
+    unexplained = rows * (variances - inverse @ covariance**2)
     deviance = (rows - 1) * np.log(unexplained.clip(min=1e-12))
-    best = (deviance - np.log(penalties[:, None] * inverse).sum(axis=1, keepdims=True)).argmin(0)
-    leverage = (1 + scores**2 @ inverse[best].T) / rows
-    residuals = (centred - scores @ (inverse[best].T * covariance)) / (1 - leverage)
-    return coefficients(axes, covariance, penalties[best]), residuals
+    deviance -= np.log(penalties[:, None] * inverse).sum(axis=1, keepdims=True)
+    return penalties[deviance.argmin(axis=0)]
+
+
+def leave_one_out(
+    axes: PrincipalAxes, covariance: np.ndarray, penalty: np.ndarray, rows: int
+) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    """From some of the design's rows along the axes, and their centred targets, to the residuals.
+
+    They have the precision of the targets.
+    """
+    penalties, places = np.unique(penalty, return_inverse=True)
+    inverse = 1 / (axes.variances[:, None] + penalties)
+    slopes = inverse[:, places] * covariance
+
+    def residuals(scores: np.ndarray, centred: np.ndarray) -> np.ndarray:
+        kind, leverage = centred.dtype, (1 + scores**2 @ inverse) / rows
+        left = centred - scores.astype(kind, copy=False) @ slopes.astype(kind, copy=False)
+        return left / (1 - leverage).astype(kind).take(places, axis=1)
+
+    return residuals
 
 
 def validation_errors(

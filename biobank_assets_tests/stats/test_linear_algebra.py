@@ -26,9 +26,10 @@ def test_an_axis_without_variance_is_left_out():
 
 def test_ridge_and_its_leave_one_out_residuals_equal_scikit_learns():
     axes = PrincipalAxes.fit(X)
-    weights, residuals = ridge.fit_by_evidence(
-        axes, axes.project(X), Y - Y.mean(0), np.array([0.1])
-    )
+    scores, centred, penalty = axes.project(X), Y - Y.mean(0), np.full(Y.shape[1], 0.1)
+    covariance = scores.T @ centred / len(X)
+    weights = ridge.coefficients(axes, covariance, penalty)
+    residuals = ridge.leave_one_out(axes, covariance, penalty, len(X))(scores, centred)
     theirs = RidgeCV([0.1 * len(X)], store_cv_results=True).fit(X, Y)
     assert weights == pytest.approx(theirs.coef_.T)
     assert residuals**2 == pytest.approx(theirs.cv_results_[:, :, 0])

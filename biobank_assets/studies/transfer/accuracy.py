@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from biobank_assets.cohort.subgroups import SUBGROUPS, groups
 from biobank_assets.studies.transfer.imputer import Imputer
-from biobank_assets.studies.transfer.method import Matrix
+from biobank_assets.studies.transfer.method import Matrix, by_analyte
 from biobank_assets.studies.transfer.scale import PanelScale
 
 EVERYONE = "all"
@@ -18,16 +19,27 @@ _FEWEST_SAMPLES = 10
 _ROUNDING = 1e-6  # so that a value at the detection limit is not missed by a last digit
 
 
-def accuracy(measured: Matrix, predicted: Matrix, errors: Matrix | None = None) -> pl.DataFrame:
+def accuracy(
+    measured: Matrix,
+    predicted: Matrix,
+    errors: Matrix | None = None,
+    among: NDArray[np.bool_] | None = None,
+) -> pl.DataFrame:
     """For each column: n, R², Pearson's r and, given the limits of errors, their coverage.
 
     R² is one minus the squared error over the variance of these samples, so a bias lowers it.
     """
+    n, *figures = by_analyte(partial(_figures, errors), measured, predicted, among=among)
+    named = dict(zip(("r2", "correlation", "coverage_90"), figures, strict=False))
+    return pl.DataFrame({"n": n.astype(np.int64), **named}, nan_to_null=True)
+
+
+def _figures(errors: Matrix | None, columns: slice, measured: Matrix, predicted: Matrix) -> Matrix:
     is_pair = ~np.isnan(measured + predicted)
     n = is_pair.sum(axis=0)
 
     def mean(values: np.ndarray) -> Matrix:
-        return np.where(is_pair, values, 0).sum(axis=0) / np.where(n < _FEWEST_SAMPLES, np.nan, n)
+        return values.sum(axis=0, where=is_pair) / np.where(n < _FEWEST_SAMPLES, np.nan, n)
 
     def variance(centred: Matrix) -> Matrix:
         spread = mean(centred**2)
@@ -39,11 +51,11 @@ def accuracy(measured: Matrix, predicted: Matrix, errors: Matrix | None = None) 
         predicted - mean(predicted),
     )
     correlation = mean(truth * guess) / np.sqrt(variance(truth) * variance(guess))
-    figures = {"r2": 1 - mean(error**2) / variance(truth), "correlation": correlation.clip(-1, 1)}
+    figures = [n, 1 - mean(error**2) / variance(truth), correlation.clip(-1, 1)]
     if errors is not None:
-        is_covered = (errors[0] - _ROUNDING <= error) & (error <= errors[1] + _ROUNDING)
-        figures["coverage_90"] = mean(is_covered)
-    return pl.DataFrame({"n": n, **figures}, nan_to_null=True)
+        low, high = errors[:, columns]
+        figures.append(mean((low - _ROUNDING <= error) & (error <= high + _ROUNDING)))
+    return np.stack(figures)
 
 
 def by_sex(
@@ -102,7 +114,7 @@ def _within(
         {"analyte": scales.analytes, "scale": [s.transformation for s in scales.scales]}
     )
     parts = (
-        analytes.hstack(accuracy(measured[rows], predicted[rows], errors)).with_columns(
+        analytes.hstack(accuracy(measured, predicted, errors, rows)).with_columns(
             subgroup=pl.lit(name)
         )
         for name, rows in masks.items()

@@ -54,23 +54,28 @@ class BoostedRidge(Storable):
         boosting = _boosting(features, seed, **_SMALL_TREES, feature_fraction=share)
         is_set_aside = draws[pairs.person] < _STOPPING_SHARE
         stopped = partial(_stopped_early, boosting, is_set_aside)
-        filled = np.nan_to_num(residuals)
+        is_gap = np.isnan(residuals)
+        residuals[is_gap] = 0
         # With few analytes there is little to share.
-        factors = min(_SHARED_FACTORS, filled.shape[1] // 3)
-        loadings = PrincipalAxes.fit(filled, max(factors, 1), is_centred=True).directions.T[
-            :factors
-        ]
-        shared = _forest(stopped, filled @ loadings.T, features)
-        left = residuals - shared.predict(features) @ loadings
-        own = _screened_forest(stopped, left, features, ~is_set_aside)
+        factors = min(_SHARED_FACTORS, residuals.shape[1] // 3)
+        axes = PrincipalAxes.fit(residuals, max(factors, 1), is_centred=True)
+        loadings = axes.directions.T[:factors]
+        shared = _forest(stopped, residuals @ loadings.T, features)
+        residuals -= shared.predict(features).astype(residuals.dtype) @ loadings
+        residuals[is_gap] = np.nan
+        own = _screened_forest(stopped, residuals, features, ~is_set_aside)
         return cls(
             spread=spread, start=start, shared=shared, loadings=loadings, own=own, roots=roots
         )
 
     def predict(self, inputs: pl.DataFrame) -> method.Matrix:
         features = self.spread.filled(inputs)
-        trees = self.shared.predict(features) @ self.loadings + self.own.predict(features)
-        return self.start.predict(_terms(features, self.roots, inputs)) + trees
+        panel = self.start.predict(_terms(features, self.roots, inputs))
+        for forest, loadings in ((self.shared, self.loadings), (self.own, None)):
+            if len(forest.trees):
+                trees = forest.predict(features)
+                panel += trees if loadings is None else trees @ loadings
+        return panel
 
 
 class TreesBySex(Storable):
@@ -190,13 +195,17 @@ def _screened_forest(
 
 
 def _stump_gains(features: method.Matrix, targets: method.Matrix) -> np.ndarray:
-    """For each target, the largest share of its variance that one split of a feature explains."""
-    residuals, best = np.nan_to_num(targets.astype(np.float32), copy=False), np.zeros(1)
+    """For each target, the largest share of its variance that one split of a feature explains.
+
+    It overwrites their gaps.
+    """
+    residuals, best = targets.astype(np.float32, copy=False), np.zeros(1)
+    residuals[np.isnan(residuals)] = 0
     for threshold in np.quantile(features, [0.1, 0.3, 0.5, 0.7, 0.9], axis=0):
         sides = (features > threshold).astype(np.float32)
         sides = (sides - sides.mean(axis=0)) / sides.std(axis=0).clip(min=1e-3)
         best = np.maximum(best, np.square(sides.T @ residuals).max(axis=0))
-    return best / np.square(residuals).sum(axis=0).clip(min=1e-12)
+    return best / np.einsum("ij,ij->j", residuals, residuals).clip(min=1e-12)
 
 
 def _stopped_early(boosting: Boosting, is_validation: np.ndarray, target: method.Matrix) -> str:

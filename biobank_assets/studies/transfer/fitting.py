@@ -1,5 +1,6 @@
 """Fits a method by name, validates it on held-out folds, and decides which analytes to keep."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +13,7 @@ from biobank_assets.studies.transfer.accuracy import EVERYONE, Accuracy, accurac
 from biobank_assets.studies.transfer.alignment.aligned import Aligned
 from biobank_assets.studies.transfer.boosting import BoostedRidge, CrossFitted, TreesBySex
 from biobank_assets.studies.transfer.imputer import Imputer, carry
-from biobank_assets.studies.transfer.method import FitContext, Matrix, Pairs
+from biobank_assets.studies.transfer.method import FitContext, Matrix, Pairs, by_analyte, row_blocks
 from biobank_assets.studies.transfer.settings import LIGHTGBM_METHODS, Recipe
 from biobank_assets.studies.transfer.significance import agreement, p_values, shuffled_labels
 from biobank_assets.studies.transfer.spread import Typicality
@@ -40,7 +41,7 @@ def fit_imputer(
     """
     pairs = training.pairs
     model = fit_model(recipe, pairs, context)
-    predicted = training.scales.clip(_held_out(model, pairs))
+    predicted = _held_out(model, pairs, training.scales.clip)
     tests = _tests(recipe, training, predicted, context)
     passes = (pl.col("r2") > 0) & (pl.col("q_value") < FALSE_DISCOVERY_RATE)
     verdicts = tests.group_by("analyte", maintain_order=True).agg(passes.fill_null(False).all())
@@ -50,7 +51,7 @@ def fit_imputer(
         columns=training.schema,
         scales=training.scales,
         kept=tuple(verdicts.filter("r2")["analyte"]),
-        errors=_error_limits(pairs.panel - predicted),
+        errors=by_analyte(_error_limits, pairs.panel, predicted),
         typicality=Typicality.fit(pairs.inputs, pairs.fold),
     )
     evidence = tests.select("analyte", "sex", "p_value", "q_value")
@@ -74,8 +75,13 @@ def fit_control(
     return real.model_copy(update={"model": model})
 
 
-def _held_out(model: CrossFitted | Aligned, pairs: Pairs) -> Matrix:
-    return carry(model, pairs.inputs, pairs.fold).panel
+def _held_out(
+    model: CrossFitted | Aligned, pairs: Pairs, convert: Callable[[Matrix], Matrix] = np.asarray
+) -> Matrix:
+    predicted, order = np.empty_like(pairs.panel), np.argsort(pairs.fold, kind="stable")
+    for rows in (order[part] for part in row_blocks(*predicted.shape)):
+        predicted[rows] = convert(carry(model, pairs.inputs[rows], pairs.fold[rows]).panel)
+    return predicted
 
 
 def _tests(
@@ -91,7 +97,7 @@ def _tests(
         guessed = _held_out(fit_model(recipe, shuffled, context), shuffled)
         nulls = {sex: agreement(shuffled, guessed, rows) for sex, rows in masks.items()}
     tests = pl.concat(
-        accuracy(pairs.panel[rows], predicted[rows]).with_columns(
+        accuracy(pairs.panel, predicted, among=rows).with_columns(
             analyte=pl.Series(training.scales.analytes),
             sex=pl.lit(sex),
             p_value=pl.Series(p_values(agreement(pairs, predicted, rows), nulls.get(sex))),
@@ -101,8 +107,9 @@ def _tests(
     return tests.fill_nan(None).with_columns(q_values("p_value", "sex"))
 
 
-def _error_limits(errors: Matrix) -> Matrix:
+def _error_limits(_: slice, measured: Matrix, predicted: Matrix) -> Matrix:
     """Conformal limits: the k-th least and greatest of n errors, where k = 5% of n + 1."""
+    errors = measured - predicted
     counts = (~np.isnan(errors)).sum(axis=0)
     k = ((counts + 1) // 20).clip(min=1)
     return np.take_along_axis(np.sort(errors, axis=0), np.stack([k - 1, counts - k]), axis=0)

@@ -11,15 +11,19 @@ from numpy.typing import NDArray
 from biobank_assets.storable import Storable
 from biobank_assets.studies.transfer.alignment.aligned import Aligned
 from biobank_assets.studies.transfer.boosting import CrossFitted
-from biobank_assets.studies.transfer.method import NO_FOLD, Carried, FittedMethod, Matrix
+from biobank_assets.studies.transfer.method import (
+    NO_FOLD,
+    Carried,
+    FittedMethod,
+    Matrix,
+    row_blocks,
+)
 from biobank_assets.studies.transfer.scale import AnalyteScale, PanelScale
 from biobank_assets.studies.transfer.spread import Typicality
 from biobank_assets.studies.transfer.training import InputSchema
 
 Folds = NDArray[np.int64] | None
 """The fold of each sample's person, or `NO_FOLD`. None if they are all new."""
-
-_CELLS_AT_ONCE = 2**22
 
 
 class Imputer(Storable):
@@ -118,8 +122,7 @@ class Imputer(Storable):
         return [(i, scale) for i, scale in enumerate(self.scales.scales) if scale.name in kept]
 
     def _slices(self, inputs: pl.DataFrame) -> list[slice]:
-        size = max(_CELLS_AT_ONCE // (len(self.inputs) + len(self.analytes)), 1)
-        return [slice(start, start + size) for start in range(0, max(inputs.height, 1), size)]
+        return row_blocks(inputs.height, len(self.inputs) + len(self.analytes))
 
     @cached_property
     def _kept_panel(self) -> PanelScale:

@@ -5,7 +5,7 @@ products, and the squares of the inputs, then join the inputs for a second. Anal
 reveal alone which inputs matter, or how they curve, can so use what the panel reveals together.
 """
 
-from functools import partial
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from biobank_assets.stats import ridge
 from biobank_assets.stats.pca import PrincipalAxes
 from biobank_assets.storable import Storable
-from biobank_assets.studies.transfer.method import Matrix
+from biobank_assets.studies.transfer.method import Matrix, row_blocks
 
 _DIRECTIONS = 16
 _LIMIT_SD = 5.0  # an outlying input must not be extrapolated, least of all by its square
@@ -35,48 +35,84 @@ class LinearStart(Storable):
         """The model, and its leave-one-out residuals. Gaps in the panel stay NaN in those."""
         features = features.clip(-_LIMIT_SD, _LIMIT_SD)
         is_measured = ~np.isnan(panel)
-        means = np.nansum(panel, axis=0) / is_measured.sum(axis=0).clip(min=1)
-        filled = np.where(is_measured, panel, means)
-        weights, _, residuals = _regress(features, filled)
-        predicted = filled - residuals
+        totals = panel.sum(axis=0, where=is_measured, dtype=np.float64)
+        means = totals / is_measured.sum(axis=0).clip(min=1)
+        filled = np.where(is_measured, panel, means.astype(panel.dtype))
+        outputs = PrincipalAxes.fit(filled)
+        weights, _, predicted = _regress(features, filled, outputs)
+        np.subtract(filled, predicted, out=predicted)
         directions, scores = _leading_directions(features, weights, predicted)
         terms = _terms(features, scores)
+        np.copyto(filled, predicted, where=~is_measured)
+        del predicted
 
         weights, intercept = np.zeros((terms.shape[1], panel.shape[1])), np.zeros(panel.shape[1])
-        filled = np.where(is_measured, panel, predicted)
+        has_gaps = not is_measured.all()
         for rows, analytes in _blocks(is_measured):
-            cells = np.ix_(rows, np.array(analytes))
-            solution = _regress(terms[rows], filled[cells])
-            weights[:, analytes], intercept[analytes], residuals[cells] = solution
-        model = cls(directions=directions, weights=weights, intercept=intercept)
-        return model, np.where(is_measured, residuals, np.nan)
+            is_whole = len(rows) * len(analytes) == panel.size
+            cells = np.s_[:, :] if is_whole else np.ix_(rows, np.array(analytes))
+            targets = filled[cells]
+            outputs = PrincipalAxes.fit(targets) if has_gaps else outputs
+            solution = _regress(terms[rows], targets, outputs)
+            weights[:, analytes], intercept[analytes], filled[cells] = solution
+        filled[:, is_measured.sum(axis=0) == 1] = 0
+        filled[~is_measured] = np.nan
+        return cls(directions=directions, weights=weights, intercept=intercept), filled
 
     def predict(self, features: Matrix) -> Matrix:
         features = features.clip(-_LIMIT_SD, _LIMIT_SD)
         return _terms(features, features @ self.directions) @ self.weights + self.intercept
 
 
-def _regress(design: Matrix, targets: Matrix) -> tuple[Matrix, Matrix, Matrix]:
-    """Adaptive ridge: given enough rows, a second fit penalises the relevant terms less."""
-    weights, intercept, residuals = _ridge(design, targets)
-    use = (weights**2).sum(axis=1)
-    if len(design) < _ROWS_FOR_EACH_TERM * len(use) or not use.any():
-        return weights, intercept, residuals
-    relevance = np.sqrt(use / use.mean() + _LEAST_RELEVANCE)
-    weights, intercept, residuals = _ridge(design * relevance, targets)
-    return weights * relevance[:, None], intercept, residuals
+def _regress(
+    design: Matrix, targets: Matrix, outputs: PrincipalAxes
+) -> tuple[Matrix, Matrix, Matrix]:
+    """Weights, intercepts and leave-one-out residuals. `outputs` are the targets' axes.
 
-
-def _ridge(design: Matrix, targets: Matrix) -> tuple[Matrix, Matrix, Matrix]:
-    """Weights, intercepts and leave-one-out residuals.
-
-    They are the mean of two fits: of each target alone, and of the targets' principal axes.
+    Adaptive ridge: given enough rows, a second fit penalises the relevant terms less.
     """
-    axes, outputs = PrincipalAxes.fit(design), PrincipalAxes.fit(targets)
-    fit = partial(ridge.fit_by_evidence, axes, axes.project(design), penalties=_PENALTIES)
-    both = zip(fit(targets - outputs.centre), fit(outputs.project(targets)), strict=True)
-    weights, residuals = ((alone + shared @ outputs.directions.T) / 2 for alone, shared in both)
-    return weights, outputs.centre - axes.centre @ weights, residuals
+    fit, relevance = _Ridge(design, targets, outputs), np.ones(design.shape[1])
+    use = (fit.weights**2).sum(axis=1)
+    if len(design) >= _ROWS_FOR_EACH_TERM * len(use) and use.any():
+        relevance = np.sqrt(use / use.mean() + _LEAST_RELEVANCE)
+        fit = _Ridge(design * relevance, targets, outputs)
+    return fit.weights * relevance[:, None], fit.intercept, fit.residuals()
+
+
+class _Ridge:
+    """The mean of two fits: of each target alone, and of the targets' principal axes."""
+
+    def __init__(self, design: Matrix, targets: Matrix, outputs: PrincipalAxes) -> None:
+        self._design, self._targets, self._outputs = design, targets, outputs
+        self._axes = axes = PrincipalAxes.fit(design)
+        rows, sums, squares = len(design), 0.0, 0.0
+        for _, scores, centred in self._parts():
+            sums += (scores.T.astype(centred.dtype, copy=False) @ centred).astype(np.float64)
+            squares += np.square(centred).sum(axis=0, dtype=np.float64)
+        covariance = np.divide(sums, rows)
+        self._fits = [
+            (each, ridge.penalties_by_evidence(axes, each, variances, rows, _PENALTIES))
+            for each, variances in (
+                (covariance, np.divide(squares, rows)),
+                (covariance @ outputs.directions, outputs.variances),
+            )
+        ]
+        alone, shared = (ridge.coefficients(axes, *fit) for fit in self._fits)
+        self.weights = (alone + shared @ outputs.directions.T) / 2
+        self.intercept = outputs.centre - axes.centre @ self.weights
+
+    def residuals(self) -> Matrix:
+        residuals, turn = np.empty_like(self._targets), self._outputs.directions
+        alone, shared = (ridge.leave_one_out(self._axes, *f, len(residuals)) for f in self._fits)
+        for rows, scores, centred in self._parts():
+            residuals[rows] = (alone(scores, centred) + shared(scores, centred @ turn) @ turn.T) / 2
+        return residuals
+
+    def _parts(self) -> Iterator[tuple[slice, Matrix, Matrix]]:
+        """Some rows, their design along its axes, and their centred targets."""
+        for rows in row_blocks(*self._targets.shape):
+            centred = self._targets[rows] - self._outputs.centre
+            yield rows, self._axes.project(self._design[rows]), centred
 
 
 def _leading_directions(
@@ -86,7 +122,7 @@ def _leading_directions(
     pca = PrincipalAxes.fit(predicted, _DIRECTIONS)
     # The first direction gets an SD of 1, and the weaker ones a little less.
     axes = pca.whitening() * (pca.variances / pca.variances[:1]) ** (1 / 8)
-    return weights @ axes, (predicted - pca.centre + features.mean(axis=0) @ weights) @ axes
+    return weights @ axes, predicted @ axes + (features.mean(axis=0) @ weights - pca.centre) @ axes
 
 
 def _terms(features: Matrix, scores: Matrix) -> Matrix:

@@ -10,12 +10,38 @@ import polars as pl
 from numpy.typing import NDArray
 
 from biobank_assets.storable import Storable
+from biobank_assets.threads import cores, map_threads
 
 FOLDS = 5
 NO_FOLD = -1
 """The fold of someone who is not among the training pairs."""
 
 Matrix = NDArray[np.floating]
+
+_CELLS_AT_ONCE = 2**22
+
+
+def row_blocks(rows: int, columns: int) -> list[slice]:
+    """At least one, and each of a bounded number of cells."""
+    size = max(_CELLS_AT_ONCE // max(columns, 1), 1)
+    return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
+
+
+def by_analyte(
+    function: Callable[..., np.ndarray], *panels: Matrix, among: NDArray[np.bool_] | None = None
+) -> np.ndarray:
+    """Applies a function of each column apart to a few at a time, in double precision.
+
+    It takes their slice and then those columns of each panel, in the rows that `among` marks. The
+    last axis of what it gives is the columns.
+    """
+
+    def of_columns(columns: slice) -> np.ndarray:
+        parts = (panel[:, columns] if among is None else panel[among, columns] for panel in panels)
+        return function(columns, *(np.asfortranarray(part, np.float64) for part in parts))
+
+    parts = row_blocks(*panels[0].shape[::-1])
+    return np.concatenate(map_threads(cores(), of_columns, parts), axis=-1)
 
 
 @dataclass(frozen=True)

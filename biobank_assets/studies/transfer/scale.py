@@ -13,6 +13,9 @@ from biobank_assets.storable import Storable
 from biobank_assets.studies.transfer.method import Matrix
 from biobank_assets.studies.transfer.settings import Scale
 
+_MOST_IN_DOUBLE = 2**22
+"""A panel of more values is held in single precision."""
+
 
 class AnalyteScale(LogZScore):
     name: str
@@ -61,7 +64,8 @@ class PanelScale(Storable):
 
     def standardise(self, measured: pl.DataFrame) -> Matrix:
         """A column of z-scores for each analyte. One that the frame lacks is all NaN."""
-        scores = np.full((measured.height, len(self.scales)), np.nan, order="F")
+        shape = measured.height, len(self.scales)
+        scores = np.full(shape, np.nan, "f4" if math.prod(shape) > _MOST_IN_DOUBLE else "f8", "F")
         present = set(measured.columns)
         for index, scale in enumerate(self.scales):
             if scale.name in present:

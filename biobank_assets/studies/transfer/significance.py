@@ -5,12 +5,13 @@ measured. So one set of models trained on shuffled normal scores is the null of 
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from biobank_assets.studies.transfer.method import FOLDS, Matrix, Pairs
+from biobank_assets.studies.transfer.method import FOLDS, Matrix, Pairs, by_analyte
 
 SHUFFLES = 20
 
@@ -31,19 +32,28 @@ def agreement(pairs: Pairs, predicted: Matrix, among: NDArray[np.bool_]) -> Matr
 
     Ranks are taken within folds, and each person counts once. NaN where nobody can be scored.
     """
-    is_pair = among[:, None] & ~np.isnan(pairs.panel + predicted)
-    is_pair &= _is_first(pairs.person, is_pair)
-    products, variance = np.zeros((2, pairs.panel.shape[1]))
-    for fold in range(FOLDS):
-        rows = pairs.fold == fold
-        truth, guess = (
-            np.nan_to_num(_ranks(np.where(is_pair[rows], values[rows], np.nan)) - 0.5)
-            for values in (pairs.panel, predicted)
-        )
-        people = is_pair[rows].sum(axis=0)
-        products += (truth * guess).sum(axis=0)
-        variance += (truth**2).sum(axis=0) * (guess**2).sum(axis=0) / (people - 1).clip(min=1)
+    folds = (among & (pairs.fold == fold) for fold in range(FOLDS))
+    products, variance = np.zeros((2, pairs.panel.shape[1])) + sum(
+        by_analyte(partial(_rank_sums, pairs.person[rows]), pairs.panel, predicted, among=rows)
+        for rows in folds
+    )
     return products / np.sqrt(np.where(variance > 0, variance, np.nan))
+
+
+def _rank_sums(person: NDArray[np.int64], _: slice, measured: Matrix, predicted: Matrix) -> Matrix:
+    """The sum of the products of one fold's centred ranks, and its variance by chance."""
+    is_pair = ~np.isnan(measured + predicted)
+    if not is_pair.any():
+        return np.zeros((2, measured.shape[1]))
+    if len(np.unique(person)) < len(person):
+        is_pair &= _is_first(person, is_pair)
+    truth, guess = (
+        np.nan_to_num(_ranks(np.where(is_pair, values, np.nan)) - 0.5)
+        for values in (measured, predicted)
+    )
+    others = (is_pair.sum(axis=0) - 1).clip(min=1)
+    variance = (truth**2).sum(axis=0) * (guess**2).sum(axis=0) / others
+    return np.stack([(truth * guess).sum(axis=0), variance])
 
 
 def p_values(observed: Matrix, null: Matrix | None) -> Matrix:

@@ -93,7 +93,7 @@ def test_people_who_lack_over_half_the_inputs_get_nulls(imputer):
 
 def test_blocks_change_no_value(imputer, training, monkeypatch):
     whole = imputer.impute(training.inputs, training.pairs.fold)
-    monkeypatch.setattr("biobank_assets.studies.transfer.imputer._CELLS_AT_ONCE", 4000)
+    monkeypatch.setattr("biobank_assets.studies.transfer.method._CELLS_AT_ONCE", 4000)
     in_blocks = imputer.impute(training.inputs, training.pairs.fold)
     np.testing.assert_allclose(in_blocks, whole, rtol=1e-5)
 

@@ -24,10 +24,11 @@ def correlate(
     adjusted = Preprocessor.fit(covariates, log=False).transform(covariates)
     design = np.column_stack([np.ones(risks.height), *adjusted.T])
     scores = risks.to_numpy().astype(np.float64)
-    scale = Preprocessor.fit(analytes, indicators=False)
-    values = scale.transform(analytes, keep_gaps=True)
-    blocks = np.array_split(values, values.shape[1] // ANALYTES_AT_ONCE + 1, axis=1)
-    found = [partial_correlations(block, scores - scores.mean(axis=0), design) for block in blocks]
+    scores -= scores.mean(axis=0)
+    scale, found = Preprocessor.fit(analytes, indicators=False), []
+    for start in range(0, max(len(scale.features), 1), ANALYTES_AT_ONCE):
+        part = Preprocessor(inputs=(), features=scale.features[start : start + ANALYTES_AT_ONCE])
+        found.append(partial_correlations(part.transform(analytes, keep_gaps=True), scores, design))
     n, r, p_value = (np.concatenate(parts).ravel() for parts in zip(*found, strict=True))
     pairs = pl.DataFrame({"analyte": scale.names}, {"analyte": pl.String}).join(
         pl.DataFrame({"disease": risks.columns}), how="cross", maintain_order="left_right"
@@ -43,8 +44,15 @@ def partial_correlations(x: Floats, y: Floats, design: Floats) -> tuple[Floats, 
     """
     mask = (~np.isnan(x)).astype(np.float64)
     x = np.nan_to_num(x)
+    gappy = ~mask.all(axis=1)
+
+    def sums(values: Floats, times: Floats) -> Floats:
+        """Over each column's people: everyone's, less that of those who lack it."""
+        lacking = (1 - mask[gappy]) * times[gappy, None]
+        return times @ values - lacking.T @ values[gappy]
+
     gram = np.stack([mask.T @ (design * column[:, None]) for column in design.T], axis=1)
-    y_sums = np.stack([mask.T @ (y * column[:, None]) for column in design.T], axis=1)
+    y_sums = np.stack([sums(y, column) for column in design.T], axis=1)
     inverse = np.linalg.pinv(gram, rcond=1e-10, hermitian=True)
     residuals = mask * (x - design @ np.einsum("aij,ja->ia", inverse, design.T @ x))
 
