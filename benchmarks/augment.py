@@ -2,13 +2,15 @@
 
     uv run python benchmarks/augment.py                       # a twentieth of the people
     uv run python benchmarks/augment.py --analytes 1460 2923  # how time grows with the panel
+    uv run python benchmarks/augment.py --share 1 --diseases 600
 
 At its own size, 50,000 pairs of 170 inputs and 2,923 analytes are carried to 440,000 other people.
-Times are wall time on every core, and include the scan, the hazard ratios and the report.
-Memory grows with people times analytes, and `--share 1` needs tens of gigabytes.
+Times are wall time on every core, and include the scan, the hazard ratios and the report. As in the
+paper, a fifth of the people is held out; `--evaluation auto` cross-fits the rarer diseases.
 """
 
 import argparse
+import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -57,14 +59,16 @@ def main() -> None:
     parser.add_argument("--analytes", type=int, nargs="+", default=[proteome.PROTEINS])
     parser.add_argument("--diseases", type=int, default=8)
     parser.add_argument("--methods", nargs="+", default=["clip", "lightgbm"])
+    parser.add_argument("--evaluation", default="holdout", choices=["holdout", "auto"])
     given = parser.parse_args()
-    for method in given.methods:
-        for analytes in given.analytes:
-            with tempfile.TemporaryDirectory() as name:
-                config = write(Path(name), given.share, analytes, given.diseases)
-                config["studies"]["augment"]["methods"] = method
+    for analytes in given.analytes:
+        with tempfile.TemporaryDirectory() as name:
+            config = write(Path(name), given.share, analytes, given.diseases)
+            for method in given.methods:
+                config["studies"]["augment"] |= {"methods": method, "evaluation": given.evaluation}
                 seconds, peak = whole_run.run(Path(name), config)
-            print(f"{method}, {analytes:,} analytes: {seconds:.0f} s, {peak:.1f} GB", flush=True)
+                print(f"{method}, {analytes:,} analytes: {seconds:.0f} s, {peak:.1f} GB", flush=True)
+                shutil.rmtree(Path(name) / "data")
 
 
 if __name__ == "__main__":

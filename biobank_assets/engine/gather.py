@@ -49,7 +49,8 @@ def as_published(table: Table) -> Table:
 def _gather(table: Table, simulated: set[str], context: StepContext) -> Outputs:
     """A table of people is large, so it is stored as links to its parts."""
     parts = list(_parts(context, table, simulated))
-    rows = Rows(parts).read() if parts else table.empty()
+    is_checked = table.is_person_level and len(parts) == 1
+    rows = Rows(parts).read(0 if is_checked else None) if parts else table.empty()
     # Results that an earlier version stored lack the columns that have been declared since.
     later = [c for c in table.columns if c.nullable and c.name not in rows.columns]
     rows = rows.with_columns(pl.lit(None, c.dtype).alias(c.name) for c in later)

@@ -23,4 +23,5 @@ class Gathered:
     """An output whose rows are all in other steps' files, which the store links to."""
 
     rows: pl.DataFrame
+    """Those to check together. A lone part has been checked already, and gives only its columns."""
     parts: Sequence[Part]

@@ -195,7 +195,8 @@ def _valid_parts(step: Step, table: Table, parts: Iterator[pl.DataFrame]) -> Ite
     """The key is checked across the parts too."""
     declared = []
     for part in (_valid(step, table, part) for part in parts):
-        declared.append(pl.DataFrame([part[column.name] for column in table.columns]))
+        if table.key:
+            declared.append(pl.DataFrame([part[column.name] for column in table.columns]))
         yield part
     if len(declared) > 1:
         validated(table, pl.concat(declared))
@@ -212,8 +213,12 @@ def _record(task: Task, context: StepContext, values: _Values) -> Record:
     now, slices = time.time(), task.step.slices
     outputs = {}
     for name, value in values.items():
-        value = value.rows if isinstance(value, Gathered) else value
-        if isinstance(value, View):
+        if isinstance(value, Gathered):
+            flags = [part.flags for part in value.parts]
+            content = digest([frame_digest(value.rows), flags, task.fingerprint.inputs])
+            rows = sum(part.scan().select(pl.len()).collect().item() for part in value.parts)
+            output = Output(digest=content, changed_at=now, rows=rows)
+        elif isinstance(value, View):
             content = digest([value, task.fingerprint.inputs])
             output = Output(digest=content, changed_at=now, is_view=True)
         elif isinstance(value, Storable):

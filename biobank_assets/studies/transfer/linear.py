@@ -102,10 +102,27 @@ class _Ridge:
         self.intercept = outputs.centre - axes.centre @ self.weights
 
     def residuals(self) -> Matrix:
-        residuals, turn = np.empty_like(self._targets), self._outputs.directions
-        alone, shared = (ridge.leave_one_out(self._axes, *f, len(residuals)) for f in self._fits)
+        """One penalty for all axes fits as it does for all targets. So the targets are turned only
+        to the axes that differ from the commonest."""
+        residuals = np.empty_like(self._targets)
+        (covariance, own), (of_axes, penalty) = self._fits
+        commonest = _PENALTIES[np.bincount(_PENALTIES.searchsorted(penalty), minlength=1).argmax()]
+        turn, of_axes, penalty = (
+            each[..., penalty != commonest] for each in (self._outputs.directions, of_axes, penalty)
+        )
+        alone, alike, as_own, as_alike = (
+            ridge.leave_one_out(self._axes, *fit, len(residuals))
+            for fit in (
+                (covariance, own),
+                (covariance, np.full_like(own, commonest)),
+                (of_axes, penalty),
+                (of_axes, np.full_like(penalty, commonest)),
+            )
+        )
         for rows, scores, centred in self._parts():
-            residuals[rows] = (alone(scores, centred) + shared(scores, centred @ turn) @ turn.T) / 2
+            turned = centred @ turn
+            change = (as_own(scores, turned) - as_alike(scores, turned)) @ turn.T
+            residuals[rows] = (alone(scores, centred) + alike(scores, centred) + change) / 2
         return residuals
 
     def _parts(self) -> Iterator[tuple[slice, Matrix, Matrix]]:
