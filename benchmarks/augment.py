@@ -67,7 +67,9 @@ def main() -> None:
             for method in given.methods:
                 config["studies"]["augment"] |= {"methods": method, "evaluation": given.evaluation}
                 seconds, peak = whole_run.run(Path(name), config)
-                print(f"{method}, {analytes:,} analytes: {seconds:.0f} s, {peak:.1f} GB", flush=True)
+                print(
+                    f"{method}, {analytes:,} analytes: {seconds:.0f} s, {peak:.1f} GB", flush=True
+                )
                 shutil.rmtree(Path(name) / "data")
 
 

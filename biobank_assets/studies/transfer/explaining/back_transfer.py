@@ -1,5 +1,7 @@
 """Applies the target's survival models to the source cohort, which need have no outcomes."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 from scipy.special import exprel
@@ -13,7 +15,7 @@ YEARS = np.arange(1, 11)
 
 def risk_curves(
     models: ArmModels, mortality: ArmModels, inputs: pl.DataFrame, start: float, info: CohortInfo
-) -> dict[str, pl.DataFrame]:
+) -> Iterator[tuple[str, pl.DataFrame]]:
     """By disease, each sample's `log_hazard_ratio` and its cumulative incidence by each of `YEARS`.
 
     The models count time from `start` years after the sample. Death competes, by `mortality`.
@@ -26,7 +28,7 @@ def risk_curves(
         free = model.survival(matrix, YEARS - start)
         return np.diff(-np.log(np.maximum(free, 1e-300)), prepend=0)
 
-    death, curves = next(iter(mortality.diseases), None), {}
+    death = next(iter(mortality.diseases), None)
     any_death = yearly_hazards(mortality.diseases[death], of_death) if death else 0
     for disease, model in models.diseases.items():
         own, dying = yearly_hazards(model, matrix), 0 if disease == death else any_death
@@ -35,13 +37,19 @@ def risk_curves(
         risks = np.cumsum(np.exp(total - total.cumsum(axis=1)) * own * exprel(-total), axis=1)
         if info.is_enriched:
             risks[:] = np.nan
-        curves[disease] = pl.DataFrame(
+        curve = pl.DataFrame(
             [
                 pl.Series("log_hazard_ratio", model.linear_predictor(matrix)),
                 *(pl.Series(f"risk_{y}y", risks[:, y - 1], pl.Float32) for y in YEARS),
             ]
         ).with_columns(competing=pl.lit(None if disease == death else death, pl.String))
-    return curves
+        yield disease, curve
+
+
+def log_hazard_ratios(models: ArmModels, inputs: pl.DataFrame) -> pl.DataFrame:
+    """A column for each disease."""
+    matrix = models.matrix(dict.fromkeys(models.preprocessors, inputs))
+    return pl.DataFrame({d: model.linear_predictor(matrix) for d, model in models.diseases.items()})
 
 
 def correlate_by_visit(

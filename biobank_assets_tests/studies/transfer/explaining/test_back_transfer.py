@@ -23,7 +23,7 @@ def curves(is_fatal, **info):
     facts = {"ill": OutcomeFacts(label="ill", is_death=is_fatal)}
     cohort = CohortInfo(all_cause_death="death", outcomes=facts, **info)
     models = (ArmModels(preprocessors={"b": fitted}, diseases={d: fits[d]}) for d in outcomes)
-    return risk_curves(*models, PEOPLE, 0, cohort)
+    return dict(risk_curves(*models, PEOPLE, 0, cohort))
 
 
 @pytest.mark.parametrize("is_fatal", [False, True])

@@ -1,7 +1,9 @@
 """Reads a study's survival models: what they lean on, and what they say of the source cohort."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 
 import polars as pl
 
@@ -31,6 +33,7 @@ from biobank_assets.survival.steps.inputs import WINDOW
 from biobank_assets.tables import Table
 
 _PEOPLE_FOR_CORRELATIONS = 2000
+_ROWS_A_PART = 2_000_000
 _OTHER_SEX = {"male": "female", "female": "male"}
 
 
@@ -84,6 +87,7 @@ def _back_transfer(name: str, study: TransferStudy, table: Table, context: StepC
     from biobank_assets.stats.fdr import q_values
     from biobank_assets.studies.transfer.explaining.back_transfer import (
         correlate_by_visit,
+        log_hazard_ratios,
         risk_curves,
     )
 
@@ -114,23 +118,31 @@ def _back_transfer(name: str, study: TransferStudy, table: Table, context: StepC
         return {}
 
     start = context.model(features_step(name), Window, WINDOW).start or 0
-    curves = risk_curves(models, mortality, values.filter(is_scored), start, info)
     if info.is_enriched:
         context.notice(f"{study.target} oversampled its cases, so risk curves hold no risks.")
-    sex, named, correlations = demographics(people.cohort)["sex"].cast(pl.String), [], []
-    for who in dict.fromkeys(info.facts(disease).sex for disease in curves):
+    values, sex = values.filter(is_scored), demographics(people.cohort)["sex"].cast(pl.String)
+    named, correlations = [], []
+    for who in dict.fromkeys(info.facts(disease).sex for disease in models.diseases):
         is_at_risk = sex.ne_missing(_OTHER_SEX.get(who or "", ""))
-        own = {d: r.filter(is_at_risk) for d, r in curves.items() if info.facts(d).sex == who}
-        part = people.filter(is_at_risk)
-        identity = part.cohort.identity()
-        named += [identity.with_columns(*rows, disease=pl.lit(d)) for d, rows in own.items()]
+        diseases = {d: model for d, model in models.diseases.items() if info.facts(d).sex == who}
+        own, part = models.model_copy(update={"diseases": diseases}), people.filter(is_at_risk)
+        inputs = values.filter(is_at_risk)
+        curves = risk_curves(own, mortality, inputs, start, info)
+        named.append(_in_parts(part.cohort.identity(), curves))
         if part.has_panel.any():
-            risks = pl.DataFrame({d: rows["log_hazard_ratio"] for d, rows in own.items()})
-            assays = part.panel, part.has_panel
-            correlations += [
-                correlate_by_visit(part.cohort.samples, *assays, risks, part.covariates)
-            ]
+            assays = part.panel, part.has_panel, log_hazard_ratios(own, inputs)
+            correlations.append(correlate_by_visit(part.cohort.samples, *assays, part.covariates))
     if not correlations:
         return {}
     tested = pl.concat(correlations).with_columns(q_values("p_value"))
-    return {table: pl.concat(named), tables.CORRELATIONS: tables.CORRELATIONS.from_frame(tested)}
+    is_large = len(people.cohort) * len(models.diseases) > _ROWS_A_PART
+    rows = chain(*named) if is_large else pl.concat(chain(*named))
+    return {table: rows, tables.CORRELATIONS: tables.CORRELATIONS.from_frame(tested)}
+
+
+def _in_parts(
+    identity: pl.DataFrame, curves: Iterator[tuple[str, pl.DataFrame]]
+) -> Iterator[pl.DataFrame]:
+    while part := list(islice(curves, 1 + _ROWS_A_PART // max(identity.height, 1))):
+        if identity.height:
+            yield pl.concat(identity.with_columns(*rows, disease=pl.lit(d)) for d, rows in part)
