@@ -85,15 +85,16 @@ class _Ridge:
     def __init__(self, design: Matrix, targets: Matrix, outputs: PrincipalAxes) -> None:
         self._design, self._targets, self._outputs = design, targets, outputs
         self._axes = axes = PrincipalAxes.fit(design)
-        rows, sums, squares = len(design), 0.0, 0.0
+        rows, sums = len(design), np.zeros((len(axes.variances), targets.shape[1]))
+        squares = np.zeros(targets.shape[1])
         for _, scores, centred in self._parts():
-            sums += (scores.T.astype(centred.dtype, copy=False) @ centred).astype(np.float64)
+            sums += scores.T.astype(centred.dtype, copy=False) @ centred
             squares += np.square(centred).sum(axis=0, dtype=np.float64)
-        covariance = np.divide(sums, rows)
+        covariance = sums / rows
         self._fits = [
             (each, ridge.penalties_by_evidence(axes, each, variances, rows, _PENALTIES))
             for each, variances in (
-                (covariance, np.divide(squares, rows)),
+                (covariance, squares / rows),
                 (covariance @ outputs.directions, outputs.variances),
             )
         ]
