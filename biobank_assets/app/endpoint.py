@@ -60,11 +60,13 @@ class Meaning(BaseModel):
 
 class Description(Meaning):
     inputs: list[Input]
+    labels: dict[str, str] = Field(description="What a reader calls each input, with its unit.")
     card: str = Field(description="The model card, in Markdown.")
 
 
 class Answer(Meaning):
     results: list[dict[str, Any]]
+    labels: dict[str, str] = Field(description="What a reader calls each of the results.")
     drivers: list[dict[str, float | None]] | None = None
     driver_unit: str = Field(description="What the drivers measure.")
     notices: list[str]
@@ -85,7 +87,12 @@ def router(scorers: Mapping[str, Scorer]) -> APIRouter:
     @routes.get("", summary="List the promoted models and their inputs")
     def models() -> list[Description]:
         return [
-            Description(**_meaning(s), inputs=s.manifest.asked, card=s.manifest.as_markdown())
+            Description(
+                **_meaning(s),
+                inputs=s.manifest.asked,
+                labels={item.name: s.labels.heading(item.name) for item in s.manifest.asked},
+                card=s.card,
+            )
             for s in scorers.values()
         ]
 
@@ -123,7 +130,9 @@ def _reading(options: Options) -> dict[str, bool]:
 
 def _meaning(scorer: Scorer) -> dict[str, Any]:
     manifest = scorer.manifest
-    return manifest.card.model_dump(include={"summary", "claim"}) | {
+    return {
+        "summary": scorer.labels.in_phrase(manifest.card.summary),
+        "claim": manifest.card.claim,
         "is_simulated": manifest.is_simulated,
         "study": manifest.study,
         "statement": manifest.statement,
@@ -135,6 +144,7 @@ def _answer(scorer: Scorer, scores: Scores, options: Options) -> Answer:
     return Answer(
         **_meaning(scorer),
         results=scores.results.to_dicts(),
+        labels={name: scorer.heading(name) for name in scores.results.columns},
         drivers=scorer.model.drivers(scores.inputs).to_dicts() if options.drivers else None,
         driver_unit=scorer.model.driver_unit,
         notices=list(map(for_the_endpoint, scores.notices)),

@@ -1,6 +1,7 @@
 """The scoring page: upload a file or type one person in, then see and download the result."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,18 +31,20 @@ def page(scorers: Mapping[str, Scorer], most_bytes: int) -> App:
         _show_model(input, scorer)
         _show_outcome(input, scorer, outcome)
 
-    return App(views.layout(list(scorers)), server)
+    return App(views.layout({n: s.labels.model(n) for n, s in scorers.items()}), server)
 
 
 def _handle_requests(
     input: Inputs, scorer: reactive.Calc_[Scorer], outcome: Outcome, most_bytes: int
 ) -> None:
-    def show(score: Callable[..., Scores], people: object) -> None:
+    def show(score: Callable[..., Scores], people: object, say: Callable[[str], str] = str) -> None:
+        """`say` puts the form's labels in a message. One about a file names its columns."""
         options = {"allow_missing": input.allow_missing(), "accept_shift": input.accept_shift()}
         try:
-            outcome.set(score(people, **options))
+            scores = score(people, **options)
+            outcome.set(replace(scores, notices=[say(for_the_page(n)) for n in scores.notices]))
         except BiobankError as error:
-            outcome.set(for_the_page(str(error)))
+            outcome.set(say(for_the_page(str(error))))
 
     @reactive.effect
     @reactive.event(input.study)
@@ -69,7 +72,7 @@ def _handle_requests(
         person = {name: value.strip() or None for name, value in input.submitted()}
         if any(person.values()):
             as_labelled = Scorer(as_on_card(scorer().manifest), scorer().model)
-            show(as_labelled.score_records, [person])
+            show(as_labelled.score_records, [person], scorer().labels.in_phrase)
         else:
             outcome.set("The form is blank. Fill in what is known of the person.")
 
@@ -84,11 +87,11 @@ def _show_model(input: Inputs, scorer: reactive.Calc_[Scorer]) -> None:
 
     @render.ui
     def about() -> ui.TagChild:
-        return views.about(scorer().manifest)
+        return views.about(scorer())
 
     @render.ui
     def form() -> ui.TagChild:
-        return views.form(scorer().manifest, typed)
+        return views.form(scorer(), typed)
 
     @render.download_link(filename=lambda: f"{input.study()}_template.csv")
     def blank_file() -> Iterator[str]:
@@ -104,7 +107,7 @@ def _show_outcome(input: Inputs, scorer: reactive.Calc_[Scorer], outcome: Outcom
 
     @render.ui
     def result() -> ui.TagChild:
-        return views.outcome(outcome())
+        return views.outcome(scorer(), outcome())
 
     @render.ui
     def chooser() -> ui.TagChild:
@@ -117,9 +120,7 @@ def _show_outcome(input: Inputs, scorer: reactive.Calc_[Scorer], outcome: Outcom
         req(row < inputs.height)
         has_visits = bool(model.visit_columns())
         drivers = model.drivers(inputs if has_visits else inputs[row])
-        return views.person(
-            scores().results[row], drivers[row if has_visits else 0], model.driver_unit
-        )
+        return views.person(scorer(), scores().results[row], drivers[row if has_visits else 0])
 
     @render.download_button(filename=lambda: f"{input.study()}_scores.csv")
     def download() -> Iterator[str]:

@@ -1,11 +1,13 @@
 """The one function that scores new people, for `biobank apply`, the page and the endpoint."""
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 from pydantic import ValidationError
@@ -17,17 +19,27 @@ from biobank_assets.engine.store.npz import read_record, read_tree
 from biobank_assets.engine.store.partitions import Store
 from biobank_assets.engine.store.pins import Pins, latest
 from biobank_assets.errors import BiobankError, did_you_mean
+from biobank_assets.report.labels import Labels
+from biobank_assets.report.wording import as_plain, capitalised
 from biobank_assets.sources.files.people import NUMBERED, People
 from biobank_assets.sources.kind import SOURCES
 from biobank_assets.stats.preprocess import is_gap
 from biobank_assets.studies.card import StudyModel
 from biobank_assets.studies.frozen import undetected_taxa
 from biobank_assets.studies.kind import has_model
-from biobank_assets.studies.manifest import Manifest
+from biobank_assets.studies.manifest import Manifest, as_markdown_text
 from biobank_assets.studies.model_file import ModelFile
+
+if TYPE_CHECKING:
+    from biobank_assets.report.section import Section
 
 WHY_NO_SCORE = "why_no_score"
 
+_HEADINGS = {
+    "participant_id": "Id",
+    WHY_NO_SCORE: "Why there is no score",
+    "unusual_inputs": "Unusual inputs",
+}
 _PEOPLE_AT_ONCE = 50_000
 _MOST_ABSTENTIONS, _MOST_NAMED = 12, 30
 _IMPLAUSIBLE = (
@@ -64,13 +76,17 @@ class Scorer:
         else:
             files = latest(Store(project.data), study)
         try:
-            return cls(*ModelFile.of(read_record(files.manifest, Manifest), read_tree(files.model)))
+            stored = ModelFile.of(read_record(files.manifest, Manifest), read_tree(files.model))
         except ValidationError as error:
             again = f", and `biobank promote {study}` pins it" * promoted
             raise BiobankError(
                 f"The model of {study!r} was stored by another version of biobank-assets. "
                 f"`biobank run {study}` trains it again{again}."
             ) from error
+        manifest, model = stored
+        own = Labels(own=project.config.labels).only({study, *model.texts()}).own
+        labels = manifest.labels.but(own=manifest.labels.own | own)
+        return cls(manifest.model_copy(update={"labels": labels}), model)
 
     @classmethod
     def from_file(cls, path: Path) -> Self:
@@ -79,6 +95,39 @@ class Scorer:
     @property
     def file(self) -> ModelFile:
         return ModelFile(self.manifest, self.model)
+
+    @cached_property
+    def section(self) -> "Section":
+        """Its kind's words for it."""
+        from biobank_assets.project.reporting import study_section
+
+        sources = (json.loads(cohort)["kind"] for cohort in self.manifest.cohorts)
+        return study_section(self.manifest.card.kind, sources)
+
+    @cached_property
+    def labels(self) -> Labels:
+        """Only a model of risk speaks of outcomes."""
+        labels, card = self.section.with_words(self.manifest.labels), self.manifest.card
+        # A model of an earlier version has its inputs' units, and no labels.
+        labels = labels.but(units=labels.units | {i.name: i.unit for i in card.inputs if i.unit})
+        names = {*labels.outcomes, *labels.own} - {item.name for item in card.inputs}
+        return labels.but(modelled=tuple(names)) if card.claim == "future risk" else labels
+
+    @property
+    def card(self) -> str:
+        """In Markdown, and in the reader's words."""
+        return self.labels.in_card(self.manifest.as_markdown(), as_markdown_text)
+
+    def heading(self, result: str) -> str:
+        """What a reader calls a column of the results."""
+        for score in self.section.scores:
+            if match := re.fullmatch(score.pattern, result):
+                return capitalised(as_plain(self.labels.in_sentence(score.heading(match))))
+        return _HEADINGS.get(result) or self.labels.heading(result)
+
+    def is_probability(self, result: str) -> bool:
+        scores = self.section.scores
+        return any(s.is_probability and re.fullmatch(s.pattern, result) for s in scores)
 
     def score_file(
         self, path: Path, *, allow_missing: bool = False, accept_shift: bool = False
@@ -196,7 +245,8 @@ class Scorer:
         for cause, count in causes.value_counts().sort(WHY_NO_SCORE).iter_rows():
             remarks.append(f"No result for {count:,} of {len(reasons):,} people: {cause}.")
         abstained = [
-            f"No result for {what}: {why}." for what, why in self.model.abstentions().items()
+            f"No result for {self.labels.in_phrase(what)}: {why}."
+            for what, why in self.model.abstentions().items()
         ]
         return remarks + abstained[:_MOST_ABSTENTIONS]
 

@@ -8,22 +8,24 @@ from typing import Any
 import polars as pl
 from shiny import ui
 
-from biobank_assets.app.scoring import WHY_NO_SCORE, Scores
-from biobank_assets.app.wording import ACCEPT_SHIFT, ALLOW_MISSING, for_the_page
+from biobank_assets.app.scoring import WHY_NO_SCORE, Scorer, Scores
+from biobank_assets.app.wording import ACCEPT_SHIFT, ALLOW_MISSING
+from biobank_assets.report.labels import RESPONSE, Labels
+from biobank_assets.report.wording import capitalised, percent
 from biobank_assets.studies.card import Input
-from biobank_assets.studies.manifest import Manifest, expected_values
+from biobank_assets.studies.manifest import expected_values
 
 _SHOWN_PEOPLE, _LISTED_PEOPLE, _SHOWN_DRIVERS, _MOST_TYPED_INPUTS = 10, 500, 10, 100
 
 
-def layout(studies: Sequence[str]) -> ui.Tag:
+def layout(studies: Mapping[str, str]) -> ui.Tag:
     upload = ui.div(
         ui.input_file("file", "One row a person: CSV, Excel, Parquet, SAS or Stata"),
         ui.download_link("blank_file", "Download a template"),
         class_="pt-3",
     )
     sidebar = ui.sidebar(
-        ui.input_select("study", "Model", list(studies)),
+        ui.input_select("study", "Model", dict(studies)),
         ui.div(
             ui.input_checkbox("allow_missing", ALLOW_MISSING, width="100%"),
             ui.input_checkbox("accept_shift", ACCEPT_SHIFT, width="100%"),
@@ -39,43 +41,50 @@ def layout(studies: Sequence[str]) -> ui.Tag:
     return ui.page_sidebar(sidebar, script, *body, title="Score new people")
 
 
-def about(manifest: Manifest) -> ui.TagList:
+def about(scorer: Scorer) -> ui.TagList:
+    manifest, labels, say = scorer.manifest, scorer.labels, scorer.labels.in_phrase
     card = manifest.card
-    figures = [ui.tags.li(f"{name}: {value:.3f}") for name, value in card.metrics.items()]
+    figures = (f"{capitalised(say(name))}: {value:.3f}" for name, value in card.metrics.items())
+    trained = f"Trained on {card.training_rows:,} samples of {labels.model(card.cohort)}"
     details = ui.tags.details(
-        ui.tags.summary(f"Trained on {card.training_rows:,} samples of {card.cohort}: model card"),
-        ui.p(card.method, class_="mt-2"),
-        ui.tags.ul(figures),
-        ui.tags.ul([ui.tags.li(limit) for limit in card.limits]),
+        ui.tags.summary(f"{trained}: model card"),
+        ui.p(capitalised(say(card.method, RESPONSE)), class_="mt-2"),
+        ui.tags.ul([ui.tags.li(figure) for figure in figures]),
+        ui.tags.ul([ui.tags.li(say(limit)) for limit in card.limits]),
         class_="mb-4",
     )
-    statement = ui.div(manifest.statement, class_="alert alert-warning py-2", role="note")
-    return ui.TagList(ui.h4(manifest.study), ui.p(card.summary, class_="mb-2"), statement, details)
+    statement = ui.div(say(manifest.statement), class_="alert alert-warning py-2", role="note")
+    summary = ui.p(say(card.summary), class_="mb-2")
+    return ui.TagList(ui.h4(labels.model(manifest.study)), summary, statement, details)
 
 
-def form(manifest: Manifest, typed: Mapping[str, str]) -> ui.TagChild:
+def form(scorer: Scorer, typed: Mapping[str, str]) -> ui.TagChild:
     """`typed` has what was entered before, for this model or another."""
-    if len(manifest.asked) > _MOST_TYPED_INPUTS:
-        return ui.p(f"This model reads {len(manifest.asked):,} inputs, so it needs a file.")
+    asked = scorer.manifest.asked
+    if len(asked) > _MOST_TYPED_INPUTS:
+        return ui.p(f"This model reads {len(asked):,} inputs, so it needs a file.")
     return ui.tags.form(
         ui.p("Leave blank what is unknown.", class_="text-muted"),
-        [_field(f"input_{n}", i, typed.get(i.name, "")) for n, i in enumerate(manifest.asked)],
+        [
+            _field(f"input_{number}", item, typed.get(item.name, ""), scorer.labels)
+            for number, item in enumerate(asked)
+        ],
         ui.tags.button("Score", id="score", type="submit", class_="btn btn-primary"),
         id="person_form",
         autocomplete="off",
     )
 
 
-def outcome(shown: Scores | str | None) -> ui.TagChild:
+def outcome(scorer: Scorer, shown: Scores | str | None) -> ui.TagChild:
     if shown is None:
         return ui.p("Upload a file, or type one person in. Nothing is kept.", class_="text-muted")
     if isinstance(shown, str):
         return ui.div(shown, class_="alert alert-danger", role="alert")
     results = shown.results
-    first = [_readable(row) for row in results.head(_SHOWN_PEOPLE).to_dicts()]
+    first = [_readable(scorer, row) for row in results.head(_SHOWN_PEOPLE).to_dicts()]
     names = [name for name in first[0] if any(row[name] is not None for row in first)]
     several = ui.TagList(
-        _table(names, [[row[name] for name in names] for row in first]),
+        _table(list(map(scorer.heading, names)), [[row[name] for name in names] for row in first]),
         ui.layout_columns(
             ui.input_text("find", "Find by id", width="100%"),
             ui.output_ui("chooser"),
@@ -88,7 +97,7 @@ def outcome(shown: Scores | str | None) -> ui.TagChild:
             ui.download_button("download", "Download as CSV", class_="btn-sm"),
             class_="d-flex gap-3 align-items-center mb-2",
         ),
-        [ui.p(for_the_page(notice), class_="text-muted small mb-1") for notice in shown.notices],
+        [ui.p(notice, class_="text-muted small mb-1") for notice in shown.notices],
         several if results.height > 1 else None,
         ui.output_ui("person"),
     )
@@ -105,20 +114,23 @@ def chooser(results: pl.DataFrame, sought: str) -> ui.Tag:
     return ui.input_select("row", f"Person{cut}", choices or {"": "Nobody"}, width="100%")
 
 
-def person(result: pl.DataFrame, drivers: pl.DataFrame, driver_unit: str) -> ui.Tag:
+def person(scorer: Scorer, result: pl.DataFrame, drivers: pl.DataFrame) -> ui.Tag:
     """One person's results, beside the inputs that move them most."""
-    if why := result[WHY_NO_SCORE].item():
-        return ui.div(
-            f"No score. {why[0].upper()}{why[1:]}.", class_="alert alert-danger", role="alert"
-        )
+    shown = _readable(scorer, result.row(0, named=True))
+    if why := shown[WHY_NO_SCORE]:
+        return ui.div(f"No score. {capitalised(why)}.", class_="alert alert-danger", role="alert")
     known = {name: size for row in drivers.to_dicts() for name, size in row.items() if size}
     ranked = sorted(known.items(), key=lambda item: -abs(item[1]))[:_SHOWN_DRIVERS]
-    bars = [(name, size, _bar(size / abs(ranked[0][1]))) for name, size in ranked]
-    values = [item for item in _readable(result.row(0, named=True)).items() if item[1] is not None]
-    effect = f"Effect ({driver_unit})"
+    bars = [
+        (scorer.labels.heading(name), f"{size:z.3f}", _bar(size / abs(ranked[0][1])))
+        for name, size in ranked
+    ]
+    del shown["participant_id"]
+    values = [(scorer.heading(name), value) for name, value in shown.items() if value is not None]
+    effect = f"Effect ({scorer.model.driver_unit})"
     return ui.layout_columns(
-        ui.card(ui.card_header("Result"), _table(("", "Value"), values[1:])),
-        ui.card(ui.card_header("What drives it"), _table(("Input", effect, ""), bars)),
+        ui.card(ui.card_header("Result"), _table(("", "Value"), values, wraps=True)),
+        ui.card(ui.card_header("What drives it"), _table(("Input", effect, ""), bars, wraps=True)),
     )
 
 
@@ -128,32 +140,42 @@ def _heading(scored: int, people: int) -> str:
     return f"{f'{scored:,} of ' * (scored < people)}{people:,} people scored"
 
 
-def _readable(result: Mapping[str, Any]) -> dict[str, Any]:
-    """With each interval beside its value, and a status only in place of a risk."""
-    shown = dict(result)
+def _readable(scorer: Scorer, result: Mapping[str, Any]) -> dict[str, Any]:
+    """In words, with each interval beside its value, and a status only in place of a risk."""
+    shown = {name: _value(scorer, name, value) for name, value in result.items()}
     for name, value in result.items():
         status = re.sub(r"_risk_(?=[\d.]+y$)", "_status_", name)
         if {f"{name}_low", f"{name}_high"} <= shown.keys():
             low, high = shown.pop(f"{name}_low"), shown.pop(f"{name}_high")
             if value is not None:
-                shown[name] = f"{value:.4g} (90% interval {low:.4g} to {high:.4g})"
+                shown[name] += f" (90% interval {low} to {high})"
         elif status != name and status in shown:
             why = shown.pop(status)
-            shown[name] = why if value is None else value
+            shown[name] = why if value is None else shown[name]
     return shown
 
 
-def _field(name: str, item: Input, value: str) -> ui.Tag:
+def _value(scorer: Scorer, name: str, value: Any) -> Any:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return percent(value) if scorer.is_probability(name) else f"{value:.4g}"
+    is_worded = isinstance(value, str) and name != "participant_id"
+    return scorer.labels.in_phrase(value) if is_worded else value
+
+
+def _field(name: str, item: Input, value: str, labels: Labels) -> ui.Tag:
     shared: dict[str, Any] = {"id": name, "data-input": item.name, "data-shiny-no-bind-input": ""}
     if item.categories is None and not item.is_boolean:
         hint = expected_values(item)
         field = ui.tags.input(shared, value=value, placeholder=hint, class_="form-control")
     else:
-        choices = ["", *(item.categories or ("yes", "no"))]
-        options = [ui.tags.option(c, value=c, selected=c == value or None) for c in choices]
+        options = [
+            ui.tags.option(labels.model(choice), value=choice, selected=choice == value or None)
+            for choice in ["", *(item.categories or ("yes", "no"))]
+        ]
         field = ui.tags.select(shared, options, class_="form-select")
-    label = ui.tags.label(item.name + f" ({item.unit})" * bool(item.unit), {"for": name})
-    return ui.div(label, field, class_="mb-2")
+    return ui.div(ui.tags.label(labels.heading(item.name), {"for": name}), field, class_="mb-2")
 
 
 def _bar(share: float) -> ui.Tag:
@@ -161,12 +183,11 @@ def _bar(share: float) -> ui.Tag:
     return ui.div(class_=colour, style=f"height: 1em; width: {8 * abs(share):.2f}em")
 
 
-def _table(headers: Sequence[str], rows: Sequence[Sequence[Any]]) -> ui.Tag:
+def _table(headers: Sequence[str], rows: Sequence[Sequence[Any]], wraps: bool = False) -> ui.Tag:
     def cell(value: Any) -> ui.Tag:
-        shown = f"{value:.4g}" if isinstance(value, float) else "" if value is None else value
-        return ui.tags.td(shown if isinstance(shown, ui.Tag) else str(shown))
+        return ui.tags.td(value if value is None or isinstance(value, ui.Tag) else str(value))
 
     head = ui.tags.thead(ui.tags.tr([ui.tags.th(header, class_="text-wrap") for header in headers]))
     body = ui.tags.tbody([ui.tags.tr([cell(value) for value in row]) for row in rows])
-    table = ui.tags.table(head, body, class_="table table-sm text-nowrap")
+    table = ui.tags.table(head, body, class_="table table-sm" + " text-nowrap" * (not wraps))
     return ui.div(table, class_="table-responsive")

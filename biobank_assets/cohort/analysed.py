@@ -1,35 +1,46 @@
-"""Records whom a step analysed, and with which columns."""
+"""Records whom a step analysed, with which columns, and under which rules."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from math import inf
 from typing import Any
 
 import polars as pl
 
-from biobank_assets.cohort.cohort import ONLY_RELEASE, Cohort
+from biobank_assets.cohort.cohort import ONLY_RELEASE, ROW, Cohort
 from biobank_assets.cohort.population import is_earliest
-from biobank_assets.cohort.tables import ANALYSED, ANALYSES
+from biobank_assets.cohort.tables import ANALYSED, ANALYSES, TRAINED
 from biobank_assets.ordering import natural_order
+from biobank_assets.settings.study import Endpoints, Study
 from biobank_assets.tables.sentences import without_ids
+
+Definitions = Mapping[str, object]
 
 _QUARTILES = {"age_lower_quartile": 0.25, "age_median": 0.5, "age_upper_quartile": 0.75}
 
 
 def analysed(
     people: Cohort,
-    where: str | None,
+    study: Study,
     *,
     covariates: Iterable[pl.Series] = (),
     inputs: Iterable[str] = (),
     outcomes: Iterable[str] = (),
     competing: Iterable[str] = (),
     part: str = ANALYSED,
+    **defined: Definitions | None,
 ) -> pl.DataFrame:
-    """The step's row of `ANALYSES`. A constant covariate adjusts for nothing, and is left out."""
+    """The step's row of `ANALYSES`. A constant covariate adjusts for nothing, and is left out.
+
+    Each further keyword is a kind of definition, with each name's members or formula. The step's
+    `settings` must cover those, its seed, its condition and, with outcomes, its endpoint rules.
+    """
     first = people.filter(is_earliest(people.samples, pl.repeat(True, len(people), eager=True)))
     indicators = {code.indicator for code in people.info.top_codes.values()}
     levels = {column.name: column.drop_nulls().n_unique() for column in covariates}
     adjusted = [name for name in levels if levels[name] > 1 and name not in indicators]
-    taken = indicators | set(levels)
+    taken, outcomes = indicators | set(levels), list(outcomes)
+    where = study.training_where if part == TRAINED else study.where
+    defined |= _restrictions(people, study.endpoint_rules, outcomes)
     row = {
         "part": part,
         "cohort": people.name,
@@ -39,10 +50,18 @@ def analysed(
         "condition": where and without_ids(where, people.info.identifiers),
         "covariates": adjusted,
         "inputs": [name for name in dict.fromkeys(inputs) if name not in taken],
-        "outcomes": list(outcomes),
+        "outcomes": outcomes,
         "competing": list(competing),
+        "replicates": getattr(study, "replicates", None) if part == ANALYSED else None,
+        "seed": study.seed,
+        "definitions": [
+            {"kind": kind, "name": name} | _meaning(meaning, people)
+            for kind, names in defined.items()
+            for name, meaning in (names or {}).items()
+        ],
     }
-    return ANALYSES.from_rows([row | _demographics(first)])
+    followed = _follow_up(first, study.endpoint_rules, outcomes) if outcomes else {}
+    return ANALYSES.from_rows([row | _demographics(first) | followed])
 
 
 def among(people: Cohort, samples: pl.DataFrame) -> Cohort:
@@ -59,3 +78,37 @@ def _demographics(people: Cohort) -> dict[str, Any]:
     if sex is not None and sex.dtype == pl.String and sex.is_in(["female", "male"]).any():
         found["women"] = (sex == "female").sum()
     return found
+
+
+def _meaning(meaning: object, people: Cohort) -> dict[str, Any]:
+    if isinstance(meaning, tuple | list):
+        return {"members": list(meaning), "formula": None}
+    return {"members": [], "formula": without_ids(str(meaning), people.info.identifiers)}
+
+
+def _restrictions(people: Cohort, rules: Endpoints, outcomes: list[str]) -> dict[str, Definitions]:
+    """Who was not at risk of each outcome, besides its prevalent cases."""
+    facts = {name: people.info.facts(name) for name in outcomes}
+    history: Definitions = {name: own.history for name, own in facts.items() if own.history}
+    if rules.exclude_history is not True:
+        history = {k: sql for k, sql in (rules.exclude_history or {}).items() if k in facts}
+    at_risk = {name: own.at_risk for name, own in facts.items() if own.at_risk}
+    return {"history": history, "at_risk": at_risk}
+
+
+def _follow_up(people: Cohort, rules: Endpoints, outcomes: list[str]) -> dict[str, Any]:
+    """A person is followed for as long as they are for any of the outcomes.
+
+    Prevalent cases are sought in the whole cohort, since they may have left `people` already.
+    """
+    own = people.outcomes.filter(pl.col("disease").is_in(outcomes))
+    prevalent = own.filter("is_prevalent").select(pl.col("disease").unique().sort())
+    longest = own.group_by(ROW).agg(pl.max("time_years"), has_all=pl.len() >= len(outcomes))
+    times = people.samples.lazy().select(ROW).join(longest, ROW, "left", maintain_order="left")
+    censored = pl.when(pl.col("has_all").ne_missing(True)).then(people.follow_up_years())
+    years = pl.max_horizontal("time_years", censored).clip(upper_bound=rules.cap_years or inf)
+    return rules.model_dump(include={"exclude_days", "cap_years", "min_events"}) | {
+        "deaths": [name for name in outcomes if people.info.facts(name).is_death],
+        "prevalent": prevalent.collect()["disease"].to_list(),
+        "follow_up_median": times.collect().select(years.median()).item(),
+    }

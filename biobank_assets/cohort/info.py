@@ -80,6 +80,24 @@ class CohortInfo(Storable):
     def is_weighted(self) -> bool:
         return self.design is not None and self.design.is_weighted
 
+    def labels(self) -> list[dict[str, str | None]]:
+        """Its rows of meta.labels."""
+        labels = {name: own["label"] for name, own in self.annotations.items() if "label" in own}
+        columns = (
+            {
+                "kind": "column",
+                "name": name,
+                "label": labels.get(name),
+                "unit": self.units.get(name),
+            }
+            for name in sorted({*labels, *self.units})
+        )
+        outcomes = (
+            {"kind": "outcome", "name": name, "label": facts.label, "unit": None}
+            for name, facts in self.outcomes.items()
+        )
+        return [*columns, *outcomes]
+
     def facts(self, outcome: str) -> OutcomeFacts:
         is_death = outcome == self.all_cause_death
         return self.outcomes.get(outcome) or OutcomeFacts(label=outcome, is_death=is_death)

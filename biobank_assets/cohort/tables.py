@@ -2,9 +2,16 @@
 
 import polars as pl
 
-from biobank_assets.tables import Cell, Column, common, count, declare, figure, text
+from biobank_assets.tables import Cell, Column, common, count, declare, figure, tally, text
 
-TRAINED, ANALYSED = "trained", "analysed"
+TRAINED, ANALYSED, EXPOSED = "trained", "analysed", "exposed"
+
+_DEFINITION = {
+    "kind": pl.String(),
+    "name": pl.String(),
+    "members": pl.List(pl.String),
+    "formula": pl.String(),
+}
 
 
 def _names(name: str, description: str) -> Column:
@@ -17,8 +24,9 @@ ANALYSES = declare(
     common.STUDY,
     text(
         "part",
-        "`trained` for the people that an imputer or encoder learnt from, or else `analysed`.",
-        allowed=(TRAINED, ANALYSED),
+        "`trained` for the people that an imputer or encoder learnt from; `exposed` for those "
+        "behind a survival study's `exposures`; or else `analysed`.",
+        allowed=(TRAINED, ANALYSED, EXPOSED),
     ),
     common.COHORT,
     count("n", "People, before any outcome's own exclusions."),
@@ -33,6 +41,21 @@ ANALYSES = declare(
     _names("inputs", "The other columns that models read."),
     _names("outcomes", "The outcomes that were modelled."),
     _names("competing", "The outcomes that competed with them, in a model of absolute risk."),
+    _names("deaths", "The outcomes that are deaths.").optional(),
+    _names("prevalent", "The outcomes whose prevalent cases were excluded.").optional(),
+    figure("follow_up_median", "The median years for which people were followed, up to the cap."),
+    figure("exclude_days", "Follow-up started so long after the sample."),
+    figure("cap_years", "It ended by then."),
+    tally("min_events", "The events that a result needed.", nullable=True),
+    tally("replicates", "Of the bootstrap, if the study sets them.", nullable=True),
+    tally("seed", "Of its splits, models and bootstrap.", nullable=True),
+    Column(
+        "definitions",
+        pl.List(pl.Struct(_DEFINITION)),
+        "What the study's names stood for: each `term`, `arm`, `class`, `composite` or `panel`, "
+        "an outcome's `history` or who was `at_risk` of it, and so on, with its members or formula.",
+        nullable=True,
+    ),
     key=("study", "part"),
     cells=(Cell("women", hides=("women",)), Cell("n - women", hides=("women",))),
 )

@@ -16,18 +16,25 @@ _MOST_STUDIES = 6
 
 def plot_metadata(project: Project, table_name: str, shared: SharedTables) -> dict[str, Any]:
     """A plot for each study of a whole warehouse table; nothing for most tables."""
-    figures = (figure for part in sections(project).values() for figure in part.key_figures)
-    figure = next((f for f in figures if f.tables == (table_name,)), None)
-    if figure is None:
+    drawn = {
+        owner: (section, figure)
+        for (_, owner), section in sections(project).items()
+        for figure in section.key_figures
+        if figure.tables == (table_name,)
+    }
+    if not drawn:
         return {}
     import vl_convert
 
     plots = {}
     for study, marks in _studies(shared.rows(table_name)).items():
+        owner = study if study in drawn else next(iter(drawn))
+        section, figure = drawn[owner]
         rows = shared.run(Query.of(figure.sql, study))
         if rows.is_empty():
             continue
-        spec = figure.standalone(figure.views(rows)[0], [*marks, study])
+        labels = section.labels(shared, study or owner)
+        spec = figure.standalone(figure.views(rows, labels)[0], [*marks, labels.model(study)])
         image = b64encode(vl_convert.vegalite_to_png(spec)).decode()
         markdown = f"![{figure.title}](data:image/png;base64,{image})"
         plots[f"plot of {study}" if study else "plot"] = dg.MetadataValue.md(markdown)

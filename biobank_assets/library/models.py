@@ -26,7 +26,7 @@ class Model:
     @property
     def card(self) -> str:
         """The model card, in Markdown: its training, held-out figures, limits and inputs."""
-        return self._scorer.manifest.as_markdown()
+        return self._scorer.card
 
     @property
     def inputs(self) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from biobank_assets.engine import Project
 from biobank_assets.engine.store.atomic import replacing, write_text
@@ -23,13 +24,32 @@ from biobank_assets.tables import Table
 
 def sections(project: Project) -> dict[tuple[str, str], Section]:
     """By `study` or `cohort`, and name. The studies come first."""
-    found = {}
-    for name, study in project.config.studies.items():
-        found["study", name] = STUDIES[study.kind].optional("report", "SECTION") or Section()
-    for name, cohort in project.config.cohorts.items():
-        own = SOURCES[cohort.kind].optional("report", "FIGURES") or ()
-        found["cohort", name] = replace(SECTION, figures=own + SECTION.figures, key_figures=own[:1])
+    config, found = project.config, {}
+    for name, study in config.studies.items():
+        sources = (config.cohorts[cohort].kind for cohort in study.cohort_names)
+        found["study", name] = study_section(study.kind, sources)
+    for name, cohort in config.cohorts.items():
+        own = _of_source(cohort.kind, "FIGURES") or ()
+        section = replace(SECTION, figures=own + SECTION.figures, key_figures=own[:1])
+        found["cohort", name] = _with_sources(section, [cohort.kind])
     return found
+
+
+def study_section(kind: str, sources: Iterable[str]) -> Section:
+    """For a kind of study, on cohorts of these kinds."""
+    return _with_sources(STUDIES[kind].optional("report", "SECTION") or Section(), sources)
+
+
+def _with_sources(section: Section, kinds: Iterable[str]) -> Section:
+    words, methods = {}, []
+    for kind in dict.fromkeys(kinds):
+        words |= _of_source(kind, "WORDS") or {}
+        methods += filter(None, [_of_source(kind, "methods")])
+    return replace(section, source_words=words, source_methods=tuple(methods))
+
+
+def _of_source(kind: str, name: str) -> Any:
+    return (SOURCES[kind].optional("report", "__dict__") or {}).get(name)
 
 
 def write_report(
@@ -75,7 +95,7 @@ def write_rows(project: Project, folder: Path) -> list[Path]:
 def _paper(results: PublishedResults, name: str, section: Section) -> Paper | None:
     if not (tables := list(section.paper(results, name))):
         return None
-    say, smallest = section.labels(results, name).in_sentence, results.project.config.smallest_cell
+    labels, smallest = section.labels(results.shared, name), results.project.config.smallest_cell
     read = {table for figure in section.figures for table in figure.tables}
     is_cut = any(results.shared.has(t) and results.shared.is_suppressed(t, name) for t in read)
     warnings = [
@@ -83,4 +103,5 @@ def _paper(results: PublishedResults, name: str, section: Section) -> Paper | No
         *["OUT OF DATE."] * results.is_stale(name),
         *[suppression(smallest)] * is_cut,
     ]
-    return Paper(name, warnings, methods(results, name, section), [t.reworded(say) for t in tables])
+    worded = [table.reworded(labels.in_sentence) for table in tables]
+    return Paper(labels.model(name), warnings, methods(results, name, section), worded)

@@ -5,7 +5,6 @@ from functools import partial
 
 import polars as pl
 
-from biobank_assets.cohort import CohortInfo
 from biobank_assets.cohort.stored import cohort_need, cohort_step, read_cohort
 from biobank_assets.engine import Need, Outputs, Step, StepContext
 from biobank_assets.errors import BiobankError
@@ -65,7 +64,7 @@ def _grade(name: str, reviewed: str, context: StepContext) -> Outputs:
     moves = drift(inputs, context.frame(reviewed, "shares"))
     frames = {
         DRIFT: moves,
-        tables.NAMES: _names(info),
+        tables.NAMES: tables.NAMES.from_rows(info.labels()),
         tables.OUTCOMES: describe_outcomes(context.frame(reviewed, LABELS), info),
         INPUTS: grade(columns, context.frame(reviewed, MISSINGNESS), moves, info),
         CHECKS: _checked(
@@ -73,16 +72,6 @@ def _grade(name: str, reviewed: str, context: StepContext) -> Outputs:
         ),
     }
     return {table: frame.with_columns(cohort=pl.lit(name)) for table, frame in frames.items()}
-
-
-def _names(info: CohortInfo) -> pl.DataFrame:
-    labels = {name: facts["label"] for name, facts in info.annotations.items() if "label" in facts}
-    columns = (
-        {"kind": "column", "name": name, "label": labels.get(name), "unit": info.units.get(name)}
-        for name in sorted({*labels, *info.units})
-    )
-    outcomes = ({"kind": "outcome", "name": n, "label": f.label} for n, f in info.outcomes.items())
-    return tables.NAMES.from_rows([*columns, *outcomes])
 
 
 def _checked(context: StepContext, findings: Mapping[str, list[str]]) -> pl.DataFrame:

@@ -101,7 +101,6 @@ OUTCOMES = declare(
     "One row says what an outcome of a cohort is, and who is not at risk of it.",
     COHORT,
     DISEASE,
-    text("label", "What sentences call it."),
     flag("is_death", "Whether it is a death, and not the onset of a disease."),
     count("prevalent", "Samples that had it already, which every study of it excludes."),
     text("history", "The columns that `exclude_history: true` reads.", nullable=True),

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from biobank_assets.report.charts import Chart, vega_lite
+from biobank_assets.report.labels import Labels
 from biobank_assets.report.query import Query
 
 MOST_CHOICES = 60
@@ -49,13 +50,13 @@ class Figure:
             "datasets": datasets,
         }
 
-    def views(self, rows: pl.DataFrame) -> list["View"]:
-        """The rows to draw for each choice, in the SQL's order."""
+    def views(self, rows: pl.DataFrame, labels: Labels) -> list["View"]:
+        """The rows to draw for each choice, in the SQL's order and the reader's words."""
         if not self.choose:
-            return [self._view("", rows)]
+            return [self._view("", labels.in_rows(rows))]
         first = rows.select(self.choose).unique(maintain_order=True).head(MOST_CHOICES)
         kept = rows.join(first, self.choose, "semi", nulls_equal=True, maintain_order="left")
-        parts = kept.partition_by(self.choose, as_dict=True, include_key=False)
+        parts = labels.in_rows(kept).partition_by(self.choose, as_dict=True, include_key=False)
         return [
             self._view(" · ".join(str(value) for value in key if value is not None), part)
             for key, part in parts.items()
@@ -64,9 +65,11 @@ class Figure:
     def _view(self, label: str, rows: pl.DataFrame) -> "View":
         if not self.chart:
             rows = pl.DataFrame([column for column in rows if column.count()])
+        if rows.height <= self.most or (self.chart and not self.along):
+            return View(label, rows, "")
         values = rows[self.along] if self.along else pl.int_range(rows.height, eager=True)
         distinct = values.unique(maintain_order=True)
-        if len(distinct) <= self.most or (self.chart and not self.along):
+        if len(distinct) <= self.most:
             return View(label, rows, "")
         kept = rows.filter(values.is_in(distinct.head(self.most).implode()))
         return View(label, kept, f"The first {self.most:,} of {len(distinct):,} are shown.")
@@ -81,7 +84,7 @@ class View:
 
     def columns(self) -> dict[str, list[Any]]:
         """The rows, compact and valid as JSON."""
-        return {column.name: list(map(_short, column)) for column in self.rows}
+        return {column.name: list(map(_short, column.to_list())) for column in self.rows}
 
     def records(self) -> list[dict[str, Any]]:
         columns = self.columns()

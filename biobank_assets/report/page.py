@@ -11,11 +11,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from biobank_assets.report.cache import compiled_templates, vega
 from biobank_assets.report.figure import Figure, View
+from biobank_assets.report.labels import RESPONSE, Labels
 from biobank_assets.report.methods import methods
 from biobank_assets.report.query import Query
-from biobank_assets.report.results import PublishedResults
+from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import as_html, cells, counted, suppression
+from biobank_assets.report.wording import as_html, capitalised, cells, counted, heading, suppression
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Shown:
 
     def for_script(self) -> dict[str, Any]:
         views = [{"label": v.label, "cut": v.cut, "columns": v.columns()} for v in self.views]
-        return {"spec": self.figure.spec, "views": views}
+        headings = {name: heading(name) for name in self.views[0].rows.columns}
+        return {"spec": self.figure.spec, "views": views, "headings": headings}
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Chapter:
     """A cohort or a study."""
 
     name: str
+    label: str
     kind: str
     finding: Finding
     figures: list[Shown]
@@ -63,7 +66,7 @@ def page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {f.__name__: f for f in (as_html, cells, counted)}
+    templates.filters |= {f.__name__: f for f in (as_html, cells, counted, heading)}
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return templates.get_template("page.html").render(
         title=results.project.folder.resolve().name,
@@ -79,7 +82,11 @@ def page(
         behind=results.behind,
         methods={n: methods(results, n, sections["study", n]) for n in config.studies},
         asides=dict.fromkeys(section.aside for section in sections.values() if section.aside),
-        models=results.rows("FROM meta.models ORDER BY study"),
+        models=[
+            _card(row, sections["study", row["study"]].labels(results.shared, row["study"]))
+            for row in results.rows("FROM meta.models ORDER BY study")
+            if row["study"] in config.studies
+        ],
         files=_files(results),
         workbook=b64encode(workbook).decode(),
         workbook_name=workbook_name,
@@ -88,7 +95,7 @@ def page(
 
 
 def chapter(results: PublishedResults, name: str, kind: str, section: Section) -> Chapter:
-    shown, labels = [], section.labels(results, name)
+    shown, labels = [], section.labels(results.shared, name)
     for figure in section.figures:
         query = Query.of(figure.sql, name)
         if results.has(query) and (rows := results.shared.run(query)).height:
@@ -96,11 +103,24 @@ def chapter(results: PublishedResults, name: str, kind: str, section: Section) -
             is_stale = results.is_stale(name, query.tables)
             is_cut = any(results.shared.is_suppressed(table, name) for table in query.tables)
             note = suppression(results.project.config.smallest_cell) * is_cut
-            views = figure.views(labels.in_rows(rows))
+            views = figure.views(rows, labels)
             shown.append(Shown(figure, query, views, choices, is_stale, note))
     is_stale = results.is_stale(name) or any(figure.is_stale for figure in shown)
     finding = section.found(results, name)
-    return Chapter(name, kind, finding, shown, results.is_simulated(name), is_stale)
+    label, is_simulated = labels.model(name), results.is_simulated(name)
+    return Chapter(name, label, kind, finding, shown, is_simulated, is_stale)
+
+
+def _card(model: Row, labels: Labels) -> Row:
+    """A row of meta.models. Only a model of risk speaks of outcomes."""
+    labels = labels if model["claim"] == "future risk" else labels.but(modelled=())
+    return model | {
+        **{name: labels.model(model[name]) for name in ("study", "cohort")},
+        "summary": labels.in_phrase(model["summary"]),
+        "method": capitalised(labels.in_phrase(model["method"], RESPONSE)),
+        "limits": list(map(labels.in_phrase, model["limits"])),
+        "card": labels.in_card(model["card"]),
+    }
 
 
 def _files(results: PublishedResults) -> dict[str, pl.DataFrame]:

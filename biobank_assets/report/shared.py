@@ -1,12 +1,14 @@
 """What may be shared of a project's tables. The report, the workbook and Dagster read only this."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import duckdb
 import polars as pl
 
 from biobank_assets.errors import BiobankError
+from biobank_assets.report.labels import Labels
 from biobank_assets.report.query import Query
 from biobank_assets.report.suppression import OWNERS, Suppressed, suppress
 from biobank_assets.settings.configuration import Configuration
@@ -26,6 +28,7 @@ class SharedTables:
         self._config, self._disclosures, self._read = config, disclosures, read
         self._suppressed: dict[str, Suppressed] = {}
         self._views: set[str] = set()
+        self._labels: dict[str, Labels] = {}
         self._answers: dict[Query, pl.DataFrame] = {}
 
     def has(self, name: str) -> bool:
@@ -47,6 +50,16 @@ class SharedTables:
             return rows.filter(pl.col("samples") >= self._config.smallest_cell)
         return rows
 
+    def labels(self, owner: str) -> Labels:
+        """A study's or a cohort's, from its cohorts and the project's `labels`."""
+        if owner not in self._labels:
+            study = self._config.studies.get(owner)
+            known = self._own("meta.labels", "cohort", study.cohort_names if study else [owner])
+            parts = self._own("meta.analyses", "study", [owner] if study else [])
+            modelled = tuple(name for part in parts for name in part["outcomes"])
+            self._labels[owner] = Labels.of(known).but(own=self._config.labels, modelled=modelled)
+        return self._labels[owner]
+
     def is_suppressed(self, name: str, owner: str | None = None) -> bool:
         """Whether any of the table's numbers are, or any of one cohort's or study's."""
         if reads := self._disclosure(name).reads:
@@ -55,6 +68,11 @@ class SharedTables:
         if owner is None or touched.width == 1:
             return touched.height > 0
         return owner in touched.to_series()
+
+    def _own(self, name: str, column: str, owners: Sequence[str]) -> list[dict[str, Any]]:
+        if not self.has(name):
+            return []
+        return self.rows(name).filter(pl.col(column).is_in(list(owners))).to_dicts()
 
     def _disclosure(self, name: str) -> Disclosure:
         table = self._disclosures.get(name)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from io import BytesIO
 from typing import Any
 
-from biobank_assets.report.wording import as_plain
+from biobank_assets.report.wording import as_plain, capitalised
 
 INDENT = "\t"
 """Starts a row that belongs to the one above it."""
@@ -27,7 +27,8 @@ class PaperTable:
         header, notes, *rows = (
             list(map(say, each)) for each in (self.header, self.notes, *self.rows)
         )
-        return PaperTable(say(self.title), header, rows, notes)
+        rows = [[_as_row_heading(first), *rest] for first, *rest in rows]
+        return PaperTable(say(self.title), list(map(capitalised, header)), rows, notes)
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,10 @@ def _rule(cells: Iterable[Any], *sides: str) -> None:
     for cell in cells:
         borders = parse_xml(f"<w:tcBorders {nsdecls('w')}>{lines}</w:tcBorders>")
         cell._tc.get_or_add_tcPr().append(borders)
+
+
+def _as_row_heading(text: str) -> str:
+    return INDENT * text.startswith(INDENT) + capitalised(text.removeprefix(INDENT))
 
 
 def _text(text: str) -> str:

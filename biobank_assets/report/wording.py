@@ -7,24 +7,48 @@ from typing import Any
 import polars as pl
 from markupsafe import Markup, escape
 
+OUTCOME, COLUMN, MODEL = "outcome", "column", "model"
+
 _OPEN, _CLOSE = "\N{FIRST STRONG ISOLATE}", "\N{POP DIRECTIONAL ISOLATE}"
-_OUTCOME = "\N{WORD JOINER}"
+_MARKS = {OUTCOME: "\N{WORD JOINER}", MODEL: "\N{INVISIBLE SEPARATOR}", COLUMN: ""}
+_SORTS = {mark: sort for sort, mark in _MARKS.items()}
+_UNMARKED = str.maketrans("", "", "".join(_SORTS))
+_MOST_NAMES = 30
+_HEADINGS = {
+    **{"disease": "outcome", "ci_low": "lower 95% limit", "ci_high": "upper 95% limit"},
+    **{"p_value": "p", "q_value": "q", "n": "n", "q": "q", "r": "r", "r2": "R²", "mz": "m/z"},
+    **{"auroc": "AUROC", "auprc": "AUPRC", "c_index": "Harrell's C", "delta": "difference"},
+    **{"brier": "Brier score", "null_brier": "Brier score of no model", "sha256": "SHA-256"},
+    **{"reconstruction_r2": "reconstruction R²", "jaccard": "Jaccard index", "ccs": "CCS"},
+    **{"spearman_r": "Spearman's r", "median_r": "median r", "column_name": "column"},
+    **{"disease_set": "outcomes", "diseases": "number of outcomes", "class_name": "class"},
+    **{"ppm_error": "mass error (ppm)", "ccs_error_percent": "CCS error (%)"},
+    **{"median_delta": "median gain in C", "c_index_inputs": "C of the inputs"},
+}
 
 
 def named(name: str) -> str:
-    """Sets a user's name apart in a sentence, since a disease may be called `other` or `rare`."""
+    """Sets a column's name apart in a sentence, to be labelled. It may be `other` or `rare`."""
     return f"{_OPEN}{name}{_CLOSE}"
 
 
 def named_outcome(name: str) -> str:
     """As `named`. An outcome may share its name with a column or a level, and mean a death."""
-    return named(_OUTCOME + name)
+    return named(_MARKS[OUTCOME] + name)
 
 
-def renamed(sentence: str, label: Callable[[str, bool], str]) -> str:
-    """A sentence with a label for each name that is set apart, given whether it is an outcome."""
-    marked = f"{_OPEN}({_OUTCOME}?)(.*?){_CLOSE}"
-    return re.sub(marked, lambda name: named(label(name[2], bool(name[1]))), sentence)
+def named_model(name: str) -> str:
+    """As `named`, for an arm, a method, an adjustment, a level, a modality or a cohort."""
+    return named(_MARKS[MODEL] + name)
+
+
+def renamed(sentence: str, label: Callable[[str, str], str], rest: Callable[[str], str]) -> str:
+    """With a label for each name that is set apart, given its sort. `rest` rewords the rest."""
+    first, *others = re.split(f"(?s){_OPEN}([{''.join(_SORTS)}]?)(.*?){_CLOSE}", sentence)
+    return rest(first) + "".join(
+        named(label(_SORTS[mark], name)) + rest(after)
+        for mark, name, after in zip(others[::3], others[1::3], others[2::3], strict=True)
+    )
 
 
 def as_html(sentence: str) -> Markup:
@@ -32,11 +56,22 @@ def as_html(sentence: str) -> Markup:
 
 
 def as_text(sentence: str) -> str:
-    return sentence.replace(_OUTCOME, "").replace(_OPEN, "“").replace(_CLOSE, "”")
+    """With its names in quotes."""
+    return re.sub(f"{_CLOSE}”?", "”", re.sub(f"“?{_OPEN}", "“", sentence.translate(_UNMARKED)))
 
 
 def as_plain(sentence: str) -> str:
-    return sentence.replace(_OUTCOME, "").replace(_OPEN, "").replace(_CLOSE, "")
+    return sentence.translate(_UNMARKED).replace(_OPEN, "").replace(_CLOSE, "")
+
+
+def capitalised(text: str) -> str:
+    """Unless its first word has a case of its own, as `eGFR`, `p-value` and `n` have."""
+    return re.sub(f"^{_OPEN}?[a-z](?=[a-z]+\\b)", lambda first: first[0].upper(), text)
+
+
+def heading(column: str) -> str:
+    """What a table or a tooltip calls a column of a figure's rows."""
+    return capitalised(_HEADINGS.get(column) or column.replace("_", " "))
 
 
 def mid_sentence(label: str) -> str:
@@ -50,7 +85,7 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 def out_of(count: int, total: int, noun: str) -> str:
     if count == 0:
-        return f"no {noun} ({total:,} tested)"
+        return f"none of the {counted(total, noun)}" if total > 1 else f"no {noun} (1 tested)"
     if count == total:
         return f"the one {noun} tested" if total == 1 else f"all {counted(total, noun)}"
     return f"{count:,} of {counted(total, noun)}"
@@ -105,8 +140,5 @@ def _number(value: float | None, decimals: int, is_test: bool) -> str:
     return f"{value:z,.{decimals}f}"
 
 
-_MOST_NAMES = 30
-
-
-def in_full(names: tuple[str, ...] | list[str]) -> str:
+def in_full(names: Iterable[str]) -> str:
     return listed(names, _MOST_NAMES)

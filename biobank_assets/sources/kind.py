@@ -11,7 +11,8 @@ class SourceKind(Kind):
 
     - `steps`: `steps(project, name, settings)` gives the steps up to `cohorts/NAME/cohort`.
     - `tables`: the declarations of its tables.
-    - `report`: `FIGURES`, which lead the cohort's part of the report.
+    - `report`: `FIGURES`, which lead the cohort's part of the report; `WORDS`, which label its
+      modalities and levels; and `methods(results, study)`, its sentences on a study of it.
     - `draft`: `draft(previews, cohorts)` adds to `biobank init`'s cohorts; gives the files left.
     """
 

@@ -1,6 +1,6 @@
 """What every study's stored model offers: a card that describes it, and a way to score people."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
@@ -155,6 +155,18 @@ class StudyModel(Storable):
     def narrowed(self, outcomes: Sequence[str], size: int | None) -> Self:
         """With only some of its signatures, and their inputs."""
         raise BiobankError("Only a model of signatures can be narrowed to an outcome or a size.")
+
+    def texts(self) -> set[str]:
+        """All that it holds. The names of its inputs and of what it predicts are among them."""
+        return set(_texts_in(self))
+
+
+def _texts_in(part: object) -> Iterator[str]:
+    if isinstance(part, str):
+        yield part
+    elif isinstance(part, Storable | dict | tuple | list):
+        for item in part if isinstance(part, tuple | list) else dict(part).values():
+            yield from _texts_in(item)
 
 
 def describe_inputs(training: pl.DataFrame, units: dict[str, str]) -> tuple[Input, ...]:

@@ -8,6 +8,7 @@ import polars as pl
 from biobank_assets.cohort.stored import cohort_step, read_info
 from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
 from biobank_assets.engine.store.pins import MANIFEST, MODEL, manifest_step, model_step
+from biobank_assets.report.labels import Labels
 from biobank_assets.settings.study import Endpoints, Study
 from biobank_assets.studies.card import StudyModel, Validation
 from biobank_assets.studies.kind import STUDIES
@@ -129,4 +130,5 @@ def _of_training(
         "cohorts": facts.cohorts,
         "smallest_cell": facts.smallest_cell,
         "origin": origin,
+        "labels": Labels.of(info.labels()).only(model.texts()),
     }

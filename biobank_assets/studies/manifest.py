@@ -3,6 +3,7 @@
 import re
 
 from biobank_assets.cohort.info import TopCode
+from biobank_assets.report.labels import Labels
 from biobank_assets.storable import Storable
 from biobank_assets.studies.card import Input, ModelCard
 from biobank_assets.studies.trace import Trace
@@ -50,6 +51,8 @@ class Manifest(Storable):
     smallest_cell: int = 5
     origin: Origin | None = None
     """None if the model is from before they could be exported."""
+    labels: Labels = Labels()
+    """Of the model's inputs and of what it predicts."""
 
     def shared(self) -> "Manifest":
         """What may leave the project: its card describes no fewer people than `smallest_cell`."""
@@ -107,9 +110,13 @@ class Manifest(Storable):
             "Inputs": [f"{item.name}: {expected_values(item)}" for item in self.asked],
         }
         claim = self.statement.removeprefix(self.failure).lstrip()  # the summary has the failure
-        lines = [f"# Model card: {self.study}", "", _plain(card.summary), "", claim]
+        lines = [f"# Model card: {self.study}", "", as_markdown_text(card.summary), "", claim]
         for title, items in sections.items():
-            lines += ["", f"## {title}", "", *(f"- {_plain(i)}" for i in items)] if items else []
+            lines += (
+                ["", f"## {title}", "", *(f"- {as_markdown_text(i)}" for i in items)]
+                if items
+                else []
+            )
         return "\n".join(lines) + "\n"
 
 
@@ -121,6 +128,6 @@ def expected_values(item: Input) -> str:
     return f"usually {item.usual[0]:g} to {item.usual[2]:g} {item.unit or ''}".rstrip()
 
 
-def _plain(text: str) -> str:
+def as_markdown_text(text: str) -> str:
     """Users' names stay text in Markdown."""
     return re.sub(r"([\\`*<\[])", r"\\\1", text)

@@ -4,10 +4,10 @@ from biobank_assets.report.charts import BLUE, GREY, INK, dots, lines
 from biobank_assets.report.figure import Figure
 
 C_BY_ARM = Figure(
-    "C by disease and arm",
+    "C by outcome and arm",
     "Harrell's C on held-out people, with its 95% interval: 0.5 is chance. Arms are scored on the "
     "same people, so their paired differences are far more precise than these intervals suggest. "
-    "Diseases with the most events come first.",
+    "Outcomes with the most events come first.",
     """
     WITH models AS (FROM survival.metrics WHERE study = $study AND status = 'ok'),
     methods AS (SELECT DISTINCT method FROM models WHERE method IS NOT NULL)
@@ -79,7 +79,7 @@ _RATIOS = Figure(
 C_BY_SIZE = Figure(
     "C by the size of the signature",
     "Harrell's C on held-out people, with its 95% interval. The analytes were chosen anew in each "
-    "fold. The level lines are the baseline and the whole panel. Diseases with the most events "
+    "fold. The level lines are the baseline and the whole panel. Outcomes with the most events "
     "come first.",
     """
     WITH models AS (FROM survival.metrics WHERE study = $study AND status = 'ok'),
@@ -99,7 +99,7 @@ C_BY_SIZE = Figure(
         WHERE pairs.study = $study AND metric = 'c_index'
     )
     SELECT * EXCLUDE (events) FROM (
-        SELECT 'median of ' || count(*) || ' diseases' AS disease, size, model,
+        SELECT 'median of ' || count(*) || ' outcomes' AS disease, size, model,
             median(c_index) AS c_index, NULL AS ci_low, NULL AS ci_high, NULL AS events
         FROM drawn GROUP BY size, model HAVING count(*) > 1
         UNION ALL FROM drawn
@@ -138,7 +138,7 @@ SIGNATURE_FIGURES = (C_BY_SIZE, _SIGNATURES)
 EVIDENCE = Figure(
     "Beside published evidence",
     "The project's evidence table, with this study's hazard ratios for the same marker and "
-    "disease. An imputed ratio never supports a finding alone.",
+    "outcome. An imputed ratio never supports a finding alone.",
     """
     SELECT marker, disease, origin, method, scale, hazard_ratio, ci_low, ci_high, study_design,
         finding, citation

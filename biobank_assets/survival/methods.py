@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from biobank_assets.report.results import PublishedResults
-from biobank_assets.report.wording import in_full
+from biobank_assets.report.wording import counted, in_full, named
 
 
 def account_methods(results: PublishedResults, name: str) -> Iterator[str]:
@@ -11,9 +11,11 @@ def account_methods(results: PublishedResults, name: str) -> Iterator[str]:
     arms = _accounts(results, name, "survival.metrics")
     if arms:
         weights = _values(arms, "weight")
-        weighting = f"were weighted by {in_full(weights)}" if weights else "were not weighted"
+        weighting = (
+            f"were weighted by {in_full(map(named, weights))}" if weights else "were not weighted"
+        )
         clusters = ", and whole clusters were resampled" if _values(arms, "has_clusters") else ""
-        yield f"The arms' fits and C {weighting}{clusters}."
+        yield f"The arms' models and C {weighting}{clusters}."
         if risk_sets := _risk_sets(arms):
             yield f"The arms had {in_full(risk_sets)}, and C compared people within risk sets."
     if ratios := models(results, name, "survival.associations"):
@@ -27,7 +29,7 @@ def models(results: PublishedResults, name: str, table: str) -> str | None:
         return None
     parts = ["Efron's ties", *_risk_sets(accounts)]
     if weights := _values(accounts, "weight"):
-        parts += [f"survey weights ({in_full(weights)})", "design-based errors"]
+        parts += [f"survey weights ({in_full(map(named, weights))})", "design-based errors"]
     elif _values(accounts, "has_clusters"):
         parts.append("cluster-robust errors")
     return f"unpenalised Cox models with {in_full(parts)}"
@@ -42,10 +44,10 @@ def logged(results: PublishedResults, name: str, table: str, column: str) -> Ite
         """,
         name,
     ):
-        yield (
-            f"A skewed {column}'s ratio is per SD of its logarithm "
-            f"({row['logs']:,} of {row['every']:,})."
-        )
+        which = f"{row['logs']:,} of the {counted(row['every'], column)}"
+        if row["logs"] == row["every"]:
+            which = f"the {column}" if row["every"] == 1 else f"every {column}"
+        yield f"The SD was that of the logarithm for {which}."
 
 
 def _accounts(results: PublishedResults, name: str, table: str) -> list[dict[str, object]]:
@@ -69,5 +71,5 @@ def _risk_sets(accounts: list[dict[str, object]]) -> list[str]:
         parts.append("age as the time scale (delayed entry)")
     if strata := _values(accounts, "stratified_by"):
         some = "" if len({row["stratified_by"] for row in accounts}) == 1 else " in some models"
-        parts.append(f"strata of {in_full(strata)}{some}")
+        parts.append(f"strata of {in_full(map(named, strata))}{some}")
     return parts

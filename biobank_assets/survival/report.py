@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
-from biobank_assets.report.methods import endpoint_methods
+from biobank_assets.report.methods import recorded
 from biobank_assets.report.results import PublishedResults
-from biobank_assets.report.wording import counted, in_full, named, out_of
-from biobank_assets.settings.study import Study
+from biobank_assets.report.wording import counted, in_full, named_model, out_of
 from biobank_assets.survival.methods import account_methods
-from biobank_assets.survival.settings import ScanSettings
+
+
+def arm(name: str) -> str:
+    return f"“{named_model(name)}”"
 
 
 def arms(results: PublishedResults, study: str) -> Iterator[str]:
@@ -27,9 +29,9 @@ def arms(results: PublishedResults, study: str) -> Iterator[str]:
     for row in pairs:
         worse = f", and worse for {row['worse']:,}" if row["worse"] else ""
         yield (
-            f"The arm {named(row['arm'])} predicts better than {named(row['baseline'])} for "
-            f"{out_of(row['better'], row['diseases'], 'disease')}{worse}, at q < 0.05. "
-            f"The median difference in C is {row['median']:+z.3f}."
+            f"The arm {arm(row['arm'])} predicts better than {arm(row['baseline'])} for "
+            f"{out_of(row['better'], row['diseases'], 'outcome')}{worse}, at q < 0.05. "
+            f"The {'median ' * (row['diseases'] > 1)}difference in C is {row['median']:+z.3f}."
         )
     alone = """
         SELECT arm, count(*) AS diseases, median(c_index) AS median FROM survival.metrics
@@ -37,8 +39,8 @@ def arms(results: PublishedResults, study: str) -> Iterator[str]:
         """
     for row in [] if pairs else results.rows(alone, study):
         yield (
-            f"The arm {named(row['arm'])} has a median held-out C of {row['median']:.3f} over "
-            f"{counted(row['diseases'], 'disease')}."
+            f"The arm {arm(row['arm'])} has a median held-out C of {row['median']:.3f} over "
+            f"{counted(row['diseases'], 'outcome')}."
         )
 
 
@@ -48,30 +50,39 @@ _EVALUATIONS = {
 }
 
 
-def scan_methods(
-    results: PublishedResults, name: str, study: Study, *, always_has_endpoints: bool = False
-) -> Iterator[str]:
+def scan_methods(results: PublishedResults, name: str) -> Iterator[str]:
     """Says only what was run: a cohort without outcomes has no scan."""
-    evaluations = results.rows(
-        "SELECT DISTINCT evaluation FROM survival.metrics WHERE study = $study ORDER BY 1", name
-    )
-    ratios = results.rows("FROM survival.associations WHERE study = $study LIMIT 1", name)
-    if evaluations or ratios or always_has_endpoints:
-        yield from endpoint_methods(study, results)
-        yield f"An outcome needed {counted(study.endpoint_rules.min_events, 'event')}."
-    if evaluations:
-        assert isinstance(study, ScanSettings)
-        how = " or ".join(_EVALUATIONS[row["evaluation"]] for row in evaluations)
+    yield from (f"An outcome needed {n} events." for n in recorded(results, name, "min_events"))
+    if models := results.rows(
+        """
+        SELECT evaluation, min(events) AS fewest, max(events) AS most FROM survival.metrics
+        WHERE study = $study AND status = 'ok' AND population = 'all'
+        GROUP BY evaluation ORDER BY evaluation
+        """,
+        name,
+    ):
+        how = " or ".join(_EVALUATIONS[row["evaluation"]] for row in models)
+        fewest, most = min(row["fewest"] for row in models), max(row["most"] for row in models)
         yield (
-            "Each arm was a Cox model with a mixture of ridge and spike-and-slab shrinkage, tuned "
-            "by empirical Bayes on its training rows. It was judged by "
-            f"Harrell's C {how}. Intervals of C and of its paired "
-            f"differences came from {study.replicates:,} bootstrap replicates, widened for the "
-            "variation between training samples, and p-values were adjusted across diseases by "
-            "the Benjamini-Hochberg method."
+            f"Each arm was a Cox model, of {f'{fewest:,} to ' * (fewest < most)}{most:,} events, "
+            "with a mixture of ridge and spike-and-slab shrinkage that was tuned by empirical "
+            f"Bayes on the training people. It was judged by Harrell's C {how}."
         )
+        yield from _interval_methods(results, name)
     yield from _signature_methods(results, name)
     yield from account_methods(results, name)
+
+
+def _interval_methods(results: PublishedResults, name: str) -> Iterator[str]:
+    for replicates in recorded(results, name, "replicates"):
+        yield f"Intervals of C came from {replicates:,} bootstrap replicates."
+    compared = "FROM survival.comparisons WHERE study = $study AND delta IS NOT NULL LIMIT 1"
+    if results.rows(compared, name):
+        yield (
+            "Arms were compared on the same people, and the intervals of their differences were "
+            "widened for the variation between training samples. P-values were adjusted across "
+            "outcomes by the Benjamini-Hochberg method."
+        )
 
 
 def _signature_methods(results: PublishedResults, name: str) -> Iterator[str]:

@@ -8,6 +8,7 @@ from biobank_assets_tests.conftest import write_config
 
 MARKUP = "<img src=x onerror=alert(1)>"
 INPUTS = ["age", "sex", "glucose", MARKUP]
+LABELS = {"glucose": "Plasma glucose", "future": "Five-year mortality"}
 PEOPLE = 900
 
 
@@ -61,7 +62,7 @@ def write_clinic(folder):
         "groups": {"kind": "classify", "label": "group", **of_clinic},
         "lactate": {"kind": "transfer", "explaining": {"genetics": False}, **transfer},
     }
-    write_config(folder, {"cohorts": cohorts, "studies": studies})
+    write_config(folder, {"cohorts": cohorts, "studies": studies, "labels": LABELS})
 
 
 @pytest.fixture(scope="session")

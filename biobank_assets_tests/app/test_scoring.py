@@ -280,6 +280,7 @@ def test_apply_the_endpoint_and_the_page_agree(server, folder, new_people, tmp_p
     from_json = requests.post(f"{endpoint}/score", json={"people": records}).json()
     for answer in (from_file, from_json):
         assert answer["results"] == applied.drop("interpretation").to_dicts()
+        assert answer["labels"]["death_risk_5y"] == "Risk of death from any cause within 5 years"
         assert (answer["claim"], answer["is_for_research_only"]) == ("future risk", True)
 
     with browser_page() as page:
@@ -302,7 +303,12 @@ def test_apply_the_endpoint_and_the_page_agree(server, folder, new_people, tmp_p
         page.click("#score")
         [typed] = requests.post(f"{endpoint}/score", json={"people": [PERSON]}).json()["results"]
         page.get_by_text("One person scored").wait_for()
-        page.get_by_text(f"{typed['death_risk_5y']:.4g}", exact=True).wait_for()
+        page.get_by_text(f"{typed['death_risk_5y']:.1%}", exact=True).wait_for()
+        page.get_by_text("Risk of death from any cause within 5 years").wait_for()
+        page.get_by_text("model card").click()
+        shown = page.locator("body").inner_text()
+        assert "Five-year mortality" in shown and "Death from any cause at 5 years: AUROC" in shown
+        assert re.findall(r"\w+_\w+|does not have it", shown) == []
         page.screenshot(path=tmp_path / "typed.png")
 
 
@@ -350,7 +356,7 @@ def test_the_form_has_units_takes_enter_and_outlasts_a_change_of_model(server, t
         page.get_by_label("sex").select_option("female")
         page.get_by_label("glucose (mmol/L)").fill("99")
         page.keyboard.press("Enter")
-        page.get_by_text("No score. Implausible: glucose is 99").wait_for()
+        page.get_by_text("No score. Implausible: Plasma glucose (mmol/L) is 99").wait_for()
         page.get_by_label("glucose (mmol/L)").fill("5.5")
         page.select_option("#study", "groups")
         page.get_by_text("An association at the time of the sample").wait_for()
@@ -362,8 +368,9 @@ def test_the_form_has_units_takes_enter_and_outlasts_a_change_of_model(server, t
 
 
 def test_an_interval_stands_beside_its_value(folder, new_people):
-    scores = ba.open_project(folder).model("lactate").apply(new_people.head(1))
-    shown = str(views.person(scores, pl.DataFrame({"glucose": [1.0]}), "SDs"))
+    model = ba.open_project(folder).model("lactate")
+    scores, drivers = model.apply(new_people.head(1)), pl.DataFrame({"glucose": [1.0]})
+    shown = str(views.person(model._scorer, scores, drivers))
     assert re.search(r"<td>[\d.]+ \(90% interval [\d.]+ to [\d.]+\)</td>", shown)
     assert "lactate_low" not in shown
 

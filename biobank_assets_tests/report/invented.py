@@ -109,7 +109,8 @@ def invent(table, **words):
         if dtype == pl.Float64:
             return fitting
         whole = 100 if column.counts_people and column.name not in table.key else 1
-        defaults = {pl.String: "text", pl.Boolean: True, pl.List: ["text"]}
+        texts = ["text"] if dtype == pl.List(pl.String) else []
+        defaults = {pl.String: "text", pl.Boolean: True, pl.List: texts}
         default = defaults.get(dtype.base_type(), whole)
         return fitting or list(column.allowed) or [default]
 

@@ -3,10 +3,9 @@ import polars as pl
 import pytest
 
 from biobank_assets.project.reporting import sections
-from biobank_assets.report.methods import methods
 from biobank_assets.report.results import read_results
 from biobank_assets.report.wording import as_html, cells
-from biobank_assets_tests.report.invented import CONFIG, DECLARED, invent, published
+from biobank_assets_tests.report.invented import DECLARED, invent, published
 
 
 @pytest.fixture
@@ -44,16 +43,16 @@ def scan(**gains):
 def test_a_gain_is_claimed_only_where_the_controls_were_beaten(found):
     gains = {"gout": (0.02, 1e-6, 1e-6), "curved": (0.09, 1e-6, 0.5), "flat": (0.0, 0.9, 0.9)}
     headline, text = found("carry-over", *scan(**gains))
-    assert headline == "The imputed panel improves the prediction of 1 of 3 diseases."
+    assert headline == "The imputed panel improves the prediction of 1 of 3 outcomes."
     assert "largest gain is for gout, with LightGBM: C rises from 0.730 to 0.750" in text
     assert "for curved, by up to 0.09 in C, but a" in text and "no gain for flat" in text
 
 
 def test_no_gain_is_said_plainly_but_not_where_the_data_are_too_weak(found):
     headline, _ = found("carry-over", *scan(flat=(0.0, 0.9, 0.9)))
-    assert headline == "No gain from the imputed panel itself: 1 disease tested."
+    assert headline == "No gain from the imputed panel itself: 1 outcome tested."
     headline, _ = found("carry-over", *scan(flat=(0.0, 0.9, 0.9), vague=(0.01, 0.3, 0.3)))
-    assert headline == "No gain was shown: 2 diseases tested, 1 of them inconclusive."
+    assert headline == "No gain was shown: 2 outcomes tested, 1 of them inconclusive."
 
 
 def test_with_several_methods_each_has_its_own_verdicts_and_a_disease_counts_once(found):
@@ -63,7 +62,7 @@ def test_with_several_methods_each_has_its_own_verdicts_and_a_disease_counts_onc
         for (name, rows), (_, other) in zip(helps, does_not, strict=True)
     ]
     headline, text = found("carry-over", *both)
-    assert headline == "The imputed panel improves the prediction of the one disease tested."
+    assert headline == "The imputed panel improves the prediction of the one outcome tested."
     assert "With CLIP, the verdict is “no gain” for gout." in text
     assert "With LightGBM, the verdict is “improves” for gout." in text
 
@@ -89,9 +88,9 @@ def test_corrected_hazard_ratios_lead_and_say_what_an_assay_is_worth(found):
     figures = {"q_value": [0.001], "effective_n": [250.0], "selected_by": ["age"]}
     ratios = table("survival.associations", disease=["flat"], **figures)
     headline, text = found("carry-over", *scan(flat=(0.0, 0.9, 0.9)), ratios)
-    assert headline.startswith("2 analytes are associated with 1 disease (q < 0.05 for 2 of 2 corr")
-    assert headline.endswith("No gain from the imputed panel itself: 1 disease tested.")
-    assert "from 100 measured people of 500" in text and "an assay is worth 2.50" in text
+    assert headline.startswith("2 analytes are associated with 1 outcome (q < 0.05 for 2 of 2 corr")
+    assert headline.endswith("No gain from the imputed panel itself: 1 outcome tested.")
+    assert "from 100 measured people of 500" in text and "each assay is worth 2.50 assays" in text
     assert "For 2 analytes, the corrected ratio reweights the measured people" in text
 
 
@@ -143,31 +142,6 @@ def test_an_exposure_is_reported_under_its_fullest_adjustment_with_every_level(f
 
 def test_a_study_that_has_not_run_says_so(found):
     assert found("future")[0] == "There are no results yet."
-
-
-def test_methods_follow_the_settings_and_what_was_run(tmp_path):
-    changed = {"replicates": 250, "seed": 7, "covariates": ["site"], "where": "age > 50"}
-    changed |= {"endpoints": {"cap_years": 6}, "methods": ["clip"], "scale": "log"}
-    config = CONFIG | {"studies": CONFIG["studies"].copy()}
-    config["studies"]["carry-over"] = CONFIG["studies"]["carry-over"] | changed
-    frames = dict([table("survival.metrics", evaluation=["holdout"])])
-    with read_results(published(tmp_path, frames, config)) as results:
-        paragraphs = {
-            name: methods(results, name, section)
-            for (owner, name), section in sections(results.project).items()
-            if owner == "study"
-        }
-    for phrase in (
-        "250 bootstrap replicates",
-        "seed was 7",
-        "“age > 50”",
-        "within 180 days",
-        "capped at 6 years",
-        "contrastive alignment",
-        "held-out fifth",
-    ):
-        assert phrase in paragraphs["carry-over"]
-    assert "Cox" not in paragraphs["usual"] and "simulated" in paragraphs["classes"]
 
 
 def test_a_column_keeps_one_precision_and_a_small_p_value_is_not_zero():

@@ -16,6 +16,7 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.project.reporting import sections, write_report
 from biobank_assets.report.charts import dots
 from biobank_assets.report.figure import Figure
+from biobank_assets.report.labels import Labels
 from biobank_assets.report.query import Query
 from biobank_assets.tables import meta
 from biobank_assets.warehouse import Warehouse
@@ -83,7 +84,7 @@ def test_the_page_draws_offline_and_keeps_names_as_text(report):
         first = page.locator("figure").first
         first.scroll_into_view_if_needed()
         first.locator(".mark-symbol.role-mark path").last.hover(force=True)
-        assert "hazard_ratio" in page.locator("#vg-tooltip-element").inner_text()
+        assert "Hazard ratio" in page.locator("#vg-tooltip-element").inner_text()
 
         page.evaluate("window.print = () => document.body.classList.add('printed')")
         page.locator("#print").click()
@@ -141,7 +142,7 @@ def test_a_saved_chart_has_whole_labels_marks_what_it_clips_and_lists_no_absent_
     colors = {"kept": "red", "dropped": "grey"}
     chart = partial(dots, "name", "r2", "R²", color="test", colors=colors, has_interval=False)
     figure = Figure("Title", "", "", partial(chart, floor=-0.5))
-    spec = figure.standalone(figure.views(rows)[0], [])
+    spec = figure.standalone(figure.views(rows, Labels())[0], [])
     drawn = ElementTree.fromstring(vl_convert.vegalite_to_svg(spec))
     words = [text for text in drawn.itertext() if text.strip()]
     assert long in words and "kept" in words and "dropped" not in words and "−7" not in words

@@ -53,7 +53,7 @@ def test_two_projects_that_share_only_a_file_get_the_verdicts_of_one(
     assert "inputs_shuffled" in two.sql("FROM survival.metrics")["arm"]
 
     two.run.write_report()
-    assert "learnt elsewhere, from 701 samples of home" in two.run.project.report.read_text()
+    assert "elsewhere, from 701 samples of <bdi>home" in two.run.project.report.read_text()
     scores = ba.open_project(tmp_path / "two").model("panel").apply(AWAY.head(5))
     assert scores["lipid"].equals(two.sql("FROM imputed.panel LIMIT 5")["lipid"])
     assert not build(tmp_path / "two").computed

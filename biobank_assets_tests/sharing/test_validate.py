@@ -2,6 +2,7 @@
 
 import shutil
 
+import lxml.html
 import numpy as np
 import polars as pl
 import pytest
@@ -117,9 +118,9 @@ def test_signatures_columns_and_profiles_rank(away, home):
 
 def test_the_report_words_what_was_done(away):
     away.run.write_report()
-    page = away.run.project.report.read_text()
+    page = lxml.html.parse(away.run.project.report).getroot().text_content()
     for sentence in (
-        "In away, the frozen model&#39;s median R² is",
+        "In away, the frozen model's median R² is",
         "the ratio of observed to expected cases is 1.",
         "trained on 701 samples of home, was applied unchanged to 1,500 people, without weights",
     ):

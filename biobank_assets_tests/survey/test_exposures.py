@@ -29,7 +29,8 @@ def tables(cohort, **settings):
     """The exclusions, the baseline table and the hazard ratios."""
     study = SurvivalStudy(kind="survival", cohort=cohort.name, **settings)
     made = study_exposures(cohort, study, lambda done, total: None)
-    return [validated(table, rows.with_columns(study=pl.lit("s"))) for table, rows in made.items()]
+    three = list(made.items())[:3]
+    return [validated(table, rows.with_columns(study=pl.lit("s"))) for table, rows in three]
 
 
 def assert_as_in_r(rows, name):

@@ -4,14 +4,24 @@ const OPTIONS = { actions: false, renderer: "svg" };
 const drawn = new Map();
 
 function specOf(figure) {
-  const { spec, views } = JSON.parse(figure.querySelector("script").textContent);
+  const { spec, views, headings } = JSON.parse(figure.querySelector("script").textContent);
   const { label, cut, columns } = views[figure.querySelector("select")?.selectedIndex ?? 0];
   const names = Object.keys(columns);
   const rows = columns[names[0]].map((_, row) =>
     Object.fromEntries(names.map((name) => [name, columns[name][row]])),
   );
-  return { spec: { ...spec, datasets: { ...spec.datasets, rows } }, label, cut };
+  return { spec: { ...spec, datasets: { ...spec.datasets, rows } }, label, cut, headings };
 }
+
+// A point's own numbers, under the headings that a table would give them.
+const tooltipOf = (headings) => ({
+  formatTooltip: (row, escape) => {
+    const shown = Object.keys(headings).filter((name) => (row[name] ?? "") !== "");
+    const line = (name) =>
+      `<tr><td class="key">${escape(headings[name])}</td><td class="value">${escape(row[name])}</td></tr>`;
+    return `<table>${shown.map(line).join("")}</table>`;
+  },
+});
 
 async function draw(figure) {
   const chart = figure.querySelector(".chart");
@@ -19,7 +29,8 @@ async function draw(figure) {
   const drawing = (async () => {
     (await earlier)?.finalize();
     chart.dataset.state = "drawing";
-    const result = await vegaEmbed(chart, specOf(figure).spec, OPTIONS);
+    const { spec, headings } = specOf(figure);
+    const result = await vegaEmbed(chart, spec, { ...OPTIONS, tooltip: tooltipOf(headings) });
     chart.dataset.state = "drawn";
     return result;
   })();

@@ -125,7 +125,7 @@ def _info(
 
 def _label(about: str) -> str:
     """A definition's first clause. A fatty acid keeps its shorthand, as in `Capric acid, 10:0`."""
-    return re.split(r"[.;] |, (?=[a-z])", about)[0]
+    return re.split(r"[.;] |, (?!by the)(?=[a-z])", about)[0]
 
 
 def _with_derived(names: tuple[str, ...], mapping: Mapping[str, Variable]) -> tuple[str, ...]:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
+from biobank_assets.report.methods import definitions
 from biobank_assets.report.results import PublishedResults
-from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import counted, estimate, in_full, listed, named
+from biobank_assets.report.section import Finding, Score, Section
+from biobank_assets.report.wording import counted, estimate, in_full, listed, named, named_model
 from biobank_assets.studies.classify.figures import ACCURACY, FIGURES
-from biobank_assets.studies.classify.settings import ClassifyStudy
 
 _WORDS = {
-    "ensemble": "Ensemble (default)",
+    "ensemble": "ensemble (default)",
     "xgboost": "XGBoost",
-    "hist_gradient_boosting": "Histogram gradient boosting",
+    "hist_gradient_boosting": "histogram gradient boosting",
 }
 
 
@@ -27,12 +27,12 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
     models = {(row["model"], row["panel"]): row for row in rows}
     if (default := models.get(("ensemble", "all"))) is None:
         return None
-    verdict = "can be told apart" if (default["ci_low"] or 0) > 0 else "were not told apart"
+    verdict = "are told apart" if (default["ci_low"] or 0) > 0 else "are not told apart"
     details = [
         f"The default model gives {default['accuracy']:.0%} of held-out samples the right class."
     ]
     if others := [r for r in rows if r["model"] != "ensemble" and r["panel"] == "all"]:
-        kappas = listed(f"{row['kappa']:.2f} ({named(row['model'])})" for row in others)
+        kappas = listed(f"{row['kappa']:.2f} ({named_model(row['model'])})" for row in others)
         details.append(f"The published comparators reach a kappa of {kappas}.")
     if reduced := models.get(("ensemble", "reduced")):
         details.append(
@@ -57,21 +57,47 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
     )
 
 
-def _methods(results: PublishedResults, name: str, study: ClassifyStudy) -> Iterator[str]:
-    classes = [f"{name} ({in_full(values)})" for name, values in (study.classes or {}).items()]
-    comparators = f", beside {listed(map(named, study.comparators))}" if study.comparators else ""
-    grouped = f", grouped as {in_full(classes)}," if classes else ""
-    yield (
-        f"The label {named(study.label)}{grouped} was predicted by a calibrated "
-        f"ensemble{comparators}. Models "
-        f"were judged on {counted(study.splits, 'random 80/20 split')} of the people, stratified "
-        "by class, with bootstrap intervals."
-    )
-    for row in results.rows("FROM classify.metrics WHERE study = $study LIMIT 1", name):
-        if weight := row.get("weight"):
-            yield f"The calibration and the held-out figures used the sampling weight {weight}."
-    if study.leave_out:
-        yield f"Each value of {study.leave_out} was also held out in turn."
+def _methods(results: PublishedResults, name: str) -> Iterator[str]:
+    merged = {row["name"]: row["members"] for row in definitions(results, name, "merged")}
+    for row in definitions(results, name, "label"):
+        classes = (
+            named_model(each) + (f" ({in_full(map(named_model, own))})" if own != [each] else "")
+            for each in row["members"]
+            for own in [merged.get(each, [each])]
+        )
+        yield f"The label was {named(row['name'])}, with the classes {in_full(classes)}."
+    for row in results.rows(
+        """
+        SELECT count(DISTINCT split) AS splits, any_value(weight) AS weight,
+            list(DISTINCT model ORDER BY model) FILTER (model <> 'ensemble') AS others,
+            bool_or(panel = 'reduced') AS has_panel
+        FROM classify.metrics WHERE study = $study AND split <> 'mean' HAVING splits > 0
+        """,
+        name,
+    ):
+        others = f", beside {listed(map(named_model, row['others']))}" if row["others"] else ""
+        yield (
+            f"It was predicted by a calibrated ensemble{others}. Models were judged on "
+            f"{counted(row['splits'], 'random 80/20 split')} of the people, stratified by class, "
+            "with bootstrap intervals."
+        )
+        if row["has_panel"]:
+            yield "A reduced panel of taxa was chosen on the training people of each split."
+        if weight := row["weight"]:
+            yield f"The calibration and the held-out figures were weighted by {named(weight)}."
+    if results.rows("FROM classify.left_out WHERE study = $study AND kappa NOT NULL", name):
+        for row in definitions(results, name, "left_out"):
+            yield f"Each value of {named(row['name'])} was also held out in turn."
 
 
-SECTION = Section(FIGURES, finding, _methods, key_figures=(ACCURACY,), words=_WORDS)
+SECTION = Section(
+    FIGURES,
+    finding,
+    _methods,
+    key_figures=(ACCURACY,),
+    words=_WORDS,
+    scores=(
+        Score(r"probability_(.+)", lambda m: f"probability of {named_model(m[1])}", True),
+        Score("predicted_class", lambda _: "predicted class"),
+    ),
+)

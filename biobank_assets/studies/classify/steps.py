@@ -55,7 +55,15 @@ def _extract(study: ClassifyStudy, context: StepContext) -> Outputs:
             )
     people = among(cohort, samples.rows)
     covariates = people.select(covariate_names(people, study))
-    record = analysed(people, study.where, covariates=covariates, inputs=samples.inputs.columns)
+    record = analysed(
+        people,
+        study,
+        covariates=covariates,
+        inputs=samples.inputs.columns,
+        label={study.label: samples.layout.classes},
+        merged=study.classes,
+        left_out={study.leave_out: ()} if study.leave_out else None,
+    )
     return {**vars(samples), ANALYSES: record}
 
 

@@ -3,25 +3,43 @@
 from collections.abc import Iterator
 
 from biobank_assets.report.results import PublishedResults
-from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import counted, estimate, in_full, listed, named
+from biobank_assets.report.section import Finding, Score, Section
+from biobank_assets.report.wording import counted, estimate, in_full, listed, named, named_model
 from biobank_assets.studies.profile.figures import FIGURES, PROBES
-from biobank_assets.studies.profile.settings import ProfileStudy
 from biobank_assets.studies.profile.tables import NO_STABLE_CLUSTERS
 from biobank_assets.survival.figures import C_BY_ARM, SCAN_FIGURES
 from biobank_assets.survival.report import arms, scan_methods
 
 _MOST_LABELS = 3
 _WORDS = {
-    "autoencoder": "Autoencoder",
-    "pca": "Principal components",
-    "isolation_forest": "Isolation forest",
-    "age": "Age alone",
-    "covariates": "Covariates",
-    "inputs": "Inputs",
-    "embedding": "Embedding",
-    "deviation": "Deviation score",
-    "inputs_deviation": "Inputs and deviation score",
+    "autoencoder": "autoencoder",
+    "pca": "principal components",
+    "isolation_forest": "isolation forest",
+    "age": "age alone",
+    "covariates": "covariates",
+    "inputs": "inputs",
+    "embedding": "embedding",
+    "deviation": "deviation score",
+    "inputs_deviation": "inputs and deviation score",
+    "k_means": "k-means",
+    "mixture": "Gaussian mixtures",
+    "hdbscan": "HDBSCAN",
+    "all": "everyone",
+    "complete_cases": "complete cases",
+}
+_CONTROLS = {
+    "release": "the release",
+    "missingness": "the number of missing values",
+    "assay_availability": "the pattern of missing values",
+    "depth": "sequencing depth",
+}
+_SCORES = {
+    "deviation": "deviation score (about 1 is usual)",
+    "percentile": "its percentile in training",
+    "is_unusual": "unusual (95th percentile or above)",
+    "driver_1": "largest driver",
+    "driver_2": "second driver",
+    "driver_3": "third driver",
 }
 
 
@@ -63,10 +81,10 @@ def _probes(results: PublishedResults, study: str) -> Iterator[str]:
         study,
     )
     for row in rows[:_MOST_LABELS]:
-        label = named(row["label"]) + " (an unvalidated proxy)" * row["is_unvalidated"]
+        label = f"“{named(row['label'])}”" + " (an unvalidated proxy)" * row["is_unvalidated"]
         yield (
-            f"As a probe of {label}, the embedding has an AUROC of {estimate(row, 'auroc')}; the "
-            f"raw inputs reach {row['inputs']:.2f}."
+            f"For the label {label}, a probe of the embedding has an AUROC of "
+            f"{estimate(row, 'auroc')}; the raw inputs reach {row['inputs']:.2f}."
         )
     withheld = results.rows(
         """
@@ -76,18 +94,34 @@ def _probes(results: PublishedResults, study: str) -> Iterator[str]:
         study,
     )
     if withheld:
-        yield f"The data are too few to probe {listed(named(row['label']) for row in withheld)}."
+        labels = (f"“{named(row['label'])}”" for row in withheld)
+        yield f"The data are too few to probe {listed(labels)}."
 
 
-def _methods(results: PublishedResults, name: str, study: ProfileStudy) -> Iterator[str]:
-    controls = in_full(["the release", "missing values", "age", "sex", *study.controls])
-    yield (
-        f"An autoencoder of the inputs, with at most {study.latent} dimensions, was "
-        "trained without labels. Probes were logistic regressions, fitted on the training people "
-        "and scored on a hold-out. Clusters were reported only if they were separate, stable under "
-        f"the bootstrap, stronger than in permuted data, and did not follow {controls}."
-    )
-    yield from scan_methods(results, name, study)
+def _methods(results: PublishedResults, name: str) -> Iterator[str]:
+    for row in results.rows("FROM meta.models WHERE study = $study", name):
+        yield f"The model was {row['method'][0].lower()}{row['method'][1:]}."
+    if results.rows("FROM profile.probes WHERE study = $study AND auroc NOT NULL LIMIT 1", name):
+        yield (
+            "Probes were logistic regressions, fitted on the training people and scored on a "
+            "hold-out."
+        )
+    tried = "SELECT DISTINCT method FROM profile.candidates WHERE study = $study ORDER BY 1"
+    if sought := [named_model(row["method"]) for row in results.rows(tried, name)]:
+        checked = "SELECT DISTINCT control FROM profile.controls WHERE study = $study ORDER BY 1"
+        controls = dict.fromkeys(_control(row["control"]) for row in results.rows(checked, name))
+        yield (
+            f"Clusters of the embedding were sought by {in_full(sought)}. They were reported only "
+            "if they were separate, stable under the bootstrap and stronger than in permuted data"
+            + (f", and followed none of {in_full(controls)}." if controls else ".")
+        )
+    yield from scan_methods(results, name)
+
+
+def _control(name: str) -> str:
+    if name.startswith("input "):
+        return "the inputs that have few values"
+    return _CONTROLS.get(name) or named(name.removeprefix("column "))
 
 
 SECTION = Section(
@@ -99,4 +133,5 @@ SECTION = Section(
         C_BY_ARM,
     ),
     words=_WORDS,
+    scores=(Score("|".join(_SCORES), lambda name: _SCORES[name[0]]),),
 )

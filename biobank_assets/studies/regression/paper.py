@@ -8,15 +8,14 @@ from typing import Any
 import polars as pl
 
 from biobank_assets.regression.tables import EVERYONE, HAZARD_RATIO, ODDS_RATIO, PEOPLE
+from biobank_assets.report.methods import adjustments, names_in
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.word import INDENT, PaperTable
-from biobank_assets.report.wording import in_full, named
+from biobank_assets.report.wording import in_full, named, named_model
 from biobank_assets.studies.regression.figures import FULLEST, IS_SCAN, MEASURES
 from biobank_assets.studies.regression.wording import (
-    adjustments,
     contrast,
     named_response,
-    names_in,
     p_value,
     response_of,
     style_of,
@@ -91,14 +90,15 @@ def _baseline(rows: list[Row], model: Row) -> PaperTable:
             lines.append([name + _SHOWN_AS[shown_as], *[""] * len(sizes), *tested])
         for category, each in categories.items():
             cells = {row["level"]: _summary(row, each[0]) for row in each}
-            label = name + _SHOWN_AS[shown_as] if is_single else f"{INDENT}{category}"
+            label = name + _SHOWN_AS[shown_as] if is_single else INDENT + named_model(category)
             lines.append([label, *(cells.get(n, _BLANK) for n in sizes), *tested * is_single])
     heads = (
-        f"{'Overall' if level is None else level}\n(n = {_count(n)})" for level, n in sizes.items()
+        f"{'Overall' if level is None else named_model(level)}\n(n = {_count(n)})"
+        for level, n in sizes.items()
     )
     notes = []
     if weights := list(dict.fromkeys(row["weight"] for row in rows if row["weight"])):
-        notes.append(f"Counts are unweighted. All else is weighted by {in_full(weights)}.")
+        notes.append(f"Counts are unweighted. All else is weighted by {_weights(weights)}.")
     kinds = {row["shown_as"]: row["test"] for row in rows if row["test"]}
     if kinds:
         used = [f"the {test} test for {shown_as}s" for shown_as, test in kinds.items()]
@@ -138,7 +138,9 @@ def _estimates(rows: list[Row], tests: list[Row]) -> PaperTable:
                 references.add(first["reference"])
                 null = f"{int(first['measure'] in (ODDS_RATIO, HAZARD_RATIO))} (reference)"
                 counts = _counts(first, "reference_")
-                lines.append([INDENT + first["reference"], counts, *[null, ""] * len(models)])
+                lines.append(
+                    [INDENT + named_model(first["reference"]), counts, *[null, ""] * len(models)]
+                )
             cells = [cell for model in models for cell in _result(by_model.get(model), each)]
             counts = _counts(first, "level_" if first["reference"] else "")
             lines.append([INDENT + (_label(first) if label else first["status"]), counts, *cells])
@@ -149,7 +151,9 @@ def _estimates(rows: list[Row], tests: list[Row]) -> PaperTable:
                 cells = [cell for model in models for cell in ("", p_value(p_values.get(model)))]
                 lines.append([INDENT + title, "", *cells])
     word = MEASURES[rows[0]["measure"]].capitalize()
-    heads = [head for model in models for head in (f"{named(model)}\n{word} (95% CI)", "P value")]
+    heads = [
+        head for model in models for head in (f"{named_model(model)}\n{word} (95% CI)", "P value")
+    ]
     title = f"{word}s for {response_of(rows[0])}"
     return PaperTable(title, ["Exposure", _count_head(rows[0]), *heads], lines, _notes(rows))
 
@@ -168,10 +172,12 @@ def _subgroups(form: list[Row], every: list[Row], tests: list[Row]) -> PaperTabl
         for subgroup, each in _grouped(own, "subgroup").items():
             found = {row["contrast"]: row for row in each}
             cells = [_result(found.get(label), form)[0] for label in contrasts]
-            label = INDENT + subgroup.removeprefix(f"{column}=") if column else "Everyone"
+            label = (
+                INDENT + named_model(subgroup.removeprefix(f"{column}=")) if column else "Everyone"
+            )
             lines.append([label, _counts(each[0], ""), *cells])
     word = MEASURES[first["measure"]].capitalize()
-    against = f" against {first['reference']}" if first["reference"] else ""
+    against = f" against {named_model(first['reference'])}" if first["reference"] else ""
     heads = [_label(each[0]) for each in contrasts.values()]
     return PaperTable(
         f"{word}s (95% CI) for {response_of(first)} by {named(first['exposure'])}{against}, in "
@@ -230,15 +236,19 @@ def _notes(rows: list[Row]) -> list[str]:
     if imputed := names_in(rows, "imputed"):
         notes.append(f"Missing values of {in_full(imputed)} are multiply imputed.")
     if weights := list(dict.fromkeys(row["weight"] for row in rows if row["weight"])):
-        notes.append(f"Counts are unweighted. Estimates are weighted by {in_full(weights)}.")
+        notes.append(f"Counts are unweighted. Estimates are weighted by {_weights(weights)}.")
     if reasons := list(dict.fromkeys(row["status"] for row in rows if row["status"] != "ok")):
         notes.append(f"{_BLANK} stands for no estimate: {'; '.join(reasons).rstrip('.')}.")
     return notes
 
 
+def _weights(lists: list[str]) -> str:
+    return in_full(names_in([{"weight": names} for names in lists], "weight"))
+
+
 def _label(row: Row) -> str:
     if row["reference"]:
-        return row["contrast"]
+        return named_model(row["contrast"])
     return f"P{contrast(row)[1:]}" + (f" ({row['sd']:.3g})" if row["sd"] else "")
 
 

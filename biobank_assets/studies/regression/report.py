@@ -5,18 +5,23 @@ from itertools import groupby
 from operator import itemgetter
 
 from biobank_assets.regression.tables import DIFFERENCE, HAZARD_RATIO, ODDS_RATIO
-from biobank_assets.report.methods import endpoint_methods
+from biobank_assets.report.methods import adjustments, definitions, names_in
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import counted, estimate, in_full, listed, named, named_outcome
+from biobank_assets.report.wording import (
+    counted,
+    estimate,
+    in_full,
+    listed,
+    named,
+    named_model,
+    named_outcome,
+)
 from biobank_assets.studies.regression import paper
 from biobank_assets.studies.regression.figures import FIGURES, FULLEST, IS_SCAN, MEASURES
-from biobank_assets.studies.regression.settings import RegressionStudy
 from biobank_assets.studies.regression.wording import (
-    adjustments,
     contrast,
     named_response,
-    names_in,
     p_equals,
     response_of,
     style_of,
@@ -65,7 +70,7 @@ def _of_scan(results: PublishedResults, study: str) -> Iterator[str]:
         yield (
             f"Of {counted(row['tests'], 'contrast')} of an exposure for a response, "
             f"{row['found']:,} showed an association (q < 0.05), in the model "
-            f"{named(row['adjustment'])}."
+            f"“{named_model(row['adjustment'])}”."
         )
         if row["found"]:
             yield f"The strongest evidence is that for {_result([row])}."
@@ -86,7 +91,7 @@ def _of_pairs(results: PublishedResults, study: str) -> Iterator[str]:
     pair = itemgetter("response", "exposure")
     pairs = {names: list(own) for names, own in groupby(rows, pair)}
     for names, own in list(pairs.items())[:_MOST_PAIRS]:
-        yield f"For {_result(own)}, in the model {named(own[0]['adjustment'])}."
+        yield f"For {_result(own)}, in the model “{named_model(own[0]['adjustment'])}”."
         if said := [_test(row) for row in tests if pair(row) == names]:
             yield f"The tests gave {in_full(said)}."
     if len(pairs) > 1:
@@ -106,7 +111,7 @@ def _test(row: Row) -> str:
     return f"{p_equals(row['p_value'])} for {row['test'].replace('_', '-')}{across}"
 
 
-def _methods(results: PublishedResults, name: str, study: RegressionStudy) -> Iterator[str]:
+def _methods(results: PublishedResults, name: str) -> Iterator[str]:
     models = results.rows(
         """
         SELECT measure, adjustment, adjusted_for, stratified_by, time_scale, weight, has_clusters,
@@ -121,37 +126,29 @@ def _methods(results: PublishedResults, name: str, study: RegressionStudy) -> It
     if not models:
         return
     for measure in dict.fromkeys(model["measure"] for model in models):
-        yield from _of_measure([m for m in models if m["measure"] == measure], results, study)
+        yield from _of_measure([m for m in models if m["measure"] == measure])
+    for row in definitions(results, name, "composite"):
+        first_of = in_full(map(named_outcome, row["members"]))
+        yield f"The outcome {named_outcome(row['name'])} was the first of {first_of}."
     for adjustment in dict.fromkeys(model["adjustment"] for model in models):
         yield adjustments(adjustment, [m for m in models if m["adjustment"] == adjustment])
     yield from _errors(models)
     yield from _gaps(models)
     yield from _forms(results, name)
-    for term, definition in study.terms.items():
-        yield f"{named(term)} was defined as “{definition}”."
 
 
-def _of_measure(
-    models: list[Row], results: PublishedResults, study: RegressionStudy
-) -> Iterator[str]:
+def _of_measure(models: list[Row]) -> Iterator[str]:
     responses = list(dict.fromkeys(name for model in models for name in model["responses"]))
     more = ", with age as the time scale" * (models[0]["time_scale"] == "age")
     if strata := names_in(models, "stratified_by"):
         more += f", in strata of {in_full(strata)}"
     names = [named_response(name, models[0]["measure"]) for name in responses]
     yield f"{_MODELS[models[0]['measure']]}{more}, for {in_full(names)}."
-    if models[0]["measure"] == HAZARD_RATIO:
-        parts = {name: study.composites.get(name, (name,)) for name in responses}
-        for name in (name for name in responses if name in study.composites):
-            first_of = in_full(list(map(named_outcome, parts[name])))
-            yield f"{named(name)} was the first of {first_of}."
-        outcomes = tuple(part for each in parts.values() for part in each)
-        yield from endpoint_methods(study.model_copy(update={"outcomes": outcomes}), results)
 
 
 def _errors(models: list[Row]) -> Iterator[str]:
-    weights = [w for m in models if m["weight"] for w in m["weight"].split(", ")]
-    weighted = f"weighted by {in_full(list(dict.fromkeys(weights)))}" if weights else "not weighted"
+    weights = names_in(models, "weight")
+    weighted = f"weighted by {in_full(weights)}" if weights else "not weighted"
     if not models[0]["is_design_based"]:
         yield f"The models were {weighted}, and standard errors were model-based."
         return

@@ -40,6 +40,12 @@ def _models(study: RegressionStudy, people: Table, context: StepContext) -> Outp
         context.notice(notice)
     if len(used := cohort.filter(pl.col(ROW).is_in(pl.concat(results.analysed).implode()))):
         timed = found[tables.ESTIMATES].filter(measure=tables.HAZARD_RATIO)["response"]
-        found[ANALYSES] = analysed(used, study.where, outcomes=timed.unique().sort())
+        composites = {name: parts for name, parts in study.composites.items() if name in timed}
+        outcomes = sorted(
+            {part for name in timed.unique() for part in composites.get(name, [name])}
+        )
+        found[ANALYSES] = analysed(
+            used, study, outcomes=outcomes, composite=composites, term=study.terms
+        )
     rows = pl.concat(results.people or [people.empty()], how="diagonal_relaxed")
     return found | {people: rows}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from biobank_assets.regression.tables import DIFFERENCE, HAZARD_RATIO, ODDS_RATIO
 from biobank_assets.report.results import Row
-from biobank_assets.report.wording import in_full, named, named_outcome
+from biobank_assets.report.wording import named, named_model, named_outcome
 
 
 def named_response(name: str, measure: str) -> str:
@@ -15,13 +15,13 @@ def named_response(name: str, measure: str) -> str:
 def response_of(row: Row) -> str:
     name, modelled = named_response(row["response"], row["measure"]), row["modelled"]
     if row["measure"] == ODDS_RATIO and modelled not in (None, "1", "true"):
-        return f"{name} being {modelled}"
+        return f"{name} being {named_model(modelled)}"
     return f"the log of {name}" if row["measure"] == DIFFERENCE and modelled else name
 
 
 def contrast(row: Row) -> str:
     if row["reference"] is not None:
-        return f"for {row['contrast']} against {row['reference']}"
+        return f"for {named_model(row['contrast'])} against {named_model(row['reference'])}"
     return row["contrast"] + " of its log" * (row["scale"] == "log")
 
 
@@ -44,21 +44,3 @@ def p_value(value: float | None) -> str:
 
 def p_equals(value: float) -> str:
     return f"p = {p_value(value)}".replace("= <", "< ")
-
-
-def adjustments(name: str, rows: list[Row]) -> str:
-    """What the models of one adjustment set held. None holds its own exposure, or a constant."""
-    every = names_in(rows, "adjusted_for")
-    each = [names_in([row], "adjusted_for") for row in rows]
-    always = [column for column in every if all(column in own for own in each)]
-    others = in_full([column for column in every if column not in always])
-    held = [in_full(always), others and f"{others} where that applied"]
-    if not every:
-        return f"The model “{name}” had no covariates."
-    return f"The model “{name}” adjusted for {', and for '.join(filter(None, held))}."
-
-
-def names_in(rows: Iterable[Row], column: str) -> list[str]:
-    """Those that a column lists, in any of the rows."""
-    names = (name for row in rows if row[column] for name in row[column].split(", "))
-    return list(map(named, dict.fromkeys(names)))

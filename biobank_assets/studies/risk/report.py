@@ -1,10 +1,11 @@
 """Which risks the data support, and how good they are."""
 
+import re
 from collections.abc import Iterator
 
-from biobank_assets.report.methods import endpoint_methods
+from biobank_assets.report.methods import parts, recorded
 from biobank_assets.report.results import PublishedResults, Row
-from biobank_assets.report.section import Finding, Section
+from biobank_assets.report.section import Finding, Score, Section
 from biobank_assets.report.wording import (
     estimate,
     in_full,
@@ -15,26 +16,29 @@ from biobank_assets.report.wording import (
     percent,
 )
 from biobank_assets.studies.risk.figures import DISCRIMINATION, FIGURES
-from biobank_assets.studies.risk.settings import RiskStudy
 from biobank_assets.studies.risk.tables import BASELINE
 
 _MOST_OUTCOMES = 5
-_PEOPLE = "FROM meta.analyses WHERE study = $study"
+_CANDIDATES = {
+    "cox": "a Cox model",
+    "lightgbm": "boosted trees",
+    "temporal": "boosted trees that also read earlier visits",
+}
 _WORDS = {
-    "selected": "The selected model",
+    "selected": "the selected model",
     "cox": "Cox model",
-    "lightgbm": "Boosted trees",
-    "temporal": "With earlier visits",
-    "temporal_reversed": "With visits reversed",
-    "baseline": "The baseline",
-    "published": "The published risk",
-    "treat_all": "Treating everyone",
+    "lightgbm": "boosted trees",
+    "temporal": "with earlier visits",
+    "temporal_reversed": "with visits reversed",
+    "baseline": "the baseline",
+    "published": "the published risk",
+    "treat_all": "treating everyone",
     "auroc": "AUROC",
     "brier": "Brier score",
-    "net_benefit": "Net benefit",
-    "event_nri": "Cases moved up, net",
-    "non_event_nri": "Others moved down, net",
-    "nri": "Net reclassification",
+    "net_benefit": "net benefit",
+    "event_nri": "cases moved up, net",
+    "non_event_nri": "others moved down, net",
+    "nri": "net reclassification",
 }
 
 
@@ -154,23 +158,47 @@ def _decision_methods(results: PublishedResults, name: str) -> Iterator[str]:
         )
 
 
-def _methods(results: PublishedResults, name: str, study: RiskStudy) -> Iterator[str]:
-    if any(not part["competing"] for part in results.rows(_PEOPLE, name)):
-        yield "No event competed, so risks are as if nobody died first."
-    used = results.rows("FROM survival.horizons WHERE study = $study LIMIT 1", name)
-    weight = used[0].get("weight") if used else None
-    weighted = f"with the sampling weight {weight}" if weight else "without survey weights"
+def _methods(results: PublishedResults, name: str) -> Iterator[str]:
+    for part in parts(results, name).values():
+        if not part["competing"] and len(part["deaths"] or ()) < len(part["outcomes"]):
+            yield "No event competed, so risks are as if nobody died first."
+    yield from (
+        f"A horizon needed {events} events, and as many non-events."
+        for events in recorded(results, name, "min_events")
+    )
+    rows = results.rows(
+        """
+        SELECT DISTINCT horizon_years, model, weight FROM survival.horizons
+        WHERE study = $study AND auroc IS NOT NULL ORDER BY ALL
+        """,
+        name,
+    )
+    if not rows:
+        return
+    years = in_full(dict.fromkeys(f"{row['horizon_years']:g}" for row in rows))
+    fitted = [text for model, text in _CANDIDATES.items() if any(r["model"] == model for r in rows)]
+    weight = rows[0]["weight"]
+    weighted = f"weighted by {named(weight)}" if weight else "without weights"
     yield (
-        f"Absolute risk within {in_full([f'{years:g}' for years in study.horizons])} years was "
-        "estimated by cause-specific hazards. The model was chosen on training rows, by "
-        "calibration first, and "
-        f"judged by five-fold cross-fitting, {weighted}. Censoring weights were Kaplan-Meier "
-        "estimates, within strata of predicted risk where censoring depended on it (p < 0.01)."
+        f"Absolute risk within {years} {'year' if years == '1' else 'years'} was estimated from "
+        f"cause-specific hazards{f', by {in_full(fitted)}' * bool(fitted)}. One model was selected "
+        "on the training people, by calibration and then by the Brier score, and judged by "
+        f"five-fold cross-fitting, {weighted}. Censoring weights were Kaplan-Meier estimates, "
+        "within strata of predicted risk where censoring depended on it (p < 0.01)."
     )
     yield from _decision_methods(results, name)
-    yield from (f"{term} was defined as “{text}”." for term, text in study.terms.items())
-    yield from endpoint_methods(study, results)
-    yield f"A horizon needed {study.endpoint_rules.min_events} events, and as many non-events."
 
 
-SECTION = Section(FIGURES, finding, _methods, key_figures=(DISCRIMINATION,), words=_WORDS)
+def _within(match: re.Match[str]) -> str:
+    years = f"{match[2]} {'year' if match[2] == '1' else 'years'}"
+    return f"risk of {named_outcome(match[1])} within {years}"
+
+
+SECTION = Section(
+    FIGURES,
+    finding,
+    _methods,
+    key_figures=(DISCRIMINATION,),
+    words=_WORDS,
+    scores=(Score(r"(.+)_risk_([\d.]+)y", _within, is_probability=True),),
+)

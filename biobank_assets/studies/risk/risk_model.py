@@ -120,7 +120,7 @@ class RiskModel(StudyModel):
             kind=study.kind,
             method=f"Cause-specific hazards: {methods or 'none could be fitted'}",
             summary=f"The chance of each outcome within {years} years: "
-            f"{_meanings(diseases, layout)}. Its drivers are those of {diseases[0].disease!r}.",
+            f"{_meanings(diseases, layout)}. Its drivers are those of {diseases[0].disease}.",
             claim="future risk",
             cohort=study.cohort,
             inputs=layout.inputs,
@@ -201,7 +201,7 @@ def _meanings(diseases: Sequence[DiseaseModel], layout: RiskSchema) -> str:
     groups: dict[str, list[str]] = {}
     for name in (model.disease for model in diseases):
         facts = layout.facts.get(name) or OutcomeFacts(label=name)
-        whom = ", for someone who does not have it yet" * (not facts.is_death)
+        whom = ", for someone in whom it has not yet occurred" * (not facts.is_death)
         if name in layout.without_history:
             whom = ", for someone with no history of the disease"
         elif facts.is_death and facts.history:
@@ -236,7 +236,7 @@ def _limits(
         "total.": len(diseases) > 1,
         "With no competing event, the risks are as if nobody died first.": not layout.competing,
         f"The years start {days:g} days after the sample, for those still at risk.": days > 0,
-        f"It reads earlier visits from rows that share a {PERSON!r} and have a {clock!r}. Any "
+        f"It reads earlier visits from rows that share a “{PERSON}” and have a “{clock}”. Any "
         "other row counts as a first visit.": any(d.method == TEMPORAL for d in diseases),
         **{
             f"No risk is given for {risk}: {status}.": status != OK

@@ -56,11 +56,12 @@ def _extract(study: RiskStudy, context: StepContext) -> Outputs:
         context.notice(f"no risk is given: {NO_POPULATION}. A `survival` study can still rank.")
     record = analysed(
         among(cohort, found.rows),
-        study.where,
+        study,
         covariates=(c for c in found.inputs if c.name not in found.layout.required),
         inputs=found.layout.required,
         outcomes=found.event_times["disease"].unique().sort(),
         competing=found.layout.competing,
+        term=study.terms,
     )
     return {**vars(found), ANALYSES: record}
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 import polars as pl
 
 from biobank_assets.cohort import Cohort
+from biobank_assets.cohort.analysed import analysed
+from biobank_assets.cohort.tables import ANALYSES, EXPOSED
 from biobank_assets.regression.analysis import Analysis, Rows
 from biobank_assets.regression.description import table_one
 from biobank_assets.regression.frame import sampling_frames
@@ -27,7 +29,12 @@ def study_exposures(
             for table, row in _rows(Analysis(frame, response, flow, exposure)):
                 rows[table].append(row | {"disease": response.name, "exposure": exposure})
         progress(done, len(frame.responses))
-    return {table: table.from_rows(rows[table]) for table in rows}
+    found = {table: table.from_rows(rows[table]) for table in rows}
+    if frame.is_analysed.any():
+        people, outcomes = frame.cohort.filter(pl.Series(frame.is_analysed)), found[EXCLUSIONS]
+        names = outcomes["disease"].unique().sort()
+        found[ANALYSES] = analysed(people, study, outcomes=names, part=EXPOSED, term=study.terms)
+    return found
 
 
 def _rows(analysis: Analysis) -> Rows:

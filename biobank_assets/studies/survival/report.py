@@ -4,15 +4,23 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
+from biobank_assets.report.methods import adjustments, definitions
 from biobank_assets.report.results import PublishedResults, Row
-from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import counted, estimate, in_full, listed, named, named_outcome
+from biobank_assets.report.section import Finding, Score, Section
+from biobank_assets.report.wording import (
+    counted,
+    estimate,
+    in_full,
+    listed,
+    named,
+    named_model,
+    named_outcome,
+)
 from biobank_assets.stats.survey.weights import ENRICHED
 from biobank_assets.studies.survival.figures import FIGURES
-from biobank_assets.studies.survival.settings import SurvivalStudy
 from biobank_assets.survival.figures import C_BY_ARM, SCAN_FIGURES, SIGNATURE_FIGURES
 from biobank_assets.survival.methods import logged, models
-from biobank_assets.survival.report import arms, scan_methods
+from biobank_assets.survival.report import arm, arms, scan_methods
 
 _MOST_EXPOSURES = 5
 
@@ -27,7 +35,7 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
         """,
         study,
     ):
-        diseases = counted(row["diseases"], "disease")
+        diseases = counted(row["diseases"], "outcome")
         sentences.append(f"A model had too few events, or could not be fitted, for {diseases}.")
     refused = """
         SELECT status FROM survival.associations WHERE study = $study
@@ -59,7 +67,7 @@ def _exposures(results: PublishedResults, study: str) -> Iterator[str]:
         yield (
             f"For {named_outcome(first['disease'])}, the hazard ratio of "
             f"{named(first['exposure'])} is {listed(map(_ratio, shown), 3)}, "
-            f"in the model “{first['adjustment']}”."
+            f"in the model {arm(first['adjustment'])}."
         )
     if len(pairs) > 1:
         yield (
@@ -71,7 +79,7 @@ def _exposures(results: PublishedResults, study: str) -> Iterator[str]:
 def _ratio(row: Row) -> str:
     contrast = row["contrast"] + _of_log(row)
     if row["reference"] is not None:
-        contrast = f"for {contrast} against {row['reference']}"
+        contrast = f"for {named_model(contrast)} against {named_model(row['reference'])}"
     return f"{estimate(row, 'hazard_ratio')} {contrast}"
 
 
@@ -90,7 +98,7 @@ def _analytes(results: PublishedResults, study: str) -> Iterator[str]:
         study,
     ):
         yield (
-            f"Of {counted(row['pairs'], 'pair')} of a measurement and a disease, "
+            f"Of {counted(row['pairs'], 'pair')} of a measurement and an outcome, "
             f"{row['significant'] or 'none'} showed an association (q < 0.05)."
         )
         if row["significant"]:
@@ -101,28 +109,49 @@ def _analytes(results: PublishedResults, study: str) -> Iterator[str]:
             )
 
 
-def _methods(results: PublishedResults, name: str, study: SurvivalStudy) -> Iterator[str]:
-    if study.arms:
-        arms = [f"{arm} ({in_full(names) or 'nothing more'})" for arm, names in study.arms.items()]
-        yield f"The arms, each with the covariates, were {in_full(arms)}."
-        yield "The first was the baseline."
-    if fitted := models(results, name, "survival.hazard_ratios"):
-        sets = [
-            f"{s} ({in_full(names) or 'none'})" for s, names in (study.adjustments or {}).items()
-        ]
-        yield (
-            f"Hazard ratios of {in_full(study.exposures)} came from {fitted}, "
-            + (
-                f"under the adjustments {in_full(sets)}."
-                if sets
-                else "without and with the covariates."
-            )
+def _methods(results: PublishedResults, name: str) -> Iterator[str]:
+    if defined := definitions(results, name, "arm"):
+        each = (
+            f"{arm(row['name'])} ({in_full(map(named, row['members'])) or 'nothing more'})"
+            for row in defined
         )
-        yield from logged(results, name, "survival.hazard_ratios", "exposure")
-    yield from (f"{term} was defined as “{sql}”." for term, sql in study.terms.items())
-    yield from scan_methods(results, name, study, always_has_endpoints=True)
+        if len(defined) == 1:
+            yield f"The arm, with any covariates, was {in_full(each)}."
+        else:
+            yield f"The arms, each with any covariates, were {in_full(each)}."
+            yield "The first was the baseline."
+    yield from scan_methods(results, name)
+    yield from _exposure_methods(results, name)
+
+
+def _exposure_methods(results: PublishedResults, name: str) -> Iterator[str]:
+    if not (fitted := models(results, name, "survival.hazard_ratios")):
+        return
+    rows = results.rows(
+        """
+        SELECT DISTINCT exposure, adjustment, adjusted_for FROM survival.hazard_ratios
+        WHERE study = $study AND status = 'ok'
+        ORDER BY length(adjusted_for), adjustment, exposure, adjusted_for
+        """,
+        name,
+    )
+    exposures = sorted({row["exposure"] for row in rows})
+    yield f"Hazard ratios of {in_full(map(named, exposures))} came from {fitted}."
+    for adjustment in dict.fromkeys(row["adjustment"] for row in rows):
+        yield adjustments(adjustment, [row for row in rows if row["adjustment"] == adjustment])
+    yield from logged(results, name, "survival.hazard_ratios", "exposure")
 
 
 SECTION = Section(
-    SCAN_FIGURES + SIGNATURE_FIGURES + FIGURES, finding, _methods, key_figures=(C_BY_ARM,)
+    SCAN_FIGURES + SIGNATURE_FIGURES + FIGURES,
+    finding,
+    _methods,
+    key_figures=(C_BY_ARM,),
+    words={"covariates": "covariates", "whole_panel": "whole panel", "signature": "signature"},
+    scores=(
+        Score(
+            r"(.+)_signature_(\d+)",
+            lambda m: f"log hazard ratio of {named_outcome(m[1])}, by the signature of {m[2]}",
+        ),
+    ),
 )

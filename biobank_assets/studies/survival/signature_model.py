@@ -117,9 +117,9 @@ class SignatureModel(StudyModel):
 
 def summary(signatures: Sequence[Signature]) -> str:
     if not signatures:
-        return "No disease had enough events for a signature."
+        return "No outcome had enough events for a signature."
     first = signatures[0]
     return (
-        "For each disease and size of signature, a log hazard ratio against the average training "
-        f"person. Its drivers are those of {first.arm} for {first.disease!r}."
+        "For each outcome and size of signature, a log hazard ratio against the average training "
+        f"person. Its drivers are those of {first.arm} for {first.disease}."
     )

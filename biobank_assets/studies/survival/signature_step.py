@@ -60,7 +60,7 @@ def _gather(name: str, study: SurvivalStudy, features: str, context: StepContext
         "It was fitted on the age scale, so it compares people of one age.": study.time_scale
         == "age",
         f"It compares people of the same {', '.join(study.strata)}.": bool(study.strata),
-        **{f"The input {k} is {term}.": k in used for k, term in study.terms.items()},
+        **{f"The input {k} is “{term}”.": k in used for k, term in study.terms.items()},
     }
     card = ModelCard(
         kind=study.kind,

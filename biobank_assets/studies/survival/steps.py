@@ -35,7 +35,7 @@ def steps(project: Project, name: str, study: SurvivalStudy) -> list[Step]:
         partial(_study_exposures, study),
         needs=(cohort,),
         settings=study,
-        tables=(EXCLUSIONS, BASELINE, HAZARD_RATIOS),
+        tables=(EXCLUSIONS, BASELINE, HAZARD_RATIOS, ANALYSES),
     )
     has_arms, has_analytes = bool(study.named_arms), bool(_analyte_names(study))
     if not has_arms and not has_analytes:
@@ -78,10 +78,12 @@ def _features(study: SurvivalStudy, context: StepContext) -> Outputs:
     people = cohort.filter(keep)
     record = analysed(
         people,
-        study.where,
+        study,
         covariates=_kept(covariates, keep),
         inputs=(name for frame in (*blocks.values(), analytes) for name in frame.columns),
         outcomes=outcome_names(people, study),
+        arm=study.arms,
+        term=study.terms if study.terms.keys() & _scanned_names(study) else None,
     )
     own: dict[Any, pl.DataFrame] = {ANALYSES: record}
     if study.signatures:

@@ -89,8 +89,8 @@ def summary(results: PublishedResults, study: str) -> tuple[str | None, list[str
         study,
     ):
         worth = (
-            f"With everyone's imputed values, an assay is worth {row['median']:.2f} at the median, "
-            f"and at most {row['most']:.2f}."
+            f"With everyone's imputed values, each assay is worth {row['median']:.2f} assays at "
+            f"the median, and at most {row['most']:.2f}."
         )
         return _headline(row), [*_strongest(results, study), worth, *details]
     return None, details
@@ -99,10 +99,10 @@ def summary(results: PublishedResults, study: str) -> tuple[str | None, list[str
 def _headline(row: Row) -> str:
     ratios = counted(row["ratios"], "corrected hazard ratio")
     if not row["found"]:
-        return f"No analyte is shown to be associated with a disease ({ratios})."
+        return f"No analyte is shown to be associated with an outcome ({ratios})."
     return (
         f"{counted(row['analytes'], 'analyte is', 'analytes are')} associated with "
-        f"{counted(row['diseases'], 'disease')} (q < 0.05 for {row['found']:,} of {ratios})."
+        f"{counted(row['diseases'], 'outcome')} (q < 0.05 for {row['found']:,} of {ratios})."
     )
 
 
@@ -113,7 +113,8 @@ def _strongest(results: PublishedResults, study: str) -> Iterator[str]:
     ):
         unit = "SD of its logarithm" if row["scale"] == "log" else "SD"
         yield (
-            f"The clearest is {named(row['analyte'])} with {named_outcome(row['disease'])}: a "
+            f"The clearest association is of {named(row['analyte'])} with "
+            f"{named_outcome(row['disease'])}: a "
             f"corrected hazard ratio of {estimate(row, 'hazard_ratio')} per {unit}, from "
             f"{row['measured_n']:,} measured people of {row['n']:,}."
         )
@@ -140,7 +141,7 @@ def _withheld(results: PublishedResults, study: str) -> Iterator[str]:
         study,
     ):
         pairs = counted(row["pairs"], "pair")
-        yield f"No corrected ratio is given for {pairs} of analyte and disease ({row['reason']})."
+        yield f"No corrected ratio is given for {pairs} of analyte and outcome ({row['reason']})."
 
 
 def methods(results: PublishedResults, study: str) -> Iterator[str]:
@@ -154,8 +155,8 @@ def methods(results: PublishedResults, study: str) -> Iterator[str]:
     if not accounts:
         return
     yield (
-        "Each measured ratio was corrected by the difference between the ratios of the imputed "
-        "values in the measured people and in everyone, with the multiplier that minimised its "
+        "Measured ratios were corrected by the difference between the ratios of the imputed "
+        "values in the measured people and in everyone, with the multiplier that minimised the "
         "variance (prediction-powered inference). Nobody was imputed by a model that had seen "
         "them. Errors of measured and corrected ratios came from leverage-adjusted influence "
         "functions, with Satterthwaite's degrees of freedom."
@@ -170,8 +171,8 @@ def methods(results: PublishedResults, study: str) -> Iterator[str]:
 
     if selectors := all_of("selected_by", ", "):
         yield (
-            f"The measured people were reweighted to match everyone in {in_full(selectors)}"
-            f"{for_some('selected_by')}."
+            f"The measured people were reweighted to match everyone in "
+            f"{in_full(map(named, selectors))}{for_some('selected_by')}."
         )
     else:
         weighted = ", under their weights," if all_of("weight", ", ") else ""

@@ -1,16 +1,18 @@
 """Whether an imputed panel helps, and how well it is imputed."""
 
 from collections.abc import Iterator
-from typing import cast
+from dataclasses import replace
 
+from biobank_assets.cohort.tables import TRAINED
+from biobank_assets.report.methods import enumerated, parts, releases
 from biobank_assets.report.results import PublishedResults, Row
-from biobank_assets.report.section import Finding, Section
+from biobank_assets.report.section import Finding, Score, Section
 from biobank_assets.report.wording import (
     counted,
     estimate,
     in_full,
     listed,
-    named,
+    named_model,
     named_outcome,
     out_of,
 )
@@ -18,14 +20,12 @@ from biobank_assets.studies.transfer import ratio_report as ratios
 from biobank_assets.studies.transfer.alignment import figures as alignment
 from biobank_assets.studies.transfer.explaining import figures as explaining
 from biobank_assets.studies.transfer.figures import ACCURACY, FIGURES
-from biobank_assets.studies.transfer.settings import LIGHTGBM_METHODS, TransferStudy
-from biobank_assets.studies.transfer.steps.from_file import with_its_methods
+from biobank_assets.studies.transfer.settings import LIGHTGBM_METHODS
 from biobank_assets.studies.transfer.tables import SCORES
 from biobank_assets.studies.transfer.target_accuracy import TargetAccuracy
 from biobank_assets.studies.transfer.verdict_figures import GAINS, OF_TRANSFERS
 from biobank_assets.survival.figures import C_BY_ARM
 from biobank_assets.survival.report import scan_methods
-from biobank_assets.tables.sentences import without_ids
 
 _KEEPS_ORDER = 0.3
 _MEANINGS = {
@@ -59,10 +59,13 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
 
 
 def _in_target(results: PublishedResults, name: str) -> TargetAccuracy | None:
-    study = cast(TransferStudy, results.project.config.studies[name])
-    study = with_its_methods(results.project, study)
+    """By the method that gives the imputed table."""
+    target = results.project.config.studies[name].cohort_names[-1]
     rows = results.rows("FROM imputation.scores WHERE study = $study AND sex = 'all'", name)
-    return TargetAccuracy.of(SCORES.from_rows(rows), study.methods[0], study.target)
+    for model in results.rows("FROM meta.models WHERE study = $study", name):
+        found = TargetAccuracy.of(SCORES.from_rows(rows), model["method"], target)
+        return found and replace(found, cohort=named_model(target))
+    return None
 
 
 def _finding(results: PublishedResults, study: str) -> Finding | None:
@@ -90,9 +93,9 @@ def _headline(tested: list[Row]) -> str:
     if not tested:
         return "The data cannot say whether the imputed panel helps."
     if improved := _diseases(tested, "improves"):
-        diseases = out_of(len(improved), len(_diseases(tested)), "disease")
+        diseases = out_of(len(improved), len(_diseases(tested)), "outcome")
         return f"The imputed panel improves the prediction of {diseases}."
-    total = counted(len(_diseases(tested)), "disease")
+    total = counted(len(_diseases(tested)), "outcome")
     if unsure := _diseases(tested, "inconclusive"):
         return f"No gain was shown: {total} tested, {len(unsure):,} of them inconclusive."
     return f"No gain from the imputed panel itself: {total} tested."
@@ -103,7 +106,7 @@ def _largest_gain(tested: list[Row]) -> Iterator[str]:
         share, style = best["share_recovered"], ".3f" if best["gain"] >= 0.01 else ".4f"
         yield (
             f"The largest gain is for {named_outcome(best['disease'])}, with "
-            f"{named(best['method'])}: C rises from {best['c_index_inputs']:{style}} to "
+            f"{named_model(best['method'])}: C rises from {best['c_index_inputs']:{style}} to "
             f"{best['c_index_imputed']:{style}}, by {estimate(best, 'gain', style)}."
             + ("" if share is None else f" It recovers {share:.0%} of the real assay's gain.")
         )
@@ -117,7 +120,7 @@ def _by_method(tested: list[Row]) -> Iterator[str]:
         groups = {v: rows for v in _MEANINGS if (rows := [r for r in own if r["verdict"] == v])}
         if len(methods) > 1:
             tally = (f"“{v}” for {_some(_diseases(rows), 1)}" for v, rows in groups.items())
-            yield f"With {named(method)}, the verdict is {listed(tally)}."
+            yield f"With {named_model(method)}, the verdict is {listed(tally)}."
             continue
         for verdict, rows in groups.items():
             yield _MEANINGS[verdict].format(diseases=_some(_diseases(rows)), gain=rows[0]["gain"])
@@ -125,7 +128,7 @@ def _by_method(tested: list[Row]) -> Iterator[str]:
 
 def _some(diseases: list[str], most: int = 5) -> str:
     if len(diseases) > most:
-        return counted(len(diseases), "disease")
+        return counted(len(diseases), "outcome")
     return listed(map(named_outcome, diseases))
 
 
@@ -156,11 +159,11 @@ def _accuracy(results: PublishedResults, study: str) -> list[str]:
     analytes = out_of(first["kept"], first["analytes"], "analyte")
     median = f" (median held-out R² {first['median']:.2f})" if first["kept"] else ""
     rest = "".join(
-        f"; with {named(row['method'])}, {row['kept']:,}"
+        f"; with {named_model(row['method'])}, {row['kept']:,}"
         + (f" ({row['median']:.2f})" if row["kept"] else "")
         for row in others
     )
-    return [f"With {named(first['method'])}, {analytes} can be imputed{median}{rest}."]
+    return [f"With {named_model(first['method'])}, {analytes} can be imputed{median}{rest}."]
 
 
 def _hazard_ratios(results: PublishedResults, study: str) -> str:
@@ -196,63 +199,87 @@ _METHODS = {
 _WORDS = {
     "lightgbm": "LightGBM",
     "lightgbm_by_sex": "LightGBM by sex",
-    "ridge": "Ridge",
+    "ridge": "ridge",
     "cca": "CCA",
     "mlp": "MLP",
-    "transformer": "Transformer",
+    "transformer": "transformer",
     "fedcoder": "FedCoder",
     "clip": "CLIP",
-    "auto": "Best method",
-    "covariates": "Covariates",
-    "inputs": "Inputs",
-    "imputed": "Imputed panel",
-    "inputs_imputed": "Inputs and imputed panel",
-    "inputs_measured": "Inputs and measured panel",
-    "inputs_splines": "Splines of the inputs",
-    "inputs_interactions": "Interactions of the inputs",
-    "inputs_shuffled": "Inputs and shuffled panel",
-    "panel_advantaged": "panel-advantaged",
+    "auto": "the best method",
+    "covariates": "covariates",
+    "inputs": "inputs",
+    "imputed": "imputed panel",
+    "inputs_imputed": "inputs and imputed panel",
+    "inputs_measured": "inputs and measured panel",
+    "inputs_splines": "splines of the inputs",
+    "inputs_interactions": "interactions of the inputs",
+    "inputs_shuffled": "inputs and shuffled panel",
+    "panel_advantaged": "outcomes that the panel predicts better",
+    "remaining": "other outcomes",
+    "validation": "validation",
+    "target": "target",
+    "paired": "paired",
 }
 
 
-def _of_file(results: PublishedResults, name: str, study: TransferStudy) -> Iterator[str]:
-    methods = with_its_methods(results.project, study).methods
-    for row in results.rows("FROM meta.models WHERE study = $study", name):
+def _of_learning(results: PublishedResults, name: str) -> Iterator[str]:
+    scores = results.rows(
+        """
+        SELECT DISTINCT method, analyte, scale FROM imputation.scores
+        WHERE study = $study AND sex = 'all' ORDER BY ALL
+        """,
+        name,
+    )
+    models = results.rows("FROM meta.models WHERE study = $study", name)
+    methods = list(dict.fromkeys(row["method"] for row in [*models, *scores]))
+    if not methods:
+        return
+    how = in_full(f"{_METHODS[method]} ({named_model(method)})" for method in methods)
+    analytes = {row["analyte"]: row["scale"] for row in scores}
+    if analytes:
+        yield enumerated(list(analytes), "analyte")
+    is_from_file = results.project.config.studies[name].model_file
+    if models and is_from_file and TRAINED not in parts(results, name):
         yield (
-            f"The panel was learnt elsewhere, from {row['training_rows']:,} samples of "
-            f"{row['cohort']}, by {in_full([f'{_METHODS[m]} ({m})' for m in methods])}. That model "
-            f"({study.model}) was applied unchanged in {study.target}."
+            f"The panel was learnt elsewhere, from {models[0]['training_rows']:,} samples of "
+            f"{named_model(models[0]['cohort'])}, by {how}. That model was applied unchanged."
+        )
+        return
+    yield f"The panel was learnt from the inputs by {how}."
+    if analytes:
+        logged = sum(scale == "log" for scale in analytes.values())
+        scale = f"the log scale ({logged:,} that were skewed) or else the linear scale"
+        scale = {0: "the linear scale", len(analytes): "the log scale"}.get(logged, scale)
+        nulls = " against models of shuffled labels" * bool({*methods} & {*LIGHTGBM_METHODS})
+        some = " for LightGBM" * bool(nulls and {*methods} - {*LIGHTGBM_METHODS})
+        yield (
+            f"Analytes were modelled on {scale}. One was kept if its held-out R² was above zero, "
+            f"with q < 0.05 for its rank correlation{nulls}{some}."
         )
 
 
-def _of_training(study: TransferStudy) -> Iterator[str]:
-    releases = f" ({in_full(study.train_releases)})" if study.train_releases else ""
-    condition = without_ids(study.training_where or "")
-    where = f", among those for whom “{condition}” holds," if condition else ""
-    how = in_full([f"{_METHODS[method]} ({named(method)})" for method in study.methods])
-    yield (
-        f"The panel ({in_full(study.panel)}) was learnt from the inputs ({in_full(study.inputs)}) "
-        f"in {study.source}{releases}{where} by {how}, and imputed in {study.target}."
-    )
-    if study.test_releases:
-        tested = in_full(study.test_releases)
-        yield f"Accuracy was also tested in {tested}, which did not train it."
-    scales = {"auto": "log scale if skewed", "log": "log scale", "linear": "linear scale"}
-    tests = dict.fromkeys(
-        "against models of shuffled labels" if m in LIGHTGBM_METHODS else "by rank correlation"
-        for m in study.methods
-    )
-    yield (
-        f"Analytes were modelled on the {scales[study.scale]}, and kept if their held-out R² was "
-        f"above zero with q < 0.05, tested {' or '.join(tests)}."
-    )
+def _of_testing(results: PublishedResults, name: str) -> Iterator[str]:
+    for row in results.rows(
+        """
+        SELECT cohort, list(DISTINCT split ORDER BY split) FILTER (split <> 'target') AS releases
+        FROM imputation.scores WHERE study = $study AND split <> 'validation' AND r2 IS NOT NULL
+        GROUP BY cohort ORDER BY cohort
+        """,
+        name,
+    ):
+        which = f" ({releases(row['releases'])})" if row["releases"] else ""
+        yield (
+            f"Accuracy was also tested in people of {named_model(row['cohort'])}{which} who did "
+            "not train the model."
+        )
 
 
-def _methods(results: PublishedResults, name: str, study: TransferStudy) -> Iterator[str]:
-    yield from _of_file(results, name, study) if study.model else _of_training(study)
-    yield from scan_methods(results, name, study)
+def _methods(results: PublishedResults, name: str) -> Iterator[str]:
+    yield from _of_learning(results, name)
+    yield from _of_testing(results, name)
+    yield from scan_methods(results, name)
     yield from ratios.methods(results, name)
-    if results.rows("FROM survival.metrics WHERE study = $study LIMIT 1", name):
+    if results.rows("FROM marts.verdicts WHERE study = $study AND gain NOT NULL LIMIT 1", name):
         yield (
             "A panel was said to improve prediction only if, at q < 0.05, it beat the inputs "
             "and three controls: splines of the inputs; those with products of the inputs and "
@@ -287,4 +314,5 @@ SECTION = Section(
     "knows. It does not say that the real assay is of no use.",
     tally=_tally,
     words=_WORDS,
+    scores=(Score("is_unlike_training", lambda _: "inputs unlike those in training"),),
 )

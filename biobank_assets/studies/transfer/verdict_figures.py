@@ -30,8 +30,8 @@ GAINS = Figure(
     along="disease",
 )  # fmt: skip
 _ALL_GAINS = Figure(
-    "Every disease",
-    "Each point is a disease: its gain, against how well the inputs alone predict it.",
+    "Every outcome",
+    "Each point is an outcome: its gain, against how well the inputs alone predict it.",
     """
     SELECT method, disease, verdict, c_index_inputs, gain, events
     FROM marts.verdicts

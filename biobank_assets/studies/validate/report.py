@@ -7,8 +7,14 @@ from biobank_assets.report.charts import bars, calibration, dots, lines
 from biobank_assets.report.figure import Figure
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
-from biobank_assets.report.wording import counted, estimate, listed, named, named_outcome
-from biobank_assets.studies.validate.settings import ValidateStudy
+from biobank_assets.report.wording import (
+    counted,
+    estimate,
+    listed,
+    named,
+    named_model,
+    named_outcome,
+)
 
 _MOST_TARGETS = 5
 _NOTABLE_SDS = 0.5
@@ -128,7 +134,7 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
     else:
         found = list(_of_targets(known))
     caveat = "The model was trained on simulated data." * record["is_trained_on_simulated"]
-    headline = f"In {record['cohort']}, {found[0]}"
+    headline = f"In {named_model(record['cohort'])}, {found[0]}"
     details = [sentence[0].upper() + sentence[1:] for sentence in found[1:]]
     return Finding(headline, [*details, *_of_inputs(results, study)], caveat)
 
@@ -161,7 +167,9 @@ def _of_targets(known: list[Row]) -> Iterator[str]:
         lead = _lead(own)
         name = named_outcome if lead["metric"] == "c_index" else named
         years = "" if lead["horizon_years"] is None else f" at {lead['horizon_years']:g} years"
-        what = f"{name(lead['target'])}{years}" + (f", by {lead['arm']}," * bool(lead["arm"]))
+        what = f"{name(lead['target'])}{years}" + (
+            f", by {named_model(lead['arm'])}," if lead["arm"] else ""
+        )
         kappa = f", and kappa {estimate(own['kappa'], 'value')}" if "kappa" in own else ""
         measure = "C" if lead["metric"] == "c_index" else "AUROC"
         yield f"the {measure} for {what} is {estimate(lead, 'value')}{kappa}."
@@ -202,7 +210,7 @@ _CHECKS = {
 }
 
 
-def _methods(results: PublishedResults, name: str, study: ValidateStudy) -> Iterator[str]:
+def _methods(results: PublishedResults, name: str) -> Iterator[str]:
     metrics = {
         row["metric"]
         for row in results.rows(
@@ -210,24 +218,20 @@ def _methods(results: PublishedResults, name: str, study: ValidateStudy) -> Iter
         )
     }
     for row in results.rows("FROM validation.models WHERE study = $study AND n IS NOT NULL", name):
-        what = f"The score {row['model']} ({row['summary']})"
+        what = f"The score {named(row['model'])} (“{row['summary']}”)"
+        if row["summary"] == f"the column {row['model']}":
+            what = f"The score {named(row['model'])}"
         if row["trained_on"]:
-            trained = f"{row['training_rows']:,} samples of {row['trained_on']}"
-            what = f"The model {row['model']}, trained on {trained},"
-        weight = f"with the sampling weight {row['weight']}" if row["weight"] else "without weights"
+            trained = f"{row['training_rows']:,} samples of {named_model(row['trained_on'])}"
+            what = f"The model “{named_model(row['model'])}”, trained on {trained},"
+        weight = f"weighted by {named(row['weight'])}" if row["weight"] else "without weights"
         yield f"{what} was applied unchanged to {counted(row['n'], 'person', 'people')}, {weight}."
         if row["trained_on"]:
             yield f"{_CHECKS[row['overlap_check']]}."
         if row["left_out"]:
             yield f"Left out were {row['left_out']}."
         if "c_index" in metrics:
-            start = f", from {row['exclude_days']:g} days after the sample" * bool(
-                row["exclude_days"]
-            )
-            yield (
-                f"Discrimination was Harrell's C{start}, with an interval from its influence "
-                "function."
-            )
+            yield "Discrimination was Harrell's C, with an interval from its influence function."
         if metrics & {"r2", "auroc"}:
             yield f"The bootstrap for R², AUROC and kappa had {row['replicates']:,} replicates."
         if metrics & {"r2", "brier"}:
@@ -240,7 +244,7 @@ SECTION = Section(
     _methods,
     key_figures=(_DISCRIMINATION,),
     words={
-        "treat_all": "treat everyone",
+        "treat_all": "treating everyone",
         "r2": "R²",
         "bias": "bias (SDs)",
         "coverage_90": "coverage of 90% intervals",

@@ -231,7 +231,5 @@ def _results(
     outcomes = sorted({outcome for outcome, _ in evaluation.pairs}) if is_followed else []
     competing = [name for name in evaluation.competing if [name] != outcomes] if is_followed else []
     return {table: table.from_rows(rows).fill_nan(None) for table, rows in found.items()} | {
-        ANALYSES: analysed(
-            people, study.where, inputs=inputs, outcomes=outcomes, competing=competing
-        )
+        ANALYSES: analysed(people, study, inputs=inputs, outcomes=outcomes, competing=competing)
     }

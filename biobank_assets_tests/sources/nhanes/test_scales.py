@@ -8,13 +8,13 @@ from typer.testing import CliRunner
 import biobank_assets as ba
 from biobank_assets.cli import app
 from biobank_assets.cohort.assay_scale import on_scale
+from biobank_assets.project.reporting import sections
 from biobank_assets.report.methods import methods
 from biobank_assets.report.results import read_results
 from biobank_assets.sources.nhanes import recode
 from biobank_assets.sources.nhanes.mapping import bridges_of, load_mapping, read_yaml
 from biobank_assets.sources.nhanes.releases import RELEASES
 from biobank_assets.sources.xpt import read_xpt
-from biobank_assets.studies.kind import STUDIES
 from biobank_assets_tests.real_nhanes import harmonised, nhanes_cohort, nhanes_paths
 from biobank_assets_tests.small_nhanes import mortality_line, write_mortality, write_release
 
@@ -154,7 +154,7 @@ def test_its_steps_read_that_scale_also_from_memory(project):
 
 def test_the_methods_name_the_scale(project):
     with read_results(project.run.project) as results:
-        text = methods(results, "early", STUDIES["survival"].load(".report:SECTION"))
+        text = methods(results, "early", sections(results.project)["study", "early"])
     assert "on the assay scale of 2007-2008" in text
 
 

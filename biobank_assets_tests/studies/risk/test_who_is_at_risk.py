@@ -112,7 +112,7 @@ def test_a_history_excludes_from_its_own_outcome_alone(clinic, rule):
 def test_the_card_says_whom_each_risk_is_for_and_others_get_none(clinic):
     model = model_of(clinic, study_of(horizons=[3]), "death", "prostate")
     assert "death from diabetes, whether or not the person has the disease" in model.card.summary
-    assert "prostate, for someone who does not have it yet, among men" in model.card.summary
+    assert "prostate, for someone in whom it has not yet occurred, among men" in model.card.summary
     scores = model.score(pl.DataFrame({"x": 0.0, "sex": ["male", "female"], "had": False}))
     assert scores["prostate_status_3y"].to_list() == ["ok", NOT_AT_RISK]
     assert scores["prostate_risk_3y"].is_null().to_list() == [False, True]

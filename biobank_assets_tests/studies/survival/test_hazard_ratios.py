@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import lxml.html
 import numpy as np
 import polars as pl
 import pytest
@@ -228,7 +229,7 @@ def test_the_report_says_how_the_models_were_set_up(tmp_path):
     config = {"cohorts": {"c": cohort}, "studies": {"s": study}}
     (tmp_path / "biobank.yaml").write_text(json.dumps(config))
     ba.open_project(tmp_path).run()
-    page = (tmp_path / "data/report.html").read_text("utf-8")
+    page = lxml.html.parse(tmp_path / "data/report.html").getroot().text_content()
     for words in (
         "per SD of its log.",
         "were weighted by w, and whole clusters were resampled",

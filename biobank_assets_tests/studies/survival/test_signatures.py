@@ -63,7 +63,7 @@ def test_choosing_among_noise_gains_nothing(built):
 
 def test_a_signature_is_compared_and_drawn_beside_the_baseline_and_the_whole_panel(built):
     drawn = built.sql(C_BY_SIZE.sql.replace("$study", "'scan'"))
-    assert drawn["disease"][0] == "median of 3 diseases"
+    assert drawn["disease"][0] == "median of 3 outcomes"
     at_five = dict(drawn.filter(disease=SPARSE, size=5)["model", "c_index"].rows())
     c = c_index(built, SPARSE)
     assert at_five == {"signature": c["signature_5"], "base": c["base"], "full": c["full"]}

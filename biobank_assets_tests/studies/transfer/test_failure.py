@@ -27,4 +27,4 @@ def test_a_transfer_that_fails_in_its_target_says_so_first_and_on_its_card(slope
     assert card.index(f"the target: {r2:.3f}") < card.index("kept analytes: ")
     statement = result.model.apply(people)["interpretation"][0]
     for text in (result.finding, card.splitlines()[2], statement):
-        assert text.startswith("The transfer failed in b") == (slope == 0)
+        assert text.replace("“", "").startswith("The transfer failed in b") == (slope == 0)

@@ -61,7 +61,7 @@ def _extract(study: ProfileStudy, scans: bool, context: StepContext) -> Outputs:
     return {
         **vars(samples),
         **{part: samples.inputs_of(part) for part in (tables.TRAINING, tables.VALIDATION)},
-        ANALYSES: analysed(trained, study.where, inputs=samples.inputs.columns, part=TRAINED),
+        ANALYSES: analysed(trained, study, inputs=samples.inputs.columns, part=TRAINED),
     }
 
 

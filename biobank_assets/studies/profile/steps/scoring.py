@@ -88,7 +88,7 @@ def _features(name: str, study: ProfileStudy, context: StepContext) -> Outputs:
     arms = {arm: Arm(arm=arm, blocks=("covariates", *own)) for arm, own in _BLOCKS_OF_ARMS.items()}
     analytes = blocks["deviation"].hstack(blocks["embedding"])
     outcomes = outcome_names(people, study)
-    record = analysed(people, study.where, covariates=covariates, outcomes=outcomes)
+    record = analysed(people, study, covariates=covariates, outcomes=outcomes)
     return {ANALYSES: record} | scan_outputs(
         people,
         study,

@@ -24,7 +24,7 @@ _CHANGES = {"worse, q < 0.05": RED, "worse": ORANGE, "better": SKY, "better, q <
 
 def _better_and_worse() -> Chart:
     """Counts on either side of zero, with the significant ones outermost."""
-    title = "Diseases: worse to the left, better to the right"
+    title = "Outcomes: worse to the left, better to the right"
     chart = bars("method", "diseases", title, color="change", colors=_CHANGES)
     chart["encoding"]["x"]["axis"] = {"tickMinStep": 1, "labelExpr": "abs(datum.value)"}
     chart["encoding"]["order"] = number("place", None)
@@ -33,7 +33,7 @@ def _better_and_worse() -> Chart:
 
 _BENCHMARK = Figure(
     "Benchmark of methods",
-    f"The diseases that each method predicts better and worse than the inputs, by C. {_SETTINGS} "
+    f"The outcomes that each method predicts better and worse than the inputs, by C. {_SETTINGS} "
     "These tests are against the inputs only; the verdicts also ask for the controls.",
     """
     UNPIVOT (
@@ -50,7 +50,7 @@ _BENCHMARK = Figure(
     choose=("setting", "arm"),
 )
 _GAINS = Figure(
-    "Gain by disease and method",
+    "Gain by outcome and method",
     f"The gain in C over the inputs, with its 95% interval; the largest first. {_SETTINGS}",
     """
     SELECT setting, arm, disease, method, disease_set, delta, ci_low, ci_high, q_value
@@ -66,7 +66,7 @@ _GAINS = Figure(
 )
 _BY_BASELINE = Figure(
     "Gain by how well the inputs do",
-    "The median gain among diseases whose inputs reach a similar C, in bands 0.05 wide.",
+    "The median gain among outcomes whose inputs reach a similar C, in bands 0.05 wide.",
     """
     SELECT setting, arm, disease_set, method, baseline_from + 0.025 AS baseline,
         median_delta, diseases
@@ -84,8 +84,8 @@ _BY_BASELINE = Figure(
     choose=("setting", "arm", "disease_set"),
 )
 _THRESHOLDS = Figure(
-    "Diseases above a threshold of C",
-    "How many more diseases pass each threshold with a method than with the inputs alone.",
+    "Outcomes above a threshold of C",
+    "How many more outcomes pass each threshold with a method than with the inputs alone.",
     """
     SELECT setting, arm, method, threshold, sum(above - baseline_above)::INTEGER AS more
     FROM alignment.thresholds
@@ -95,7 +95,7 @@ _THRESHOLDS = Figure(
     """,
     lambda: lines(
         ("threshold", "Threshold of C"),
-        ("more", "More diseases than with the inputs"),
+        ("more", "More outcomes than with the inputs"),
         color="method",
         reference=0,
     ),
@@ -154,7 +154,7 @@ _ENRICHMENT = Figure(
 _SHAP = Figure(
     "What the representation draws on",
     "Each input's mean absolute SHAP value in what the representation adds to the log hazard. It "
-    "describes the model, not the disease. Diseases with the largest gain come first.",
+    "describes the model, not the outcome. Outcomes with the largest gain come first.",
     """
     SELECT disease, method, feature, mean_abs_shap,
         if(direction > 0, 'higher with risk', 'lower with risk') AS direction
@@ -184,7 +184,7 @@ _TEMPERATURE = Figure(
 )
 _COVARIATES = Figure(
     "Ablation: the covariates",
-    "The mean difference in C across diseases, between models with and without the covariates.",
+    "The mean difference in C across outcomes, between models with and without the covariates.",
     """
     SELECT disease_set, model || coalesce(' (' || method || ')', '') || ' less ' || reference
         AS comparison, mean_delta, diseases, rank_biserial, p_value

@@ -130,8 +130,8 @@ _RISK_CURVES = Figure(
 _CORRELATIONS = Figure(
     "Measured analytes and predicted risk",
     "Partial correlations in the source cohort, given the covariates, for the analytes and "
-    "diseases with the strongest ones. A dot marks q < 0.05. Predicted risk is a function of the "
-    "inputs, so these are leads, not associations with the disease itself.",
+    "outcomes with the strongest ones. A dot marks q < 0.05. Predicted risk is a function of the "
+    "inputs, so these are leads, not associations with the outcome itself.",
     """
     WITH pairs AS (
         SELECT *, max(abs(partial_r)) OVER (PARTITION BY disease) AS strongest

@@ -108,7 +108,7 @@ def _pairs(study: TransferStudy, scans: bool, context: StepContext) -> Outputs:
         )
     trained, inputs = among(source, training.samples), training.inputs.columns
     return {
-        ANALYSES: analysed(trained, study.training_where, inputs=inputs, part=TRAINED),
+        ANALYSES: analysed(trained, study, inputs=inputs, part=TRAINED),
         "samples": training.samples,
         "trained_in_target": in_both,
         "inputs": training.inputs,

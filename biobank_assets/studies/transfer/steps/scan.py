@@ -140,7 +140,7 @@ def _features(name: str, study: TransferStudy, context: StepContext) -> Outputs:
     ]
     record = analysed(
         target.cohort,
-        study.where,
+        study,
         covariates=own["covariates"],
         outcomes=outcome_names(target.cohort, study),
     )
