@@ -20,17 +20,13 @@ _SCHEMA = "https://vega.github.io/schema/vega-lite/v6.json"
 TOOLTIP = {"content": "data"}
 _DASHED = {"color": INK, "strokeDash": [4, 3], "opacity": 0.6}
 # Vega's own ticks on a log scale leave nothing between 1 and 2, where most ratios lie.
-_FOLD = "domain('x')[1] / domain('x')[0]"
-_RATIO_AXIS = {
-    "tickCount": 20,
-    "values": {
-        "expr": f"{_FOLD} > 300 ? [1e-6, 1e-4, 0.01, 0.1, 1, 10, 100, 1e4, 1e6] "
-        f": {_FOLD} > 12 ? [0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50] "
-        f": {_FOLD} > 3 ? [0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10] "
-        f": {_FOLD} > 1.3 ? [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2, 2.5] "
-        ": [0.8, 0.85, 0.9, 0.95, 0.98, 1, 1.02, 1.05, 1.1, 1.15, 1.2, 1.25]"
-    },
-}
+_RATIO_TICKS = (
+    "{fold} > 300 ? [1e-6, 1e-4, 0.01, 0.1, 1, 10, 100, 1e4, 1e6] "
+    ": {fold} > 12 ? [0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000] "
+    ": {fold} > 3 ? [0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10] "
+    ": {fold} > 1.3 ? [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2, 2.5] "
+    ": [0.8, 0.85, 0.9, 0.95, 0.98, 1, 1.02, 1.05, 1.1, 1.15, 1.2, 1.25]"
+)
 _TEXT = {"labelFontSize": 12, "titleFontSize": 12, "labelColor": INK, "titleColor": "#566270"}
 _CONFIG = {
     "font": "Helvetica, Arial, sans-serif",
@@ -83,7 +79,7 @@ def calculated(name: str, expression: str) -> Chart:
 def dots(
     y: str,
     x: str,
-    title: str,
+    title: str | None,
     *,
     color: str | None = None,
     colors: Colors | None = None,
@@ -104,12 +100,16 @@ def dots(
     rows |= _colored(color, colors)
     if color and is_dodged:
         rows["yOffset"] = category(color)
-    at = number(x, title, scale=_scale(is_log), **{"axis": _RATIO_AXIS} if is_log else {})
+    at = number(x, title, scale=_scale(is_log), **{"axis": ratio_axis("x")} if is_log else {})
     points = layer("point", rows | {"x": at}, filled=True, size=60, opacity=1, tooltip=TOOLTIP)
-    layers = [points if floor is None else _clipped(points, "x", "max", floor, "triangle-left")]
+    layers = [points if floor is None else _clipped(points, "x", floor)]
     if has_interval:
         ends = {"x": number("ci_low", title), "x2": {"field": "ci_high"}}
-        layers.append(layer("rule", rows | ends, strokeWidth=1.5, tooltip=TOOLTIP))
+        stops = () if floor is None else ("ci_low", "ci_high")
+        cut = (calculated(end, f"max(datum.{end}, {floor})") for end in stops)
+        layers.append(
+            layer("rule", rows | ends, *cut, strokeWidth=1.5, tooltip=None if stops else TOOLTIP)
+        )
     layers += references(x=reference)
     return {"layer": layers, "width": WIDTH, "height": {"step": 9 if is_dodged else 22}}
 
@@ -136,7 +136,7 @@ def scatter(
     encoding = _axes(x, y) | _colored(color, colors)
     points = layer("point", encoding, filled=True, size=45, opacity=0.75, tooltip=TOOLTIP)
     if ceiling is not None:
-        points = _clipped(points, "y", "min", ceiling, "triangle-up")
+        points = _clipped(points, "y", ceiling)
     layers = [points, *references(x=x_reference, y=y_reference)]
     return {"layer": layers, "width": WIDTH, "height": 300}
 
@@ -234,6 +234,17 @@ def trends(panel: str, y: str, title: str) -> Chart:
     }
 
 
+def titled_by(column: str, chart: Chart) -> Chart:
+    """With the title of its horizontal axis, which must have none, from a column of its rows."""
+    style = {
+        "labelAnchor": "middle",
+        "labelFontWeight": "normal",
+        "labelColor": _TEXT["titleColor"],
+    }
+    below = category(column, header={"labelOrient": "bottom", "labelPadding": 6, **style})
+    return {"facet": {"column": below}, "spec": chart}
+
+
 def references(**positions: float | None) -> list[Chart]:
     """A dashed line across the chart at each position."""
     return [
@@ -241,6 +252,11 @@ def references(**positions: float | None) -> list[Chart]:
         for axis, at in positions.items()
         if at is not None
     ]
+
+
+def ratio_axis(axis: str) -> Chart:
+    fold = f"domain('{axis}')[1] / domain('{axis}')[0]"
+    return {"tickCount": 20, "values": {"expr": _RATIO_TICKS.format(fold=fold)}}
 
 
 def _axes(x: tuple[str, str], y: tuple[str, str], is_log: bool = False) -> Chart:
@@ -270,11 +286,24 @@ def _present(column: str, levels: Iterable[str]) -> Chart:
     return {"expr": f"split(slice({' + '.join(each)}, 1), '|')"}
 
 
-def _clipped(points: Chart, axis: str, bound: str, limit: float, shape: str) -> Chart:
-    """Points that stop at the limit, with a shape for those that do."""
+def _clipped(points: Chart, axis: str, limit: float) -> Chart:
+    """Points that stop at the left or the top, as triangles. The legend says so if there are any."""
     at = points["encoding"][axis]
-    shapes = {"condition": {"test": f"datum.drawn == {limit}", "value": shape}, "value": "circle"}
+    bound, end, beyond, shape = {
+        "x": ("max", "[0] <", "under", "triangle-left"),
+        "y": ("min", "[1] >", "over", "triangle-up"),
+    }[axis]
+    label = f"{beyond} {limit:g}".replace("-", "−")
+    is_any = f"extent(pluck(data('rows'), '{at['field']}')){end} {limit}"
+    shapes = category(
+        "beyond",
+        scale={"domain": ["", label], "range": ["circle", shape]},
+        legend={"values": {"expr": f"{is_any} ? ['{label}'] : []"}},
+    )
     return points | {
-        "transform": [calculated("drawn", f"{bound}(datum.{at['field']}, {limit})")],
+        "transform": [
+            calculated("drawn", f"{bound}(datum.{at['field']}, {limit})"),
+            calculated("beyond", f"datum.drawn == datum.{at['field']} ? '' : '{label}'"),
+        ],
         "encoding": points["encoding"] | {axis: at | {"field": "drawn"}, "shape": shapes},
     }

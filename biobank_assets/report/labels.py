@@ -13,12 +13,12 @@ from biobank_assets.storable import Storable
 RESPONSE, PROSE = "response", "prose"
 _HOLDS = {
     **dict.fromkeys(("disease", "outcome"), OUTCOME),
-    **dict.fromkeys(("response", "target", "quantity"), RESPONSE),
+    **dict.fromkeys(("response", "target"), RESPONSE),
     **dict.fromkeys(
         (
             *("analyte", "input", "feature", "column_name", "taxon", "measurement", "exposure"),
             *("label", "marker", "variable", "term", "choice", "contrast", "condition", "measure"),
-            *("subgroup", "group", "adjusted_for"),
+            *("subgroup", "group", "adjusted_for", "quantity"),
         ),
         COLUMN,
     ),
@@ -44,6 +44,7 @@ _UNDERSCORE = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
 _SNAKE_CASE = re.compile(r"(?<![\w./-])[^\W_]+(?:_[^\W_]+)+(?![\w/(]|\.\w)")
 _TAXON = re.compile(r"(?:[kd]__.*[|;] ?)?([pcofgs])__([^|;]+)")
 _RANKS = {"p": "phylum", "c": "class", "o": "order", "f": "family", "g": "genus"}
+_YES_OR_NO = {"true": "yes", "false": "no"}
 _PROPER_NOUNS = "Alzheimer", "Hispanic", "Mexican", "Parkinson"
 
 
@@ -170,7 +171,7 @@ class Labels(Storable):
         return self.own.get(name) or (_common_noun(label) if label and label != name else None)
 
     def _model(self, name: str) -> str | None:
-        return self.own.get(name) or self.words.get(name) or self.terms.get(name)
+        return self.own.get(name) or self.words.get(name) or self._term(name)
 
     def _column(self, name: str) -> str | None:
         label, unit = self._label_of_column(name), self.units.get(name)
@@ -185,7 +186,10 @@ class Labels(Storable):
             return _SNAKE_CASE.sub(self._of_another, _common_noun(label))
         if taxon := _TAXON.fullmatch(name):
             return _plain(taxon[2]) + (f" ({_RANKS[taxon[1]]})" if taxon[1] in _RANKS else "")
-        return self.terms.get(name)
+        return self._term(name)
+
+    def _term(self, name: str) -> str | None:
+        return self.terms.get(name) or _YES_OR_NO.get(name)
 
     def _of_another(self, name: re.Match[str]) -> str:
         return _common_noun(self.columns.get(name[0], name[0]))

@@ -17,7 +17,7 @@ from biobank_assets.report.wording import (
     named_outcome,
 )
 
-_MOST_LISTED, _MOST_RELEASES = 60, 3
+_MOST_LISTED, _MOST_RELEASES, _COUNTED_AT_A_GLANCE = 60, 3, 5
 _OPENINGS = {
     TRAINED: "The model was trained on",
     ANALYSED: "The analysis included",
@@ -59,11 +59,12 @@ def definitions(results: PublishedResults, name: str, kind: str) -> list[Row]:
 
 
 def enumerated(names: Sequence[str], noun: str, mark: Callable[[str], str] = named) -> str:
-    """`The 3 inputs were a, b and c.` Of very many, a few stand as examples."""
+    """`The inputs were a, b and c.` Of very many, a few stand as examples."""
     marked = list(map(mark, names))
     if len(marked) > _MOST_LISTED:
         return f"There were {counted(len(marked), noun)}, such as {listed(marked[:3])}."
-    how_many = f"{noun} was" if len(marked) == 1 else f"{counted(len(marked), noun)} were"
+    count = f"{len(marked)} " * (len(marked) > _COUNTED_AT_A_GLANCE)
+    how_many = f"{noun} was" if len(marked) == 1 else f"{count}{noun}s were"
     return f"The {how_many} {listed(marked, _MOST_LISTED)}."
 
 

@@ -85,18 +85,20 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 def out_of(count: int, total: int, noun: str) -> str:
     if count == 0:
-        return f"none of the {counted(total, noun)}" if total > 1 else f"no {noun} (1 tested)"
+        few = {1: f"no {noun} (1 tested)", 2: f"neither {noun}"}
+        return few.get(total, f"none of the {counted(total, noun)}")
     if count == total:
-        return f"the one {noun} tested" if total == 1 else f"all {counted(total, noun)}"
+        few = {1: f"the one {noun} tested", 2: f"both {noun}s"}
+        return few.get(total, f"all {counted(total, noun)}")
     return f"{count:,} of {counted(total, noun)}"
 
 
-def listed(names: Iterable[object], most: int = 5) -> str:
+def listed(names: Iterable[object], most: int = 5, last: str = "and") -> str:
     """`a, b and c`, or `a, b and 20 more`."""
     items = [str(name) for name in names]
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def estimate(row: Mapping[str, Any], column: str, style: str = ".2f") -> str:

@@ -44,10 +44,8 @@ def logged(results: PublishedResults, name: str, table: str, column: str) -> Ite
         """,
         name,
     ):
-        which = f"{row['logs']:,} of the {counted(row['every'], column)}"
-        if row["logs"] == row["every"]:
-            which = f"the {column}" if row["every"] == 1 else f"every {column}"
-        yield f"The SD was that of the logarithm for {which}."
+        skewed = counted(row["logs"], f"skewed {column}")
+        yield f"For {skewed}, of {row['every']:,}, the SD was that of the logarithm."
 
 
 def _accounts(results: PublishedResults, name: str, table: str) -> list[dict[str, object]]:

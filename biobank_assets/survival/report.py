@@ -13,7 +13,10 @@ def arm(name: str) -> str:
 
 
 def arms(results: PublishedResults, study: str) -> Iterator[str]:
-    """A sentence for each pair of arms, the sterner baselines first; or else for each arm."""
+    """A sentence for each pair of arms, the sterner baselines first; or else for each arm.
+
+    A signature is not meant to beat its whole panel, so that comparison comes last.
+    """
     pairs = results.rows(
         """
         SELECT arm, baseline, count(*) AS diseases, median(delta) AS median,
@@ -22,7 +25,8 @@ def arms(results: PublishedResults, study: str) -> Iterator[str]:
         FROM survival.comparisons
         WHERE study = $study AND metric = 'c_index' AND delta IS NOT NULL
         GROUP BY arm, baseline
-        ORDER BY baseline = 'covariates', better DESC, median DESC, arm, baseline
+        ORDER BY starts_with(arm, 'signature_') AND list_contains(list(arm) OVER (), baseline),
+            baseline = 'covariates', better DESC, median DESC, arm, baseline
         """,
         study,
     )

@@ -172,6 +172,6 @@ def published(folder, frames, config=CONFIG):
         for name, rows in frames.items()
     )
     write_config(folder, config)
-    contents = [Content(declared[n], "", "", rows.height, [rows]) for n, rows in frames.items()]
+    contents = [Content(declared[n], "", "", rows.height, rows) for n, rows in frames.items()]
     publish(Warehouse(folder / "data"), contents, "", (), print)
     return load_project(folder)

@@ -113,7 +113,7 @@ def _methods(results: PublishedResults, name: str) -> Iterator[str]:
         yield (
             f"Clusters of the embedding were sought by {in_full(sought)}. They were reported only "
             "if they were separate, stable under the bootstrap and stronger than in permuted data"
-            + (f", and followed none of {in_full(controls)}." if controls else ".")
+            + (f", and did not follow {listed(controls, 30, 'or')}." if controls else ".")
         )
     yield from scan_methods(results, name)
 

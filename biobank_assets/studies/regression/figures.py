@@ -14,8 +14,10 @@ from biobank_assets.report.charts import (
     dots,
     layer,
     number,
+    ratio_axis,
     references,
     scatter,
+    titled_by,
 )
 from biobank_assets.report.figure import Figure
 
@@ -36,14 +38,19 @@ _MOST_POINTS = 500
 
 
 def _curve(
-    x: tuple[str, str], y: tuple[str, str], color: str, null: float | None, step: bool = False
+    x: tuple[str, str | None],
+    y: tuple[str, str],
+    color: str,
+    null: float | None,
+    step: bool = False,
 ) -> Chart:
     """Lines in their intervals. Around a `null` of 1, the scale is logarithmic."""
     interpolate = "step-after" if step else "linear"
     scale = {"type": "log", "nice": False} if null == 1 else {"zero": False}
     rows = {"x": number(*x, scale={"zero": False, "nice": False}), "color": category(color)}
-    band = rows | {"y": number("ci_low", y[1], scale=scale), "y2": {"field": "ci_high"}}
-    line = rows | {"y": number(*y, scale=scale)}
+    style = {"scale": scale, "axis": ratio_axis("y")} if null == 1 else {"scale": scale}
+    band = rows | {"y": number("ci_low", y[1], **style), "y2": {"field": "ci_high"}}
+    line = rows | {"y": number(*y, **style)}
     layers = [
         layer("area", band, opacity=0.15, interpolate=interpolate),
         layer("line", line, interpolate=interpolate, tooltip=TOOLTIP),
@@ -84,7 +91,7 @@ def _of_measure(measure: str) -> Iterator[Figure]:
         f"""
         SELECT response, exposure, contrast, coefficient,
             -log10(greatest(p_value, 1e-300)) AS evidence,
-            if(q_value < 0.05, 'q < 0.05', 'other') AS finding
+            if(q_value < 0.05, 'q < 0.05', 'not significant') AS finding
         FROM regression.estimates
         WHERE {own} AND subgroup = 'all' AND form IN ('sd', 'category')
             AND adjustment = {FULLEST} AND {IS_SCAN}
@@ -95,9 +102,9 @@ def _of_measure(measure: str) -> Iterator[Figure]:
         """,
         lambda: scatter(
             ("coefficient", f"Log {word}" if is_ratio else axis),
-            ("evidence", "−log10 p"),
+            ("evidence", "Evidence (−log₁₀ p)"),
             color="finding",
-            colors={"q < 0.05": RED, "other": GREY},
+            colors={"q < 0.05": RED, "not significant": GREY},
             x_reference=0,
         ),
         choose=("response",),
@@ -107,13 +114,14 @@ def _of_measure(measure: str) -> Iterator[Figure]:
         f"A restricted cubic spline of the {word} against a value near the median, over the "
         "exposure's middle 95%, with its 95% interval.",
         f"""
-        SELECT response, exposure, adjustment, value, reference, estimate, ci_low, ci_high
+        SELECT response, exposure, exposure AS quantity, adjustment, value, reference, estimate,
+            ci_low, ci_high
         FROM regression.splines AS own
         WHERE {own}
         ORDER BY {_IN_ORDER}, adjustment <> {FULLEST}, adjustment, value
         """,
-        lambda: _curve(
-            ("value", "Value of the exposure"), ("estimate", axis), "adjustment", int(is_ratio)
+        lambda: titled_by(
+            "quantity", _curve(("value", None), ("estimate", axis), "adjustment", int(is_ratio))
         ),
         choose=("response", "exposure"),
     )

@@ -165,7 +165,7 @@ def _errors(models: list[Row]) -> Iterator[str]:
 
 def _gaps(models: list[Row]) -> Iterator[str]:
     if not (imputed := names_in(models, "imputed")):
-        yield "Each model used those of the people who had all of its variables."
+        yield "Each model used the people who had complete data on its variables."
         return
     yield (
         f"Missing values of {in_full(imputed)} were imputed "
@@ -200,10 +200,11 @@ def _forms(results: PublishedResults, name: str) -> Iterator[str]:
     curves = (
         "SELECT DISTINCT exposure, knots FROM regression.splines WHERE study = $study ORDER BY ALL"
     )
-    if knots := [f"{r['knots']} for {named(r['exposure'])}" for r in results.rows(curves, name)]:
-        where = (
-            f"knots at {'; '.join(knots)}" if len(knots) <= _MOST_PAIRS else "knots at quantiles"
-        )
+    if rows := results.rows(curves, name):
+        where = "knots at " + "; ".join(f"{r['knots']} for {named(r['exposure'])}" for r in rows)
+        if len(rows) > min(_MOST_PAIRS, len({row["exposure"] for row in rows})):
+            counts = sorted({len(row["knots"].split(", ")) for row in rows})
+            where = f"{listed(counts, last='or')} knots, at quantiles of the exposure"
         yield f"Restricted cubic splines had {where}. Non-linearity was tested on the cubic terms."
     if row["subgroups"]:
         yield (

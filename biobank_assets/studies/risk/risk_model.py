@@ -115,7 +115,8 @@ class RiskModel(StudyModel):
         order = [*(study.outcomes or ()), *layout.competing, *(d.disease for d in diseases)]
         diseases = sorted(diseases, key=lambda d: (d.equation is None, order.index(d.disease)))
         methods = ", ".join(f"{d.method} for {d.disease}" for d in diseases if d.method)
-        years = ", ".join(f"{horizon:g}" for horizon in study.horizons)
+        given = {years for d in diseases for years, status in d.statuses if status == OK}
+        years = in_full(f"{horizon:g}" for horizon in sorted(given or study.horizons))
         card = ModelCard(
             kind=study.kind,
             method=f"Cause-specific hazards: {methods or 'none could be fitted'}",

@@ -15,6 +15,7 @@ from biobank_assets.report.wording import (
     named,
     named_model,
     named_outcome,
+    out_of,
 )
 from biobank_assets.stats.survey.weights import ENRICHED
 from biobank_assets.studies.survival.figures import FIGURES
@@ -98,8 +99,8 @@ def _analytes(results: PublishedResults, study: str) -> Iterator[str]:
         study,
     ):
         yield (
-            f"Of {counted(row['pairs'], 'pair')} of a measurement and an outcome, "
-            f"{row['significant'] or 'none'} showed an association (q < 0.05)."
+            "A measurement is associated with an outcome (q < 0.05) in "
+            f"{out_of(row['significant'], row['pairs'], 'pair')}."
         )
         if row["significant"]:
             yield (
@@ -143,11 +144,12 @@ def _exposure_methods(results: PublishedResults, name: str) -> Iterator[str]:
 
 
 SECTION = Section(
-    SCAN_FIGURES + SIGNATURE_FIGURES + FIGURES,
+    SIGNATURE_FIGURES + SCAN_FIGURES + FIGURES,
     finding,
     _methods,
     key_figures=(C_BY_ARM,),
-    words={"covariates": "covariates", "whole_panel": "whole panel", "signature": "signature"},
+    words={"covariates": "covariates", "whole_panel": "whole panel", "signature": "signature"}
+    | {f"signature_{size}": f"signature of {size}" for size in range(1, 101)},
     scores=(
         Score(
             r"(.+)_signature_(\d+)",

@@ -234,7 +234,10 @@ def _of_learning(results: PublishedResults, name: str) -> Iterator[str]:
     methods = list(dict.fromkeys(row["method"] for row in [*models, *scores]))
     if not methods:
         return
-    how = in_full(f"{_METHODS[method]} ({named_model(method)})" for method in methods)
+    how = in_full(
+        _METHODS[each] + f" ({named_model(each)})" * (each not in _METHODS[each].split())
+        for each in methods
+    )
     analytes = {row["analyte"]: row["scale"] for row in scores}
     if analytes:
         yield enumerated(list(analytes), "analyte")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import median
 
-from biobank_assets.report.charts import bars, calibration, dots, lines
+from biobank_assets.report.charts import bars, calibration, dots, lines, titled_by
 from biobank_assets.report.figure import Figure
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
@@ -19,7 +19,7 @@ from biobank_assets.report.wording import (
 _MOST_TARGETS = 5
 _NOTABLE_SDS = 0.5
 _WHAT = """concat_ws(', ', target, arm, printf('%g years', horizon_years))"""
-_RANKING = "CASE metric WHEN 'c_index' THEN 'C' ELSE 'AUROC' END"
+_RANKING = "CASE metric WHEN 'c_index' THEN 'Harrell''s C' ELSE 'AUROC' END"
 
 _DISCRIMINATION = Figure(
     "Discrimination in this cohort",
@@ -30,7 +30,7 @@ _DISCRIMINATION = Figure(
     WHERE study = $study AND metric IN ('auroc', 'c_index') AND value IS NOT NULL
     ORDER BY max(value) OVER (PARTITION BY target) DESC, metrics.target, arm, horizon_years, 2
     """,
-    lambda: dots("target", "value", "AUROC or C", color="measure", reference=0.5),
+    lambda: dots("target", "value", "Discrimination (AUROC or C)", color="measure", reference=0.5),
     along="target",
 )
 _ACCURACY = Figure(
@@ -49,7 +49,9 @@ _ACCURACY = Figure(
     )
     ORDER BY place DESC, analyte, model
     """,
-    lambda: dots("analyte", "r2", "R² against measured values", color="model", reference=0),
+    lambda: dots(
+        "analyte", "r2", "R² against measured values", color="model", reference=0, floor=-0.5
+    ),
     along="analyte",
     most=20,
 )
@@ -99,11 +101,11 @@ _SUBGROUPS = Figure(
     "interval.",
     f"""
     SELECT {_WHAT} AS target, if(metric = 'r2', 'R²', {_RANKING}) AS measure, subgroup AS "group",
-        value, ci_low, ci_high
+        value, ci_low, ci_high, measure AS quantity
     FROM validation.subgroups WHERE study = $study AND metric IN ('r2', 'auroc', 'c_index')
     ORDER BY 1, 2, split_part(subgroup, '=', 1), subgroup <> 'age=under 40', subgroup
     """,
-    lambda: dots("group", "value", "R², AUROC or C"),
+    lambda: titled_by("quantity", dots("group", "value", None)),
     choose=("target", "measure"),
 )
 _SHIFT = Figure(
