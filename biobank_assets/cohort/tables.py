@@ -53,7 +53,7 @@ ANALYSES = declare(
         "definitions",
         pl.List(pl.Struct(_DEFINITION)),
         "What the study's names stood for: each `term`, `arm`, `class`, `composite` or `panel`, "
-        "an outcome's `history` or who was `at_risk` of it, and so on, with its members or formula.",
+        "an outcome's `history` or who was `at_risk` of it, and so on, with members or a formula.",
         nullable=True,
     ),
     key=("study", "part"),

@@ -102,7 +102,7 @@ def dots(
         rows["yOffset"] = category(color)
     at = number(x, title, scale=_scale(is_log), **{"axis": ratio_axis("x")} if is_log else {})
     points = layer("point", rows | {"x": at}, filled=True, size=60, opacity=1, tooltip=TOOLTIP)
-    layers = [points if floor is None else _clipped(points, "x", floor)]
+    layers = [points] if floor is None else _clipped(points, "x", floor)
     if has_interval:
         ends = {"x": number("ci_low", title), "x2": {"field": "ci_high"}}
         stops = () if floor is None else ("ci_low", "ci_high")
@@ -135,9 +135,8 @@ def scatter(
     """Each axis is a column and its title. A point above `ceiling` is a triangle there."""
     encoding = _axes(x, y) | _colored(color, colors)
     points = layer("point", encoding, filled=True, size=45, opacity=0.75, tooltip=TOOLTIP)
-    if ceiling is not None:
-        points = _clipped(points, "y", ceiling)
-    layers = [points, *references(x=x_reference, y=y_reference)]
+    layers = [points] if ceiling is None else _clipped(points, "y", ceiling)
+    layers += references(x=x_reference, y=y_reference)
     return {"layer": layers, "width": WIDTH, "height": 300}
 
 
@@ -286,24 +285,20 @@ def _present(column: str, levels: Iterable[str]) -> Chart:
     return {"expr": f"split(slice({' + '.join(each)}, 1), '|')"}
 
 
-def _clipped(points: Chart, axis: str, limit: float) -> Chart:
-    """Points that stop at the left or the top, as triangles. The legend says so if there are any."""
+def _clipped(points: Chart, axis: str, limit: float) -> list[Chart]:
+    """Points that stop at the left or the top, as triangles, with a note if there are any."""
     at = points["encoding"][axis]
-    bound, end, beyond, shape = {
-        "x": ("max", "[0] <", "under", "triangle-left"),
-        "y": ("min", "[1] >", "over", "triangle-up"),
+    bound, sign, beyond, shape = {
+        "x": ("max", "<", "below", "triangle-left"),
+        "y": ("min", ">", "above", "triangle-up"),
     }[axis]
-    label = f"{beyond} {limit:g}".replace("-", "−")
-    is_any = f"extent(pluck(data('rows'), '{at['field']}')){end} {limit}"
-    shapes = category(
-        "beyond",
-        scale={"domain": ["", label], "range": ["circle", shape]},
-        legend={"values": {"expr": f"{is_any} ? ['{label}'] : []"}},
-    )
-    return points | {
-        "transform": [
-            calculated("drawn", f"{bound}(datum.{at['field']}, {limit})"),
-            calculated("beyond", f"datum.drawn == datum.{at['field']} ? '' : '{label}'"),
-        ],
+    is_beyond = f"datum.{at['field']} {sign} {limit}"
+    shapes = {"condition": {"test": is_beyond, "value": shape}, "value": "circle"}
+    stopped = points | {
+        "transform": [calculated("drawn", f"{bound}(datum.{at['field']}, {limit})")],
         "encoding": points["encoding"] | {axis: at | {"field": "drawn"}, "shape": shapes},
     }
+    note = {"value": f"Triangles lie {beyond} {limit:g}".replace("-", "\N{MINUS SIGN}")}
+    corner = {"x": {"value": 0}, "y": {"value": -8}, "text": note}
+    style = {"align": "left", "color": _TEXT["titleColor"]}
+    return [stopped, layer("text", corner, {"filter": is_beyond}, {"sample": 1}, **style)]

@@ -64,7 +64,7 @@ def test_every_chart_is_valid_and_plots_only_what_its_sql_selects(report):
         if figure.chart:
             altair.Chart.from_dict(figure.spec)
     computed = {"value", "place", "best", "rank", "analyte_y", "gene_y", "trait_y", "drawn"}
-    computed |= {"low", "high", "beyond"}
+    computed |= {"low", "high"}
     for script in lxml.html.parse(report).xpath("//figure/script/text()"):
         figure = json.loads(script)
         fields = set(re.findall(r'"field": "(\w+)"', json.dumps(figure["spec"])))
@@ -146,9 +146,12 @@ def test_a_saved_chart_has_whole_labels_marks_what_it_clips_and_lists_no_absent_
     drawn = ElementTree.fromstring(vl_convert.vegalite_to_svg(spec))
     words = [text for text in drawn.itertext() if text.strip()]
     assert long in words and "kept" in words and "dropped" not in words and "−7" not in words
-    assert "under −0.5" in words
+    assert "Triangles lie below −0.5" in words
     points = [p.get("d") for p in drawn.iterfind(".//*[@aria-roledescription='point']")]
     assert ["A" in outline for outline in points] == [True, False], "a circle, then a triangle"
+    unclipped = figure.standalone(figure.views(rows.head(1), Labels())[0], [])
+    assert "Triangles" not in vl_convert.vegalite_to_svg(unclipped)
+    assert vl_convert.vegalite_to_png(unclipped).startswith(b"\x89PNG")
 
 
 @pytest.mark.whole

@@ -110,8 +110,8 @@ def _against_what_is_in_use(results: PublishedResults, study: str) -> Iterator[s
         for row in (row for row in own if row["metric"] == "auroc"):
             yield (
                 f"Against {what}, whose AUROC for {named_outcome(rival['disease'])} at "
-                f"{rival['horizon_years']:g} years is {rival['auroc']:.3f}, the model's AUROC differs by "
-                f"{estimate(row, 'delta', '+z.3f')}.{_benefits(own)}"
+                f"{rival['horizon_years']:g} years is {rival['auroc']:.3f}, the model's AUROC "
+                f"differs by {estimate(row, 'delta', '+z.3f')}.{_benefits(own)}"
             )
 
 
