@@ -1,12 +1,12 @@
 """Records whom a step analysed, with which columns, and under which rules."""
 
 from collections.abc import Iterable, Mapping
-from math import inf
 from typing import Any
 
 import polars as pl
 
-from biobank_assets.cohort.cohort import ONLY_RELEASE, ROW, Cohort
+from biobank_assets.cohort.cohort import ONLY_RELEASE, Cohort
+from biobank_assets.cohort.follow_up import years_followed
 from biobank_assets.cohort.population import is_earliest
 from biobank_assets.cohort.tables import ANALYSED, ANALYSES, TRAINED
 from biobank_assets.ordering import natural_order
@@ -97,18 +97,11 @@ def _restrictions(people: Cohort, rules: Endpoints, outcomes: list[str]) -> dict
 
 
 def _follow_up(people: Cohort, rules: Endpoints, outcomes: list[str]) -> dict[str, Any]:
-    """A person is followed for as long as they are for any of the outcomes.
-
-    Prevalent cases are sought in the whole cohort, since they may have left `people` already.
-    """
+    """Prevalent cases are sought in the whole cohort, since they may have left `people`."""
     own = people.outcomes.filter(pl.col("disease").is_in(outcomes))
     prevalent = own.filter("is_prevalent").select(pl.col("disease").unique().sort())
-    longest = own.group_by(ROW).agg(pl.max("time_years"), has_all=pl.len() >= len(outcomes))
-    times = people.samples.lazy().select(ROW).join(longest, ROW, "left", maintain_order="left")
-    censored = pl.when(pl.col("has_all").ne_missing(True)).then(people.follow_up_years())
-    years = pl.max_horizontal("time_years", censored).clip(upper_bound=rules.cap_years or inf)
     return rules.model_dump(include={"exclude_days", "cap_years", "min_events"}) | {
         "deaths": [name for name in outcomes if people.info.facts(name).is_death],
         "prevalent": prevalent.collect()["disease"].to_list(),
-        "follow_up_median": times.collect().select(years.median()).item(),
+        "follow_up_median": years_followed(people, rules, outcomes).median(),
     }

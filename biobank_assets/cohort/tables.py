@@ -43,7 +43,7 @@ ANALYSES = declare(
     _names("competing", "The outcomes that competed with them, in a model of absolute risk."),
     _names("deaths", "The outcomes that are deaths.").optional(),
     _names("prevalent", "The outcomes whose prevalent cases were excluded.").optional(),
-    figure("follow_up_median", "The median years for which people were followed, up to the cap."),
+    figure("follow_up_median", "The median years followed, up to the cap, of those at risk."),
     figure("exclude_days", "Follow-up started so long after the sample."),
     figure("cap_years", "It ended by then."),
     tally("min_events", "The events that a result needed.", nullable=True),

@@ -7,12 +7,10 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.cohort import Cohort
-from biobank_assets.cohort.cohort import DAYS_PER_YEAR
+from biobank_assets.cohort.follow_up import ROUNDING_YEARS, time_zero
 from biobank_assets.settings.study import Endpoints
 from biobank_assets.storable import Storable
 from biobank_assets.survival.outcomes import Outcomes
-
-_ROUNDING_YEARS = 1e-6
 
 
 class Window(Storable):
@@ -24,11 +22,7 @@ class Window(Storable):
 
     @classmethod
     def of(cls, rules: Endpoints, time_step_years: float) -> Self:
-        """The start is rounded to the resolution of the times: 180 days are 6 recorded months."""
-        start = rules.exclude_days / DAYS_PER_YEAR
-        if time_step_years:
-            start = round(start / time_step_years) * time_step_years
-        return cls(start=start if rules.exclude_days else None, end=rules.cap_years)
+        return cls(start=time_zero(rules, time_step_years), end=rules.cap_years)
 
     def outcomes(
         self, records: pl.DataFrame, censored_at: np.ndarray, diseases: Sequence[str]
@@ -48,15 +42,15 @@ class Window(Storable):
         )
         time[cells], is_followed = self._counted(years)
         at_risk[cells] = is_followed & ~is_prevalent
-        is_in_time = years <= (self.end or np.inf) + _ROUNDING_YEARS
+        is_in_time = years <= (self.end or np.inf) + ROUNDING_YEARS
         event[cells] = is_event & is_in_time & at_risk[cells]
         return Outcomes(time, event, at_risk)
 
     def _counted(self, years: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The time within the window, and whether the person enters it."""
         if self.end is not None:
-            years = np.where(years > self.end - _ROUNDING_YEARS, self.end, years)
-        enters = years >= 0 if self.start is None else years > self.start + _ROUNDING_YEARS
+            years = np.where(years > self.end - ROUNDING_YEARS, self.end, years)
+        enters = years >= 0 if self.start is None else years > self.start + ROUNDING_YEARS
         return np.where(enters, years - (self.start or 0), 0.0), enters
 
 
