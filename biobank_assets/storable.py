@@ -1,8 +1,11 @@
 """The base of every stored object that is not a table."""
 
-from typing import Any, Self
+from collections.abc import Iterator
+from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
+
+T = TypeVar("T")
 
 
 class Storable(BaseModel):
@@ -23,6 +26,15 @@ class Storable(BaseModel):
         A record that has such a field extends this.
         """
         return self.model_copy(update={name: _exported(value, smallest) for name, value in self})
+
+
+def parts_of(value: Any, kind: type[T]) -> Iterator[T]:
+    """Everything of a kind that a record holds, at any depth."""
+    if isinstance(value, kind):
+        yield value
+    elif isinstance(value, Storable | dict | tuple | list):
+        for item in value if isinstance(value, tuple | list) else dict(value).values():
+            yield from parts_of(item, kind)
 
 
 def _exported(value: Any, smallest: int) -> Any:

@@ -26,11 +26,6 @@ class LogZScore(Storable):
     def standardise(self, column: pl.Series) -> np.ndarray:
         return (self.unscaled(column) - self.mean) / self.sd
 
-    def restore(self, scores: np.ndarray) -> np.ndarray:
-        """The inverse of `standardise`."""
-        values = scores * self.sd + self.mean
-        return values if self.log_floor is None else np.exp(values)
-
 
 def log_floor(present: pl.Series, *, always: bool = False, coarse: bool = False) -> float | None:
     """Half the least positive value, for values that are never negative and skewed to the right.

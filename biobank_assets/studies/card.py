@@ -1,6 +1,6 @@
 """What every study's stored model offers: a card that describes it, and a way to score people."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
@@ -10,7 +10,7 @@ from pydantic import Field
 
 from biobank_assets.cohort.counts import Libraries
 from biobank_assets.errors import BiobankError
-from biobank_assets.storable import Storable
+from biobank_assets.storable import Storable, parts_of
 from biobank_assets.tables.sentences import without_small_cells
 
 if TYPE_CHECKING:
@@ -158,15 +158,7 @@ class StudyModel(Storable):
 
     def texts(self) -> set[str]:
         """All that it holds. The names of its inputs and of what it predicts are among them."""
-        return set(_texts_in(self))
-
-
-def _texts_in(part: object) -> Iterator[str]:
-    if isinstance(part, str):
-        yield part
-    elif isinstance(part, Storable | dict | tuple | list):
-        for item in part if isinstance(part, tuple | list) else dict(part).values():
-            yield from _texts_in(item)
+        return set(parts_of(self, str))
 
 
 def describe_inputs(training: pl.DataFrame, units: dict[str, str]) -> tuple[Input, ...]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import isclose
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -12,7 +12,7 @@ from biobank_assets.engine.store.npz import model_digest, read_tree, write_recor
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats.aggregates import FEWEST
 from biobank_assets.stats.preprocess import Feature
-from biobank_assets.storable import Storable
+from biobank_assets.storable import Storable, parts_of
 from biobank_assets.studies.card import StudyModel
 from biobank_assets.studies.kind import STUDIES
 from biobank_assets.studies.manifest import Manifest
@@ -116,7 +116,7 @@ def _refuse_rare_levels(model: StudyModel, manifest: Manifest) -> None:
     """No fit gives a weight to a level of under five samples, but a project may ask for more."""
     if manifest.smallest_cell <= FEWEST:
         return
-    for feature in _features_in(model):
+    for feature in parts_of(model, Feature):
         is_indicator = feature.kind != "missing" and isclose(
             feature.sd**2, feature.mean * (1 - feature.mean)
         )
@@ -127,14 +127,6 @@ def _refuse_rare_levels(model: StudyModel, manifest: Manifest) -> None:
                 f"{manifest.smallest_cell} people have or lack. Merge it with `recode`, or leave "
                 "the input out, and run the study again."
             )
-
-
-def _features_in(part: Any) -> Iterator[Feature]:
-    if isinstance(part, Feature):
-        yield part
-    elif isinstance(part, Storable | dict | tuple | list):
-        for item in part if isinstance(part, tuple | list) else dict(part).values():
-            yield from _features_in(item)
 
 
 def as_on_card(manifest: Manifest) -> Manifest:
