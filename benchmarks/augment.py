@@ -7,12 +7,13 @@
 At its own size, 50,000 pairs of 170 inputs and 2,923 analytes are carried to 440,000 other people.
 Times are wall time on every core, and include the scan, the hazard ratios and the report. As in the
 paper, a fifth of the people is held out; `--evaluation auto` cross-fits the rarer diseases.
+With `--folder`, the project is kept, and the same command resumes a run that was cut short.
 """
 
 import argparse
-import shutil
 import tempfile
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +25,7 @@ from biobank_assets.studies.survival.demo import biobank, proteome
 PAIRS, PEOPLE = 50_000, 440_000
 
 
-def write(folder: Path, share: float, analytes: int, diseases: int) -> dict[str, Any]:
-    pairs, people = round(share * PAIRS), round(share * PEOPLE)
+def write(folder: Path, pairs: int, people: int, analytes: int, diseases: int) -> dict[str, Any]:
     everyone = biobank.Biobank.draw(pairs + people)
     inputs = everyone.modality("aligned")
     source, target = (
@@ -60,17 +60,20 @@ def main() -> None:
     parser.add_argument("--diseases", type=int, default=8)
     parser.add_argument("--methods", nargs="+", default=["clip", "lightgbm"])
     parser.add_argument("--evaluation", default="holdout", choices=["holdout", "auto"])
+    parser.add_argument("--pairs", type=int, help="in place of their share")
+    parser.add_argument("--folder", type=Path)
     given = parser.parse_args()
-    for analytes in given.analytes:
-        with tempfile.TemporaryDirectory() as name:
-            config = write(Path(name), given.share, analytes, given.diseases)
-            for method in given.methods:
-                config["studies"]["augment"] |= {"methods": method, "evaluation": given.evaluation}
-                seconds, peak = whole_run.run(Path(name), config)
-                print(
-                    f"{method}, {analytes:,} analytes: {seconds:.0f} s, {peak:.1f} GB", flush=True
-                )
-                shutil.rmtree(Path(name) / "data")
+    size = given.pairs or round(given.share * PAIRS), round(given.share * PEOPLE)
+    for analytes, method in product(given.analytes, given.methods):
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(given.folder or temporary) / f"{method}_{analytes}"
+            config = write(folder, *size, analytes, given.diseases)
+            config["studies"]["augment"] |= {"methods": method, "evaluation": given.evaluation}
+            seconds, peak = whole_run.run(folder, config)
+            files = (path for path in (folder / "data").rglob("*") if path.is_file())
+            stored = sum({(s := path.stat()).st_ino: s.st_size for path in files}.values()) / 1e9
+            used = f"{seconds:.0f} s, {peak:.1f} GB of memory, {stored:.1f} GB of disk"
+            print(f"{method}, {analytes:,} analytes: {used}", flush=True)
 
 
 if __name__ == "__main__":
