@@ -13,6 +13,9 @@ from biobank_assets.tables.view import View
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+ROW_HASH = "hash(*COLUMNS(*))"
+"""Selected to make DuckDB compute every column of a view, any of which may fail."""
+
 
 @dataclass(frozen=True)
 class Rows:

@@ -14,6 +14,7 @@ from biobank_assets.engine.fingerprints import digest, frame_digest, slice_diges
 from biobank_assets.engine.observer import Observer
 from biobank_assets.engine.parts import Gathered
 from biobank_assets.engine.project import Project
+from biobank_assets.engine.rows import ROW_HASH
 from biobank_assets.engine.step import WITHDRAWN, Batch, Outputs, Step, output_name
 from biobank_assets.engine.store.atomic import is_disk_full
 from biobank_assets.engine.store.npz import model_digest
@@ -121,8 +122,9 @@ class TaskRunner:
         from biobank_assets.engine.queries import identifier
 
         rows = self.store.viewed(view, [task.partition])
-        declared = ", ".join(f"{identifier(c.name)} AS {identifier(c.name)}" for c in table.columns)
-        return validated(table, rows.ask(declared or "*")).height
+        declared = [f"{identifier(c.name)} AS {identifier(c.name)}" for c in table.columns]
+        selected = ", ".join([*declared, *[ROW_HASH] * bool(table.sql)])
+        return validated(table, rows.ask(selected or "*")).height
 
     def _fail(self, task: Task, error: Exception, *, is_preview: bool = False) -> None:
         if is_disk_full(error):

@@ -85,7 +85,7 @@ class Build:
 
     @property
     def publication(self) -> Publication:
-        return Publication(self.project, self.planner)
+        return Publication(self.project, self.planner, self.withdrawn_at)
 
     @property
     def is_report_due(self) -> bool:

@@ -39,7 +39,8 @@ STATUS = declare(
 
 CHANGES = declare(
     "meta.changes",
-    "One row is something that a publish of the warehouse changed.",
+    "One row is something that a publish of the warehouse changed. A withdrawal deletes the "
+    "earlier rows of results, and shows a SQL file's earlier value as `withheld`.",
     tally("publish", "The publish, counted from 1.", low=1),
     Column("published_at", pl.Datetime("us"), "When it happened, in UTC."),
     text(

@@ -1,5 +1,6 @@
 """Compares what is about to be published with what was, for `meta.changes`."""
 
+from datetime import UTC, datetime
 from typing import Literal
 
 import polars as pl
@@ -8,6 +9,14 @@ from biobank_assets.tables import Table, meta
 
 NOTABLE_MOVE = 1e-4
 """A result that moves by less is not listed."""
+
+WITHHELD = pl.lit("withheld")
+
+
+def redacted(log: pl.DataFrame, withdrawn_at: float) -> pl.DataFrame:
+    """Without the results from before a withdrawal, whose keys and values may be a person's."""
+    moment = datetime.fromtimestamp(withdrawn_at, UTC).replace(tzinfo=None)
+    return log.filter((pl.col("kind") != "result") | (pl.col("published_at") > moment))
 
 
 def file_changes(before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:

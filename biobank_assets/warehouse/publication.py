@@ -14,7 +14,7 @@ from biobank_assets.engine.code_version import code_version
 from biobank_assets.engine.fingerprints import digest, frame_digest
 from biobank_assets.engine.observer import Observer
 from biobank_assets.engine.planner import Planner
-from biobank_assets.engine.rows import Rows
+from biobank_assets.engine.rows import ROW_HASH, Rows
 from biobank_assets.engine.store.records import Record
 from biobank_assets.engine.task import State, Task
 from biobank_assets.errors import BiobankError
@@ -56,13 +56,15 @@ class _Stored:
 
 
 class Publication:
-    def __init__(self, project: Project, planner: Planner) -> None:
-        self._project, self._planner = project, planner
+    def __init__(self, project: Project, planner: Planner, withdrawn_at: float) -> None:
+        self._project, self._planner, self._withdrawn_at = project, planner, withdrawn_at
         self._warehouse = Warehouse(project.data)
 
     def is_published(self) -> bool:
         edition = self._warehouse.edition()
-        return edition is not None and edition.fingerprint == self._fingerprint
+        if edition is None or edition.published_at < self._withdrawn_at:
+            return False
+        return edition.fingerprint == self._fingerprint
 
     def is_due(self) -> bool:
         """Whether publishing would change or mend anything."""
@@ -156,7 +158,7 @@ class Publication:
         """The log so far, with this publish's changes added."""
         edition = self._warehouse.edition()
         log = self._warehouse.read(edition, meta.CHANGES.name)
-        log = meta.CHANGES.empty() if log is None else log
+        log = meta.CHANGES.empty() if log is None else changes.redacted(log, self._withdrawn_at)
         stamp = {
             "publish": pl.lit(max(log["publish"], default=0) + 1, pl.Int64),
             "published_at": pl.lit(datetime.now(UTC).replace(tzinfo=None)),
@@ -179,7 +181,10 @@ class Publication:
             if earlier is not None and table.name == meta.FILES.name:
                 found.append(changes.file_changes(earlier, stored.read()))
             elif earlier is not None and {*table.key, table.headline} <= set(earlier.columns):
-                found.append(changes.result_changes(table, earlier, stored.read()))
+                moved = changes.result_changes(table, earlier, stored.read())
+                # A SQL file's result may be the value of someone who has withdrawn since.
+                is_withheld = table.sql is not None and since < self._withdrawn_at
+                found.append(moved.with_columns(before=changes.WITHHELD) if is_withheld else moved)
             yield from (rows.with_columns(reason=reason) for rows in found)
         for name, old in before.items():
             if old.digest:
@@ -203,7 +208,8 @@ def _as_it_reads(view: _Stored, tables: dict[str, _Stored]) -> _Stored:
     sources = [tables[name] for name in view.held.sources]
     held = replace(view.held, sources={s.table.name: s.held for s in sources})
     content = digest([view.digest, *(source.digest for source in sources)])
-    return replace(view, held=held, digest=content, rows=held.ask("count(*)").item())
+    rows = held.ask("count(*)" + f", max({ROW_HASH})" * bool(view.table.sql)).item(0, 0)
+    return replace(view, held=held, digest=content, rows=rows)
 
 
 def _holds_stale_rows(task: Task) -> bool:

@@ -1,5 +1,6 @@
 """Tables that take no space of their own: views, and gathered tables of people."""
 
+import os
 import shutil
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from biobank_assets.tables import Table
 from biobank_assets.tables.common import STUDY
 from biobank_assets.warehouse import Warehouse
 from biobank_assets_tests import toy
+from biobank_assets_tests.project.test_privacy import unsupported
 from biobank_assets_tests.warehouse.test_marts import write_sql
 
 DOUBLED = """-- One row is a person, doubled.
@@ -105,6 +107,37 @@ def test_a_view_is_checked_and_one_that_no_longer_fits_is_left_out(project, buil
     assert built.sql("FROM marts.doubled WHERE id = 'p6'").rows() == [("p6", 14)]
 
 
+@pytest.mark.parametrize("selected", ["id, small", "id, * EXCLUDE (id)"])
+def test_a_view_that_fails_on_new_rows_stops_nothing_else(project, build, selected):
+    rows = "SELECT id, (25 * value)::TINYINT AS small, (20 * value)::TINYINT AS more FROM toy.rows"
+    heading = "-- key: id\n-- headline: small\n" * ("small" in selected) + "-- materialized: view"
+    write_sql(project, "small.sql", f"{heading}\nSELECT {selected} FROM ({rows})")
+    build(project)
+    toy.write_release(project, "c", [("p6", "gout", 7)])
+    built = build(project, may_fail=True)
+    assert list(built.failures) == ["marts/small"] and "175" in built.failures["marts/small"]
+    assert built.sql("FROM marts.total").item() == 32
+    assert built.sql("FROM meta.tables WHERE name = 'marts.small'").is_empty()
+
+
+def test_the_log_of_changes_keeps_nothing_of_someone_who_withdraws(project, build):
+    most = (
+        "-- key: whose\n-- headline: most\nSELECT 'all' AS whose, max(value) AS most FROM toy.rows"
+    )
+    write_sql(project, "most.sql", most)
+    build(project)
+    toy.write_release(project, "b", [("p4", "gout", 4), ("p5", "asthma", 77)])
+    results = "SELECT subject, before, after FROM meta.changes WHERE kind = 'result' ORDER BY ALL"
+    assert ("twice of p5", "10", "154") in build(project).sql(results).rows()
+    (project / "withdrawn.txt").write_text("p5")
+    built = build(project)
+    assert built.sql(results).rows() == [
+        ("most of all", "withheld", "4"),
+        ("total of toy, asthma", "80", "3"),
+    ]
+    assert built.sql("SELECT DISTINCT publish FROM meta.changes").height == 3
+
+
 def _own(job):
     rows = job.frame(toy.ROWS, toy.PEOPLE)
     if toy.UNLUCKY in rows["value"]:
@@ -128,6 +161,23 @@ def gathered(toy_project, monkeypatch):
     gather = assembly.gather_steps
     monkeypatch.setattr(assembly, "gather_steps", lambda *given: [*gather(*given), seen])
     return toy_project
+
+
+def test_a_moved_copy_without_hard_links_outlives_the_versions_before_it(
+    gathered, project, build, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(os, "link", unsupported)
+    queries = "FROM toy.own", "FROM marts.a_few"
+    before = list(map(build(project).sql, queries))
+    moved = project.rename(tmp_path / "moved")
+    assert not build(moved).computed - {toy.FILES}
+    toy.write_release(moved, "c", [("p6", "gout", 7)])
+    built = build(moved)
+    assert Warehouse(moved / "data").numbers() == [2]
+    with duckdb.connect(moved / "data/warehouse.duckdb"):  # so that they are read from Parquet
+        for query, rows in zip(queries, before, strict=True):
+            assert_frame_equal(built.sql(f"{query} WHERE id < 'p6'"), rows)
+            assert built.sql(query).height == rows.height + 1
 
 
 def test_a_gathered_table_of_people_is_stored_once_and_reads_the_same_everywhere(gathered, build):

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from biobank_assets.errors import BiobankError
+from biobank_assets_tests.warehouse.test_marts import write_sql
 
 CLINIC = {
     "id": "id",
@@ -164,6 +165,19 @@ def test_only_someone_whom_the_cohort_has_held_counts_as_a_withdrawal(clinic, bu
     assert withdrawn_at > before
     withdraw(clinic, "PT9999\npt7399\nPT9998")
     assert build(clinic).run.withdrawn_at == withdrawn_at
+
+
+def test_the_log_forgets_someone_who_withdraws_after_leaving_the_export(clinic, build):
+    query = "-- key: participant_id\n-- headline: age\nFROM measured.clinic__clinical SELECT "
+    for age in ("age", "age + 1 AS age"):
+        write_sql(clinic, "ages.sql", f"{query}participant_id, {age}")
+        build(clinic)
+    export(clinic, 399)
+    build(clinic)
+    assert is_stored(clinic, "PT7399")
+    withdraw(clinic, "PT7399")
+    build(clinic)
+    assert not is_stored(clinic, "PT7399")
 
 
 def test_the_checksum_of_the_list_is_not_published(clinic, build):

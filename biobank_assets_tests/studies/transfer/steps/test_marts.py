@@ -130,7 +130,7 @@ def test_the_metabolome_prefers_a_measurement_and_says_so():
         tables[f"measured.{panel}"] = people.head(1).hstack([pl.Series(panel[:3], [9.0])])
     tables["measured.caffeine"] = tables["measured.caffeine"].with_columns(dropped=4.0)
 
-    rows = mart("metabolome", tables).filter(panel="caffeine")
+    rows = mart("metabolome", tables).filter(panel="caffeine").sort("participant_id", "analyte")
 
     assert rows.select("participant_id", "analyte", "value", "origin", "imputed_value").rows() == [
         (1, "caf", 9.0, "measured", 1.5),
