@@ -4,17 +4,20 @@
     python benchmarks/commands.py scan
 
 The cohort has 30 inputs, 20 analytes measured in a fifth of the people, 10 diseases and a label.
-Times are seconds of wall time, each of a new process, with the numba kernels already compiled.
+Times are seconds of wall time, with the numba kernels already compiled. A command is a new process.
+The Python calls share one, so the first to need a library pays for importing it.
 The last row, which `scan` gives alone, is CPU time for 300 diseases and 170 inputs in 1,000 people.
 """
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,6 +26,7 @@ import polars as pl
 import requests
 import yaml
 
+import biobank_assets as ba
 from biobank_assets.warehouse import Warehouse
 
 BIOBANK = [sys.executable, "-m", "biobank_assets"]
@@ -36,7 +40,10 @@ STUDIES = {
     "classify": {"label": "group", **OF_COHORT},
     "profile": OF_COHORT,
     "risk": {"horizons": [5], "outcomes": ["d0"], **OF_COHORT},
+    "regression": {"cohort": "people", "exposures": "panel", "adjustments": {"basic": ["age"]}},
+    "validate": {"cohort": "people", "score": "age", "outcomes": ["d0"], "horizons": [5]},
 }
+WITH_MODELS = ("transfer", "classify", "profile", "risk")
 IN_PYTHON = "import sys, biobank_assets as ba; ba.open_project(sys.argv[1]).run('survival')"
 SMALL_SCAN = "CPU of a `run` of 300 diseases and 170 inputs"
 
@@ -111,11 +118,12 @@ def serving(name: str, folder: Path) -> Iterator[tuple[str, float]]:
             server.terminate()
 
 
-def timings(root: Path, size: int) -> Iterator[tuple[str, float]]:
-    folder = write_project(root / "all", size, list(STUDIES))
+def of_commands(root: Path, folder: Path, size: int) -> Iterator[tuple[str, float]]:
     in_python, in_ui = (write_project(root / name, size, ["survival"]) for name in ("python", "ui"))
     project, people = ("-p", folder), folder / "clinical.csv"
     yield "`--help`", command(*BIOBANK, "--help")
+    drafted = shutil.copytree(folder, root / "drafted", ignore=shutil.ignore_patterns("*.yaml"))
+    yield "`init`", command(*BIOBANK, "init", drafted)
     yield "`run` of the cohort", command(*BIOBANK, "run", "people", *project)
     for kind in STUDIES:
         yield f"`run` of a `{kind}` study", command(*BIOBANK, "run", kind, *project)
@@ -123,9 +131,10 @@ def timings(root: Path, size: int) -> Iterator[tuple[str, float]]:
     yield "`status`", command(*BIOBANK, "status", *project)
     yield "`sql`", command(*BIOBANK, "sql", "FROM marts.verdicts", *project)
     yield "`report`", command(*BIOBANK, "report", *project)
-    for kind in list(STUDIES)[1:]:
+    for kind in WITH_MODELS:
         line = (*BIOBANK, "apply", kind, people, "-o", root / "scores.csv", *project)
         yield f"`apply` of `{kind}` to everyone", command(*line)
+    yield "`export`", command(*BIOBANK, "export", "risk", "-o", root / "risk.model", *project)
     yield "`promote`", command(*BIOBANK, "promote", "risk", *project)
     with serving("serve", folder) as (url, started):
         yield "`serve`, until it answers", started
@@ -133,7 +142,7 @@ def timings(root: Path, size: int) -> Iterator[tuple[str, float]]:
         post = lambda: requests.post(f"{url}/api/models/risk/score-file", body).raise_for_status()  # noqa: E731
         yield "1,000 people through the endpoint", seconds(post)
     yield (
-        "The cohort and `survival`, in Python",
+        "The cohort and `survival`, by `open_project`",
         command(sys.executable, "-c", IN_PYTHON, in_python),
     )
     with serving("ui", in_ui) as (_, started):
@@ -141,6 +150,23 @@ def timings(root: Path, size: int) -> Iterator[tuple[str, float]]:
         published = Warehouse(in_ui / "data").edition
         yield "The cohort and `survival`, by the daemon", seconds(lambda: wait_for(published))
         wait_for((in_ui / "data/report.html").exists)
+
+
+def of_calls(folder: Path) -> Iterator[tuple[str, float]]:
+    cohorts = {"people": ba.open_project(folder).cohort("people")}
+    for kind, study in STUDIES.items():
+        call = partial(ba.run_study, {"kind": kind, **study}, cohorts=cohorts)
+        yield f"`run_study` of `{kind}`", seconds(call)
+    people = pl.read_csv(folder / "clinical.csv")
+    for kind in WITH_MODELS:
+        model = ba.open_project(folder).model(kind)
+        yield f"`Model.apply` of `{kind}` to everyone", seconds(partial(model.apply, people))
+
+
+def timings(root: Path, size: int) -> Iterator[tuple[str, float]]:
+    folder = write_project(root / "all", size, list(STUDIES))
+    yield from of_commands(root, folder, size)
+    yield from of_calls(folder)
 
 
 def small_scan() -> float:
