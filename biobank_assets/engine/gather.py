@@ -22,7 +22,7 @@ def gather_steps(project: Project, steps: Sequence[Step]) -> list[Step]:
         for table in step.tables:
             givers.setdefault(table.name, []).append(step.name)
     tables = {table.name: table for step in steps for table in step.tables}
-    simulated = [name for name in project.config.studies if project.is_simulated(name)]
+    simulated = set(filter(project.is_simulated, project.config.studies))
     of_simulated = {step.name for step in steps if step.study in simulated}
     return [
         Step(
@@ -30,7 +30,7 @@ def gather_steps(project: Project, steps: Sequence[Step]) -> list[Step]:
             description=table.description,
             compute=partial(_gather, as_published(table), of_simulated),
             needs=tuple(Need(giver, (table,), keeps_stale=True) for giver in givers[name]),
-            settings=simulated,
+            settings=[giver for giver in givers[name] if giver in of_simulated],
             tables=(as_published(table),),
             is_shared=True,
         )
