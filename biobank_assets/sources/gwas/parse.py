@@ -117,7 +117,8 @@ def _read_rows(text: bytes) -> pl.DataFrame:
         encoding="utf8-lossy",
     ).rename(COLUMNS)
     named = pl.DataFrame(list(map(unquoted, rows))).with_columns(
-        pl.col("terms").fill_null(pl.col("labels"))
+        pl.col("terms").fill_null(pl.col("labels")),
+        pl.col("pubmed_id").str.replace(r"\.00?$", ""),  # as pandas saves a column with a gap
     )
     return named.cast(dict.fromkeys(REPETITIVE, pl.Categorical))
 

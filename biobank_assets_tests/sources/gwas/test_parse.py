@@ -35,6 +35,12 @@ def test_p_values_below_the_range_of_a_float_keep_their_order(read):
     assert found["neg_log10_p"].to_list() == pytest.approx([916.523, 307.653, 7.301], abs=1e-3)
 
 
+def test_whole_numbers_may_have_been_saved_as_floats(read):
+    found = read(row("gout", "A", position="100.0", chromosome="9.0", pubmed_id="18311140.0"))
+    [saved] = found.associations.select("pubmed_id", "chromosome", "position").rows()
+    assert saved == ("18311140", "9", 100)
+
+
 def test_a_haplotype_takes_its_first_position_and_an_interaction_is_left_out(read):
     found = read(
         row("gout", "A; B", "rs1; rs2", "100;200", chromosome="9;9"),
