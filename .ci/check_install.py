@@ -29,23 +29,31 @@ def assets_in_ui(biobank: Path, folder: str) -> int:
         json.dumps({"query": "{ assetNodes { id } }"}).encode(),
         {"Content-Type": "application/json"},
     )
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with subprocess.Popen([biobank, "ui", "-p", "demo", "--port", str(port)], cwd=folder) as server:
         try:
             for _ in range(PATIENCE_SECONDS):
                 time.sleep(1)
-                with suppress(OSError), urllib.request.urlopen(request, timeout=60) as reply:
-                    return len(json.load(reply)["data"]["assetNodes"])
+                if server.poll() is not None:
+                    break
+                with suppress(OSError), direct.open(request, timeout=60) as reply:
+                    if assets := json.load(reply)["data"]["assetNodes"]:
+                        return len(assets)
             return 0
         finally:
             server.terminate()
 
 
 def install(uv: str, requirement: str, environment: Path) -> Path:
-    """Returns the command."""
-    subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, environment], check=True)
-    subprocess.run(
-        [uv, "pip", "install", "--quiet", "--python", environment, requirement], check=True
-    )
+    """Returns the command. In the checkout, uv would apply overrides that users do not get."""
+    source = requirement if "://" in requirement else Path(requirement).resolve()
+    for command in (
+        ["venv", "--python", sys.executable, environment],
+        ["pip", "install", "--python", environment, source],
+    ):
+        subprocess.run(
+            [Path(uv).resolve(), "--quiet", *command], cwd=environment.parent, check=True
+        )
     return environment / "bin/biobank"
 
 
