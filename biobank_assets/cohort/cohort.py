@@ -139,9 +139,16 @@ class Cohort:
         return set(self.samples["release"].filter(has_value.to_series()).unique())
 
     def role(self, name: str) -> pl.Series | None:
-        """The column that plays a role, even if another is named `age`, say. None if none does."""
+        """The column that plays a role, whatever else is named `age`, say. None if none does."""
         column = self.info.roles.get(name, "")
-        return self.select(column).to_series() if column in self.holders else None
+        return self.select(self.selector(column)).to_series() if column in self.holders else None
+
+    def selector(self, column: str, preferred: str | None = None) -> str:
+        """The name by which `select` gives just this column: with a modality, if one is needed."""
+        holders = self.holders.get(column, [])
+        if len(holders) > 1 and preferred in holders:
+            return f"{preferred}.{column}"
+        return f"{holders[0]}.{column}" if holders and column in self.columns else column
 
     def label(self, name: str) -> pl.Series:
         """A label's value for each sample, in order."""

@@ -13,11 +13,11 @@ from biobank_assets.cohort.values import as_levels, is_number
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.storable import Storable
 
-_UNIT_FOLD = 2.0
+UNIT_FOLD = 2.0
 """The smallest common change of unit is from kilograms to pounds, 2.2-fold."""
-_SPREAD_FOLD = 10.0
-_MOST_CODES = 10
-_UNSEEN_SHARE = 0.1
+SPREAD_FOLD = 10.0
+MOST_CODES = 10
+UNSEEN_SHARE = 0.1
 _FEWEST_VALUES = 10
 
 
@@ -95,7 +95,7 @@ def pair_inputs(
             f"{', '.join(map(repr, names))}. Make their names agree with `rename`."
         )
     paired = {column: modality for column, modality in located.items() if column in partners}
-    whole = libraries_of(source, (selector(source, *item) for item in paired.items()), predicts)
+    whole = libraries_of(source, (source.selector(*item) for item in paired.items()), predicts)
     holder = {taxon: modality for modality, taxa in whole.items() for taxon in taxa}
     theirs = partners_in(target, list(holder), source.info.roles)
     if libraries is None:
@@ -108,12 +108,12 @@ def pair_inputs(
     return Pairing(
         libraries=libraries,
         counted={
-            t: (selector(source, t, holder[t]), selector(target, theirs[t], holder[t]))
+            t: (source.selector(t, holder[t]), target.selector(theirs[t], holder[t]))
             for taxa in libraries
             for t in taxa
         },
-        in_source={c: selector(source, c, modality) for c, modality in paired.items()},
-        in_target={c: selector(target, partners[c], modality) for c, modality in paired.items()},
+        in_source={c: source.selector(c, modality) for c, modality in paired.items()},
+        in_target={c: target.selector(partners[c], modality) for c, modality in paired.items()},
         unpaired=tuple(column for column in needed if column not in partners),
     )
 
@@ -185,7 +185,7 @@ def _other_coding(ours: pl.Series, theirs: pl.Series) -> str | None:
         unseen = [
             1 - a.is_in(b.implode()).sum() / len(a) for a, b in [(ours, theirs), (theirs, ours)]
         ]
-        if min(unseen) < _UNSEEN_SHARE:
+        if min(unseen) < UNSEEN_SHARE:
             return None
         if ours.dtype != pl.String and not (_is_coded(ours) and _is_coded(theirs)):
             return _other_unit(ours.filter(ours != 0), theirs.filter(theirs != 0))
@@ -198,10 +198,10 @@ def _other_unit(ours: pl.Series, theirs: pl.Series) -> str | None:
         return None
     (low, middle, high), (other_low, other_middle, other_high) = map(_quartiles, (ours, theirs))
     are_apart = high < other_low or other_high < low
-    if are_apart and not 1 / _UNIT_FOLD < other_middle / (middle or 1e-300) < _UNIT_FOLD:
+    if are_apart and not 1 / UNIT_FOLD < other_middle / (middle or 1e-300) < UNIT_FOLD:
         return f"looks like another unit (median {middle:.3g} against {other_middle:.3g})"
     narrow, wide = sorted([high - low, other_high - other_low])
-    if min(low, other_low) < 0 < narrow < wide / _SPREAD_FOLD:
+    if min(low, other_low) < 0 < narrow < wide / SPREAD_FOLD:
         spreads = f"{high - low:.3g} against {other_high - other_low:.3g}"
         return f"looks like another scale (spread {spreads})"
     return None
@@ -220,7 +220,7 @@ def _comparable(values: pl.Series) -> pl.Series:
 
 
 def _is_coded(values: pl.Series) -> bool:
-    return bool((values == values.round()).all()) and values.n_unique() <= _MOST_CODES
+    return bool((values == values.round()).all()) and values.n_unique() <= MOST_CODES
 
 
 def _examples(values: pl.Series) -> str:
@@ -246,14 +246,6 @@ def _by_plain_name(columns: Iterable[str]) -> dict[str, str]:
     plain = {c: re.sub(r"^x(?=\d)|[^\w+%-]|_|-(?=\w)", "", c.casefold()) for c in columns}
     counts = Counter(plain.values())
     return {name: column for column, name in plain.items() if counts[name] == 1}
-
-
-def selector(cohort: Cohort, column: str, modality: str | None) -> str:
-    """The column's name, with a modality where that is needed: the source's, if it is there."""
-    holders = cohort.holders.get(column, [])
-    if len(holders) > 1 and modality in holders:
-        return f"{modality}.{column}"
-    return f"{holders[0]}.{column}" if holders and column in cohort.columns else column
 
 
 def _selected(cohort: Cohort, selectors: dict[str, str]) -> pl.DataFrame:

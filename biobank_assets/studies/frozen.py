@@ -14,7 +14,6 @@ from biobank_assets.cohort.matching import (
     may_be_opposite_sexes,
     partners_in,
     refuse_differences,
-    selector,
 )
 from biobank_assets.cohort.population import satisfies
 from biobank_assets.errors import BiobankError, some
@@ -74,7 +73,7 @@ def pair_columns(
                     f"In cohort {cohort.name!r}, {some(holders[column])} each have {column!r}. "
                     "Name the one that is meant in the study's `inputs` or `panel`."
                 )
-        found[name] = selector(cohort, column, chosen)
+        found[name] = cohort.selector(column, chosen)
     return {name: found[name] for name in names if name in found}
 
 

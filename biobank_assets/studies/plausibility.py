@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import polars as pl
 
+from biobank_assets.cohort.matching import MOST_CODES, SPREAD_FOLD, UNIT_FOLD, UNSEEN_SHARE
 from biobank_assets.cohort.values import with_null_gaps
 from biobank_assets.studies.card import Input
 from biobank_assets.studies.manifest import expected_values
@@ -13,10 +14,9 @@ OLDEST, _ADULT = 120, 18
 FEWEST_FOR_SHIFT = 3
 
 _SDS_TO_USUAL_END, _NORMAL_IQR, _MEDIAN_SE = 2.326, 1.349, 1.253
-_UNIT_FOLD, _SPREAD_FOLD, _SKEWED_FOLD, _FAILING_FOLD = 2.0, 10.0, 10.0, 15.0
+_SKEWED_FOLD, _FAILING_FOLD = 10.0, 15.0
 _TAIL_SDS = 1.645
 _FALSE_ALARM = 0.005
-_MOST_CODES, _UNSEEN_SHARE = 10, 0.1
 
 
 def usual_range(item: Input) -> tuple[float, float, float] | None:
@@ -40,12 +40,12 @@ def plausible_range(item: Input) -> tuple[float, float]:
         return low - 2 * width, high + 2 * width
     if low == 0:  # often undetected, so it may have any tail
         return -median, 20 * high
-    greatest = max(_UNIT_FOLD * median, high + 2 * width, median * (high / median) ** 3)
+    greatest = max(UNIT_FOLD * median, high + 2 * width, median * (high / median) ** 3)
     if high > _SKEWED_FOLD * low:  # zero is then below detection
         return min(2 * low - median, 0), greatest
     # A failing organ can take a measure nearly to zero, so the linear scale counts too.
     linear = max(median - 3 * (median - low), median / _FAILING_FOLD)
-    return min(median / _UNIT_FOLD, median * (low / median) ** 3, linear), greatest
+    return min(median / UNIT_FOLD, median * (low / median) ** 3, linear), greatest
 
 
 def plausible_ages(item: Input) -> tuple[float, float]:
@@ -84,12 +84,12 @@ def other_unit(values: pl.Series, item: Input, inputs: int = 1) -> str | None:
     by_chance = NormalDist().inv_cdf(1 - _FALSE_ALARM / inputs) * _MEDIAN_SE / sqrt(len(values))
     shift = shift_in_sds(values, item)
     is_far = not low <= median <= high if shift is None else abs(shift) > max(_TAIL_SDS, by_chance)
-    is_twofold = not trained / _UNIT_FOLD <= median <= trained * _UNIT_FOLD
+    is_twofold = not trained / UNIT_FOLD <= median <= trained * UNIT_FOLD
     if low > 0 and is_far and is_twofold:
         return f"its median is {median:.3g}, and in training it was {expected_values(item)}"
     spread = (_quantile(values, 0.75) or 0) - (_quantile(values, 0.25) or 0)
     middle_half = _NORMAL_IQR * (high - low) / (2 * _SDS_TO_USUAL_END)
-    if low < 0 < middle_half and spread > _SPREAD_FOLD * middle_half:
+    if low < 0 < middle_half and spread > SPREAD_FOLD * middle_half:
         return f"its middle half spans {spread:.3g}, and in training it was {expected_values(item)}"
     return None
 
@@ -108,7 +108,7 @@ def other_coding(values: pl.Series, item: Input) -> str | None:
         is_unseen, lacks_some = ~numbers.is_between(*codes), not {*numbers.unique()} >= {*codes}
     else:
         return None
-    is_other = is_unseen.sum() > _UNSEEN_SHARE * len(values) and (lacks_some or item.is_boolean)
+    is_other = is_unseen.sum() > UNSEEN_SHARE * len(values) and (lacks_some or item.is_boolean)
     return f"in training it was {expected_values(item)}" if is_other else None
 
 
@@ -116,11 +116,11 @@ def _codes(values: pl.Series, item: Input) -> tuple[float, float] | None:
     """The first and last code, if both the training values and these are a few whole numbers."""
     if item.is_boolean:
         return 0.0, 1.0
-    if item.usual is None or not 0 < item.usual[2] - item.usual[0] < _MOST_CODES:
+    if item.usual is None or not 0 < item.usual[2] - item.usual[0] < MOST_CODES:
         return None
     ends = item.usual[0], item.usual[2]
     are_whole = all(float(value).is_integer() for value in (*ends, *values.unique().head(99)))
-    return ends if are_whole and values.n_unique() <= _MOST_CODES else None
+    return ends if are_whole and values.n_unique() <= MOST_CODES else None
 
 
 def _quantile(values: pl.Series, share: float) -> float | None:

@@ -60,7 +60,8 @@ def read_release(
         roster.join(plan.listing)
     modalities = _modalities(settings, plan, roster)
     holders = {c: m for m, frame in reversed(modalities.items()) for c in frame.columns}
-    roles = find_roles((c for m in modalities.values() for c in m.columns), settings.roles)
+    given = ({"age": "age_years"} if settings.birth_date else {}) | settings.roles
+    roles = find_roles((c for m in modalities.values() for c in m.columns), given)
     for modality, frame in modalities.items():
         if (sex := roles.get("sex")) in frame.columns:
             modalities[modality] = frame.with_columns(with_usual_sexes(frame[sex]))
@@ -78,7 +79,7 @@ def read_release(
         _label(n, settings.labels[n], part, roster, settings.plausible)
         for n, part in plan.labels.items()
     ]
-    info = _info(settings, plan, roles, followed, _annotations(plan, modalities))
+    info = _info(settings, plan, roles, followed, modalities)
     modalities = _adjusted(modalities, settings, roster)
     column_of = partial(plan.column, roster)
     return assemble(name, settings, folder, roster, modalities, labels, followed, info, column_of)
@@ -183,8 +184,8 @@ def assemble(
         info=info.model_copy(update=shared),
     )
     histories = [column for facts in followed.facts.values() for column in facts.history]
-    for name in [*info.covariates, *settings.plausible, *histories]:
-        cohort.locate(name)
+    for named in [*info.covariates, *settings.plausible, *histories]:
+        cohort.locate(named)
     return CohortRelease(restricted(cohort, followed, folder.notice), roster, folder.notices)
 
 
@@ -207,8 +208,9 @@ def _info(
     plan: ReadingPlan,
     roles: dict[str, str],
     followed: CohortOutcomes,
-    annotations: dict[str, dict[str, str]],
+    modalities: Mapping[str, pl.DataFrame],
 ) -> CohortInfo:
+    annotations = _annotations(plan, modalities)
     sources = [
         (m, new, fold(old)) for m, names in plan.chosen.items() for new, old in names.items()
     ]
@@ -217,7 +219,7 @@ def _info(
         name: tuple(dict.fromkeys(new for _, new, old in sources if old == fold(label.column)))
         for name, label in settings.labels.items()
     }
-    usual = tuple(roles[role] for role in COVARIATE_ROLES if role in roles)
+    usual = tuple(_alone(roles[role], modalities) for role in COVARIATE_ROLES if role in roles)
     sampling = set(map(fold, settings.design_columns))
     kept = {*roles.values(), *(settings.covariates or ())}
     return CohortInfo(
@@ -234,6 +236,13 @@ def _info(
         counts=tuple(name for name, m in plan.settings_of.items() if m.values == "counts"),
         time_step_years=_time_step(settings, followed.outcomes["time_years"]),
     )
+
+
+def _alone(column: str, modalities: Mapping[str, pl.DataFrame]) -> str:
+    """Its name, qualified if that would select a modality with other columns."""
+    if column not in modalities or set(modalities[column].columns) == {ROW, column}:
+        return column
+    return next(f"{name}.{column}" for name, frame in modalities.items() if column in frame)
 
 
 def _time_step(settings: FilesCohort, years: pl.Series) -> float:

@@ -134,11 +134,11 @@ def _classes(label: pl.Series) -> list[pl.Series]:
 
 def _controls(chosen: Selection, study: ProfileStudy) -> pl.DataFrame:
     people = chosen.people
-    roles = [role for role in ("age", "sex") if role in people.info.roles]
+    roles = {role: c for role in ("age", "sex") if (c := people.info.roles.get(role))}
     return pl.DataFrame(
         [
             people.samples["release"],
-            *(people.select(people.info.roles[role]).to_series().alias(role) for role in roles),
+            *(people.select(people.selector(c)).to_series().alias(r) for r, c in roles.items()),
             *_depths(people, chosen.counts),
             *(column.alias(f"column {column.name}") for column in people.select(study.controls)),
         ]

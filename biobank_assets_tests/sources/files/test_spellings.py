@@ -117,6 +117,20 @@ def test_an_id_in_full_width_digits_is_the_same_person(read):
     assert cohort.events().sort("position")["time_years"].to_list() == [2, 1]
 
 
+def test_a_role_is_not_taken_by_a_modality_of_its_name(read):
+    modalities = {"bmi": {"path": "m.csv", "columns": ["height", "bmi"]}}
+    cohort = read({"m.csv": "id,height,bmi\n1,170,22\n2,180,31\n"}, modalities=modalities).cohort
+    assert cohort.role("bmi").to_list() == [22, 31]
+    assert cohort.select(cohort.info.covariates).rows() == [(22,), (31,)]
+
+
+def test_dates_of_birth_give_the_age_though_a_column_has_its_name(read):
+    text = "id,age,born,seen\n1,40,1960-01-01,2010-01-01\n2,45,1950-01-01,2010-01-01\n"
+    cohort = read({"m.csv": text}, birth_date="born", date="seen").cohort
+    assert entry_ages(cohort).round().to_list() == [50, 60]
+    assert cohort.info.covariates == ("age_years",)
+
+
 def test_a_role_is_not_taken_by_a_column_of_its_name(read):
     cohort = read(
         {"m.csv": "id,age,at_visit\n1,40,50\n2,45,60\n"}, roles={"age": "at_visit"}

@@ -154,9 +154,8 @@ def _sexes(cohort: Cohort) -> pl.Series:
     """`male` and `female` where the coding says which is which, and else the codes as text."""
     if (column := cohort.info.roles.get("sex")) is None:
         return pl.Series("sex", dtype=pl.String).clear(len(cohort))
-    text = as_levels(cohort.select(f"{cohort.holders[column][0]}.{column}").to_series()).alias(
-        "sex"
-    )
+    first = cohort.selector(column, cohort.holders[column][0])
+    text = as_levels(cohort.select(first).to_series()).alias("sex")
     named = re.findall("(?i)(fe)?male", column)
     if len(named) == 1 and not re.search(r"(?i)0|no[nt]", column) and text.is_in(["0", "1"]).all():
         one, other = ("female", "male") if named[0] else ("male", "female")
