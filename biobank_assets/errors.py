@@ -15,7 +15,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     if close := get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[close[0]]!r}?"
     names = list(by_folded.values())
-    listed = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
+    listed = ", ".join(map(repr, names[:8])) + (" and others" if len(names) > 8 else "")
     return f"Choose from {listed}." if names else "There are none to choose from."
 
 

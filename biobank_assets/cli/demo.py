@@ -16,7 +16,7 @@ def demo(
     size: Annotated[
         str,
         typer.Option(
-            help="`small` has every kind of study; `biobank` is one full-size scan; "
+            help="`small` has studies of five kinds; `biobank` is one full-size scan; "
             "`proteome` finds signatures among 2,923 proteins."
         ),
     ] = "small",

@@ -13,6 +13,11 @@ from biobank_assets.studies.kind import STUDIES
 _HEADING = "# SIMULATED by `biobank demo --size {size}`. Nothing here describes real people.\n"
 
 
+class _WithoutAliases(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
 def write_demo(folder: Path, size: str) -> None:
     """Leaves an earlier demo of this size as it is, with its edits, and overwrites no project."""
     sizes = [kind.optional("demo", "PARTS") or {} for kind in STUDIES]
@@ -28,4 +33,5 @@ def write_demo(folder: Path, size: str) -> None:
     config: dict[str, Any] = {}
     for part in parts:
         config = deep_merge(config, part(folder))
-    write_text(path, heading + yaml.safe_dump(config, sort_keys=False, default_flow_style=None))
+    settings = yaml.dump(config, Dumper=_WithoutAliases, sort_keys=False, default_flow_style=None)
+    write_text(path, heading + settings)

@@ -12,7 +12,7 @@ Years = Annotated[float, Field(gt=0, le=150)]
 
 
 class ValidateStudy(CohortStudy):
-    """Judges a frozen model. Outcomes pair by name, unless it and the study each have one."""
+    """Tests a stored model or a published score in another cohort, without refitting it."""
 
     default_endpoints: ClassVar[Endpoints] = Endpoints(min_events=10)
     column_fields = "score", "inputs", "label", "subgroups"
@@ -29,7 +29,7 @@ class ValidateStudy(CohortStudy):
     inputs: Names = ()
     """The modalities to read the model's inputs from, if several have the same columns."""
     panel: Names = ()
-    """Likewise for its analytes."""
+    """The modalities to read its analytes from, if several have the same columns."""
     label: str | None = None
     """The label to judge against. Default, for a classifier: the one that it was trained on."""
     classes: dict[str, Names] | None = None
@@ -43,7 +43,7 @@ class ValidateStudy(CohortStudy):
     accept_shift: Names = ()
     """Columns or modalities whose difference from training is real, and not one of units."""
     replicates: int = Field(default=1000, ge=20)
-    """Of the bootstrap."""
+    """Bootstrap replicates behind each interval."""
 
     @property
     def score_name(self) -> str | None:

@@ -13,18 +13,13 @@ def model_needs(study: str, features: str) -> tuple[Need, ...]:
 
 
 def read_models(
-    context: StepContext,
-    study: str,
-    features: str,
-    arm: str,
-    method: str | None = None,
-    population: str = EVERYONE,
+    context: StepContext, study: str, features: str, arm: str, method: str | None = None
 ) -> ArmModels:
     """One arm's model of each disease that has one."""
     arms, scan = context.model(features, ScanPlan, PLAN).arms, scan_step(study)
     keys = [(each.arm, each.method, each.population, each.training_share) for each in arms]
-    index = keys.index((arm, method, population, 1.0))
-    fitted = context.model(features, Preprocessing, PREPROCESSING).by_population.get(population, {})
+    index = keys.index((arm, method, EVERYONE, 1.0))
+    fitted = context.model(features, Preprocessing, PREPROCESSING).by_population.get(EVERYONE, {})
     models = {
         disease: context.model(scan, DiseaseModels, MODELS, disease).by_arm[index]
         for disease in context.partitions_of(scan)
