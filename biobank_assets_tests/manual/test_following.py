@@ -31,6 +31,8 @@ def after_tutorial(tmp_path_factory, build):
     heading, settings = (folder / "biobank.yaml").read_text().split("\n", 1)
     config = yaml.safe_load(settings)
     assert list(config)[-1] == "studies", "The tutorial adds its study at the end of the file."
+    [shown] = merged(blocks("tutorial.md", "yaml")[0])["studies"].items()
+    assert shown[1].items() <= config["studies"][shown[0]].items(), "The tutorial quotes the file."
     config["studies"] = {name: config["studies"][name] for name in NAMED_BY_PAGES}
     (folder / "biobank.yaml").write_text(f"{heading}\n{yaml.safe_dump(config, sort_keys=False)}")
     with chdir(root):
@@ -48,6 +50,18 @@ def test_the_tutorial_leaves_the_files_that_it_names(demo):
     named = re.findall(r"`([\w/-]+\.(?:html|docx|csv))`", text("tutorial.md"))
     assert len(named) == 3 and all((demo / name).exists() for name in named)
     assert pl.read_csv("imputed.csv")["paraxanthine_low"].count() > 7900
+
+
+def test_a_new_study_leaves_the_others_alone(demo):
+    before = (file := Path("biobank.yaml")).read_text()
+    study = "  weight: {kind: regression, cohort: wide, responses: null_2, exposures: bmi}\n"
+    file.write_text(before + study)
+    due = set(re.findall(r"^(\w+/\w+)\S* would run", biobank("run", "--dry-run"), re.MULTILINE))
+    file.write_text(before)
+    assert "studies/weight" in due
+    assert {name for name in due if not name.startswith("regression/")} <= {
+        *("studies/weight", "analysed/weight", "meta/analyses")
+    }
 
 
 @pytest.mark.parametrize("page", ["impute", "predict", "share"])
