@@ -21,7 +21,7 @@ from biobank_assets.engine.store.pins import Pins, latest
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.report.labels import Labels
 from biobank_assets.report.wording import as_plain, capitalised
-from biobank_assets.sources.files.people import NUMBERED, People
+from biobank_assets.sources.files.people import NUMBERED, NewPeople
 from biobank_assets.sources.kind import SOURCES
 from biobank_assets.stats.preprocess import is_gap
 from biobank_assets.studies.card import StudyModel
@@ -165,7 +165,7 @@ class Scorer:
         return replace(scores, notices=[n for n in scores.notices if NUMBERED not in n])
 
     def _complete(
-        self, people: People, file: str, allow_missing: bool
+        self, people: NewPeople, file: str, allow_missing: bool
     ) -> tuple[pl.DataFrame, list[str]]:
         """The values, with a column for every input, and notes on those that they lack."""
         asked = [item.name for item in self.manifest.asked]
@@ -195,7 +195,7 @@ class Scorer:
             notices.append(f"Rows without an id: {nameless:,}. Check that they are people.")
         return values, notices
 
-    def _read(self, path: Path) -> People:
+    def _read(self, path: Path) -> NewPeople:
         """With the renames and conversions of whichever of the study's cohorts fits it best."""
         if not self.manifest.card.inputs:
             raise BiobankError(f"The model can score nobody. {self.manifest.card.summary}")
@@ -216,7 +216,7 @@ class Scorer:
             raise BiobankError(f"{path.name} has no rows to score.")
         return people
 
-    def _require_histories(self, people: People) -> None:
+    def _require_histories(self, people: NewPeople) -> None:
         visits = self.model.visit_columns()
         if visits and visits[0] in people.missing and len(people.ids) > 1:
             raise BiobankError(

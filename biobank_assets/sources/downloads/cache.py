@@ -19,7 +19,7 @@ from biobank_assets.sources.content import content_checksum
 _RECORD = "record.json"
 
 
-class Record(BaseModel, frozen=True):
+class CacheRecord(BaseModel, frozen=True):
     """A cached file, and what its service said of it."""
 
     sha256: str
@@ -42,10 +42,10 @@ class CachedFile:
     def path(self, sha256: str) -> Path:
         return self._folder / sha256[:16] / self._name
 
-    def record(self) -> Record | None:
+    def record(self) -> CacheRecord | None:
         """None if the file was never fetched, or is lost or damaged."""
         with suppress(FileNotFoundError, ValueError, BiobankError):
-            record = Record.model_validate_json((self._folder / _RECORD).read_bytes())
+            record = CacheRecord.model_validate_json((self._folder / _RECORD).read_bytes())
             path = self.path(record.sha256)
             if stamp(path) == record.stamp or content_checksum(path) == record.sha256:
                 return record
@@ -54,7 +54,7 @@ class CachedFile:
     def seconds_unconfirmed(self) -> float:
         return time.time() - (self._folder / _RECORD).stat().st_mtime
 
-    def confirm(self, record: Record) -> None:
+    def confirm(self, record: CacheRecord) -> None:
         """Notes that the service has this version now, and drops any other."""
         path = self.path(record.sha256)
         current = record.model_copy(update={"stamp": stamp(path)})
@@ -75,7 +75,7 @@ class CachedFile:
             with suppress(OSError):
                 self._folder.rmdir()
 
-    def keep(self, download: Path, record: Record) -> None:
+    def keep(self, download: Path, record: CacheRecord) -> None:
         self.path(record.sha256).parent.mkdir(exist_ok=True)
         download.replace(self.path(record.sha256))
         self.confirm(record)

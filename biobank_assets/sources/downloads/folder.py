@@ -12,7 +12,7 @@ from biobank_assets.sources.content import content_checksum
 from biobank_assets.sources.downloads.files import CountRows, SourceFile, Watcher
 
 
-class Folder:
+class LocalCopy:
     """Files at any depth, known by their name in lower case and without `.gz`.
 
     What a file holds is remembered in `cache`, so that an unchanged one is not read again.

@@ -17,7 +17,7 @@ import requests
 from biobank_assets.engine.store.atomic import write_text
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.content import content_checksum
-from biobank_assets.sources.downloads.cache import CachedFile, Record, stamp
+from biobank_assets.sources.downloads.cache import CachedFile, CacheRecord, stamp
 from biobank_assets.sources.downloads.files import CountRows, SourceFile, Watcher
 from biobank_assets.sources.downloads.http import Client, NoSuchFile, Unreachable
 
@@ -158,7 +158,7 @@ class Service:
                     raise
         return self._client.get(url, read, is_promised=False)
 
-    def _is_revised(self, remote: Remote, file: CachedFile, record: Record) -> bool:
+    def _is_revised(self, remote: Remote, file: CachedFile, record: CacheRecord) -> bool:
         try:
             headers = self._glance(remote.url, partial(_version, remote), "HEAD")
         except BiobankError as error:
@@ -172,7 +172,7 @@ class Service:
             file.confirm(record)
         return False
 
-    def _fetch(self, remote: Remote, file: CachedFile, record: Record | None) -> SourceFile:
+    def _fetch(self, remote: Remote, file: CachedFile, record: CacheRecord | None) -> SourceFile:
         is_promised = remote.is_promised
         try:
             if outage := self._unreachable.get(urlsplit(remote.url).netloc):
@@ -200,8 +200,12 @@ class Service:
             return replace(kept, status="failed", detail=cause)
 
     def _download(
-        self, remote: Remote, file: CachedFile, before: Record | None, response: requests.Response
-    ) -> Record:
+        self,
+        remote: Remote,
+        file: CachedFile,
+        before: CacheRecord | None,
+        response: requests.Response,
+    ) -> CacheRecord:
         headers = _version(remote, response)
         megabytes = int(headers.get("Content-Length", 0)) // _MEGABYTE
         with file.incoming() as path:
@@ -212,7 +216,7 @@ class Service:
                         self._watcher.progress(stream.tell() // _MEGABYTE, megabytes, "MB")
             rows, sha256 = remote.count_rows(path), content_checksum(path)
             same = before if before and before.sha256 == sha256 else None
-            record = Record(
+            record = CacheRecord(
                 sha256=sha256,
                 rows=rows,
                 location=urlsplit(remote.url).path,
@@ -238,5 +242,5 @@ def _version(remote: Remote, response: requests.Response) -> dict[str, str]:
     return {key: response.headers[key] for key in _VERSION_HEADERS if key in response.headers}
 
 
-def _as_cached(remote: Remote, record: Record) -> SourceFile:
+def _as_cached(remote: Remote, record: CacheRecord) -> SourceFile:
     return SourceFile(remote.name, "ok", record.sha256, record.rows, record.location)

@@ -49,7 +49,7 @@ _CARRIED_OVER = {
 
 
 @dataclass(frozen=True)
-class People:
+class NewPeople:
     """A row for each row of the file, in its order."""
 
     ids: pl.Series
@@ -65,7 +65,7 @@ def read_people(
     columns: Sequence[str],
     settings: object = None,
     categories: Collection[str] | None = None,
-) -> People:
+) -> NewPeople:
     """Reads these columns, with the renames, recodes and conversions of a cohort's `settings`.
 
     The file may be wide, have its samples in columns, or be long as a modality of the cohort is.
@@ -99,7 +99,7 @@ def read_people(
     found = [values[column] for column in columns if column in values.columns]
     found = [with_usual_sexes(s) if s.name == sex or role_of(s.name) == "sex" else s for s in found]
     missing = [column for column in columns if column not in values.columns]
-    return People(names, pl.DataFrame(found), missing, folder.notices)
+    return NewPeople(names, pl.DataFrame(found), missing, folder.notices)
 
 
 def _adjusted(

@@ -8,7 +8,7 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.sources.content import open_content
 from biobank_assets.sources.downloads.cache import CachedFile
 from biobank_assets.sources.downloads.files import SourceFile, Watcher
-from biobank_assets.sources.downloads.folder import Folder
+from biobank_assets.sources.downloads.folder import LocalCopy
 from biobank_assets.sources.downloads.service import Remote, Service
 from biobank_assets.sources.gwas.parse import column_names
 
@@ -40,7 +40,7 @@ def fetch_catalog(base: str | None, cache: Path, watcher: Watcher) -> tuple[str,
 
 def find_catalog(source: Path, cache: Path, watcher: Watcher) -> tuple[str, SourceFile]:
     """A local file, or of those in a folder the one with the latest date in its path."""
-    folder = Folder(source, cache, watcher)
+    folder = LocalCopy(source, cache, watcher)
     path = _latest(folder, source) if source.is_dir() else source
     file = folder.examine(path.name, [path], count_rows)
     folder.remember()
@@ -63,7 +63,7 @@ def count_rows(path: Path) -> int:
     return lines + bool(last)
 
 
-def _latest(folder: Folder, source: Path) -> Path:
+def _latest(folder: LocalCopy, source: Path) -> Path:
     dates = {
         path: [
             date.replace("/", "-") for date in _DATE.findall(path.relative_to(source).as_posix())

@@ -10,7 +10,7 @@ import polars as pl
 from biobank_assets.engine import Project
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.sources.content import content_checksum
-from biobank_assets.sources.downloads.folder import Folder
+from biobank_assets.sources.downloads.folder import LocalCopy
 from biobank_assets.sources.downloads.watch import local_path
 from biobank_assets.sources.nhanes.ingest import cdc, folder, names
 from biobank_assets.sources.nhanes.mapping import ID
@@ -38,7 +38,7 @@ def search(project: Project, words: Iterable[str], notice: Callable[[str], None]
     """`variable`, `description`, `files` and `releases`, for the variables with all the words."""
     source, cache = project.source("nhanes"), project.downloads / "nhanes"
     if isinstance(source, Path):
-        listed = folder.list_variables(Folder(source, cache, _Caller(notice)), with_titles=True)
+        listed = folder.list_variables(LocalCopy(source, cache, _Caller(notice)), with_titles=True)
     else:
         listed = cdc.fetch_variables(source, cache, _Caller(notice))
     for file in listed.unreadable:
@@ -53,7 +53,7 @@ def table(project: Project, file: str, notice: Callable[[str], None]) -> pl.Data
         raise BiobankError(f"{file!r} is not the name of one of CDC's files, such as DEMO_J.")
     source, cache = project.source("nhanes"), project.downloads / "nhanes"
     if isinstance(source, Path):
-        local, name = Folder(source, cache, _Caller(notice)), f"{file}.xpt"
+        local, name = LocalCopy(source, cache, _Caller(notice)), f"{file}.xpt"
         if name.lower() not in local.copies:
             known = (n[:-4].upper() for n in local.copies if n.endswith(".xpt"))
             raise BiobankError(f"{source} has no file {file}. {did_you_mean(file, known)}")

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from biobank_assets.settings.file import File
-from biobank_assets.sources.files.people import People, read_people
+from biobank_assets.sources.files.people import NewPeople, read_people
 from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.settings import FilesCohort
 from biobank_assets.sources.files.table import Folder
@@ -26,7 +26,7 @@ _ID = "sample_id"
 
 def read_participants(
     path: Path, columns: Sequence[str], settings: UkbCohort, categories: Collection[str]
-) -> People:
+) -> NewPeople:
     """Columns from their fields at the first of the cohort's instances, or else by their names."""
     folder = Folder(path.parent)
     table = File(path=path.name, missing=settings.participants[0].missing)
@@ -40,7 +40,7 @@ def read_participants(
     named = read_people(path, others, as_files, categories)
     aligned = named.ids.to_frame(_ID).join(from_fields, _ID, "left", maintain_order="left")
     found = aligned.to_dict() | named.values.to_dict()
-    return People(
+    return NewPeople(
         named.ids,
         pl.DataFrame({column: found[column] for column in columns if column in found}),
         [column for column in columns if column not in found],

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.sources.downloads.files import Watcher
-from biobank_assets.sources.downloads.folder import Folder
+from biobank_assets.sources.downloads.folder import LocalCopy
 from biobank_assets.sources.nhanes.codebook import CODEBOOK, read_title
 from biobank_assets.sources.nhanes.ingest import names
 from biobank_assets.sources.nhanes.ingest.variable_list import VariableList
@@ -23,7 +23,7 @@ def find_files(
     source: Path, cache: Path, wanted: names.Wanted, further: names.Further | None, watcher: Watcher
 ) -> names.Files:
     """A release is there if its DEMO file is."""
-    folder = Folder(source, cache, watcher)
+    folder = LocalCopy(source, cache, watcher)
     stems = {name.removesuffix(".xpt"): name for name in folder.copies if name.endswith(".xpt")}
     releases = {
         _release(stem.upper(), folder.copies[name][0]): stem.upper()
@@ -49,7 +49,7 @@ def find_files(
     return files
 
 
-def list_variables(folder: Folder, *, with_titles: bool = False) -> VariableList:
+def list_variables(folder: LocalCopy, *, with_titles: bool = False) -> VariableList:
     """From the labels in its files. Their titles are in the codebooks, if it has those."""
     rows, unreadable = [], []
     for name, (path, *_) in folder.copies.items():
