@@ -8,7 +8,7 @@ from biobank_assets.project.loading import load_project
 from biobank_assets.warehouse import Warehouse
 from biobank_assets_tests.commands import biobank, browser_page, eventually, serving
 from biobank_assets_tests.conftest import write_config
-from biobank_assets_tests.manual.pages import blocks, queries
+from biobank_assets_tests.manual.pages import blocks, queries, text
 from biobank_assets_tests.stand_in import StandIn
 
 LATE = "2015-2016"
@@ -74,6 +74,17 @@ def test_a_late_release_reaches_the_results_without_retraining(lab):
     assert lab.trained_at() == trained_at
     assert lab.sql("FROM meta.status WHERE state <> 'current'").is_empty()
     assert lab.sql("FROM meta.changes WHERE publish = 2 AND name = 'DEMO_I.xpt'").height == 1
+
+
+def test_the_readme_quotes_the_clearest_corrected_ratio(lab):
+    analyte, *figures = lab.sql("""
+        SELECT analyte, hazard_ratio, ci_low, ci_high, measured_n, n FROM survival.associations
+        WHERE study = 'fatty_acids' AND origin = 'corrected' ORDER BY p_value
+    """).row(0)
+    quote = " ".join(line[2:] for line in text("../README.md").splitlines() if line[:1] == ">")
+    assert analyte.partition("_")[0] in quote
+    assert "{:.2f} (95% CI {:.2f} to {:.2f})".format(*figures) in quote
+    assert "{3:,} measured people of {4:,}".format(*figures) in quote
 
 
 def test_the_control_totals_hold(lab):
