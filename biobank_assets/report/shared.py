@@ -99,7 +99,7 @@ class SharedTables:
         rows = rows.with_columns(pl.lit(None, pl.String).alias(c) for c in table.private)
         parent = self._table(table.rests_on).blanked if table.rests_on else None
         smallest, is_public = self._config.smallest_cell, self._is_public(name, rows)
-        return suppress(rows, table, smallest, is_public, self._connection, parent)
+        return suppress(rows, table, smallest, is_public, parent)
 
     def _is_as_stored(self, name: str) -> bool:
         return self.rows(name).equals(self._read(name))

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from biobank_assets.cohort.syntax import sandbox
 from biobank_assets.tables.cells import Disclosure
 from biobank_assets.tables.sentences import without_small_cells
 
@@ -32,14 +33,10 @@ def suppress(
     table: Disclosure,
     smallest: int,
     is_public: pl.Series,
-    database: duckdb.DuckDBPyConnection,
     blanked_elsewhere: pl.DataFrame | None = None,
 ) -> Suppressed:
-    """`blanked_elsewhere` is `blanked` of the table that this one rests on.
-
-    `database` works out the sizes that are given as SQL, and keeps nothing.
-    """
-    size_of = cache(partial(_sizes, database, rows, smallest))
+    """`blanked_elsewhere` is `blanked` of the table that this one rests on."""
+    size_of = cache(partial(_sizes, rows, smallest))
     is_guarded = ~is_public.to_numpy()
     owners = [name for name in OWNERS if name in rows.columns][:1]
     rare = {
@@ -110,13 +107,11 @@ def _without(rows: pl.DataFrame, hidden: dict[str, np.ndarray], mark: str | None
     )
 
 
-def _sizes(
-    database: duckdb.DuckDBPyConnection, rows: pl.DataFrame, smallest: int, size: str
-) -> np.ndarray:
+def _sizes(rows: pl.DataFrame, smallest: int, size: str) -> np.ndarray:
     """NaN for no cell. Rows from an earlier version may lack the count, and are taken as small."""
     if size in rows.columns:
         return rows[size].cast(pl.Float64).to_numpy()
-    with database.cursor() as connection:
+    with sandbox() as connection:
         named = [rows[name] for name in rows.columns if name in size]
         connection.register("cells", pl.DataFrame([pl.Series("place", range(rows.height)), *named]))
         try:
