@@ -1,6 +1,9 @@
 """The report's key figures, as images on their tables' assets."""
 
 from base64 import b64encode
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import dagster as dg
@@ -14,6 +17,19 @@ from biobank_assets.report.shared import SharedTables
 _MOST_STUDIES = 6
 
 
+@cache
+def renderer() -> Future[Callable[..., bytes]]:
+    """From Vega-Lite to PNG. Its JavaScript engine is slow to start, so it starts on a thread."""
+
+    def started() -> Callable[..., bytes]:
+        from vl_convert import vegalite_to_png
+
+        vegalite_to_png({"data": {"values": [{}]}, "mark": "text", "title": "Start"})
+        return vegalite_to_png
+
+    return ThreadPoolExecutor(1).submit(started)
+
+
 def plot_metadata(project: Project, table_name: str, shared: SharedTables) -> dict[str, Any]:
     """A plot for each study of a whole warehouse table; nothing for most tables."""
     drawn = {
@@ -24,8 +40,6 @@ def plot_metadata(project: Project, table_name: str, shared: SharedTables) -> di
     }
     if not drawn:
         return {}
-    import vl_convert
-
     plots = {}
     for study, marks in _studies(shared.rows(table_name)).items():
         owner = study if study in drawn else next(iter(drawn))
@@ -35,7 +49,7 @@ def plot_metadata(project: Project, table_name: str, shared: SharedTables) -> di
             continue
         labels = section.labels(shared, study or owner)
         spec = figure.standalone(figure.views(rows, labels)[0], [*marks, labels.model(study)])
-        image = b64encode(vl_convert.vegalite_to_png(spec)).decode()
+        image = b64encode(renderer().result()(spec)).decode()
         markdown = f"![{figure.title}](data:image/png;base64,{image})"
         plots[f"plot of {study}" if study else "plot"] = dg.MetadataValue.md(markdown)
     return plots
