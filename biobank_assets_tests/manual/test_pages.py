@@ -7,6 +7,9 @@ import typer
 
 from biobank_assets.cli import app
 from biobank_assets.project.loading import load_project
+from biobank_assets.settings.file import File
+from biobank_assets.sources.files.file_settings import Outcome
+from biobank_assets.sources.files.score_weights import read_addends
 from biobank_assets_tests.conftest import write_config
 from biobank_assets_tests.manual.pages import BLOCK, DOCS, ROOT, blocks, commands, merged, text
 from docs import generate
@@ -75,6 +78,23 @@ def test_every_command_on_a_page_is_understood():
 def test_an_example_is_a_whole_project(path, tmp_path):
     (tmp_path / "biobank.yaml").write_text(text(path), encoding="utf-8")
     assert set(load_project(tmp_path).config.cohorts) == set(merged(text(path))["cohorts"])
+
+
+def test_the_ways_to_time_an_outcome_are_valid():
+    ways = re.findall(r"\| `((?:time|age|date|disease|code): .*)` \|", text("files.md"))
+    assert len(ways) == 6
+    for way in ways:
+        Outcome.model_validate(merged(f"{{path: a.csv, {way}}}"))
+
+
+def test_the_file_of_weights_is_read(tmp_path):
+    (tmp_path / "weights.csv").write_text(*blocks("studies.md", "csv"))
+    addends = read_addends(tmp_path, File(path="weights.csv"))
+    assert [(a.column, a.level, a.transform, a.weight) for a in addends] == [
+        (None, None, None, -1.2),
+        ("gdf15", None, "log2", 0.41),
+        ("sex", "male", None, 0.3),
+    ]
 
 
 def test_the_settings_for_keeping_current_are_valid(tmp_path):
