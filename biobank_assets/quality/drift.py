@@ -3,6 +3,7 @@
 import polars as pl
 
 from biobank_assets.ordering import natural_order
+from biobank_assets.stats.summaries import NORMAL_IQR
 
 LARGE_SHIFT = 0.5
 """In standard deviations."""
@@ -10,7 +11,6 @@ BEYOND_CHANCE = 5
 """In standard errors of a mean; a median's are a quarter larger."""
 
 _COLUMN = ["modality", "column_name"]
-_NORMAL_IQR = 1.349
 _LEAST_SHARE_SD = 0.1
 
 
@@ -43,7 +43,7 @@ def drift(columns: pl.DataFrame, shares: pl.DataFrame) -> pl.DataFrame:
 def _of_numbers(pairs: pl.DataFrame) -> pl.DataFrame:
     """The standardised difference of medians, or of means where most values are equal."""
     now, before = (
-        (pl.col(f"{when}upper_quartile") - pl.col(f"{when}lower_quartile")) / _NORMAL_IQR
+        (pl.col(f"{when}upper_quartile") - pl.col(f"{when}lower_quartile")) / NORMAL_IQR
         for when in ("", "previous_")
     )
     has_spread = (pl.col("lower_quartile") < pl.col("median")) & (

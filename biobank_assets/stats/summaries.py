@@ -1,10 +1,13 @@
-"""Weighted means, and the bins of a calibration curve."""
+"""Weighted means, the bins of a calibration curve, and the IQR as a measure of spread."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 _TENTHS = np.arange(1, 10) / 10
+
+NORMAL_IQR = 1.349
+"""The interquartile range of a normal distribution, in SDs."""
 
 
 def mean_with_influence(values: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:

@@ -7,13 +7,14 @@ import polars as pl
 
 from biobank_assets.cohort.matching import MOST_CODES, SPREAD_FOLD, UNIT_FOLD, UNSEEN_SHARE
 from biobank_assets.cohort.values import with_null_gaps
+from biobank_assets.stats.summaries import NORMAL_IQR
 from biobank_assets.studies.card import Input
 from biobank_assets.studies.manifest import expected_values
 
 OLDEST, _ADULT = 120, 18
 FEWEST_FOR_SHIFT = 3
 
-_SDS_TO_USUAL_END, _NORMAL_IQR, _MEDIAN_SE = 2.326, 1.349, 1.253
+_SDS_TO_USUAL_END, _MEDIAN_SE = 2.326, 1.253
 _SKEWED_FOLD, _FAILING_FOLD = 10.0, 15.0
 _TAIL_SDS = 1.645
 _FALSE_ALARM = 0.005
@@ -63,7 +64,7 @@ def shift_in_sds(values: pl.Series, item: Input) -> float | None:
         return None
     (low, trained, high), median, sds = usual, _quantile(values, 0.5), 2 * _SDS_TO_USUAL_END
     if item.quartiles and item.quartiles[0] < item.quartiles[1]:
-        (low, high), sds = item.quartiles, _NORMAL_IQR
+        (low, high), sds = item.quartiles, NORMAL_IQR
     if median is None or low == high:
         return None
     if usual[0] >= 0 and low > 0 and median > 0:
@@ -88,7 +89,7 @@ def other_unit(values: pl.Series, item: Input, inputs: int = 1) -> str | None:
     if low > 0 and is_far and is_twofold:
         return f"its median is {median:.3g}, and in training it was {expected_values(item)}"
     spread = (_quantile(values, 0.75) or 0) - (_quantile(values, 0.25) or 0)
-    middle_half = _NORMAL_IQR * (high - low) / (2 * _SDS_TO_USUAL_END)
+    middle_half = NORMAL_IQR * (high - low) / (2 * _SDS_TO_USUAL_END)
     if low < 0 < middle_half and spread > SPREAD_FOLD * middle_half:
         return f"its middle half spans {spread:.3g}, and in training it was {expected_values(item)}"
     return None

@@ -24,7 +24,7 @@ from biobank_assets.sources.files.outcomes.follow_up import CohortOutcomes
 from biobank_assets.sources.files.outcomes.reading import Clock, read_outcomes, since_first_visit
 from biobank_assets.sources.files.parts import Part
 from biobank_assets.sources.files.plan import ReadingPlan
-from biobank_assets.sources.files.roles import COVARIATE_ROLES, find_roles, with_usual_sexes
+from biobank_assets.sources.files.roles import find_roles, usual_covariates, with_usual_sexes
 from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.settings import FilesCohort, UserCohort
 from biobank_assets.sources.files.table import Folder
@@ -219,7 +219,7 @@ def _info(
         name: tuple(dict.fromkeys(new for _, new, old in sources if old == fold(label.column)))
         for name, label in settings.labels.items()
     }
-    usual = tuple(_alone(roles[role], modalities) for role in COVARIATE_ROLES if role in roles)
+    usual = usual_covariates(roles, modalities)
     sampling = set(map(fold, settings.design_columns))
     kept = {*roles.values(), *(settings.covariates or ())}
     return CohortInfo(
@@ -236,13 +236,6 @@ def _info(
         counts=tuple(name for name, m in plan.settings_of.items() if m.values == "counts"),
         time_step_years=_time_step(settings, followed.outcomes["time_years"]),
     )
-
-
-def _alone(column: str, modalities: Mapping[str, pl.DataFrame]) -> str:
-    """Its name, qualified if that would select a modality with other columns."""
-    if column not in modalities or set(modalities[column].columns) == {ROW, column}:
-        return column
-    return next(f"{name}.{column}" for name, frame in modalities.items() if column in frame)
 
 
 def _time_step(settings: FilesCohort, years: pl.Series) -> float:

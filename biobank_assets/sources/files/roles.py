@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from biobank_assets.cohort.cohort import ROW
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.sources.files.cells import SEXES, plain_words
 from biobank_assets.sources.files.formats.layout import letters
@@ -38,6 +39,19 @@ def find_roles(columns: Iterable[str], given: Mapping[Any, str | None]) -> dict[
             advice = did_you_mean(named, columns)
             raise BiobankError(f"No modality has {named!r}, the column for {role}. {advice}")
     return {role: found for role in _NAMES if (found := (roles | dict(given)).get(role))}
+
+
+def usual_covariates(
+    roles: Mapping[str, str], modalities: Mapping[str, pl.DataFrame]
+) -> tuple[str, ...]:
+    """Age, sex and BMI. A name is qualified if it would select a modality with other columns."""
+
+    def alone(column: str) -> str:
+        if column not in modalities or set(modalities[column].columns) == {ROW, column}:
+            return column
+        return next(f"{name}.{column}" for name, frame in modalities.items() if column in frame)
+
+    return tuple(alone(roles[role]) for role in COVARIATE_ROLES if role in roles)
 
 
 def with_usual_sexes(values: pl.Series) -> pl.Series:

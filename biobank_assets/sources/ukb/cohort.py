@@ -12,7 +12,7 @@ from biobank_assets.errors import BiobankError
 from biobank_assets.settings.file import File
 from biobank_assets.sources.files.cells import CellOrigin, Cells
 from biobank_assets.sources.files.cohort import CohortRelease, assemble
-from biobank_assets.sources.files.roles import COVARIATE_ROLES, find_roles
+from biobank_assets.sources.files.roles import find_roles, usual_covariates
 from biobank_assets.sources.files.roster import Roster
 from biobank_assets.sources.files.table import Folder
 from biobank_assets.sources.files.withdrawals.withdrawn import Withdrawals
@@ -61,7 +61,7 @@ def read_ukb(
     known = {name: field for columns in wanted.values() for name, field in columns.items()}
     named = {column: known[own] for column in present if (own := source_of(column, known))}
     info = CohortInfo(
-        covariates=tuple(roles[role] for role in COVARIATE_ROLES if role in roles),
+        covariates=usual_covariates(roles, modalities),
         roles=roles,
         units={column: field.unit for column, field in named.items() if field.unit},
         barred={

@@ -8,13 +8,13 @@ import polars as pl
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.stats.preprocess import Preprocessor, is_gap
+from biobank_assets.stats.summaries import NORMAL_IQR
 from biobank_assets.storable import Storable
 from biobank_assets.studies.profile.samples import InputRoles
 
 MAX_WEIGHT = 3.0
 ENOUGH_VALUES = 200
 
-_NORMAL_IQR = 1.349
 _LINEAR_SDS = 5
 
 
@@ -100,5 +100,5 @@ def _weight(column: np.ndarray) -> tuple[float, bool]:
         return 2 / (greatest - least), True
     if low == least:  # often undetected, so it has no middle to compare a tail with
         return 1.0, False
-    variance_of_middle = max(((high - low) / _NORMAL_IQR) ** 2, 1e-9)
+    variance_of_middle = max(((high - low) / NORMAL_IQR) ** 2, 1e-9)
     return float(np.clip(values.var() / variance_of_middle, 1, MAX_WEIGHT)), False
