@@ -68,6 +68,8 @@ class Cohort:
     info: CohortInfo = field(default_factory=CohortInfo)
     on_scales: pl.LazyFrame | None = None
     """The columns whose assay has changed, on each of their scales. See `cohort.assay_scale`."""
+    _filtered_from: "Cohort | None" = field(default=None, init=False, repr=False)
+    """It reads and keeps the columns of all its subsets. A copy with other changes has none."""
 
     def __len__(self) -> int:
         return self.samples.height
@@ -75,6 +77,8 @@ class Cohort:
     @cached_property
     def columns(self) -> dict[str, list[str]]:
         """Each modality's column names."""
+        if whole := self._filtered_from:
+            return whole.columns
         return {name: _names(frame) for name, frame in self.modalities.items()}
 
     @cached_property
@@ -108,23 +112,20 @@ class Cohort:
 
     def filter(self, keep: pl.Expr | pl.Series) -> "Cohort":
         """The samples for which a mask, or an expression on `samples`, holds."""
-        return replace(self, samples=self.samples.filter(keep))
+        subset = replace(self, samples=self.samples.filter(keep))
+        object.__setattr__(subset, "_filtered_from", self._filtered_from or self)
+        return subset
 
     def select(self, names: str | Iterable[str]) -> pl.DataFrame:
         """The named modalities and columns, one row for each sample, in order.
 
         A name is a modality, a column, `modality.column`, a role such as `age`, or a label.
         """
-        unread: dict[str | None, list[str]] = {}
-        located, found = self.locate(names), dict(self._selected)
-        for column, modality in located.items():
-            if (column, modality) not in found:
-                unread.setdefault(modality, []).append(column)
-        for modality, columns in unread.items():
-            found |= {(c.name, modality): c for c in self._aligned(self._frame(modality), columns)}
-        if len(found) <= min(_KEPT_COLUMNS, _KEPT_CELLS // max(len(self), 1)):
-            self._selected.update(found)
-        return pl.DataFrame([found[key] for key in located.items()])
+        located, whole = self.locate(names), self._filtered_from
+        if located and whole and whole._can_keep(located):
+            is_member = whole.samples[ROW].is_in(self.samples[ROW].implode())
+            return whole._read(located).filter(is_member)
+        return self._read(located)
 
     def unfiltered(self, names: str | Iterable[str]) -> list[pl.Series]:
         """The named columns of everyone in the releases that were read, whatever was filtered."""
@@ -197,6 +198,22 @@ class Cohort:
             participant_id=sample_id.cast(pl.Int64) if self.info.has_cycles else sample_id,
             cycle="release",
         ).select(column.name for column in identity_columns(self.info.has_cycles))
+
+    def _read(self, located: Mapping[str, str | None]) -> pl.DataFrame:
+        unread: dict[str | None, list[str]] = {}
+        found = dict(self._selected)
+        for column, modality in located.items():
+            if (column, modality) not in found:
+                unread.setdefault(modality, []).append(column)
+        for modality, columns in unread.items():
+            found |= {(c.name, modality): c for c in self._aligned(self._frame(modality), columns)}
+        if self._can_keep(located):
+            self._selected.update(found)
+        return pl.DataFrame([found[key] for key in located.items()])
+
+    def _can_keep(self, located: Mapping[str, str | None]) -> bool:
+        columns = len({*self._selected, *located.items()})
+        return columns <= min(_KEPT_COLUMNS, _KEPT_CELLS // max(len(self), 1))
 
     def _frame(self, modality: str | None) -> pl.LazyFrame:
         return self.labels if modality is None else self.modalities[modality]

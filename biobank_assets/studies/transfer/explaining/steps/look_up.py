@@ -140,7 +140,8 @@ def _validate(
     others = [column for column in recorded if column not in people.panel.schema]
     pairs = recorded_traits(found.traits, catalog, others, genetics.traits)
     named = dict.fromkeys([*genetics.traits.values(), *pairs["trait_column"]])
-    traits = {name: cohort.select(name).to_series() for name in named}
+    together = cohort.select(pairs["trait_column"].unique()).to_dict()
+    traits = {n: together[n] if n in together else cohort.select(n).to_series() for n in named}
     tests = validate_traits(
         pairs.select("analyte", "trait_column").rows(), people.panel, traits, people.covariates
     )
