@@ -28,7 +28,7 @@ def splines(inputs: pl.DataFrame) -> pl.DataFrame:
     """The curved terms of each numeric input. They depend on no outcome."""
     columns: list[pl.Series] = []
     for column in inputs:
-        if column.dtype.is_numeric() and column.filter(~is_gap(column)).n_unique() > 2:
+        if column.dtype.is_numeric() and _has_three_values(column):
             preprocessor = Preprocessor.fit(column.to_frame(), indicators=False)
             terms = _curved_terms(preprocessor.transform(column.to_frame())[:, 0])
             columns += [
@@ -36,6 +36,11 @@ def splines(inputs: pl.DataFrame) -> pl.DataFrame:
                 for number, term in enumerate(terms.T, start=1)
             ]
     return pl.DataFrame(columns)
+
+
+def _has_three_values(column: pl.Series) -> bool:
+    present = column.filter(~is_gap(column))
+    return bool(len(present)) and present.is_between(present.min(), present.max(), "none").any()
 
 
 def _curved_terms(values: np.ndarray) -> np.ndarray:

@@ -20,4 +20,5 @@ def test_the_terms_span_the_natural_cubic_splines():
 
 def test_categories_flags_and_constants_have_no_curve():
     flat = {"text": ["a", "b", "c"] * 9, "flag": [0, 1, None] * 9, "one": [1.0] * 27}
+    flat |= {"gapped flag": [0.0, 1.0, np.nan] * 9, "empty": [np.nan] * 27}
     assert splines(pl.DataFrame({**flat, "x": range(27)})).columns == ["x spline 1", "x spline 2"]

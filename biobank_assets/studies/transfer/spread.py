@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from biobank_assets.stats.networks import chunks
 from biobank_assets.stats.pca import PrincipalAxes
 from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.storable import Storable
@@ -13,6 +14,7 @@ from biobank_assets.studies.transfer.method import Matrix
 
 _SHRINKAGE = 0.3  # added to each variance, so that near-collinear inputs do not decide alone
 _FILLING_ROUNDS = 15
+_ROWS_IN_CACHE = 256
 _UNLIKE_SHARE = 0.01
 
 
@@ -32,12 +34,19 @@ class InputDistribution(Storable):
     def filled(self, inputs: pl.DataFrame) -> Matrix:
         """The features, with each gap near its expected value given the person's other inputs."""
         features = self.preprocessor.transform(inputs, keep_gaps=True)
-        has_gap = np.isnan(features).any(axis=1)
-        is_gap, rows = np.isnan(features[has_gap]), np.nan_to_num(features[has_gap])
+        is_gap = np.isnan(features)
+        people, columns = (np.flatnonzero(is_gap.any(axis=axis)) for axis in (1, 0))
+        features[is_gap] = 0
         signal = self.variances / (self.variances + _SHRINKAGE)
-        for _ in range(_FILLING_ROUNDS):
-            rows = np.where(is_gap, (rows @ self.axes * signal) @ self.axes.T, rows)
-        features[has_gap] = rows
+        smoother = self.axes @ (self.axes[columns] * signal).T
+        between_gaps = smoother[columns]
+        for block in chunks(len(people), _ROWS_IN_CACHE):
+            cells = np.ix_(people[block], columns)
+            is_filled, from_known = is_gap[cells], features[people[block]] @ smoother
+            fills = np.zeros_like(from_known)
+            for _ in range(_FILLING_ROUNDS):
+                fills = (from_known + fills @ between_gaps) * is_filled
+            features[cells] += fills
         return features
 
     def distance(self, inputs: pl.DataFrame) -> Matrix:

@@ -74,7 +74,7 @@ def _associate(features: str, context: StepContext) -> Batch:
         matrix = Preprocessor.fit(covariates, log=False).transform(covariates)
     panels = list(_read_panels(context, features, stored, matrix))
     work = _Work(stored, panels, covariates, matrix, numbered_strata(batches), account)
-    size = _DISEASES_AT_ONCE
+    size = min(_DISEASES_AT_ONCE, -(-len(context.partitions) // cores()))
     if work.wide_panels:
         size = max(min(_CELLS_IN_MEMORY // len(matrix), len(context.partitions)) // cores(), size)
     yield from for_each_disease(context, features, in_batches(context.partitions, size), work)
