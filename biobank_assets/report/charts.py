@@ -38,7 +38,7 @@ _CONFIG = {
     "axis": _TEXT
     | {"domain": False, "ticks": False, "gridColor": "#e9edf1", "labelPadding": 6}
     | {"titleFontWeight": "normal", "titlePadding": 10, "labelLimit": 0},
-    "axisQuantitative": {"tickCount": 6, "format": ",.6~g"},
+    "axisQuantitative": {"tickCount": 6, "format": ",.6~g", "labelFlush": False},
     "axisBand": {"gridColor": "#d9dfe6"},
     "legend": _TEXT
     | {
@@ -85,21 +85,21 @@ def dots(
     colors: Colors | None = None,
     reference: float | None = None,
     has_interval: bool = True,
-    is_dodged: bool = True,
+    is_dodged: bool | None = None,
     is_log: bool = False,
     floor: float | None = None,
 ) -> Chart:
     """A row for each `y`: an estimate, with its interval from `ci_low` to `ci_high`.
 
-    One under `floor` is drawn there, as a triangle.
+    Colours with intervals are dodged by default. One under `floor` is drawn there, as a triangle.
     """
-    is_dodged = is_dodged and has_interval and color is not None
-    gap = 0.3 if is_dodged else 0
-    bands = {"type": "band", "paddingInner": gap, "paddingOuter": gap / 2}
+    is_dodged = (has_interval if is_dodged is None else is_dodged) and color is not None
+    bands = {"type": "band", "paddingInner": 0, "paddingOuter": 0}
     rows = {"y": category(y, axis={"grid": True, "tickBand": "extent"}, scale=bands)}
     rows |= _colored(color, colors)
     if color and is_dodged:
-        rows["yOffset"] = category(color)
+        # The padding leaves room for a row's label even if there is only one colour.
+        rows["yOffset"] = category(color, scale={"type": "point", "padding": 1.25})
     at = number(x, title, scale=_scale(is_log), **{"axis": ratio_axis("x")} if is_log else {})
     points = layer("point", rows | {"x": at}, filled=True, size=60, opacity=1, tooltip=TOOLTIP)
     layers = [points] if floor is None else _clipped(points, "x", floor)
@@ -148,10 +148,13 @@ def lines(
     has_interval: bool = False,
     reference: float | None = None,
     is_log: bool = False,
+    is_count: bool = False,
     is_stepped: bool = False,
 ) -> Chart:
-    """Each axis is a column and its title. `is_log` is for x, and `reference` for y."""
+    """Each axis is a column and its title. `is_log` and `is_count` are for x, `reference` for y."""
     rows = _axes(x, y, is_log) | _colored(color)
+    if is_count:
+        rows["x"]["axis"] = {"tickMinStep": 1}
     if is_stepped:
         layers = [layer("line", rows, interpolate="step-after", tooltip=TOOLTIP)]
     else:
@@ -196,12 +199,12 @@ def heat_map(
     """A share from 0 to 1, or a signed value on a symmetric scale. `label` is a cell's text."""
     across = category(x, sort="ascending" if is_x_sorted else None, axis={"labelAngle": -40})
     cells = {"x": across, "y": category(y)}
-    scale: Chart = {"domain": [0, 1], "range": ["#f1f6fa", "#4b9fd1"]}
+    scale: Chart = {"domain": [0, 1], "range": ["#f1f6fa", "#4b9fd1"], "clamp": True}
     if is_signed:
         reach = "max(abs(span[0]), abs(span[1]), 0.01)"
         domain = {"expr": f"[-{reach}, 0, {reach}]"}
         scale = {"domain": domain, "range": ["#3b8fc4", "#f7f7f7", "#e0773a"]}
-    legend = {"orient": "right", "gradientLength": 110} if is_signed else None
+    legend = {"orient": "right", "gradientLength": 110, "tickCount": 4}
     color = number(value, title, scale=scale | {"interpolate": "lab"}, legend=legend)
     layers = [
         layer("rect", cells | {"color": color}, stroke="white", tooltip=TOOLTIP),

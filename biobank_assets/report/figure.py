@@ -13,6 +13,8 @@ from biobank_assets.report.labels import Labels
 from biobank_assets.report.query import Query
 
 MOST_CHOICES = 60
+UNBRACKETED = r"regexp_replace(variable, '^\((.*)\)$', '\1')"
+"""A baseline table's variable, without the brackets that set `(event)` apart from a column."""
 
 
 @dataclass(frozen=True)

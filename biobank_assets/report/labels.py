@@ -37,12 +37,13 @@ _HOLDS = {
 
 _VERBATIM = r"“[^”]*”|`[^`]*`"
 _BETWEEN_NAMES = re.compile(
-    rf"({_VERBATIM}| where .*| (?:less|against|for|at|of|by|without|is|may|and) |^(?:is|if|called) "
-    r"|[:,;] |=| \(|[)']|\.$|\. )"
+    rf"({_VERBATIM}| where .*| (?:minus|against|for|at|of|by|without|is|may|and) "
+    r"|^(?:is|if|called) |[:,;] |=| \(|[)']|\.$|\. )"
 )
 _UNDERSCORE = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
 _SNAKE_CASE = re.compile(r"(?<![\w./-])[^\W_]+(?:_[^\W_]+)+(?![\w/(]|\.\w)")
 _TAXON = re.compile(r"(?:[kd]__.*[|;] ?)?([pcofgs])__([^|;]+)")
+_LEVEL = re.compile(r"(\w+)=(\w[^=():;,]*)")
 _RANKS = {"p": "phylum", "c": "class", "o": "order", "f": "family", "g": "genus"}
 _YES_OR_NO = {"true": "yes", "false": "no"}
 _PROPER_NOUNS = "Alzheimer", "Hispanic", "Mexican", "Parkinson"
@@ -108,7 +109,7 @@ class Labels(Storable):
         return renamed(sentence, lambda sort, name: marked[sort](name), self._in_words)
 
     def in_phrase(self, text: str, sort: str = PROSE) -> str:
-        """Unmarked text whose names stand apart, as in `full less base` or `death at 5 years`.
+        """Unmarked text whose names stand apart, as in `full minus base` or `death at 5 years`.
 
         Curly quotes and backticks keep a formula as it is.
         """
@@ -175,6 +176,8 @@ class Labels(Storable):
 
     def _column(self, name: str) -> str | None:
         label, unit = self._label_of_column(name), self.units.get(name)
+        if not (label or unit) and (level := _LEVEL.fullmatch(name)):
+            return f"{self.column(level[1])}: {self._level(level[2])}"
         if unit and unit not in (label or name):
             return f"{label or _plain(name)} ({unit})"
         return label
@@ -187,6 +190,9 @@ class Labels(Storable):
         if taxon := _TAXON.fullmatch(name):
             return _plain(taxon[2]) + (f" ({_RANKS[taxon[1]]})" if taxon[1] in _RANKS else "")
         return self._term(name)
+
+    def _level(self, name: str) -> str:
+        return self.own.get(name) or self._term(name) or _plain(name)
 
     def _term(self, name: str) -> str | None:
         return self.terms.get(name) or _YES_OR_NO.get(name)
@@ -207,7 +213,7 @@ class Labels(Storable):
         shown = self.in_phrase(text, sort)
         if sort == PROSE:
             return shown
-        label, parts = self._vocabulary(sort), _BETWEEN_NAMES.split(text)
+        label, parts = self._vocabulary(sort), _BETWEEN_NAMES.split(text.partition("=")[0])
         starts = ("".join(parts[:end]) for end in range(1, len(parts) + 1))
         is_labelled = any(label(start) and start not in self.own for start in starts)
         is_own_name = parts[0] in self.units and not self._label_of_column(parts[0])

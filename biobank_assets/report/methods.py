@@ -11,6 +11,7 @@ from biobank_assets.report.section import Section
 from biobank_assets.report.wording import (
     counted,
     in_full,
+    in_years,
     listed,
     named,
     named_model,
@@ -58,6 +59,12 @@ def definitions(results: PublishedResults, name: str, kind: str) -> list[Row]:
     return list({row["name"]: row for row in found}.values())
 
 
+def model_method(results: PublishedResults, name: str) -> Iterator[str]:
+    """The stored model's method, as its card gives it."""
+    for row in results.rows("SELECT method FROM meta.models WHERE study = $study", name):
+        yield f"The model was {row['method'][0].lower()}{row['method'][1:]}."
+
+
 def enumerated(names: Sequence[str], noun: str, mark: Callable[[str], str] = named) -> str:
     """`The inputs were a, b and c.` Of very many, a few stand as examples."""
     marked = list(map(mark, names))
@@ -87,6 +94,12 @@ def adjustments(name: str, rows: list[Row]) -> str:
     if not every:
         return f"The model “{named_model(name)}” had no covariates."
     return f"The model “{named_model(name)}” adjusted for {', and for '.join(filter(None, held))}."
+
+
+def spanning(rows: Iterable[Row], column: str) -> str:
+    """The least and the greatest of a count, as in `194 to 762`."""
+    counts = [row[column] for row in rows]
+    return " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
 
 
 def names_in(rows: Iterable[Row], column: str) -> list[str]:
@@ -158,14 +171,14 @@ def _not_at_risk(part: Row) -> Iterator[str]:
 
 def _follow_up(part: Row) -> Iterator[str]:
     if (median := part["follow_up_median"]) is not None:
-        cap = f"was capped at {part['cap_years']:g} years, and " if part["cap_years"] else ""
+        cap = f"was capped at {in_years(part['cap_years'])}, and " if part["cap_years"] else ""
         yield f"Follow-up {cap}had a median of {median:.1f} years."
     elif part["cap_years"]:
-        yield f"Follow-up was capped at {part['cap_years']:g} years."
+        yield f"Follow-up was capped at {in_years(part['cap_years'])}."
     if days := part["exclude_days"]:
         yield (
-            f"People whose follow-up ended within {days:g} days were excluded, and time at risk "
-            "started then."
+            f"Of these people, those whose follow-up for an outcome ended within {days:g} days "
+            "were excluded from its models, and time at risk started then."
         )
 
 

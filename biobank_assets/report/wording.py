@@ -83,6 +83,11 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def in_years(*horizons: float) -> str:
+    """`1 year`, or `1, 3 and 5 years`."""
+    return f"{in_full(f'{years:g}' for years in horizons)} year{'s' * (horizons != (1,))}"
+
+
 def out_of(count: int, total: int, noun: str) -> str:
     if count == 0:
         few = {1: f"no {noun} (1 tested)", 2: f"neither {noun}"}

@@ -28,10 +28,10 @@ C_BY_ARM = Figure(
 def _differences(metric: str, quantity: str, meaning: str) -> Figure:
     return Figure(
         f"Paired differences in {quantity}",
-        f"One arm less another, on the same held-out people, with its 95% interval. {meaning}"
+        f"One arm minus another, on the same held-out people, with its 95% interval. {meaning}"
         "The smallest q-values come first.",
         f"""
-        SELECT arm || coalesce(' (' || method || ')', '') || ' less ' || baseline AS comparison,
+        SELECT arm || coalesce(' (' || method || ')', '') || ' minus ' || baseline AS comparison,
             population || ' people' AS population, disease,
             if(q_value < 0.05, 'q < 0.05', 'not significant') AS test,
             delta, ci_low, ci_high, q_value
@@ -108,7 +108,7 @@ C_BY_SIZE = Figure(
     """,
     lambda: lines(
         ("size", "Analytes in the signature"), ("c_index", "Harrell's C"), color="model",
-        has_interval=True,
+        has_interval=True, is_count=True,
     ),
     choose=("disease",),
 )  # fmt: skip
@@ -118,8 +118,8 @@ _SIGNATURES = Figure(
     "hazard ratios. One that few folds chose may be noise, or may stand in for a correlated one.",
     """
     SELECT disease, analyte || if(scale = 'log', ' (log)', '') AS analyte, coefficient,
-        CASE WHEN selection_share > 0.5 THEN 'most folds'
-            WHEN selection_share <= 0.5 THEN 'few folds' ELSE 'one fit' END AS chosen_by,
+        CASE WHEN selection_share > 0.5 THEN 'chosen by most folds'
+            WHEN selection_share <= 0.5 THEN 'chosen by few folds' ELSE 'one fit' END AS stability,
         selection_share
     FROM survival.signatures
     JOIN survival.metrics USING (study, disease)
@@ -128,8 +128,9 @@ _SIGNATURES = Figure(
     ORDER BY events DESC, disease, rank
     """,
     lambda: dots(
-        "analyte", "coefficient", "Log hazard ratio per SD", color="chosen_by", reference=0,
-        has_interval=False, colors={"most folds": BLUE, "few folds": GREY, "one fit": INK},
+        "analyte", "coefficient", "Log hazard ratio per SD", color="stability", reference=0,
+        has_interval=False,
+        colors={"chosen by most folds": BLUE, "chosen by few folds": GREY, "one fit": INK},
     ),
     choose=("disease",),
     along="analyte",

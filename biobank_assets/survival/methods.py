@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from biobank_assets.report.results import PublishedResults
-from biobank_assets.report.wording import counted, in_full, named
+from biobank_assets.report.wording import in_full, named, out_of
 
 
-def account_methods(results: PublishedResults, name: str) -> Iterator[str]:
-    """For a scan's arms and its analytes' hazard ratios, as far as they were run."""
+def account_methods(results: PublishedResults, name: str, noun: str) -> Iterator[str]:
+    """For a scan's arms and the hazard ratio of each `noun`, as far as they were run."""
     arms = _accounts(results, name, "survival.metrics")
     if arms:
         weights = _values(arms, "weight")
@@ -19,8 +19,9 @@ def account_methods(results: PublishedResults, name: str) -> Iterator[str]:
         if risk_sets := _risk_sets(arms):
             yield f"The arms had {in_full(risk_sets)}, and C compared people within risk sets."
     if ratios := models(results, name, "survival.associations"):
-        yield f"Covariate-adjusted hazard ratios per SD of each analyte came from {ratios}."
-        yield from logged(results, name, "survival.associations", "analyte")
+        yield f"Covariate-adjusted hazard ratios per SD of each {noun} came from {ratios}."
+        yield from logged(results, name, "survival.associations", "analyte", noun)
+        yield f"Their q-values were Benjamini and Hochberg's, over all {noun}s and outcomes."
 
 
 def models(results: PublishedResults, name: str, table: str) -> str | None:
@@ -35,17 +36,18 @@ def models(results: PublishedResults, name: str, table: str) -> str | None:
     return f"unpenalised Cox models with {in_full(parts)}"
 
 
-def logged(results: PublishedResults, name: str, table: str, column: str) -> Iterator[str]:
+def logged(
+    results: PublishedResults, name: str, table: str, column: str, noun: str
+) -> Iterator[str]:
     for row in results.rows(
         f"""
         SELECT count(DISTINCT {column}) FILTER (scale = 'log') AS logs,
-            count(DISTINCT {column}) AS every
+            count(DISTINCT {column}) FILTER (scale IS NOT NULL) AS every
         FROM {table} WHERE study = $study AND status = 'ok' HAVING logs > 0
         """,
         name,
     ):
-        skewed = counted(row["logs"], f"skewed {column}")
-        yield f"For {skewed}, of {row['every']:,}, the SD was that of the logarithm."
+        yield f"For {out_of(row['logs'], row['every'], noun)}, the SD was that of the logarithm."
 
 
 def _accounts(results: PublishedResults, name: str, table: str) -> list[dict[str, object]]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from biobank_assets.report.methods import recorded
-from biobank_assets.report.results import PublishedResults
+from biobank_assets.report.methods import recorded, spanning
+from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.wording import counted, in_full, named_model, out_of
 from biobank_assets.survival.methods import account_methods
 
@@ -31,10 +31,8 @@ def arms(results: PublishedResults, study: str) -> Iterator[str]:
         study,
     )
     for row in pairs:
-        worse = f", and worse for {row['worse']:,}" if row["worse"] else ""
         yield (
-            f"The arm {arm(row['arm'])} predicts better than {arm(row['baseline'])} for "
-            f"{out_of(row['better'], row['diseases'], 'outcome')}{worse}, at q < 0.05. "
+            f"The arm {arm(row['arm'])} {_compared(row)}, at q < 0.05. "
             f"The {'median ' * (row['diseases'] > 1)}difference in C is {row['median']:+z.3f}."
         )
     alone = """
@@ -48,33 +46,43 @@ def arms(results: PublishedResults, study: str) -> Iterator[str]:
         )
 
 
+def _compared(pair: Row) -> str:
+    baseline, better, worse = arm(pair["baseline"]), pair["better"], pair["worse"]
+    if not (better or worse):
+        tested = counted(pair["diseases"], "outcome")
+        return f"is not shown to differ from {baseline} ({tested} tested)"
+    outcomes = out_of(better or worse, pair["diseases"], "outcome")
+    also = f", and worse for {worse:,}" * bool(better and worse)
+    return f"predicts {'better' if better else 'worse'} than {baseline} for {outcomes}{also}"
+
+
 _EVALUATIONS = {
     "cross_fit": "under five-fold cross-fitting",
     "holdout": "on a held-out fifth of the people",
 }
 
 
-def scan_methods(results: PublishedResults, name: str) -> Iterator[str]:
-    """Says only what was run: a cohort without outcomes has no scan."""
-    yield from (f"An outcome needed {n} events." for n in recorded(results, name, "min_events"))
+def scan_methods(results: PublishedResults, name: str, noun: str = "analyte") -> Iterator[str]:
+    """Says only what was run. `noun` is what has a hazard ratio."""
+    for events in recorded(results, name, "min_events"):
+        yield f"An outcome needed at least {events} events."
     if models := results.rows(
         """
-        SELECT evaluation, min(events) AS fewest, max(events) AS most FROM survival.metrics
-        WHERE study = $study AND status = 'ok' AND population = 'all'
-        GROUP BY evaluation ORDER BY evaluation
+        SELECT DISTINCT evaluation, n, events FROM survival.metrics
+        WHERE study = $study AND status = 'ok' AND population = 'all' ORDER BY ALL
         """,
         name,
     ):
-        how = " or ".join(_EVALUATIONS[row["evaluation"]] for row in models)
-        fewest, most = min(row["fewest"] for row in models), max(row["most"] for row in models)
+        how = " or ".join(dict.fromkeys(_EVALUATIONS[row["evaluation"]] for row in models))
         yield (
-            f"Each arm was a Cox model, of {f'{fewest:,} to ' * (fewest < most)}{most:,} events, "
-            "with a mixture of ridge and spike-and-slab shrinkage that was tuned by empirical "
-            f"Bayes on the training people. It was judged by Harrell's C {how}."
+            f"Each arm was a Cox model, of {spanning(models, 'events')} events in "
+            f"{spanning(models, 'n')} people, with a mixture of ridge and spike-and-slab shrinkage "
+            "that was tuned by empirical Bayes on the training people. It was judged by Harrell's "
+            f"C {how}."
         )
         yield from _interval_methods(results, name)
     yield from _signature_methods(results, name)
-    yield from account_methods(results, name)
+    yield from account_methods(results, name, noun)
 
 
 def _interval_methods(results: PublishedResults, name: str) -> Iterator[str]:

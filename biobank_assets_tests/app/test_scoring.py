@@ -11,7 +11,6 @@ import yaml
 from polars.testing import assert_frame_equal
 
 import biobank_assets as ba
-from biobank_assets.app import views
 from biobank_assets.app.inputs import implausible, model_ready
 from biobank_assets.app.server import MOST_UPLOAD_BYTES
 from biobank_assets.cohort.info import TopCode
@@ -367,12 +366,18 @@ def test_the_form_has_units_takes_enter_and_outlasts_a_change_of_model(server, t
         page.screenshot(path=tmp_path / "form.png")
 
 
-def test_an_interval_stands_beside_its_value(folder, new_people):
-    model = ba.open_project(folder).model("lactate")
-    scores, drivers = model.apply(new_people.head(1)), pl.DataFrame({"glucose": [1.0]})
-    shown = str(views.person(model._scorer, scores, drivers))
-    assert re.search(r"<td>[\d.]+ \(90% interval [\d.]+ to [\d.]+\)</td>", shown)
-    assert "lactate_low" not in shown
+def test_an_interval_stands_beside_its_value(folder, new_people, tmp_path):
+    copy, _ = copied(folder, tmp_path)
+    assert command("promote", "lactate", "-p", copy).exit_code == 0
+    [row] = apply(copy, "lactate", new_people.head(1), tmp_path).to_dicts()
+    value, low, high = (f"{row[f'lactate{end}']:.4g}" for end in ("", "_low", "_high"))
+    with serving("serve", "-p", copy) as url, browser_page() as page:
+        page.goto(url)
+        page.select_option("#study", "lactate")
+        page.get_by_text("Imputes 1 analyte").wait_for()
+        page.set_input_files("#file", tmp_path / "new.csv")
+        page.get_by_role("cell", name=f"{value} (90% interval {low} to {high})").wait_for()
+        assert page.get_by_role("cell", name=high).count() == 1
 
 
 @pytest.mark.parametrize(

@@ -295,7 +295,7 @@ def test_nothing_that_is_shared_describes_one_person(built):
     word = docx.Document(project.report.with_name("report-tables.docx")).element.xml
     sections = lxml.html.parse(project.report).xpath("//section[starts-with(@id, 'study')]")
     for text in (word, "".join(section.text_content() for section in sections)):
-        assert "Zennor" not in text and "987.6" not in text and "york" in text
+        assert "zennor" not in text.lower() and "987.6" not in text and "york" in text.lower()
     tests = built.sql("FROM regression.tests WHERE test = 'interaction'")
     assert set(tests["across"]) == {"sex", "site"} and tests["p_value"].min() > 1e-4
     assert not tests["p_value"].has_nulls()

@@ -124,7 +124,7 @@ def test_methods_give_the_people_and_only_the_covariates_that_adjusted(page):
         "protein (mg/L). The outcome was death from any cause. Follow-up had a median of "
         f"{women['death_years'].median():.1f} years."
     ) in methods
-    assert f"Cox model, of {women['died'].sum()} events" in methods
+    assert f"Cox model, of {women['died'].sum()} events in {women.height} people" in methods
     assert "150 bootstrap replicates" in methods and "seed was 7" in methods
 
 
@@ -150,6 +150,19 @@ def test_methods_name_only_what_gave_a_result(page):
     assert "Cox" not in methods["usual_values"] and "the release" not in methods["usual_values"]
     assert "Harrell" not in methods["for_a_paper"]
     assert "any event was the first of death from any cause and dialysis" in methods["for_a_paper"]
+
+
+def test_methods_give_the_people_in_the_models_and_the_ensemble_that_was_fitted(page):
+    methods, at_risk = methods_of(page), clinic().filter(~pl.col("had_failed")).height
+    assert f"complete data on its variables (900 to {at_risk:,} people)" in methods["for_a_paper"]
+    blend = "a calibrated blend of boosted trees, logistic regression and kernel regression."
+    assert blend in methods["two_classes"] and "edgeR" not in methods["two_classes"]
+    assert "with 1 latent dimension," in methods["usual_values"]
+    assert "The bootstrap" not in methods["frozen_score"]
+
+
+def test_a_card_gives_no_share_from_which_a_suppressed_count_follows(project):
+    assert "flagged" not in ba.open_project(project.folder).model("usual_values").card
 
 
 def test_no_sentence_follows_a_setting_that_has_changed_since_the_run(project, page, tmp_path):

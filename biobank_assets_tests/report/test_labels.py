@@ -3,7 +3,14 @@ import pytest
 
 from biobank_assets.report.labels import Labels
 from biobank_assets.report.methods import enumerated, releases
-from biobank_assets.report.wording import as_plain, as_text, named, named_model, named_outcome
+from biobank_assets.report.wording import (
+    as_plain,
+    as_text,
+    in_years,
+    named,
+    named_model,
+    named_outcome,
+)
 
 LABELS = Labels(
     outcomes={"cancer": "Death from cancer"},
@@ -30,13 +37,21 @@ def shown(labels, column, *texts):
         ("analyte", "hdl_c", "hdl c (mmol/L)"),
         ("analyte", "a, b (c) (dropped)", "Serum odd (dropped)"),
         ("input", "age", "age"),
+        ("term", "sex=female", "sex: female"),
+        ("feature", "cancer=true", "Ever told of cancer: yes"),
+        (
+            "label",
+            "liver_state=fatty_liver (unvalidated)",
+            "liver state: fatty liver (unvalidated)",
+        ),
+        ("status", "follows sex (V = 0.58)", "follows sex (V = 0.58)"),
         ("input", "k__Bacteria|g__Blautia|s__Blautia_obeum", "Blautia obeum"),
         ("input", "k__Bacteria|g__Blautia", "Blautia (genus)"),
         ("representation", "age", "Age alone"),
         (
             "comparison",
-            "inputs (lightgbm) less inputs_splines",
-            "Inputs (my trees) less splines of the inputs",
+            "inputs (lightgbm) minus inputs_splines",
+            "Inputs (my trees) minus splines of the inputs",
         ),
         ("reason", "no value of ldl", "no value of LDL cholesterol (mmol/L)"),
         ("detail", "my_file.csv lacks `min_events`", "my_file.csv lacks `min_events`"),
@@ -68,6 +83,14 @@ def test_a_projects_label_replaces_its_cohorts_on_a_card():
     card = "The chance of each: death from cancer, by cox for cancer."
     assert labels.in_phrase(card) == "The chance of each: fatal cancer, by cox for fatal cancer."
     assert labels.column("cancer") == "ever told of cancer"
+
+
+def test_one_year_is_singular():
+    assert [in_years(1.0), in_years(0.5), in_years(1, 5)] == [
+        "1 year",
+        "0.5 years",
+        "1 and 5 years",
+    ]
 
 
 def test_long_lists_are_shortened_only_where_that_stays_true():

@@ -35,6 +35,21 @@ from biobank_assets_tests.report.invented import (
 SECTIONS = sections(PROJECT).values()
 FIGURES = list(dict.fromkeys(figure for section in SECTIONS for figure in section.figures))
 METRICS = DECLARED["survival.metrics"]
+BLEMISHES = """charts => charts.flatMap(chart => {
+    const all = selector => [...chart.querySelectorAll(selector)];
+    const box = text => text.getBoundingClientRect(), frame = box(chart.querySelector("svg"));
+    const isOutside = ({ left, right, top, bottom }) => 2 < Math.max(
+        frame.left - left, right - frame.right, frame.top - top, bottom - frame.bottom
+    );
+    const faults = {
+        "an empty entry": all(".role-legend-label text").filter(text => !text.textContent.trim()),
+        "a cut label": all("text").filter(
+            text => text.textContent.endsWith("…") || (box(text).width && isOutside(box(text)))
+        ),
+    };
+    const title = chart.closest("figure").querySelector(".title").textContent;
+    return Object.keys(faults).filter(name => faults[name].length).map(name => `${title}: ${name}`);
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +106,7 @@ def test_the_page_draws_offline_and_keeps_names_as_text(report):
         page.locator("body.printed").wait_for(timeout=120_000)
         assert drawn.count() == charts.count()
         assert page.locator(".chart:not(:has(.role-mark > *))").count() == 0
+        assert charts.evaluate_all(BLEMISHES) == []
 
         forest = page.locator("figure", has_text="measured, imputed and shuffled")
         before = forest.locator(".chart").inner_html()
@@ -126,6 +142,15 @@ def test_each_study_leads_with_one_figure_and_folds_the_rest(report):
     leads = [s.xpath("./figure//*[@class='title']/text()") for s in page.xpath("//section")]
     assert leads[0] == ["Corrected hazard ratios"] and max(map(len, leads)) == 1
     assert page.xpath("//details[@class='more']") and not page.xpath("//*[@class='more'][@open]")
+
+
+def test_age_bands_are_in_order(tmp_path):
+    bands = {"grouped_by": ["age"], "subgroup": ["60 and over", "under 40", "40 to 59"]}
+    names = "imputation.scores", "imputation.subgroups"
+    page = written(published(tmp_path, {name: invent(DECLARED[name], **bands) for name in names}))
+    [script] = page.xpath("//figure[.//*[text()='Accuracy in subgroups']]/script/text()")
+    drawn = dict.fromkeys(json.loads(script)["views"][0]["columns"]["subgroup"])
+    assert list(drawn) == ["all", "age under 40", "age 40 to 59", "age 60 and over"]
 
 
 def test_axes_name_their_quantity():

@@ -16,7 +16,8 @@ from biobank_assets.sources.nhanes.mapping import DESIGN, INTERVIEW, LABELS, ROU
 from biobank_assets.sources.nhanes.releases import NEWEST, release_of
 from biobank_assets.sources.nhanes.scales import on_every_scale, scale_starts
 
-IS_STUDIED = pl.col("is_examined") & (pl.col("age_years") >= 20)
+YOUNGEST_STUDIED = 20
+IS_STUDIED = pl.col("is_examined") & (pl.col("age_years") >= YOUNGEST_STUDIED)
 
 _AGE_CAP = 80
 _TELLING = {
@@ -125,7 +126,7 @@ def _info(
 
 def _label(about: str) -> str:
     """A definition's first clause. A fatty acid keeps its shorthand, as in `Capric acid, 10:0`."""
-    return re.split(r"[.;] |, (?!by the)(?=[a-z])", about)[0]
+    return re.split(r"[.;] |, (?!by the)(?=[a-z])(?![^(]*\))", about)[0]
 
 
 def _with_derived(names: tuple[str, ...], mapping: Mapping[str, Variable]) -> tuple[str, ...]:

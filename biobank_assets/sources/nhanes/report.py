@@ -6,6 +6,7 @@ from biobank_assets.report.charts import trends
 from biobank_assets.report.figure import Figure
 from biobank_assets.report.results import PublishedResults
 from biobank_assets.report.wording import listed, named
+from biobank_assets.sources.nhanes.cohort import YOUNGEST_STUDIED
 
 PREVALENCE = Figure(
     "Prevalence in the United States",
@@ -96,6 +97,8 @@ WORDS = {
 
 
 def methods(results: PublishedResults, study: str) -> Iterator[str]:
+    for _ in results.rows("FROM nhanes.study_scales WHERE study = $study", study):
+        yield f"Of NHANES, only examined adults aged {YOUNGEST_STUDIED} and over were studied."
     scales = "FROM nhanes.study_scales WHERE study = $study AND columns IS NOT NULL"
     for row in results.rows(scales, study):
         yield (

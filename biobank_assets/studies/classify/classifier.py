@@ -7,11 +7,15 @@ import numpy as np
 import polars as pl
 
 from biobank_assets.cohort.counts import Libraries, per_million
+from biobank_assets.report.wording import in_full
 from biobank_assets.stats.preprocess import has_enough_inputs
 from biobank_assets.studies.card import ModelCard, StudyModel, describe_inputs
 from biobank_assets.studies.classify.comparators import fit_comparator
 from biobank_assets.studies.classify.ensemble import Ensemble
 from biobank_assets.studies.classify.features import FeatureEncoder, Matrix
+from biobank_assets.studies.classify.kernel import Kernel
+from biobank_assets.studies.classify.members import Linear, Trees
+from biobank_assets.studies.classify.network import Network
 from biobank_assets.studies.classify.samples import LabelledSamples, LabelSchema
 from biobank_assets.studies.classify.settings import ClassifyStudy
 from biobank_assets.studies.classify.tables import ALL, ENSEMBLE, MEAN
@@ -26,7 +30,12 @@ _CARD_METRICS = {
     "auroc": "AUROC",
     "auprc": "AUPRC",
 }
-
+_MEMBERS = {
+    Trees: "boosted trees",
+    Linear: "logistic regression",
+    Kernel: "kernel regression",
+    Network: "a neural network",
+}
 
 _OFFSET = (
     "The predicted class is chosen to maximise kappa, so a rare class can be given although "
@@ -62,8 +71,7 @@ class Classifier(StudyModel):
         held_out = metrics.filter(model=ENSEMBLE, panel=ALL, split=MEAN).row(0, named=True)
         card = ModelCard(
             kind=study.kind,
-            method="A calibrated blend of boosted trees, kernel and logistic regression and, in a "
-            "large cohort, a network",
+            method=_method(ensemble),
             summary=f"The probability of each class of {study.label!r} at the time of the sample.",
             claim="association",
             cohort=study.cohort,
@@ -88,7 +96,7 @@ class Classifier(StudyModel):
             return model
         limits = tuple(limit for limit in model.card.limits if limit not in (_KEEPS_ROWS, _OFFSET))
         limits += (_OFFSET,) * bool(model.ensemble.handicaps.any())
-        method = self.card.method.replace("trees, kernel and", "trees,")
+        method = _method(model.ensemble)
         changes = {"method": method, "metrics": self.exported_metrics, "limits": limits}
         return model.model_copy(update={"card": model.card.model_copy(update=changes)})
 
@@ -175,6 +183,11 @@ class Classifier(StudyModel):
         """A sample without reads has no counts at all."""
         scaled = per_million(people, tuple(self.layout.counts.values()))
         return has_enough_inputs(pl.DataFrame([scaled[name] for name in self.layout.required]))
+
+
+def _method(ensemble: Ensemble) -> str:
+    members = dict.fromkeys(_MEMBERS[type(member)] for member in ensemble.members)
+    return f"A calibrated blend of {in_full(members)}"
 
 
 def _on_card(figures: dict[str, Any]) -> dict[str, float]:

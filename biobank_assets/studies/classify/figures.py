@@ -56,7 +56,7 @@ _CALIBRATION = Figure(
     f"""
     SELECT model, panel || ' inputs' AS inputs, class_name, predicted, observed, n
     FROM classify.calibration
-    WHERE study = $study AND n >= 5
+    WHERE study = $study AND n >= 5 AND observed IS NOT NULL
     ORDER BY {_MODELS}, class_name, bin
     """,
     lambda: charts.calibration(color="class_name"),
@@ -81,8 +81,7 @@ _LEFT_OUT = Figure(
 _VOLCANO = Figure(
     "Differential abundance",
     "Each point is a taxon; the dashed line is q = 0.01 by edgeR. That is too easily passed on "
-    "sparse counts, so to differ a taxon also needs a twofold change and a rank test. A triangle "
-    "lies above the chart.",
+    "sparse counts, so to differ a taxon also needs a twofold change and a rank test.",
     """
     SELECT modality, class_name || ' against ' || reference AS contrast, taxon, log2_fold_change,
         -log10(greatest(q_value, 1e-300)) AS evidence,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from biobank_assets.report.methods import definitions
+from biobank_assets.report.methods import definitions, model_method
 from biobank_assets.report.results import PublishedResults
 from biobank_assets.report.section import Finding, Score, Section
 from biobank_assets.report.wording import counted, estimate, in_full, listed, named, named_model
@@ -66,6 +66,7 @@ def _methods(results: PublishedResults, name: str) -> Iterator[str]:
             for own in [merged.get(each, [each])]
         )
         yield f"The label was {named(row['name'])}, with the classes {in_full(classes)}."
+    yield from model_method(results, name)
     for row in results.rows(
         """
         SELECT count(DISTINCT split) AS splits, any_value(weight) AS weight,
@@ -75,11 +76,11 @@ def _methods(results: PublishedResults, name: str) -> Iterator[str]:
         """,
         name,
     ):
-        others = f", beside {listed(map(named_model, row['others']))}" if row["others"] else ""
+        if row["others"]:
+            yield f"The model was compared with {listed(map(named_model, row['others']))}."
         yield (
-            f"It was predicted by a calibrated ensemble{others}. Models were judged on "
-            f"{counted(row['splits'], 'random 80/20 split')} of the people, stratified by class, "
-            "with bootstrap intervals."
+            f"Accuracy was judged on {counted(row['splits'], 'random 80/20 split')} of the people, "
+            "stratified by class, with bootstrap intervals."
         )
         if row["has_panel"]:
             yield "A reduced panel of taxa was chosen on the training people of each split."
@@ -88,6 +89,11 @@ def _methods(results: PublishedResults, name: str) -> Iterator[str]:
     if results.rows("FROM classify.left_out WHERE study = $study AND kappa NOT NULL", name):
         for row in definitions(results, name, "left_out"):
             yield f"Each value of {named(row['name'])} was also held out in turn."
+    if results.rows("FROM classify.abundance WHERE study = $study LIMIT 1", name):
+        yield (
+            "A taxon was said to differ between classes if it changed over twofold, with q < 0.01 "
+            "by both edgeR's likelihood ratio test and a rank test, in one sample of each person."
+        )
 
 
 SECTION = Section(

@@ -4,6 +4,7 @@ from typing import ClassVar, Self
 
 import polars as pl
 
+from biobank_assets.report.wording import counted
 from biobank_assets.stats.gate import OK
 from biobank_assets.studies.card import ModelCard, StudyModel, describe_inputs
 from biobank_assets.studies.predictions import Prediction, Score
@@ -44,8 +45,8 @@ class ProfileModel(StudyModel):
         own = detectors.filter(detector=AUTOENCODER).row(0, named=True)
         card = ModelCard(
             kind=study.kind,
-            method=f"A denoising autoencoder with {profiler.dimensions} latent dimensions, trained "
-            "without labels",
+            method="A denoising autoencoder with "
+            f"{counted(profiler.dimensions, 'latent dimension')}, trained without labels",
             summary="How unusual a person's measurements are, as a deviation and its percentile "
             "among the training samples, with the inputs that drive it and an embedding.",
             claim="association",
@@ -56,7 +57,6 @@ class ProfileModel(StudyModel):
             seed=study.seed,
             metrics={
                 "Reconstruction R²": own["reconstruction_r2"],
-                "Share flagged as unusual": own["flagged"] / own["n"],
                 **{
                     f"{row['label']}{' (unvalidated)' * row['is_unvalidated']}: AUROC of {title}": (
                         row["auroc"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from biobank_assets.report.methods import model_method
 from biobank_assets.report.results import PublishedResults
 from biobank_assets.report.section import Finding, Score, Section
 from biobank_assets.report.wording import counted, estimate, in_full, listed, named, named_model
@@ -99,8 +100,7 @@ def _probes(results: PublishedResults, study: str) -> Iterator[str]:
 
 
 def _methods(results: PublishedResults, name: str) -> Iterator[str]:
-    for row in results.rows("FROM meta.models WHERE study = $study", name):
-        yield f"The model was {row['method'][0].lower()}{row['method'][1:]}."
+    yield from model_method(results, name)
     if results.rows("FROM profile.probes WHERE study = $study AND auroc NOT NULL LIMIT 1", name):
         yield (
             "Probes were logistic regressions, fitted on the training people and scored on a "
@@ -115,7 +115,7 @@ def _methods(results: PublishedResults, name: str) -> Iterator[str]:
             "if they were separate, stable under the bootstrap and stronger than in permuted data"
             + (f", and did not follow {listed(controls, 30, 'or')}." if controls else ".")
         )
-    yield from scan_methods(results, name)
+    yield from scan_methods(results, name, "autoencoder output")
 
 
 def _control(name: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from biobank_assets.regression.tables import DIFFERENCE, HAZARD_RATIO, ODDS_RATIO, PEOPLE
+from biobank_assets.regression.tables import DIFFERENCE, HAZARD_RATIO, ODDS_RATIO
 from biobank_assets.report.charts import (
     GREY,
     RED,
@@ -19,7 +19,7 @@ from biobank_assets.report.charts import (
     scatter,
     titled_by,
 )
-from biobank_assets.report.figure import Figure
+from biobank_assets.report.figure import UNBRACKETED, Figure
 
 MEASURES = {ODDS_RATIO: "odds ratio", HAZARD_RATIO: "hazard ratio", DIFFERENCE: "difference"}
 FULLEST = """(
@@ -118,7 +118,10 @@ def _of_measure(measure: str) -> Iterator[Figure]:
             ci_low, ci_high
         FROM regression.splines AS own
         WHERE {own}
-        ORDER BY {_IN_ORDER}, adjustment <> {FULLEST}, adjustment, value
+        ORDER BY {_IN_ORDER}, (
+            SELECT min(position) FROM regression.estimates
+            WHERE study = $study AND adjustment = own.adjustment
+        ), value
         """,
         lambda: titled_by(
             "quantity", _curve(("value", None), ("estimate", axis), "adjustment", int(is_ratio))
@@ -130,7 +133,8 @@ def _of_measure(measure: str) -> Iterator[Figure]:
         f"Each {word} is from a model of its subgroup alone, under the fullest adjustment. Judge "
         "a difference between subgroups by the test of interaction.",
         f"""
-        SELECT response, exposure, subgroup AS term, {_CONTRAST} AS contrast,
+        SELECT response, exposure, if(subgroup = 'all', 'everyone', subgroup) AS term,
+            {_CONTRAST} AS contrast,
             estimate, ci_low, ci_high, n, events
         FROM regression.estimates
         WHERE {own} AND adjustment = {FULLEST} AND form IN ('sd', 'category', 'trend')
@@ -182,8 +186,7 @@ _BASELINE = Figure(
     SELECT * EXCLUDE (place) FROM (
         PIVOT (
             SELECT response, exposure,
-                replace(variable, '{PEOPLE}', 'People') || coalesce(': ' || category, '')
-                    AS variable,
+                {UNBRACKETED} || coalesce(': ' || category, '') AS variable,
                 min(position) OVER (PARTITION BY response, exposure, variable, category) AS place,
                 coalesce('if ' || level, 'everyone') AS level,
                 CASE shown_as

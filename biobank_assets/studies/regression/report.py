@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from biobank_assets.regression.tables import DIFFERENCE, HAZARD_RATIO, ODDS_RATIO
-from biobank_assets.report.methods import adjustments, definitions, names_in
+from biobank_assets.report.methods import adjustments, definitions, names_in, spanning
 from biobank_assets.report.results import PublishedResults, Row
 from biobank_assets.report.section import Finding, Section
 from biobank_assets.report.wording import (
@@ -116,7 +116,7 @@ def _methods(results: PublishedResults, name: str) -> Iterator[str]:
         """
         SELECT measure, adjustment, adjusted_for, stratified_by, time_scale, weight, has_clusters,
             is_design_based, imputed, imputations, degrees_of_freedom IS NULL AS is_normal,
-            list(DISTINCT response ORDER BY response) AS responses
+            n, list(DISTINCT response ORDER BY response) AS responses
         FROM regression.estimates
         WHERE study = $study AND status = 'ok' AND subgroup = 'all' AND estimate IS NOT NULL
         GROUP BY ALL ORDER BY min(position)
@@ -138,7 +138,7 @@ def _methods(results: PublishedResults, name: str) -> Iterator[str]:
 
 
 def _of_measure(models: list[Row]) -> Iterator[str]:
-    responses = list(dict.fromkeys(name for model in models for name in model["responses"]))
+    responses = sorted({name for model in models for name in model["responses"]})
     more = ", with age as the time scale" * (models[0]["time_scale"] == "age")
     if strata := names_in(models, "stratified_by"):
         more += f", in strata of {in_full(strata)}"
@@ -164,9 +164,11 @@ def _errors(models: list[Row]) -> Iterator[str]:
 
 
 def _gaps(models: list[Row]) -> Iterator[str]:
+    people = f"{spanning(models, 'n')} people"
     if not (imputed := names_in(models, "imputed")):
-        yield "Each model used the people who had complete data on its variables."
+        yield f"Each model used those who had complete data on its variables ({people})."
         return
+    yield f"The models had {people}."
     yield (
         f"Missing values of {in_full(imputed)} were imputed "
         f"{max(model['imputations'] or 0 for model in models)} times by chained equations "

@@ -75,7 +75,7 @@ _COMPARISONS = Figure(
     "Do the richer models help?",
     "Paired differences in AUROC on held-out people, with 95% intervals.",
     f"""
-    SELECT disease, model || ' less ' || baseline AS comparison, {_HORIZON} AS horizon,
+    SELECT disease, model || ' minus ' || baseline AS comparison, {_HORIZON} AS horizon,
         delta, ci_low, ci_high
     FROM risk.comparisons
     WHERE study = $study AND metric = 'auroc' AND delta IS NOT NULL
@@ -109,8 +109,8 @@ _DECISIONS = Figure(
 )
 _GAINS_IN_USE = Figure(
     "Against what is in use",
-    "The selected model less the baseline or the published risk, on the same held-out people, with "
-    "95% intervals. Net reclassification is across the categories that the thresholds part.",
+    "The selected model minus the baseline or the published risk, on the same held-out people, "
+    "with 95% intervals. Net reclassification is across the categories that the thresholds part.",
     f"""
     SELECT disease, {_HORIZON} AS horizon, baseline, metric,
         printf('%g%%', 100 * threshold) AS threshold, delta, ci_low, ci_high
@@ -129,7 +129,7 @@ _RECLASSIFICATION = Figure(
         printf('from %g%%', 100 * baseline_category) AS "its category",
         printf('from %g%%', 100 * model_category) AS "the model's", n, events, observed
     FROM risk.reclassification
-    WHERE study = $study AND model = 'selected'
+    WHERE study = $study AND model = 'selected' AND n IS NOT NULL
     ORDER BY disease, horizon_years DESC, baseline, baseline_category, model_category
     """,
     most=200,

@@ -9,6 +9,7 @@ from biobank_assets.report.section import Finding, Score, Section
 from biobank_assets.report.wording import (
     estimate,
     in_full,
+    in_years,
     listed,
     named,
     named_outcome,
@@ -28,8 +29,8 @@ _WORDS = {
     "selected": "the selected model",
     "cox": "Cox model",
     "lightgbm": "boosted trees",
-    "temporal": "with earlier visits",
-    "temporal_reversed": "with visits reversed",
+    "temporal": "trees with earlier visits",
+    "temporal_reversed": "trees with visits reversed",
     "baseline": "the baseline",
     "published": "the published risk",
     "treat_all": "treating everyone",
@@ -71,7 +72,7 @@ def finding(results: PublishedResults, study: str) -> Finding | None:
 def _describe(row: Row) -> str:
     slope = row["calibration_slope"]
     return (
-        f"For {named_outcome(row['disease'])} at {row['horizon_years']:g} years, the held-out "
+        f"For {named_outcome(row['disease'])} at {in_years(row['horizon_years'])}, the held-out "
         f"AUROC is {estimate(row, 'auroc')}; the predicted risk averages "
         f"{percent(row['expected'])}, against {percent(row['observed'])} observed"
         + ("." if slope is None else f", with a calibration slope of {slope:.2f}.")
@@ -110,8 +111,8 @@ def _against_what_is_in_use(results: PublishedResults, study: str) -> Iterator[s
         for row in (row for row in own if row["metric"] == "auroc"):
             yield (
                 f"Against {what}, whose AUROC for {named_outcome(rival['disease'])} at "
-                f"{rival['horizon_years']:g} years is {rival['auroc']:.3f}, the model's AUROC "
-                f"differs by {estimate(row, 'delta', '+z.3f')}.{_benefits(own)}"
+                f"{in_years(rival['horizon_years'])} is {rival['auroc']:.3f}, the model's "
+                f"AUROC differs by {estimate(row, 'delta', '+z.3f')}.{_benefits(own)}"
             )
 
 
@@ -163,7 +164,7 @@ def _methods(results: PublishedResults, name: str) -> Iterator[str]:
         if not part["competing"] and len(part["deaths"] or ()) < len(part["outcomes"]):
             yield "No event competed, so risks are as if nobody died first."
     yield from (
-        f"A horizon needed {events} events, and as many non-events."
+        f"A horizon needed at least {events} events, and as many non-events."
         for events in recorded(results, name, "min_events")
     )
     rows = results.rows(
@@ -175,12 +176,12 @@ def _methods(results: PublishedResults, name: str) -> Iterator[str]:
     )
     if not rows:
         return
-    years = in_full(dict.fromkeys(f"{row['horizon_years']:g}" for row in rows))
+    years = in_years(*dict.fromkeys(row["horizon_years"] for row in rows))
     fitted = [text for model, text in _CANDIDATES.items() if any(r["model"] == model for r in rows)]
     weight = rows[0]["weight"]
     weighted = f"weighted by {named(weight)}" if weight else "without weights"
     yield (
-        f"Absolute risk within {years} {'year' if years == '1' else 'years'} was estimated from "
+        f"Absolute risk within {years} was estimated from "
         f"cause-specific hazards{f', by {in_full(fitted)}' * bool(fitted)}. One model was selected "
         "on the training people, by calibration and then by the Brier score, and judged by "
         f"five-fold cross-fitting, {weighted}. Censoring weights were Kaplan-Meier estimates, "
@@ -190,8 +191,7 @@ def _methods(results: PublishedResults, name: str) -> Iterator[str]:
 
 
 def _within(match: re.Match[str]) -> str:
-    years = f"{match[2]} {'year' if match[2] == '1' else 'years'}"
-    return f"risk of {named_outcome(match[1])} within {years}"
+    return f"risk of {named_outcome(match[1])} within {in_years(float(match[2]))}"
 
 
 SECTION = Section(

@@ -8,7 +8,7 @@ import polars as pl
 
 from biobank_assets.cohort.info import OutcomeFacts
 from biobank_assets.errors import did_you_mean
-from biobank_assets.report.wording import in_full, mid_sentence
+from biobank_assets.report.wording import in_full, in_years, mid_sentence
 from biobank_assets.stats.gate import OK
 from biobank_assets.stats.preprocess import has_enough_inputs
 from biobank_assets.storable import Storable
@@ -116,11 +116,11 @@ class RiskModel(StudyModel):
         diseases = sorted(diseases, key=lambda d: (d.equation is None, order.index(d.disease)))
         methods = ", ".join(f"{d.method} for {d.disease}" for d in diseases if d.method)
         given = {years for d in diseases for years, status in d.statuses if status == OK}
-        years = in_full(f"{horizon:g}" for horizon in sorted(given or study.horizons))
+        years = in_years(*sorted(given or study.horizons))
         card = ModelCard(
             kind=study.kind,
             method=f"Cause-specific hazards: {methods or 'none could be fitted'}",
-            summary=f"The chance of each outcome within {years} years: "
+            summary=f"The chance of each outcome within {years}: "
             f"{_meanings(diseases, layout)}. Its drivers are those of {diseases[0].disease}.",
             claim="future risk",
             cohort=study.cohort,
@@ -129,7 +129,7 @@ class RiskModel(StudyModel):
             weight=layout.weight,
             seed=study.seed,
             metrics={
-                f"{row['disease']} at {row['horizon_years']:g} years: {title}": row[column]
+                f"{row['disease']} at {in_years(row['horizon_years'])}: {title}": row[column]
                 for row in horizons.filter(model=SELECTED).iter_rows(named=True)
                 for column, title in _CARD_METRICS.items()
                 if row[column] is not None
@@ -216,7 +216,7 @@ def _statuses(
     diseases: Sequence[DiseaseModel], disease: str | None = None, years: float | None = None
 ) -> dict[str, str]:
     return {
-        f"{model.disease} at {horizon:g} years": status
+        f"{model.disease} at {in_years(horizon)}": status
         for model in diseases
         for horizon, status in model.statuses
         if disease in (None, model.disease) and years in (None, horizon)

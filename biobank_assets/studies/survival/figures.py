@@ -1,7 +1,7 @@
 """The three tables of a paper on an exposure."""
 
 from biobank_assets.report.charts import dots
-from biobank_assets.report.figure import Figure
+from biobank_assets.report.figure import UNBRACKETED, Figure
 
 _BY_EVENTS = """(
         SELECT max(events) FROM survival.hazard_ratios
@@ -45,7 +45,8 @@ _BASELINE = Figure(
     f"""
     FROM (
         PIVOT (
-            SELECT disease, exposure, variable || coalesce(': ' || category, '') AS variable,
+            SELECT disease, exposure,
+                {UNBRACKETED} || coalesce(': ' || category, '') AS variable,
                 coalesce('if ' || exposure_level, 'everyone') AS level,
                 if(statistic = 'percent', printf('%.1f%%', estimate), printf('%.4g', estimate))
                     || coalesce(printf(' (%.2g)', se), '') AS value

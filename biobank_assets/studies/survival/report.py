@@ -121,7 +121,7 @@ def _methods(results: PublishedResults, name: str) -> Iterator[str]:
         else:
             yield f"The arms, each with any covariates, were {in_full(each)}."
             yield "The first was the baseline."
-    yield from scan_methods(results, name)
+    yield from scan_methods(results, name, "measurement")
     yield from _exposure_methods(results, name)
 
 
@@ -140,7 +140,7 @@ def _exposure_methods(results: PublishedResults, name: str) -> Iterator[str]:
     yield f"Hazard ratios of {in_full(map(named, exposures))} came from {fitted}."
     for adjustment in dict.fromkeys(row["adjustment"] for row in rows):
         yield adjustments(adjustment, [row for row in rows if row["adjustment"] == adjustment])
-    yield from logged(results, name, "survival.hazard_ratios", "exposure")
+    yield from logged(results, name, "survival.hazard_ratios", "exposure", "numeric exposure")
 
 
 SECTION = Section(

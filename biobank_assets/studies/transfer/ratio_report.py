@@ -40,7 +40,7 @@ _WORTH = Figure(
     SELECT disease, {_ANALYTE} AS analyte, effective_n / measured_n AS worth,
         measured_n AS assays, round(effective_n)::BIGINT AS effective_n
     FROM {_CORRECTED} AND status = 'ok'
-    ORDER BY measured_events DESC, disease, worth DESC, analyte
+    ORDER BY max(measured_events) OVER (PARTITION BY disease) DESC, disease, worth DESC, analyte
     """,
     lambda: dots("analyte", "worth", "Effective assays per assay", reference=1, has_interval=False),
     choose=("disease",),
@@ -181,4 +181,7 @@ def methods(results: PublishedResults, study: str) -> Iterator[str]:
             "covariates or outcomes (p > 0.01, Bonferroni)."
         )
     if groups := all_of("left_out", "; "):
-        yield f"Left out as hardly measured{for_some('left_out')}: {in_full(groups)}."
+        yield (
+            f"Groups with few or no measured people were left out of those ratios"
+            f"{for_some('left_out')}: {in_full(map(named, groups))}."
+        )

@@ -214,7 +214,7 @@ _WORDS = {
     "inputs_splines": "splines of the inputs",
     "inputs_interactions": "interactions of the inputs",
     "inputs_shuffled": "inputs and shuffled panel",
-    "panel_advantaged": "outcomes that the panel predicts better",
+    "panel_advantaged": "outcomes that the assay predicts better",
     "remaining": "other outcomes",
     "validation": "validation",
     "target": "target",

@@ -1,6 +1,7 @@
 """How a frozen model did in another cohort."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 from statistics import median
 
 from biobank_assets.report.charts import bars, calibration, dots, lines, titled_by
@@ -10,6 +11,7 @@ from biobank_assets.report.section import Finding, Section
 from biobank_assets.report.wording import (
     counted,
     estimate,
+    in_years,
     listed,
     named,
     named_model,
@@ -18,7 +20,7 @@ from biobank_assets.report.wording import (
 
 _MOST_TARGETS = 5
 _NOTABLE_SDS = 0.5
-_WHAT = """concat_ws(', ', target, arm, printf('%g years', horizon_years))"""
+_WHAT = """concat_ws(', ', target, arm, printf('%g-year', horizon_years))"""
 _RANKING = "CASE metric WHEN 'c_index' THEN 'Harrell''s C' ELSE 'AUROC' END"
 
 _DISCRIMINATION = Figure(
@@ -168,7 +170,7 @@ def _of_targets(known: list[Row]) -> Iterator[str]:
     for own in ranked[:_MOST_TARGETS]:
         lead = _lead(own)
         name = named_outcome if lead["metric"] == "c_index" else named
-        years = "" if lead["horizon_years"] is None else f" at {lead['horizon_years']:g} years"
+        years = "" if lead["horizon_years"] is None else f" at {in_years(lead['horizon_years'])}"
         what = f"{name(lead['target'])}{years}" + (
             f", by {named_model(lead['arm'])}," if lead["arm"] else ""
         )
@@ -225,7 +227,7 @@ def _methods(results: PublishedResults, name: str) -> Iterator[str]:
             what = f"The score {named(row['model'])}"
         if row["trained_on"]:
             trained = f"{row['training_rows']:,} samples of {named_model(row['trained_on'])}"
-            what = f"The model “{named_model(row['model'])}”, trained on {trained},"
+            what = f"The model “{named_model(PurePath(row['model']).name)}”, trained on {trained},"
         weight = f"weighted by {named(row['weight'])}" if row["weight"] else "without weights"
         yield f"{what} was applied unchanged to {counted(row['n'], 'person', 'people')}, {weight}."
         if row["trained_on"]:
@@ -234,8 +236,8 @@ def _methods(results: PublishedResults, name: str) -> Iterator[str]:
             yield f"Left out were {row['left_out']}."
         if "c_index" in metrics:
             yield "Discrimination was Harrell's C, with an interval from its influence function."
-        if metrics & {"r2", "auroc"}:
-            yield f"The bootstrap for R², AUROC and kappa had {row['replicates']:,} replicates."
+        if resampled := [named_model(m) for m in ("r2", "auroc", "kappa") if m in metrics]:
+            yield f"The bootstrap for {listed(resampled)} had {row['replicates']:,} replicates."
         if metrics & {"r2", "brier"}:
             yield "Recalibration fitted an intercept and a slope, by five-fold cross-fitting."
 
@@ -247,6 +249,7 @@ SECTION = Section(
     key_figures=(_DISCRIMINATION,),
     words={
         "treat_all": "treating everyone",
+        **{name: name for name in ("frozen", "recalibrated", "correlation", "kappa")},
         "r2": "R²",
         "bias": "bias (SDs)",
         "coverage_90": "coverage of 90% intervals",

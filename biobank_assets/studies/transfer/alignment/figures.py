@@ -128,6 +128,7 @@ _RECOVERY = Figure(
         ("r", "Held-out correlation"),
         color="method",
         reference=0.3,
+        is_count=True,
     ),
 )
 _ENRICHMENT = Figure(
@@ -186,7 +187,7 @@ _COVARIATES = Figure(
     "Ablation: the covariates",
     "The mean difference in C across outcomes, between models with and without the covariates.",
     """
-    SELECT disease_set, model || coalesce(' (' || method || ')', '') || ' less ' || reference
+    SELECT disease_set, model || coalesce(' (' || method || ')', '') || ' minus ' || reference
         AS comparison, mean_delta, diseases, rank_biserial, p_value
     FROM alignment.covariate_ablation
     WHERE study = $study
@@ -197,7 +198,7 @@ _COVARIATES = Figure(
 )
 _EXTERNAL = Figure(
     "External validation",
-    "The frozen encoders' gain in ROC-AUC over the inputs in a cross-sectional cohort, with 95% "
+    "The frozen encoders' gain in AUROC over the inputs in a cross-sectional cohort, with 95% "
     "intervals. These are associations at one time, not future risk.",
     """
     SELECT cohort, arm, label, method, delta, ci_low, ci_high, q_value, cases
@@ -205,7 +206,7 @@ _EXTERNAL = Figure(
     WHERE study = $study AND delta IS NOT NULL
     ORDER BY arm, max(delta) OVER (PARTITION BY arm, label) DESC, label, method
     """,
-    lambda: dots("label", "delta", "Gain in ROC-AUC", color="method", reference=0),
+    lambda: dots("label", "delta", "Gain in AUROC", color="method", reference=0),
     choose=("cohort", "arm"),
     along="label",
 )

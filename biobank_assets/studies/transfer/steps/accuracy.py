@@ -71,7 +71,7 @@ def _accuracy(name: str, study: TransferStudy, table: Table, context: StepContex
     scored = cast(pl.DataFrame, rows[tables.SCORES])
     if found := TargetAccuracy.of(scored, study.methods[0], study.target):
         validation = Validation(
-            metrics={f"median R² of the kept analytes in {study.target}, the target": found.r2},
+            metrics={f"median R² of the kept analytes for {study.target}, the target": found.r2},
             failure=found.sentence if found.has_failed or found.failed_releases else "",
         )
     if validation.failure:

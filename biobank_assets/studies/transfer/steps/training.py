@@ -8,6 +8,7 @@ import polars as pl
 
 from biobank_assets.engine import Need, Outputs, Project, Step, StepContext
 from biobank_assets.engine.parallel import map_fits
+from biobank_assets.report.wording import counted
 from biobank_assets.studies.card import ModelCard
 from biobank_assets.studies.transfer import tables
 from biobank_assets.studies.transfer.method import FitContext
@@ -115,7 +116,7 @@ def _package(
     card = ModelCard(
         kind="transfer",
         method=method,
-        summary=f"Imputes {kept.height} analytes in their own units, with 90% intervals.",
+        summary=f"Imputes {counted(kept.height, 'analyte')} in the assay's units, with 90% intervals.",
         claim="association",
         cohort=source,
         inputs=imputer.columns.inputs,
