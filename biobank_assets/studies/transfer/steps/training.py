@@ -116,7 +116,8 @@ def _package(
     card = ModelCard(
         kind="transfer",
         method=method,
-        summary=f"Imputes {counted(kept.height, 'analyte')} in the assay's units, with 90% intervals.",
+        summary=f"Imputes {counted(kept.height, 'analyte')} in the assay's units, with 90% "
+        "intervals.",
         claim="association",
         cohort=source,
         inputs=imputer.columns.inputs,
