@@ -43,7 +43,7 @@ def _one_engine(instance: dg.DagsterInstance) -> Iterator[None]:
     try:
         yield
     finally:
-        del vars(log)["_connect"]
+        vars(log).pop("_connect", None)
         engine.dispose()
 
 
