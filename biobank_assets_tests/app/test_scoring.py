@@ -338,6 +338,25 @@ def test_the_page_shows_only_what_it_has_just_scored(server, new_people, tmp_pat
         page.get_by_text("(tick “Allow inputs to be missing”)").wait_for()
 
 
+def test_eight_people_in_another_unit_get_no_score_by_any_route(
+    server, folder, new_people, tmp_path
+):
+    people = new_people.head(8).with_columns(pl.col("glucose") * 18)
+    applied = apply(folder, "future", people, tmp_path)
+    assert applied["death_risk_5y"].count() == 0
+    assert applied["why_no_score"].str.starts_with("implausible: glucose is").sum() == 8
+    file = tmp_path / "new.csv"
+    answer = requests.post(f"{server[0]}/api/models/future/score-file", file.read_bytes()).json()
+    assert answer["results"] == applied.drop("interpretation").to_dicts()
+    with browser_page() as page:
+        page.goto(server[0])
+        page.wait_for_selector("#blank_file[href*=download]")
+        page.set_input_files("#file", file)
+        page.get_by_text("0 of 8 people scored").wait_for()
+        page.get_by_text("Check the units").wait_for()
+        assert people["id"][7] in page.locator("#result table").inner_text()
+
+
 def test_the_form_has_units_takes_enter_and_outlasts_a_change_of_model(server, tmp_path):
     with browser_page() as page:
         page.goto(server[0])

@@ -140,6 +140,21 @@ def test_an_exposure_is_reported_under_its_fullest_adjustment_with_every_level(f
     assert "2.00 for current against never and 1.20 for former against never" in headline
 
 
+@pytest.mark.parametrize(
+    ("deltas", "q", "said"),
+    [
+        ([0.02, 0.02], 0.5, "is not shown to differ from “base” (2 outcomes tested), at q < 0.05"),
+        ([-0.02, -0.02], 0.01, "predicts worse than “base” for both outcomes, at q < 0.05"),
+        ([0.02, -0.02], 0.01, "predicts better than “base” for 1 of 2 outcomes, and worse for 1,"),
+    ],
+)
+def test_arms_are_said_to_differ_only_as_the_tests_show(found, deltas, q, said):
+    words = {"study": ["scan"], "metric": ["c_index"], "baseline": ["base"], "q_value": [q]}
+    name, rows = table("survival.comparisons", **words)
+    metrics = table("survival.metrics", study=["scan"])
+    assert said in found("scan", metrics, (name, rows.with_columns(delta=pl.Series(deltas))))[0]
+
+
 def test_a_study_that_has_not_run_says_so(found):
     assert found("future")[0] == "There are no results yet."
 

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
+from biobank_assets.app.scoring import Scorer
 from biobank_assets.studies.classify import demo as microbiome
 from biobank_assets.studies.classify import tables
 from biobank_assets.studies.classify.classifier import Classifier
@@ -65,6 +66,14 @@ def test_the_stored_model_scores_new_people(demo):
     drivers = model.drivers(counts.head(50))
     assert max(drivers.columns, key=lambda name: drivers[name].mean()) in MARKERS
     assert demo.sql("select claim, is_simulated from meta.models").rows() == [("association", True)]
+
+
+def test_a_sample_without_reads_gets_a_reason_and_no_class(demo):
+    scorer = Scorer.load(demo.run.project, "microbiome", promoted=False)
+    taxa = [item.name for item in scorer.manifest.asked]
+    scores = scorer.score_records([dict.fromkeys(taxa, reads) for reads in (0, 50)]).results
+    assert scores["why_no_score"].to_list() == ["the sample has no reads", None]
+    assert scores["predicted_class"].is_null().to_list() == [True, False]
 
 
 def test_a_group_that_holds_most_of_a_class_abstains_and_names_are_only_text():
