@@ -81,10 +81,8 @@ def outcome(scorer: Scorer, shown: Scores | str | None) -> ui.TagChild:
     if isinstance(shown, str):
         return ui.div(shown, class_="alert alert-danger", role="alert")
     results = shown.results
-    first = [_readable(scorer, row) for row in results.head(_SHOWN_PEOPLE).to_dicts()]
-    names = [name for name in first[0] if any(row[name] is not None for row in first)]
     several = ui.TagList(
-        _table(list(map(scorer.heading, names)), [[row[name] for name in names] for row in first]),
+        _first_people(scorer, results),
         ui.layout_columns(
             ui.input_text("find", "Find by id", width="100%"),
             ui.output_ui("chooser"),
@@ -132,6 +130,19 @@ def person(scorer: Scorer, result: pl.DataFrame, drivers: pl.DataFrame) -> ui.Ta
         ui.card(ui.card_header("Result"), _table(("", "Value"), values, wraps=True)),
         ui.card(ui.card_header("What drives it"), _table(("Input", effect, ""), bars, wraps=True)),
     )
+
+
+def _first_people(scorer: Scorer, results: pl.DataFrame) -> ui.Tag:
+    """A reason stands in place of its person's results."""
+    people = [_readable(scorer, row) for row in results.head(_SHOWN_PEOPLE).to_dicts()]
+    scored = [row for row in people if not row[WHY_NO_SCORE]]
+    names = [n for n in list(people[0])[1:] if any(row[n] is not None for row in scored)]
+    names = ["participant_id", *(names or [WHY_NO_SCORE])]
+    rows = [
+        [row["participant_id"], why] if (why := row[WHY_NO_SCORE]) else [row[n] for n in names]
+        for row in people
+    ]
+    return _table(list(map(scorer.heading, names)), rows)
 
 
 def _heading(scored: int, people: int) -> str:
@@ -184,10 +195,17 @@ def _bar(share: float) -> ui.Tag:
 
 
 def _table(headers: Sequence[str], rows: Sequence[Sequence[Any]], wraps: bool = False) -> ui.Tag:
-    def cell(value: Any) -> ui.Tag:
-        return ui.tags.td(value if value is None or isinstance(value, ui.Tag) else str(value))
+    """The last cell of a short row fills the rest of it."""
 
-    head = ui.tags.thead(ui.tags.tr([ui.tags.th(header, class_="text-wrap") for header in headers]))
-    body = ui.tags.tbody([ui.tags.tr([cell(value) for value in row]) for row in rows])
+    def line(row: Sequence[Any]) -> ui.Tag:
+        cells = [ui.tags.td(v if v is None or isinstance(v, ui.Tag) else str(v)) for v in row]
+        cells[-1].attrs["colspan"] = str(1 + len(headers) - len(row))
+        return ui.tags.tr(cells)
+
+    def heading(text: str) -> ui.Tag:
+        return ui.tags.th(text, class_="text-wrap", style=f"min-width: {min(len(text), 16)}ch")
+
+    head = ui.tags.thead(ui.tags.tr(list(map(heading, headers))))
+    body = ui.tags.tbody(list(map(line, rows)))
     table = ui.tags.table(head, body, class_="table table-sm" + " text-nowrap" * (not wraps))
     return ui.div(table, class_="table-responsive")

@@ -99,7 +99,8 @@ def dots(
     rows |= _colored(color, colors)
     if color and is_dodged:
         # The padding leaves room for a row's label even if there is only one colour.
-        rows["yOffset"] = category(color, scale={"type": "point", "padding": 1.25})
+        offsets = {"type": "band", "paddingInner": 0, "paddingOuter": 0.7}
+        rows["yOffset"] = category(color, scale=offsets)
     at = number(x, title, scale=_scale(is_log), **{"axis": ratio_axis("x")} if is_log else {})
     points = layer("point", rows | {"x": at}, filled=True, size=60, opacity=1, tooltip=TOOLTIP)
     layers = [points] if floor is None else _clipped(points, "x", floor)

@@ -87,7 +87,8 @@ def other_unit(values: pl.Series, item: Input, inputs: int = 1) -> str | None:
     is_far = not low <= median <= high if shift is None else abs(shift) > max(_TAIL_SDS, by_chance)
     is_twofold = not trained / UNIT_FOLD <= median <= trained * UNIT_FOLD
     if low > 0 and is_far and is_twofold:
-        return f"its median is {median:.3g}, and in training it was {expected_values(item)}"
+        unit = f" {item.unit}" if item.unit else ""
+        return f"its median is {median:.3g}, against {trained:g}{unit} in training"
     spread = (_quantile(values, 0.75) or 0) - (_quantile(values, 0.25) or 0)
     middle_half = NORMAL_IQR * (high - low) / (2 * _SDS_TO_USUAL_END)
     if low < 0 < middle_half and spread > SPREAD_FOLD * middle_half:

@@ -180,6 +180,23 @@ def test_a_saved_chart_has_whole_labels_marks_what_it_clips_and_lists_no_absent_
 
 
 @pytest.mark.whole
+@pytest.mark.parametrize("colours", [1, 2, 7])
+def test_dodged_points_are_centred_on_a_row_that_has_room_for_its_label(colours):
+    rows = pl.DataFrame(
+        {"name": name, "arm": str(arm), "c": 0.7, "ci_low": 0.6, "ci_high": 0.8}
+        for name in "ab"
+        for arm in range(colours)
+    )
+    figure = Figure("Title", "", "", partial(dots, "name", "c", "C", color="arm"))
+    svg = vl_convert.vegalite_to_svg(figure.standalone(figure.views(rows, Labels())[0], []))
+    points = ElementTree.fromstring(svg).iterfind(".//*[@aria-roledescription='point']")
+    heights = [float(re.search(r",([\d.]+)", point.get("transform"))[1]) for point in points]
+    row = heights[colours] - heights[0]
+    assert row >= 20 and sum(heights[:colours]) / colours == pytest.approx(row / 2, abs=1)
+    assert heights[colours - 1] < row - 5
+
+
+@pytest.mark.whole
 @pytest.mark.parametrize("paper", ["A4", "Letter"])
 def test_every_column_of_the_verdicts_reaches_the_paper(report, paper):
     with browser_page() as page:
