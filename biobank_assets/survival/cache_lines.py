@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import void
+from numba import intp, void
+from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
 from biobank_assets.compiling import compiled
@@ -15,35 +16,40 @@ kernel_part = compiled(nogil=True, error_model="numpy", fastmath={"contract"}, _
 """For a function that does not allocate. In return it does not count references to its arrays,
 which makes it quicker to compile, and to call for every row."""
 
+inner_part = register_jitable(_nrt=False, error_model="numpy", fastmath={"contract"})
+"""A `kernel_part` that only kernels call. It needs no entry from Python and no cache of its own."""
 
-@register_jitable
+
 def aligned_zeros(rows: int, width: int, dtype: Any) -> np.ndarray:
-    """A matrix that starts on a cache line. If its rows do too, no vector straddles two.
-
-    Outside a kernel it is NumPy's, which asks for huge pages, so that rows are quick to find.
-    """
+    """A matrix that starts on a cache line. If its rows do too, no vector straddles two."""
     flat = np.zeros(rows * width + CACHE_LINE, dtype)
-    start = (CACHE_LINE - np.int64(flat.ctypes.data % CACHE_LINE)) // flat.itemsize
+    start = -flat.ctypes.data % CACHE_LINE // flat.itemsize
     return flat[start : start + rows * width].reshape(rows, width)
 
 
-@kernel_part
+@inner_part
 def prefetch(matrix: np.ndarray, row: int) -> None:
     """Starts to load a row of a C-ordered matrix, when the processor could not guess which."""
-    for offset in range(0, matrix.strides[0], CACHE_LINE):
-        address = matrix.ctypes.data + row * matrix.strides[0] + offset
-        _prefetch_address(address)  # type: ignore[call-arg]
+    for column in range(0, matrix.shape[1], CACHE_LINE // matrix.itemsize):
+        prefetch_cell(matrix, row, column)  # type: ignore[call-arg]
 
 
 @intrinsic
-def _prefetch_address(_: Any, address: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> None:
+def prefetch_cell(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """The cell need not exist."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
         prefetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer], signature)
+        address = builder.bitcast(cell_pointer(context, builder, matrix, arguments), pointer)
         to_read, keep_close, of_data = word(0), word(3), word(1)
-        builder.call(
-            prefetch, [builder.inttoptr(arguments[0], pointer), to_read, keep_close, of_data]
-        )
+        builder.call(prefetch, [address, to_read, keep_close, of_data])
 
-    return void(address), emit
+    return void(matrix, intp, intp), emit
+
+
+def cell_pointer(context: Any, builder: Any, kind: Any, arguments: Any) -> Any:
+    """For an intrinsic whose first arguments are a matrix of that kind, a row and a column."""
+    matrix = context.make_array(kind)(context, builder, arguments[0])
+    return cgutils.get_item_pointer(context, builder, kind, matrix, arguments[1:3])

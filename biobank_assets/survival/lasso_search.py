@@ -17,7 +17,7 @@ from biobank_assets.survival.design import blocks, column_means
 from biobank_assets.survival.information import EfronTerms
 from biobank_assets.survival.likelihood import at_log_ratios
 from biobank_assets.survival.risk_sets import RiskSets
-from biobank_assets.survival.thin_products import combinations, inner_products
+from biobank_assets.survival.thin_products import combinations, inner_products, padded_zeros
 
 _STRETCH = 13
 """How many penalties are solved together."""
@@ -33,6 +33,12 @@ _DOUBT = 0.12
 
 _SHARED_ROUNDS, _MOST_ROUNDS, _MOST_SWEEPS = 12, 400, 2000
 
+_ROWS_A_COLUMN, _FEWEST_ROWS = 6, 10_000
+"""The least that the covariance is estimated from, if there are so many."""
+
+_FAR, _MANY, _RISKIEST = 300, 300, 1000
+"""A search this many tolerances from its end, on so many columns, looks at its riskiest people."""
+
 _COLUMNS_A_ROUND = 24
 """The exact information costs as much as a round for each this many columns."""
 
@@ -42,26 +48,49 @@ class Columns:
 
     def __init__(self, X: np.ndarray, names: Sequence[str]) -> None:
         centre = column_means(X, names).astype(X.dtype)
-        self.values = np.empty(X.shape[::-1], np.float32)
+        self.covariance = _covariance_of_sample(X, centre)
+        self.people, self.values = len(X), padded_zeros(*X.shape[::-1])
         for rows in blocks(len(X), 256):
             self.values[:, rows] = (X[rows] - centre).T
-        self.values[np.ptp(self.values, axis=1) == 0] = 0
-        self.covariance = self.values @ self.values.T / np.float32(len(X))
-        self.lengths = np.sqrt(len(X) * self.covariance.diagonal())
+        self.values[np.ptp(self.values[:, : len(X)], axis=1) == 0] = 0
+        self.lengths = np.sqrt(np.vecdot(self.values, self.values))
+        _impose_variances(self.covariance, self.lengths**2 / len(X))
+
+    def products(self, parts: Sequence[np.ndarray]) -> np.ndarray:
+        """Of each row of the parts with every column."""
+        vectors = padded_zeros(sum(map(len, parts)), self.people)
+        np.concatenate([part[:, : self.people] for part in parts], out=vectors[:, : self.people])
+        return inner_products(self.values, np.arange(len(self.values)), vectors)
+
+
+def _covariance_of_sample(X: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """It only proposes steps, so evenly spaced rows will do."""
+    rows = X[:: max(len(X) // max(_ROWS_A_COLUMN * X.shape[1], _FEWEST_ROWS), 1)]
+    sample = np.subtract(rows, centre, out=np.empty(rows.shape, np.float32))
+    return sample.T @ sample / np.float32(len(sample))
+
+
+def _impose_variances(covariance: np.ndarray, variances: np.ndarray) -> None:
+    """A sample misjudges rare flags and outliers. The matrix stays positive semidefinite."""
+    sampled = covariance.diagonal()
+    shares = np.divide(variances, sampled, np.ones_like(variances), where=sampled > variances)
+    shrink = np.sqrt(shares)
+    covariance *= shrink
+    covariance *= shrink[:, None]
+    np.fill_diagonal(covariance, variances)
 
 
 def gradients_at_zero(columns: Columns, diseases: Sequence[RiskSets]) -> np.ndarray:
     """Of the log partial likelihood, a row for each disease."""
-    nothing = np.zeros(len(columns.values.T), np.float32)
-    residuals = np.array([at_log_ratios(disease, nothing).gradient for disease in diseases])
-    return (residuals @ columns.values.T).astype(np.float64)
+    nothing = np.zeros(columns.people, np.float32)
+    return columns.products([at_log_ratios(each, nothing).gradient[None] for each in diseases])
 
 
 def solve_paths(columns: Columns, paths: Sequence["Path"]) -> None:
     """Fills in each path's `coef`. They share each product with all the columns."""
     while active := [path for path in paths if path.steps.size]:
         bases = [path.solve_stretch() for path in active]
-        products = np.vstack(bases) @ columns.values.T
+        products = columns.products(bases)
         for path, rows in zip(active, spans([len(basis) for basis in bases]), strict=True):
             path.verify(products[rows])
 
@@ -73,13 +102,14 @@ class Path:
         self, columns: Columns, disease: RiskSets, penalties: np.ndarray, at_zero: np.ndarray
     ) -> None:
         self._columns, self._disease, self._penalties = columns, disease, penalties
+        self._at_zero = at_zero
         self.coef = np.zeros((len(penalties), len(at_zero)))
         self._begin(0, np.zeros(len(at_zero)), at_zero)
 
     def solve_stretch(self) -> np.ndarray:
         """On the candidates. It gives a few vectors that nearly span the stretch's residuals."""
         chosen, penalties = np.flatnonzero(self._is_candidate), self._penalties[self.steps]
-        search = _Search(self._columns, chosen, self._disease, penalties)
+        search = _Search(self._columns, chosen, self._disease, penalties, self._at_zero)
         cells = np.ix_(self.steps, chosen)
         self.coef[cells] = search.solve(self._start[chosen], self.coef[cells])
 
@@ -100,8 +130,11 @@ class Path:
         most = np.abs(reach) + np.outer(self._left, self._columns.lengths)
         doubtful = np.flatnonzero((most > 1).any(axis=0) & ~self._is_candidate)
         reach[:, doubtful] = inner_products(self._columns.values, doubtful, self._residuals)
-        if (np.abs(reach[:, doubtful]) > 1 + _TOLERANCE).any():
+        breaches = np.flatnonzero((np.abs(reach[:, doubtful]) > 1 + _TOLERANCE).any(axis=1))
+        if breaches.size:
             self._is_candidate |= (np.abs(reach) > _NEARLY_ACTIVE).any(axis=0)
+            self.steps = self.steps[breaches[0] :]
+            self._start = self.coef[self.steps[0]]
         else:
             last = self.steps[-1]
             self._begin(last + 1, self.coef[last], reach[-1] * self._penalties[last])
@@ -128,10 +161,13 @@ class _Search:
         chosen: np.ndarray,
         disease: RiskSets,
         penalties: np.ndarray,
+        at_zero: np.ndarray,
     ) -> None:
-        self._columns, self._chosen, self._is_double = columns.values, chosen, False
-        self._information = information = (
-            disease.events * columns.covariance[np.ix_(chosen, chosen)]
+        self._columns, self._chosen, self._at_zero = columns, chosen, at_zero[chosen]
+        self._double: np.ndarray | None = None
+        """The chosen columns, once double precision is needed."""
+        self._information = information = disease.events * columns.covariance.take(chosen, 0).take(
+            chosen, 1
         )
         self._disease, self._penalties, self._scales = disease, penalties, np.ones(len(penalties))
         rounding = 1e-6 * np.sqrt(disease.events * information.diagonal())
@@ -151,6 +187,8 @@ class _Search:
                 return self._points
             if done in measured:
                 self._measure(steps, at=steps[0])
+            elif not done and misses.max() > _FAR and len(start) > _MANY:
+                self._sharpen(at=steps[len(steps) // 2])
             points = np.array([self._proposal(step, misses[step]) for step in steps.tolist()])
             self._keep(steps, points, self._evaluate(points))
         raise BiobankError(
@@ -173,8 +211,8 @@ class _Search:
 
     def _keep(self, steps: np.ndarray, points: np.ndarray, found: Sequence[np.ndarray]) -> None:
         moves = points - self._points[steps]
-        expected_curvatures = np.einsum("sp,sp->s", moves @ self._information, moves)
-        rounding = self._disease.events * (1e-11 if self._is_double else 2e-6)
+        expected_curvatures = np.vecdot(moves.astype(np.float32) @ self._information, moves)
+        rounding = self._disease.events * (2e-6 if self._double is None else 1e-11)
         for step, point, move, expected, value, residuals, slope in zip(
             steps, points, moves, expected_curvatures, *found, strict=True
         ):
@@ -191,22 +229,38 @@ class _Search:
 
     def _evaluate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each point's log likelihood, martingale residuals and gradient."""
-        coef, values = (
-            points if self._is_double else points.astype(np.float32),
-            np.empty(len(points)),
-        )
-        by_row = combinations(self._columns, self._chosen, coef)
-        for index, row in enumerate(by_row):
+        single, double = (self._columns.values, self._chosen), self._double
+        by_row = combinations(*single, points) if double is None else points @ double
+        values = np.empty(len(points))
+        for index, row in enumerate(by_row[:, : self._columns.people]):
             values[index], row[:], *_ = at_log_ratios(self._disease, row)
-        return values, by_row, inner_products(self._columns, self._chosen, by_row)
+        slopes = inner_products(*single, by_row) if double is None else by_row @ double.T
+        return values, by_row, slopes
+
+    def _sharpen(self, at: int) -> None:
+        """Counts the people at most risk one by one, and the rest by the covariance about their
+        own mean. Late in a path, a few people hold much of the risk."""
+        columns, events = self._columns, self._disease.events
+        expected = -self.residuals[at, : columns.people]
+        expected[self._disease.event_rows] += 1
+        count = min(_RISKIEST, columns.people // 8 + 1)
+        riskiest = np.sort(np.argpartition(expected, -count)[-count:])
+        cells, weights = columns.values[np.ix_(self._chosen, riskiest)], expected[riskiest].clip(0)
+        mean = ((self._at_zero - self._slopes[at]) / events).astype(np.float32)
+        rest = max(events - float(weights.sum()), events / 20)
+        cells -= mean[:, None]
+        offset_of_rest = cells @ weights / rest**0.5
+        cells = np.column_stack([cells * weights**0.5, offset_of_rest])
+        self._information = self._information * (rest / events) + cells @ cells.T
+        self._scales[:] = 1
 
     def _measure(self, steps: np.ndarray, at: int) -> None:
         """Strong effects and heavy tails need the exact information, and double precision."""
-        if not self._is_double:
-            self._is_double = True
+        if self._double is None:
+            self._double = self._columns.values[self._chosen].astype(np.float64)
             again = self._evaluate(self._points[steps])
             self._values[steps], self.residuals[steps], self._slopes[steps] = again
-        X = np.ascontiguousarray(self._columns[self._chosen].T, np.float64)
+        X = np.ascontiguousarray(self._double[:, : self._columns.people].T)
         terms = EfronTerms(X, self._disease, np.ones(len(X)), X @ self._points[at])
         self._information = terms.information().astype(np.float32)
         self._scales[:] = 1

@@ -6,7 +6,7 @@ import pytest
 
 from biobank_assets.errors import BiobankError
 from biobank_assets.survival import fit_cox, lasso_path
-from biobank_assets.survival.thin_products import combinations, inner_products
+from biobank_assets.survival.thin_products import combinations, inner_products, padded_zeros
 from biobank_assets_tests.survival.lasso_cases import CASES, people
 
 GLMNET = json.loads(Path(__file__).with_name("lasso.json").read_text())
@@ -66,6 +66,29 @@ def test_awkward_data_meet_the_optimality_conditions(seed):
         assert_optimal(X[rows], *outcome, path.penalties[::7, disease], path.coef[::7, :, disease])
 
 
+def test_a_flag_and_outliers_that_the_sample_of_the_covariance_misses_are_fitted():
+    random = np.random.default_rng(3)
+    X = random.normal(size=(20_000, 12)) + random.normal(size=(20_000, 1))
+    is_missed = np.arange(len(X)) % 2 == 1
+    X[:, 0] = is_missed & (X[:, 0] > 2)
+    X[:, 1] *= np.where(is_missed, random.standard_t(2, len(X)), 0.01)
+    wait = random.exponential(size=len(X)) / np.exp(X[:, :3].clip(-5, 5) @ [2, 0.3, 0.5])
+    time, event = np.ceil(1000 * wait.clip(max=0.01)), wait < 0.01
+    path = lasso_path(X, time, event, [3e-3, 1e-3, 2e-4])
+    assert path.coef[-1, :3].all()
+    assert_optimal(X, time, event, path.penalties, path.coef)
+
+
+def test_a_path_to_hundreds_of_columns_is_optimal():
+    random = np.random.default_rng(4)
+    X = random.standard_t(5, (2000, 700)) + random.normal(size=(2000, 1))
+    wait = random.exponential(size=len(X)) / np.exp(X[:, :10] @ random.normal(0, 0.2, 10))
+    time, event = np.ceil(100 * wait.clip(max=0.2)), wait < 0.2
+    path = lasso_path(X, time, event, np.geomspace(0.05, 0.004, 20))
+    assert np.count_nonzero(path.coef[-1]) > 300
+    assert_optimal(X, time, event, path.penalties[1::6], path.coef[1::6])
+
+
 def test_a_vanishing_penalty_gives_the_cox_model():
     data = people("mild")
     assert lasso_path(*data, 1e-8).coef[0] == pytest.approx(fit_cox(*data).coef, abs=1e-4)
@@ -92,12 +115,12 @@ def test_a_missing_value_is_named():
         lasso_path([[1, np.nan], [0, 1]], [1, 2], [1, 1])
 
 
-@pytest.mark.parametrize("count", [0, 1, 4, 7])
-def test_thin_products_are_those_of_blas(count):
+@pytest.mark.parametrize(("count", "vectors"), [(0, 3), (1, 1), (4, 4), (7, 5), (14, 13)])
+def test_thin_products_are_those_of_blas(count, vectors):
     random = np.random.default_rng(0)
-    matrix = random.standard_normal((9, 5000), np.float32)
-    rows, coef = random.permutation(9)[:count], random.standard_normal((3, count), np.float32)
-    vectors = matrix[:3].copy()
+    matrix = padded_zeros(15, 8001)
+    matrix[:, :8001] = random.normal(size=(15, 8001))
+    rows, coef = random.permutation(15)[:count], random.normal(size=(vectors, count))
     np.testing.assert_allclose(combinations(matrix, rows, coef), coef @ matrix[rows], atol=1e-5)
-    found = inner_products(matrix, rows, vectors)
-    np.testing.assert_allclose(found, vectors @ matrix[rows].T, atol=0.01)
+    found = inner_products(matrix, rows, matrix[:vectors])
+    np.testing.assert_allclose(found, matrix[:vectors] @ matrix[rows].T, atol=0.01)
