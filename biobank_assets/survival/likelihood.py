@@ -1,6 +1,6 @@
 """Efron's partial likelihood and its gradient, for a batch of diseases in two matrix products."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,7 @@ class Likelihood:
         self._design, self._diseases, self._weights = design, diseases, weights
         self._is_weighted = bool((weights != 1).any())
         self._to_coef = design.widened(design.to_coef.T, 0.0)
+        self._events = np.array([weights[disease.event_rows].sum() for disease in diseases])
         self._buffer = np.empty(len(diseases) * design.rows)
         self.event_sums = np.stack([self._sum(d.event_rows) for d in diseases]) @ self._to_coef.T
         """Each disease's weighted sum of Z over its cases. If its risk sets are plain, this is
@@ -44,15 +45,15 @@ class Likelihood:
     def __call__(self, chosen: list[int], points: np.ndarray, is_double: bool) -> list[Evaluation]:
         """The chosen diseases, each at its row of `points`."""
         design, weights = self._design, self._weights if self._is_weighted else None
-        block = design.centred if is_double else design.single.__getitem__
         coef = points @ self._to_coef if is_double else points.astype(np.float32)
+        block, offset = self._blocks(is_double)
         by_row = self._buffer.view(coef.dtype)[: len(chosen) * design.rows].reshape(len(chosen), -1)
-        parts = blocks(design.rows)
-        for rows in parts:
-            np.matmul(coef, block(rows).T, out=by_row[:, rows])
-        case_sums = np.einsum("dp,dp->d", self.event_sums[chosen], points)
-        expected_sums = np.zeros(coef.shape)
+        parts, events, shifts = blocks(design.rows), self._events[chosen], coef @ offset
+        case_sums = np.einsum("dp,dp->d", self.event_sums[chosen], points) + events * shifts
+        expected_sums = -np.outer(events, offset)
         with np.errstate(over="ignore", invalid="ignore"):
+            for rows in parts:
+                np.matmul(coef, block(rows).T, out=by_row[:, rows])
             found = [
                 _evaluated(self._diseases[index], row, weights, case_sum)
                 for index, row, case_sum in zip(chosen, by_row, case_sums, strict=True)
@@ -61,7 +62,22 @@ class Likelihood:
                 expected_sums += by_row[:, rows] @ block(rows)
             expected_sums = expected_sums @ self._to_coef.T if is_double else expected_sums
         gradients = self.event_sums[chosen] - expected_sums
-        return [at._replace(gradient=own) for at, own in zip(found, gradients, strict=True)]
+        return [
+            at._replace(gradient=gradient, reference=at.reference - shift)
+            for at, gradient, shift in zip(found, gradients, shifts, strict=True)
+        ]
+
+    def _blocks(self, is_double: bool) -> tuple[Callable[[slice], np.ndarray], np.ndarray]:
+        """What gives the rows to multiply by, and their mean.
+
+        X is read in place, unless its distance from zero would cost too many digits.
+        """
+        design = self._design
+        if not is_double:
+            return design.single.__getitem__, np.zeros(design.width)
+        if (np.abs(design.centre[design.kept]) < 30 * design.sd).all():
+            return design.X.__getitem__, design.centre
+        return design.centred, np.zeros(len(design.centre))
 
     def _sum(self, rows: np.ndarray) -> np.ndarray:
         parts = (rows[part] for part in blocks(len(rows)))

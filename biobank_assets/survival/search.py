@@ -14,8 +14,8 @@ from biobank_assets.survival.shrinkage import tuned_shrinkage
 NO_EVENTS = "no events"
 NOT_CONVERGED = "did not converge"
 
-_SINGLE_LIMIT = 1e-5
-"""The shortest step, in standard errors, that single precision can be trusted to propose."""
+_SINGLE_LIMIT = 1e-4
+"""Single precision may blur a step that is shorter than this many standard errors."""
 
 _CONVERGED = 1e-5
 """The last step is shorter than this many standard errors."""
@@ -56,7 +56,7 @@ class Search:
         self._information = self._events * design.covariance
         self._measured_at: np.ndarray | None = None
         self._step, self._radius, self._passes = self.point, 1.0, 0
-        self._contraction = 0.0
+        self._contraction, self._has_stalled = 0.0, False
         penalty = penalty.of_columns(design.kept)
         self._to_tune = None if penalty.groups is None else penalty
         self._only_predicts = penalty.shares is not None
@@ -87,9 +87,9 @@ class Search:
 
     @property
     def needs_double(self) -> bool:
-        """Whether the next step may be the last, or too short for single precision."""
-        is_near = self.decrement < _SINGLE_LIMIT or self._is_still(self._step / 10)
-        return self._is_settled and self.decrement < 10 * _CONVERGED and is_near
+        """Whether the next step may be the last, or single precision has stopped helping."""
+        is_near = self._is_settled and self.decrement < _SINGLE_LIMIT
+        return is_near and (self._has_stalled or self._is_still(self._step / 8))
 
     @property
     def _is_settled(self) -> bool:
@@ -115,7 +115,8 @@ class Search:
         if self._should_measure(before):
             self._information, self._measured_at = self._measure(), self.point
             self._tune_and_propose()
-        if 10 * _SINGLE_LIMIT < before < np.inf:
+        self._has_stalled = self.decrement > before / 4
+        if _SINGLE_LIMIT < before < np.inf:
             self._contraction = min(max(self.decrement / before, 0.6 * self._contraction), 0.9)
         if self._only_predicts and self._is_settled and self.decrement < _PREDICTS_ALIKE:
             self.status = OK

@@ -89,8 +89,11 @@ def _run(searches: Sequence[Search], starts_single: bool) -> None:
             if search.status is None and (is_double or not search.needs_double)
         }:
             points = np.stack([search.trial for search in active.values()])
+            if not is_double:  # a search must know exactly where it was evaluated
+                points = points.astype(np.float32).astype(np.float64)
             evaluations = likelihood(list(active), points, is_double)
-            for search, evaluation in zip(active.values(), evaluations, strict=True):
+            for search, point, evaluation in zip(active.values(), points, evaluations, strict=True):
+                search.trial = point
                 search.update(evaluation, is_double=is_double)
 
 
