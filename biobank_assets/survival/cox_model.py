@@ -45,7 +45,9 @@ class CoxModel(Storable):
         steps = np.searchsorted(self.times[own], times + tolerance, side="right")
         baseline = np.append(0.0, self.cumulative_hazard[own])[steps]
         baseline[times > self.follow_up + tolerance] = np.nan
-        return np.exp(-np.outer(np.exp(self.linear_predictor(X) - self.reference), baseline))
+        log_ratios = self.linear_predictor(X) - self.reference
+        with np.errstate(divide="ignore", over="ignore"):  # in logarithms, no hazard times any is 0
+            return np.exp(-np.exp(np.add.outer(log_ratios, np.log(baseline))))
 
     def _times_of(self, stratum: Any) -> slice:
         if self.first_time is None and stratum is None:

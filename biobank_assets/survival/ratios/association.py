@@ -58,7 +58,8 @@ class Association:
 
     @property
     def hazard_ratio(self) -> np.ndarray:
-        return np.exp(self.log_hazard_ratio)
+        with np.errstate(over="ignore"):
+            return np.exp(self.log_hazard_ratio)
 
     @property
     def ci(self) -> tuple[np.ndarray, np.ndarray]:
