@@ -10,6 +10,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def compiled(**options: Any) -> Callable[[F], F]:
     """`njit`, with the machine code kept for the next process if there is anywhere to write it."""
+    options["no_cfunc_wrapper"] = True  # no kernel is passed as a value
 
     def decorate(function: F) -> F:
         try:

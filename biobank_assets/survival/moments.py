@@ -1,12 +1,18 @@
 """A Newton pass for many small Cox models that share their covariates and differ in one column."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from biobank_assets.compiling import compiled
-from biobank_assets.survival.cache_lines import CACHE_LINE, aligned_zeros, kernel_part, prefetch
+from biobank_assets.survival.cache_lines import (
+    CACHE_LINE,
+    aligned_zeros,
+    inner_part,
+    kernel_part,
+    prefetch,
+)
 from biobank_assets.survival.risk_sets import RiskSets
 
 _TOGETHER = 4
@@ -52,14 +58,19 @@ class Sweep:
         by_column[:] = coef[repeated].T
         found = np.zeros((models, 2, width)), np.zeros((models, 3, width, width))
         people = self._rows, self._rank, self._covariates, self._weights
-        _sweep(
-            analytes, columns[repeated].astype(np.uint32), by_column, *people, *self._times, *found
-        )
+        own, work = columns[repeated].astype(np.uint32), _workspace(width + 1, models)
+        _sweep(analytes, own, by_column, *people, *self._times, *work, *found)
         score, upper = (array[:wanted] for array in found)
         return Derivatives(score, upper + np.triu(upper, 1).mT)
 
 
-@compiled(nogil=True, fastmath={"contract"})
+def _workspace(terms: int, models: int) -> list[np.ndarray]:
+    """The arrays of `_sweep`, from `at_risk` to `pull`."""
+    shapes = (terms, terms), (terms, terms), (terms,), (), *[(_TOGETHER,)] * 3
+    return [aligned_zeros(math.prod(s), models, np.float64).reshape(*s, models) for s in shapes]
+
+
+@kernel_part
 def _sweep(
     analytes: np.ndarray,
     columns: np.ndarray,
@@ -70,18 +81,17 @@ def _sweep(
     weights: np.ndarray,
     scale: np.ndarray,
     opens_stratum: np.ndarray,
+    at_risk: np.ndarray,
+    tied: np.ndarray,
+    observed: np.ndarray,
+    ties: np.ndarray,
+    x: np.ndarray,
+    risk: np.ndarray,
+    pull: np.ndarray,
     score: np.ndarray,
     information: np.ndarray,
 ) -> None:
     """Sums are of the products of (1, covariates, analyte), with the models along the last axis."""
-    width, models = coef.shape
-    sums = aligned_zeros(2 * (width + 1) ** 2, models, np.float64)
-    sums = sums.reshape(2, width + 1, width + 1, models)
-    at_risk, tied = sums[0], sums[1]
-    observed, ties = np.zeros((width + 1, models)), np.zeros(models)
-    x = aligned_zeros(_TOGETHER, models, np.float64)
-    risk = aligned_zeros(_TOGETHER, models, np.float64)
-    pull = aligned_zeros(_TOGETHER, models, np.float64)
     start, run = 0, _adjacent(columns)
     while start < len(rows):
         count = 1
@@ -96,23 +106,18 @@ def _sweep(
                 _add_case(observed, ties, people, person, weight, x)
             _to_risks(x, risk, pull, person, weight)
         for person in range(count, _TOGETHER):
-            for model in range(models):
+            for model in range(len(columns)):
                 risk[person, model] = pull[person, model] = 0.0
-        _add_products(at_risk, people, x, risk, pull)
+        for turn in range(1 + is_cases):
+            _add_products(tied if turn else at_risk, people, x, risk, pull)
         start += count
-        if is_cases:
-            _add_products(tied, people, x, risk, pull)
-            if start == len(rows) or rank[start] != rank[start - 1]:
-                step = rank[start - 1] // 2
-                _add_time(at_risk, tied, observed, ties, scale[step], score, information)
-                if opens_stratum[step]:
-                    at_risk.fill(0.0)
-                tied.fill(0.0)
-                observed.fill(0.0)
-                ties.fill(0.0)
+        if is_cases and (start == len(rows) or rank[start] != rank[start - 1]):
+            step = rank[start - 1] // 2
+            _add_time(at_risk, tied, observed, ties, scale[step], score, information)
+            _end_time(at_risk, tied, observed, ties, opens_stratum[step])
 
 
-@kernel_part
+@inner_part
 def _adjacent(columns: np.ndarray) -> int:
     """How many of the first columns lie side by side."""
     run = 0
@@ -121,7 +126,7 @@ def _adjacent(columns: np.ndarray) -> int:
     return run
 
 
-@kernel_part
+@inner_part
 def _log_ratios(
     values: np.ndarray,
     columns: np.ndarray,
@@ -146,7 +151,7 @@ def _log_ratios(
             log_ratio[person, model] += covariate * coef[j - 1, model]
 
 
-@kernel_part
+@inner_part
 def _add_case(
     observed: np.ndarray,
     ties: np.ndarray,
@@ -164,7 +169,7 @@ def _add_case(
                 observed[j, model] += weight * people[person, j]
 
 
-@kernel_part
+@inner_part
 def _to_risks(
     x: np.ndarray, risk: np.ndarray, pull: np.ndarray, person: int, weight: float
 ) -> None:
@@ -189,7 +194,7 @@ def fast_exp(x: float) -> float:
     return power
 
 
-@kernel_part
+@inner_part
 def _add_products(
     sums: np.ndarray, people: np.ndarray, x: np.ndarray, risk: np.ndarray, pull: np.ndarray
 ) -> None:
@@ -209,7 +214,7 @@ def _add_products(
         sums[last, last, m] += first + pull[2, m] * x[2, m] + pull[3, m] * x[3, m]
 
 
-@kernel_part
+@inner_part
 def _add_time(
     at_risk: np.ndarray,
     tied: np.ndarray,
@@ -243,3 +248,18 @@ def _add_time(
                 information[model, 0, j - 1, k - 1] += variance
                 information[model, 1, j - 1, k - 1] += variance * scale
                 information[model, 2, j - 1, k - 1] += variance * scale * scale
+
+
+@inner_part
+def _end_time(
+    at_risk: np.ndarray, tied: np.ndarray, observed: np.ndarray, ties: np.ndarray, is_first: bool
+) -> None:
+    """Forgets its cases and, if it is the first of its stratum, its risk set."""
+    for cell in range(tied.size):
+        tied.flat[cell] = 0.0
+    for cell in range(at_risk.size if is_first else 0):
+        at_risk.flat[cell] = 0.0
+    for cell in range(observed.size):
+        observed.flat[cell] = 0.0
+    for model in range(len(ties)):
+        ties[model] = 0.0

@@ -7,7 +7,7 @@ four. The sample itself follows the replicates, and then come zeros up to a whol
 import numpy as np
 
 from biobank_assets.stats.bootstrap import REPLICATES_AT_ONCE, resampled_blocks
-from biobank_assets.survival.cache_lines import aligned_zeros, kernel_part
+from biobank_assets.survival.cache_lines import aligned_zeros, inner_part, kernel_part
 
 MOST_DRAWS = 15
 """A replicate draws a person more often than this once in 50 million million."""
@@ -19,17 +19,33 @@ def packed_counts(strata: np.ndarray, replicates: int, seed: int) -> np.ndarray:
     counts = aligned_zeros(len(strata), half, np.uint8)
     for members, start, block in resampled_blocks(strata, replicates, seed):
         is_high, first = divmod(start, half)
-        if block.max() > MOST_DRAWS:
-            block = block.clip(max=MOST_DRAWS)
-        counts[members, first : first + len(block)] += (block * 16**is_high).T.copy()
+        _pack(counts, members, first, block, 4 * is_high)
     counts[:, replicates % half] += 16 ** (replicates // half)
     return counts
 
 
 @kernel_part
+def _pack(counts: np.ndarray, rows: np.ndarray, first: int, block: np.ndarray, shift: int) -> None:
+    for person in range(len(rows)):
+        packed = counts[rows[person], first:]
+        for replicate in range(len(block)):
+            packed[replicate] |= min(block[replicate, person], MOST_DRAWS) << shift
+
+
+@inner_part
 def add_counts(totals: np.ndarray, drawn: np.ndarray, weight: float) -> None:
     """Adds a person's row of counts, times their weight, to each replicate's total."""
     low, high = totals[: len(drawn)], totals[len(drawn) :]
     for byte in range(len(drawn)):
         low[byte] += weight * np.intp(drawn[byte] & 15)
         high[byte] += weight * np.intp(drawn[byte] >> 4)
+
+
+@inner_part
+def add_four(totals: np.ndarray, counts: np.ndarray, rows: np.ndarray) -> None:
+    """Adds four people without weights. Their sum fits a byte, which is quicker to work on."""
+    a, b, c, d = counts[rows[0]], counts[rows[1]], counts[rows[2]], counts[rows[3]]
+    low, high = totals[: len(a)], totals[len(a) :]
+    for i in range(len(a)):
+        low[i] += np.uint8((a[i] & 15) + (b[i] & 15) + (c[i] & 15) + (d[i] & 15))
+        high[i] += np.uint8((a[i] >> 4) + (b[i] >> 4) + (c[i] >> 4) + (d[i] >> 4))

@@ -14,15 +14,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from biobank_assets.survival.cache_lines import aligned_zeros, kernel_part, prefetch
-from biobank_assets.survival.packed_counts import MOST_DRAWS, add_counts
+from biobank_assets.survival.cache_lines import aligned_zeros, inner_part, kernel_part, prefetch
+from biobank_assets.survival.packed_counts import add_counts, add_four
 
 CONTROLS_PER_FALSE_POSITIVE = 10
 
 _ROWS_AHEAD = 16
-
-_RECENT_ROWS = np.iinfo(np.int16).max // MOST_DRAWS
-"""Short integers are quicker to add to, and can hold the counts of this many people."""
 
 
 class Fold(NamedTuple):
@@ -97,12 +94,9 @@ def sweep_replicates(
     expected = (len(fold.rows) - np.count_nonzero(fold.is_case)) / CONTROLS_PER_FALSE_POSITIVE
     guess = max(int(expected - 6 * expected**0.5), 0) if fold.weights.dtype == np.intp else 0
     for first in (guess, 0):
-        sums, found = (
-            _accumulators(4 + fold.nodes, counts, fold.weights),
-            np.zeros((3, len(allowed))),
-        )
-        recent = _accumulators(1, counts, fold.weights, np.int16)[0]
-        state = sums[4:], recent, sums[:2], sums[2:4], found
+        sums = _accumulators(4 + fold.nodes, counts, fold.weights)
+        found = np.zeros((3, len(allowed)))
+        state = sums[4:], np.empty(4, np.intp), sums[:2], sums[2:4], found
         _sweep(counts, bounds, *fold[:5], first, allowed, *state)
         if not first or found[1, allowed >= 0].all():
             break
@@ -119,10 +113,8 @@ def count_by_person(fold: Fold, bounds: np.ndarray) -> np.ndarray:
     return margin
 
 
-def _accumulators(
-    rows: int, counts: np.ndarray, weights: np.ndarray, whole: type = np.int32
-) -> np.ndarray:
-    return aligned_zeros(rows, 2 * counts.shape[1], whole if weights.dtype == np.intp else float)
+def _accumulators(rows: int, counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return aligned_zeros(rows, 2 * counts.shape[1], np.int32 if weights.dtype == np.intp else float)
 
 
 @kernel_part
@@ -169,49 +161,58 @@ def _sweep(
     first_threshold: int,
     allowed: np.ndarray,
     tree: np.ndarray,
-    recent: np.ndarray,
+    queue: np.ndarray,
     flagged: np.ndarray,
     scratch: np.ndarray,
     found: np.ndarray,
 ) -> None:
     """A case meets those above it both before and after its group enters, and ties only after.
 
-    `recent` holds the latest additions to node 0.
+    Rows that are bound for node 0 wait in the `queue`, to be added four at a time.
     """
-    is_flagging = True
+    is_flagging, queued, one = True, np.intp(0), weights.dtype.type(1)
     for group in range(len(bounds) - 1):
         start, end = bounds[group], bounds[group + 1]
         turns = 1 if end - start == 1 else 2
         for turn in range(turns):
             for index in range(start, end):
                 if is_case[index]:
+                    queued = _empty(queue, queued, tree[0], counts, one)
                     add_counts(scratch[0], counts[rows[index]], weights[index])
-                    _add_pairs(found[0], tree, recent, lead[index], 2 / turns, scratch)
+                    _add_pairs(found[0], tree, lead[index], 2 / turns, scratch)
             for index in range(start, start if turn else end):
                 _look_ahead(counts, rows, index)
                 drawn, weight = counts[rows[index]], weights[index]
                 node, other = np.intp(lead[index]), np.intp(late[index]) if len(late) else len(tree)
-                if node == 0 < other:
-                    add_counts(recent, drawn, weight)
-                    node = len(tree)
-                _enter(tree, node, other, drawn, weight)
+                if node == 0 < other and weight == 1:
+                    queued, node = _join(queue, queued, rows[index], tree[0], counts), len(tree)
+                if node != other:
+                    _enter(tree, node, other, drawn, weight)
                 if is_flagging:
                     add_counts(flagged[1 if is_case[index] else 0], drawn, weight)
-                _settle(tree[0], recent, index)
         if is_flagging and end > first_threshold:
             is_flagging = _accept(flagged[0], flagged[1], allowed, found[1], found[2])
 
 
-@kernel_part
-def _settle(totals: np.ndarray, recent: np.ndarray, index: int) -> None:
-    """Empties the recent counts into the totals before they can overflow."""
-    if index % _RECENT_ROWS == 0:
-        for replicate in range(len(recent)):
-            totals[replicate] += recent[replicate]
-            recent[replicate] = 0
+@inner_part
+def _join(queue: np.ndarray, queued: int, row: int, totals: np.ndarray, counts: np.ndarray) -> int:
+    """Gives the new length of the queue, as `_empty` does."""
+    queue[queued] = row
+    if queued == 3:
+        add_four(totals, counts, queue)
+    return (queued + 1) & 3
 
 
-@kernel_part
+@inner_part
+def _empty(
+    queue: np.ndarray, queued: int, totals: np.ndarray, counts: np.ndarray, one: float
+) -> int:
+    for place in range(queued):
+        add_counts(totals, counts[queue[place]], one)
+    return 0
+
+
+@inner_part
 def _enter(tree: np.ndarray, node: int, late: int, drawn: np.ndarray, weight: float) -> None:
     """Adds at one node and subtracts at another. Where their paths join, the two cancel."""
     while node != late:
@@ -223,20 +224,15 @@ def _enter(tree: np.ndarray, node: int, late: int, drawn: np.ndarray, weight: fl
             late = _parent(late, len(tree))
 
 
-@kernel_part
+@inner_part
 def _add_pairs(
-    total: np.ndarray,
-    tree: np.ndarray,
-    recent: np.ndarray,
-    lead: int,
-    factor: float,
-    scratch: np.ndarray,
+    total: np.ndarray, tree: np.ndarray, lead: int, factor: float, scratch: np.ndarray
 ) -> None:
     """Adds a case's pairs with the people whose lead is smaller. It takes the case's counts in the
     first row of `scratch`, and leaves that empty."""
     node, own, others = lead - 1, scratch[0], scratch[1]
     for replicate in range(len(total)):
-        others[replicate] = tree[0, replicate] + recent[replicate]
+        others[replicate] = tree[0, replicate]
     while node > 0:
         for replicate in range(len(total)):
             others[replicate] += tree[node, replicate]
@@ -246,7 +242,7 @@ def _add_pairs(
         own[replicate] = 0
 
 
-@kernel_part
+@inner_part
 def _accept(
     controls: np.ndarray,
     cases: np.ndarray,
@@ -302,27 +298,27 @@ def _count_by_person(
                     all_cases += weight
 
 
-@kernel_part
+@inner_part
 def _look_ahead(counts: np.ndarray, rows: np.ndarray, index: int) -> None:
     if index + _ROWS_AHEAD < len(rows):
         prefetch(counts, rows[index + _ROWS_AHEAD])
 
 
-@kernel_part
+@inner_part
 def _parent(node: int, size: int) -> int:
     """The next node that holds this one's people, or `size`. Node 0 stands apart."""
     parent = node + (node & -node)
     return parent if node < parent < size else size
 
 
-@kernel_part
+@inner_part
 def _insert(tree: np.ndarray, node: int, weight: float) -> None:
     while node < len(tree):
         tree[node] += weight
         node = _parent(node, len(tree))
 
 
-@kernel_part
+@inner_part
 def _total_to(tree: np.ndarray, node: int) -> float:
     total = tree[0]
     while node > 0:

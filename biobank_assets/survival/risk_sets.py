@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from biobank_assets.survival.cache_lines import kernel_part
+from biobank_assets.survival.cache_lines import inner_part, kernel_part
 from biobank_assets.survival.outcomes import Outcomes, tie_tolerance
 
 LANES = 8
@@ -253,7 +253,7 @@ def _assign_slots_in_strata(
             slots[row] = high if is_last else _first_after(times, time[row], low, high)
 
 
-@kernel_part
+@inner_part
 def _first_after(times: np.ndarray, value: float, low: int, high: int) -> int:
     while low < high:
         middle = (low + high) >> 1

@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biobank_assets.compiling import compiled
-from biobank_assets.survival.cache_lines import kernel_part
+from biobank_assets.survival.cache_lines import inner_part, kernel_part
+from biobank_assets.survival.design import blocks
 from biobank_assets.survival.moments import fast_exp
 from biobank_assets.survival.risk_sets import RiskSets
 
 _MOST_LEVERAGE = 0.75
-_kernel = compiled(nogil=True, error_model="numpy", fastmath={"contract"})
 
 
 class People(NamedTuple):
@@ -53,23 +52,27 @@ def score_residuals(
     by_slot, by_case = (
         np.zeros((rows, 2, len(coef))) for rows in (disease.slot_count, disease.events + 1)
     )
-    _add_people(people, models, disease.slots, entries, case, by_slot, by_case)
-    hazards, of_cases = _efron(
+    places, own = (disease.slots, entries, case), np.zeros((2, len(coef)))
+    _add_people(people, models, *places, own, by_slot, by_case)
+    hazards, of_cases = np.zeros((len(disease.times), 3, len(coef))), np.zeros(by_case.shape[::2])
+    _efron(
         by_case[1:],
         people.weights[disease.event_rows],
         disease.first_event,
         np.ones(len(disease.times)) if scale is None else scale,
         disease.at_risk(by_slot),
+        hazards,
+        of_cases,
     )
     per_information = np.zeros(len(coef))
     if variance is not None:
         np.divide(1, variance, out=per_information, where=variance > 0)
     met, residuals = disease.accumulated(hazards), np.empty((len(case), len(coef)))
-    _fill(residuals, people, models, disease.slots, entries, case, met, of_cases, per_information)
+    _fill(residuals, people, models, *places, np.zeros_like(own), met, of_cases, per_information)
     return residuals
 
 
-@kernel_part
+@inner_part
 def _person(people: People, row: int, weight: float, models: _Models, own: np.ndarray) -> None:
     """Fills `own` with their weighted risk and their projected value. A gap has no risk."""
     columns, coef, direction = models
@@ -90,25 +93,25 @@ def _person(people: People, row: int, weight: float, models: _Models, own: np.nd
         own[1, model] = 0.0 if is_missing else own[1, model]
 
 
-@kernel_part
+@inner_part
 def _add(totals: np.ndarray, slot: int, sign: float, own: np.ndarray) -> None:
     for model in range(own.shape[1]):
         totals[slot, 0, model] += sign * own[0, model]
         totals[slot, 1, model] += sign * own[0, model] * own[1, model]
 
 
-@_kernel
+@kernel_part
 def _add_people(
     people: People,
     models: _Models,
     slots: np.ndarray,
     entries: np.ndarray,
     case: np.ndarray,
+    own: np.ndarray,
     by_slot: np.ndarray,
     by_case: np.ndarray,
 ) -> None:
     """Totals the risks, and their products with the values. Each case's own pair is kept."""
-    own = np.empty_like(by_slot[0])
     for row in range(len(slots)):
         if not slots[row]:
             continue
@@ -122,20 +125,20 @@ def _add_people(
                 by_case[case[row], 1, model] = own[1, model]
 
 
-@_kernel
+@kernel_part
 def _efron(
     by_case: np.ndarray,
     weights: np.ndarray,
     first_event: np.ndarray,
     scale: np.ndarray,
     at_risk: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each time's hazard, times the risk set's mean to the power of 0, 1 and 2. Also, after a row
-    of zeros, what each case's residual has beyond that of someone censored then."""
-    models = by_case.shape[2]
-    hazards, of_cases = np.zeros((len(scale), 3, models)), np.zeros((len(by_case) + 1, models))
+    hazards: np.ndarray,
+    of_cases: np.ndarray,
+) -> None:
+    """Fills in each time's hazard, times the risk set's mean to the power of 0, 1 and 2. Also, from
+    the second row, what each case's residual has beyond that of someone censored then."""
     for step in range(len(scale)):
-        for model in range(models):
+        for model in range(by_case.shape[2]):
             ties, weight, tied, tied_value = 0, 0.0, 0.0, 0.0
             for case in range(first_event[step], first_event[step + 1]):
                 risk, value = by_case[case, 0, model], by_case[case, 1, model]
@@ -158,10 +161,9 @@ def _efron(
                 if risk > 0:
                     observed = scale[step] * weights[case] * (value - centre)
                     of_cases[case + 1, model] = observed - risk * (spared_mean - value * spared)
-    return hazards, of_cases
 
 
-@_kernel
+@kernel_part
 def _fill(
     residuals: np.ndarray,
     people: People,
@@ -169,12 +171,12 @@ def _fill(
     slots: np.ndarray,
     entries: np.ndarray,
     case: np.ndarray,
+    own: np.ndarray,
     met: np.ndarray,
     of_cases: np.ndarray,
     per_information: np.ndarray,
 ) -> None:
     """`met` has the cumulative hazards by slot."""
-    own = np.zeros((2, residuals.shape[1]))
     for row in range(len(residuals)):
         if slots[row]:
             _person(people, row, people.weights[row], models, own)
@@ -194,7 +196,7 @@ def _fill(
             residuals[row, model] = own[0, model]
 
 
-@_kernel
+@kernel_part
 def per_sd(
     influence: np.ndarray,
     people: People,
@@ -207,24 +209,20 @@ def per_sd(
 
     `factor` is what a unit of weighted squared deviation adds to a product, through its SD.
     """
-    deviation = np.empty(len(columns))
     for row in range(len(influence)):
-        for model in range(len(columns)):
-            deviation[model] = people.analytes[row, columns[model]] - mean[model]
         weight = people.weights[row]
         for model in range(len(columns)):
-            through_sd = weight * factor[model] * (deviation[model] ** 2 - sd[model] ** 2)
+            deviation = people.analytes[row, columns[model]] - mean[model]
+            through_sd = weight * factor[model] * (deviation * deviation - sd[model] * sd[model])
             through_sd = 0.0 if np.isnan(through_sd) else through_sd
             influence[row, model] = influence[row, model] * sd[model] + through_sd
 
 
-@_kernel
 def even_powers(influence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's sums of squares and of fourth powers."""
-    second, fourth = np.zeros(influence.shape[1]), np.zeros(influence.shape[1])
-    for row in range(len(influence)):
-        for model in range(influence.shape[1]):
-            square = influence[row, model] ** 2
-            second[model] += square
-            fourth[model] += square * square
+    second, fourth = np.zeros((2, influence.shape[1]))
+    for rows in blocks(len(influence)):
+        squares = np.square(influence[rows])
+        second += np.einsum("ij->j", squares)
+        fourth += np.einsum("ij,ij->j", squares, squares)
     return second, fourth
