@@ -3,7 +3,8 @@
     python benchmarks/compiling.py [PROJECT]
 
 It runs the demo, or else the project, on one thread and with an empty cache of machine code. Times
-are CPU seconds, each less those of the kernels that it calls. JAX compiles again in every run.
+are CPU seconds, each less those of the kernels that it calls. They include pyedger's, and
+JAX's, which compiles again in every run.
 """
 
 import os
@@ -56,8 +57,9 @@ def time_numba(clock: Clock) -> None:
 
         def _kernel(self, compiling: Any) -> str | None:
             function = compiling.data["dispatcher"].py_func
-            package, _, module = function.__module__.partition(".")
-            return f"{module}.{function.__name__}" if package == "biobank_assets" else None
+            name = f"{function.__module__}.{function.__name__}"
+            is_kernel = name.startswith(("biobank_assets.", "pyedger."))
+            return name.removeprefix("biobank_assets.") if is_kernel else None
 
     event.register("numba:compile", Listener())
 

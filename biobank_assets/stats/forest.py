@@ -83,7 +83,10 @@ class Forest(Storable):
             raise ValueError(f"The trees take {len(self.cuts)} features.")
         if len(self.trees):
             columns = np.ascontiguousarray(features.T, np.float64)
-            _score(columns, self.cuts, self.trees, self.nodes, self.leaves, scores)
+            bins = np.zeros((len(columns), _BLOCK), np.uint8)
+            # For each leaf and node of a tree, the leaf that each row would reach from there.
+            reached = np.zeros((2 * self.trees[:, 2].max() + 2, _BLOCK), np.uint8)
+            _score(columns, self.cuts, self.trees, self.nodes, self.leaves, bins, reached, scores)
         return scores.T
 
 
@@ -124,11 +127,10 @@ def _score(
     trees: NDArray[np.int64],
     nodes: NDArray[np.int32],
     leaves: np.ndarray,
+    bins: NDArray[np.uint8],
+    reached: NDArray[np.uint8],
     scores: np.ndarray,
 ) -> None:
-    bins = np.zeros((len(columns), _BLOCK), np.uint8)
-    # For each leaf and node of a tree, the leaf that each row would reach from there.
-    reached = np.zeros((2 * trees[:, 2].max() + 2, _BLOCK), np.uint8)
     for start in range(0, columns.shape[1], _BLOCK):
         rows = min(_BLOCK, columns.shape[1] - start)
         for feature in range(len(columns)):
