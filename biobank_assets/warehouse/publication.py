@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from biobank_assets.engine import Project, table_step
+from biobank_assets.engine import Project, Step, table_step
 from biobank_assets.engine.code_version import code_version
 from biobank_assets.engine.fingerprints import digest, frame_digest
 from biobank_assets.engine.observer import Observer
@@ -130,9 +130,14 @@ class Publication:
                         digest=digest([output.digest for output in outputs]),
                         rows=sum(output.rows or 0 for output in outputs),
                         is_simulated=step.name in simulated,
-                        is_stale=any(_holds_stale_rows(task) for task in tasks),
+                        is_stale=any(map(_holds_stale_rows, tasks)) or self._lacks_a_part(step),
                     )
         return _with_views_last(stored)
+
+    def _lacks_a_part(self, step: Step) -> bool:
+        """Whether it gathers rows that are yet to be computed, as after a withdrawal."""
+        givers = (self._planner.tasks[need.step] for need in step.needs if need.keeps_stale)
+        return any(t.is_due and t.record is None for tasks in givers for t in tasks.values())
 
     @cached_property
     def status(self) -> pl.DataFrame:

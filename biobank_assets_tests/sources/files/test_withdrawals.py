@@ -211,8 +211,11 @@ def test_a_withdrawal_takes_effect_in_a_run_of_another_cohort(clinic, build):
     other = {"id": "id", "modalities": {"m": "other.csv"}}
     (clinic / "other.csv").write_text(PEOPLE)
     withdraw(clinic, "PT7007")
-    build(clinic, {"cohorts": {"clinic": CLINIC, "other": other}}, "other")
+    built = build(clinic, {"cohorts": {"clinic": CLINIC, "other": other}}, "other")
     assert not is_stored(clinic, "PT7007")
+    listed = "SELECT rows, is_stale FROM meta.tables WHERE name = 'cohorts.samples'"
+    assert built.sql(listed).row(0) == (8, True)
+    assert build(clinic).sql(listed).row(0) == (407, False)
 
 
 def test_withdrawals_alone_may_shrink_a_cohort_sharply(clinic, build):
