@@ -10,6 +10,7 @@ from biobank_assets_tests.commands import biobank, browser_page, eventually, ser
 from biobank_assets_tests.conftest import write_config
 from biobank_assets_tests.manual.pages import blocks, queries, text
 from biobank_assets_tests.stand_in import StandIn
+from biobank_assets_tests.stored import size
 
 LATE = "2015-2016"
 RECIPES = queries(blocks("how-to/query.md", "sql")[0])
@@ -55,6 +56,7 @@ def lab(tmp_path_factory, shared_data):
             cdc.fail(name, fault)
         biobank("run", "-p", lab.folder)
         lab.second_run = biobank("run", "-p", lab.folder)
+        lab.size = size(lab.folder / "data/store", lab.folder / "data/warehouses")
         lab.before = lab.imputed_in_late_release(), lab.sql(ALL_CAUSE)["n"][0], lab.trained_at()
 
         cdc.withheld.clear()
@@ -65,6 +67,10 @@ def lab(tmp_path_factory, shared_data):
 
 def test_a_second_run_does_nothing(lab):
     assert lab.second_run.startswith("Everything is up to date.")
+
+
+def test_the_results_take_little_disk(lab):
+    assert lab.size < 240e6
 
 
 def test_a_late_release_reaches_the_results_without_retraining(lab):

@@ -1,17 +1,18 @@
 """One person has an unmistakable id and values. Every kind of study is run, with failures on the
-way, and all that is meant to be shared is unpacked and searched for them."""
+way. They are in nothing that is meant to be shared, and once they withdraw, nowhere in `data/`."""
 
-import base64
-import io
+import json
 import re
-import zipfile
+from dataclasses import dataclass
+from functools import cached_property
 
-import duckdb
 import fastexcel
-import lxml.html
 import numpy as np
 import polars as pl
 import pytest
+import vl_convert
+from hypothesis import Phase, example, given, settings
+from hypothesis import strategies as st
 
 from biobank_assets.defs.instance import open_instance
 from biobank_assets.project.dictionary import declared_tables
@@ -20,12 +21,11 @@ from biobank_assets.studies.kind import STUDIES as KINDS
 from biobank_assets_tests.clinic import clinic_people, clinic_settings
 from biobank_assets_tests.conftest import write_config
 from biobank_assets_tests.defs.history import biobank
+from biobank_assets_tests.traces import Person, parts_of, unpacked
 
-pytestmark = pytest.mark.whole
-
-WORDS = {"id": "ZQX-CANARY", "site": "Canaryville", "stage": "canary stage"}
-NUMBERS = {"crp": 7_654_321.0987, "b": -4_321_987.6, "years": 107.91}
-"""Each is its column's minimum or maximum."""
+OTHERS = 420
+MEASURES = ("crp", "bmi", "a", "b", "c")
+MODELLED = [kind for kind in KINDS.names if KINDS[kind].model]
 
 _INPUTS = {"cohort": "clinic", "inputs": ["panel", "crp", "site"]}
 _EXPOSED = {"cohort": "clinic", "exposures": ["crp", "site"], "covariates": ["age", "sex", "site"]}
@@ -44,164 +44,176 @@ STUDIES = {
     "validate": {"cohort": "clinic", "score": "crp", "subgroups": ["site"], "replicates": 20},
 }
 SQL = {
-    "copied.sql": "FROM survival.baseline",
-    "people.sql": "FROM measured.clinic__clinical",
-    "failing.sql": "SELECT site::INTEGER FROM measured.clinic__clinical WHERE crp > 1e6",
+    "copied": "FROM survival.baseline",
+    "failing": "SELECT site::INTEGER FROM measured.clinic__clinical WHERE site LIKE '%ville'",
+    "people": "-- key: participant_id\n-- headline: crp\n-- materialized: view\n"
+    "SELECT participant_id, site, crp * {factor} AS crp FROM measured.clinic__clinical",
 }
+THEIRS = pl.col("site").str.ends_with("ville")
+MISHAPS = {
+    "repeats an id": lambda rows: pl.concat([rows, rows.filter(THEIRS).with_columns(age=1.0)]),
+    "is not a number": lambda rows: rows.with_columns(
+        years=pl.when(THEIRS).then(pl.format("{} at {}", "years", "site")).otherwise("years")
+    ),
+    "shrank": lambda rows: rows.filter(THEIRS | (pl.int_range(pl.len()) < OTHERS // 3)),
+}
+"""What goes wrong with the export, by the words of its error."""
+
+COMMONPLACE = Person({"site": "Leeds", "outcome": "death"}, {})
+LEGIBLE = {"report.html", "report-tables.xlsx", "report-tables.docx", "risk.csv", "card of risk"}
+LEGIBLE |= {"Dagster's preview", "Dagster's plot", *(f"{kind}.model" for kind in MODELLED)}
+"""Where the search must find what is commonplace, or else it is blind."""
 
 
-def people():
-    rows = clinic_people().with_columns(pl.col("id").cast(pl.String), pl.col("years").cast(float))
-    levels = np.random.default_rng(0).integers(2, size=(2, rows.height))
-    rows = rows.with_columns(
-        site=pl.Series(["Leeds", "York"]).gather(levels[0]),
-        stage=pl.Series(["early", "late"]).gather(levels[1]),
-    )
-    planted = rows.head(1).with_columns(pl.lit(v).alias(k) for k, v in (WORDS | NUMBERS).items())
-    return pl.concat([rows, planted], how="vertical_relaxed")
+@dataclass(frozen=True)
+class Case:
+    seed: int
+    """Of their id and values, and so of whether they are trained on or held out."""
+    has_numeric_id: bool
+    extremes: frozenset[str]
+    """The measures in which theirs is the minimum or maximum."""
+    has_died: bool
+    row: int
+    mishap: str
+    is_mended: bool
+    """Whether the export is whole again when they withdraw."""
+    updated: str
+    """What the run after their withdrawal names."""
 
-
-def traces(content):
-    """What some text or an array holds of the person, to any precision of three digits or more."""
-    found = []
-    if isinstance(content, str):
-        found = ["canary"] * ("canary" in content.lower())
-        written = re.findall(
-            r"(?<![\w.])-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?(?![\w.])", content, re.I
+    @cached_property
+    def person(self):
+        rng = np.random.default_rng(self.seed)
+        name, site, stage = ("".join(rng.choice(list("jkqvwxz"), 9)) for _ in range(3))
+        id = str(rng.integers(10**10, 10**11)) if self.has_numeric_id else f"{name.upper()}-7"
+        signs = {c: rng.choice([-1, 1]) if len(c) == 1 else 1 for c in sorted(self.extremes)}
+        numbers = {
+            c: sign * rng.uniform(2, 10) * 10.0 ** rng.integers(6, 8) for c, sign in signs.items()
+        }
+        numbers["years"] = rng.uniform(101, 110)
+        return Person(
+            {"id": id, "site": f"{site.title()}ville", "stage": f"stage {stage}"}, numbers
         )
-        content = [
-            float(n) for text in written for n in {text.replace(",", ""), *text.split(",")} if n
-        ]
-    values = np.ravel(content).astype(float)
-    values = values[(values != values.round()) | (abs(values) > 1000)]  # not counts
-    for name, number in NUMBERS.items():
-        tolerance = 0.001 * abs(number) if abs(number) > 1000 else 0.011
-        found += [name] * bool((abs(values - number) < tolerance).any())
-    return found
+
+    @cached_property
+    def export(self):
+        levels = np.random.default_rng(0).integers(2, size=(2, OTHERS))
+        rows = clinic_people(OTHERS).with_columns(
+            pl.col("id").str.replace("p", "10" if self.has_numeric_id else "p"),
+            site=pl.Series(["Leeds", "York"]).gather(levels[0]),
+            stage=pl.Series(["early", "late"]).gather(levels[1]),
+        )
+        cells = self.person.words | self.person.numbers | {"died": self.has_died}
+        planted = rows.head(1).with_columns(pl.lit(v).alias(k) for k, v in cells.items())
+        return pl.concat([rows[: self.row], planted, rows[self.row :]], how="vertical_relaxed")
 
 
-def columns(frame):
-    for column in frame:
-        yield column.to_numpy() if column.dtype.is_float() else str(set(map(str, column.to_list())))
+CASES = st.builds(
+    Case,
+    seed=st.integers(0, 2**32),
+    has_numeric_id=st.booleans(),
+    extremes=st.frozensets(st.sampled_from(MEASURES), min_size=2),
+    has_died=st.booleans(),
+    row=st.integers(0, OTHERS),
+    mishap=st.sampled_from(list(MISHAPS)),
+    is_mended=st.booleans(),
+    updated=st.sampled_from(["clinic", "risk", "transfer"]),
+)
+THOROUGH = Case(1, True, frozenset(MEASURES), True, OTHERS, "shrank", False, "clinic")
+"""Every kind of study gives results here. Elsewhere, values so wild may fail a fit."""
 
 
-def unpacked(content):
-    """The texts and arrays in a file, however deep."""
-    if zipfile.is_zipfile(io.BytesIO(content)):
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            for name in archive.namelist():
-                yield from unpacked(archive.read(name))
-    elif content.startswith(b"\x93NUMPY"):
-        array = np.load(io.BytesIO(content))
-        yield array if array.dtype.kind == "f" else array.tobytes().decode(errors="replace")
-    elif content.startswith(b"PAR1"):
-        yield from columns(pl.read_parquet(content))
-    else:
-        yield content.decode(errors="replace")
-
-
-def report_parts(folder):
-    page = lxml.html.parse(folder / "data/report.html", lxml.html.HTMLParser(huge_tree=True))
-    [workbook] = page.xpath("//script[@id='workbook-data']")
-    yield from unpacked(base64.b64decode(workbook.text))
-    for script in [workbook, *page.xpath("//script[@type='module']")]:  # the latter are Vega's
-        script.text = ""
-    yield lxml.html.tostring(page, encoding=str)
-    for tables in folder.glob("data/report-tables.*"):
-        yield from unpacked(tables.read_bytes())
-
-
-def dagster_previews(folder):
-    with open_instance(load_project(folder)) as instance:
-        for key in instance.get_asset_keys():
-            for record in instance.fetch_materializations(key, limit=100).records:
-                preview = record.asset_materialization.metadata.get("preview")
-                yield from (str(row.data) for row in getattr(preview, "records", ()))
-
-
-def found_in(parts):
-    return {trace for part in parts for trace in traces(part)}
-
-
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("planted")
+def write_project(folder, case):
     cohort = clinic_settings(path="people.csv") | {"withdrawn": "withdrawn.txt"}
     cohort["modalities"]["clinical"]["columns"].append("site")
     cohort["labels"]["stage"] = {"path": "people.csv", "column": "stage"}
     studies = {kind: {"kind": kind, **STUDIES[kind]} for kind in KINDS.names}
-    others = {"where": f"sample_id <> '{WORDS['id']}'"}
+    others = {"where": f"sample_id <> '{case.person.words['id']}'"}
     studies["without"] = studies["risk"] | others | {"horizons": [5]}
     studies["apart"] = {"kind": "survival", "cohort": "clinic", "exposures": "crp"} | others
     studies["failing"] = studies["classify"] | {"label": "stage"}
     write_config(folder, {"cohorts": {"clinic": cohort}, "studies": studies})
     (folder / "withdrawn.txt").write_text("")
     (folder / "dbt_like_sql").mkdir()
+    write_sql(folder, factor=1)
+    case.export.write_csv(folder / "people.csv")
+
+
+def write_sql(folder, factor):
     for name, query in SQL.items():
-        (folder / "dbt_like_sql" / name).write_text(query)
-    people().write_csv(folder / "people.csv")
-    output = biobank(folder, "run").output
-    failed = set(re.findall(r"Failed: \w+/(\w+)", output))
-    assert failed == {"failing"}, output
-    return folder
+        (folder / f"dbt_like_sql/{name}.sql").write_text(query.format(factor=factor))
 
 
-@pytest.fixture(scope="module")
-def exported(project):
-    files = []
-    for kind in (name for name in KINDS.names if KINDS[name].model):
-        files.append(project / f"{kind}.model")
-        assert biobank(project, "export", kind, "-o", str(files[-1])).exit_code == 0
-    return [part for file in files for part in unpacked(file.read_bytes())]
+def models_and_cards(folder, kinds):
+    shared = {}
+    for kind in kinds:
+        for name in [f"{kind}.model", *[f"{kind}.csv"] * (kind in ("risk", "survival"))]:
+            assert biobank(folder, "export", kind, "-o", str(folder / name)).exit_code == 0, name
+            shared[name] = list(parts_of(folder / name))
+        shared[f"card of {kind}"] = [biobank(folder, "promote", kind).output]
+    return shared
 
 
-@pytest.fixture(scope="module")
-def disputed(project, exported):
-    """The project, with a promoted model, once a second row of the person has failed the cohort."""
-    card = biobank(project, "promote", "risk").output
-    pl.concat([people(), people().tail(1).with_columns(age=pl.col("age") + 1)]).write_csv(
-        project / "people.csv"
-    )
-    assert WORDS["id"] in biobank(project, "run").output
-    return project, card
+def reports_and_previews(folder):
+    shared = {path.name: list(parts_of(path)) for path in folder.glob("data/report*")}
+    with open_instance(load_project(folder)) as instance:
+        for key in instance.get_asset_keys():
+            for record in instance.fetch_materializations(key, limit=100).records:
+                for name, entry in record.asset_materialization.metadata.items():
+                    if name != "state":  # which is an error message, as in Dagster's logs
+                        place = f"Dagster's {name.partition(' of ')[0]}"
+                        shared.setdefault(place, []).extend(unpacked(repr(entry).encode()))
+    return shared
 
 
-def test_the_search_finds_the_person_where_they_are(project):
-    stored = (part for f in project.glob("data/**/*.parquet") for part in unpacked(f.read_bytes()))
-    assert found_in(stored) == {"canary", *NUMBERS}
-    assert found_in(["Q4 (1.46 to 7.654e+06)", np.float32([-4.32e6])]) == {"crp", "b"}
-
-
-def test_no_exported_model_holds_the_person(exported):
-    assert not found_in(exported)
-
-
-def test_no_report_workbook_card_or_preview_holds_the_person(disputed):
-    project, card = disputed
-    parts, previews = list(report_parts(project)), list(dagster_previews(project))
-    assert all(any("Leeds" in text for text in texts) for texts in (parts, previews, [card]))
-    assert not [(traces(text), text[:200]) for text in [*parts, *previews, card] if traces(text)]
-
-
-def test_no_sheet_counts_a_few_people(project):
-    book, declared = fastexcel.read_excel(project / "data/report-tables.xlsx"), declared_tables()
+def small_counts(workbook):
+    book, declared = fastexcel.read_excel(workbook), declared_tables()
     sheets = book.load_sheet("Contents").to_polars().filter(pl.col("name").is_in(list(declared)))
     for sheet, name in sheets["sheet", "name"].rows():
         rows = book.load_sheet(sheet, dtypes="string").to_polars()
         counts = {cell.size for cell in declared[name].disclosure.cells} & set(rows.columns)
-        assert not [c for c in counts if rows[c].is_in(list("1234")).any()], name
+        yield from ((name, column) for column in counts if rows[column].is_in(list("1234")).any())
 
 
-def test_after_their_withdrawal_they_are_nowhere_under_data(disputed):
-    project, _ = disputed
-    (project / "withdrawn.txt").write_text(WORDS["id"].lower())
-    assert "1 people have withdrawn" in biobank(project, "run", "clinic").output
-    files = [path for path in project.glob("data/**/*") if path.is_file()]
-    assert not [f for f in files if b"canary" in f.read_bytes().lower()]
-    stored = (f for f in files if f.suffix in (".parquet", ".npz", ".json", ".model", ".manifest"))
-    assert not [file for file in stored if found_in(unpacked(file.read_bytes()))]
-    with duckdb.connect(project / "data/warehouse.duckdb", read_only=True) as warehouse:
-        names = warehouse.sql("SELECT name FROM meta.tables").fetchall()
-        for (name,) in names:
-            assert not found_in(columns(warehouse.sql(f"FROM {name}").pl())), name
-    assert not found_in(report_parts(project))
+def sightings(person, places):
+    return {place: found for place, parts in places.items() if (found := person.found_in(parts))}
+
+
+@pytest.fixture(scope="module")
+def _legible_plots():
+    """In place of its pixels, a plot holds all that it is drawn from."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(vl_convert, "vegalite_to_png", lambda spec: json.dumps(spec).encode())
+        yield
+
+
+@pytest.mark.whole
+@pytest.mark.usefixtures("_legible_plots")
+@settings(max_examples=2, derandomize=True, deadline=None, phases=[Phase.explicit, Phase.generate])
+@given(case=CASES)
+@example(case=THOROUGH)
+def test_a_person_is_never_shared_and_leaves_no_trace(tmp_path_factory, case):
+    folder, person = tmp_path_factory.mktemp("planted"), case.person
+    write_project(folder, case)
+    output = biobank(folder, "run").output
+    failed = set(re.findall(r"Failed: \w+/(\w+)", output))
+    assert "failing" in failed and len(failed) <= (1 if case == THOROUGH else 2), output
+    held = person.found_in(parts_of(folder / "data/warehouse.duckdb"))
+    assert held == {*person.words, *person.numbers}
+    assert not list(small_counts(folder / "data/report-tables.xlsx"))
+    shared = models_and_cards(folder, [kind for kind in MODELLED if kind not in failed])
+
+    MISHAPS[case.mishap](case.export).write_csv(folder / "people.csv")
+    write_sql(folder, factor=2)
+    assert case.mishap in biobank(folder, "run").output
+    shared |= reports_and_previews(folder)
+    assert not sightings(person, shared)
+    assert len(failed) > 1 or sightings(COMMONPLACE, shared).keys() >= LEGIBLE
+
+    if case.is_mended:
+        case.export.write_csv(folder / "people.csv")
+    (folder / "withdrawn.txt").write_text(person.words["id"].lower())
+    biobank(folder, "run", case.updated)
+    files = (path for path in folder.glob("data/**/*") if path.is_file())
+    assert not sightings(person, {path: parts_of(path) for path in files})
+    [samples] = folder.glob("data/store/steps/cohorts.clinic.cohort/*/samples.*")
+    assert pl.read_parquet(samples).height == OTHERS

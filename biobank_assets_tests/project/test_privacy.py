@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+import biobank_assets
 from biobank_assets.errors import BiobankError
 from biobank_assets.library.projects import open_project
 from biobank_assets_tests.conftest import write_config
@@ -44,13 +45,17 @@ def small(tmp_path):
 
 @pytest.mark.whole
 def test_dagsters_history_forgets_someone_who_withdraws(tmp_path, shared_data):
-    copy_of("one_person", shared_data, tmp_path)
-    people = (tmp_path / "people.csv").read_text()
+    config = copy_of("one_person", shared_data, tmp_path)
+    write_config(tmp_path, config | {"studies": {}, "ui": {"preview_people": True}})
+    header, *rows = (tmp_path / "people.csv").read_text().splitlines(keepends=True)
+    again = next(row for row in rows if row.startswith("PT7007"))
+    people = "".join([header, again, *rows[-4:]])  # so that every preview shows them
+    (tmp_path / "people.csv").write_text(people)
     assert biobank(tmp_path, "run").returncode == 0
-    again = next(line for line in people.splitlines() if line.startswith("PT7007"))
+    assert holders(tmp_path / "data/dagster", "Canaryville")
     (tmp_path / "people.csv").write_text(people + again.replace("Canaryville", "Leeds"))
     assert biobank(tmp_path, "run").returncode == 1
-    assert holders(tmp_path / "data/dagster", "PT7007")
+    assert holders(tmp_path / "data/dagster", "PT7007' repeats")
 
     (tmp_path / "people.csv").write_text(people)
     (tmp_path / "withdrawn.txt").write_text("PT7007")
@@ -99,6 +104,12 @@ def test_without_symbolic_links_no_work_is_begun(small, monkeypatch):
     with pytest.raises(BiobankError, match="No symbolic link can be made"):
         open_project(small).run()
     assert not list(small.glob("data/**/*.parquet"))
+
+
+def test_every_kernel_is_cached_only_where_it_can_be():
+    modules = Path(biobank_assets.__file__).parent.rglob("*.py")
+    caching = [path.name for path in modules if "cache=True" in path.read_text(encoding="utf-8")]
+    assert caching == ["compiling.py"]
 
 
 def test_kernels_run_where_nothing_can_be_cached(tmp_path):

@@ -16,6 +16,7 @@ from biobank_assets.tables.common import STUDY
 from biobank_assets.warehouse import Warehouse
 from biobank_assets_tests import toy
 from biobank_assets_tests.project.test_privacy import unsupported
+from biobank_assets_tests.stored import size
 from biobank_assets_tests.warehouse.test_marts import write_sql
 
 DOUBLED = """-- One row is a person, doubled.
@@ -34,12 +35,6 @@ def project(toy_project):
     write_sql(toy_project, "a_few.sql", "-- materialized: view\nFROM marts.doubled WHERE twice > 6")
     write_sql(toy_project, "total.sql", "SELECT sum(twice)::INT AS total FROM marts.a_few")
     return toy_project
-
-
-def size(folder):
-    """As `du` counts: a file with several names once."""
-    files = [path.lstat() for path in folder.rglob("*") if not path.is_dir()]
-    return sum({status.st_ino: status.st_size for status in files}.values())
 
 
 def test_a_view_stores_no_rows_and_follows_its_tables(project, build):

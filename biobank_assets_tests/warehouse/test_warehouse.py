@@ -9,6 +9,7 @@ import duckdb
 import pytest
 
 from biobank_assets.warehouse import sql
+from biobank_assets_tests.manual.pages import text
 from biobank_assets_tests.toy import write_release
 
 OWN_WORK = """
@@ -110,6 +111,12 @@ def test_a_writer_blocks_nothing_and_loses_nothing(toy_project, build, crashes):
     build(toy_project)
     assert_own_work_is_whole(toy_project, people=6)
     assert versions(toy_project) == 1
+
+
+def test_the_file_has_the_format_of_the_oldest_client_that_the_manual_names(toy_project, build):
+    tags = "SELECT tags['storage_version'] FROM duckdb_databases() WHERE path IS NOT NULL"
+    assert build(toy_project).sql(tags).item() == "v1.2.0+"
+    assert "client from version 1.2." in text("how-to/query.md")
 
 
 @pytest.mark.parametrize("outlives_a_publish", [False, True])
