@@ -102,7 +102,7 @@ def fit_cox(
     if strata is not None:
         matrix, centring = Strata.centred(matrix, strata, outcomes.at_risk)
     with one_blas_thread():
-        design = Design(matrix, names, penalty.ridge > 0)
+        design = Design(matrix, names, penalty.ridge)
     threads = cores()
     size = min(BATCH, max(-(-outcomes.diseases // threads), _SMALLEST_SHARE))
 

@@ -18,7 +18,8 @@ COLLINEAR_BELOW = 1e-11
 
 _JITTER = {np.float64: 1e-6, np.float32: 1e-3}
 """Added to the variance of a penalised column, whose coefficient exists even if it is collinear. It
-must far exceed the rounding errors."""
+must far exceed the rounding errors. It grows with a penalty that outweighs the data, which
+whitening would otherwise magnify until it swamped the other columns."""
 
 _PANEL = 48
 """Columns are whitened this many at a time, which skips most of the zeros of a triangle."""
@@ -36,7 +37,7 @@ class Design:
         self,
         X: np.ndarray,
         names: Sequence[str],
-        is_penalised: np.ndarray,
+        ridge: np.ndarray,
         precision: type[np.floating] = np.float64,
     ) -> None:
         self.X, self.names, self.rows, self._precision = X, list(names), len(X), precision
@@ -52,7 +53,8 @@ class Design:
         is_varying[~is_varying] = np.ptp(X[:, ~is_varying], axis=0) > 0
         varying = np.flatnonzero(is_varying)
         sd = np.sqrt(covariance.diagonal()[varying])
-        jitter = _JITTER[precision] * is_penalised[varying]
+        stiffness = np.maximum(ridge[varying] / (self.rows * sd**2), ridge[varying] > 0)
+        jitter = _JITTER[precision] * stiffness
         correlation = covariance[np.ix_(varying, varying)] / np.outer(sd, sd) + np.diag(jitter)
         independent, factor = _factor_independent(correlation)
 

@@ -96,7 +96,7 @@ class ArmDesign:
         for rows in row_blocks(len(X)):
             np.concatenate([block.training[rows] for block in blocks], axis=1, out=X[rows])
         names = [f"x{i}" for i in range(len(shares))]
-        self._design = Design(X, names, self._penalty.ridge > 0, np.float32)
+        self._design = Design(X, names, self._penalty.ridge, np.float32)
         self.training = BlockMatrix([X])
         self.scored = BlockMatrix([np.hstack([block.scored for block in blocks])])
 

@@ -62,6 +62,8 @@ class Likelihood:
                 expected_sums += by_row[:, rows] @ block(rows)
             expected_sums = expected_sums @ self._to_coef.T if is_double else expected_sums
         gradients = self.event_sums[chosen] - expected_sums
+        if not is_double:  # from the rounded points back to those asked for, to first order
+            gradients += events[:, None] * (coef - points)
         return [
             at._replace(gradient=gradient, reference=at.reference - shift)
             for at, gradient, shift in zip(found, gradients, shifts, strict=True)

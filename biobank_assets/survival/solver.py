@@ -70,7 +70,7 @@ def solve(
 def own_design(design: Design, disease: RiskSets, penalty: Penalty) -> tuple[Design, RiskSets]:
     """The design and risk sets of just the people who are ever in one of a disease's risk sets."""
     rows = np.flatnonzero(disease.slots)
-    return Design(design.X[rows], design.names, penalty.ridge > 0), disease.of_people(rows)
+    return Design(design.X[rows], design.names, penalty.ridge), disease.of_people(rows)
 
 
 def _run(searches: Sequence[Search], starts_single: bool) -> None:
@@ -89,11 +89,8 @@ def _run(searches: Sequence[Search], starts_single: bool) -> None:
             if search.status is None and (is_double or not search.needs_double)
         }:
             points = np.stack([search.trial for search in active.values()])
-            if not is_double:  # a search must know exactly where it was evaluated
-                points = points.astype(np.float32).astype(np.float64)
             evaluations = likelihood(list(active), points, is_double)
-            for search, point, evaluation in zip(active.values(), points, evaluations, strict=True):
-                search.trial = point
+            for search, evaluation in zip(active.values(), evaluations, strict=True):
                 search.update(evaluation, is_double=is_double)
 
 

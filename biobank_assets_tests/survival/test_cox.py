@@ -27,6 +27,14 @@ def test_equals_scikit_survival(seed):
 
 
 @both_methods
+def test_a_penalty_that_outweighs_its_column_leaves_the_others_as_they_are(n):
+    X, time, event = cohort(n)
+    faint = 1e-10 * (X[:, :2] + X[:, 2:])
+    fit = fit_cox(np.column_stack([faint, X[:, :3]]), time, event, ridge=5)
+    assert_allclose(fit.coef, [0, 0, *fit_cox(X[:, :3], time, event, ridge=5).coef], atol=1e-6)
+
+
+@both_methods
 @pytest.mark.parametrize("cores", [1, 3])
 def test_a_batch_equals_each_disease_on_its_own_people(n, cores, monkeypatch):
     monkeypatch.setattr(cox, "cores", lambda: cores)

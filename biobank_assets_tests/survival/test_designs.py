@@ -128,7 +128,7 @@ def test_the_sampled_information_is_taken_within_risk_sets(design):
     X, time, event, parts = arrays("large", design)
     disease = RiskSets.of(Outcomes.checked(len(X), time, event, **parts), 0)
     matrix, weights, point = (
-        Design(X, FEATURES, np.zeros(4, bool)),
+        Design(X, FEATURES, np.zeros(4)),
         np.ones(len(X)),
         np.full(4, 0.2),
     )
@@ -145,7 +145,7 @@ def test_the_sampled_information_is_closer_than_its_sample_alone_allows():
     X[:, 0] = X[:, 0] > 0
     time, event = random.random(len(X)), random.random(len(X)) < 0.01
     disease = RiskSets.of(Outcomes.checked(len(X), np.where(event, time, 1), event), 0)
-    matrix, weights = Design(X, list(map(str, range(60))), np.zeros(60, bool)), np.ones(len(X))
+    matrix, weights = Design(X, list(map(str, range(60))), np.zeros(60)), np.ones(len(X))
     point = np.append(0.7, np.full(59, 0.03))
     [at] = Likelihood(matrix, [disease], weights)([0], point[None], False)
     exact = EfronTerms(matrix.double, disease, weights, matrix.double @ point).information()

@@ -75,7 +75,7 @@ class WideDesign:
         self.in_core = np.flatnonzero(self.tail_shares == 0)
         matrix = np.ascontiguousarray(np.hstack(core), np.float32)
         names = [f"x{column}" for column in self.in_core]
-        self.core = Design(matrix, names, np.ones(len(names), bool), np.float32)
+        self.core = Design(matrix, names, np.ones(len(names)), np.float32)
 
     def to_columns(self, points: np.ndarray) -> np.ndarray:
         """Each row of coordinates, as coefficients."""
