@@ -1,12 +1,12 @@
 """Alignment and prefetching, for the numba kernels that are bound by memory."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import intp, void
+from numba import extending, intp, njit, void
 from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
 
 from biobank_assets.compiling import compiled
 
@@ -16,8 +16,14 @@ kernel_part = compiled(nogil=True, error_model="numpy", fastmath={"contract"}, _
 """For a function that does not allocate. In return it does not count references to its arrays,
 which makes it quicker to compile, and to call for every row."""
 
-inner_part = register_jitable(_nrt=False, error_model="numpy", fastmath={"contract"})
+inner_part = extending.register_jitable(_nrt=False, error_model="numpy", fastmath={"contract"})
 """A `kernel_part` that only kernels call. It needs no entry from Python and no cache of its own."""
+
+inlined = njit(inline="always")
+"""For a part that one kernel calls in one place, so that the two are compiled once, together."""
+
+intrinsic: Callable[[Any], Any] = extending.intrinsic
+"""For an operation that is written in LLVM's terms. Callers leave out its first argument."""
 
 
 def aligned_zeros(rows: int, width: int, dtype: Any) -> np.ndarray:
@@ -31,7 +37,7 @@ def aligned_zeros(rows: int, width: int, dtype: Any) -> np.ndarray:
 def prefetch(matrix: np.ndarray, row: int) -> None:
     """Starts to load a row of a C-ordered matrix, when the processor could not guess which."""
     for column in range(0, matrix.shape[1], CACHE_LINE // matrix.itemsize):
-        prefetch_cell(matrix, row, column)  # type: ignore[call-arg]
+        prefetch_cell(matrix, row, column)
 
 
 @intrinsic

@@ -8,13 +8,14 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen, config
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
-from biobank_assets.survival.cache_lines import cell_pointer
+from biobank_assets.survival.cache_lines import cell_pointer, intrinsic
 
 MOST_LANES = 16
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_CHOSEN = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = codegen.get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 LANES = MOST_LANES if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
 """What fits a register of numba's target. Any width would give the right answer."""
 

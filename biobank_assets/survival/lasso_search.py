@@ -98,6 +98,11 @@ def solve_paths(columns: Columns, paths: Sequence["Path"]) -> None:
 class Path:
     """A row of coefficients for each of the descending penalties on the whole log likelihood."""
 
+    steps: np.ndarray
+    """Those of the current stretch that are still to be solved. Empty at the end of the path."""
+    _start: np.ndarray
+    _is_candidate: np.ndarray
+
     def __init__(
         self, columns: Columns, disease: RiskSets, penalties: np.ndarray, at_zero: np.ndarray
     ) -> None:

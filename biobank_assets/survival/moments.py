@@ -58,8 +58,8 @@ class Sweep:
         by_column[:] = coef[repeated].T
         found = np.zeros((models, 2, width)), np.zeros((models, 3, width, width))
         people = self._rows, self._rank, self._covariates, self._weights
-        own, work = columns[repeated].astype(np.uint32), _workspace(width + 1, models)
-        _sweep(analytes, own, by_column, *people, *self._times, *work, *found)
+        own, arrays = columns[repeated].astype(np.uint32), [*_workspace(width + 1, models), *found]
+        _sweep(analytes, own, by_column, *people, *self._times, *arrays)
         score, upper = (array[:wanted] for array in found)
         return Derivatives(score, upper + np.triu(upper, 1).mT)
 

@@ -10,16 +10,26 @@ entry, or before their stratum's first event time. Cases with a greater lead do 
 `counts` are those of `packed_counts`. Without sampling weights, all sums are of whole numbers.
 """
 
-from typing import NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from biobank_assets.survival.cache_lines import aligned_zeros, inner_part, kernel_part, prefetch
+from biobank_assets.survival.cache_lines import (
+    aligned_zeros,
+    inlined,
+    inner_part,
+    kernel_part,
+    prefetch,
+)
 from biobank_assets.survival.packed_counts import add_counts, add_four
 
 CONTROLS_PER_FALSE_POSITIVE = 10
 
 _ROWS_AHEAD = 16
+
+_index = cast(Callable[[Any], int], np.intp)
+"""With nodes of one type, the parts that take them are compiled once."""
 
 
 class Fold(NamedTuple):
@@ -108,8 +118,9 @@ def count_by_person(fold: Fold, bounds: np.ndarray) -> np.ndarray:
 
     A pair counts for the other person's weight, and a tie for half of it.
     """
-    trees, margin = np.zeros((2, fold.nodes)), np.zeros(len(fold.rows))
-    _count_by_person(bounds, fold.lead, fold.late, fold.is_case, fold.weights, *trees, margin)
+    (people, cases), margin = np.zeros((2, fold.nodes)), np.zeros(len(fold.rows))
+    weights = fold.weights.astype(np.float64, copy=False)
+    _count_by_person(bounds, fold.lead, fold.late, fold.is_case, weights, people, cases, margin)
     return margin
 
 
@@ -170,7 +181,7 @@ def _sweep(
 
     Rows that are bound for node 0 wait in the `queue`, to be added four at a time.
     """
-    is_flagging, queued, one = True, np.intp(0), weights.dtype.type(1)
+    is_flagging, queued, one = True, 0, weights.dtype.type(1)
     for group in range(len(bounds) - 1):
         start, end = bounds[group], bounds[group + 1]
         turns = 1 if end - start == 1 else 2
@@ -183,7 +194,7 @@ def _sweep(
             for index in range(start, start if turn else end):
                 _look_ahead(counts, rows, index)
                 drawn, weight = counts[rows[index]], weights[index]
-                node, other = np.intp(lead[index]), np.intp(late[index]) if len(late) else len(tree)
+                node, other = _index(lead[index]), _index(late[index]) if len(late) else len(tree)
                 if node == 0 < other and weight == 1:
                     queued, node = _join(queue, queued, rows[index], tree[0], counts), len(tree)
                 if node != other:
@@ -194,7 +205,7 @@ def _sweep(
             is_flagging = _accept(flagged[0], flagged[1], allowed, found[1], found[2])
 
 
-@inner_part
+@inlined
 def _join(queue: np.ndarray, queued: int, row: int, totals: np.ndarray, counts: np.ndarray) -> int:
     """Gives the new length of the queue, as `_empty` does."""
     queue[queued] = row
@@ -203,7 +214,7 @@ def _join(queue: np.ndarray, queued: int, row: int, totals: np.ndarray, counts: 
     return (queued + 1) & 3
 
 
-@inner_part
+@inlined
 def _empty(
     queue: np.ndarray, queued: int, totals: np.ndarray, counts: np.ndarray, one: float
 ) -> int:
@@ -224,7 +235,7 @@ def _enter(tree: np.ndarray, node: int, late: int, drawn: np.ndarray, weight: fl
             late = _parent(late, len(tree))
 
 
-@inner_part
+@inlined
 def _add_pairs(
     total: np.ndarray, tree: np.ndarray, lead: int, factor: float, scratch: np.ndarray
 ) -> None:
@@ -242,7 +253,7 @@ def _add_pairs(
         own[replicate] = 0
 
 
-@inner_part
+@inlined
 def _accept(
     controls: np.ndarray,
     cases: np.ndarray,
@@ -282,17 +293,17 @@ def _count_by_person(
             continue
         for turn in range(turns):
             for index in range(start, end):
-                node = np.intp(lead[index])
-                met = _total_to(cases, np.intp(late[index])) if len(late) else all_cases
+                node = _index(lead[index])
+                met = _total_to(cases, _index(late[index])) if len(late) else all_cases
                 met -= _total_to(cases, node)
                 if is_case[index]:
                     met -= _total_to(people, node - 1)
                 margin[index] += met / turns
             for index in range(start, start if turn else end):
-                node, weight = np.intp(lead[index]), weights[index]
+                node, weight = _index(lead[index]), weights[index]
                 _insert(people, node, weight)
                 if len(late):
-                    _insert(people, np.intp(late[index]), -weight)
+                    _insert(people, _index(late[index]), -weight)
                 if is_case[index]:
                     _insert(cases, node, weight)
                     all_cases += weight
