@@ -21,7 +21,7 @@ def account_methods(results: PublishedResults, name: str, noun: str) -> Iterator
     if ratios := models(results, name, "survival.associations"):
         yield f"Covariate-adjusted hazard ratios per SD of each {noun} came from {ratios}."
         yield from logged(results, name, "survival.associations", "analyte", noun)
-        yield f"Their q-values were Benjamini and Hochberg's, over all {noun}s and outcomes."
+        yield f"The ratios' q-values were Benjamini and Hochberg's, over all {noun}s and outcomes."
 
 
 def models(results: PublishedResults, name: str, table: str) -> str | None:

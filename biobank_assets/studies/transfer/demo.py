@@ -27,6 +27,12 @@ PLANTED_ANALYTE = "paraxanthine"
 DEEP_PEOPLE, WIDE_PEOPLE, WIDE_ASSAYED = 800, 8_000, 2_500
 
 _TRAITS = ("size", "liver", "lipids", "sugar", "pressure", "kidney")
+_LABELS = {
+    "bmi": "body mass index",
+    "systolic_bp": "systolic blood pressure",
+    "hdl": "HDL cholesterol",
+    "alt": "alanine aminotransferase",
+}
 _NMR_MIXTURES = 9
 _FOLLOW_UP_YEARS = 12.0
 
@@ -81,6 +87,7 @@ def write(folder: Path, seed: int = 0) -> dict[str, Any]:
     checks = {"leave_out": ["waist", "hdl"], "unseen": "dxa"}
     return {
         "cohorts": cohorts,
+        "labels": _LABELS,
         "sources": genetics["sources"],
         "studies": {
             "shared_to_metabolome": {

@@ -182,6 +182,6 @@ def methods(results: PublishedResults, study: str) -> Iterator[str]:
         )
     if groups := all_of("left_out", "; "):
         yield (
-            f"Groups with few or no measured people were left out of those ratios"
+            "Groups in which an analyte was hardly measured were left out of its corrected ratios"
             f"{for_some('left_out')}: {in_full(map(named, groups))}."
         )

@@ -155,7 +155,7 @@ def test_its_steps_read_that_scale_also_from_memory(project):
 def test_the_methods_name_the_scale(project):
     with read_results(project.run.project) as results:
         text = methods(results, "early", sections(results.project)["study", "early"])
-    assert "on the assay scale of 2007-2008" in text
+    assert "on the assay scale of 2007-2008" in text and "adults aged 20 and over" in text
 
 
 def test_an_added_variable_is_as_published_in_tables_and_bridged_in_analyses(project):
