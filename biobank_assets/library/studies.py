@@ -93,7 +93,7 @@ class StudyResult(Mapping[str, pl.DataFrame]):
         with self._results() as results:
             shown = chapter(results, self._name, "", self._section)
         marks = ["SIMULATED DATA"] * shown.is_simulated
-        charts = {}
+        charts: dict[str, TopLevelMixin] = {}
         for each in (each for each in shown.figures if each.figure.chart):
             shape = Chart.from_dict(each.figure.spec)
             for index, view in enumerate(each.views):

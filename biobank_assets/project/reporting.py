@@ -13,7 +13,7 @@ from biobank_assets.report.methods import methods
 from biobank_assets.report.page import page
 from biobank_assets.report.people_files import write_people
 from biobank_assets.report.results import PublishedResults, read_results
-from biobank_assets.report.section import Section
+from biobank_assets.report.section import Methods, Section
 from biobank_assets.report.word import Paper, word_file
 from biobank_assets.report.wording import suppression
 from biobank_assets.report.workbook import workbook
@@ -41,7 +41,8 @@ def study_section(kind: str, sources: Iterable[str]) -> Section:
 
 
 def _with_sources(section: Section, kinds: Iterable[str]) -> Section:
-    words, methods = {}, []
+    words: dict[str, str] = {}
+    methods: list[Methods] = []
     for kind in dict.fromkeys(kinds):
         words |= _of_source(kind, "WORDS") or {}
         methods += filter(None, [_of_source(kind, "methods")])
