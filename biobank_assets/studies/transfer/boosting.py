@@ -73,7 +73,7 @@ class BoostedRidge(Storable):
         panel = self.start.predict(_terms(features, self.roots, inputs))
         for forest, loadings in ((self.shared, self.loadings), (self.own, None)):
             if len(forest.trees):
-                trees = forest.predict(features)
+                trees = forest.predict(features).astype(panel.dtype, copy=False)
                 panel += trees if loadings is None else trees @ loadings
         return panel
 

@@ -21,6 +21,7 @@ from biobank_assets.studies.transfer.method import (
 from biobank_assets.studies.transfer.scale import AnalyteScale, PanelScale
 from biobank_assets.studies.transfer.spread import Typicality
 from biobank_assets.studies.transfer.training import InputSchema
+from biobank_assets.threads import cores, map_threads
 
 Folds = NDArray[np.int64] | None
 """The fold of each sample's person, or `NO_FOLD`. None if they are all new."""
@@ -53,24 +54,25 @@ class Imputer(Storable):
 
     def standardised(self, inputs: pl.DataFrame, fold: Folds = None) -> pl.DataFrame:
         """Every analyte, kept or not, as z-scores on its modelling scale."""
-        panel = self._matrix(inputs, fold, lambda carried: self.scales.clip(carried.panel), "F")
+        panel = self._matrix(inputs, fold, lambda c: self.scales.clip(c.panel), len(self.analytes))
         return _frame(self.analytes, panel)
 
     def kept_scores(self, inputs: pl.DataFrame, fold: Folds = None) -> Matrix:
         """The kept analytes' z-scores."""
-        return self._matrix(inputs, fold, self._of_kept, "C")
+        return self._matrix(inputs, fold, self._of_kept, len(self.kept), "C")
 
     def impute(self, inputs: pl.DataFrame, fold: Folds = None) -> pl.DataFrame:
         """The kept analytes, in their own units."""
         restore = self._kept_panel.restore
         return _frame(
-            self.kept, self._matrix(inputs, fold, lambda c: restore(self._of_kept(c)), "F")
+            self.kept,
+            self._matrix(inputs, fold, lambda c: restore(self._of_kept(c)), len(self.kept)),
         )
 
     def features(self, inputs: pl.DataFrame, fold: Folds = None) -> pl.DataFrame:
         """What enters a survival model: a representation, or else the kept analytes' z-scores."""
         if not isinstance(self.model, Aligned):
-            return _frame(self.kept, self._matrix(inputs, fold, self._of_kept, "F"))
+            return _frame(self.kept, self._matrix(inputs, fold, self._of_kept, len(self.kept)))
         fold = np.full(inputs.height, NO_FOLD) if fold is None else fold
         columns = np.full((inputs.height, self.model.dimensions), np.nan, np.float32, "F")
         rows = self.can_score(inputs, fold)
@@ -137,16 +139,18 @@ class Imputer(Storable):
         inputs: pl.DataFrame,
         fold: Folds,
         convert: Callable[[Carried], Matrix],
-        order: Literal["C", "F"],
+        width: int,
+        order: Literal["C", "F"] = "F",
     ) -> Matrix:
         """In single precision."""
         fold = np.full(inputs.height, NO_FOLD) if fold is None else fold
         is_scored = self.columns.has_enough(inputs).to_numpy()
-        for rows in self._slices(inputs):
-            values = convert(carry(self.model, inputs[rows], fold[rows], is_scored[rows]))
-            if not rows.start:
-                whole = np.empty((inputs.height, values.shape[1]), np.float32, order)
-            whole[rows] = values
+        whole = np.empty((inputs.height, width), np.float32, order)
+
+        def fill(rows: slice) -> None:
+            whole[rows] = convert(carry(self.model, inputs[rows], fold[rows], is_scored[rows]))
+
+        map_threads(cores(), fill, self._slices(inputs))
         return whole
 
 

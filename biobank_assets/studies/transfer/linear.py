@@ -6,6 +6,7 @@ reveal alone which inputs matter, or how they curve, can so use what the panel r
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,7 @@ _PRODUCT_WEIGHT, _SQUARE_WEIGHT = 0.45, 0.05  # prior SDs, beside 1 for an input
 _PENALTIES = np.logspace(-5, 3, 33)  # for each row
 _ROWS_FOR_EACH_TERM, _LEAST_RELEVANCE = 3, 0.05
 _NEARLY_COMPLETE = 0.8
+_WIDEST_TURNED_WHOLE, _LEADING_AXES = 512, 128
 
 
 class LinearStart(Storable):
@@ -38,7 +40,7 @@ class LinearStart(Storable):
         totals = panel.sum(axis=0, where=is_measured, dtype=np.float64)
         means = totals / is_measured.sum(axis=0).clip(min=1)
         filled = np.where(is_measured, panel, means.astype(panel.dtype))
-        outputs = PrincipalAxes.fit(filled)
+        outputs = _axes_of(filled)
         weights, _, predicted = _regress(features, filled, outputs)
         np.subtract(filled, predicted, out=predicted)
         directions, scores = _leading_directions(features, weights, predicted)
@@ -46,13 +48,14 @@ class LinearStart(Storable):
         np.copyto(filled, predicted, where=~is_measured)
         del predicted
 
-        weights, intercept = np.zeros((terms.shape[1], panel.shape[1])), np.zeros(panel.shape[1])
+        weights = np.zeros((terms.shape[1], panel.shape[1]), panel.dtype)
+        intercept = np.zeros(panel.shape[1], panel.dtype)
         has_gaps = not is_measured.all()
         for rows, analytes in _blocks(is_measured):
             is_whole = len(rows) * len(analytes) == panel.size
             cells = np.s_[:, :] if is_whole else np.ix_(rows, np.array(analytes))
             targets = filled[cells]
-            outputs = PrincipalAxes.fit(targets) if has_gaps else outputs
+            outputs = _axes_of(targets) if has_gaps else outputs
             solution = _regress(terms[rows], targets, outputs)
             weights[:, analytes], intercept[analytes], filled[cells] = solution
         filled[:, is_measured.sum(axis=0) == 1] = 0
@@ -60,8 +63,10 @@ class LinearStart(Storable):
         return cls(directions=directions, weights=weights, intercept=intercept), filled
 
     def predict(self, features: Matrix) -> Matrix:
+        """In the precision of the panel that it was fitted to."""
         features = features.clip(-_LIMIT_SD, _LIMIT_SD)
-        return _terms(features, features @ self.directions) @ self.weights + self.intercept
+        terms = _terms(features, features @ self.directions)
+        return terms.astype(self.weights.dtype, copy=False) @ self.weights + self.intercept
 
 
 def _regress(
@@ -79,8 +84,22 @@ def _regress(
     return fit.weights * relevance[:, None], fit.intercept, fit.residuals()
 
 
+def _axes_of(targets: Matrix) -> PrincipalAxes:
+    """Of a wide panel only the leading ones, so that the cost grows as its width does."""
+    if targets.shape[1] <= _WIDEST_TURNED_WHOLE:
+        return PrincipalAxes.fit(targets)
+    axes = PrincipalAxes.fit(targets, _LEADING_AXES)
+    scores = np.vstack([axes.project(targets[rows]) for rows in row_blocks(*targets.shape)])
+    # A randomised decomposition understates them, which would pass for signal.
+    return axes.model_copy(update={"variances": scores.var(axis=0, dtype=np.float64)})
+
+
 class _Ridge:
-    """The mean of two fits: of each target alone, and of the targets' principal axes."""
+    """The mean of two fits: of each target alone, and of the targets' principal axes.
+
+    One penalty for all axes fits as it does for all targets. So the targets are turned only to the
+    axes that differ from a common penalty, which is also that of any axes that were not sought.
+    """
 
     def __init__(self, design: Matrix, targets: Matrix, outputs: PrincipalAxes) -> None:
         self._design, self._targets, self._outputs = design, targets, outputs
@@ -90,35 +109,34 @@ class _Ridge:
         for _, scores, centred in self._parts():
             sums += scores.T.astype(centred.dtype, copy=False) @ centred
             squares += np.square(centred).sum(axis=0, dtype=np.float64)
-        covariance = sums / rows
-        self._fits = [
-            (each, ridge.penalties_by_evidence(axes, each, variances, rows, _PENALTIES))
-            for each, variances in (
-                (covariance, squares / rows),
-                (covariance @ outputs.directions, outputs.variances),
-            )
-        ]
-        alone, shared = (ridge.coefficients(axes, *fit) for fit in self._fits)
-        self.weights = (alone + shared @ outputs.directions.T) / 2
+        covariance, variances = sums / rows, squares / rows
+        of_axes = covariance @ outputs.directions
+
+        tuned = partial(ridge.penalties_by_evidence, axes, rows=rows, penalties=_PENALTIES)
+        penalty = tuned(of_axes, outputs.variances)
+        if targets.shape[1] > _WIDEST_TURNED_WHOLE:
+            pooled = np.square(covariance).sum(axis=1) - np.square(of_axes).sum(axis=1)
+            left = variances.sum(keepdims=True) - outputs.variances.sum()
+            [common] = tuned(np.sqrt(pooled.clip(min=0))[:, None], left)
+        else:
+            common = _PENALTIES[np.bincount(_PENALTIES.searchsorted(penalty), minlength=1).argmax()]
+        self._turn, of_axes, penalty = (
+            each[..., penalty != common] for each in (outputs.directions, of_axes, penalty)
+        )
+        self._fits = (
+            (covariance, tuned(covariance, variances)),
+            (covariance, np.full(len(variances), common)),
+            (of_axes, penalty),
+            (of_axes, np.full_like(penalty, common)),
+        )
+        alone, alike, as_own, as_alike = (ridge.coefficients(axes, *fit) for fit in self._fits)
+        self.weights = (alone + alike + (as_own - as_alike) @ self._turn.T) / 2
         self.intercept = outputs.centre - axes.centre @ self.weights
 
     def residuals(self) -> Matrix:
-        """One penalty for all axes fits as it does for all targets. So the targets are turned only
-        to the axes that differ from the commonest."""
-        residuals = np.empty_like(self._targets)
-        (covariance, own), (of_axes, penalty) = self._fits
-        commonest = _PENALTIES[np.bincount(_PENALTIES.searchsorted(penalty), minlength=1).argmax()]
-        turn, of_axes, penalty = (
-            each[..., penalty != commonest] for each in (self._outputs.directions, of_axes, penalty)
-        )
+        residuals, turn = np.empty_like(self._targets), self._turn
         alone, alike, as_own, as_alike = (
-            ridge.leave_one_out(self._axes, *fit, len(residuals))
-            for fit in (
-                (covariance, own),
-                (covariance, np.full_like(own, commonest)),
-                (of_axes, penalty),
-                (of_axes, np.full_like(penalty, commonest)),
-            )
+            ridge.leave_one_out(self._axes, *fit, len(residuals)) for fit in self._fits
         )
         for rows, scores, centred in self._parts():
             turned = centred @ turn

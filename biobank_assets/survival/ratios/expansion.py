@@ -46,7 +46,7 @@ class _Sums(NamedTuple):
     timed: np.ndarray
     """Of powers 1 to 3, times the time."""
     mixed: np.ndarray
-    """Of powers 1 and 2, times each covariate."""
+    """Of powers 1 to 3, times each covariate. The third only bounds the error."""
     timed_mixed: np.ndarray
     bent: np.ndarray
 
@@ -74,7 +74,7 @@ class Expansion:
     def _sums(self, models: Sequence[NullModel]) -> tuple[list[_Sums], np.ndarray]:
         """And each analyte's largest residual. A higher power needs fewer of the weights."""
         count, (people, width), terms = len(models), self._panel.shape, self._design.shape[1] - 1
-        kinds = [3 + 2 * terms, 2 + terms, 2] + [1] * (_ORDER - 3)
+        kinds = [3 + 2 * terms, 2 + terms, 2 + terms] + [1] * (_ORDER - 3)
         totals, extremes = [np.zeros((k * count, width)) for k in kinds], np.zeros(width)
         for rows in blocks(people, _ROWS_AT_ONCE):
             plain, timed, bent = np.stack([model.expected[:, rows] for model in models], axis=1)
@@ -96,7 +96,7 @@ class Expansion:
             _Sums(
                 np.stack([power[0, d] for power in by_kind]),
                 np.stack([power[1, d] for power in by_kind[:3]]),
-                np.stack([power[2 : 2 + terms, d] for power in by_kind[:2]]),
+                np.stack([power[2 : 2 + terms, d] for power in by_kind[:3]]),
                 by_kind[0][2 + terms : -1, d],
                 by_kind[0][-1, d],
             )
@@ -106,7 +106,7 @@ class Expansion:
 
     def _solve(self, model: NullModel, sums: _Sums, extremes: np.ndarray) -> Expanded:
         """The covariates' coefficients move by `shift`, in the model's whitened terms."""
-        events, (mean, square) = len(model.cases), sums.plain[:2]
+        events, (mean, square, cube) = len(model.cases), sums.plain[:3]
         of_cases = np.stack([np.ones(events), model.case_times]).astype(np.float32) / events
         observed, observed_trend = of_cases @ self._panel[model.cases]
         observed = observed - of_cases[0] @ self._design[model.cases] @ self._slopes
@@ -117,6 +117,7 @@ class Expansion:
         cumulants, drift = _cumulants(sums.plain), model.drift[:, None]
         with_first = whitened(sums.mixed[0], mean)
         with_second = whitened(sums.mixed[1], square) - 2 * mean * with_first
+        with_third = whitened(sums.mixed[2], cube) - 3 * (mean * with_second + square * with_first)
         first, second, third = sums.timed
         third = third - 3 * mean * second - (3 * square - 6 * mean**2) * first
         drifts = [first, second - 2 * mean * first, third]
@@ -137,10 +138,13 @@ class Expansion:
             coef = coef + step
         se = 1 / np.sqrt(events * information)
 
-        size, moved = np.abs(coef), np.sqrt(_dot(shift, shift))
+        size, skew = np.abs(coef), np.linalg.norm(with_third, axis=0)
+        moved = np.linalg.norm(shift, axis=0) + skew * size**3 / 6
         last = np.abs(cumulants[-1]) + np.abs(cumulants[-2]) + cumulants[2] ** 2
         cut = last * size ** (_ORDER - 2) / factorial(_ORDER - 2)
-        coupled = moved * (moved + size**2 * (1 + np.abs(cumulants[2])))
+        # A mixed cumulant that is not measured is taken to be 1, or more under heavy tails.
+        unmeasured = 1 + np.abs(cumulants[2]) + np.abs(cumulants[3])
+        coupled = moved * (moved + size**2 * (skew + unmeasured * size / 4))
         error = np.abs(step) + (cut * size / 3 + coupled + 6 * size * sums.bent**2) / information
         drifting = np.abs([*drifts[:2], sums.bent]).max(axis=0) + np.linalg.norm(drift)
         is_accurate = (error < TOLERANCE * se) & (cut + coupled / size < TOLERANCE * information)

@@ -1,7 +1,6 @@
 """Each disease's model of the covariates alone, about which `expansion` expands."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from biobank_assets.survival.likelihood import at_log_ratios
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.ratios.newton import NUISANCE_RIDGE
 from biobank_assets.survival.risk_sets import RiskSets, TimeScale
+from biobank_assets.threads import Once
 
 _FITTED_AT_ONCE = 16
 _FEWEST_TIMES = 4
@@ -43,13 +43,17 @@ class NullModels:
     covariates: np.ndarray
     outcomes: Outcomes
     min_events: int
+    _once: Once = field(default_factory=Once)  # a cached property would hold up other batches
 
-    @cached_property
+    @property
     def events(self) -> np.ndarray:
         return np.count_nonzero(self.outcomes.event, axis=0)
 
-    @cached_property
+    @property
     def by_disease(self) -> dict[int, NullModel]:
+        return self._once.get("models", self._fit)
+
+    def _fit(self) -> dict[int, NullModel]:
         """Only where each risk set holds all the later ones, so that they are much alike."""
         if self.outcomes.strata is not None or self.outcomes.entry is not None:
             return {}

@@ -1,6 +1,6 @@
 """The hazard ratios of a factored panel, which is too large to hold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from biobank_assets.survival.ratios.association import Association
 from biobank_assets.survival.ratios.expansion import Expansion
 from biobank_assets.survival.ratios.null_models import NullModels
 
-_CELLS_AT_ONCE = 2**24
+_CELLS_AT_ONCE = 2**25
 
 
 class WidePanel:
@@ -34,12 +34,9 @@ class WidePanel:
     def associate(self, nulls: NullModels, has_own_sd: Sequence[bool]) -> list[Association]:
         """For each disease of a batch."""
         found, is_left = self._expanded(nulls, has_own_sd)
-        left = np.flatnonzero(is_left.any(axis=0))
-        left = left[np.argsort(is_left[:, left].argmax(axis=0), kind="stable")]
-        for part in blocks(len(left), max(_CELLS_AT_ONCE // len(self._values), 1)):
-            columns = left[part]
+        for columns, diseases in _together(is_left, max(_CELLS_AT_ONCE // len(self._values), 1)):
             panel = Panel(self._values.of_columns(columns).values(), *self._design)
-            for disease in np.flatnonzero(is_left[:, columns].any(axis=1)).tolist():
+            for disease in diseases.tolist():
                 only = np.flatnonzero(is_left[disease, columns])
                 found[disease][columns[only]] = panel.associate(
                     nulls.outcomes,
@@ -76,3 +73,18 @@ class WidePanel:
             own.log_hazard_ratio[:], own.se[:], own.ph_p_value[:] = log_ratio * sd, se * sd, p_value
             is_left[disease] = ~is_accurate
         return found, is_left
+
+
+def _together(is_left: np.ndarray, size: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Some analytes, and the diseases to fit on them. Each takes up what it has left of those.
+
+    A disease is as dear to set up as many fits, so it shares only the sets that it mostly needs.
+    """
+    for own in is_left:
+        left = np.flatnonzero(own)
+        for columns in (left[part] for part in blocks(len(left), size)):
+            needed = is_left[:, columns].sum(axis=1)
+            is_worth = (2 * needed >= size) | (needed == is_left.sum(axis=1))
+            diseases = np.flatnonzero(is_worth & (needed > 0))
+            yield columns, diseases
+            is_left[np.ix_(diseases, columns)] = False
