@@ -18,6 +18,10 @@ from biobank_assets.tables.view import View
 from biobank_assets.warehouse import analysts, sql, stray_log
 from biobank_assets.warehouse.versions import DATABASE, EDITION, Edition, Published, Warehouse
 
+_SPILLED = "spilled"
+_MOST_UNBOUNDED_CELLS = 100_000_000
+_LEAST_BYTES, _BYTES_A_COLUMN = 1_000_000_000, 400_000
+
 
 @dataclass(frozen=True)
 class Content:
@@ -50,8 +54,10 @@ def publish(
     building.mkdir(parents=True)
     try:
         with sql.connect(building / DATABASE) as connection:
+            _bound_memory(connection, contents, warehouse.root / _SPILLED)
             with sql.transaction(connection):
                 tables = {c.table.name: _load(connection, c, building) for c in contents}
+            connection.execute("RESET memory_limit")
             absorbed = [n for n in reversed(earlier) if _absorb(connection, warehouse, n, notice)]
             if withdrawn and (holders := analysts.holders(connection, tables, list(withdrawn))):
                 notice(
@@ -94,6 +100,22 @@ def needs_repair(warehouse: Warehouse) -> bool:
             if number != current:
                 return True
     return False
+
+
+def _bound_memory(
+    connection: duckdb.DuckDBPyConnection, contents: Sequence[Content], spilled: Path
+) -> None:
+    """DuckDB would keep all that it writes in memory. Each thread needs a block a column."""
+    stored = ((c.rows, c.held) for c in contents if c.rows and isinstance(c.held, Sequence))
+    shapes = [(rows, parts[0].scan().collect_schema().len()) for rows, parts in stored if parts]
+    if sum(rows * columns for rows, columns in shapes) > _MOST_UNBOUNDED_CELLS:
+        [(threads, most)] = connection.execute(
+            "SELECT current_setting('threads'), "
+            "parse_formatted_bytes(current_setting('memory_limit'))"
+        ).fetchall()
+        needed = _LEAST_BYTES + _BYTES_A_COLUMN * threads * max(columns for _, columns in shapes)
+        connection.execute(f"SET temp_directory = {sql.literal(spilled)}")
+        connection.execute(f"SET memory_limit = '{min(needed, most)} B'")
 
 
 def _load(connection: duckdb.DuckDBPyConnection, content: Content, folder: Path) -> Published:
@@ -176,7 +198,8 @@ def _point_to(warehouse: Warehouse, number: int) -> None:
 
 def _tidy(warehouse: Warehouse) -> None:
     """Deletes versions that were absorbed or never finished, and adopts a plain database file."""
-    shutil.rmtree(warehouse.root / "building", ignore_errors=True)
+    for unfinished in ("building", _SPILLED):
+        shutil.rmtree(warehouse.root / unfinished, ignore_errors=True)
     if warehouse.link.is_file() and not warehouse.link.is_symlink():
         _adopt(warehouse)
     current, edition = warehouse.current_number(), warehouse.edition()
