@@ -1,8 +1,8 @@
 """A project's published results, and how far each can be relied on."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,8 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from biobank_assets.engine import Project
+from biobank_assets.engine.parts import Part
+from biobank_assets.engine.rows import Rows
 from biobank_assets.report.query import Query
 from biobank_assets.report.shared import SharedTables
 from biobank_assets.tables import Table
@@ -19,6 +21,8 @@ from biobank_assets.warehouse import Warehouse
 from biobank_assets.warehouse.sql import literal, table_identifier
 
 Row = dict[str, Any]
+
+_LONG_ROWS = 500_000
 
 
 @dataclass(frozen=True)
@@ -32,13 +36,17 @@ class PublishedResults:
     published_at: datetime | None
     behind: Collection[str]
     """The owners whose inputs, settings or code have changed since the publish."""
+    long_tables: Mapping[str, Sequence[Part]] = field(default_factory=dict)
+    """They are read from their files, which takes far less memory."""
 
     @cached_property
     def shared(self) -> SharedTables:
         def read(table: str) -> pl.DataFrame:
+            if table in self.long_tables:
+                return Rows(self.long_tables[table]).read()
             return self.warehouse.sql(f"FROM {table_identifier(table)}").pl()
 
-        return SharedTables(self.project.config, self.disclosures, read)
+        return SharedTables(self.project.config, self.disclosures, read, self.long_tables)
 
     @cached_property
     def tables(self) -> dict[str, Row]:
@@ -120,4 +128,10 @@ def read_results(
         today = {table.name: table.disclosure for table in declared}
         published = edition.tables.items() if edition else ()
         disclosures = {name: table.disclosure or today.get(name) for name, table in published}
-        yield PublishedResults(project, connection, disclosures, published_at, behind)
+        long_tables = {
+            name: parts
+            for name, table in published
+            if edition and table.rows > _LONG_ROWS
+            if (parts := warehouse.rows(edition, name).parts)
+        }
+        yield PublishedResults(project, connection, disclosures, published_at, behind, long_tables)

@@ -7,6 +7,7 @@ from typing import Any
 import duckdb
 import polars as pl
 
+from biobank_assets.engine.parts import Part
 from biobank_assets.errors import BiobankError
 from biobank_assets.report.labels import Labels
 from biobank_assets.report.query import Query
@@ -24,7 +25,10 @@ class SharedTables:
         config: Configuration,
         disclosures: Mapping[str, Disclosure | None],
         read: Callable[[str], pl.DataFrame],
+        files: Mapping[str, Sequence[Part]] | None = None,
     ) -> None:
+        """A table that has `files`, and nothing to suppress, is queried there."""
+        self._files, self._untouched = files or {}, set[str]()
         self._config, self._disclosures, self._read = config, disclosures, read
         self._suppressed: dict[str, Suppressed] = {}
         self._views: set[str] = set()
@@ -64,6 +68,8 @@ class SharedTables:
         """Whether any of the table's numbers are, or any of one cohort's or study's."""
         if reads := self._disclosure(name).reads:
             return any(self.is_suppressed(read, owner) for read in reads)
+        if self._is_exempt(name):
+            return False
         touched = self._table(name).touched
         if owner is None or touched.width == 1:
             return touched.height > 0
@@ -87,22 +93,33 @@ class SharedTables:
 
     def _suppress(self, name: str, table: Disclosure) -> Suppressed:
         none = pl.DataFrame(schema={"is_touched": pl.Boolean})
-        if table.sql and not all(map(self._is_as_stored, table.reads)):
+        if self._is_exempt(name):
+            return Suppressed(self._read(name), none, none)
+        if table.sql:
             self._create_views(table.reads)
             try:
                 return Suppressed(self._connection.sql(table.sql).pl(), none, none)
             except duckdb.Error:  # its last good rows may hold anything
                 return Suppressed(self._read(name).clear(), none, none)
-        rows = self._read(name)
-        if table.sql or table.is_person_level:
-            return Suppressed(rows, none, none)
-        rows = rows.with_columns(pl.lit(None, pl.String).alias(c) for c in table.private)
+        stored = self._read(name)
+        rows = stored.with_columns(pl.lit(None, pl.String).alias(c) for c in table.private)
         parent = self._table(table.rests_on).blanked if table.rests_on else None
         smallest, is_public = self._config.smallest_cell, self._is_public(name, rows)
-        return suppress(rows, table, smallest, is_public, parent)
+        found = suppress(rows, table, smallest, is_public, parent)
+        if found.rows.equals(stored):
+            self._untouched.add(name)
+        return found
+
+    def _is_exempt(self, name: str) -> bool:
+        """A table of people is, and so is a mart whose tables all lose nothing."""
+        table = self._disclosure(name)
+        return all(map(self._is_as_stored, table.reads)) if table.sql else table.is_person_level
 
     def _is_as_stored(self, name: str) -> bool:
-        return self.rows(name).equals(self._read(name))
+        if self._is_exempt(name):
+            return True
+        self._table(name)
+        return name in self._untouched
 
     def _is_public(self, name: str, rows: pl.DataFrame) -> pl.Series:
         """Which rows need no suppression. A public source has a schema of its own name."""
@@ -119,12 +136,15 @@ class SharedTables:
 
     def _create_views(self, names: tuple[str, ...]) -> None:
         for name in (name for name in names if name not in self._views):
-            rows, alias = self.rows(name), f"shared_{len(self._views)}"
-            self._connection.register(alias, rows.to_arrow())
-            self._connection.execute(
-                f"CREATE SCHEMA IF NOT EXISTS {sql.identifier(name.partition('.')[0])};"
-                f"CREATE VIEW {sql.table_identifier(name)} AS FROM {alias}"
-            )
+            if name in self._files and self._is_as_stored(name):
+                sql.create(self._connection, "VIEW", name, self._files[name])
+            else:
+                rows, alias = self.rows(name), f"shared_{len(self._views)}"
+                self._connection.register(alias, rows.to_arrow())
+                self._connection.execute(
+                    f"CREATE SCHEMA IF NOT EXISTS {sql.identifier(name.partition('.')[0])};"
+                    f"CREATE VIEW {sql.table_identifier(name)} AS FROM {alias}"
+                )
             self._views.add(name)
 
     @cached_property

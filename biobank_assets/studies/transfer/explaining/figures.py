@@ -108,9 +108,13 @@ _RISK_CURVES = Figure(
     "The target's Cox model, applied to the source's samples: the mean curve of each third of "
     "predicted risk. Death competes, if it is recorded. Groups under 20 samples are not drawn.",
     r"""
-    WITH thirds AS (
-        SELECT *, ntile(3) OVER (PARTITION BY disease ORDER BY log_hazard_ratio) AS third
-        FROM risk_curves.$study
+    WITH tertiles AS (
+        SELECT disease, quantile_disc(log_hazard_ratio, [1 / 3, 2 / 3]) AS cuts
+        FROM risk_curves.$study GROUP BY disease
+    ),
+    thirds AS (
+        SELECT *, 1 + (log_hazard_ratio > cuts[1])::INT + (log_hazard_ratio > cuts[2])::INT AS third
+        FROM risk_curves.$study JOIN tertiles USING (disease)
         WHERE log_hazard_ratio IS NOT NULL
     ),
     means AS (

@@ -26,12 +26,12 @@ def influence(models: ArmModels, block: str, imputed: pl.DataFrame) -> pl.DataFr
         (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12) if names else values
     )
     parts = [pl.DataFrame(schema=_SCHEMA)]
-    for disease, model in models.diseases.items() if names else ():
-        coef = model.coef[[own[name] for name in names]]
-        net = values.T @ (values @ coef) / len(values)
-        parts.append(
-            pl.DataFrame([[disease] * len(names), names, coef, net], _SCHEMA, orient="col")
-        )
+    if names and models.diseases:
+        coef = np.stack([m.coef for m in models.diseases.values()])[:, [own[n] for n in names]]
+        net = coef @ values.T @ values / len(values)
+        diseases, analytes = np.indices(coef.shape).reshape(2, -1)
+        labels = pl.Series(list(models.diseases))[diseases], pl.Series(names)[analytes]
+        parts.append(pl.DataFrame([*labels, coef.ravel(), net.ravel()], _SCHEMA, orient="col"))
     size = pl.col("coefficient").abs()
     stands = (size >= NEGLIGIBLE) & (pl.col("net_effect") / pl.col("coefficient") >= _SURVIVES)
     return (
