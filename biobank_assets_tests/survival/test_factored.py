@@ -12,7 +12,7 @@ from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.plan import Arm, ScanPlan
 from biobank_assets.survival.ratios import expansion
 from biobank_assets.survival.ratios.null_models import NullModels
-from biobank_assets.survival.ratios.wide_panel import WidePanel
+from biobank_assets.survival.ratios.wide_panel import WidePanel, _together
 from biobank_assets.survival.scan import Scan
 from biobank_assets.survival.splits import Preprocessing, assign_folds
 
@@ -143,3 +143,28 @@ def test_modest_effects_need_no_exact_fit():
     models = NullModels(covariates, outcomes, 10).by_disease.values()
     found = expansion.Expansion(product.scaled(*product.moments()), covariates)(list(models))
     assert np.mean([each.is_accurate for each in found]) > 0.95
+
+
+def test_a_skew_that_turns_with_sex_is_not_overlooked():
+    """Neither the analyte's own skew, nor its mean and variance in each sex, would reveal it."""
+    covariates, traits, _ = cohort(30_000, 20)
+    rng = np.random.default_rng(2)
+    traits[:, 0] = covariates[:, 1] * (rng.beta(1, 4, 30_000) - 0.2) / 0.163
+    values = traits[:, :3] @ rng.standard_normal((3, 40)) ** 3
+    outcomes = diseases(covariates, traits * (np.arange(8) == 0), [(0.1, 0.4, 3)] * 5)
+    wide, plain = WidePanel(factor(values), covariates), Panel(values, covariates)
+    for at, ours in enumerate(wide.associate(NullModels(covariates, outcomes, 10), [False] * 5)):
+        exact = plain.associate(outcomes, at, 10)
+        errors = np.abs(ours.log_hazard_ratio - exact.log_hazard_ratio)
+        assert (errors < expansion.TOLERANCE * exact.se).all()
+
+
+def test_each_exact_fit_is_made_once_and_a_disease_with_few_is_set_up_once():
+    is_left = np.random.default_rng(0).random((5, 300)) < [[1], [0.02], [0.9], [0], [0.02]]
+    remaining, fits, set_ups = is_left.copy(), np.zeros(is_left.shape), np.zeros(5)
+    sets = 0
+    for columns, chosen in _together(remaining, 30):
+        fits[np.ix_(chosen, columns)] += remaining[np.ix_(chosen, columns)]
+        set_ups[chosen], sets = set_ups[chosen] + 1, sets + 1
+    assert np.array_equal(fits, is_left)
+    assert set_ups.tolist() == [10, 1, 10, 0, 1] and sets <= 12

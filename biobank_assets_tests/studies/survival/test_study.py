@@ -93,15 +93,23 @@ def test_adding_a_disease_computes_only_that_one(build, tmp_path, local):
     assert_same(built, local, abs_tol=1e-5, rel_tol=1e-3)
 
 
-def test_an_interrupted_scan_resumes(build, tmp_path, local, monkeypatch):
+def interrupt_after_a_batch(build, folder, config):
     def interrupt(job, done, total, unit=""):
         if job.step.name == "studies/scan/scan" and done:
-            assert (done, total, unit) == (2, 6, "diseases")
+            assert (done, total, unit) == (
+                2,
+                len(config["studies"]["scan"]["outcomes"]),
+                "diseases",
+            )
             raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(StepContext, "progress", interrupt)
-        build(tmp_path, project(tmp_path))
+        build(folder, config)
+
+
+def test_an_interrupted_scan_resumes(build, tmp_path, local):
+    interrupt_after_a_batch(build, tmp_path, project(tmp_path))
     built = build(tmp_path)
     assert len(scanned(built)) == 4
     assert_same(built, local, abs_tol=1e-5, rel_tol=1e-3)
@@ -177,13 +185,17 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(
     assert_same(built, local, check_exact=True)
 
 
-def test_a_cluster_chooses_signatures_from_a_wide_panel(build, tmp_path, cluster):
+def test_a_cluster_resumes_a_wide_scan_and_chooses_its_signatures(build, tmp_path, cluster):
     config = proteome.write(tmp_path, people=2500, proteins=510, diseases=5)
-    config["studies"]["scan"] |= {"outcomes": "sparse_004", "evaluation": "holdout"}
+    outcomes = ["dense_001", "mixed_002", "none_003", "sparse_004"]
+    config["studies"]["scan"] |= {"outcomes": outcomes, "evaluation": "holdout"}
+    interrupt_after_a_batch(build, tmp_path, config)
     built = build(tmp_path, config | {"compute": {"dask": cluster[0]}})
+    assert scanned(built) == outcomes[2:]
+    assert set(built.sql("FROM survival.metrics")["disease"]) == set(outcomes)
     planted = pl.read_csv(tmp_path / "proteome/planted.csv").filter(disease="sparse_004")
-    first = built.sql("SELECT analyte FROM survival.signatures WHERE size = 5 AND rank = 1").item()
-    assert first in planted["analyte"]
+    first = built.sql("FROM survival.signatures WHERE size = 5 AND rank = 1")
+    assert first.filter(disease="sparse_004")["analyte"].item() in planted["analyte"]
 
 
 def test_names_stay_text_and_gaps_are_counted(build, tmp_path):

@@ -3,6 +3,7 @@ import pytest
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
 
+from biobank_assets.studies.transfer import linear
 from biobank_assets.studies.transfer.linear import LinearStart
 
 
@@ -27,6 +28,25 @@ def test_leave_one_out_residuals_are_as_large_as_errors_in_new_rows():
     model, residuals = LinearStart.fit(features[:1000], panel[:1000])
     errors = panel[1000:] - model.predict(features[1000:])
     assert residuals.var() == pytest.approx(errors.var(), rel=0.05)
+
+
+@pytest.mark.parametrize("factors", [0, 3, 40])
+def test_the_leading_axes_of_a_wide_panel_do_as_well_as_all(factors, monkeypatch):
+    """With 40 factors, most of the signal lies beyond them."""
+    rng = np.random.default_rng(3)
+    features = rng.standard_normal((2000, 40))
+    loadings = rng.normal(0, 0.6 / max(factors, 1) ** 0.5, (factors, 120))
+    panel = features[:, :factors] @ loadings + rng.standard_normal((2000, 120))
+
+    def errors():
+        model, residuals = LinearStart.fit(features[:600], panel[:600])
+        return residuals.var(), np.var(panel[600:] - model.predict(features[600:]))
+
+    whole = errors()
+    monkeypatch.setattr(linear, "_WIDEST_TURNED_WHOLE", 100)
+    monkeypatch.setattr(linear, "_LEADING_AXES", 8)
+    left_out, new = errors()
+    assert new < 1.01 * whole[1] and left_out == pytest.approx(new, rel=0.03)
 
 
 @pytest.mark.parametrize("share_missing", [0.15, 0.8])

@@ -31,7 +31,8 @@ def influence(models: ArmModels, block: str, imputed: pl.DataFrame) -> pl.DataFr
         net = coef @ values.T @ values / len(values)
         diseases, analytes = np.indices(coef.shape).reshape(2, -1)
         labels = pl.Series(list(models.diseases))[diseases], pl.Series(names)[analytes]
-        parts.append(pl.DataFrame([*labels, coef.ravel(), net.ravel()], _SCHEMA, orient="col"))
+        columns = dict(zip(_SCHEMA, (*labels, coef.ravel(), net.ravel()), strict=True))
+        parts.append(pl.DataFrame(columns, _SCHEMA))
     size = pl.col("coefficient").abs()
     stands = (size >= NEGLIGIBLE) & (pl.col("net_effect") / pl.col("coefficient") >= _SURVIVES)
     return (

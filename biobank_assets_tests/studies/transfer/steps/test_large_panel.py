@@ -5,6 +5,9 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from biobank_assets.project.reporting import sections
+from biobank_assets.report.query import Query
+from biobank_assets.report.results import read_results
 from biobank_assets.survival.ratios.expansion import Expansion
 
 SOURCE, TARGET, ANALYTES = 200, 1500, 520
@@ -38,12 +41,19 @@ def config(folder):
     }
 
 
+def figures(project):
+    with read_results(project) as results:
+        queries = (Query.of(f.sql, "s") for f in sections(project)["study", "s"].figures)
+        return {query.tables: results.shared.run(query) for query in queries if results.has(query)}
+
+
 @pytest.mark.whole
 def test_a_study_gives_the_same_when_its_panel_counts_as_large(tmp_path, build, monkeypatch):
     project = config(tmp_path)
     plain = build(tmp_path / "plain", project, "s")
     monkeypatch.setattr("biobank_assets.studies.transfer.scale._MOST_IN_DOUBLE", 0)
     monkeypatch.setattr("biobank_assets.studies.transfer.steps.scan._MOST_PLAIN_CELLS", 0)
+    monkeypatch.setattr("biobank_assets.warehouse.publishing._MOST_UNBOUNDED_CELLS", 0)
     panels, expand = [], Expansion.__call__
     monkeypatch.setattr(Expansion, "__call__", lambda *both: panels.append(1) or expand(*both))
     large = build(tmp_path / "large", project, "s")
@@ -55,3 +65,9 @@ def test_a_study_gives_the_same_when_its_panel_counts_as_large(tmp_path, build, 
     ):
         expected, found = (each.sql(f"{query} ORDER BY ALL") for each in (plain, large))
         assert_frame_equal(found, expected, rel_tol=tolerance)
+
+    held = figures(large.run.project)
+    monkeypatch.setattr("biobank_assets.report.results._LONG_ROWS", 0)
+    for tables, found in figures(large.run.project).items():
+        assert_frame_equal(found, held[tables], check_row_order=False)
+    assert held["risk_curves.s",]["samples"].unique().sort().to_list() == [66, 67]
