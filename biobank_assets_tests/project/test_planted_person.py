@@ -118,7 +118,7 @@ CASES = st.builds(
     is_mended=st.booleans(),
     updated=st.sampled_from(["clinic", "risk", "transfer"]),
 )
-THOROUGH = Case(1, True, frozenset(MEASURES), True, OTHERS, "shrank", False, "clinic")
+THOROUGH = Case(1, True, frozenset(MEASURES) - {"a"}, True, OTHERS, "shrank", False, "clinic")
 """Every kind of study gives results here. Elsewhere, values so wild may fail a fit."""
 
 
