@@ -49,10 +49,17 @@ def plot_metadata(project: Project, table_name: str, shared: SharedTables) -> di
             continue
         labels = section.labels(shared, study or owner)
         spec = figure.standalone(figure.views(rows, labels)[0], [*marks, labels.model(study)])
-        image = b64encode(renderer().result()(spec)).decode()
-        markdown = f"![{figure.title}](data:image/png;base64,{image})"
-        plots[f"plot of {study}" if study else "plot"] = dg.MetadataValue.md(markdown)
+        plots[f"plot of {study}" if study else "plot"] = _image(figure.title, spec)
     return plots
+
+
+def _image(title: str, spec: dict[str, Any]) -> dg.MetadataValue[Any]:
+    """A picture that cannot be drawn must not end the run."""
+    try:
+        png = b64encode(renderer().result()(spec)).decode()
+    except ValueError as error:
+        return dg.MetadataValue.text(f"It could not be drawn: {error}")
+    return dg.MetadataValue.md(f"![{title}](data:image/png;base64,{png})")
 
 
 def _studies(rows: pl.DataFrame) -> dict[str, list[str]]:

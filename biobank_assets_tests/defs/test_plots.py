@@ -4,6 +4,7 @@ from base64 import b64decode
 import pytest
 
 from biobank_assets.defs.plots import plot_metadata
+from biobank_assets.report.figure import Figure
 from biobank_assets.report.shared import SharedTables
 from biobank_assets_tests.report.invented import DECLARED, PROJECT, invent
 
@@ -41,3 +42,11 @@ def test_other_tables_and_empty_ones_have_none():
 
 def test_small_cells_are_not_drawn():
     assert plots("imputation.scores", invent(DECLARED["imputation.scores"], n=[4])) == {}
+
+
+def test_a_plot_that_cannot_be_drawn_gives_its_cause(monkeypatch):
+    monkeypatch.setattr(Figure, "standalone", lambda *_: {"mark": "no such mark"})
+    table = DECLARED["classify.metrics"]
+    shared = SharedTables(PROJECT.config, {table.name: table.disclosure}, lambda _: invent(table))
+    [plot] = plot_metadata(PROJECT, table.name, shared).values()
+    assert plot.value.startswith("It could not be drawn: Vega-Lite")

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import lxml.html
 import pytest
 
 from biobank_assets.project.dictionary import all_tables
@@ -78,3 +79,10 @@ def test_the_report_draws_every_figure(demo):
 def test_the_data_dictionary_is_current():
     page = Path(__file__).parents[2] / "docs/tables.md"
     assert page.read_text(encoding="utf-8") == data_dictionary(all_tables()), "Run `make docs`."
+
+
+def test_the_methods_say_where_the_variants_came_from(demo):
+    text = lxml.html.parse(demo / "data/report.html").getroot().text_content()
+    sources = dict(rows(demo, "SELECT DISTINCT evidence, true FROM genetics.variants"))
+    assert "catalog" in sources and "came from the NHGRI-EBI GWAS Catalog" in text
+    assert ("PLINK 2" in text) == ("genotypes" in sources)

@@ -20,6 +20,7 @@ from biobank_assets.studies.transfer import ratio_report as ratios
 from biobank_assets.studies.transfer.alignment import figures as alignment
 from biobank_assets.studies.transfer.explaining import figures as explaining
 from biobank_assets.studies.transfer.figures import ACCURACY, FIGURES
+from biobank_assets.studies.transfer.genetics import methods as genetics
 from biobank_assets.studies.transfer.settings import LIGHTGBM_METHODS
 from biobank_assets.studies.transfer.tables import SCORES
 from biobank_assets.studies.transfer.target_accuracy import TargetAccuracy
@@ -289,6 +290,7 @@ def _methods(results: PublishedResults, name: str) -> Iterator[str]:
             "boosted trees, fitted where the panel beat the inputs; and the same method trained on "
             "mismatched pairs."
         )
+    yield from genetics.methods(results, name)
 
 
 def _tally(results: PublishedResults) -> str:
