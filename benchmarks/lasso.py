@@ -4,7 +4,8 @@
     uv run python benchmarks/lasso.py peer/bin/python
 
 Ours fits `--diseases` in one call, with its set-up. adelie fits the first three, in single
-precision and from its own column order, neither conversion being timed.
+precision and from its own column order, neither conversion being timed. Most of the difference
+in coefficients is adelie's own: it shrinks to 2e-5 with float64 and tolerances of 1e-12.
 """
 
 import argparse
