@@ -11,6 +11,7 @@ from biobank_assets.stats.preprocess import Preprocessor
 from biobank_assets.survival.cox_model import ArmModels
 from biobank_assets.survival.endpoints import follow_up
 from biobank_assets.survival.stratifying import of_risk_sets, under_design
+from biobank_assets.threads import one_blas_thread
 
 MORTALITY = "mortality"
 """The output of the features step that holds it."""
@@ -30,5 +31,6 @@ def fit_mortality(cohort: Cohort, blocks: Mapping[str, pl.DataFrame], study: Stu
     deaths = under_design(follow_up(cohort, [death], study.endpoint_rules), design)
     rows = np.arange(len(cohort))
     parts = [Block.of(blocks[name], own, rows, rows[:0]) for name, own in preprocessors.items()]
-    [found], _ = ArmDesign(parts).fit([RiskSets.of(deaths, 0)])
+    with one_blas_thread():
+        [found], _ = ArmDesign(parts).fit([RiskSets.of(deaths, 0)])
     return unfitted.model_copy(update={"diseases": {death: found.model} if found.model else {}})
