@@ -21,7 +21,7 @@ def account_methods(results: PublishedResults, name: str, noun: str) -> Iterator
     if ratios := models(results, name, "survival.associations"):
         yield f"Covariate-adjusted hazard ratios per SD of each {noun} came from {ratios}."
         yield from logged(results, name, "survival.associations", "analyte", noun)
-        yield f"The ratios' q-values were Benjamini and Hochberg's, over all {noun}s and outcomes."
+        yield _q_values(results, name, noun)
 
 
 def models(results: PublishedResults, name: str, table: str) -> str | None:
@@ -48,6 +48,14 @@ def logged(
         name,
     ):
         yield f"For {out_of(row['logs'], row['every'], noun)}, the SD was that of the logarithm."
+
+
+def _q_values(results: PublishedResults, name: str, noun: str) -> str:
+    query = "SELECT DISTINCT origin FROM survival.associations WHERE study = $study ORDER BY ALL"
+    origins = [row["origin"] for row in results.rows(query, name)]
+    apart = f", separately for {in_full(origins)} ratios" if len(origins) > 1 else ""
+    family = f"all {noun}s and outcomes{apart}"
+    return f"The ratios' q-values were Benjamini and Hochberg's, over {family}."
 
 
 def _accounts(results: PublishedResults, name: str, table: str) -> list[dict[str, object]]:

@@ -128,6 +128,12 @@ def test_methods_give_the_people_and_only_the_covariates_that_adjusted(page):
     assert "150 bootstrap replicates" in methods and "seed was 7" in methods
 
 
+def test_methods_say_which_ratios_share_a_false_discovery_rate(page):
+    methods = methods_of(page)
+    assert "over all measurements and outcomes." in methods["women_only"]
+    assert "outcomes, separately for corrected, imputed" in methods["carried_over"]
+
+
 def test_methods_say_who_was_excluded_only_if_they_were(page):
     methods = methods_of(page)
     assert "excluded" not in methods["women_only"]
