@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from biobank_assets.stats.boosting import Boosting
+from biobank_assets.survival.block_matrix import BlockMatrix
 from biobank_assets.survival.features import ArmDesign, Block
 from biobank_assets.survival.likelihood import at_log_ratios
 from biobank_assets.survival.risk_sets import RiskSets
@@ -32,6 +33,7 @@ _SMALLEST_HALF = 0.25
 """A two-valued covariate splits people, as sex does, if its rarer value has this share."""
 
 _CONTROLS_PER_CASE, _FEWEST_CONTROLS = 20, 20_000
+_BYTES_A_CELL = 16
 
 _TREES = {
     **{"objective": "poisson", "learning_rate": 0.3, "num_leaves": 8, "max_bin": 15, "seed": 0},
@@ -52,7 +54,6 @@ def fit_interactions(
     """
     rows, disease = _case_cohort(disease)
     blocks = [replace(b, training=b.training.T.take(rows, axis=1).T) for b in blocks]  # by column
-    columns = np.hstack([block.all_rows() for block in blocks])
     is_value = np.concatenate([~block.is_gap_indicator for block in blocks[:interacting]])
     chosen, covariates = np.flatnonzero(is_value), int((~blocks[0].is_gap_indicator).sum())
     strongest = np.argsort(-np.abs(additive[chosen[covariates:]]))[:_MOST_FACTORS]
@@ -60,23 +61,37 @@ def fit_interactions(
     importance = np.minimum(disease.events * np.square(additive[chosen] / _CLEAR_Z), 1)
     importance[:covariates] = 1
 
-    factors, risk = columns[:, chosen], columns @ additive.astype(np.float32)
+    factors = np.hstack([block.all_rows() for block in blocks[:interacting]])[:, chosen]
+    risk = _risks(blocks, additive)
     products = _products(factors, covariates, importance, risk, disease)
     [solution], _ = ArmDesign([*blocks, *products]).fit([disease])
     if solution.model is None:
         return solution, risk[len(rows) :]
-    columns = np.hstack([columns, *(block.all_rows() for block in products)])
-    risk = columns @ solution.model.coef.astype(np.float32)
+    risk = _risks([*blocks, *products], solution.model.coef)
     boosted = _boosted_residuals(factors, risk, disease)
     return replace(solution, model=None), risk[len(rows) :] + boosted
+
+
+def most_bytes(blocks: Sequence[Block], disease: RiskSets) -> int:
+    """About how much memory `fit_interactions` takes."""
+    rows = min(disease.events + _controls(disease), len(disease.slots)) + len(blocks[0].scored)
+    return _BYTES_A_CELL * rows * sum(block.training.shape[1] for block in blocks)
+
+
+def _risks(blocks: Sequence[Block], coef: np.ndarray) -> np.ndarray:
+    parts = zip(*((block.training, block.scored) for block in blocks), strict=True)
+    return np.concatenate([BlockMatrix(part).times(coef[None])[0] for part in parts])
+
+
+def _controls(disease: RiskSets) -> int:
+    return max(_CONTROLS_PER_CASE * disease.events, _FEWEST_CONTROLS)
 
 
 def _case_cohort(disease: RiskSets) -> tuple[np.ndarray, RiskSets]:
     """Every case and enough of the others, with inverse-probability weights."""
     is_other = disease.slots > 0
     is_other[disease.event_rows] = False
-    wanted = max(_CONTROLS_PER_CASE * disease.events, _FEWEST_CONTROLS)
-    chance = np.where(is_other, min(wanted / max(is_other.sum(), 1), 1), 0.0)
+    chance = np.where(is_other, min(_controls(disease) / max(is_other.sum(), 1), 1), 0.0)
     chance[disease.event_rows] = 1
     rows = np.flatnonzero(np.random.default_rng(0).random(len(chance)) < chance)
     sample = disease.of_people(rows)

@@ -14,7 +14,7 @@ from biobank_assets.stats.preprocess import Feature, Preprocessor
 from biobank_assets.survival.evaluation import Replicates, RiskScorer
 from biobank_assets.survival.factored import Features
 from biobank_assets.survival.features import ArmDesign, Block
-from biobank_assets.survival.interactions import fit_interactions
+from biobank_assets.survival.interactions import fit_interactions, most_bytes
 from biobank_assets.survival.likelihood import at_log_ratios
 from biobank_assets.survival.outcomes import Outcomes
 from biobank_assets.survival.plan import Arm, ScanPlan
@@ -30,6 +30,7 @@ from biobank_assets.survival.splits import (
     Preprocessing,
     fit_preprocessor,
 )
+from biobank_assets.survival.width import fits_at_once
 from biobank_assets.threads import Once, map_threads
 
 _PROBES = 2000
@@ -237,7 +238,8 @@ class _Split:
             held_out, probes = np.split(risk, [len(self._held_out)])
             return start._replace(solution=solution, held_out=held_out, probes=probes)
 
-        return map_threads(threads, refit, range(len(starts)))
+        largest = max((most_bytes(blocks, disease) for disease in self._diseases), default=0)
+        return map_threads(min(threads, fits_at_once(largest)), refit, range(len(starts)))
 
     def _fits(self, solutions: Sequence[Solution], risks: np.ndarray) -> list[_Fit]:
         scored = len(self._held_out)

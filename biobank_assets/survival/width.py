@@ -39,6 +39,11 @@ def most_at_once(plan: ScanPlan, blocks: Mapping[str, Features]) -> tuple[int, i
     return splits, splits if size < _LARGE_SPLIT_BYTES else 1
 
 
+def fits_at_once(size: int) -> int:
+    """How many fits of so many bytes each may run side by side, beside a fold's matrices."""
+    return max(int(_SHARE_OF_MEMORY / 2 * psutil.virtual_memory().total) // max(size, 1), 1)
+
+
 def _split_bytes(plan: ScanPlan, blocks: Mapping[str, Features]) -> int:
     """About how much the matrices of one fold take, while a batch of diseases is fitted on them."""
     arms = [arm for arm in plan.arms if not arm.is_derived]
