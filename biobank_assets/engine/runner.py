@@ -1,6 +1,8 @@
 """Computes tasks, checks their outputs, and stores them or the reason why not."""
 
+import ctypes
 import inspect
+import sys
 import time
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
@@ -60,6 +62,7 @@ class TaskRunner:
                     self._fail(task, error)
                 if not is_batch and len(tasks) > 1:
                     self.observer.progress(step, len(tasks) - len(pending), len(tasks), "")
+        _release_memory()
         self.observer.finished(step)
 
     def watch(self, task: Task, *, is_preview: bool = False) -> None:
@@ -156,6 +159,12 @@ class TaskRunner:
         names = versions.unique(keep="none")["name"].unique().sort().to_list()
         more = f" and {len(names) - 3} more files" if len(names) > 3 else ""
         return [f"{', '.join(names[:3])}{more} changed"] if names else []
+
+
+def _release_memory() -> None:
+    """glibc keeps what threads have freed, which would add to the next step's peak."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _results(context: StepContext, is_batch: bool) -> Iterator[tuple[str, Outputs | Exception]]:

@@ -22,7 +22,7 @@ _PRODUCT_WEIGHT, _SQUARE_WEIGHT = 0.45, 0.05  # prior SDs, beside 1 for an input
 _PENALTIES = np.logspace(-5, 3, 33)  # for each row
 _ROWS_FOR_EACH_TERM, _LEAST_RELEVANCE = 3, 0.05
 _NEARLY_COMPLETE = 0.8
-_WIDEST_TURNED_WHOLE, _LEADING_AXES = 512, 128
+_WIDEST_TURNED_WHOLE, _LEADING_AXES = 500, 128
 
 
 class LinearStart(Storable):
@@ -56,7 +56,7 @@ class LinearStart(Storable):
             cells = np.s_[:, :] if is_whole else np.ix_(rows, np.array(analytes))
             targets = filled[cells]
             outputs = _axes_of(targets) if has_gaps else outputs
-            solution = _regress(terms[rows], targets, outputs)
+            solution = _regress(terms if is_whole else terms[rows], targets, outputs)
             weights[:, analytes], intercept[analytes], filled[cells] = solution
         filled[:, is_measured.sum(axis=0) == 1] = 0
         filled[~is_measured] = np.nan

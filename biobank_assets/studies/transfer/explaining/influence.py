@@ -20,7 +20,8 @@ def influence(models: ArmModels, block: str, imputed: pl.DataFrame) -> pl.DataFr
     opposite sign (suppression), so each also gets the slope of the whole panel's score on it.
     """
     own = {name: at for at, (b, name) in enumerate(models.columns) if b == block}
-    names = [name for name in own if name in imputed]
+    present = set(imputed.columns)
+    names = [name for name in own if name in present]
     values = imputed.select(pl.selectors.by_name(*names)).drop_nulls().to_numpy().astype(float)
     values = (
         (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12) if names else values

@@ -93,7 +93,8 @@ def _pairs(study: TransferStudy, scans: bool, context: StepContext) -> Outputs:
         check_panel(target, panel_pairing.in_target.values())
         for paired in (pairing, panel_pairing):
             check_shift(paired, source, eligible(target, study.where), accept=study.accept_shift)
-    if unlearnt := [c.name for c in panel if c.name not in training.panel and c.count()]:
+    learnt = set(training.panel.columns)
+    if unlearnt := [c.name for c in panel if c.name not in learnt and c.count()]:
         context.notice(
             f"{len(unlearnt)} analytes are left out, such as {unlearnt[0]!r}: each is constant or "
             f"nearly so, or was measured in under {FEWEST_PEOPLE} people."
