@@ -136,7 +136,8 @@ class _Ridge:
     def residuals(self) -> Matrix:
         residuals, turn = np.empty_like(self._targets), self._turn
         alone, alike, as_own, as_alike = (
-            ridge.leave_one_out(self._axes, *fit, len(residuals)) for fit in self._fits
+            ridge.leave_one_out(self._axes, covariance, penalty, len(residuals))
+            for covariance, penalty in self._fits
         )
         for rows, scores, centred in self._parts():
             turned = centred @ turn
