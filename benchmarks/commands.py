@@ -1,15 +1,12 @@
 """Times each command and each kind of study as users call them, at three sizes.
 
     python benchmarks/commands.py [PEOPLE ...]
-    python benchmarks/commands.py scan
 
 The cohort has 30 inputs, 20 analytes measured in a fifth of the people, 10 diseases and a label.
 Times are seconds of wall time, with the numba kernels already compiled. A command is a new process.
 The Python calls share one, so the first to need a library pays for importing it.
-The last row, which `scan` gives alone, is CPU time for 300 diseases and 170 inputs in 1,000 people.
 """
 
-import os
 import shutil
 import socket
 import subprocess
@@ -45,7 +42,6 @@ STUDIES = {
 }
 WITH_MODELS = ("transfer", "classify", "profile", "risk")
 IN_PYTHON = "import sys, biobank_assets as ba; ba.open_project(sys.argv[1]).run('survival')"
-SMALL_SCAN = "CPU of a `run` of 300 diseases and 170 inputs"
 
 
 def write_project(
@@ -169,16 +165,6 @@ def timings(root: Path, size: int) -> Iterator[tuple[str, float]]:
     yield from of_calls(folder)
 
 
-def small_scan() -> float:
-    """The CPU seconds of a first run, where the cost of each fit outweighs that of its rows."""
-    with TemporaryDirectory() as root:
-        folder = write_project(Path(root, "scan"), 1_000, ["survival"], width=170, diseases=300)
-        before = os.times()
-        command(*BIOBANK, "run", "-p", folder)
-        after = os.times()
-    return sum(after[2:4]) - sum(before[2:4])
-
-
 def main(sizes: list[int]) -> None:
     rows: dict[str, list[str]] = {}
     for size in sizes:
@@ -186,8 +172,6 @@ def main(sizes: list[int]) -> None:
             for name, taken in timings(Path(root), size):
                 rows.setdefault(name, []).append(f"{taken:.1f}")
                 print(f"{size:>9,} {taken:6.1f} {name}", file=sys.stderr)
-    if 1_000 in sizes:
-        rows[SMALL_SCAN] = [f"{small_scan():.1f}" if size == 1_000 else "" for size in sizes]
     print("| People |", " | ".join(f"{size:,}" for size in sizes), "|")
     print("|---|" + "---:|" * len(sizes))
     for name, cells in rows.items():
@@ -195,7 +179,4 @@ def main(sizes: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["scan"]:
-        print(f"{SMALL_SCAN}: {small_scan():.1f} s")
-    else:
-        main([int(size) for size in sys.argv[1:]] or [1_000, 10_000, 100_000])
+    main([int(size) for size in sys.argv[1:]] or [1_000, 10_000, 100_000])
