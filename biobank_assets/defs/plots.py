@@ -1,9 +1,6 @@
 """The report's key figures, as images on their tables' assets."""
 
 from base64 import b64encode
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
 from typing import Any
 
 import dagster as dg
@@ -15,19 +12,6 @@ from biobank_assets.report.query import Query
 from biobank_assets.report.shared import SharedTables
 
 _MOST_STUDIES = 6
-
-
-@cache
-def renderer() -> Future[Callable[..., bytes]]:
-    """From Vega-Lite to PNG. Its JavaScript engine is slow to start, so it starts on a thread."""
-
-    def started() -> Callable[..., bytes]:
-        from vl_convert import vegalite_to_png
-
-        vegalite_to_png({"data": {"values": [{}]}, "mark": "text", "title": "Start"})
-        return vegalite_to_png
-
-    return ThreadPoolExecutor(1).submit(started)
 
 
 def plot_metadata(project: Project, table_name: str, shared: SharedTables) -> dict[str, Any]:
@@ -55,8 +39,10 @@ def plot_metadata(project: Project, table_name: str, shared: SharedTables) -> di
 
 def _image(title: str, spec: dict[str, Any]) -> dg.MetadataValue[Any]:
     """A picture that cannot be drawn must not end the run."""
+    from vl_convert import vegalite_to_png
+
     try:
-        png = b64encode(renderer().result()(spec)).decode()
+        png = b64encode(vegalite_to_png(spec)).decode()
     except ValueError as error:
         return dg.MetadataValue.text(f"It could not be drawn: {error}")
     return dg.MetadataValue.md(f"![{title}](data:image/png;base64,{png})")

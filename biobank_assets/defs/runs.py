@@ -10,7 +10,6 @@ from biobank_assets.defs.forgetting import forget
 from biobank_assets.defs.history import History
 from biobank_assets.defs.mirror import Mirror
 from biobank_assets.defs.naming import CAUSE_TAG, Names, project_id
-from biobank_assets.defs.plots import renderer
 from biobank_assets.defs.sqlite import kept_open
 from biobank_assets.engine import Project, Step
 from biobank_assets.engine.observer import Observer
@@ -48,8 +47,6 @@ def perform(
     asked: Mapping[str, Collection[str]] | None = None,
 ) -> list[Task]:
     """Returns the failures that Dagster will show only if this run fails."""
-    if build.project.config.studies:
-        renderer()
     with kept_open(context.instance), _holding_lock(build.project, context):
         mirror = Mirror(build, names, History(context.instance, context), asked)
         shown_at = time.monotonic()
