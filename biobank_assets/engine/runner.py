@@ -1,8 +1,6 @@
 """Computes tasks, checks their outputs, and stores them or the reason why not."""
 
-import ctypes
 import inspect
-import sys
 import time
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,6 +23,7 @@ from biobank_assets.engine.store.records import Failure, Output, Record
 from biobank_assets.engine.store.spooling import Spooled, spool
 from biobank_assets.engine.task import State, Task
 from biobank_assets.errors import BiobankError, DiskFull, StillCopying
+from biobank_assets.memory import release_memory
 from biobank_assets.storable import Storable
 from biobank_assets.tables import Table, meta
 from biobank_assets.tables.checks import SchemaViolation, validated
@@ -62,7 +61,7 @@ class TaskRunner:
                     self._fail(task, error)
                 if not is_batch and len(tasks) > 1:
                     self.observer.progress(step, len(tasks) - len(pending), len(tasks), "")
-        _release_memory()
+        release_memory()
         self.observer.finished(step)
 
     def watch(self, task: Task, *, is_preview: bool = False) -> None:
@@ -159,12 +158,6 @@ class TaskRunner:
         names = versions.unique(keep="none")["name"].unique().sort().to_list()
         more = f" and {len(names) - 3} more files" if len(names) > 3 else ""
         return [f"{', '.join(names[:3])}{more} changed"] if names else []
-
-
-def _release_memory() -> None:
-    """glibc keeps what threads have freed, which would add to the next step's peak."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 def _results(context: StepContext, is_batch: bool) -> Iterator[tuple[str, Outputs | Exception]]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from biobank_assets.memory import release_memory
 from biobank_assets.stats.gate import OK, TOO_FEW, gate
 from biobank_assets.stats.preprocess import Feature, Preprocessor
 from biobank_assets.survival.evaluation import Replicates, RiskScorer
@@ -105,6 +106,7 @@ class Scan:
                 results[disease].add(found, comparisons)
             return awaited
 
+        release_memory()
         awaiting = dict(zip(counted, map_threads(threads, judge, counted), strict=True))
         for control in (arm for arm in arms if arm.interacting):
             start = next(arm for arm in additive if arm.underlies(control))
@@ -223,6 +225,7 @@ class _Split:
             nothing = [Solution(NO_EVENTS, {}, np.empty(0), np.empty(0))] * len(self._sizes)
             fits = self._fits(nothing, np.empty((len(nothing), 0)))
             return dict.fromkeys([arm, *signatures], fits)
+        release_memory()
         design = self._scan.features((self._key, arm.blocks), partial(self._features, arm))
         solutions, risks = design.fit(self._diseases)
         return {arm: self._fits(solutions, risks), **self._select(signatures, design, solutions)}
@@ -234,6 +237,7 @@ class _Split:
             start, disease = starts[index], self._diseases[index]
             if (model := start.solution.model) is None:
                 return start
+            release_memory()
             solution, risk = fit_interactions(blocks, arm.interacting, model.coef, disease)
             held_out, probes = np.split(risk, [len(self._held_out)])
             return start._replace(solution=solution, held_out=held_out, probes=probes)

@@ -73,7 +73,8 @@ class WideDesign:
                 self.tail_shares[self._spans[index]][leading:] = tail / tail.sum()
                 self.tail_lengths[index] = (_lengths(values) - _lengths(core[-1])).clip(min=0)
         self.in_core = np.flatnonzero(self.tail_shares == 0)
-        matrix = np.ascontiguousarray(np.hstack(core), np.float32)
+        matrix = np.empty((self.X.rows, len(self.in_core)), np.float32)
+        np.concatenate(core, axis=1, out=matrix)
         names = [f"x{column}" for column in self.in_core]
         self.core = Design(matrix, names, np.ones(len(names)), np.float32)
 
