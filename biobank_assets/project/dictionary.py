@@ -9,7 +9,7 @@ from biobank_assets.project.assembly import build_graph
 from biobank_assets.project.loading import load_project
 from biobank_assets.tables import Table, meta
 from biobank_assets.warehouse.marts import declaration
-from biobank_assets.warehouse.sql_files import built_in_folder, read_sql_files
+from biobank_assets.warehouse.sql_files import built_in_files
 
 
 def declared_tables() -> dict[str, Table]:
@@ -33,6 +33,6 @@ def all_tables() -> list[Table]:
             is_repeat = table.name.partition(".")[2] in project.config.studies.keys() - examples
             if not is_repeat:
                 found.setdefault(table.name, table)
-    for file in read_sql_files(built_in_folder()):
+    for file in built_in_files():
         found[file.table] = declaration(file, [found[name] for name in file.reads if name in found])
     return list(found.values())

@@ -9,7 +9,13 @@ from biobank_assets.engine.rows import Rows, connect_to
 from biobank_assets.errors import BiobankError, did_you_mean
 from biobank_assets.tables import Column, Table
 from biobank_assets.tables.view import View
-from biobank_assets.warehouse.sql_files import FOLDER, SqlFile, built_in_folder, read_sql_files
+from biobank_assets.warehouse.sql_files import (
+    FOLDER,
+    SqlFile,
+    built_in_files,
+    built_in_folder,
+    read_sql_files,
+)
 
 _RESERVED_SCHEMAS = "meta warehouse memory system temp information_schema pg_catalog"
 
@@ -17,7 +23,7 @@ _RESERVED_SCHEMAS = "meta warehouse memory system temp information_schema pg_cat
 def mart_steps(project: Project, steps: Sequence[Step]) -> list[Step]:
     """A built-in file is left out of a project that lacks a table that it reads."""
     tables = {t.name.lower(): t for s in steps for t in s.tables if table_step(t) == s.name}
-    built_in = {file.table: file for file in read_sql_files(built_in_folder())}
+    built_in = {file.table: file for file in built_in_files()}
     own_folder = project.folder / FOLDER
     own = [] if own_folder == built_in_folder() else read_sql_files(own_folder)
     for file in own:

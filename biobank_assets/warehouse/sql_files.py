@@ -1,11 +1,15 @@
 """Reads `dbt_like_sql/`: one SELECT a file, with its dependencies and descriptions in the SQL."""
 
 import re
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
+from biobank_assets.engine.code_version import code_version
+from biobank_assets.engine.fingerprints import digest
+from biobank_assets.engine.store.user_cache import remembered
 from biobank_assets.errors import BiobankError
 
 if TYPE_CHECKING:
@@ -37,6 +41,17 @@ def built_in_folder() -> Path:
     """Inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).parents[1]
     return package / FOLDER if (package / FOLDER).is_dir() else package.parent / FOLDER
+
+
+def built_in_files() -> list[SqlFile]:
+    """Their parse is kept, so that a project without SQL of its own never imports the parser."""
+    folder, files = built_in_folder(), TypeAdapter(list[SqlFile])
+    paths = sorted(folder.rglob("*.sql"))
+    contents = {str(p.relative_to(folder)): sha256(p.read_bytes()).hexdigest() for p in paths}
+    name = f"marts-{digest([contents, code_version(_parse)])[:16]}.json"
+    return files.validate_json(
+        remembered(name, lambda: files.dump_json(read_sql_files(folder)).decode())
+    )
 
 
 def read_sql_files(folder: Path) -> list[SqlFile]:

@@ -7,6 +7,7 @@ import sys
 import pytest
 import vl_convert
 
+from biobank_assets.engine.store import user_cache
 from biobank_assets.report import cache
 
 WRITE = """
@@ -29,7 +30,7 @@ def test_a_report_imports_no_heavy_library(whole, tmp_path):
 def test_the_script_is_bundled_once_unless_it_is_cut_short_or_cannot_be_kept(tmp_path, monkeypatch):
     bundles, folder = iter(["first", "second", "third"]), tmp_path
     monkeypatch.setattr(vl_convert, "javascript_bundle", lambda: next(bundles))
-    monkeypatch.setattr(cache, "_folder", lambda: folder)
+    monkeypatch.setattr(user_cache, "folder", lambda: folder)
     vega = cache.vega.__wrapped__
     assert vega().startswith("first") and vega().startswith("first")
     next(tmp_path.iterdir()).write_text("fir")
