@@ -1,17 +1,18 @@
 """The report's key figures, as images on their tables' assets."""
 
-from base64 import b64encode
 from typing import Any
 
 import dagster as dg
 import polars as pl
 
+from biobank_assets.defs.renderer import Renderer
 from biobank_assets.engine import Project
 from biobank_assets.project.reporting import sections
 from biobank_assets.report.query import Query
 from biobank_assets.report.shared import SharedTables
 
 _MOST_STUDIES = 6
+_RENDERER = Renderer()
 
 
 def plot_metadata(project: Project, table_name: str, shared: SharedTables) -> dict[str, Any]:
@@ -39,10 +40,8 @@ def plot_metadata(project: Project, table_name: str, shared: SharedTables) -> di
 
 def _image(title: str, spec: dict[str, Any]) -> dg.MetadataValue[Any]:
     """A picture that cannot be drawn must not end the run."""
-    from vl_convert import vegalite_to_png
-
     try:
-        png = b64encode(vegalite_to_png(spec)).decode()
+        png = _RENDERER.png(spec)
     except ValueError as error:
         return dg.MetadataValue.text(f"It could not be drawn: {error}")
     return dg.MetadataValue.md(f"![{title}](data:image/png;base64,{png})")

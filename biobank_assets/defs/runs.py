@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import takewhile
+from threading import Event
 
 import dagster as dg
 
@@ -51,12 +54,14 @@ def perform(
         mirror = Mirror(build, names, History(context.instance, context), asked)
         shown_at = time.monotonic()
         for tasks in work:
-            # A long run shows its progress. A short one publishes first.
             if time.monotonic() - shown_at > _SHOW_EVERY_SECONDS:
                 later = build.graph.with_descendants({task.step.name for task in tasks})
                 mirror.show(build.graph[name] for name in build.planner.tasks if name not in later)
                 shown_at = time.monotonic()
-            mirror.expect(tasks)
+            if build.is_settled:
+                _show_while_publishing(mirror, build.graph, work)
+            else:
+                mirror.expect(tasks)
         mirror.show_all()
         own_runs = dg.RunsFilter(tags={PROJECT_TAG: project_id(build.project)})
         if forget(build, context.instance, own_runs):
@@ -69,6 +74,19 @@ def perform(
     return [
         t for t in build.tasks if t.state is State.FAILED and t.step.name in mirror.new_failures
     ]
+
+
+def _show_while_publishing(mirror: Mirror, steps: Iterable[Step], rest: Work) -> None:
+    """Both only read the store, and spend much of their time outside the interpreter's lock."""
+    ended = Event()
+    with ThreadPoolExecutor(1) as thread:
+        shown = thread.submit(mirror.show, takewhile(lambda _: not ended.is_set(), steps))
+        try:
+            for _ in rest:
+                pass
+            shown.result()
+        finally:
+            ended.set()
 
 
 def cause(tasks: Iterable[Task]) -> str:

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 from pathlib import Path
 
 import dagster as dg
@@ -39,11 +40,13 @@ def _one_engine(instance: dg.DagsterInstance) -> Iterator[None]:
     url = sqlalchemy.URL.create("sqlite", database=log.get_db_path())
     engine = sqlalchemy.create_engine(url, connect_args={"timeout": _BUSY_SECONDS})
     sqlalchemy.event.listen(engine, "connect", lambda c, _: c.execute("PRAGMA synchronous=NORMAL"))
-    vars(log)["_connect"] = engine.begin
+    shortcuts = {"_connect": engine.begin, "has_table": cache(log.has_table)}
+    vars(log).update(shortcuts)
     try:
         yield
     finally:
-        vars(log).pop("_connect", None)
+        for name in shortcuts:
+            vars(log).pop(name, None)
         engine.dispose()
 
 

@@ -63,6 +63,8 @@ class Build:
         self.pins = Pins(project.data)
         self.planner = Planner(self.graph, self.store)
         self._executor = TaskRunner(project, self.store, self.observer, accept_shrink)
+        self.is_settled = False
+        """Whether an update has nothing left to compute, and no task will change."""
         self.has_published = False
         self.withdrawn_at = 0.0
         """After an update, when someone last withdrew from any cohort."""
@@ -222,7 +224,7 @@ class Build:
             for step in level:
                 cleaner.after_step(step)
         cleaner.after_all()
-        self.withdrawn_at = cleaner.last_withdrawal
+        self.withdrawn_at, self.is_settled = cleaner.last_withdrawal, True
 
     def _due(self, step: Step, choice: Choice) -> list[Task]:
         """Plans a step, and returns the chosen tasks that need computing. A watcher runs here."""

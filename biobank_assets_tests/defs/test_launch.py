@@ -3,8 +3,11 @@
 import dagster as dg
 import pytest
 
+from biobank_assets import open_project
+from biobank_assets.defs.history import History
 from biobank_assets.defs.instance import dagster_home, open_instance
 from biobank_assets.defs.naming import partition_key, partition_name
+from biobank_assets.errors import BiobankError
 from biobank_assets.project.loading import load_project
 from biobank_assets_tests.conftest import write_config
 from biobank_assets_tests.defs.history import biobank, check_passed, latest_metadata, statuses
@@ -101,3 +104,15 @@ def test_partition_keys_give_back_their_names():
     for name in (ODD_NAME, "%2E", "a....b", "痛风"):
         assert partition_name(partition_key(name)) == name
         assert "..." not in partition_key(name)
+
+
+def test_a_fault_in_the_history_does_not_cost_the_warehouse(toy_project, monkeypatch):
+    def fail(*_, **__):
+        raise BiobankError("The history is broken.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(History, "materialised", fail)
+        with pytest.raises(BiobankError, match="The history is broken"):
+            open_project(toy_project).run()
+    assert "The warehouse is current." in biobank(toy_project, "status").output
+    assert (toy_project / "data/report.html").exists()

@@ -3,6 +3,7 @@ way. They are in nothing that is meant to be shared, and once they withdraw, now
 
 import json
 import re
+from base64 import b64encode
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,11 +11,11 @@ import fastexcel
 import numpy as np
 import polars as pl
 import pytest
-import vl_convert
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from biobank_assets.defs.instance import open_instance
+from biobank_assets.defs.renderer import Renderer
 from biobank_assets.project.dictionary import declared_tables
 from biobank_assets.project.loading import load_project
 from biobank_assets.studies.kind import STUDIES as KINDS
@@ -181,8 +182,12 @@ def sightings(person, places):
 @pytest.fixture(scope="module")
 def _legible_plots():
     """In place of its pixels, a plot holds all that it is drawn from."""
+
+    def legible(_, spec):
+        return b64encode(json.dumps(spec).encode()).decode()
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(vl_convert, "vegalite_to_png", lambda spec: json.dumps(spec).encode())
+        patch.setattr(Renderer, "png", legible)
         yield
 
 
