@@ -10,3 +10,14 @@ def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tupl
     started = time.process_time()
     result = function(*arguments, **options)
     return time.process_time() - started, result
+
+
+def timed_thrice(
+    function: Callable[..., Any], *arguments: Any, **options: Any
+) -> tuple[float, Any]:
+    """The mean of three calls' CPU seconds, and the last result."""
+    seconds = 0.0
+    for _ in range(3):
+        taken, result = timed(function, *arguments, **options)
+        seconds += taken
+    return seconds / 3, result

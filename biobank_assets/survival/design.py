@@ -13,6 +13,9 @@ from biobank_assets.threads import Once
 BLOCK_ROWS = 1024
 """Rows are taken in blocks that stay in the processor's cache."""
 
+PRODUCT_ROWS = 4096
+"""With fewer rows a product, OpenBLAS's AVX-512 kernels run well below their peak."""
+
 COLLINEAR_BELOW = 1e-11
 """The share of a column's variance that the columns before it leave unexplained."""
 

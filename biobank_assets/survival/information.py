@@ -4,10 +4,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from biobank_assets.survival.cache_lines import kernel_part
-from biobank_assets.survival.design import Design, blocks
+from biobank_assets.survival.design import PRODUCT_ROWS, Design, blocks
 from biobank_assets.survival.risk_sets import RiskSets
-
-_PRODUCT_ROWS = 4096
 
 _EDGE_OF_NOISE = 6
 """The squared eigenvalues of a matrix of noise reach four times their mean. This has a margin."""
@@ -154,7 +152,7 @@ def _risk_set_sums(Z: np.ndarray, risk: np.ndarray, disease: RiskSets) -> np.nda
 def _weighted_square(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
     roots = np.sqrt(np.maximum(weights, 0))[:, None]
     total = np.zeros((matrix.shape[1],) * 2)
-    for rows in blocks(len(matrix), _PRODUCT_ROWS):
+    for rows in blocks(len(matrix), PRODUCT_ROWS):
         scaled = matrix[rows] * roots[rows]
         total += scaled.T @ scaled
     return total

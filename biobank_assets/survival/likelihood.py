@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from biobank_assets.survival.cache_lines import kernel_part
-from biobank_assets.survival.design import Design, blocks
+from biobank_assets.survival.design import PRODUCT_ROWS, Design, blocks
 from biobank_assets.survival.outcomes import tie_tolerance
 from biobank_assets.survival.risk_sets import RiskSets
 
@@ -48,7 +48,8 @@ class Likelihood:
         coef = points @ self._to_coef if is_double else points.astype(np.float32)
         block, offset = self._blocks(is_double)
         by_row = self._buffer.view(coef.dtype)[: len(chosen) * design.rows].reshape(len(chosen), -1)
-        parts, events, shifts = blocks(design.rows), self._events[chosen], coef @ offset
+        parts = blocks(design.rows, PRODUCT_ROWS)
+        events, shifts = self._events[chosen], coef @ offset
         case_sums = np.einsum("dp,dp->d", self.event_sums[chosen], points) + events * shifts
         expected_sums = -np.outer(events, offset)
         with np.errstate(over="ignore", invalid="ignore"):
