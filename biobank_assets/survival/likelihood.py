@@ -48,18 +48,17 @@ class Likelihood:
         coef = points @ self._to_coef if is_double else points.astype(np.float32)
         block, offset = self._blocks(is_double)
         by_row = self._buffer.view(coef.dtype)[: len(chosen) * design.rows].reshape(len(chosen), -1)
-        parts = blocks(design.rows, PRODUCT_ROWS)
         events, shifts = self._events[chosen], coef @ offset
         case_sums = np.einsum("dp,dp->d", self.event_sums[chosen], points) + events * shifts
         expected_sums = -np.outer(events, offset)
         with np.errstate(over="ignore", invalid="ignore"):
-            for rows in parts:
+            for rows in blocks(design.rows, PRODUCT_ROWS):
                 np.matmul(coef, block(rows).T, out=by_row[:, rows])
             found = [
                 _evaluated(self._diseases[index], row, weights, case_sum)
                 for index, row, case_sum in zip(chosen, by_row, case_sums, strict=True)
             ]
-            for rows in parts:
+            for rows in blocks(design.rows):  # short, since each is summed in its own precision
                 expected_sums += by_row[:, rows] @ block(rows)
             expected_sums = expected_sums @ self._to_coef.T if is_double else expected_sums
         gradients = self.event_sums[chosen] - expected_sums
