@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-_ROWS_AT_ONCE = 4096
+from biobank_assets.survival.design import PRODUCT_ROWS, blocks
 
 
 @dataclass(frozen=True)
@@ -87,17 +87,14 @@ class Product:
     def lengths(self) -> np.ndarray:
         """Each row's sum of squares."""
         inner, lengths = self.loadings @ self.loadings.T, np.empty(len(self), np.float32)
-        for rows in self._blocks():
+        for rows in blocks(len(self), PRODUCT_ROWS):
             lengths[rows] = np.vecdot(self.basis[rows] @ inner, self.basis[rows])
         lengths[self.own_rows] = np.vecdot(self.own, self.own)
         return lengths
 
-    def _blocks(self) -> list[slice]:
-        return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(self), _ROWS_AT_ONCE)]
-
     def _gram(self, is_counted: np.ndarray) -> np.ndarray:
         gram = np.zeros((len(self.loadings),) * 2)
-        for rows in self._blocks():
+        for rows in blocks(len(self), PRODUCT_ROWS):
             counted = self.basis[rows][is_counted[rows]]
             gram += counted.T @ counted
         return gram
